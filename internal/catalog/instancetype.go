@@ -1,0 +1,34 @@
+package catalog
+
+import corev1 "k8s.io/api/core/v1"
+
+// InstanceType is a shape as one revision of one pool would launch it.
+// Values are shared between snapshots and never changed.
+type InstanceType struct {
+	Shape *Shape
+	// Labels are the well-known labels that do not depend on the offering.
+	Labels      map[string]string
+	Capacity    corev1.ResourceList
+	Allocatable corev1.ResourceList
+	// ImageID is the revision's image for this type.
+	ImageID string
+	// KubeletVersion is the image's, such as "1.37"; empty where it is not known.
+	KubeletVersion string
+	Offerings      []Offering
+}
+
+// Offering is one way to buy an instance type.
+type Offering struct {
+	Zone         string
+	CapacityType string
+	// Labels are the well-known labels that depend on the offering: zone, zone
+	// ID, region, capacity type, tenancy and reservation.
+	Labels map[string]string
+	// Price is in dollars an hour, after the cluster's price adjustments.
+	Price float64
+	// Unavailable is true while launches of this offering are backed off.
+	Unavailable bool
+	// ReservationID and ReservationSlots, the free places in it, are set on reserved offerings.
+	ReservationID    string
+	ReservationSlots int
+}
