@@ -1,0 +1,98 @@
+version: "2"
+
+run:
+  allow-parallel-runners: true
+
+linters:
+  default: none
+  enable:
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - durationcheck
+    - errcheck
+    - errorlint
+    - gochecknoinits
+    - gocognit
+    - godox
+    - ineffassign
+    - intrange
+    - misspell
+    - nolintlint
+    - revive
+    - staticcheck
+    - unconvert
+    - unused
+    - usestdlibvars
+  settings:
+    depguard:
+      rules:
+        decisions-are-pure:
+          files:
+            - "**/internal/requirement/**"
+            - "**/internal/catalog/*.go"
+            - "**/internal/cluster/**"
+            - "**/internal/scheduler/**"
+            - "**/internal/drift/**"
+            - "**/internal/rollout/**"
+            - "**/internal/disruption/**"
+          deny:
+            - {pkg: k8s.io/client-go, desc: decisions take a snapshot and use no client}
+            - {pkg: sigs.k8s.io/controller-runtime, desc: decisions take a snapshot and use no client}
+            - {pkg: github.com/aws, desc: decisions take a snapshot and do not call AWS}
+            - {pkg: github.com/tenon-sh/tenon/internal/aws, desc: decisions take a snapshot and do not call AWS}
+            - {pkg: github.com/tenon-sh/tenon/controller, desc: reconcilers call decisions and not the reverse}
+        api-stands-alone:
+          files: ["**/api/v1/**", "!$test"]
+          deny:
+            - {pkg: github.com/tenon-sh/tenon, desc: the API imports nothing of ours}
+        product-has-no-test-mode:
+          files:
+            - "!$test"
+            - "!**/internal/sandbox/**"
+            - "!**/cmd/tenon-sandbox/**"
+            - "!${base-path}/test/**"
+            - "!${base-path}/tools/**"
+          deny:
+            - {pkg: github.com/tenon-sh/tenon/internal/sandbox, desc: the sandbox is linked into tenon-sandbox alone}
+            - {pkg: github.com/tenon-sh/tenon/test, desc: test helpers are not linked into programs}
+        karpenter-is-a-peer:
+          deny:
+            - {pkg: sigs.k8s.io/karpenter, desc: only the bench module imports Karpenter}
+    errcheck:
+      exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
+    gocognit:
+      min-complexity: 30
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    revive:
+      rules:
+        - name: blank-imports
+        - name: context-as-argument
+          arguments: [{allowTypesBefore: "*testing.T,testing.TB"}]
+        - name: dot-imports
+        - name: error-naming
+        - name: error-return
+        - name: exported
+          arguments: [disableStutteringCheck, disableChecksOnConstants]
+        - name: file-length-limit
+          arguments: [{max: 500}]
+        - name: indent-error-flow
+        - name: package-comments
+        - name: receiver-naming
+        - name: superfluous-else
+        - name: unreachable-code
+        - name: var-declaration
+  exclusions:
+    generated: strict
+    rules:
+      - {path: _test\.go, linters: [gocognit]}
+      - {linters: [errcheck], text: '\.Close` is not checked'}
+
+formatters:
+  enable: [gofmt]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

@@ -1,0 +1,51 @@
+SHELL := bash
+.SHELLFLAGS := -euo pipefail -c
+.DEFAULT_GOAL := build
+.NOTPARALLEL:
+
+# PKGS narrows lint, vet and test-unit; E2E narrows test-e2e; TESTFLAGS goes to go test.
+PKGS ?= ./...
+E2E ?= ./test/...
+TESTFLAGS ?=
+
+# Prints the path of a pinned program, installing it on first use.
+TOOL := go run ./internal/sandbox/tools/install
+
+.PHONY: help build tools generate generate-all lint vet check-generated test test-unit test-e2e demo bench clean
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "%-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+
+build: ## Build the four programs into bin/
+	go build -o bin/ ./cmd/...
+
+tools: ## Install the control plane and the other pinned tools
+	@$(TOOL)
+
+generate: ## Write the API's deep-copy functions and CRDs
+	gen=$$($(TOOL) controller-gen); "$$gen" object crd paths=./api/... output:crd:dir=api/v1/crds
+
+generate-all: generate ## Write every generated file, docs included
+	go generate ./...
+
+lint: ## Run golangci-lint
+	lint=$$($(TOOL) golangci-lint); "$$lint" run $(PKGS)
+
+vet: ## Run go vet
+	go vet $(PKGS)
+
+check-generated: ## Fail if a generated file or go.mod is out of date
+	go mod tidy -diff
+	.ci/unchanged-by $(MAKE) generate-all
+
+test: lint vet check-generated test-unit test-e2e ## Run every check and test
+
+test-unit: ## Run the tests that need no control plane
+	go test -vet=off $(TESTFLAGS) $$(go list $(PKGS) | grep -v '^github.com/tenon-sh/tenon/test/')
+
+# Each package runs a control plane of its own, so only two run at once.
+test-e2e: tools build ## Run the end-to-end tests
+	TENON_BIN_DIR="$(CURDIR)/bin" go test -vet=off -p 2 -parallel 8 -timeout 30m $(TESTFLAGS) $(E2E)
+
+clean: ## Remove bin/ and dist/
+	rm -rf bin dist

@@ -1,0 +1,74 @@
+package tools
+
+// Versions of the control plane. A test holds them to the modules under tools/.
+const (
+	KubernetesVersion = "v1.37.2"
+	EtcdVersion       = "v3.7.4"
+)
+
+// Kubernetes provides kube-apiserver, kube-scheduler and kube-controller-manager.
+func Kubernetes() Tool {
+	const stamp = " -X k8s.io/component-base/version."
+	return Tool{
+		Name: "kubernetes", Version: KubernetesVersion, Module: "kubernetes", DirVariable: ControlPlaneVariable,
+		Programs: map[string]string{
+			"kube-apiserver":          "k8s.io/kubernetes/cmd/kube-apiserver",
+			"kube-controller-manager": "k8s.io/kubernetes/cmd/kube-controller-manager",
+			"kube-scheduler":          "k8s.io/kubernetes/cmd/kube-scheduler",
+		},
+		LinkFlags: stamp + "gitVersion=" + KubernetesVersion + stamp + "gitMajor=1" + stamp + "gitMinor=37",
+	}
+}
+
+// Etcd provides etcd.
+func Etcd() Tool {
+	return Tool{
+		Name: "etcd", Version: EtcdVersion, Module: "etcd", DirVariable: ControlPlaneVariable,
+		Programs: map[string]string{"etcd": "go.etcd.io/etcd/server/v3"},
+	}
+}
+
+// ControllerGen provides controller-gen.
+func ControllerGen() Tool {
+	return Tool{
+		Name: "controller-gen", Version: "v0.23.0", Module: "codegen",
+		Programs: map[string]string{"controller-gen": "sigs.k8s.io/controller-tools/cmd/controller-gen"},
+	}
+}
+
+// Linter provides golangci-lint.
+func Linter() Tool {
+	return Tool{
+		Name: "golangci-lint", Version: "2.12.2", Conda: []string{"golangci-lint=2.12.2"},
+		Programs: map[string]string{"golangci-lint": "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2"},
+	}
+}
+
+// Terraform provides terraform.
+func Terraform() Tool {
+	return Tool{
+		Name: "terraform", Version: "1.15.5", Conda: []string{"terraform=1.15.5"},
+		Programs: map[string]string{"terraform": ""},
+	}
+}
+
+// OpenTofu provides tofu.
+func OpenTofu() Tool {
+	return Tool{
+		Name: "opentofu", Version: "1.11.5", Conda: []string{"opentofu=1.11.5"},
+		Programs: map[string]string{"tofu": ""},
+	}
+}
+
+// Moto provides moto_server, an AWS simulator that this project did not write.
+func Moto() Tool {
+	return Tool{
+		Name: "moto", Version: "5.1.22", Conda: []string{"moto=5.1.22", "flask", "flask-cors"},
+		Programs: map[string]string{"moto_server": ""},
+	}
+}
+
+// All returns every pinned tool.
+func All() []Tool {
+	return []Tool{Etcd(), Kubernetes(), ControllerGen(), Linter(), Terraform(), OpenTofu(), Moto()}
+}
