@@ -1,0 +1,62 @@
+package v1
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// ClusterSettingsName is the name of the one ClusterSettings.
+const ClusterSettingsName = "default"
+
+// ClusterSettings holds what applies to all pools. It is optional, and there is at most one.
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:path=clustersettings,singular=clustersettings,scope=Cluster,shortName=tcs,categories=tenon
+// +kubebuilder:subresource:status
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:validation:XValidation:rule="self.metadata.name == 'default'",message="there is one ClusterSettings; name it default"
+type ClusterSettings struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// +optional
+	Spec ClusterSettingsSpec `json:"spec,omitzero"`
+	// +kubebuilder:default={observedGeneration: -1}
+	// +optional
+	Status ClusterSettingsStatus `json:"status,omitzero"`
+}
+
+// ClusterSettingsSpec is what a user declares for the whole cluster.
+type ClusterSettingsSpec struct {
+	// The most capacity that the nodes of all pools may have together, by resource name,
+	// such as cpu, memory or nodes.
+	// +kubebuilder:validation:MaxProperties=50
+	// +optional
+	Limits corev1.ResourceList `json:"limits,omitempty"`
+	// Limits on voluntary disruption across all pools.
+	// +optional
+	Disruption ClusterDisruption `json:"disruption,omitzero"`
+	// Where spot warnings and other notices from EC2 arrive.
+	// +optional
+	Interruption *Interruption `json:"interruption,omitempty"`
+
+	AWSSettings `json:",inline"`
+}
+
+// ClusterSettingsStatus is what the controller observes of the settings.
+type ClusterSettingsStatus struct {
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+	// +listType=map
+	// +listMapKey=type
+	// +optional
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// ClusterSettingsList is a list of ClusterSettings objects.
+// +kubebuilder:object:root=true
+type ClusterSettingsList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []ClusterSettings `json:"items"`
+}

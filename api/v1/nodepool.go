@@ -1,0 +1,75 @@
+package v1
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// ResourceNodes counts nodes in limits and in a pool's resources.
+const ResourceNodes corev1.ResourceName = "nodes"
+
+// NodePool declares a set of nodes: what they may be, how many, and when they may be replaced.
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:scope=Cluster,shortName=tnp,categories=tenon
+// +kubebuilder:subresource:status
+// +kubebuilder:printcolumn:name="Class",type=string,JSONPath=`.spec.template.spec.nodeClassRef.name`
+// +kubebuilder:printcolumn:name="Nodes",type=integer,JSONPath=`.status.nodes`
+// +kubebuilder:printcolumn:name="Up-to-date",type=integer,JSONPath=`.status.upToDate`
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Rolled-out",type=string,JSONPath=`.status.conditions[?(@.type=="RolledOut")].status`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:validation:XValidation:rule="size(self.metadata.name) <= 63",message="the name becomes a label value; use at most 63 characters"
+type NodePool struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	Spec NodePoolSpec `json:"spec"`
+	// +kubebuilder:default={observedGeneration: -1}
+	// +optional
+	Status NodePoolStatus `json:"status,omitzero"`
+}
+
+// NodePoolSpec is what a user declares of a pool.
+// +kubebuilder:validation:XValidation:rule="!has(self.minNodes) || !has(self.limits) || !('nodes' in self.limits) || !quantity(string(self.limits['nodes'])).isLessThan(quantity(string(self.minNodes)))",message="minNodes is above limits.nodes; lower it or raise the limit",fieldPath=".minNodes"
+type NodePoolSpec struct {
+	// The pool's nodes.
+	Template NodeTemplate `json:"template"`
+	// The most capacity that the pool's nodes may have together, by resource name, such as cpu,
+	// memory or nodes. Lowering a limit removes no node.
+	// +kubebuilder:validation:MaxProperties=50
+	// +optional
+	Limits corev1.ResourceList `json:"limits,omitempty"`
+	// Pools of higher weight are tried first. Unset ranks below 1.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=100
+	// +optional
+	Weight int32 `json:"weight,omitempty"`
+	// The pool keeps at least this many nodes, spread over its zones, even with no pods to run.
+	// With an equal limits.nodes, it has a fixed size.
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=10000
+	// +optional
+	MinNodes int32 `json:"minNodes,omitempty"`
+	// Spare room that the pool keeps ahead of demand.
+	// +optional
+	Headroom *Headroom `json:"headroom,omitempty"`
+	// When and how nodes may be removed.
+	// +kubebuilder:default={}
+	// +optional
+	Disruption Disruption `json:"disruption,omitzero"`
+	// How a changed declaration reaches running nodes.
+	// +kubebuilder:default={}
+	// +optional
+	Rollout Rollout `json:"rollout,omitzero"`
+	// While true, the cluster refuses to delete the pool.
+	// +optional
+	DeletionProtection bool `json:"deletionProtection,omitempty"`
+}
+
+// NodePoolList is a list of NodePool objects.
+// +kubebuilder:object:root=true
+type NodePoolList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []NodePool `json:"items"`
+}

@@ -1,0 +1,40 @@
+package v1
+
+// Finalizer holds a pool, class, claim or Node until what it stands for in AWS is gone.
+const Finalizer = "tenon.sh/termination"
+
+// Taint keys.
+const (
+	// TaintUnregistered (NoExecute) keeps pods off a new node until its labels and taints are in place.
+	TaintUnregistered = "tenon.sh/unregistered"
+	// TaintKarpenterUnregistered is removed with it, for user data that was written for Karpenter.
+	TaintKarpenterUnregistered = "karpenter.sh/unregistered"
+	// TaintDisrupted (NoSchedule) marks a node that is about to be drained.
+	TaintDisrupted = "tenon.sh/disrupted"
+)
+
+// Tags on what Tenon creates in AWS. A resource is this cluster's only if both
+// TagClusterEndpoint and TagClusterUID match.
+const (
+	TagCluster         = "tenon.sh/cluster"
+	TagClusterEndpoint = "tenon.sh/cluster-endpoint"
+	TagClusterUID      = "tenon.sh/cluster-uid"
+	TagNodePool        = "tenon.sh/nodepool"
+	TagNodeClass       = "tenon.sh/nodeclass"
+	TagRevision        = "tenon.sh/revision"
+	TagLaunch          = "tenon.sh/launch"
+)
+
+// Where Tenon keeps its own objects.
+const (
+	// Namespace is where the chart runs the controller, and the only one whose Secrets are read.
+	Namespace = "tenon-system"
+	// StateNamespace holds the objects below. It exists in every cluster and outlives any chart.
+	StateNamespace = "kube-system"
+	// LeaseName is the Lease that elects the one host that acts.
+	LeaseName = "tenon-controller"
+	// ClusterRecordName is the ConfigMap that records the cluster's name, AWS account and region.
+	ClusterRecordName = "tenon-cluster"
+	// LaunchRecordsName is the ConfigMap of launches whose outcome is not yet on their claims.
+	LaunchRecordsName = "tenon-launches"
+)
