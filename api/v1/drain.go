@@ -1,33 +1,83 @@
 package v1
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import corev1 "k8s.io/api/core/v1"
 
 // Drain says how pods leave the nodes of a pool.
-type Drain struct{}
+type Drain struct {
+	// Lets running Jobs finish, as if their pods were annotated do-not-disrupt.
+	// +optional
+	ProtectJobs bool `json:"protectJobs,omitempty"`
+	// Starts the new pod of a single-replica Deployment, and waits until it is Ready, before the
+	// old one is evicted. The Deployment is not edited. Pods with persistent volume claims and
+	// Deployments with the Recreate strategy are evicted as usual.
+	// +optional
+	SurgeSingleReplicas bool `json:"surgeSingleReplicas,omitempty"`
+	// How many times in a row, 10 seconds apart, a drain may have all its evictions refused.
+	// Unset means that it keeps trying.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=100000
+	// +optional
+	MaxEvictionAttempts int32 `json:"maxEvictionAttempts,omitempty"`
+	// What follows the last of maxEvictionAttempts. GiveUp, which applies when this is unset, makes
+	// the node schedulable again and tries later. Force deletes the pods despite their disruption budgets.
+	// +optional
+	OnEvictionFailure EvictionFailurePolicy `json:"onEvictionFailure,omitempty"`
+	// The least time between a node's removal from load balancers and the end of its instance.
+	// Set it to the deregistration delay of target groups that send traffic to instances.
+	// +optional
+	DeregistrationDelay Duration `json:"deregistrationDelay,omitempty"`
+	// When unhealthy nodes are replaced.
+	// +optional
+	Repair *Repair `json:"repair,omitempty"`
+}
 
-// Interruption says where notices from EC2 arrive.
-type Interruption struct{}
+// EvictionFailurePolicy is what a drain does once its evictions have been refused too often.
+// +kubebuilder:validation:Enum=GiveUp;Force
+type EvictionFailurePolicy string
 
-// DisruptionReason is why a node goes.
-type DisruptionReason string
-
-// Voluntary reasons, which pass the arbiter.
+// The values of EvictionFailurePolicy.
 const (
-	ReasonEmpty         DisruptionReason = "Empty"
-	ReasonUnderutilized DisruptionReason = "Underutilized"
-	ReasonDrifted       DisruptionReason = "Drifted"
-	ReasonExpired       DisruptionReason = "Expired"
-	ReasonPoolDeleted   DisruptionReason = "PoolDeleted"
+	EvictionGiveUp EvictionFailurePolicy = "GiveUp"
+	EvictionForce  EvictionFailurePolicy = "Force"
 )
 
-// Departure records why a node is going and how far that has got.
-type Departure struct {
-	Reason DisruptionReason `json:"reason"`
-	// The particulars, for people.
+// Repair says when a pool's unhealthy nodes are replaced. Repair halts while more than
+// 20% of the pool's nodes, or of the nodes of all pools, are unhealthy.
+type Repair struct {
+	// How long a node may be not Ready, or have a fault reported by the EKS node monitoring agent.
+	// Unset means 30m, and 10m for accelerators. Never leaves such nodes alone.
 	// +optional
-	Message   string      `json:"message,omitempty"`
-	StartedAt metav1.Time `json:"startedAt"`
-	// The claims that must be initialized before the drain starts.
+	Toleration DurationOrNever `json:"toleration,omitempty"`
+	// Further node conditions that count as unhealthy, or other tolerations for the built-in ones.
+	// +kubebuilder:validation:MaxItems=50
+	// +listType=map
+	// +listMapKey=type
+	// +listMapKey=status
 	// +optional
-	Replacements []string `json:"replacements,omitempty"`
+	Conditions []UnhealthyCondition `json:"conditions,omitempty"`
+}
+
+// UnhealthyCondition is a node condition that calls for repair.
+type UnhealthyCondition struct {
+	// The condition's type, such as KernelDeadlock.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=316
+	Type corev1.NodeConditionType `json:"type"`
+	// The status that is unhealthy.
+	// +kubebuilder:validation:Enum="True";"False";"Unknown"
+	Status corev1.ConditionStatus `json:"status"`
+	// How long the condition may last, or Never to ignore it.
+	Toleration DurationOrNever `json:"toleration"`
+}
+
+// Interruption says where notices from EC2 arrive.
+type Interruption struct {
+	// The name or URL of the SQS queue that EventBridge sends EC2 and AWS Health events to.
+	// Tenon deletes every message that it reads, so each cluster needs a queue of its own.
+	// +kubebuilder:validation:MaxLength=400
+	// +kubebuilder:validation:Pattern=`^(https?://[^/\s]+/[0-9]{12}/)?[A-Za-z0-9_-]{1,80}(\.fifo)?$`
+	Queue string `json:"queue"`
+	// Replaces a spot node as soon as EC2 advises that it is at risk, ahead of the two-minute warning.
+	// +optional
+	ReplaceOnRebalance bool `json:"replaceOnRebalance,omitempty"`
 }

@@ -1,0 +1,118 @@
+// Package drain decides how pods leave a node: which are evicted, in what order, and what holds them back.
+// It is pure, so that the choice of a node and its drain follow the same rules.
+package drain
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+)
+
+// Policy is how the pods of one node are treated.
+type Policy struct {
+	v1.Drain
+	// Rollback deletes pods that are not ready directly: nothing protects them.
+	Rollback bool
+}
+
+// Evictable reports whether a drain has to remove the pod. Static pods stay to the end,
+// and so do DaemonSet pods that tolerate the drain's taint and other pods that tolerate it by name.
+func Evictable(pod *corev1.Pod) bool {
+	return pod.DeletionTimestamp == nil && !finished(pod) && !stays(pod)
+}
+
+// AllowsEviction reports whether the pod is annotated not to keep its node alive.
+func AllowsEviction(pod *corev1.Pod) bool {
+	return pod.Annotations[v1.AnnotationAllowEviction] == "true"
+}
+
+// Superseded reports whether the pod's Deployment has already been made to start its successor.
+func Superseded(pod *corev1.Pod) bool {
+	_, ok := pod.Annotations[v1.AnnotationSuperseded]
+	return ok
+}
+
+// Ready reports whether the pod's Ready condition is true.
+func Ready(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
+	})
+}
+
+// MaySurge reports whether the pod has opted in to being replaced before it is evicted, and could
+// run beside its successor. Whether it is its Deployment's only replica is not known from the pod.
+func (p Policy) MaySurge(pod *corev1.Pod) bool {
+	choice := pod.Annotations[v1.AnnotationSurge]
+	if choice != "true" && (!p.SurgeSingleReplicas || choice == "false") {
+		return false
+	}
+	return ownedBy(pod, "ReplicaSet") && pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey] != "" && Ready(pod) &&
+		!slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil })
+}
+
+func stays(pod *corev1.Pod) bool {
+	if _, mirror := pod.Annotations[corev1.MirrorPodAnnotationKey]; mirror || ownedBy(pod, "Node") {
+		return true
+	}
+	byName, blanket := tolerance(pod)
+	return byName || blanket && ownedBy(pod, "DaemonSet")
+}
+
+// tolerance reports whether the pod tolerates a drain's taint by its key, or along with every other taint.
+func tolerance(pod *corev1.Pod) (byName, blanket bool) {
+	for _, t := range pod.Spec.Tolerations {
+		if t.Effect != "" && t.Effect != corev1.TaintEffectNoSchedule {
+			continue
+		}
+		byName = byName || t.Key == v1.TaintDisrupted || t.Key == v1.TaintKarpenterDisrupted
+		blanket = blanket || t.Key == "" && t.Operator == corev1.TolerationOpExists
+	}
+	return byName, blanket
+}
+
+func finished(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}
+
+func ownedBy(pod *corev1.Pod, kind string) bool {
+	owner := metav1.GetControllerOfNoCopy(pod)
+	return owner != nil && owner.Kind == kind
+}
+
+// tier orders a drain so that what pods depend on outlives them: ordinary pods,
+// ordinary DaemonSets, critical pods, critical DaemonSets.
+func tier(pod *corev1.Pod) int {
+	t := 0
+	if class := pod.Spec.PriorityClassName; strings.HasPrefix(class, "system-") && strings.HasSuffix(class, "-critical") {
+		t += 2
+	}
+	if ownedBy(pod, "DaemonSet") {
+		t++
+	}
+	return t
+}
+
+func priority(pod *corev1.Pod) int32 {
+	if pod.Spec.Priority == nil {
+		return 0
+	}
+	return *pod.Spec.Priority
+}
+
+func gracePeriod(pod *corev1.Pod) time.Duration {
+	if pod.Spec.TerminationGracePeriodSeconds == nil {
+		return corev1.DefaultTerminationGracePeriodSeconds * time.Second
+	}
+	return time.Duration(*pod.Spec.TerminationGracePeriodSeconds) * time.Second
+}
+
+// Name returns the pod's namespace/name.
+func Name(pod *corev1.Pod) string {
+	return pod.Namespace + "/" + pod.Name
+}
