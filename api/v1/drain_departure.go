@@ -20,8 +20,8 @@ const (
 
 // Involuntary reasons, which no budget, window or pause holds back.
 const (
-	// ReasonLifetimeExceeded: the node is older than its pool's maxLifetime.
-	ReasonLifetimeExceeded DisruptionReason = "LifetimeExceeded"
+	// ReasonMaxLifetime: the node is older than its pool's maxLifetime.
+	ReasonMaxLifetime DisruptionReason = "MaxLifetime"
 	// ReasonInterrupted: EC2 is taking the instance away.
 	ReasonInterrupted DisruptionReason = "Interrupted"
 	// ReasonUnhealthy: the node was unhealthy for longer than its pool tolerates.
@@ -34,8 +34,6 @@ const (
 	ReasonTeardown DisruptionReason = "Teardown"
 	// ReasonFailedToStart: the node never became usable.
 	ReasonFailedToStart DisruptionReason = "FailedToStart"
-	// ReasonUnneeded: the node was launched for a disruption that was then abandoned.
-	ReasonUnneeded DisruptionReason = "Unneeded"
 )
 
 // Voluntary reports whether the node could have stayed. Only such a departure is ever abandoned.
