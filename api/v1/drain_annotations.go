@@ -22,6 +22,9 @@ const (
 // Such a pod needs no room on another node.
 const AnnotationSuperseded = "tenon.sh/superseded"
 
+// AnnotationAdopts names the running instance that a claim was created for. Nothing is launched for such a claim.
+const AnnotationAdopts = "tenon.sh/adopts"
+
 // TaintKarpenterDisrupted (NoSchedule) accompanies TaintDisrupted, because the EBS CSI driver
 // waits for its volumes to be unmounted only under a taint that it knows.
 const TaintKarpenterDisrupted = "karpenter.sh/disrupted"
