@@ -1,0 +1,70 @@
+package v1
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Annotations of a pool or of the ClusterSettings. They are the imperative forms of
+// disruption.paused and disruption.avoidZones, which a GitOps self-heal leaves alone.
+const (
+	// AnnotationPaused is "true", or the RFC 3339 time at which the pause ends.
+	AnnotationPaused = "tenon.sh/paused"
+	// AnnotationAvoidZones lists zones, separated by commas. Each may be followed by "=" and
+	// the RFC 3339 time at which it is used again.
+	AnnotationAvoidZones = "tenon.sh/avoid-zones"
+)
+
+// PausedByAnnotation reports whether AnnotationPaused holds at now, and until when; the zero
+// time means until it is removed. A value that cannot be read pauses, which is the safe side.
+func PausedByAnnotation(annotations map[string]string, now time.Time) (until time.Time, paused bool) {
+	value, ok := annotations[AnnotationPaused]
+	if !ok || value == "false" {
+		return time.Time{}, false
+	}
+	until, err := time.Parse(time.RFC3339, value)
+	return until, err != nil || now.Before(until)
+}
+
+// ZonesAvoidedByAnnotation returns the zones of AnnotationAvoidZones that are still avoided at
+// now, each with the time at which that ends, or else the zero time.
+func ZonesAvoidedByAnnotation(annotations map[string]string, now time.Time) map[string]time.Time {
+	zones := map[string]time.Time{}
+	for entry := range strings.SplitSeq(annotations[AnnotationAvoidZones], ",") {
+		zone, end, _ := strings.Cut(strings.TrimSpace(entry), "=")
+		if until, err := time.Parse(time.RFC3339, end); zone != "" && (err != nil || now.Before(until)) {
+			zones[zone] = until
+		}
+	}
+	return zones
+}
+
+// FormatAvoidZones is the inverse of ZonesAvoidedByAnnotation.
+func FormatAvoidZones(zones map[string]time.Time) string {
+	entries := slices.Sorted(maps.Keys(zones))
+	for i, zone := range entries {
+		if until := zones[zone]; !until.IsZero() {
+			entries[i] += "=" + until.UTC().Format(time.RFC3339)
+		}
+	}
+	return strings.Join(entries, ",")
+}
+
+// AvoidedZones returns, sorted, the zones in which the pool launches nothing at now, whether the
+// pool or the settings say so, by field or by annotation. Either may be nil.
+func AvoidedZones(pool *NodePool, settings *ClusterSettings, now time.Time) []string {
+	var zones []string
+	add := func(declared []string, annotations map[string]string) {
+		zones = slices.AppendSeq(append(zones, declared...), maps.Keys(ZonesAvoidedByAnnotation(annotations, now)))
+	}
+	if pool != nil {
+		add(pool.Spec.Disruption.AvoidZones, pool.Annotations)
+	}
+	if settings != nil {
+		add(settings.Spec.Disruption.AvoidZones, settings.Annotations)
+	}
+	slices.Sort(zones)
+	return slices.Compact(zones)
+}
