@@ -1,0 +1,108 @@
+// Package install puts Tenon's CRDs and admission policy into a cluster. Every host uses it, and
+// hosts of different versions may race: it never downgrades or deletes, and writes nothing when
+// the cluster is current.
+package install
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"time"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// Annotations on what Ensure installs.
+const (
+	annotationLevel  = "tenon.sh/level"
+	annotationDigest = "tenon.sh/digest"
+)
+
+// component is one object to install.
+type component struct {
+	desired client.Object
+	// blank returns an empty object of the same type.
+	blank func() client.Object
+	// overwrite copies the desired content into the installed object, or reports that this would lose something.
+	overwrite func(installed client.Object) bool
+}
+
+// Ensure brings the cluster up to this build and returns once all five kinds are served.
+func Ensure(ctx context.Context, config *rest.Config) error {
+	scheme := runtime.NewScheme()
+	builder := runtime.NewSchemeBuilder(apiextensionsv1.AddToScheme, admissionv1.AddToScheme)
+	if err := builder.AddToScheme(scheme); err != nil {
+		return err
+	}
+	kube, err := client.New(config, client.Options{Scheme: scheme})
+	if err != nil {
+		return fmt.Errorf("connect to %s: %w", config.Host, err)
+	}
+	definitions, err := definitions()
+	if err != nil {
+		return err
+	}
+	// The policy goes first, so that it is in force by the time that a pool can exist.
+	for _, c := range append(deletionProtection(), definitions...) {
+		if err := ensure(ctx, kube, c); err != nil {
+			return fmt.Errorf("install %s: %w", c.desired.GetName(), err)
+		}
+	}
+	return awaitServed(ctx, config)
+}
+
+// ensure creates or upgrades one component. Each write is a compare-and-swap, so the loser of a
+// race reads the winner's object and decides again.
+func ensure(ctx context.Context, kube client.Client, c component) error {
+	digest, err := digestOf(c.desired)
+	if err != nil {
+		return err
+	}
+	lostRace := func(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
+	backoff := wait.Backoff{Steps: 10, Duration: 10 * time.Millisecond, Factor: 1.5, Jitter: 1}
+	return retry.OnError(backoff, lostRace, func() error {
+		installed := c.blank()
+		err := kube.Get(ctx, client.ObjectKeyFromObject(c.desired), installed)
+		switch {
+		case apierrors.IsNotFound(err):
+			return kube.Create(ctx, stamped(c.desired.DeepCopyObject().(client.Object), digest))
+		case err != nil:
+			return err
+		case levelOf(installed) > Level, installed.GetAnnotations()[annotationDigest] == digest, !c.overwrite(installed):
+			return nil
+		}
+		return kube.Update(ctx, stamped(installed, digest))
+	})
+}
+
+func digestOf(obj client.Object) (string, error) {
+	content, err := json.Marshal(obj)
+	sum := sha256.Sum256(content)
+	return hex.EncodeToString(sum[:8]), err
+}
+
+func levelOf(obj client.Object) int {
+	level, _ := strconv.Atoi(obj.GetAnnotations()[annotationLevel])
+	return level
+}
+
+func stamped(obj client.Object, digest string) client.Object {
+	annotations := obj.GetAnnotations()
+	if annotations == nil {
+		annotations = map[string]string{}
+	}
+	annotations[annotationLevel] = strconv.Itoa(Level)
+	annotations[annotationDigest] = digest
+	obj.SetAnnotations(annotations)
+	return obj
+}
