@@ -21,7 +21,7 @@ type ClusterSettings struct {
 
 	// +optional
 	Spec ClusterSettingsSpec `json:"spec,omitzero"`
-	// +kubebuilder:default={observedGeneration: -1}
+	// +kubebuilder:default={observedGeneration: 0}
 	// +optional
 	Status ClusterSettingsStatus `json:"status,omitzero"`
 }

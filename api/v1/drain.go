@@ -62,6 +62,7 @@ type UnhealthyCondition struct {
 	// The condition's type, such as KernelDeadlock.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=316
+	// +kubebuilder:validation:Type=string
 	Type corev1.NodeConditionType `json:"type"`
 	// The status that is unhealthy.
 	// +kubebuilder:validation:Enum="True";"False";"Unknown"

@@ -15,7 +15,7 @@ type EC2NodeClass struct {
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
 	Spec EC2NodeClassSpec `json:"spec"`
-	// +kubebuilder:default={observedGeneration: -1}
+	// +kubebuilder:default={observedGeneration: 0}
 	// +optional
 	Status EC2NodeClassStatus `json:"status,omitzero"`
 }

@@ -24,7 +24,7 @@ type NodePool struct {
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
 	Spec NodePoolSpec `json:"spec"`
-	// +kubebuilder:default={observedGeneration: -1}
+	// +kubebuilder:default={observedGeneration: 0}
 	// +optional
 	Status NodePoolStatus `json:"status,omitzero"`
 }

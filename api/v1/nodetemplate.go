@@ -111,6 +111,7 @@ type Taint struct {
 	// What happens to pods that do not tolerate the taint.
 	// +kubebuilder:validation:Enum=NoSchedule;PreferNoSchedule;NoExecute
 	// +kubebuilder:validation:MaxLength=16
+	// +kubebuilder:validation:Type=string
 	Effect corev1.TaintEffect `json:"effect"`
 }
 

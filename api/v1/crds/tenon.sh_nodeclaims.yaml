@@ -1,0 +1,374 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: nodeclaims.tenon.sh
+spec:
+  group: tenon.sh
+  names:
+    categories:
+    - tenon
+    kind: NodeClaim
+    listKind: NodeClaimList
+    plural: nodeclaims
+    shortNames:
+    - tclaim
+    singular: nodeclaim
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.nodePool
+      name: Pool
+      type: string
+    - jsonPath: .status.instance.type
+      name: Type
+      type: string
+    - jsonPath: .status.instance.capacityType
+      name: Capacity
+      type: string
+    - jsonPath: .status.instance.zone
+      name: Zone
+      type: string
+    - jsonPath: .status.nodeName
+      name: Node
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Initialized")].status
+      name: Initialized
+      type: string
+    - jsonPath: .status.departure.reason
+      name: Leaving
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.instance.id
+      name: Instance
+      priority: 1
+      type: string
+    - jsonPath: .spec.revision
+      name: Revision
+      priority: 1
+      type: string
+    name: v1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          NodeClaim stands for one instance, from before its launch until it is gone. The controller
+          writes it. Deleting it drains the node and terminates the instance.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: |-
+              NodeClaimSpec says what to launch. Any of its instance types, in any of its zones and
+              capacity types, holds its pods.
+            properties:
+              capacityTypes:
+                description: The capacity types to choose from. Reserved is tried
+                  first, then spot, then on-demand.
+                items:
+                  type: string
+                maxItems: 3
+                minItems: 1
+                type: array
+              instanceTypes:
+                description: The instance types to choose from, cheapest first.
+                items:
+                  type: string
+                maxItems: 100
+                minItems: 1
+                type: array
+              labels:
+                additionalProperties:
+                  type: string
+                description: The values chosen for labels that the pool leaves open,
+                  other than type, zone and capacity type.
+                type: object
+              nodePool:
+                description: The pool's name.
+                type: string
+              pods:
+                description: The pods that the node is launched for, as namespace/name.
+                items:
+                  type: string
+                type: array
+              replaces:
+                description: The claims whose nodes this one takes over from.
+                items:
+                  type: string
+                type: array
+              requests:
+                additionalProperties:
+                  anyOf:
+                  - type: integer
+                  - type: string
+                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                  x-kubernetes-int-or-string: true
+                description: What the planned pods and DaemonSets request together.
+                type: object
+              revision:
+                description: The NodePoolRevision that the instance is launched from.
+                type: string
+              zones:
+                description: The zones to choose from.
+                items:
+                  type: string
+                maxItems: 100
+                minItems: 1
+                type: array
+            required:
+            - capacityTypes
+            - instanceTypes
+            - nodePool
+            - revision
+            - zones
+            type: object
+            x-kubernetes-validations:
+            - message: a claim cannot be changed; delete it to get another
+              rule: self == oldSelf
+          status:
+            description: NodeClaimStatus is what has become of a claim.
+            properties:
+              appliedRevision:
+                description: The revision last applied in place. Empty means the one
+                  it was launched from.
+                type: string
+              blocker:
+                description: What keeps the node although it should go.
+                properties:
+                  message:
+                    description: Names the obstacle and, where it is known, when it
+                      ends.
+                    type: string
+                  reason:
+                    description: Names the kind of obstacle, in CamelCase.
+                    type: string
+                required:
+                - message
+                - reason
+                type: object
+              conditions:
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              departure:
+                description: Why the node is going.
+                properties:
+                  action:
+                    description: Shared by the nodes that were chosen together, which
+                      start to drain together or not at all.
+                    type: string
+                  deadline:
+                    description: When the instance ends, drained or not.
+                    format: date-time
+                    type: string
+                  drainFirst:
+                    description: The replacements are launched once this node is gone,
+                      instead of before its drain.
+                    type: boolean
+                  drainStartedAt:
+                    description: When the drain started.
+                    format: date-time
+                    type: string
+                  drainedAt:
+                    description: When the last pod had left.
+                    format: date-time
+                    type: string
+                  evictionAttempts:
+                    description: How many times in a row all evictions were refused.
+                    format: int32
+                    type: integer
+                  lastAttemptAt:
+                    description: When the last of those attempts was made.
+                    format: date-time
+                    type: string
+                  message:
+                    description: The particulars, for people.
+                    type: string
+                  phase:
+                    description: Replacing, Draining or Terminating. Empty means that
+                      the drain is about to start.
+                    type: string
+                  reason:
+                    description: DisruptionReason is why a node goes.
+                    type: string
+                  replacements:
+                    description: The claims that take over the node's pods.
+                    items:
+                      type: string
+                    type: array
+                  rollback:
+                    description: The node's revision is being rolled back, so pods
+                      that are not ready are deleted directly.
+                    type: boolean
+                  startedAt:
+                    format: date-time
+                    type: string
+                  waiting:
+                    description: What the phase is waiting for.
+                    type: string
+                required:
+                - reason
+                - startedAt
+                type: object
+              drift:
+                description: How the node differs from its pool's declaration.
+                items:
+                  description: Difference is one way in which a node differs from
+                    its pool's declaration.
+                  properties:
+                    field:
+                      description: The path of the field.
+                      type: string
+                  required:
+                  - field
+                  type: object
+                type: array
+              instance:
+                description: The instance, once it is launched.
+                properties:
+                  allocatable:
+                    additionalProperties:
+                      anyOf:
+                      - type: integer
+                      - type: string
+                      pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                      x-kubernetes-int-or-string: true
+                    description: The same estimate of what is left for pods.
+                    type: object
+                  capacity:
+                    additionalProperties:
+                      anyOf:
+                      - type: integer
+                      - type: string
+                      pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                      x-kubernetes-int-or-string: true
+                    description: The estimate of its node's capacity, which stands
+                      in until the node reports its own.
+                    type: object
+                  capacityType:
+                    type: string
+                  id:
+                    type: string
+                  imageID:
+                    type: string
+                  labels:
+                    additionalProperties:
+                      type: string
+                    description: The well-known labels of its type and offering.
+                    type: object
+                  launchID:
+                    description: The launch that created it, as in its tenon.sh/launch
+                      tag.
+                    type: string
+                  launchedAt:
+                    format: date-time
+                    type: string
+                  pricePerHour:
+                    description: Its price when launched, in dollars an hour.
+                    type: string
+                  reservationID:
+                    description: The capacity reservation that it runs in.
+                    type: string
+                  subnetID:
+                    type: string
+                  type:
+                    type: string
+                  zone:
+                    type: string
+                required:
+                - capacityType
+                - id
+                - imageID
+                - launchedAt
+                - subnetID
+                - type
+                - zone
+                type: object
+              lastPodEventTime:
+                description: When a pod other than a DaemonSet's last arrived or left.
+                format: date-time
+                type: string
+              nodeName:
+                description: The Node, once it has registered.
+                type: string
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
