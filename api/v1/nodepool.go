@@ -30,7 +30,7 @@ type NodePool struct {
 }
 
 // NodePoolSpec is what a user declares of a pool.
-// +kubebuilder:validation:XValidation:rule="!has(self.minNodes) || !has(self.limits) || !('nodes' in self.limits) || !quantity(string(self.limits['nodes'])).isLessThan(quantity(string(self.minNodes)))",message="minNodes is above limits.nodes; lower it or raise the limit",fieldPath=".minNodes"
+// +kubebuilder:validation:XValidation:rule="!has(self.minNodes) || !has(self.limits) || !('nodes' in self.limits) || (type(self.limits['nodes']) == int ? self.limits['nodes'] >= self.minNodes : quantity(self.limits['nodes']).asApproximateFloat() >= double(self.minNodes))",message="minNodes is above limits.nodes; lower it or raise the limit",fieldPath=".minNodes"
 type NodePoolSpec struct {
 	// The pool's nodes.
 	Template NodeTemplate `json:"template"`

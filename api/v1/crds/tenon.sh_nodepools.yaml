@@ -738,7 +738,9 @@ spec:
             - fieldPath: .minNodes
               message: minNodes is above limits.nodes; lower it or raise the limit
               rule: '!has(self.minNodes) || !has(self.limits) || !(''nodes'' in self.limits)
-                || !quantity(string(self.limits[''nodes''])).isLessThan(quantity(string(self.minNodes)))'
+                || (type(self.limits[''nodes'']) == int ? self.limits[''nodes''] >=
+                self.minNodes : quantity(self.limits[''nodes'']).asApproximateFloat()
+                >= double(self.minNodes))'
           status:
             default:
               observedGeneration: 0
