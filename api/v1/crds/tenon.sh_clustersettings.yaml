@@ -52,6 +52,39 @@ spec:
             description: ClusterSettingsSpec is what a user declares for the whole
               cluster.
             properties:
+              cluster:
+                description: |-
+                  How nodes reach the cluster. What is unset is read from EKS, so a cluster that is not
+                  on EKS sets every field.
+                properties:
+                  certificateAuthority:
+                    description: The cluster's certificate authority, as PEM in base64.
+                    maxLength: 16384
+                    type: string
+                    x-kubernetes-validations:
+                    - message: encode the PEM certificate in base64, on one line
+                      rule: self.matches('^[A-Za-z0-9+/]+={0,2}$')
+                  endpoint:
+                    description: The URL at which nodes reach the API server.
+                    maxLength: 512
+                    type: string
+                    x-kubernetes-validations:
+                    - message: give a URL that starts with https://
+                      rule: isURL(self) && url(self).getScheme() == 'https'
+                  kubernetesVersion:
+                    description: The control plane's minor version, such as 1.33.
+                    maxLength: 5
+                    pattern: ^1\.[1-9][0-9]{1,2}$
+                    type: string
+                  serviceCIDR:
+                    description: The address range of the cluster's services, such
+                      as 10.100.0.0/16.
+                    maxLength: 49
+                    type: string
+                    x-kubernetes-validations:
+                    - message: give an address range such as 10.100.0.0/16
+                      rule: isCIDR(self)
+                type: object
               disruption:
                 description: Limits on voluntary disruption across all pools.
                 properties:
@@ -318,6 +351,176 @@ spec:
                   such as cpu, memory or nodes.
                 maxProperties: 50
                 type: object
+              networking:
+                description: |-
+                  How the VPC CNI gives pods their addresses, which decides how many pods a node holds.
+                  A change replaces nodes.
+                properties:
+                  prefixDelegation:
+                    description: Whether prefix delegation is on. A Nitro node then
+                      holds up to 110 pods, or 250 if it has over 30 vCPUs.
+                    type: boolean
+                  reservedInterfaces:
+                    description: How many network interfaces of a node give pods no
+                      addresses. Custom networking takes 1.
+                    format: int32
+                    maximum: 14
+                    minimum: 0
+                    type: integer
+                type: object
+              overlays:
+                description: Corrections to the prices and extended resources of instance
+                  types.
+                items:
+                  description: Overlay corrects the price or the extended resources
+                    of the instance types that it matches.
+                  properties:
+                    capacity:
+                      additionalProperties:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                        x-kubernetes-int-or-string: true
+                      description: Extended resources to add or override, such as
+                        nvidia.com/gpu under time-slicing.
+                      maxProperties: 20
+                      type: object
+                      x-kubernetes-validations:
+                      - message: cpu, memory, ephemeral-storage and pods follow from
+                          the class; set only extended resources
+                        rule: self.all(k, !(k in ['cpu','memory','ephemeral-storage','pods']))
+                      - message: an amount cannot be negative
+                        rule: self.all(k, !string(self[k]).startsWith('-'))
+                    name:
+                      description: A name for the overlay.
+                      maxLength: 63
+                      minLength: 1
+                      type: string
+                    price:
+                      description: The price of an hour, such as 0.25.
+                      pattern: ^[0-9]{1,6}(\.[0-9]{1,10})?$
+                      type: string
+                    priceAdjustment:
+                      description: A signed change to the price, in percent such as
+                        -28% or as an amount such as +0.05.
+                      pattern: ^([+-][0-9]{1,6}(\.[0-9]{1,10})?|\+[0-9]{1,6}(\.[0-9]{1,10})?%|-(100|[0-9]{1,2}(\.[0-9]{1,10})?)%)$
+                      type: string
+                    requirements:
+                      description: The well-known labels and pool labels that it applies
+                        to. Unset means everything.
+                      items:
+                        description: Requirement constrains one label of a node.
+                        properties:
+                          key:
+                            description: The label, such as karpenter.sh/capacity-type.
+                            maxLength: 316
+                            pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?([A-Za-z0-9][-A-Za-z0-9_.]{0,61})?[A-Za-z0-9]$
+                            type: string
+                            x-kubernetes-validations:
+                            - message: this label is set by Tenon or the kubelet;
+                                choose another key
+                              rule: '!(self in [''kubernetes.io/hostname'',''karpenter.sh/nodepool''])
+                                && !self.startsWith(''tenon.sh/'')'
+                            - message: the only well-known label under karpenter.sh/
+                                is karpenter.sh/capacity-type
+                              rule: '!self.startsWith(''karpenter.sh/'') || self in
+                                [''karpenter.sh/capacity-type'',''karpenter.sh/nodepool'']'
+                            - message: not a well-known label under karpenter.k8s.aws/;
+                                check the spelling, as in karpenter.k8s.aws/instance-family
+                              rule: '!self.startsWith(''karpenter.k8s.aws/'') || self.substring(18)
+                                in [''instance-family'',''instance-size'',''instance-category'',''instance-generation'',''instance-capability-flex'',''instance-cpu'',''instance-memory'',''instance-cpu-manufacturer'',''instance-cpu-sustained-clock-speed-mhz'',''instance-hypervisor'',''instance-encryption-in-transit-supported'',''instance-local-nvme'',''instance-network-bandwidth'',''instance-ebs-bandwidth'',''instance-gpu-name'',''instance-gpu-manufacturer'',''instance-gpu-count'',''instance-gpu-memory'',''instance-accelerator-name'',''instance-accelerator-manufacturer'',''instance-accelerator-count'',''instance-tenancy'',''capacity-reservation-id'',''capacity-reservation-type'',''capacity-reservation-interruptible'',''placement-group-id'',''placement-group-partition'']'
+                          minValues:
+                            description: The fewest distinct values of this label
+                              that the instance types of a launch must span.
+                            format: int32
+                            maximum: 50
+                            minimum: 1
+                            type: integer
+                          operator:
+                            description: How the label is compared with the values.
+                            enum:
+                            - In
+                            - NotIn
+                            - Exists
+                            - DoesNotExist
+                            - Gt
+                            - Lt
+                            - Gte
+                            - Lte
+                            type: string
+                          values:
+                            description: The values to compare with. Their order has
+                              no meaning.
+                            items:
+                              maxLength: 63
+                              pattern: ^(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])?$
+                              type: string
+                            maxItems: 1500
+                            type: array
+                        required:
+                        - key
+                        - operator
+                        type: object
+                        x-kubernetes-validations:
+                        - fieldPath: .values
+                          message: operator In needs at least one value
+                          rule: self.operator != 'In' || (has(self.values) && size(self.values)
+                            > 0)
+                        - fieldPath: .values
+                          message: operators Exists and DoesNotExist take no values;
+                            remove them, or use In or NotIn
+                          rule: '!(self.operator in [''Exists'',''DoesNotExist''])
+                            || !has(self.values) || size(self.values) == 0'
+                        - fieldPath: .values
+                          message: operators Gt, Lt, Gte and Lte need exactly one
+                            value, a whole number of 0 or more
+                          rule: '!(self.operator in [''Gt'',''Lt'',''Gte'',''Lte''])
+                            || (has(self.values) && size(self.values) == 1 && self.values[0].matches(''^[0-9]{1,18}$''))'
+                        - fieldPath: .minValues
+                          message: minValues is more than the number of values; lower
+                            it or add values
+                          rule: '!has(self.minValues) || self.operator != ''In'' ||
+                            !has(self.values) || self.minValues <= size(self.values)'
+                        - fieldPath: .values
+                          message: capacity types are on-demand, spot and reserved
+                          rule: self.key != 'karpenter.sh/capacity-type' || !has(self.values)
+                            || self.values.all(v, v in ['on-demand','spot','reserved'])
+                        - fieldPath: .values
+                          message: tenancies are default and dedicated
+                          rule: self.key != 'karpenter.k8s.aws/instance-tenancy' ||
+                            !has(self.values) || self.values.all(v, v in ['default','dedicated'])
+                      maxItems: 10
+                      type: array
+                    weight:
+                      description: Where several overlays set a price or the same
+                        resource, the heaviest applies, and among equals the first
+                        by name.
+                      format: int32
+                      maximum: 10000
+                      minimum: 1
+                      type: integer
+                  required:
+                  - name
+                  type: object
+                  x-kubernetes-validations:
+                  - fieldPath: .priceAdjustment
+                    message: set price or priceAdjustment, not both
+                    rule: '!(has(self.price) && has(self.priceAdjustment))'
+                  - message: set price, priceAdjustment or capacity
+                    rule: has(self.price) || has(self.priceAdjustment) || has(self.capacity)
+                  - fieldPath: .requirements
+                    message: capacity belongs to an instance type, wherever and however
+                      it is bought; move the requirements on zone, capacity type,
+                      tenancy or reservation to an overlay for prices
+                    rule: '!has(self.capacity) || !has(self.requirements) || self.requirements.all(r,
+                      !(r.key in [''karpenter.sh/capacity-type'',''topology.kubernetes.io/zone'',''topology.k8s.aws/zone-id'',''karpenter.k8s.aws/instance-tenancy''])
+                      && !r.key.startsWith(''karpenter.k8s.aws/capacity-reservation-''))'
+                maxItems: 40
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
             type: object
           status:
             default:

@@ -22,12 +22,22 @@ spec:
     - jsonPath: .status.nodes
       name: Nodes
       type: integer
+    - jsonPath: .status.upToDate
+      name: Up-to-date
+      type: integer
     - jsonPath: .status.conditions[?(@.type=="Ready")].status
       name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="RolledOut")].status
+      name: Rolled-out
       type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
+    - jsonPath: .status.resolved.amis[0].release
+      name: Release
+      priority: 1
+      type: string
     name: v1
     schema:
       openAPIV3Schema:
@@ -54,12 +64,715 @@ spec:
           spec:
             description: EC2NodeClassSpec is what a user declares of a class.
             properties:
+              amiFamily:
+                description: |-
+                  How the image joins the cluster, which decides the form of its user data. An alias implies it.
+                  With Custom, userData is passed on untouched.
+                enum:
+                - AL2023
+                - AL2
+                - Bottlerocket
+                - Windows2019
+                - Windows2022
+                - Windows2025
+                - Custom
+                maxLength: 16
+                type: string
+              amiSelectorTerms:
+                description: |-
+                  The images to choose from. Each instance type gets the newest one that suits it and the
+                  control plane. Required unless the launch template has an image.
+                items:
+                  description: AMISelectorTerm selects images by alias, by ID, by
+                    SSM parameter, or by name and tags.
+                  properties:
+                    alias:
+                      description: |-
+                        A family of EKS-optimized images and a release of it, such as al2023@latest, al2023@v20250821
+                        or bottlerocket@v1.46.0. The families are al2023, al2, bottlerocket, windows2019, windows2022 and windows2025.
+                      maxLength: 30
+                      type: string
+                      x-kubernetes-validations:
+                      - message: use al2023@latest, al2023@v20250821, the same for
+                          al2, bottlerocket@latest, bottlerocket@v1.46.0, or windows2019,
+                          windows2022 or windows2025 with @latest
+                        rule: self.matches('^((al2|al2023)@(latest|v[0-9]{8})|bottlerocket@(latest|v?[0-9]+[.][0-9]+[.][0-9]+)|windows(2019|2022|2025)@latest)$')
+                    id:
+                      description: The ID of an image.
+                      maxLength: 64
+                      pattern: ^ami-[0-9a-z]+$
+                      type: string
+                    name:
+                      description: The name of an image, in which * matches any text.
+                      maxLength: 128
+                      minLength: 1
+                      type: string
+                    owner:
+                      description: 'The image''s owner: an account ID, self, amazon
+                        or aws-marketplace. With name, unset means self and amazon.'
+                      maxLength: 32
+                      pattern: ^([0-9]{12}|self|amazon|aws-marketplace)$
+                      type: string
+                    ssmParameter:
+                      description: The name or ARN of an SSM parameter that holds
+                        an image's ID.
+                      maxLength: 2048
+                      minLength: 1
+                      type: string
+                    tags:
+                      additionalProperties:
+                        type: string
+                      description: Tags that an image must all have. The value * matches
+                        any value.
+                      maxProperties: 20
+                      minProperties: 1
+                      type: object
+                      x-kubernetes-validations:
+                      - message: a tag needs a key and a value; use * for any value
+                        rule: self.all(k, k != '' && self[k] != '')
+                  type: object
+                  x-kubernetes-validations:
+                  - message: set exactly one of alias, id and ssmParameter, or else
+                      name, tags or both
+                    rule: '[has(self.alias), has(self.id), has(self.ssmParameter),
+                      has(self.name) || has(self.tags)].exists_one(set, set)'
+                  - fieldPath: .owner
+                    message: owner only narrows a search by name or tags; remove it
+                    rule: '!has(self.owner) || has(self.name) || has(self.tags)'
+                maxItems: 30
+                minItems: 1
+                type: array
+                x-kubernetes-validations:
+                - message: an alias must be the only term; remove the others
+                  rule: size(self) == 1 || !self.exists(t, has(t.alias))
+              associatePublicIPAddress:
+                description: Whether instances get a public IPv4 address. Unset follows
+                  the subnet.
+                type: boolean
+              blockDeviceMappings:
+                description: The EBS volumes of each node. Unset means the family's
+                  usual devices, as encrypted gp3 volumes.
+                items:
+                  description: BlockDeviceMapping attaches an EBS volume to each node.
+                  properties:
+                    deviceName:
+                      description: The device, such as /dev/xvda.
+                      maxLength: 64
+                      minLength: 1
+                      type: string
+                    ebs:
+                      description: The volume.
+                      properties:
+                        deleteOnTermination:
+                          description: Whether the volume is deleted with its instance.
+                            Unset means true.
+                          type: boolean
+                        encrypted:
+                          description: Whether the volume is encrypted.
+                          type: boolean
+                        iops:
+                          description: The I/O operations a second of a gp3, io1 or
+                            io2 volume.
+                          format: int32
+                          minimum: 1
+                          type: integer
+                        kmsKeyID:
+                          description: The ID, alias or ARN of the KMS key that encrypts
+                            the volume.
+                          maxLength: 2048
+                          type: string
+                        snapshotID:
+                          description: The snapshot that the volume is made from.
+                          maxLength: 64
+                          pattern: ^snap-[0-9a-z]+$
+                          type: string
+                        throughput:
+                          description: The throughput of a gp3 volume, in MiB a second.
+                          format: int32
+                          minimum: 1
+                          type: integer
+                        volumeInitializationRate:
+                          description: How fast the snapshot is copied to the volume,
+                            in MiB a second.
+                          format: int32
+                          maximum: 300
+                          minimum: 100
+                          type: integer
+                        volumeSize:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          description: The volume's size in Gi, G, Ti or T, such as
+                            100Gi. It is rounded up to whole GiB.
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                          x-kubernetes-validations:
+                          - message: give a size of 1 or more with the unit Gi, G,
+                              Ti or T, such as 100Gi
+                            rule: type(self) == string && !self.startsWith('-') &&
+                              !self.startsWith('0') && (self.endsWith('Gi') || self.endsWith('G')
+                              || self.endsWith('Ti') || self.endsWith('T'))
+                        volumeType:
+                          description: The volume's type, such as gp3.
+                          enum:
+                          - standard
+                          - io1
+                          - io2
+                          - gp2
+                          - gp3
+                          - sc1
+                          - st1
+                          type: string
+                      type: object
+                      x-kubernetes-validations:
+                      - fieldPath: .volumeSize
+                        message: set volumeSize, snapshotID or both
+                        rule: has(self.volumeSize) || has(self.snapshotID)
+                      - fieldPath: .volumeInitializationRate
+                        message: volumeInitializationRate applies only to a volume
+                          made from a snapshot; remove it or set snapshotID
+                        rule: '!has(self.volumeInitializationRate) || has(self.snapshotID)'
+                    rootVolume:
+                      description: Marks the volume that holds pods' ephemeral storage,
+                        where it is not the family's usual device.
+                      type: boolean
+                  required:
+                  - deviceName
+                  - ebs
+                  type: object
+                maxItems: 50
+                type: array
+                x-kubernetes-validations:
+                - message: set rootVolume on at most one mapping
+                  rule: self.filter(m, has(m.rootVolume) && m.rootVolume).size() <=
+                    1
+                - message: two mappings have the same deviceName; remove one
+                  rule: self.all(m, self.exists_one(n, n.deviceName == m.deviceName))
+              capacityReservationSelectorTerms:
+                description: The on-demand capacity reservations that nodes use first,
+                  in pools that allow the capacity type reserved.
+                items:
+                  description: CapacityReservationSelectorTerm selects on-demand capacity
+                    reservations.
+                  properties:
+                    id:
+                      description: The ID of a reservation.
+                      maxLength: 64
+                      pattern: ^cr-[0-9a-z]+$
+                      type: string
+                    instanceMatchCriteria:
+                      description: Whether the reservation is open or targeted.
+                      enum:
+                      - open
+                      - targeted
+                      type: string
+                    ownerID:
+                      description: The account that owns the reservation.
+                      pattern: ^[0-9]{12}$
+                      type: string
+                    tags:
+                      additionalProperties:
+                        type: string
+                      description: Tags that a reservation must all have. The value
+                        * matches any value.
+                      maxProperties: 20
+                      minProperties: 1
+                      type: object
+                      x-kubernetes-validations:
+                      - message: a tag needs a key and a value; use * for any value
+                        rule: self.all(k, k != '' && self[k] != '')
+                  type: object
+                  x-kubernetes-validations:
+                  - message: set id, or else tags, instanceMatchCriteria or both
+                    rule: has(self.id) != (has(self.tags) || has(self.instanceMatchCriteria))
+                maxItems: 30
+                type: array
+              connectionTracking:
+                description: How long security groups track idle connections.
+                minProperties: 1
+                properties:
+                  tcpEstablishedTimeout:
+                    description: The seconds after which an idle TCP connection is
+                      forgotten.
+                    format: int32
+                    maximum: 432000
+                    minimum: 60
+                    type: integer
+                  udpStreamTimeout:
+                    description: The seconds after which an idle UDP flow of several
+                      exchanges is forgotten.
+                    format: int32
+                    maximum: 180
+                    minimum: 60
+                    type: integer
+                  udpTimeout:
+                    description: The seconds after which any other idle UDP flow is
+                      forgotten.
+                    format: int32
+                    maximum: 60
+                    minimum: 30
+                    type: integer
+                type: object
+              context:
+                description: A value that AWS gave you to pass to EC2 Fleet as its
+                  context.
+                maxLength: 1024
+                type: string
+              cpuOptions:
+                description: Processor settings.
+                properties:
+                  nestedVirtualization:
+                    description: Whether nested virtualization is enabled or disabled.
+                      The pool must allow only instance types that support it.
+                    enum:
+                    - enabled
+                    - disabled
+                    type: string
+                type: object
+              declaredFeatures:
+                description: |-
+                  Node features that the image declares beyond those that follow from its kubelet version and
+                  feature gates, such as UserNamespacesHostNetworkSupport. Pods that need one can then get a first node.
+                items:
+                  maxLength: 253
+                  pattern: ^[A-Z][A-Za-z0-9]*(/[A-Za-z][A-Za-z0-9]*)?$
+                  type: string
+                maxItems: 50
+                type: array
+                x-kubernetes-list-type: set
+              detailedMonitoring:
+                description: Whether instances send metrics to CloudWatch every minute.
+                type: boolean
+              instanceProfile:
+                description: The name of an existing instance profile, instead of
+                  role.
+                maxLength: 128
+                type: string
+                x-kubernetes-validations:
+                - message: give the instance profile's name, not its ARN
+                  rule: self.matches('^[A-Za-z0-9_+=,.@-]+$')
+              instanceStorePolicy:
+                description: With RAID0, the local NVMe disks of an instance are joined
+                  and hold its pods' ephemeral storage.
+                enum:
+                - RAID0
+                type: string
+              ipPrefixCount:
+                description: How many address prefixes the primary interface is launched
+                  with.
+                format: int32
+                minimum: 0
+                type: integer
+              kubelet:
+                description: Settings of each node's kubelet. With the Custom family
+                  they only describe what your user data sets.
+                properties:
+                  clusterDNS:
+                    description: The addresses of the cluster's DNS service. Unset
+                      means the tenth address of the service range.
+                    items:
+                      maxLength: 45
+                      type: string
+                    maxItems: 3
+                    type: array
+                    x-kubernetes-validations:
+                    - message: give IP addresses, such as 10.100.0.10
+                      rule: self.all(a, isIP(a))
+                  cpuCFSQuota:
+                    description: Whether the CPU limits of containers are enforced.
+                    type: boolean
+                  evictionHard:
+                    additionalProperties:
+                      description: EvictionThreshold is a quantity such as 500Mi,
+                        or a percentage such as 10%.
+                      maxLength: 24
+                      pattern: ^((100|[0-9]{1,2}(\.[0-9]+)?)%|[0-9]+(\.[0-9]+)?([KMGTP]i|[kMGTP])?)$
+                      type: string
+                    description: The thresholds, by signal such as memory.available,
+                      below which pods are evicted at once.
+                    maxProperties: 6
+                    type: object
+                    x-kubernetes-validations:
+                    - message: the signals are memory.available, pid.available, nodefs.available,
+                        nodefs.inodesFree, imagefs.available and imagefs.inodesFree
+                      rule: self.all(k, k in ['memory.available','pid.available','nodefs.available','nodefs.inodesFree','imagefs.available','imagefs.inodesFree'])
+                  evictionMaxPodGracePeriod:
+                    description: The most seconds that a pod gets to stop in a soft
+                      eviction.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  evictionSoft:
+                    additionalProperties:
+                      description: EvictionThreshold is a quantity such as 500Mi,
+                        or a percentage such as 10%.
+                      maxLength: 24
+                      pattern: ^((100|[0-9]{1,2}(\.[0-9]+)?)%|[0-9]+(\.[0-9]+)?([KMGTP]i|[kMGTP])?)$
+                      type: string
+                    description: The thresholds, by signal, below which pods are evicted
+                      after a grace period.
+                    maxProperties: 6
+                    type: object
+                    x-kubernetes-validations:
+                    - message: the signals are memory.available, pid.available, nodefs.available,
+                        nodefs.inodesFree, imagefs.available and imagefs.inodesFree
+                      rule: self.all(k, k in ['memory.available','pid.available','nodefs.available','nodefs.inodesFree','imagefs.available','imagefs.inodesFree'])
+                  evictionSoftGracePeriod:
+                    additionalProperties:
+                      description: Duration is whole hours, minutes and seconds, such
+                        as 90s or 1h30m. It is stored as written.
+                      maxLength: 21
+                      pattern: ^([0-9]{1,6}(h|m|s)){1,3}$
+                      type: string
+                    description: How long each signal of evictionSoft must stay below
+                      its threshold.
+                    maxProperties: 6
+                    type: object
+                    x-kubernetes-validations:
+                    - message: the signals are memory.available, pid.available, nodefs.available,
+                        nodefs.inodesFree, imagefs.available and imagefs.inodesFree
+                      rule: self.all(k, k in ['memory.available','pid.available','nodefs.available','nodefs.inodesFree','imagefs.available','imagefs.inodesFree'])
+                  featureGates:
+                    additionalProperties:
+                      type: boolean
+                    description: The kubelet's feature gates, by name. Bottlerocket
+                      has no such setting.
+                    maxProperties: 100
+                    type: object
+                  imageGCHighThresholdPercent:
+                    description: The disk usage, in percent, above which unused images
+                      are removed.
+                    format: int32
+                    maximum: 100
+                    minimum: 0
+                    type: integer
+                  imageGCLowThresholdPercent:
+                    description: The disk usage, in percent, down to which unused
+                      images are removed.
+                    format: int32
+                    maximum: 100
+                    minimum: 0
+                    type: integer
+                  kubeReserved:
+                    additionalProperties:
+                      anyOf:
+                      - type: integer
+                      - type: string
+                      pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                      x-kubernetes-int-or-string: true
+                    description: |-
+                      What is set aside for the kubelet and the container runtime: cpu, memory, ephemeral-storage and pid.
+                      A resource that is not named keeps the image's default.
+                    maxProperties: 4
+                    type: object
+                    x-kubernetes-validations:
+                    - message: the resources are cpu, memory, ephemeral-storage and
+                        pid
+                      rule: self.all(k, k in ['cpu','memory','ephemeral-storage','pid'])
+                    - message: a reserved amount cannot be negative
+                      rule: self.all(k, !string(self[k]).startsWith('-'))
+                  maxPods:
+                    description: The most pods on a node. Unset means as many as the
+                      instance type has addresses for.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  podsPerCore:
+                    description: The most pods on a node for each of its vCPUs. The
+                      lower of this and maxPods applies.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  systemReserved:
+                    additionalProperties:
+                      anyOf:
+                      - type: integer
+                      - type: string
+                      pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                      x-kubernetes-int-or-string: true
+                    description: 'What is set aside for the operating system: cpu,
+                      memory, ephemeral-storage and pid.'
+                    maxProperties: 4
+                    type: object
+                    x-kubernetes-validations:
+                    - message: the resources are cpu, memory, ephemeral-storage and
+                        pid
+                      rule: self.all(k, k in ['cpu','memory','ephemeral-storage','pid'])
+                    - message: a reserved amount cannot be negative
+                      rule: self.all(k, !string(self[k]).startsWith('-'))
+                type: object
+                x-kubernetes-validations:
+                - fieldPath: .imageGCHighThresholdPercent
+                  message: set imageGCHighThresholdPercent above imageGCLowThresholdPercent
+                  rule: '!has(self.imageGCHighThresholdPercent) || !has(self.imageGCLowThresholdPercent)
+                    || self.imageGCHighThresholdPercent > self.imageGCLowThresholdPercent'
+                - fieldPath: .evictionSoftGracePeriod
+                  message: give each signal of evictionSoft a grace period
+                  rule: '!has(self.evictionSoft) || self.evictionSoft.all(k, has(self.evictionSoftGracePeriod)
+                    && k in self.evictionSoftGracePeriod)'
+                - fieldPath: .evictionSoft
+                  message: give each signal of evictionSoftGracePeriod a threshold
+                  rule: '!has(self.evictionSoftGracePeriod) || self.evictionSoftGracePeriod.all(k,
+                    has(self.evictionSoft) && k in self.evictionSoft)'
+              kubernetesVersion:
+                description: |-
+                  The newest Kubernetes minor version that nodes may run, such as 1.33. It holds nodes back
+                  when the control plane is upgraded. Unset means the control plane's version.
+                maxLength: 5
+                pattern: ^1\.[1-9][0-9]{1,2}$
+                type: string
+              launchTemplate:
+                description: |-
+                  A launch template of your own that serves as the base of the class. Tenon launches from a
+                  copy of it, in which the fields set on the class win.
+                properties:
+                  id:
+                    description: The template's ID.
+                    maxLength: 64
+                    pattern: ^lt-[0-9a-z]+$
+                    type: string
+                  name:
+                    description: The template's name.
+                    pattern: ^[A-Za-z0-9().\-/_]{3,128}$
+                    type: string
+                  version:
+                    description: A version number, $Latest or $Default. Unset means
+                      $Default. Nodes drift when it comes to mean another version.
+                    pattern: ^([1-9][0-9]{0,8}|\$Latest|\$Default)$
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - message: set exactly one of id and name
+                  rule: has(self.id) != has(self.name)
+              metadataOptions:
+                description: Access to the instance metadata service.
+                properties:
+                  httpEndpoint:
+                    description: Whether the service is enabled or disabled. The default
+                      is enabled.
+                    enum:
+                    - enabled
+                    - disabled
+                    type: string
+                  httpProtocolIPv6:
+                    description: Whether its IPv6 address is enabled or disabled.
+                      The default is disabled.
+                    enum:
+                    - enabled
+                    - disabled
+                    type: string
+                  httpPutResponseHopLimit:
+                    description: How many network hops its answers may travel. The
+                      default of 1 keeps it from pods that are not on the host's network.
+                    format: int32
+                    maximum: 64
+                    minimum: 1
+                    type: integer
+                  httpTokens:
+                    description: Whether session tokens (IMDSv2) are required or optional.
+                      The default is required.
+                    enum:
+                    - required
+                    - optional
+                    type: string
+                type: object
+              minImageAge:
+                description: |-
+                  How old a newly published image must be before nodes move to it, such as 168h.
+                  It does not hold back a pinned release or an image selected by ID.
+                maxLength: 21
+                pattern: ^([0-9]{1,6}(h|m|s)){1,3}$
+                type: string
+              networkInterfaces:
+                description: |-
+                  The network interfaces of each node, for a fixed EFA layout. Instance types that cannot
+                  have them are not launched. Unset means one interface, or all EFA interfaces for pods that request them.
+                items:
+                  description: NetworkInterface is a network interface that an instance
+                    is launched with.
+                  properties:
+                    deviceIndex:
+                      description: Its place on that card, from 0.
+                      format: int32
+                      minimum: 0
+                      type: integer
+                    interfaceType:
+                      description: Either interface, which has addresses, or efa-only,
+                        which has none.
+                      enum:
+                      - interface
+                      - efa-only
+                      maxLength: 16
+                      type: string
+                    networkCardIndex:
+                      description: The network card that it is on, from 0.
+                      format: int32
+                      minimum: 0
+                      type: integer
+                  required:
+                  - deviceIndex
+                  - interfaceType
+                  - networkCardIndex
+                  type: object
+                maxItems: 150
+                minItems: 1
+                type: array
+                x-kubernetes-validations:
+                - message: 'add the primary interface: networkCardIndex 0, deviceIndex
+                    0, interfaceType interface'
+                  rule: self.exists(i, i.networkCardIndex == 0 && i.deviceIndex ==
+                    0 && i.interfaceType == 'interface')
+                - message: two interfaces have the same networkCardIndex and deviceIndex;
+                    change one
+                  rule: self.all(i, self.exists_one(j, j.networkCardIndex == i.networkCardIndex
+                    && j.deviceIndex == i.deviceIndex))
+                - message: a network card takes at most one efa-only interface
+                  rule: self.all(i, i.interfaceType != 'efa-only' || self.exists_one(j,
+                    j.networkCardIndex == i.networkCardIndex && j.interfaceType ==
+                    'efa-only'))
+              placementGroupSelector:
+                description: The placement group that instances are launched into.
+                properties:
+                  id:
+                    description: The group's ID.
+                    maxLength: 64
+                    pattern: ^pg-[0-9a-z]+$
+                    type: string
+                  name:
+                    description: The group's name.
+                    maxLength: 255
+                    minLength: 1
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - message: set exactly one of id and name
+                  rule: has(self.id) != has(self.name)
+              role:
+                description: The name of the nodes' IAM role. Tenon keeps an instance
+                  profile for it.
+                maxLength: 576
+                type: string
+                x-kubernetes-validations:
+                - message: give the role's name, not its ARN
+                  rule: self.matches('^([^:]*/)?[A-Za-z0-9_+=,.@-]{1,64}$')
+              securityGroupSelectorTerms:
+                description: |-
+                  The security groups of each node. A group is selected if any term matches it.
+                  Required unless the launch template has security groups.
+                items:
+                  description: SecurityGroupSelectorTerm selects security groups by
+                    ID, by name or by tags.
+                  properties:
+                    id:
+                      description: The ID of a security group.
+                      maxLength: 64
+                      pattern: ^sg-[0-9a-z]+$
+                      type: string
+                    name:
+                      description: The name of a security group, in which * matches
+                        any text.
+                      maxLength: 255
+                      minLength: 1
+                      type: string
+                    tags:
+                      additionalProperties:
+                        type: string
+                      description: Tags that a group must all have. The value * matches
+                        any value.
+                      maxProperties: 20
+                      minProperties: 1
+                      type: object
+                      x-kubernetes-validations:
+                      - message: a tag needs a key and a value; use * for any value
+                        rule: self.all(k, k != '' && self[k] != '')
+                  type: object
+                  x-kubernetes-validations:
+                  - message: set exactly one of id, name and tags
+                    rule: '[has(self.id), has(self.name), has(self.tags)].exists_one(set,
+                      set)'
+                maxItems: 30
+                minItems: 1
+                type: array
+              subnetSelectorTerms:
+                description: The subnets that nodes may be launched in. A subnet is
+                  selected if any term matches it.
+                items:
+                  description: SubnetSelectorTerm selects subnets by ID or by tags.
+                  properties:
+                    id:
+                      description: The ID of a subnet.
+                      maxLength: 64
+                      pattern: ^subnet-[0-9a-z]+$
+                      type: string
+                    tags:
+                      additionalProperties:
+                        type: string
+                      description: Tags that a subnet must all have. The value * matches
+                        any value.
+                      maxProperties: 20
+                      minProperties: 1
+                      type: object
+                      x-kubernetes-validations:
+                      - message: a tag needs a key and a value; use * for any value
+                        rule: self.all(k, k != '' && self[k] != '')
+                  type: object
+                  x-kubernetes-validations:
+                  - message: set exactly one of id and tags
+                    rule: has(self.id) != has(self.tags)
+                maxItems: 30
+                minItems: 1
+                type: array
               tags:
                 additionalProperties:
                   type: string
                 description: Tags of instances, their volumes and their network interfaces.
+                  Edits reach running instances in place.
+                maxProperties: 40
                 type: object
+                x-kubernetes-validations:
+                - message: a tag's key takes 1 to 128 characters and its value at
+                    most 256
+                  rule: self.all(k, k != '' && size(k) <= 128 && size(self[k]) <=
+                    256)
+                - message: tags under aws:, tenon.sh/ and kubernetes.io/cluster, eks:eks-cluster-name
+                    and Karpenter's ownership tags are reserved; choose another key
+                  rule: self.all(k, !k.startsWith('aws:') && !k.startsWith('tenon.sh/')
+                    && !k.startsWith('kubernetes.io/cluster') && !(k in ['eks:eks-cluster-name','karpenter.sh/nodepool','karpenter.sh/nodeclaim','karpenter.k8s.aws/ec2nodeclass']))
+              userData:
+                description: User data in the family's own format, which is merged
+                  with what joins the node to the cluster.
+                maxLength: 131072
+                type: string
+            required:
+            - subnetSelectorTerms
             type: object
+            x-kubernetes-validations:
+            - fieldPath: .instanceProfile
+              message: set role or instanceProfile, not both
+              rule: '!(has(self.role) && has(self.instanceProfile))'
+            - fieldPath: .role
+              message: set role to the nodes' IAM role, or instanceProfile to a profile
+                that holds it
+              rule: has(self.role) || has(self.instanceProfile) || has(self.launchTemplate)
+            - fieldPath: .securityGroupSelectorTerms
+              message: select at least one security group, or name a launchTemplate
+                that has some
+              rule: has(self.securityGroupSelectorTerms) || has(self.launchTemplate)
+            - fieldPath: .amiSelectorTerms
+              message: select an image, for example with alias al2023@latest, or name
+                a launchTemplate that has one
+              rule: has(self.amiSelectorTerms) || has(self.launchTemplate)
+            - fieldPath: .amiFamily
+              message: without an alias, set amiFamily to say how the image joins
+                the cluster
+              rule: has(self.amiFamily) || (has(self.amiSelectorTerms) && self.amiSelectorTerms.exists(t,
+                has(t.alias))) || (!has(self.amiSelectorTerms) && !has(self.launchTemplate))
+            - fieldPath: .amiFamily
+              message: amiFamily disagrees with the alias; remove it, or set it to
+                Custom
+              rule: '!has(self.amiFamily) || self.amiFamily == ''Custom'' || !has(self.amiSelectorTerms)
+                || self.amiSelectorTerms.all(t, !has(t.alias) || t.alias.startsWith(self.amiFamily.lowerAscii()
+                + ''@''))'
           status:
             default:
               observedGeneration: 0
@@ -139,6 +852,19 @@ spec:
               observedGeneration:
                 format: int64
                 type: integer
+              prices:
+                description: Where the prices in use come from.
+                properties:
+                  message:
+                    description: Why the latest refresh failed, if it did.
+                    type: string
+                  onDemand:
+                    description: Live for the Pricing API, or BuiltIn.
+                    type: string
+                  spot:
+                    description: Live for the spot price history, or BuiltIn.
+                    type: string
+                type: object
               ready:
                 description: Nodes that are initialized and Ready.
                 format: int32
@@ -148,41 +874,179 @@ spec:
                   from AWS leaves it as it was.
                 properties:
                   amis:
+                    description: At most one image for each architecture and variant.
                     items:
                       description: AMI is an image and the instance types that it
-                        serves.
+                        serves. An image that serves several variants is listed once
+                        for each.
                       properties:
+                        architecture:
+                          description: 'The architecture that it serves: amd64 or
+                            arm64.'
+                          type: string
                         id:
+                          description: The image's ID.
                           type: string
                         kubeletVersion:
                           description: The minor version of its kubelet, such as 1.37,
                             where it is known.
                           type: string
                         name:
+                          description: The image's name.
                           type: string
                         release:
                           description: The alias that pins this image, such as al2023@v20261101,
                             where there is one.
                           type: string
+                        rootDeviceName:
+                          description: The device that it boots from.
+                          type: string
+                        rootVolumeGiB:
+                          description: The size of that device, in GiB, unless a mapping
+                            gives another.
+                          format: int64
+                          type: integer
+                        selectedBy:
+                          description: The term that selected it.
+                          type: string
+                        variant:
+                          description: 'The hardware that it serves: standard, nvidia
+                            or neuron.'
+                          type: string
                       required:
+                      - architecture
                       - id
+                      - variant
                       type: object
                     type: array
+                  capacityReservations:
+                    description: The selected reservations that are active.
+                    items:
+                      description: CapacityReservation is a selected on-demand capacity
+                        reservation.
+                      properties:
+                        id:
+                          description: The reservation's ID.
+                          type: string
+                        instanceType:
+                          description: The instance type that it holds.
+                          type: string
+                        interruptible:
+                          description: Whether its owner may take it back.
+                          type: boolean
+                        tenancy:
+                          description: 'Its tenancy: default or dedicated.'
+                          type: string
+                        zone:
+                          description: The name of its zone.
+                          type: string
+                      required:
+                      - id
+                      - instanceType
+                      - tenancy
+                      - zone
+                      type: object
+                    type: array
+                  cluster:
+                    description: The cluster that nodes join.
+                    properties:
+                      certificateAuthority:
+                        description: Its certificate authority, as PEM in base64.
+                        type: string
+                      endpoint:
+                        description: The URL of its API server.
+                        type: string
+                      name:
+                        description: The cluster's name.
+                        type: string
+                      serviceCIDR:
+                        description: The address range of its services, which also
+                          says whether it is an IPv6 cluster.
+                        type: string
+                    required:
+                    - certificateAuthority
+                    - endpoint
+                    - name
+                    - serviceCIDR
+                    type: object
                   instanceProfile:
+                    description: The name of the nodes' instance profile.
                     type: string
+                  launchTemplate:
+                    description: The version of the launch template that is the class's
+                      base.
+                    properties:
+                      id:
+                        description: The template's ID.
+                        type: string
+                      tenancy:
+                        description: Its tenancy, where it sets one.
+                        type: string
+                      version:
+                        description: The version's number.
+                        format: int64
+                        type: integer
+                      volumeGiB:
+                        additionalProperties:
+                          format: int64
+                          type: integer
+                        description: The sizes of its EBS volumes, in GiB, by device
+                          name.
+                        type: object
+                    required:
+                    - id
+                    - version
+                    type: object
+                  networking:
+                    description: How the cluster gives pods their addresses.
+                    properties:
+                      prefixDelegation:
+                        description: Whether prefix delegation is on. A Nitro node
+                          then holds up to 110 pods, or 250 if it has over 30 vCPUs.
+                        type: boolean
+                      reservedInterfaces:
+                        description: How many network interfaces of a node give pods
+                          no addresses. Custom networking takes 1.
+                        format: int32
+                        maximum: 14
+                        minimum: 0
+                        type: integer
+                    type: object
+                  placementGroup:
+                    description: The placement group.
+                    properties:
+                      id:
+                        description: The group's ID.
+                        type: string
+                      partitions:
+                        description: How many partitions it has.
+                        format: int32
+                        type: integer
+                      strategy:
+                        description: 'Its strategy: cluster, partition or spread.'
+                        type: string
+                    required:
+                    - id
+                    - strategy
+                    type: object
                   securityGroupIDs:
+                    description: The security groups of each node.
                     items:
                       type: string
                     type: array
                   subnets:
+                    description: The selected subnets.
                     items:
                       description: Subnet is a selected subnet.
                       properties:
                         id:
+                          description: The subnet's ID.
                           type: string
                         zone:
+                          description: The name of its zone.
                           type: string
                         zoneID:
+                          description: The ID of its zone.
                           type: string
                       required:
                       - id
@@ -191,10 +1055,20 @@ spec:
                       type: object
                     type: array
                 type: object
+              resolvedGeneration:
+                description: The generation that resolved belongs to.
+                format: int64
+                type: integer
               upToDate:
                 description: Nodes that match the declaration.
                 format: int32
                 type: integer
+              warnings:
+                description: What deserves attention although nodes can be launched,
+                  such as an image that is held back.
+                items:
+                  type: string
+                type: array
             type: object
         required:
         - spec
