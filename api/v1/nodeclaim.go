@@ -77,6 +77,9 @@ type NodeClaimStatus struct {
 	// The revision last applied in place. Empty means the one it was launched from.
 	// +optional
 	AppliedRevision string `json:"appliedRevision,omitempty"`
+	// What else is known of in-place updates.
+	// +optional
+	InPlace InPlaceStatus `json:"inPlace,omitzero"`
 	// How the node differs from its pool's declaration.
 	// +optional
 	Drift []Difference `json:"drift,omitempty"`

@@ -2,7 +2,34 @@ package v1
 
 import (
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// Reasons of a pool's conditions, besides the rollout phases.
+const (
+	// ReasonCanLaunch: the pool is Ready.
+	ReasonCanLaunch = "CanLaunch"
+	// ReasonNodeClassNotFound: nodeClassRef names no class. The pool is Stalled if that lasts.
+	ReasonNodeClassNotFound = "NodeClassNotFound"
+	// ReasonNodeClassPending: the class's latest edit has not been resolved yet.
+	ReasonNodeClassPending = "NodeClassPending"
+	// ReasonNodeClassNotReady: the class cannot be resolved.
+	ReasonNodeClassNotReady = "NodeClassNotReady"
+	// ReasonNoInstanceTypes: the requirements match nothing that the class can launch.
+	ReasonNoInstanceTypes = "NoInstanceTypes"
+	// ReasonInvalidSchedule: a budget, window or freeze cannot be understood.
+	ReasonInvalidSchedule = "InvalidSchedule"
+	// ReasonLaunchesFailing: several nodes in a row failed to launch or to join.
+	ReasonLaunchesFailing = "LaunchesFailing"
+	// ReasonAwaitingNodes: fewer than minNodes nodes are Ready.
+	ReasonAwaitingNodes = "AwaitingNodes"
+	// ReasonUpdatingInPlace: tags, labels, annotations or timeouts have not reached every node.
+	ReasonUpdatingInPlace = "UpdatingInPlace"
+	// ReasonPoolDeleting: the pool is deleted and waits for its nodes to go.
+	ReasonPoolDeleting = "Deleting"
+	// ReasonDeletionProtected: the pool is deleted, and deletionProtection keeps it.
+	ReasonDeletionProtected = "DeletionProtected"
 )
 
 // NodeCounts counts the nodes of a pool or class.
@@ -24,8 +51,10 @@ type NodeCounts struct {
 	Blocked int32 `json:"blocked"`
 }
 
-// NodePoolStatus is what the controller observes of a pool.
+// NodePoolStatus is what the controller observes of a pool. Ready and RolledOut are always
+// present; Reconciling and Stalled only while they are true, and never together.
 type NodePoolStatus struct {
+	// The generation of the pool that this status reflects.
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 	// The generation of the class that this status reflects.
@@ -38,8 +67,33 @@ type NodePoolStatus struct {
 	// The revisions that new nodes are launched from. A later one is used only for pods that no earlier one can serve.
 	// +optional
 	LaunchRevisions []string `json:"launchRevisions,omitempty"`
+	// What the pool's nodes cost together, in dollars an hour.
+	// +optional
+	CostPerHour string `json:"costPerHour,omitempty"`
+	// The pool's revisions, and the progress from one to another.
+	// +optional
+	Rollout RolloutStatus `json:"rollout,omitzero"`
+	// The last ten rollouts, oldest first.
+	// +optional
+	History []RolloutRecord `json:"history,omitempty"`
+	// The last twenty images that have baked in this pool, oldest first. One that fails later is removed.
+	// +optional
+	BakedImages []BakedImage `json:"bakedImages,omitempty"`
+	// Ready, RolledOut, Reconciling and Stalled.
 	// +listType=map
 	// +listMapKey=type
 	// +optional
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// Judged reports whether the pool's status reflects its own generation and that of class,
+// which is nil where the class does not exist. Until then its conditions speak of the past.
+func (p *NodePool) Judged(class *EC2NodeClass) bool {
+	return p.Status.ObservedGeneration == p.Generation && (class == nil || p.Status.NodeClassObservedGeneration == class.Generation)
+}
+
+// PastFirstWave reports whether every node matches the declaration, or the running rollout has
+// baked its first wave and has not failed.
+func (s *NodePoolStatus) PastFirstWave() bool {
+	return meta.IsStatusConditionTrue(s.Conditions, ConditionRolledOut) || (s.Rollout.BakedWaves > 0 && s.Rollout.Failure == nil)
 }

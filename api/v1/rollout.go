@@ -1,10 +1,203 @@
 package v1
 
-// Rollout says how a changed declaration reaches running nodes.
-type Rollout struct{}
+import (
+	"strconv"
+	"strings"
+	"time"
 
-// Difference is one way in which a node differs from its pool's declaration.
-type Difference struct {
-	// The path of the field.
-	Field string `json:"field"`
+	"k8s.io/apimachinery/pkg/util/intstr"
+)
+
+// Annotations on a pool that carry the `tenon rollout` commands. GitOps tools leave them alone
+// because no manifest names them. Each has a counterpart in Rollout.
+const (
+	// AnnotationRolloutPaused holds rollouts while it is "true".
+	AnnotationRolloutPaused = "tenon.sh/rollout-paused"
+	// AnnotationRolloutPromote ends the wait for approval or promotion, or else the current bake, once for each new value.
+	AnnotationRolloutPromote = "tenon.sh/rollout-promote"
+	// AnnotationRolloutRetry tries a failed or undone rollout again, once for each new value.
+	AnnotationRolloutRetry = "tenon.sh/rollout-retry"
+	// AnnotationRolloutUndo takes back the running or the last rollout, once for each new value.
+	AnnotationRolloutUndo = "tenon.sh/rollout-undo"
+	// AnnotationRolloutRestart holds an RFC 3339 time. Nodes created until then are replaced.
+	AnnotationRolloutRestart = "tenon.sh/rollout-restart"
+)
+
+// AnnotationCordonedByRollback marks a Node that a rollback has cordoned, so that only that cordon is ever lifted.
+const AnnotationCordonedByRollback = "tenon.sh/cordoned-by-rollback"
+
+// RolloutStrategy is how drifted nodes are released for replacement.
+// +kubebuilder:validation:Enum=Waves;Immediate;Manual
+type RolloutStrategy string
+
+// The strategies.
+const (
+	StrategyWaves     RolloutStrategy = "Waves"
+	StrategyImmediate RolloutStrategy = "Immediate"
+	StrategyManual    RolloutStrategy = "Manual"
+)
+
+// FailurePolicy is what follows a failed gate.
+// +kubebuilder:validation:Enum=Rollback;Pause
+type FailurePolicy string
+
+// The failure policies.
+const (
+	OnFailureRollback FailurePolicy = "Rollback"
+	OnFailurePause    FailurePolicy = "Pause"
+)
+
+// Rollout says how a changed declaration reaches running nodes.
+// +kubebuilder:validation:XValidation:rule="!has(self.bakeTime) || !has(self.duration)",message="set bakeTime for each wave or duration for the whole rollout, not both",fieldPath=".duration"
+type Rollout struct {
+	// Waves releases drifted nodes in growing waves, each of which must pass the gates.
+	// Immediate releases them all at once, with no gates and no rollback, so that only budgets
+	// and windows set the pace. Manual reports drift, and goes on as Waves once it is approved.
+	// +kubebuilder:default=Waves
+	// +optional
+	Strategy RolloutStrategy `json:"strategy,omitempty"`
+	// How many nodes the first wave releases. It releases more if that is needed to try each new image.
+	// +kubebuilder:default=1
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=10000
+	// +optional
+	FirstWave int32 `json:"firstWave,omitempty"`
+	// Each wave multiplies the number of nodes released so far by this. With 1, every wave is as large as the first.
+	// +kubebuilder:default=2
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=100
+	// +optional
+	Factor int32 `json:"factor,omitempty"`
+	// How many nodes are released in all by each wave, as counts or percentages of the drifted
+	// nodes, such as 1, 10% and 50%. A last wave takes the rest. When set, firstWave and factor are not used.
+	// +kubebuilder:validation:MaxItems=50
+	// +kubebuilder:validation:items:XIntOrString
+	// +kubebuilder:validation:items:MaxLength=6
+	// +kubebuilder:validation:items:Pattern=`^([1-9][0-9]{0,5}|(100|[1-9][0-9]?)%)$`
+	// +kubebuilder:validation:XValidation:rule="self.all(s, type(s) == string || s >= 1)",message="a step releases at least 1 node"
+	// +optional
+	Steps []intstr.IntOrString `json:"steps,omitempty"`
+	// How long each wave must stay healthy after its displaced pods have landed. Unset means 5m, unless duration is set.
+	// +optional
+	BakeTime Duration `json:"bakeTime,omitempty"`
+	// The time over which the waves are spread evenly. A slow wave still bakes for half of its share.
+	// +optional
+	Duration Duration `json:"duration,omitempty"`
+	// How long a declaration must stay unchanged before its first wave, so that edits to a pool
+	// and its class replace each node once.
+	// +kubebuilder:default="15s"
+	// +optional
+	StartDelay Duration `json:"startDelay,omitempty"`
+	// The wave after which the rollout waits for `tenon rollout promote` or promotedRevision.
+	// +kubebuilder:validation:Minimum=1
+	// +optional
+	PauseAfterWave int32 `json:"pauseAfterWave,omitempty"`
+	// Each wave takes nodes from one zone, and a zone is finished before the next is begun.
+	// +optional
+	OneZoneAtATime bool `json:"oneZoneAtATime,omitempty"`
+	// How many replacements may run beyond the pool's limits, as a count or a percentage of its
+	// nodes, rounded up. With 0, a node is drained before its replacement is launched.
+	// +kubebuilder:default="10%"
+	// +kubebuilder:validation:XIntOrString
+	// +kubebuilder:validation:MaxLength=6
+	// +kubebuilder:validation:Pattern=`^([0-9]{1,6}|(100|[0-9]{1,2})%)$`
+	// +kubebuilder:validation:XValidation:rule="type(self) == string || self >= 0",message="use a count of 0 or more, or a percentage"
+	// +optional
+	MaxSurge *intstr.IntOrString `json:"maxSurge,omitempty"`
+	// A rollout that would replace more nodes than this, as a count or a percentage of the pool's
+	// nodes, waits for approval, and a plan that would cause it is an error. Unset means no such limit.
+	// +kubebuilder:validation:XIntOrString
+	// +kubebuilder:validation:MaxLength=6
+	// +kubebuilder:validation:Pattern=`^([0-9]{1,6}|(100|[0-9]{1,2})%)$`
+	// +kubebuilder:validation:XValidation:rule="type(self) == string || self >= 0",message="use a count of 0 or more, or a percentage"
+	// +optional
+	MaxReplacedNodes *intstr.IntOrString `json:"maxReplacedNodes,omitempty"`
+	// Fields whose changes reach new nodes only.
+	// +kubebuilder:validation:MaxItems=50
+	// +listType=set
+	// +optional
+	Ignore []DriftField `json:"ignore,omitempty"`
+	// What a wave is judged on.
+	// +kubebuilder:default={}
+	// +optional
+	Gates Gates `json:"gates,omitzero"`
+	// Rollback returns the nodes of a failed rollout to the stable revision. Pause leaves them as they are.
+	// +kubebuilder:default=Rollback
+	// +optional
+	OnFailure FailurePolicy `json:"onFailure,omitempty"`
+	// Receives a POST with a JSON body when a rollout starts, fails and finishes.
+	// +optional
+	Webhook *Endpoint `json:"webhook,omitempty"`
+
+	// While true, no further node is released. Gates and rollback stay active. The same as `tenon rollout pause`.
+	// +optional
+	Paused bool `json:"paused,omitempty"`
+	// Lets the rollout to this revision start, where strategy Manual or maxReplacedNodes holds it.
+	// The name is in status.rollout.targetRevision.
+	// +kubebuilder:validation:MaxLength=253
+	// +optional
+	ApprovedRevision string `json:"approvedRevision,omitempty"`
+	// Lets the rollout to this revision go on past pauseAfterWave. The same as `tenon rollout promote`.
+	// +kubebuilder:validation:MaxLength=253
+	// +optional
+	PromotedRevision string `json:"promotedRevision,omitempty"`
+	// Takes back the rollout to this revision, for as long as it is named here. The same as `tenon rollout undo`.
+	// +kubebuilder:validation:MaxLength=253
+	// +optional
+	RejectedRevision string `json:"rejectedRevision,omitempty"`
+	// Any new value tries a failed rollout again. The same as `tenon rollout retry`.
+	// +kubebuilder:validation:MaxLength=253
+	// +optional
+	RetryToken string `json:"retryToken,omitempty"`
+	// Once this time has passed, the nodes created until then are replaced in waves. It is written
+	// as in 2027-01-31T02:00:00Z. The same as `tenon rollout restart`.
+	// +kubebuilder:validation:Format=date-time
+	// +kubebuilder:validation:MaxLength=40
+	// +optional
+	RestartAt string `json:"restartAt,omitempty"`
+}
+
+// Surge returns maxSurge for a pool of so many nodes.
+func (r *Rollout) Surge(nodes int) int {
+	if r.MaxSurge == nil {
+		return max(1, ShareOf(intstr.FromString("10%"), nodes, true))
+	}
+	return ShareOf(*r.MaxSurge, max(nodes, 1), true)
+}
+
+// ReplacementLimit returns maxReplacedNodes for a pool of so many nodes, or false where it is unset.
+func (r *Rollout) ReplacementLimit(nodes int) (int, bool) {
+	if r.MaxReplacedNodes == nil {
+		return 0, false
+	}
+	return ShareOf(*r.MaxReplacedNodes, nodes, false), true
+}
+
+// ShareOf turns a count, or a percentage of total, into a count. A count may be written as a string.
+func ShareOf(share intstr.IntOrString, total int, roundUp bool) int {
+	digits, percent := strings.CutSuffix(share.String(), "%")
+	n, _ := strconv.Atoi(digits) // The schema admits nothing else.
+	switch {
+	case !percent:
+		return n
+	case roundUp:
+		return (n*total + 99) / 100
+	}
+	return n * total / 100
+}
+
+// RolloutPaused reports whether the spec or the command has paused the pool's rollouts.
+func (p *NodePool) RolloutPaused() bool {
+	return p.Spec.Rollout.Paused || p.Annotations[AnnotationRolloutPaused] == "true"
+}
+
+// RestartTimes returns the times at which the spec and the command ask for a restart.
+func (p *NodePool) RestartTimes() []time.Time {
+	var times []time.Time
+	for _, text := range []string{p.Spec.Rollout.RestartAt, p.Annotations[AnnotationRolloutRestart]} {
+		if t, err := time.Parse(time.RFC3339, text); err == nil {
+			times = append(times, t.Truncate(time.Second))
+		}
+	}
+	return times
 }

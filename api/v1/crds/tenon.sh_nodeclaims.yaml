@@ -289,13 +289,40 @@ spec:
                   description: Difference is one way in which a node differs from
                     its pool's declaration.
                   properties:
+                    action:
+                      description: 'What it takes to remove the difference: None,
+                        InPlace, InPlaceGated or Replace.'
+                      type: string
                     field:
-                      description: The path of the field.
+                      description: The field, such as image, tags[team] or kubelet.maxPods.
+                      type: string
+                    new:
+                      description: The declared value.
+                      type: string
+                    old:
+                      description: The node's value. User data is never shown.
                       type: string
                   required:
+                  - action
                   - field
                   type: object
                 type: array
+              inPlace:
+                description: What else is known of in-place updates.
+                properties:
+                  applying:
+                    description: The revisions of updates that were begun and not
+                      finished. Their keys may be on the node.
+                    items:
+                      type: string
+                    type: array
+                  kept:
+                    additionalProperties:
+                      type: string
+                    description: The fields that were left out of an update, each
+                      with the revision whose value it still has.
+                    type: object
+                type: object
               instance:
                 description: The instance, once it is launched.
                 properties:

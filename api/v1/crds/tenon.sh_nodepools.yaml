@@ -454,7 +454,355 @@ spec:
               rollout:
                 default: {}
                 description: How a changed declaration reaches running nodes.
+                properties:
+                  approvedRevision:
+                    description: |-
+                      Lets the rollout to this revision start, where strategy Manual or maxReplacedNodes holds it.
+                      The name is in status.rollout.targetRevision.
+                    maxLength: 253
+                    type: string
+                  bakeTime:
+                    description: How long each wave must stay healthy after its displaced
+                      pods have landed. Unset means 5m, unless duration is set.
+                    maxLength: 21
+                    pattern: ^([0-9]{1,6}(h|m|s)){1,3}$
+                    type: string
+                  duration:
+                    description: The time over which the waves are spread evenly.
+                      A slow wave still bakes for half of its share.
+                    maxLength: 21
+                    pattern: ^([0-9]{1,6}(h|m|s)){1,3}$
+                    type: string
+                  factor:
+                    default: 2
+                    description: Each wave multiplies the number of nodes released
+                      so far by this. With 1, every wave is as large as the first.
+                    format: int32
+                    maximum: 100
+                    minimum: 1
+                    type: integer
+                  firstWave:
+                    default: 1
+                    description: How many nodes the first wave releases. It releases
+                      more if that is needed to try each new image.
+                    format: int32
+                    maximum: 10000
+                    minimum: 1
+                    type: integer
+                  gates:
+                    default: {}
+                    description: What a wave is judged on.
+                    properties:
+                      checks:
+                        description: Prometheus queries and HTTP checks that must
+                          pass as well. One that cannot be read holds the rollout.
+                        items:
+                          description: Check is a gate outside the cluster's API.
+                          properties:
+                            failureThreshold:
+                              default: 3
+                              description: How many readings in a row must fail to
+                                fail the rollout. It waits meanwhile.
+                              format: int32
+                              maximum: 100
+                              minimum: 1
+                              type: integer
+                            http:
+                              description: Passes while a GET answers with a 2xx status.
+                                No answer, a redirect, and 401, 403, 404 and 429 count
+                                as unreadable.
+                              properties:
+                                secretName:
+                                  description: |-
+                                    A Secret in the namespace tenon-system. Its key token is sent as a bearer token, or its keys
+                                    username and password as basic authentication. Its key url, if present, is called in place
+                                    of url, and its key ca.crt is trusted.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                  type: string
+                                url:
+                                  description: An http or https URL without a user
+                                    name or password.
+                                  maxLength: 2048
+                                  pattern: ^https?://[^/?#@\s]+([/?][^\s]*)?$
+                                  type: string
+                              type: object
+                              x-kubernetes-validations:
+                              - message: set url, or name a Secret that has the key
+                                  url
+                                rule: has(self.url) || has(self.secretName)
+                            interval:
+                              default: 30s
+                              description: The time between two readings.
+                              maxLength: 21
+                              pattern: ^([0-9]{1,6}(h|m|s)){1,3}$
+                              type: string
+                            name:
+                              description: Names the check in status and events.
+                              maxLength: 63
+                              minLength: 1
+                              type: string
+                            prometheus:
+                              description: Passes while every value of an instant
+                                query is within bounds.
+                              properties:
+                                max:
+                                  description: The highest value that passes, such
+                                    as "0.01".
+                                  maxLength: 32
+                                  pattern: ^-?[0-9]+(\.[0-9]+)?$
+                                  type: string
+                                min:
+                                  description: The lowest value that passes, such
+                                    as "0.99".
+                                  maxLength: 32
+                                  pattern: ^-?[0-9]+(\.[0-9]+)?$
+                                  type: string
+                                query:
+                                  description: The PromQL query, which is sent as
+                                    written. An empty result counts as unreadable.
+                                  maxLength: 4096
+                                  minLength: 1
+                                  type: string
+                                server:
+                                  description: The server, without /api/v1/query.
+                                  properties:
+                                    secretName:
+                                      description: |-
+                                        A Secret in the namespace tenon-system. Its key token is sent as a bearer token, or its keys
+                                        username and password as basic authentication. Its key url, if present, is called in place
+                                        of url, and its key ca.crt is trusted.
+                                      maxLength: 253
+                                      pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                      type: string
+                                    url:
+                                      description: An http or https URL without a
+                                        user name or password.
+                                      maxLength: 2048
+                                      pattern: ^https?://[^/?#@\s]+([/?][^\s]*)?$
+                                      type: string
+                                  type: object
+                                  x-kubernetes-validations:
+                                  - message: set url, or name a Secret that has the
+                                      key url
+                                    rule: has(self.url) || has(self.secretName)
+                              required:
+                              - query
+                              - server
+                              type: object
+                              x-kubernetes-validations:
+                              - message: set min, max or both
+                                rule: has(self.min) || has(self.max)
+                          required:
+                          - name
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set exactly one of prometheus and http
+                            rule: has(self.prometheus) != has(self.http)
+                        maxItems: 10
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - name
+                        x-kubernetes-list-type: map
+                      maxUnhealthyNodes:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        default: 10%
+                        description: |-
+                          How many new nodes may be unhealthy or fail to join, as a count or a percentage of the new
+                          nodes, rounded down. One more fails the rollout.
+                        maxLength: 6
+                        pattern: ^([0-9]{1,6}|(100|[0-9]{1,2})%)$
+                        x-kubernetes-int-or-string: true
+                        x-kubernetes-validations:
+                        - message: use a count of 0 or more, or a percentage
+                          rule: type(self) == string || self >= 0
+                      podReadyTimeout:
+                        default: 10m
+                        description: How long a pod on a new node may stay unready
+                          without crashing before the node counts as unhealthy.
+                        maxLength: 21
+                        pattern: ^([0-9]{1,6}(h|m|s)){1,3}$
+                        type: string
+                      toleration:
+                        description: |-
+                          How long a new node may be NotReady, or a pod on it may crash, before the node counts as
+                          unhealthy. The rollout waits meanwhile. Unset means the bake time, but at least 10s and at most 2m.
+                        maxLength: 21
+                        pattern: ^([0-9]{1,6}(h|m|s)){1,3}$
+                        type: string
+                    type: object
+                  ignore:
+                    description: Fields whose changes reach new nodes only.
+                    items:
+                      description: DriftField names a part of a pool's or class's
+                        declaration that nodes can differ in.
+                      enum:
+                      - image
+                      - subnets
+                      - securityGroups
+                      - capacityReservations
+                      - placementGroup
+                      - instanceProfile
+                      - amiFamily
+                      - userData
+                      - kubelet
+                      - blockDeviceMappings
+                      - instanceStorePolicy
+                      - metadataOptions
+                      - detailedMonitoring
+                      - associatePublicIPAddress
+                      - context
+                      - networkInterfaces
+                      - connectionTracking
+                      - cpuOptions
+                      - launchTemplate
+                      - cluster
+                      - networking
+                      - requirements
+                      - taints
+                      - startupTaints
+                      - labels
+                      - annotations
+                      - tags
+                      type: string
+                    maxItems: 50
+                    type: array
+                    x-kubernetes-list-type: set
+                  maxReplacedNodes:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: |-
+                      A rollout that would replace more nodes than this, as a count or a percentage of the pool's
+                      nodes, waits for approval, and a plan that would cause it is an error. Unset means no such limit.
+                    maxLength: 6
+                    pattern: ^([0-9]{1,6}|(100|[0-9]{1,2})%)$
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: use a count of 0 or more, or a percentage
+                      rule: type(self) == string || self >= 0
+                  maxSurge:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    default: 10%
+                    description: |-
+                      How many replacements may run beyond the pool's limits, as a count or a percentage of its
+                      nodes, rounded up. With 0, a node is drained before its replacement is launched.
+                    maxLength: 6
+                    pattern: ^([0-9]{1,6}|(100|[0-9]{1,2})%)$
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: use a count of 0 or more, or a percentage
+                      rule: type(self) == string || self >= 0
+                  onFailure:
+                    default: Rollback
+                    description: Rollback returns the nodes of a failed rollout to
+                      the stable revision. Pause leaves them as they are.
+                    enum:
+                    - Rollback
+                    - Pause
+                    type: string
+                  oneZoneAtATime:
+                    description: Each wave takes nodes from one zone, and a zone is
+                      finished before the next is begun.
+                    type: boolean
+                  pauseAfterWave:
+                    description: The wave after which the rollout waits for `tenon
+                      rollout promote` or promotedRevision.
+                    format: int32
+                    minimum: 1
+                    type: integer
+                  paused:
+                    description: While true, no further node is released. Gates and
+                      rollback stay active. The same as `tenon rollout pause`.
+                    type: boolean
+                  promotedRevision:
+                    description: Lets the rollout to this revision go on past pauseAfterWave.
+                      The same as `tenon rollout promote`.
+                    maxLength: 253
+                    type: string
+                  rejectedRevision:
+                    description: Takes back the rollout to this revision, for as long
+                      as it is named here. The same as `tenon rollout undo`.
+                    maxLength: 253
+                    type: string
+                  restartAt:
+                    description: |-
+                      Once this time has passed, the nodes created until then are replaced in waves. It is written
+                      as in 2027-01-31T02:00:00Z. The same as `tenon rollout restart`.
+                    format: date-time
+                    maxLength: 40
+                    type: string
+                  retryToken:
+                    description: Any new value tries a failed rollout again. The same
+                      as `tenon rollout retry`.
+                    maxLength: 253
+                    type: string
+                  startDelay:
+                    default: 15s
+                    description: |-
+                      How long a declaration must stay unchanged before its first wave, so that edits to a pool
+                      and its class replace each node once.
+                    maxLength: 21
+                    pattern: ^([0-9]{1,6}(h|m|s)){1,3}$
+                    type: string
+                  steps:
+                    description: |-
+                      How many nodes are released in all by each wave, as counts or percentages of the drifted
+                      nodes, such as 1, 10% and 50%. A last wave takes the rest. When set, firstWave and factor are not used.
+                    items:
+                      anyOf:
+                      - type: integer
+                      - type: string
+                      maxLength: 6
+                      pattern: ^([1-9][0-9]{0,5}|(100|[1-9][0-9]?)%)$
+                      x-kubernetes-int-or-string: true
+                    maxItems: 50
+                    type: array
+                    x-kubernetes-validations:
+                    - message: a step releases at least 1 node
+                      rule: self.all(s, type(s) == string || s >= 1)
+                  strategy:
+                    default: Waves
+                    description: |-
+                      Waves releases drifted nodes in growing waves, each of which must pass the gates.
+                      Immediate releases them all at once, with no gates and no rollback, so that only budgets
+                      and windows set the pace. Manual reports drift, and goes on as Waves once it is approved.
+                    enum:
+                    - Waves
+                    - Immediate
+                    - Manual
+                    type: string
+                  webhook:
+                    description: Receives a POST with a JSON body when a rollout starts,
+                      fails and finishes.
+                    properties:
+                      secretName:
+                        description: |-
+                          A Secret in the namespace tenon-system. Its key token is sent as a bearer token, or its keys
+                          username and password as basic authentication. Its key url, if present, is called in place
+                          of url, and its key ca.crt is trusted.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                      url:
+                        description: An http or https URL without a user name or password.
+                        maxLength: 2048
+                        pattern: ^https?://[^/?#@\s]+([/?][^\s]*)?$
+                        type: string
+                    type: object
+                    x-kubernetes-validations:
+                    - message: set url, or name a Secret that has the key url
+                      rule: has(self.url) || has(self.secretName)
                 type: object
+                x-kubernetes-validations:
+                - fieldPath: .duration
+                  message: set bakeTime for each wave or duration for the whole rollout,
+                    not both
+                  rule: '!has(self.bakeTime) || !has(self.duration)'
               template:
                 description: The pool's nodes.
                 properties:
@@ -744,13 +1092,39 @@ spec:
           status:
             default:
               observedGeneration: 0
-            description: NodePoolStatus is what the controller observes of a pool.
+            description: |-
+              NodePoolStatus is what the controller observes of a pool. Ready and RolledOut are always
+              present; Reconciling and Stalled only while they are true, and never together.
             properties:
+              bakedImages:
+                description: The last twenty images that have baked in this pool,
+                  oldest first. One that fails later is removed.
+                items:
+                  description: BakedImage is an image that has run in a pool for a
+                    whole bake without failing a gate.
+                  properties:
+                    bakedAt:
+                      description: When it had baked.
+                      format: date-time
+                      type: string
+                    id:
+                      description: The image's ID.
+                      type: string
+                    release:
+                      description: The alias that pins it, such as al2023@v20261101,
+                        where there is one.
+                      type: string
+                  required:
+                  - bakedAt
+                  - id
+                  type: object
+                type: array
               blocked:
                 description: Nodes that should go and are held back.
                 format: int32
                 type: integer
               conditions:
+                description: Ready, RolledOut, Reconciling and Stalled.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -809,10 +1183,49 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              costPerHour:
+                description: What the pool's nodes cost together, in dollars an hour.
+                type: string
               drifted:
                 description: Nodes that do not match it.
                 format: int32
                 type: integer
+              history:
+                description: The last ten rollouts, oldest first.
+                items:
+                  description: RolloutRecord is a past rollout.
+                  properties:
+                    change:
+                      description: What it changed.
+                      type: string
+                    endedAt:
+                      description: When it ended.
+                      format: date-time
+                      type: string
+                    message:
+                      description: The evidence of a failure.
+                      type: string
+                    nodes:
+                      description: How many nodes it replaced or relabelled.
+                      format: int32
+                      type: integer
+                    outcome:
+                      description: 'How it ended: Complete, Failed, Undone or Superseded.'
+                      type: string
+                    revision:
+                      description: Its target.
+                      type: string
+                    startedAt:
+                      description: When the change was first seen.
+                      format: date-time
+                      type: string
+                  required:
+                  - endedAt
+                  - outcome
+                  - revision
+                  - startedAt
+                  type: object
+                type: array
               launchRevisions:
                 description: The revisions that new nodes are launched from. A later
                   one is used only for pods that no earlier one can serve.
@@ -828,6 +1241,7 @@ spec:
                 format: int32
                 type: integer
               observedGeneration:
+                description: The generation of the pool that this status reflects.
                 format: int64
                 type: integer
               ready:
@@ -842,6 +1256,191 @@ spec:
                   pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                   x-kubernetes-int-or-string: true
                 description: The capacity of the pool's nodes together.
+                type: object
+              rollout:
+                description: The pool's revisions, and the progress from one to another.
+                properties:
+                  approved:
+                    description: A person has let the rollout start.
+                    type: boolean
+                  bakeStartedAt:
+                    description: When its displaced pods had landed.
+                    format: date-time
+                    type: string
+                  bakedWaves:
+                    description: How many waves have baked.
+                    format: int32
+                    type: integer
+                  blockers:
+                    description: What holds released nodes back, the most common first.
+                    items:
+                      description: RolloutBlocker is an obstacle and how many nodes
+                        it holds.
+                      properties:
+                        message:
+                          description: Names the obstacle and, where it is known,
+                            when it ends.
+                          type: string
+                        nodes:
+                          description: How many nodes it holds.
+                          format: int32
+                          type: integer
+                        reason:
+                          description: Names the kind of obstacle, in CamelCase.
+                          type: string
+                      required:
+                      - message
+                      - nodes
+                      - reason
+                      type: object
+                    type: array
+                  change:
+                    description: What changes, for people.
+                    type: string
+                  done:
+                    description: How many released nodes have been replaced or relabelled.
+                    format: int32
+                    type: integer
+                  estimatedEnd:
+                    description: When the rollout should end if nothing holds it up.
+                    format: date-time
+                    type: string
+                  failure:
+                    description: Why it failed or was taken back.
+                    properties:
+                      at:
+                        description: When the verdict fell.
+                        format: date-time
+                        type: string
+                      message:
+                        description: The evidence.
+                        type: string
+                      nodePool:
+                        description: The pool in which it fell, if that is another.
+                        type: string
+                      reason:
+                        description: The gate that failed, in CamelCase.
+                        type: string
+                    required:
+                    - at
+                    - message
+                    - reason
+                    type: object
+                  handled:
+                    description: The one-time requests that have been acted on.
+                    properties:
+                      promote:
+                        description: Of the annotation tenon.sh/rollout-promote.
+                        type: string
+                      restart:
+                        description: The latest time of restart that has passed.
+                        format: date-time
+                        type: string
+                      retry:
+                        description: Of the annotation tenon.sh/rollout-retry.
+                        type: string
+                      retryToken:
+                        description: Of spec.rollout.retryToken.
+                        type: string
+                      undo:
+                        description: Of the annotation tenon.sh/rollout-undo.
+                        type: string
+                    type: object
+                  nextStep:
+                    description: What happens next, or what is waited for.
+                    type: string
+                  phase:
+                    description: |-
+                      Where the rollout stands: Complete, Untried, Pending, AwaitingApproval, Progressing, Baking,
+                      Paused, RollingBack, RolledBack or Failed.
+                    type: string
+                  previousRevision:
+                    description: The stable revision before that, to which an undo
+                      of a finished rollout returns.
+                    type: string
+                  promoted:
+                    description: A person has let it go on past pauseAfterWave.
+                    type: boolean
+                  rejectedNodes:
+                    description: The claims of a failed rollout, which are cordoned
+                      and replaced ahead of all others.
+                    items:
+                      type: string
+                    type: array
+                  releasedNodes:
+                    description: The claims that are released and not yet done.
+                    items:
+                      type: string
+                    type: array
+                  retried:
+                    description: A person has retried it, so earlier verdicts of other
+                      pools do not count.
+                    type: boolean
+                  stableRevision:
+                    description: The last revision that proved itself, to which a
+                      rollback returns.
+                    type: string
+                  stableUnusable:
+                    description: Why no node can be launched from the stable revision,
+                      if that is so.
+                    type: string
+                  startedAt:
+                    description: When the change was first seen.
+                    format: date-time
+                    type: string
+                  targetRevision:
+                    description: The revision that matches the declaration.
+                    type: string
+                  unsent:
+                    description: What the webhook has yet to be told.
+                    items:
+                      description: RolloutNotice reports a turn in a rollout.
+                      properties:
+                        at:
+                          description: When it happened.
+                          format: date-time
+                          type: string
+                        event:
+                          description: What happened.
+                          type: string
+                        message:
+                          description: The particulars, for people.
+                          type: string
+                        revision:
+                          description: The rollout's target.
+                          type: string
+                      required:
+                      - at
+                      - event
+                      - message
+                      - revision
+                      type: object
+                    type: array
+                  wave:
+                    description: The current wave, from 1.
+                    format: int32
+                    type: integer
+                  waveStartedAt:
+                    description: When the current wave was released.
+                    format: date-time
+                    type: string
+                  waves:
+                    description: How many nodes are released in all by each wave,
+                      past and planned.
+                    items:
+                      format: int32
+                      type: integer
+                    type: array
+                  workloads:
+                    additionalProperties:
+                      format: int32
+                      type: integer
+                    description: The workloads that were healthy on released nodes,
+                      each with its number of ready pods at that time.
+                    type: object
+                  zone:
+                    description: The zone whose turn it is, with oneZoneAtATime.
+                    type: string
                 type: object
               upToDate:
                 description: Nodes that match the declaration.
