@@ -1,0 +1,74 @@
+package disruption
+
+import (
+	"fmt"
+	"time"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/drain"
+)
+
+// Values of a blocker's Reason, besides the kinds of drain.Obstacle.
+const (
+	HeldByPause        = "Paused"
+	HeldByInvalidRules = "InvalidRules"
+	HeldByFreeze       = "Freeze"
+	HeldByWindow       = "OutsideWindow"
+	HeldByZeroBudget   = "ZeroBudget"
+	HeldByBudget       = "BudgetInUse"
+	HeldByRate         = "RateReached"
+	HeldByZone         = "OtherZoneFirst"
+	HeldByAge          = "MinNodeAge"
+	HeldByBackOff      = "BackOff"
+	HeldByStart        = "Starting"
+	HeldByNoRoom       = "NoRoomForPods"
+	HeldByController   = "RunsController"
+
+	HeldByPolicy     = "ConsolidationPolicy"
+	HeldByActivity   = "ConsolidateAfter"
+	HeldByCanary     = "Canary"
+	HeldByArrivals   = "AwaitsPods"
+	HeldByMinNodes   = "MinNodes"
+	HeldByHalfLife   = "ScaleDownHalfLife"
+	HeldByNoSaving   = "NoSaving"
+	HeldByOtherCause = "OtherReasonFirst"
+)
+
+// Hold is what keeps a node, and for how long.
+type Hold struct {
+	v1.Blocker
+	// Until is when the hold ends by itself, or zero where that is unknown.
+	Until time.Time
+}
+
+// Queued reports whether the node only waits for other nodes to finish leaving.
+func (h *Hold) Queued() bool {
+	return h != nil && (h.Reason == HeldByBudget || h.Reason == HeldByZone)
+}
+
+func holdf(reason, format string, args ...any) *Hold {
+	return &Hold{Blocker: v1.Blocker{Reason: reason, Message: fmt.Sprintf(format, args...)}}
+}
+
+// until adds the end of the hold, unless it is the zero time.
+func (h *Hold) until(t time.Time) *Hold {
+	if !t.IsZero() {
+		h.Until = t
+		h.Message += " until " + stamp(t)
+	}
+	return h
+}
+
+func (h *Hold) blocker() *v1.Blocker {
+	if h == nil {
+		return nil
+	}
+	return &h.Blocker
+}
+
+func holdOf(o *drain.Obstacle) *Hold {
+	if o == nil {
+		return nil
+	}
+	return &Hold{Blocker: v1.Blocker{Reason: o.Kind, Message: o.Message}, Until: o.Until}
+}

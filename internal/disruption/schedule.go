@@ -1,0 +1,136 @@
+package disruption
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+	_ "time/tzdata" // Container images and Windows hosts have no zone database.
+
+	"github.com/robfig/cron/v3"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+)
+
+// horizon is how far ahead the end of a wait is looked for.
+const horizon = 400 * 24 * time.Hour
+
+// recurrence is a span that recurs by a local clock. It is active whenever that clock reads
+// between a cron hit and the hit plus the length, so "22:00 for 8h" ends at 06:00 on every night.
+// To get that, cron runs on clock readings dressed as UTC, which have no gaps or repeats.
+type recurrence struct {
+	hits   cron.Schedule
+	length time.Duration
+	zone   *time.Location
+}
+
+func newRecurrence(schedule v1.Schedule, length v1.Duration, timeZone v1.TimeZone) (recurrence, error) {
+	hits, scheduleErr := parseSchedule(schedule)
+	zone, zoneErr := loadZone(timeZone)
+	span, lengthErr := parseLength(length)
+	return recurrence{hits, span, zone}, errors.Join(scheduleErr, zoneErr, lengthErr)
+}
+
+func parseSchedule(schedule v1.Schedule) (cron.Schedule, error) {
+	const advice = "use minute, hour, day, month and weekday, as in \"0 22 * * mon-fri\""
+	text := string(schedule)
+	if strings.Contains(text, "TZ=") || strings.HasPrefix(text, "@every") {
+		return nil, errors.New(advice + ", and name the zone in timeZone")
+	}
+	hits, err := cron.ParseStandard(text)
+	if err != nil {
+		return nil, fmt.Errorf("%w; %s", err, advice)
+	}
+	// Cron looks five years ahead, which from here takes in a leap day.
+	if hits.Next(time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)).IsZero() {
+		return nil, errors.New("no date matches this schedule; check its day and month")
+	}
+	return hits, nil
+}
+
+func loadZone(name v1.TimeZone) (*time.Location, error) {
+	zone, err := time.LoadLocation(string(name))
+	if err != nil || name == "Local" {
+		return nil, errors.New("not an IANA time zone; use one such as Europe/Berlin")
+	}
+	return zone, nil
+}
+
+func parseLength(length v1.Duration) (time.Duration, error) {
+	if span := length.Or(0); span > 0 {
+		return span, nil
+	}
+	return 0, errors.New("not a duration above zero; use hours, minutes and seconds, as in 1h30m")
+}
+
+// at reports whether the span is active at t, and a later time before which that stays so.
+func (r recurrence) at(t time.Time) (active bool, until time.Time) {
+	local := t.In(r.zone)
+	_, offset := local.Zone()
+	reading := t.UTC().Add(time.Duration(offset) * time.Second)
+	edge := r.hits.Next(reading.Add(-r.length))
+	if edge.IsZero() {
+		return false, t.Add(horizon)
+	}
+	if active = !edge.After(reading); active {
+		edge = r.lastHit(edge, reading).Add(r.length)
+	}
+	until = t.Add(edge.Sub(reading))
+	if _, change := local.ZoneBounds(); change.After(t) && change.Before(until) {
+		return active, change
+	}
+	return active, until
+}
+
+// lastHit returns the latest hit from first to limit. It bisects, since a schedule may hit every minute.
+func (r recurrence) lastHit(first, limit time.Time) time.Time {
+	for high := limit; high.Sub(first) >= time.Minute; {
+		middle := first.Add(high.Sub(first) / 2)
+		if hit := r.hits.Next(middle); !hit.IsZero() && !hit.After(limit) {
+			first = hit
+		} else {
+			high = middle
+		}
+	}
+	if hit := r.hits.Next(first); !hit.IsZero() && !hit.After(limit) {
+		return hit
+	}
+	return first
+}
+
+// freezeSpan returns when a freeze starts and when it is over.
+func freezeSpan(f v1.Freeze) (start, end time.Time, err error) {
+	zone, err := loadZone(f.TimeZone)
+	if err != nil {
+		return start, end, err
+	}
+	start, _, startErr := parseLocal(f.Start, zone)
+	end, wholeDay, endErr := parseLocal(f.End, zone)
+	if wholeDay {
+		end = end.AddDate(0, 0, 1)
+	}
+	return start, end, errors.Join(startErr, endErr)
+}
+
+func parseLocal(text v1.LocalTime, zone *time.Location) (t time.Time, wholeDay bool, err error) {
+	if t, err = time.ParseInLocation(time.DateOnly, string(text), zone); err == nil {
+		return t, true, nil
+	}
+	if t, err = time.ParseInLocation("2006-01-02T15:04", string(text), zone); err == nil {
+		return t, false, nil
+	}
+	return t, false, errors.New("use a day such as 2026-12-24, or a minute such as 2026-12-24T18:00")
+}
+
+// stamp writes a time for a message. It is absolute, so that an unchanged wait keeps an unchanged message.
+func stamp(t time.Time) string {
+	return t.UTC().Format("2006-01-02 15:04:05 UTC")
+}
+
+// earliest returns the earlier of two times, of which the zero time stands for never.
+func earliest(a, b time.Time) time.Time {
+	if a.IsZero() || (!b.IsZero() && b.Before(a)) {
+		return b
+	}
+	return a
+}
