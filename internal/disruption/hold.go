@@ -23,15 +23,15 @@ const (
 	HeldByStart        = "Starting"
 	HeldByNoRoom       = "NoRoomForPods"
 	HeldByController   = "RunsController"
+	HeldByOtherPool    = "OtherPoolFirst"
 
-	HeldByPolicy     = "ConsolidationPolicy"
-	HeldByActivity   = "ConsolidateAfter"
-	HeldByCanary     = "Canary"
-	HeldByArrivals   = "AwaitsPods"
-	HeldByMinNodes   = "MinNodes"
-	HeldByHalfLife   = "ScaleDownHalfLife"
-	HeldByNoSaving   = "NoSaving"
-	HeldByOtherCause = "OtherReasonFirst"
+	HeldByPolicy   = "ConsolidationPolicy"
+	HeldByActivity = "ConsolidateAfter"
+	HeldByCanary   = "Canary"
+	HeldByArrivals = "AwaitsPods"
+	HeldByMinNodes = "MinNodes"
+	HeldByHalfLife = "ScaleDownHalfLife"
+	HeldByNoSaving = "NoSaving"
 )
 
 // Hold is what keeps a node, and for how long.
@@ -71,4 +71,13 @@ func holdOf(o *drain.Obstacle) *Hold {
 		return nil
 	}
 	return &Hold{Blocker: v1.Blocker{Reason: o.Kind, Message: o.Message}, Until: o.Until}
+}
+
+// PoolWide reports whether a blocker with this Reason would hold any other node of the pool too.
+func PoolWide(reason string) bool {
+	switch reason {
+	case HeldByPause, HeldByInvalidRules, HeldByFreeze, HeldByWindow, HeldByZeroBudget, HeldByBudget, HeldByRate, HeldByOtherPool:
+		return true
+	}
+	return false
 }
