@@ -13,6 +13,7 @@ import (
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Cluster,shortName=tclaim,categories=tenon
 // +kubebuilder:subresource:status
+// +kubebuilder:selectablefield:JSONPath=`.status.instance.id`
 // +kubebuilder:printcolumn:name="Pool",type=string,JSONPath=`.spec.nodePool`
 // +kubebuilder:printcolumn:name="Type",type=string,JSONPath=`.status.instance.type`
 // +kubebuilder:printcolumn:name="Capacity",type=string,JSONPath=`.status.instance.capacityType`
@@ -89,6 +90,9 @@ type NodeClaimStatus struct {
 	// Why the node is going.
 	// +optional
 	Departure *Departure `json:"departure,omitempty"`
+	// The last departure that was called off.
+	// +optional
+	Abandoned *Abandonment `json:"abandoned,omitempty"`
 	// When a pod other than a DaemonSet's last arrived or left.
 	// +optional
 	LastPodEventTime *metav1.Time `json:"lastPodEventTime,omitempty"`

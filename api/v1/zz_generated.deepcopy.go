@@ -1262,6 +1262,11 @@ func (in *NodeClaimStatus) DeepCopyInto(out *NodeClaimStatus) {
 		*out = new(Departure)
 		(*in).DeepCopyInto(*out)
 	}
+	if in.Abandoned != nil {
+		in, out := &in.Abandoned, &out.Abandoned
+		*out = new(Abandonment)
+		(*in).DeepCopyInto(*out)
+	}
 	if in.LastPodEventTime != nil {
 		in, out := &in.LastPodEventTime, &out.LastPodEventTime
 		*out = (*in).DeepCopy()

@@ -68,6 +68,7 @@ func NewClients(cfg awssdk.Config) *Clients {
 type Interceptor func(ctx context.Context, action string, send func() error) error
 
 // Intercept returns a copy of cfg whose clients pass every attempt, retries included, through around.
+// An interceptor that is added later runs outside the earlier ones.
 func Intercept(cfg awssdk.Config, name string, around Interceptor) awssdk.Config {
 	step := middleware.FinalizeMiddlewareFunc("Tenon"+name, func(
 		ctx context.Context, in middleware.FinalizeInput, next middleware.FinalizeHandler,
@@ -79,7 +80,7 @@ func Intercept(cfg awssdk.Config, name string, around Interceptor) awssdk.Config
 		})
 		return out, meta, err
 	})
-	cfg.APIOptions = append(slices.Clip(cfg.APIOptions), func(s *middleware.Stack) error {
+	cfg.APIOptions = slices.Insert(slices.Clone(cfg.APIOptions), 0, func(s *middleware.Stack) error {
 		return s.Finalize.Add(step, middleware.After)
 	})
 	return cfg

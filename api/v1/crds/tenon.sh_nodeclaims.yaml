@@ -146,6 +146,34 @@ spec:
           status:
             description: NodeClaimStatus is what has become of a claim.
             properties:
+              abandoned:
+                description: The last departure that was called off.
+                properties:
+                  cause:
+                    description: Why it stayed, in CamelCase.
+                    type: string
+                  count:
+                    description: How many of the node's departures have been called
+                      off.
+                    format: int32
+                    type: integer
+                  message:
+                    description: The particulars, for people.
+                    type: string
+                  reason:
+                    description: Why the node was going.
+                    type: string
+                  retryAt:
+                    description: The node is not chosen again before this time.
+                    format: date-time
+                    type: string
+                required:
+                - cause
+                - count
+                - message
+                - reason
+                - retryAt
+                type: object
               appliedRevision:
                 description: The revision last applied in place. Empty means the one
                   it was launched from.
@@ -395,6 +423,8 @@ spec:
         required:
         - spec
         type: object
+    selectableFields:
+    - jsonPath: .status.instance.id
     served: true
     storage: true
     subresources:

@@ -1,0 +1,41 @@
+// Package kube builds Kubernetes clients that know Tenon's kinds.
+package kube
+
+import (
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+)
+
+// Scheme returns a new scheme of the built-in kinds and Tenon's.
+func Scheme() *runtime.Scheme {
+	s := runtime.NewScheme()
+	utilruntime.Must(scheme.AddToScheme(s))
+	utilruntime.Must(v1.AddToScheme(s))
+	return s
+}
+
+// Unthrottled returns a copy of cfg that leaves pacing to the API server's
+// priority and fairness, unless cfg sets a rate of its own.
+func Unthrottled(cfg *rest.Config) *rest.Config {
+	cfg = rest.CopyConfig(cfg)
+	if cfg.QPS == 0 {
+		cfg.QPS = -1
+	}
+	return cfg
+}
+
+// NewClient returns a client without a cache.
+func NewClient(cfg *rest.Config) (client.WithWatch, error) {
+	c, err := client.NewWithWatch(Unthrottled(cfg), client.Options{Scheme: Scheme()})
+	if err != nil {
+		return nil, fmt.Errorf("connect to the cluster: %w", err)
+	}
+	return c, nil
+}
