@@ -1,0 +1,228 @@
+// Package awssim is a simulated AWS account behind one http.Handler. It speaks
+// the wire protocols of EC2, IAM, STS, SSM, SQS, Pricing and EKS, so that an
+// unchanged SDK reaches it through AWS_ENDPOINT_URL, and it misbehaves as AWS
+// does: on request, and repeatably from a seed.
+//
+// It knows nothing of Kubernetes. The sandbox watches its instances and plays their kubelets.
+package awssim
+
+import (
+	"cmp"
+	"fmt"
+	"hash/fnv"
+	"math/rand/v2"
+	"net/netip"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+	"k8s.io/utils/clock"
+)
+
+// Cloud is one account in one region. Its methods are safe for concurrent use.
+type Cloud struct {
+	account string
+	// other is the account behind OtherAccessKey.
+	other func() *Cloud
+
+	mu  sync.Mutex
+	cfg Config
+	// now is the time of the operation that holds mu.
+	now      time.Time
+	random   *rand.Rand
+	agenda   []appointment
+	watchers []chan struct{}
+
+	resources
+	troubles
+
+	calls   []Call
+	counts  map[string]int
+	buckets map[string]*rate.Limiter
+	pages   int
+}
+
+// resources are what the account holds, by ID or else by name.
+type resources struct {
+	stockroom  *stockroom
+	spotPrices map[string]float64
+	images     map[string]*Image
+	releases   []Release
+	params     map[string]string
+
+	subnets      map[string]*Subnet
+	addresses    map[string]bool
+	groups       map[string]*securityGroup
+	placements   map[string]*placementGroup
+	reservations map[string]*Reservation
+	// roles says of each role whether it may join the cluster.
+	roles    map[string]bool
+	profiles map[string]*InstanceProfile
+
+	templates map[string]*LaunchTemplate
+	// fleets are kept by client token.
+	fleets    map[string]*fleet
+	instances map[string]*Instance
+	launched  int
+	// attachments holds the tags of volumes and network interfaces.
+	attachments map[string]map[string]string
+
+	queue []*message
+	// arrival is closed and replaced when the queue may have something to receive.
+	arrival chan struct{}
+}
+
+// troubles are the faults and limits in force.
+type troubles struct {
+	policy    []statement
+	faults    []*activeFault
+	shortages []*Shortage
+	dooms     []*Doom
+	quotas    []*Quota
+	darkZones []string
+	// withdrawn are patterns of an offering's key.
+	withdrawn []string
+}
+
+// appointment is something that happens by itself at a set time.
+type appointment struct {
+	at time.Time
+	do func()
+}
+
+// New returns an account with a cluster, a network, a node role, a queue and images, and no instances.
+func New(cfg Config) (*Cloud, error) {
+	cfg.Version = cmp.Or(cfg.Version, "1.37")
+	cfg.ServiceCIDR = cmp.Or(cfg.ServiceCIDR, "10.100.0.0/16")
+	if cfg.Clock == nil {
+		cfg.Clock = clock.RealClock{}
+	}
+	if _, err := parseMinor(cfg.Version); err != nil {
+		return nil, err
+	}
+	if _, err := netip.ParsePrefix(cfg.ServiceCIDR); err != nil {
+		return nil, fmt.Errorf("service CIDR: %w", err)
+	}
+	c := newAccount(Account, cfg)
+	c.other = sync.OnceValue(func() *Cloud { return newAccount(OtherAccount, cfg) })
+	return c, nil
+}
+
+func newAccount(account string, cfg Config) *Cloud {
+	c := &Cloud{
+		account: account,
+		cfg:     cfg,
+		now:     cfg.Clock.Now(),
+		random:  rand.New(rand.NewPCG(cfg.Seed, hash(account))), //nolint:gosec // Runs must repeat.
+		counts:  map[string]int{},
+		buckets: map[string]*rate.Limiter{},
+		resources: resources{
+			stockroom:    newStockroom(),
+			spotPrices:   map[string]float64{},
+			images:       map[string]*Image{},
+			params:       map[string]string{},
+			subnets:      map[string]*Subnet{},
+			addresses:    map[string]bool{},
+			groups:       map[string]*securityGroup{},
+			placements:   map[string]*placementGroup{},
+			reservations: map[string]*Reservation{},
+			roles:        map[string]bool{},
+			profiles:     map[string]*InstanceProfile{},
+			templates:    map[string]*LaunchTemplate{},
+			fleets:       map[string]*fleet{},
+			instances:    map[string]*Instance{},
+			attachments:  map[string]map[string]string{},
+			arrival:      make(chan struct{}),
+		},
+	}
+	c.seedNetwork()
+	c.seedIAM()
+	c.seedImages()
+	return c
+}
+
+// Behave changes how AWS behaves from now on.
+func (c *Cloud) Behave(change func(*Behavior)) {
+	defer c.lock()()
+	change(&c.cfg.Behavior)
+}
+
+// SetVersion upgrades the cluster, as EKS reports it, to a minor version such as 1.38.
+func (c *Cloud) SetVersion(version string) error {
+	if _, err := parseMinor(version); err != nil {
+		return err
+	}
+	defer c.lock()()
+	c.cfg.Version = version
+	return nil
+}
+
+// Watch returns a channel that receives after any instance appears or changes
+// state. Notices are merged while the receiver is busy.
+func (c *Cloud) Watch() (changed <-chan struct{}, stop func()) {
+	defer c.lock()()
+	ch := make(chan struct{}, 1)
+	return ch, register(c, &c.watchers, ch)
+}
+
+func (c *Cloud) notify() {
+	for _, ch := range c.watchers {
+		select {
+		case ch <- struct{}{}:
+		default:
+		}
+	}
+}
+
+// lock takes the account's lock and catches up with the clock.
+func (c *Cloud) lock() (unlock func()) {
+	c.mu.Lock()
+	now := c.cfg.Clock.Now()
+	for len(c.agenda) > 0 && !c.agenda[0].at.After(now) {
+		next := c.agenda[0]
+		c.agenda = c.agenda[1:]
+		c.now = next.at
+		next.do()
+	}
+	c.now = now
+	return c.mu.Unlock
+}
+
+// after runs do under the lock once d has passed, or at once if d is zero.
+func (c *Cloud) after(d time.Duration, do func()) {
+	if d <= 0 {
+		do()
+		return
+	}
+	at := c.now.Add(d)
+	i := len(c.agenda)
+	for i > 0 && c.agenda[i-1].at.After(at) {
+		i--
+	}
+	c.agenda = slices.Insert(c.agenda, i, appointment{at, do})
+	// A fake clock calls back while holding its own lock, hence the goroutine.
+	c.cfg.Clock.AfterFunc(at.Sub(c.cfg.Clock.Now()), func() { go func() { c.lock()() }() })
+}
+
+// register appends to a list under the lock, which the caller holds, and returns the way to undo that.
+func register[T comparable](c *Cloud, list *[]T, item T) (remove func()) {
+	*list = append(*list, item)
+	return func() {
+		defer c.lock()()
+		*list = slices.DeleteFunc(*list, func(other T) bool { return other == item })
+	}
+}
+
+func (c *Cloud) newID(prefix string) string {
+	return fmt.Sprintf("%s-0%016x", prefix, c.random.Uint64())
+}
+
+// fixedID is the same in every sandbox, so that examples can name it.
+func fixedID(prefix, name string) string { return fmt.Sprintf("%s-0%016x", prefix, hash(name)) }
+
+func hash(s string) uint64 {
+	h := fnv.New64a()
+	_, _ = h.Write([]byte(s))
+	return rand.NewPCG(h.Sum64(), h.Sum64()).Uint64()
+}

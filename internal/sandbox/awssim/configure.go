@@ -1,0 +1,228 @@
+package awssim
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// configure works out what a pool's instances would be, and finds the mistakes that a template hides until launch.
+func (c *Cloud) configure(r *request, p *pool) *apiError {
+	i := &Instance{
+		Type: p.shape.Name, Shape: &p.shape.Shape, Spot: p.spot, Tenancy: p.tenancy(), TemplateID: p.template.ID,
+		Zone: p.subnet.Zone, ZoneID: zoneID(p.subnet.Zone), SubnetID: p.subnet.ID, Protected: p.data.flag("DisableApiTermination"),
+		avoidsReservations: p.data.str("CapacityReservationSpecification", "CapacityReservationPreference") == "none",
+	}
+	for _, step := range []func(*pool, *Instance) *apiError{
+		c.checkSold, c.configureImage, configureDisks, c.configureNetwork, c.configureProfile, configureMetadata, c.configurePlacement,
+	} {
+		if err := step(p, i); err != nil {
+			return err
+		}
+	}
+	if err := c.authorize(r, c.launching(r, p, i)...); err != nil {
+		return err
+	}
+	p.prototype = i
+	return c.ensureSpotRole(r, p)
+}
+
+func (c *Cloud) checkSold(p *pool, i *Instance) *apiError {
+	switch {
+	case likeAny(c.withdrawn, i.Type+" "+i.Zone):
+		return fail("Unsupported", "Your requested instance type (%s) is not supported in your requested Availability Zone (%s).", i.Type, i.Zone)
+	case p.spot && !p.shape.Spot:
+		return fail("InvalidFleetConfiguration", "Instance type %s is not sold as spot.", i.Type)
+	case !p.spot && len(p.data.tagsFor("spot-instances-request")) > 0:
+		return fail("InvalidParameterValue", "'spot-instances-request' is not a valid taggable resource type for this operation.")
+	}
+	return checkTags(nil, p.tags)
+}
+
+func (c *Cloud) configureImage(p *pool, i *Instance) (err *apiError) {
+	id := p.setting("ImageId").str()
+	if name, ok := strings.CutPrefix(id, "resolve:ssm:"); ok {
+		id = c.params[name]
+	}
+	img := c.images[id]
+	switch {
+	case !strings.HasPrefix(id, "ami-"):
+		return fail("InvalidAMIID.Malformed", "The image ID '%s' is not valid. The expected format is ami-xxxxxxxx or ami-xxxxxxxxxxxxxxxxx.", id)
+	case img == nil:
+		return fail("InvalidAMIID.NotFound", "The image id '[%s]' does not exist", id)
+	case img.Arch != p.shape.Arch:
+		return fail("InvalidParameterValue", "The architecture '%s' of the specified instance type does not match the architecture '%s' of the specified AMI.", ec2Arch(p.shape.Arch), ec2Arch(img.Arch))
+	}
+	i.Image = *img
+	i.UserData, err = decodeUserData(p.userData)
+	return err
+}
+
+func configureDisks(p *pool, i *Instance) *apiError {
+	i.Disks = i.Image.disks()
+	for _, m := range slices.Concat(p.data.list("BlockDeviceMapping"), p.override.list("BlockDeviceMapping")) {
+		ebs, device := m.at("Ebs"), m.str("DeviceName")
+		if ebs == nil {
+			continue
+		}
+		at := slices.IndexFunc(i.Disks, func(d Disk) bool { return d.Device == device })
+		if at < 0 {
+			at, i.Disks = len(i.Disks), append(i.Disks, Disk{Device: device, Type: "gp2"})
+		}
+		d := &i.Disks[at]
+		d.SizeGiB = cmp.Or(int64(ebs.num("VolumeSize")), d.SizeGiB)
+		d.Type, d.Encrypted = cmp.Or(ebs.str("VolumeType"), d.Type), ebs.flag("Encrypted")
+		if d.SizeGiB == 0 && !ebs.has("SnapshotId") {
+			return fail("InvalidBlockDeviceMapping", "The mapping of %s needs a size or a snapshot.", device)
+		}
+	}
+	for at, snapshot := range i.Image.disks() {
+		if size := i.Disks[at].SizeGiB; size < snapshot.SizeGiB {
+			return fail("InvalidBlockDeviceMapping", "Volume of size %dGB is smaller than the snapshot of %s, expect size >= %dGB", size, snapshot.Device, snapshot.SizeGiB)
+		}
+	}
+	return nil
+}
+
+func (c *Cloud) configureNetwork(p *pool, i *Instance) *apiError {
+	interfaces := p.data.list("NetworkInterface")
+	i.SecurityGroups, i.PublicIP = p.data.strs("SecurityGroupId"), p.subnet.Public
+	if len(interfaces) > 0 {
+		if len(i.SecurityGroups) > 0 {
+			return fail("InvalidParameterCombination", "Network interfaces and an instance-level security groups may not be specified on the same request")
+		}
+		i.SecurityGroups = interfaces[0].strs("SecurityGroupId")
+		if public := interfaces[0].at("AssociatePublicIpAddress"); public != nil {
+			i.PublicIP = public.flag()
+		}
+	}
+	if len(i.SecurityGroups) == 0 {
+		i.SecurityGroups = []string{fixedID("sg", "default")}
+	}
+	for _, id := range i.SecurityGroups {
+		if c.groups[id] == nil {
+			return fail("InvalidGroup.NotFound", "The security group '%s' does not exist in VPC '%s'", id, vpcID)
+		}
+	}
+	return configureInterfaces(interfaces, i)
+}
+
+func configureInterfaces(interfaces []*params, i *Instance) *apiError {
+	for _, n := range interfaces {
+		if strings.HasPrefix(n.str("InterfaceType"), "efa") {
+			i.EFAInterfaces++
+		}
+		switch {
+		case len(interfaces) > 1 && n.flag("AssociatePublicIpAddress"):
+			return fail("InvalidParameterCombination", "The associatePublicIPAddress parameter cannot be specified when launching with multiple network interfaces.")
+		case int64(i.EFAInterfaces) > i.Shape.EFAInterfaces, int64(n.num("NetworkCardIndex")) >= max(1, i.Shape.NetworkCards):
+			return fail("InvalidFleetConfiguration", "Instance type %s does not support the template's network interfaces.", i.Type)
+		}
+	}
+	return nil
+}
+
+func (c *Cloud) configureProfile(p *pool, i *Instance) *apiError {
+	spec := p.setting("IamInstanceProfile")
+	if spec == nil {
+		return nil
+	}
+	field, value, name := "name", spec.str("Name"), spec.str("Name")
+	if name == "" {
+		field, value, name = "arn", spec.str("Arn"), path.Base(spec.str("Arn"))
+	}
+	profile := c.profiles[name]
+	if profile == nil || c.now.Before(profile.usableAt) {
+		return fail("InvalidParameterValue", "Value (%s) for parameter iamInstanceProfile.%s is invalid. Invalid IAM Instance Profile %s", value, field, field)
+	}
+	i.Profile, i.profileARN, i.Role, i.MayJoin = name, profile.arn, profile.Role, c.roles[profile.Role]
+	return nil
+}
+
+func configureMetadata(p *pool, i *Instance) *apiError {
+	i.MetadataOptions = map[string]string{}
+	if options := p.setting("MetadataOptions"); options != nil {
+		for name, option := range options.fields {
+			i.MetadataOptions[name] = option.value
+		}
+	}
+	for _, key := range sortedKeys(p.tags) {
+		if i.MetadataOptions["InstanceMetadataTags"] == "enabled" && strings.ContainsAny(key, "/ ") {
+			return fail("InvalidParameterValue", "'%s' is not a valid tag key. Tag keys must match pattern ([0-9a-zA-Z\\-_+=,.@:]{1,255})", key)
+		}
+	}
+	return nil
+}
+
+func (c *Cloud) configurePlacement(p *pool, i *Instance) (err *apiError) {
+	if p.group, err = c.placementOf(p); p.group != nil {
+		i.PlacementGroup = p.group.name
+	}
+	return err
+}
+
+// launching is everything that IAM checks when a fleet launches from a pool.
+func (c *Cloud) launching(r *request, p *pool, i *Instance) []access {
+	used := []access{
+		{resource: "arn:aws:ec2:" + Region + "::image/" + i.Image.ID},
+		{resource: c.arn("ec2", "subnet/"+i.SubnetID), resourceTags: p.subnet.Tags},
+		{resource: c.arn("ec2", "launch-template/"+p.template.ID), resourceTags: p.template.Tags},
+	}
+	needs := slices.Concat(used, c.creating("CreateFleet", "instance", p.tags))
+	for _, id := range i.SecurityGroups {
+		used = append(used, access{resource: c.arn("ec2", "security-group/"+id), resourceTags: c.groups[id].tags})
+	}
+	if id := p.data.str("CapacityReservationSpecification", "CapacityReservationTarget", "CapacityReservationId"); id != "" {
+		used = append(used, access{resource: c.arn("ec2", "capacity-reservation/"+id)})
+	}
+	if i.PlacementGroup != "" {
+		used = append(used, access{resource: c.arn("ec2", "placement-group/"+i.PlacementGroup)})
+	}
+	if key := p.setting("KeyName").str(); key != "" {
+		used = append(used, access{resource: c.arn("ec2", "key-pair/"+key)})
+	}
+	for _, a := range used {
+		a.action = "ec2:RunInstances"
+		needs = append(needs, a)
+	}
+	needs = slices.Concat(needs, c.creating("RunInstances", "instance", p.tags),
+		c.creating("RunInstances", "volume", p.tagsFor(r, "volume")),
+		c.creating("RunInstances", "network-interface", p.tagsFor(r, "network-interface")))
+	if p.spot {
+		needs = append(needs, c.creating("RunInstances", "spot-instances-request", p.tagsFor(r, "spot-instances-request"))...)
+	}
+	if i.Role != "" {
+		needs = append(needs, c.passing(i.Role))
+	}
+	return needs
+}
+
+func (p *pool) tagsFor(r *request, kind string) map[string]string {
+	return cloneTags(p.data.tagsFor(kind), r.tagsFor(kind))
+}
+
+// ensureSpotRole creates the service-linked role on an account's first spot launch, if the caller may.
+func (c *Cloud) ensureSpotRole(r *request, p *pool) *apiError {
+	if !p.spot || !c.cfg.Behavior.NoSpotRole {
+		return nil
+	}
+	if c.policy != nil && !r.admin() && !c.allows(r, &access{
+		action: "iam:CreateServiceLinkedRole", resource: c.arn("iam", "role/aws-service-role/spot.amazonaws.com/AWSServiceRoleForEC2Spot"),
+		context: map[string]string{"iam:AWSServiceName": "spot.amazonaws.com"},
+	}) {
+		return fail("AuthFailure.ServiceLinkedRoleCreationNotPermitted", "The provided credentials do not have permission to create the service-linked role for EC2 Spot Instances.")
+	}
+	c.cfg.Behavior.NoSpotRole = false
+	return nil
+}
+
+// maxPrice is the override's cap on the spot price.
+func (p *pool) maxPrice() float64 {
+	price, err := strconv.ParseFloat(p.override.str("MaxPrice"), 64)
+	if err != nil {
+		return unranked
+	}
+	return price
+}

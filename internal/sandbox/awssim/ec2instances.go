@@ -1,0 +1,153 @@
+package awssim
+
+import (
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+)
+
+// listedFor is how long a terminated instance can still be described.
+const listedFor = time.Hour
+
+func (c *Cloud) visible(i *Instance) bool {
+	return i != nil && !c.now.Before(i.visibleAt) && (i.State != Terminated || c.now.Sub(i.endedAt) < listedFor)
+}
+
+func (c *Cloud) visibleInstances() []*Instance {
+	maps.DeleteFunc(c.instances, func(_ string, i *Instance) bool { return i.State == Terminated && c.now.Sub(i.endedAt) >= listedFor })
+	return slices.DeleteFunc(sortedValues(c.instances), func(i *Instance) bool { return !c.visible(i) })
+}
+
+func instanceListing(setName string, render func(*Instance) markup) listing[*Instance] {
+	id := func(i *Instance) string { return i.ID }
+	return listing[*Instance]{
+		set: setName, idParam: "InstanceId", notFound: "InvalidInstanceID.NotFound", id: id, minPage: 5, maxPage: 1000,
+		fields: map[string]func(*Instance) string{
+			"instance-id":              id,
+			"instance-state-name":      func(i *Instance) string { return string(i.State) },
+			"instance-type":            func(i *Instance) string { return i.Type },
+			"availability-zone":        func(i *Instance) string { return i.Zone },
+			"subnet-id":                func(i *Instance) string { return i.SubnetID },
+			"image-id":                 func(i *Instance) string { return i.Image.ID },
+			"client-token":             func(i *Instance) string { return i.ClientToken },
+			"private-dns-name":         func(i *Instance) string { return i.PrivateDNSName },
+			"iam-instance-profile.arn": func(i *Instance) string { return i.profileARN },
+		},
+		tags:   func(i *Instance) map[string]string { return i.Tags },
+		render: render,
+	}
+}
+
+func (c *Cloud) describeInstances(r *request) (markup, *apiError) {
+	ids := r.strs("InstanceId")
+	dark := func(id string) bool {
+		return c.instances[id] != nil && slices.Contains(c.darkZones, c.instances[id].Zone)
+	}
+	if len(c.darkZones) > 0 && (len(ids) == 0 || slices.ContainsFunc(ids, dark)) {
+		return "", fail("Unavailable", "The service is unavailable. Please try again shortly.").withStatus(http.StatusServiceUnavailable)
+	}
+	l := instanceListing("reservationSet", func(i *Instance) markup {
+		return join(text("reservationId", "r"+i.ID[1:]), text("ownerId", c.account), el("instancesSet", el("item", i.render())))
+	})
+	return l.describe(c, r, c.visibleInstances())
+}
+
+func (c *Cloud) describeInstanceStatus(r *request) (markup, *apiError) {
+	l := instanceListing("instanceStatusSet", func(i *Instance) markup {
+		return join(text("instanceId", i.ID), text("availabilityZone", i.Zone), i.State.render("instanceState"),
+			el("systemStatus", text("status", "ok")), el("instanceStatus", text("status", "ok")))
+	})
+	return l.describe(c, r, slices.DeleteFunc(c.visibleInstances(), func(i *Instance) bool {
+		return i.State != Running && !r.flag("IncludeAllInstances")
+	}))
+}
+
+func (s State) render(name string) markup {
+	code := slices.Index([]State{Pending, Running, ShuttingDown, Terminated, Stopping, Stopped}, s) * 16
+	return el(name, scalar("code", code), text("name", string(s)))
+}
+
+func (i *Instance) render() markup {
+	return join(
+		text("instanceId", i.ID), text("imageId", i.Image.ID), text("instanceType", i.Type), i.State.render("instanceState"),
+		text("architecture", ec2Arch(i.Shape.Arch)), stamp("launchTime", i.LaunchedAt), text("clientToken", i.ClientToken),
+		el("placement", text("availabilityZone", i.Zone), text("availabilityZoneId", i.ZoneID), text("tenancy", i.Tenancy), text("groupName", i.PlacementGroup)),
+		when(i.Spot, text("instanceLifecycle", "spot")), text("capacityReservationId", i.ReservationID),
+		when(i.StateReason != "", el("stateReason", text("code", i.StateReason), text("message", i.StateReason+": "+explain(i.StateReason)))),
+		when(i.State != Terminated, i.renderAttachments()), tagSet(i.Tags),
+	)
+}
+
+// renderAttachments is what a terminated instance no longer shows.
+func (i *Instance) renderAttachments() markup {
+	groups := set("groupSet", i.SecurityGroups, func(id string) markup { return text("groupId", id) })
+	return join(
+		text("privateDnsName", i.PrivateDNSName), text("privateIpAddress", i.PrivateIP), text("ipv6Address", i.IPv6),
+		text("subnetId", i.SubnetID), text("vpcId", vpcID), groups,
+		when(i.profileARN != "", el("iamInstanceProfile", text("arn", i.profileARN))),
+		set("blockDeviceMapping", i.Disks, func(d Disk) markup {
+			return text("deviceName", d.Device) + el("ebs", text("volumeId", d.VolumeID))
+		}),
+		el("networkInterfaceSet", el("item", text("networkInterfaceId", i.InterfaceID), el("attachment", scalar("deviceIndex", 0)), groups)),
+	)
+}
+
+func explain(reason string) string {
+	switch reason {
+	case "Client.UserInitiatedShutdown":
+		return "User initiated shutdown"
+	case "Client.VolumeLimitExceeded":
+		return "Volume limit exceeded"
+	case "Server.SpotInstanceTermination":
+		return "Spot instance termination"
+	}
+	return "Client error on launch"
+}
+
+// terminateInstances ends none if one ID is unknown. A protected instance fails
+// the call and spares its own zone, while instances in other zones still end.
+func (c *Cloud) terminateInstances(r *request) (markup, *apiError) {
+	targets, err := c.terminationTargets(r)
+	if err != nil {
+		return "", err
+	}
+	spared := map[string]bool{}
+	for _, i := range targets {
+		if i.Protected {
+			spared[i.Zone] = true
+			err = fail("OperationNotPermitted", "The instance '%s' may not be terminated. Modify its 'disableApiTermination' instance attribute and try again.", i.ID)
+		}
+	}
+	return set("instancesSet", targets, func(i *Instance) markup {
+		before := i.State
+		if !spared[i.Zone] {
+			c.terminate(i, "Client.UserInitiatedShutdown")
+		}
+		return join(text("instanceId", i.ID), i.State.render("currentState"), before.render("previousState"))
+	}), err
+}
+
+func (c *Cloud) terminationTargets(r *request) ([]*Instance, *apiError) {
+	ids := r.strs("InstanceId")
+	if len(ids) == 0 || len(ids) > maxBatch {
+		return nil, fail("InvalidParameterCombination", "The request must name 1 to %d instances", maxBatch)
+	}
+	var targets []*Instance
+	var needs []access
+	var missing []string
+	for _, id := range ids {
+		i := c.instances[id]
+		if !c.visible(i) {
+			missing = append(missing, id)
+			continue
+		}
+		targets = append(targets, i)
+		needs = append(needs, access{resource: c.arn("ec2", "instance/"+id), resourceTags: i.Tags})
+	}
+	if len(missing) > 0 {
+		return nil, fail("InvalidInstanceID.NotFound", "The instance IDs '%s' do not exist", strings.Join(missing, ", "))
+	}
+	return targets, c.authorize(r, needs...)
+}

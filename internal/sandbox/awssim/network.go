@@ -1,0 +1,188 @@
+package awssim
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net/netip"
+	"slices"
+	"strings"
+)
+
+const (
+	vpcID = "vpc-0a1b2c3d4e5f60718"
+	// subnetAddresses is a /20 less the five addresses that AWS keeps.
+	subnetAddresses = 4096 - 5
+)
+
+// Zones returns the region's zones.
+func Zones() []string { return []string{Region + "a", Region + "b", Region + "c"} }
+
+// zoneID does not follow the letters, as in a real account.
+func zoneID(zone string) string {
+	return map[string]string{Region + "a": "use1-az6", Region + "b": "use1-az1", Region + "c": "use1-az2"}[zone]
+}
+
+// Subnet is a subnet of the cluster's VPC.
+type Subnet struct {
+	ID   string
+	Zone string
+	Tags map[string]string
+	// Free is how many addresses are left. Each instance takes one.
+	Free int
+	// Public subnets give instances a public address unless the launch says otherwise.
+	Public bool
+
+	index, issued int
+	// shown is Free as EC2 reports it, which lags.
+	shown int
+}
+
+// AddSubnet creates a subnet, or replaces the one with that ID. It returns the ID.
+func (c *Cloud) AddSubnet(s Subnet) string {
+	defer c.lock()()
+	return c.addSubnet(s)
+}
+
+func (c *Cloud) addSubnet(s Subnet) string {
+	s.ID, s.Zone = cmp.Or(s.ID, c.newID("subnet")), cmp.Or(s.Zone, Zones()[0])
+	s.Tags, s.shown, s.index = cloneTags(s.Tags), s.Free, len(c.subnets)
+	if old, ok := c.subnets[s.ID]; ok {
+		s.index, s.issued = old.index, old.issued
+	}
+	c.subnets[s.ID] = &s
+	return s.ID
+}
+
+// Subnets lists the subnets.
+func (c *Cloud) Subnets() []Subnet {
+	defer c.lock()()
+	return each(sortedValues(c.subnets), func(s *Subnet) Subnet {
+		copied := *s
+		copied.Tags = maps.Clone(s.Tags)
+		return copied
+	})
+}
+
+func (s *Subnet) address(n int) netip.Addr {
+	offset := s.index*4096 + n
+	return netip.AddrFrom4([4]byte{10, byte(offset >> 16), byte(offset >> 8), byte(offset)}) //nolint:gosec // Each byte is cut on purpose.
+}
+
+// takeAddress goes round the subnet, so that a new node does not get the name of one that has just left.
+func (c *Cloud) takeAddress(s *Subnet) string {
+	for {
+		ip := s.address(4 + s.issued%subnetAddresses).String()
+		s.issued++
+		if !c.addresses[ip] {
+			c.addresses[ip] = true
+			c.changeFree(&s.Free, &s.shown, -1)
+			return ip
+		}
+	}
+}
+
+func (c *Cloud) changeFree(actual, shown *int, by int) {
+	*actual += by
+	c.after(c.cfg.Behavior.ReadLag, func() { *shown += by })
+}
+
+type securityGroup struct {
+	id, name string
+	tags     map[string]string
+}
+
+// AddSecurityGroup creates a security group, or replaces the one with that name. It returns the ID.
+func (c *Cloud) AddSecurityGroup(name string, tags map[string]string) string {
+	defer c.lock()()
+	return c.addSecurityGroup(name, tags)
+}
+
+func (c *Cloud) addSecurityGroup(name string, tags map[string]string) string {
+	g := &securityGroup{fixedID("sg", name), name, cloneTags(tags)}
+	c.groups[g.id] = g
+	return g.id
+}
+
+func (c *Cloud) seedNetwork() {
+	for _, zone := range Zones() {
+		name := ClusterName + "-" + zone
+		c.addSubnet(Subnet{
+			ID: fixedID("subnet", name), Zone: zone, Free: subnetAddresses,
+			Tags: map[string]string{"Name": name, DiscoveryTag: ClusterName},
+		})
+	}
+	c.addSecurityGroup("default", nil)
+	c.addSecurityGroup(ClusterName, map[string]string{
+		"Name": ClusterName, DiscoveryTag: ClusterName, "kubernetes.io/cluster/" + ClusterName: "owned",
+	})
+}
+
+func (c *Cloud) ipv6() bool { return strings.Contains(c.cfg.ServiceCIDR, ":") }
+
+func (c *Cloud) describeSubnets(r *request) (markup, *apiError) {
+	id := func(s *Subnet) string { return s.ID }
+	l := listing[*Subnet]{
+		set: "subnetSet", idParam: "SubnetId", notFound: "InvalidSubnetID.NotFound", id: id, minPage: 5, maxPage: 1000,
+		fields: map[string]func(*Subnet) string{
+			"subnet-id":            id,
+			"availability-zone":    func(s *Subnet) string { return s.Zone },
+			"availability-zone-id": func(s *Subnet) string { return zoneID(s.Zone) },
+			"vpc-id":               func(*Subnet) string { return vpcID },
+			"state":                func(*Subnet) string { return "available" },
+		},
+		tags: func(s *Subnet) map[string]string { return s.Tags },
+		render: func(s *Subnet) markup {
+			return join(text("subnetId", s.ID), text("state", "available"), text("vpcId", vpcID), text("ownerId", c.account),
+				text("cidrBlock", s.address(0).String()+"/20"), scalar("availableIpAddressCount", s.shown),
+				text("availabilityZone", s.Zone), text("availabilityZoneId", zoneID(s.Zone)),
+				scalar("mapPublicIpOnLaunch", s.Public), scalar("assignIpv6AddressOnCreation", c.ipv6()), tagSet(s.Tags),
+				when(c.ipv6(), el("ipv6CidrBlockAssociationSet", el("item", text("ipv6CidrBlock", fmt.Sprintf("2001:db8:0:%x::/64", s.index))))))
+		},
+	}
+	return l.describe(c, r, sortedValues(c.subnets))
+}
+
+func (c *Cloud) describeSecurityGroups(r *request) (markup, *apiError) {
+	id := func(g *securityGroup) string { return g.id }
+	l := listing[*securityGroup]{
+		set: "securityGroupInfo", idParam: "GroupId", notFound: "InvalidGroup.NotFound", id: id, minPage: 5, maxPage: 1000,
+		fields: map[string]func(*securityGroup) string{
+			"group-id":   id,
+			"group-name": func(g *securityGroup) string { return g.name },
+			"vpc-id":     func(*securityGroup) string { return vpcID },
+		},
+		tags: func(g *securityGroup) map[string]string { return g.tags },
+		render: func(g *securityGroup) markup {
+			return join(text("groupId", g.id), text("groupName", g.name), text("vpcId", vpcID), text("ownerId", c.account), tagSet(g.tags))
+		},
+	}
+	return l.describe(c, r, sortedValues(c.groups))
+}
+
+func (c *Cloud) describeZones(r *request) (markup, *apiError) {
+	name := func(zone string) string { return zone }
+	l := listing[string]{
+		set: "availabilityZoneInfo", idParam: "ZoneName", notFound: "InvalidParameterValue", id: name,
+		fields: map[string]func(string) string{
+			"zone-name": name, "zone-id": zoneID,
+			"zone-type": func(string) string { return "availability-zone" },
+			"state":     func(string) string { return "available" },
+		},
+		render: func(zone string) markup {
+			return join(text("zoneName", zone), text("zoneId", zoneID(zone)), text("zoneState", "available"),
+				text("zoneType", "availability-zone"), text("regionName", Region))
+		},
+	}
+	return l.describe(c, r, Zones())
+}
+
+// subnetIn is the subnet that EC2 picks when a launch names only a zone, or not even that.
+func (c *Cloud) subnetIn(zone string) *Subnet {
+	subnets := sortedValues(c.subnets)
+	i := slices.IndexFunc(subnets, func(s *Subnet) bool { return zone == "" || s.Zone == zone || zoneID(s.Zone) == zone })
+	if i < 0 {
+		return nil
+	}
+	return subnets[i]
+}

@@ -1,0 +1,146 @@
+package awssim
+
+import (
+	"cmp"
+	"math"
+	"strconv"
+	"strings"
+)
+
+// unranked sorts after every price and priority.
+const unranked = math.MaxFloat64
+
+// pool is one override of a fleet: a type in a zone, with the template to launch it from.
+type pool struct {
+	template       *LaunchTemplate
+	version        int
+	data, override *params
+	userData       string
+
+	shape  *instanceType
+	subnet *Subnet
+	// tags are those of its instances.
+	tags                   map[string]string
+	spot, block            bool
+	weight, priority, rank float64
+
+	// prototype is what all its instances share, once the configuration has been checked.
+	prototype *Instance
+	group     *placementGroup
+	launched  []string
+	// err is why it launches no more. It is misconfigured if that is no shortage.
+	err           *apiError
+	misconfigured bool
+}
+
+func (p *pool) lifecycle() string {
+	if p.spot {
+		return "spot"
+	}
+	return "on-demand"
+}
+
+// setting is a field that an override can replace.
+func (p *pool) setting(name string) *params { return cmp.Or(p.override.at(name), p.data.at(name)) }
+
+func (p *pool) placement(field string) string {
+	return cmp.Or(p.override.str("Placement", field), p.data.str("Placement", field))
+}
+
+func (p *pool) tenancy() string { return cmp.Or(p.placement("Tenancy"), "default") }
+
+// pools reads a fleet's configurations. Its errors fail the whole call.
+func (c *Cloud) pools(r *request) ([]*pool, *apiError) {
+	var pools []*pool
+	seen := map[string]bool{}
+	for _, config := range r.list("LaunchTemplateConfigs") {
+		base, err := c.basePool(r, config.at("LaunchTemplateSpecification"))
+		if err != nil {
+			return nil, err
+		}
+		overrides := config.list("Overrides")
+		if len(overrides) == 0 {
+			overrides = []*params{nil}
+		}
+		for _, o := range overrides {
+			p := *base
+			if err := c.applyOverride(&p, o); err != nil {
+				return nil, err
+			}
+			key := p.shape.Name + " in " + p.subnet.Zone
+			if seen[key] {
+				return nil, fail("InvalidFleetConfig", "The fleet configuration contains duplicate instance pools: %s.", key)
+			}
+			seen[key], pools = true, append(pools, &p)
+		}
+	}
+	if len(pools) > cmp.Or(c.cfg.Behavior.MaxOverrides, overrideCap) {
+		return nil, fail("InvalidInput", "The request is too large.")
+	}
+	return pools, nil
+}
+
+func (c *Cloud) basePool(r *request, spec *params) (*pool, *apiError) {
+	t, err := c.findTemplate(spec)
+	switch {
+	case err != nil:
+		return nil, err
+	case c.now.Before(t.usableAt):
+		return nil, templateNotFound(spec)
+	case !spec.has("Version"):
+		return nil, fail("MissingParameter", "The request must contain a launch template version.")
+	case c.cfg.Behavior.NoOverrideExtensions && spec.has("LaunchTemplateSpecificationUserData"):
+		return nil, fail("UnknownParameter", "The parameter LaunchTemplateSpecificationUserData is not recognized")
+	}
+	n, err := t.version(spec.str("Version"))
+	if err != nil {
+		return nil, err
+	}
+	data := t.versions[n-1]
+	return &pool{
+		template: t, version: n, data: data,
+		userData: cmp.Or(spec.str("LaunchTemplateSpecificationUserData"), data.str("UserData")),
+		tags:     cloneTags(data.tagsFor("instance"), r.tagsFor("instance")),
+		spot:     r.capacityType() == "spot", block: r.capacityType() == "capacity-block",
+	}, nil
+}
+
+func (c *Cloud) applyOverride(p *pool, o *params) *apiError {
+	p.override, p.weight, p.priority = o, 1, unranked
+	if weight, err := strconv.ParseFloat(o.str("WeightedCapacity"), 64); err == nil && weight > 0 {
+		p.weight = weight
+	}
+	if priority, err := strconv.ParseFloat(o.str("Priority"), 64); err == nil {
+		p.priority = priority
+	}
+	for _, field := range []string{"BlockDeviceMapping", "IamInstanceProfile", "KeyName", "MetadataOptions"} {
+		if c.cfg.Behavior.NoOverrideExtensions && o.has(field) {
+			return fail("UnknownParameter", "The parameter %s is not recognized", field)
+		}
+	}
+	name := p.setting("InstanceType").str()
+	if p.shape = c.stockroom.byName[name]; p.shape == nil {
+		return fail("InvalidFleetConfig", "The instance type '%s' is not valid.", name)
+	}
+	return c.locate(p)
+}
+
+func (c *Cloud) locate(p *pool) *apiError {
+	o := p.override
+	id := cmp.Or(o.str("SubnetId"), p.data.str("NetworkInterface", "1", "SubnetId"))
+	zone := cmp.Or(o.str("AvailabilityZone"), o.str("AvailabilityZoneId"))
+	if p.subnet = c.subnets[id]; id == "" {
+		p.subnet = c.subnetIn(zone)
+	}
+	switch {
+	case strings.Contains(id, ",") || (o.has("AvailabilityZone") && o.has("AvailabilityZoneId")):
+		return fail("InvalidParameterCombination", "An override takes one subnet and one Availability Zone.")
+	case p.subnet == nil && id == "":
+		return fail("InvalidParameterValue", "Invalid availability zone: [%s]", zone)
+	case p.subnet == nil:
+		return fail("InvalidSubnetID.NotFound", "The subnet ID '%s' does not exist", id)
+	case zone != "" && zone != p.subnet.Zone && zone != zoneID(p.subnet.Zone):
+		return fail("InvalidParameterValue", "Value (%s) for parameter availabilityZone is invalid. Subnet '%s' is in the availability zone %s", zone, id, p.subnet.Zone)
+	}
+	return nil
+}

@@ -1,0 +1,151 @@
+package awssim
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+// Reservation is an on-demand capacity reservation for Linux.
+type Reservation struct {
+	ID, Type, Zone string
+	Count          int
+	// Targeted reservations take only launches that name them. Open ones absorb any that match.
+	Targeted bool
+	// Block makes it a Capacity Block, whose instances EC2 ends 30 minutes before End.
+	Block bool
+	// Tenancy defaults to default.
+	Tenancy string
+	// End is when it expires, or zero for never.
+	End  time.Time
+	Tags map[string]string
+
+	state       string
+	free, shown int
+}
+
+// AddReservation creates an active reservation and returns its ID.
+func (c *Cloud) AddReservation(res Reservation) string {
+	defer c.lock()()
+	res.ID, res.Tenancy = cmp.Or(res.ID, c.newID("cr")), cmp.Or(res.Tenancy, "default")
+	res.state, res.free, res.shown = "active", res.Count, res.Count
+	c.reservations[res.ID] = &res
+	for _, i := range c.instancesInOrder() {
+		if i.Alive() && !i.Spot && i.ReservationID == "" && !i.avoidsReservations && res.absorbs(i.Type, i.Zone, i.Tenancy) {
+			c.occupy(&res, i)
+		}
+	}
+	if res.End.IsZero() {
+		return res.ID
+	}
+	if res.Block {
+		c.after(res.End.Sub(c.now)-30*time.Minute, func() {
+			for _, i := range c.occupants(&res) {
+				c.terminate(i, "Server.InternalError")
+			}
+		})
+	}
+	c.after(res.End.Sub(c.now), func() { c.endReservation(&res, "expired") })
+	return res.ID
+}
+
+// CancelReservation ends a reservation. Its instances go on as ordinary on-demand ones.
+func (c *Cloud) CancelReservation(id string) {
+	defer c.lock()()
+	if res, ok := c.reservations[id]; ok {
+		c.endReservation(res, "cancelled")
+	}
+}
+
+func (c *Cloud) endReservation(res *Reservation, state string) {
+	res.state = state
+	for _, i := range c.occupants(res) {
+		i.ReservationID = ""
+	}
+}
+
+func (c *Cloud) occupants(res *Reservation) []*Instance {
+	return slices.DeleteFunc(c.instancesInOrder(), func(i *Instance) bool { return i.ReservationID != res.ID })
+}
+
+func (res *Reservation) fits(instanceType, zone, tenancy string) bool {
+	return res.Type == instanceType && res.Zone == zone && res.Tenancy == tenancy
+}
+
+func (res *Reservation) absorbs(instanceType, zone, tenancy string) bool {
+	return res.state == "active" && res.free > 0 && !res.Targeted && !res.Block && res.fits(instanceType, zone, tenancy)
+}
+
+func (c *Cloud) occupy(res *Reservation, i *Instance) {
+	i.ReservationID = res.ID
+	c.changeFree(&res.free, &res.shown, -1)
+}
+
+// reservationFor finds the reservation that a pool's next instance would use, if any.
+func (c *Cloud) reservationFor(p *pool) (*Reservation, *apiError) {
+	spec := p.data.at("CapacityReservationSpecification")
+	preference := spec.str("CapacityReservationPreference")
+	if id := spec.str("CapacityReservationTarget", "CapacityReservationId"); id != "" {
+		return c.targetedReservation(p, id)
+	}
+	if p.spot || preference == "none" {
+		return nil, nil
+	}
+	for _, res := range sortedValues(c.reservations) {
+		if res.absorbs(p.shape.Name, p.subnet.Zone, p.tenancy()) {
+			return res, nil
+		}
+	}
+	if preference == "capacity-reservations-only" {
+		return nil, fail("ReservationCapacityExceeded", "There is no remaining capacity in a matching reservation.")
+	}
+	return nil, nil
+}
+
+func (c *Cloud) targetedReservation(p *pool, id string) (*Reservation, *apiError) {
+	res := c.reservations[id]
+	switch {
+	case res == nil:
+		return nil, fail("InvalidCapacityReservationId.NotFound", "The capacity reservation ID '%s' was not found", id)
+	case p.spot || res.Block != p.block || !res.fits(p.shape.Name, p.subnet.Zone, p.tenancy()):
+		return nil, fail("InvalidParameterValue", "The attributes of capacity reservation %s do not match the launch.", id)
+	case res.state != "active" || res.free == 0:
+		return nil, fail("ReservationCapacityExceeded", "The requested reservation does not have sufficient compatible and available capacity for this request.")
+	}
+	return res, nil
+}
+
+func (c *Cloud) describeReservations(r *request) (markup, *apiError) {
+	criteria := func(res *Reservation) string {
+		if res.Targeted || res.Block {
+			return "targeted"
+		}
+		return "open"
+	}
+	l := listing[*Reservation]{
+		set: "capacityReservationSet", idParam: "CapacityReservationId", notFound: "InvalidCapacityReservationId.NotFound", minPage: 1, maxPage: 1000,
+		id: func(res *Reservation) string { return res.ID },
+		fields: map[string]func(*Reservation) string{
+			"state":                   func(res *Reservation) string { return res.state },
+			"owner-id":                func(*Reservation) string { return c.account },
+			"instance-type":           func(res *Reservation) string { return res.Type },
+			"instance-platform":       func(*Reservation) string { return "Linux/UNIX" },
+			"availability-zone":       func(res *Reservation) string { return res.Zone },
+			"tenancy":                 func(res *Reservation) string { return res.Tenancy },
+			"instance-match-criteria": criteria,
+		},
+		tags: func(res *Reservation) map[string]string { return res.Tags },
+		render: func(res *Reservation) markup {
+			kind := "default"
+			if res.Block {
+				kind = "capacity-block"
+			}
+			return join(text("capacityReservationId", res.ID), text("ownerId", c.account), text("instanceType", res.Type),
+				text("instancePlatform", "Linux/UNIX"), text("availabilityZone", res.Zone), text("availabilityZoneId", zoneID(res.Zone)),
+				text("tenancy", res.Tenancy), scalar("totalInstanceCount", res.Count), scalar("availableInstanceCount", res.shown),
+				text("state", res.state), text("instanceMatchCriteria", criteria(res)), text("reservationType", kind),
+				when(!res.End.IsZero(), stamp("endDate", res.End)), tagSet(res.Tags))
+		},
+	}
+	return l.describe(c, r, sortedValues(c.reservations))
+}

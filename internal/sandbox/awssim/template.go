@@ -1,0 +1,185 @@
+package awssim
+
+import (
+	"cmp"
+	"encoding/base64"
+	"maps"
+	"regexp"
+	"strconv"
+	"time"
+)
+
+const (
+	maxUserData   = 16 << 10
+	maxVersions   = 10_000
+	templateQuota = 5000
+)
+
+var templateName = regexp.MustCompile(`^[a-zA-Z0-9().\-/_]{3,128}$`)
+
+// LaunchTemplate is a launch template.
+type LaunchTemplate struct {
+	ID, Name string
+	Tags     map[string]string
+
+	createdAt, usableAt time.Time
+	// versions hold each LaunchTemplateData as it was sent.
+	versions       []*params
+	defaultVersion int
+	token          string
+}
+
+// LaunchTemplates lists the launch templates.
+func (c *Cloud) LaunchTemplates() []LaunchTemplate {
+	defer c.lock()()
+	return each(sortedValues(c.templates), func(t *LaunchTemplate) LaunchTemplate {
+		return LaunchTemplate{ID: t.ID, Name: t.Name, Tags: maps.Clone(t.Tags)}
+	})
+}
+
+// DeleteLaunchTemplate deletes a template by its ID, as somebody tidying up would.
+func (c *Cloud) DeleteLaunchTemplate(id string) {
+	defer c.lock()()
+	delete(c.templates, id)
+}
+
+func (c *Cloud) templateNamed(name string) *LaunchTemplate {
+	for _, t := range c.templates {
+		if t.Name == name {
+			return t
+		}
+	}
+	return nil
+}
+
+// findTemplate reads the LaunchTemplateId or LaunchTemplateName of p.
+func (c *Cloud) findTemplate(p *params) (*LaunchTemplate, *apiError) {
+	id, name := p.str("LaunchTemplateId"), p.str("LaunchTemplateName")
+	if (id == "") == (name == "") {
+		return nil, fail("InvalidParameterCombination", "Specify either a launch template ID or a launch template name.")
+	}
+	t := c.templates[id]
+	if name != "" {
+		t = c.templateNamed(name)
+	}
+	if t == nil {
+		return nil, templateNotFound(p)
+	}
+	return t, nil
+}
+
+func templateNotFound(p *params) *apiError {
+	if name := p.str("LaunchTemplateName"); name != "" {
+		return fail("InvalidLaunchTemplateName.NotFoundException", "The specified launch template, with template name %s, does not exist.", name)
+	}
+	return fail("InvalidLaunchTemplateId.NotFound", "The specified launch template, with template ID %s, does not exist.", p.str("LaunchTemplateId"))
+}
+
+// ownTemplate finds the template that a call changes, and checks that it may.
+func (c *Cloud) ownTemplate(r *request) (*LaunchTemplate, *apiError) {
+	t, err := c.findTemplate(r.params)
+	if err != nil {
+		return nil, err
+	}
+	return t, c.authorize(r, access{resource: c.arn("ec2", "launch-template/"+t.ID), resourceTags: t.Tags})
+}
+
+func (t *LaunchTemplate) version(name string) (int, *apiError) {
+	switch name {
+	case "$Latest":
+		return len(t.versions), nil
+	case "$Default":
+		return t.defaultVersion, nil
+	}
+	n, err := strconv.Atoi(name)
+	if err != nil || n < 1 || n > len(t.versions) {
+		return 0, fail("InvalidLaunchTemplateId.VersionNotFound", "Could not find launch template version %s for template %s.", name, t.ID)
+	}
+	return n, nil
+}
+
+// checkTemplateData is as light as EC2's check: most mistakes surface at launch.
+func checkTemplateData(data *params) *apiError {
+	if data == nil {
+		return fail("MissingParameter", "The request must contain the parameter LaunchTemplateData")
+	}
+	_, err := decodeUserData(data.str("UserData"))
+	return err
+}
+
+func decodeUserData(encoded string) ([]byte, *apiError) {
+	data, err := base64.StdEncoding.DecodeString(encoded)
+	if err != nil {
+		return nil, fail("InvalidUserData.Malformed", "Invalid BASE64 encoding of user data.")
+	}
+	if len(data) > maxUserData {
+		return nil, fail("InvalidUserData.Malformed", "User data is limited to %d bytes.", maxUserData)
+	}
+	return data, nil
+}
+
+func (c *Cloud) createTemplate(r *request) (markup, *apiError) {
+	name, data, tags := r.str("LaunchTemplateName"), r.at("LaunchTemplateData"), r.tagsFor("launch-template")
+	if err := cmp.Or(c.authorize(r, c.creating(r.operation, "launch-template", tags)...), checkTemplateData(data), checkTags(nil, tags)); err != nil {
+		return "", err
+	}
+	t := c.templateNamed(name)
+	switch {
+	case !templateName.MatchString(name):
+		return "", fail("InvalidLaunchTemplateName.MalformedException", "A launch template name must be between 3 and 128 characters, and may contain letters, numbers, and the following characters: - ( ) . / _.")
+	case t != nil && (t.token == "" || t.token != r.str("ClientToken")):
+		return "", fail("InvalidLaunchTemplateName.AlreadyExistsException", "Launch template name already in use.")
+	case t == nil && len(c.templates) >= cmp.Or(c.cfg.Behavior.MaxTemplates, templateQuota):
+		return "", fail("LaunchTemplateLimitExceeded", "You have reached the limit of launch templates.")
+	case t == nil:
+		t = &LaunchTemplate{
+			ID: c.newID("lt"), Name: name, Tags: tags, versions: []*params{data}, defaultVersion: 1,
+			createdAt: c.now, usableAt: c.now.Add(c.cfg.Behavior.TemplateLag), token: r.str("ClientToken"),
+		}
+		c.templates[t.ID] = t
+	}
+	return el("launchTemplate", t.render()), nil
+}
+
+func (c *Cloud) createTemplateVersion(r *request) (markup, *apiError) {
+	t, err := c.ownTemplate(r)
+	if err = cmp.Or(err, checkTemplateData(r.at("LaunchTemplateData"))); err != nil {
+		return "", err
+	}
+	if len(t.versions) == maxVersions {
+		return "", fail("VersionLimitExceeded", "You have reached the limit of versions.")
+	}
+	data := &params{fields: map[string]*params{}}
+	if source := r.str("SourceVersion"); source != "" {
+		n, err := t.version(source)
+		if err != nil {
+			return "", err
+		}
+		maps.Copy(data.fields, t.versions[n-1].fields)
+	}
+	maps.Copy(data.fields, r.at("LaunchTemplateData").fields)
+	t.versions = append(t.versions, data)
+	return el("launchTemplateVersion", t.renderVersion(len(t.versions))), nil
+}
+
+func (c *Cloud) modifyTemplate(r *request) (markup, *apiError) {
+	t, err := c.ownTemplate(r)
+	if err != nil {
+		return "", err
+	}
+	n, err := t.version(r.str("SetDefaultVersion"))
+	if err != nil {
+		return "", err
+	}
+	t.defaultVersion = n
+	return el("launchTemplate", t.render()), nil
+}
+
+func (c *Cloud) deleteTemplate(r *request) (markup, *apiError) {
+	t, err := c.ownTemplate(r)
+	if err != nil {
+		return "", err
+	}
+	delete(c.templates, t.ID)
+	return el("launchTemplate", t.render()), nil
+}
