@@ -1,0 +1,113 @@
+package schema
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/listtype"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	celconfig "k8s.io/apiserver/pkg/apis/cel"
+)
+
+// Problem is a reason why the API server would refuse an object.
+type Problem struct {
+	Path    Path
+	Message string
+}
+
+func (p Problem) Error() string { return p.Path.String() + ": " + p.Message }
+
+// Validate returns what the API server would object to if the object were created, sorted by
+// path. Values that are not yet known are left out of the object and named in unknown; what may
+// depend on them is not reported.
+func (k *Kind) Validate(ctx context.Context, object map[string]any, unknown ...Path) []Problem {
+	object = k.Default(object)
+	delete(object, "status")
+
+	problems := append(unknownFields(k.Root, nil, object), nameProblems(object)...)
+	problems = append(problems, k.explainAll(validation.ValidateCustomResource(nil, object, k.openAPI))...)
+	problems = append(problems, k.explainAll(listtype.ValidateListSetsAndMaps(nil, k.structural, object))...)
+	problems = slices.DeleteFunc(problems, func(p Problem) bool {
+		return slices.ContainsFunc(unknown, func(u Path) bool { return u.contains(p.Path) || slices.Equal(u.parent(), p.Path) })
+	})
+	slices.SortStableFunc(problems, byPath)
+	// A value of the wrong type fails several checks, of which the first says enough.
+	problems = slices.CompactFunc(problems, func(a, b Problem) bool { return slices.Equal(a.Path, b.Path) })
+
+	problems = append(problems, k.brokenRules(ctx, object, problems, unknown)...)
+	slices.SortStableFunc(problems, byPath)
+	return problems
+}
+
+func byPath(a, b Problem) int { return strings.Compare(a.Path.String(), b.Path.String()) }
+
+// brokenRules evaluates the CEL rules. The API server skips them all once a value is malformed;
+// here only those above such a value are skipped, so that one run reports as much as it can.
+func (k *Kind) brokenRules(ctx context.Context, object map[string]any, malformed []Problem, unknown []Path) []Problem {
+	errs, _ := k.rules().Validate(ctx, nil, k.structural, object, nil, celconfig.RuntimeCELCostBudget)
+	var problems []Problem
+	for _, err := range errs {
+		path, _ := k.locate(err.Field)
+		if len(path) == 0 { // Rules at the root are about the name.
+			path = NamePath()
+		}
+		// A rule may report at one of the fields that it reads, and so depend on that field's siblings.
+		if !slices.ContainsFunc(unknown, path.parent().contains) &&
+			!slices.ContainsFunc(malformed, func(m Problem) bool { return path.contains(m.Path) }) {
+			problems = append(problems, Problem{path, err.Detail})
+		}
+	}
+	return problems
+}
+
+func (k *Kind) explainAll(errs field.ErrorList) []Problem {
+	var problems []Problem
+	for _, err := range errs {
+		// Without a path, an error only sums up others, as for a failed allOf or anyOf.
+		if path, trail := k.locate(err.Field); len(path) > 0 {
+			problems = append(problems, Problem{path, explain(err, trail)})
+		}
+	}
+	return problems
+}
+
+// NamePath returns the path of an object's name.
+func NamePath() Path { return Path{}.Field("metadata").Field("name") }
+
+func nameProblems(object map[string]any) []Problem {
+	name, _, _ := unstructured.NestedString(object, "metadata", "name")
+	switch {
+	case name == "":
+		return []Problem{{NamePath(), "a name is required"}}
+	case len(apivalidation.NameIsDNSSubdomain(name, false)) > 0:
+		return []Problem{{NamePath(), "use lower-case letters, digits, '-' and '.', and begin and end with a letter or digit"}}
+	}
+	return nil
+}
+
+func unknownFields(f *Field, path Path, value any) []Problem {
+	var problems []Problem
+	switch value := value.(type) {
+	case []any:
+		for i := 0; f.Type == List && i < len(value); i++ {
+			problems = append(problems, unknownFields(f.Element, path.Index(i), value[i])...)
+		}
+	case map[string]any:
+		for _, name := range slices.Sorted(maps.Keys(value)) {
+			switch child := f.Field(name); {
+			case f.Type == Map:
+				problems = append(problems, unknownFields(f.Element, path.Key(name), value[name])...)
+			case child != nil:
+				problems = append(problems, unknownFields(child, path.Field(name), value[name])...)
+			case len(f.Fields) > 0: // The object's own metadata has no schema.
+				problems = append(problems, Problem{path.Field(name), explainUnknown(f, name)})
+			}
+		}
+	}
+	return problems
+}
