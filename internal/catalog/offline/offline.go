@@ -1,0 +1,41 @@
+// Package offline builds markets without asking AWS.
+package offline
+
+import (
+	"strings"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/catalog"
+	"github.com/tenon-sh/tenon/internal/catalog/builtin"
+)
+
+// Builtin returns the built-in catalogue as sold in every one of the zones, with estimated spot prices.
+func Builtin(zones []string) *catalog.Market {
+	shapes := builtin.Shapes()
+	prices := make(map[string]float64, len(shapes))
+	for i := range shapes {
+		if price, ok := builtin.Price(shapes[i].Name); ok {
+			prices[shapes[i].Name] = price
+		}
+	}
+	m := OnDemand(shapes, prices, zones)
+	m.Spot, m.Sources.Spot = m.EstimateSpot(), v1.PricesBuiltIn
+	return m
+}
+
+// OnDemand returns a market that sells every shape in every one of the zones, on demand only.
+func OnDemand(shapes []catalog.Shape, prices map[string]float64, zones []string) *catalog.Market {
+	m := &catalog.Market{
+		Shapes:   shapes,
+		Zones:    make(map[string][]string, len(shapes)),
+		OnDemand: prices,
+		Sources:  v1.PriceSources{OnDemand: v1.PricesBuiltIn},
+	}
+	if len(zones) > 0 {
+		m.Region = strings.TrimRight(zones[0], "abcdefghijklmnopqrstuvwxyz")
+	}
+	for i := range shapes {
+		m.Zones[shapes[i].Name] = zones
+	}
+	return m
+}

@@ -1,0 +1,101 @@
+package catalog
+
+import (
+	"net/netip"
+	"slices"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+)
+
+// Types returns every instance type that the revision's class can launch, in the market's
+// order. It does not apply the pool's requirements. Settings and observed may be nil.
+func Types(m *Market, rev *v1.NodePoolRevisionSpec, settings *v1.ClusterSettingsSpec, observed Observed) []*InstanceType {
+	overlays := newOverlays(settings, rev)
+	outlets := newOutlets(m.Region, rev)
+	corrections := observed.correctionsFor(m, rev)
+
+	var types []*InstanceType
+	for i := range m.Shapes {
+		shape := &m.Shapes[i]
+		image := ImageFor(shape, rev.Resolved.AMIs)
+		if image == nil || !suits(shape, rev) {
+			continue
+		}
+		t := &InstanceType{
+			Shape:          shape,
+			Labels:         labelsOf(shape, rev.Class.Family()),
+			ImageID:        image.ID,
+			KubeletVersion: image.KubeletVersion,
+			Offerings:      outlets.offerings(m, shape),
+		}
+		t.Capacity, t.Allocatable = estimate(shape, rev, image)
+		corrections.apply(t)
+		if len(t.Offerings) == 0 || t.Allocatable.Cpu().Sign() <= 0 || t.Allocatable.Memory().Sign() <= 0 {
+			continue
+		}
+		overlays.apply(t)
+		discountReserved(t.Offerings)
+		types = append(types, t)
+	}
+	return types
+}
+
+// ImageFor returns the image that serves a shape, or nil.
+func ImageFor(shape *Shape, images []v1.AMI) *v1.AMI {
+	variant := v1.VariantStandard
+	switch {
+	case shape.hasNVIDIA():
+		variant = v1.VariantNVIDIA
+	case shape.hasNeuron():
+		variant = v1.VariantNeuron
+	}
+	for i := range images {
+		if images[i].Architecture == shape.Arch && images[i].Variant == variant {
+			return &images[i]
+		}
+	}
+	return nil
+}
+
+// suits reports whether EC2 would launch the shape with the class's options, and pods get addresses on it.
+func suits(shape *Shape, rev *v1.NodePoolRevisionSpec) bool {
+	class, group := &rev.Class, rev.Resolved.PlacementGroup
+	switch {
+	case class.Family().Windows() && shape.Arch != "amd64":
+		return false
+	case IPv6(rev.Resolved.Cluster) && (!shape.IPv6 || !shape.nitro()):
+		return false
+	case (class.ConnectionTracking != nil || class.IPPrefixCount != nil && *class.IPPrefixCount > 0) && !shape.nitro():
+		return false
+	case group != nil && !slices.Contains(shape.PlacementStrategies, group.Strategy):
+		return false
+	}
+	return holdsInterfaces(shape, class.NetworkInterfaces) && podInterfaces(shape, rev) > 0
+}
+
+func holdsInterfaces(shape *Shape, interfaces []v1.NetworkInterface) bool {
+	var efa int64
+	for _, n := range interfaces {
+		if int64(n.NetworkCardIndex) >= max(shape.NetworkCards, 1) || int64(n.DeviceIndex) >= shape.Interfaces {
+			return false
+		}
+		if n.InterfaceType == v1.InterfaceEFAOnly {
+			efa++
+		}
+	}
+	return efa <= shape.EFAInterfaces
+}
+
+// IPv6 reports whether a cluster gives its pods IPv6 addresses.
+func IPv6(cluster v1.ClusterAccess) bool {
+	services, err := netip.ParsePrefix(cluster.ServiceCIDR)
+	return err == nil && services.Addr().Is6()
+}
+
+func (s *Shape) nitro() bool { return s.Hypervisor == "nitro" || s.BareMetal }
+
+func (s *Shape) hasNVIDIA() bool { return s.GPU.Count > 0 && slug(s.GPU.Manufacturer) == "nvidia" }
+
+func (s *Shape) hasNeuron() bool {
+	return s.Accelerator.Count > 0 && slug(s.Accelerator.Manufacturer) == "aws"
+}

@@ -1,0 +1,131 @@
+package resolve
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"strings"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+)
+
+const (
+	amd64 = "amd64"
+	arm64 = "arm64"
+)
+
+// Hardware is a kind of instance type that needs an image of its own.
+type Hardware struct {
+	Architecture, Variant string
+}
+
+func (h Hardware) compare(other Hardware) int {
+	// Standard comes first, so that the first image of a class is its plainest.
+	return cmp.Or(cmp.Compare(h.Architecture, other.Architecture), cmp.Compare(variantRank(h.Variant), variantRank(other.Variant)))
+}
+
+func variantRank(variant string) int {
+	return map[string]int{v1.VariantNVIDIA: 1, v1.VariantNeuron: 2}[variant]
+}
+
+func allHardware() []Hardware {
+	return []Hardware{
+		{amd64, v1.VariantStandard}, {amd64, v1.VariantNVIDIA}, {amd64, v1.VariantNeuron},
+		{arm64, v1.VariantStandard}, {arm64, v1.VariantNVIDIA},
+	}
+}
+
+// Parameter is a public SSM parameter that holds the ID of an EKS-optimized image.
+type Parameter struct {
+	Name   string
+	Serves []Hardware
+}
+
+// AliasParameters returns the parameters of an alias for one Kubernetes minor version. Not all of them need exist.
+func AliasParameters(alias v1.AMIAlias, minor string) []Parameter {
+	release := alias.Release()
+	eks := func(folder, pinned string, serves ...Hardware) Parameter {
+		leaf := "recommended"
+		if release != v1.LatestRelease {
+			leaf = fmt.Sprintf("%s-%s-%s", pinned, minor, release)
+		}
+		return Parameter{fmt.Sprintf("/aws/service/eks/optimized-ami/%s/%s/%s/image_id", minor, folder, leaf), serves}
+	}
+	bottlerocket := func(flavor string, serves ...Hardware) Parameter {
+		return Parameter{fmt.Sprintf("/aws/service/bottlerocket/aws-k8s-%s%s/%s/%s/image_id",
+			minor, flavor, ec2Architecture(serves[0].Architecture), strings.TrimPrefix(release, "v")), serves}
+	}
+	standard, nvidia, neuron := Hardware{amd64, v1.VariantStandard}, Hardware{amd64, v1.VariantNVIDIA}, Hardware{amd64, v1.VariantNeuron}
+	armStandard, armNVIDIA := Hardware{arm64, v1.VariantStandard}, Hardware{arm64, v1.VariantNVIDIA}
+
+	switch family := alias.Family(); family {
+	case v1.FamilyAL2023:
+		var parameters []Parameter
+		for _, hw := range allHardware() {
+			arch := ec2Architecture(hw.Architecture)
+			parameters = append(parameters, eks("amazon-linux-2023/"+arch+"/"+hw.Variant, "amazon-eks-node-al2023-"+arch+"-"+hw.Variant, hw))
+		}
+		return parameters
+	case v1.FamilyAL2:
+		return []Parameter{
+			eks("amazon-linux-2", "amazon-eks-node", standard),
+			eks("amazon-linux-2-gpu", "amazon-eks-gpu-node", nvidia, neuron),
+			eks("amazon-linux-2-arm64", "amazon-eks-arm64-node", armStandard),
+		}
+	case v1.FamilyBottlerocket:
+		return []Parameter{
+			bottlerocket("", standard, neuron), bottlerocket("-nvidia", nvidia),
+			bottlerocket("", armStandard), bottlerocket("-nvidia", armNVIDIA),
+		}
+	case v1.FamilyCustom:
+		return nil
+	default:
+		year := strings.TrimPrefix(string(family), "Windows")
+		return []Parameter{{fmt.Sprintf("/aws/service/ami-windows-latest/Windows_Server-%s-English-Core-EKS_Optimized-%s/image_id", year, minor), []Hardware{standard}}}
+	}
+}
+
+func ec2Architecture(arch string) string {
+	if arch == amd64 {
+		return "x86_64"
+	}
+	return arch
+}
+
+// The names of EKS-optimized images. Each captures the part that all releases share, the
+// Kubernetes version within it, and the release.
+var (
+	amazonLinuxName  = regexp.MustCompile(`^(amazon-eks-[a-z0-9_-]*?node-(?:[a-z0-9_-]+-)?(1\.[0-9]+)-)(v[0-9]{8})`)
+	bottlerocketName = regexp.MustCompile(`^(bottlerocket-aws-k8s-(1\.[0-9]+)-[a-z0-9_-]*?)(v[0-9]+\.[0-9]+\.[0-9]+)`)
+	windowsName      = regexp.MustCompile(`^(Windows_Server-[0-9]{4}-English-[A-Za-z]+-EKS_Optimized-(1\.[0-9]+)-)()`)
+	// versionInName finds the Kubernetes version in names such as acme-eks-1.33-2026 and ubuntu-eks/k8s_1.33/images.
+	versionInName = regexp.MustCompile(`(?i)(?:eks|k8s|kubernetes|kube)(?:-node)?[-_/ ]v?(1\.[2-9][0-9])(?:[^0-9]|$)`)
+)
+
+// imageName is what the name of an image says about it. Each field may be empty.
+type imageName struct {
+	// series is the start of the name, which all releases of an EKS-optimized image share.
+	series  string
+	minor   string
+	release string
+}
+
+func parseImageName(name string) imageName {
+	if m := amazonLinuxName.FindStringSubmatch(name); m != nil {
+		family := "al2@"
+		if strings.Contains(m[1], "al2023") {
+			family = "al2023@"
+		}
+		return imageName{m[1], m[2], family + m[3]}
+	}
+	if m := bottlerocketName.FindStringSubmatch(name); m != nil {
+		return imageName{m[1], m[2], "bottlerocket@" + m[3]}
+	}
+	if m := windowsName.FindStringSubmatch(name); m != nil {
+		return imageName{series: m[1], minor: m[2]}
+	}
+	if m := versionInName.FindStringSubmatch(name); m != nil {
+		return imageName{minor: m[1]}
+	}
+	return imageName{}
+}
