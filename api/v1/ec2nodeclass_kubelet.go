@@ -25,13 +25,13 @@ type KubeletConfiguration struct {
 	// A resource that is not named keeps the image's default.
 	// +kubebuilder:validation:MaxProperties=4
 	// +kubebuilder:validation:XValidation:rule="self.all(k, k in ['cpu','memory','ephemeral-storage','pid'])",message="the resources are cpu, memory, ephemeral-storage and pid"
-	// +kubebuilder:validation:XValidation:rule="self.all(k, !string(self[k]).startsWith('-'))",message="a reserved amount cannot be negative"
+	// +kubebuilder:validation:XValidation:rule="self.all(k, type(self[k]) == int ? self[k] >= 0 : self[k] >= '.')",message="a reserved amount cannot be negative"
 	// +optional
 	KubeReserved corev1.ResourceList `json:"kubeReserved,omitempty"`
 	// What is set aside for the operating system: cpu, memory, ephemeral-storage and pid.
 	// +kubebuilder:validation:MaxProperties=4
 	// +kubebuilder:validation:XValidation:rule="self.all(k, k in ['cpu','memory','ephemeral-storage','pid'])",message="the resources are cpu, memory, ephemeral-storage and pid"
-	// +kubebuilder:validation:XValidation:rule="self.all(k, !string(self[k]).startsWith('-'))",message="a reserved amount cannot be negative"
+	// +kubebuilder:validation:XValidation:rule="self.all(k, type(self[k]) == int ? self[k] >= 0 : self[k] >= '.')",message="a reserved amount cannot be negative"
 	// +optional
 	SystemReserved corev1.ResourceList `json:"systemReserved,omitempty"`
 	// The thresholds, by signal such as memory.available, below which pods are evicted at once.

@@ -24,7 +24,9 @@ type BlockDeviceMapping struct {
 // +kubebuilder:validation:XValidation:rule="!has(self.volumeInitializationRate) || has(self.snapshotID)",message="volumeInitializationRate applies only to a volume made from a snapshot; remove it or set snapshotID",fieldPath=".volumeInitializationRate"
 type BlockDevice struct {
 	// The volume's size in Gi, G, Ti or T, such as 100Gi. It is rounded up to whole GiB.
-	// +kubebuilder:validation:XValidation:rule="type(self) == string && !self.startsWith('-') && !self.startsWith('0') && (self.endsWith('Gi') || self.endsWith('G') || self.endsWith('Ti') || self.endsWith('T'))",message="give a size of 1 or more with the unit Gi, G, Ti or T, such as 100Gi"
+	// +kubebuilder:validation:Schemaless
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:Pattern=`^[1-9][0-9]{0,4}(Gi|G|Ti|T)$`
 	// +optional
 	VolumeSize *resource.Quantity `json:"volumeSize,omitempty"`
 	// The volume's type, such as gp3.

@@ -13,7 +13,7 @@ type AWSSettings struct {
 	// +optional
 	Cluster ClusterOverrides `json:"cluster,omitzero"`
 	// Corrections to the prices and extended resources of instance types.
-	// +kubebuilder:validation:MaxItems=40
+	// +kubebuilder:validation:MaxItems=30
 	// +listType=map
 	// +listMapKey=name
 	// +optional
@@ -83,7 +83,7 @@ type Overlay struct {
 	// Extended resources to add or override, such as nvidia.com/gpu under time-slicing.
 	// +kubebuilder:validation:MaxProperties=20
 	// +kubebuilder:validation:XValidation:rule="self.all(k, !(k in ['cpu','memory','ephemeral-storage','pods']))",message="cpu, memory, ephemeral-storage and pods follow from the class; set only extended resources"
-	// +kubebuilder:validation:XValidation:rule="self.all(k, !string(self[k]).startsWith('-'))",message="an amount cannot be negative"
+	// +kubebuilder:validation:XValidation:rule="self.all(k, type(self[k]) == int ? self[k] >= 0 : self[k] >= '.')",message="an amount cannot be negative"
 	// +optional
 	Capacity corev1.ResourceList `json:"capacity,omitempty"`
 }

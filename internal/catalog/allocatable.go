@@ -121,7 +121,7 @@ func devices(shape *Shape, rev *v1.NodePoolRevisionSpec) corev1.ResourceList {
 	case "habana":
 		add(ResourceGaudi, shape.GPU.Count)
 	}
-	if shape.hasNeuron() {
+	if slug(shape.Accelerator.Manufacturer) == "aws" {
 		add(ResourceNeuron, shape.Accelerator.Count)
 		add(ResourceNeuronCore, shape.Accelerator.Count*shape.Accelerator.Cores)
 	}

@@ -98,7 +98,7 @@ func (o Observed) correctionsFor(m *Market, rev *v1.NodePoolRevisionSpec) correc
 		if i < 0 {
 			continue
 		}
-		image := ImageFor(&m.Shapes[i], rev.Resolved.AMIs)
+		image := ImageFor(rev.Resolved.AMIs, labelsOf(&m.Shapes[i], rev.Class.Family()))
 		if image == nil || image.ID != kind.imageID {
 			continue
 		}

@@ -4,26 +4,29 @@ import (
 	"net/netip"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+
 	v1 "github.com/tenon-sh/tenon/api/v1"
 )
 
 // Types returns every instance type that the revision's class can launch, in the market's
 // order. It does not apply the pool's requirements. Settings and observed may be nil.
 func Types(m *Market, rev *v1.NodePoolRevisionSpec, settings *v1.ClusterSettingsSpec, observed Observed) []*InstanceType {
-	overlays := newOverlays(settings, rev)
+	_ = settings
 	outlets := newOutlets(m.Region, rev)
 	corrections := observed.correctionsFor(m, rev)
 
 	var types []*InstanceType
 	for i := range m.Shapes {
 		shape := &m.Shapes[i]
-		image := ImageFor(shape, rev.Resolved.AMIs)
+		labels := labelsOf(shape, rev.Class.Family())
+		image := ImageFor(rev.Resolved.AMIs, labels)
 		if image == nil || !suits(shape, rev) {
 			continue
 		}
 		t := &InstanceType{
 			Shape:          shape,
-			Labels:         labelsOf(shape, rev.Class.Family()),
+			Labels:         labels,
 			ImageID:        image.ID,
 			KubeletVersion: image.KubeletVersion,
 			Offerings:      outlets.offerings(m, shape),
@@ -33,24 +36,23 @@ func Types(m *Market, rev *v1.NodePoolRevisionSpec, settings *v1.ClusterSettings
 		if len(t.Offerings) == 0 || t.Allocatable.Cpu().Sign() <= 0 || t.Allocatable.Memory().Sign() <= 0 {
 			continue
 		}
-		overlays.apply(t)
 		discountReserved(t.Offerings)
 		types = append(types, t)
 	}
 	return types
 }
 
-// ImageFor returns the image that serves a shape, or nil.
-func ImageFor(shape *Shape, images []v1.AMI) *v1.AMI {
+// ImageFor returns the image that serves an instance type, given its well-known labels, or nil.
+func ImageFor(images []v1.AMI, labels map[string]string) *v1.AMI {
 	variant := v1.VariantStandard
 	switch {
-	case shape.hasNVIDIA():
+	case labels[v1.LabelInstanceGPUManufacturer] == "nvidia":
 		variant = v1.VariantNVIDIA
-	case shape.hasNeuron():
+	case labels[v1.LabelInstanceAcceleratorManufacturer] == "aws":
 		variant = v1.VariantNeuron
 	}
 	for i := range images {
-		if images[i].Architecture == shape.Arch && images[i].Variant == variant {
+		if images[i].Architecture == labels[corev1.LabelArchStable] && images[i].Variant == variant {
 			return &images[i]
 		}
 	}
@@ -93,9 +95,3 @@ func IPv6(cluster v1.ClusterAccess) bool {
 }
 
 func (s *Shape) nitro() bool { return s.Hypervisor == "nitro" || s.BareMetal }
-
-func (s *Shape) hasNVIDIA() bool { return s.GPU.Count > 0 && slug(s.GPU.Manufacturer) == "nvidia" }
-
-func (s *Shape) hasNeuron() bool {
-	return s.Accelerator.Count > 0 && slug(s.Accelerator.Manufacturer) == "aws"
-}

@@ -391,7 +391,8 @@ spec:
                           the class; set only extended resources
                         rule: self.all(k, !(k in ['cpu','memory','ephemeral-storage','pods']))
                       - message: an amount cannot be negative
-                        rule: self.all(k, !string(self[k]).startsWith('-'))
+                        rule: 'self.all(k, type(self[k]) == int ? self[k] >= 0 : self[k]
+                          >= ''.'')'
                     name:
                       description: A name for the overlay.
                       maxLength: 63
@@ -516,7 +517,7 @@ spec:
                     rule: '!has(self.capacity) || !has(self.requirements) || self.requirements.all(r,
                       !(r.key in [''karpenter.sh/capacity-type'',''topology.kubernetes.io/zone'',''topology.k8s.aws/zone-id'',''karpenter.k8s.aws/instance-tenancy''])
                       && !r.key.startsWith(''karpenter.k8s.aws/capacity-reservation-''))'
-                maxItems: 40
+                maxItems: 30
                 type: array
                 x-kubernetes-list-map-keys:
                 - name

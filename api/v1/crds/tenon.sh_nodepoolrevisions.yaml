@@ -201,20 +201,10 @@ spec:
                               minimum: 100
                               type: integer
                             volumeSize:
-                              anyOf:
-                              - type: integer
-                              - type: string
                               description: The volume's size in Gi, G, Ti or T, such
                                 as 100Gi. It is rounded up to whole GiB.
-                              pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                              x-kubernetes-int-or-string: true
-                              x-kubernetes-validations:
-                              - message: give a size of 1 or more with the unit Gi,
-                                  G, Ti or T, such as 100Gi
-                                rule: type(self) == string && !self.startsWith('-')
-                                  && !self.startsWith('0') && (self.endsWith('Gi')
-                                  || self.endsWith('G') || self.endsWith('Ti') ||
-                                  self.endsWith('T'))
+                              pattern: ^[1-9][0-9]{0,4}(Gi|G|Ti|T)$
+                              type: string
                             volumeType:
                               description: The volume's type, such as gp3.
                               enum:
@@ -478,7 +468,8 @@ spec:
                             and pid
                           rule: self.all(k, k in ['cpu','memory','ephemeral-storage','pid'])
                         - message: a reserved amount cannot be negative
-                          rule: self.all(k, !string(self[k]).startsWith('-'))
+                          rule: 'self.all(k, type(self[k]) == int ? self[k] >= 0 :
+                            self[k] >= ''.'')'
                       maxPods:
                         description: The most pods on a node. Unset means as many
                           as the instance type has addresses for.
@@ -507,7 +498,8 @@ spec:
                             and pid
                           rule: self.all(k, k in ['cpu','memory','ephemeral-storage','pid'])
                         - message: a reserved amount cannot be negative
-                          rule: self.all(k, !string(self[k]).startsWith('-'))
+                          rule: 'self.all(k, type(self[k]) == int ? self[k] >= 0 :
+                            self[k] >= ''.'')'
                     type: object
                     x-kubernetes-validations:
                     - fieldPath: .imageGCHighThresholdPercent
