@@ -94,7 +94,7 @@ func (d Drain) place(step *Step, pod *corev1.Pod, itsTurn bool, now time.Time) {
 		step.wakeAt(pod.DeletionTimestamp.Add(stuckAfter))
 		return
 	}
-	grace := gracePeriod(pod)
+	grace := GracePeriod(pod)
 	if !d.Deadline.IsZero() {
 		lastCall := d.Deadline.Add(-grace)
 		if !now.Before(lastCall) {

@@ -112,10 +112,10 @@ func TestDrainWithADeadline(t *testing.T) {
 			}
 			for _, pod := range step.Evict {
 				require.Nil(t, d.Obstacle(pod, d.Budgets, now))
-				goneBy(now.Add(gracePeriod(pod)))(pod)
+				goneBy(now.Add(GracePeriod(pod)))(pod)
 			}
 			for _, deletion := range step.Delete {
-				require.Equal(t, gracePeriod(deletion.Pod), deletion.Grace)
+				require.Equal(t, GracePeriod(deletion.Pod), deletion.Grace)
 				require.Equal(t, d.Deadline, now.Add(deletion.Grace))
 				goneBy(d.Deadline)(deletion.Pod)
 			}

@@ -98,6 +98,11 @@ func tier(pod *corev1.Pod) int {
 	return t
 }
 
+// Infrastructure reports whether other pods may depend on this one: it is critical, or a DaemonSet's.
+func Infrastructure(pod *corev1.Pod) bool {
+	return tier(pod) > 0
+}
+
 func priority(pod *corev1.Pod) int32 {
 	if pod.Spec.Priority == nil {
 		return 0
@@ -105,7 +110,8 @@ func priority(pod *corev1.Pod) int32 {
 	return *pod.Spec.Priority
 }
 
-func gracePeriod(pod *corev1.Pod) time.Duration {
+// GracePeriod returns how long the pod asks for to shut down.
+func GracePeriod(pod *corev1.Pod) time.Duration {
 	if pod.Spec.TerminationGracePeriodSeconds == nil {
 		return corev1.DefaultTerminationGracePeriodSeconds * time.Second
 	}
@@ -115,4 +121,11 @@ func gracePeriod(pod *corev1.Pod) time.Duration {
 // Name returns the pod's namespace/name.
 func Name(pod *corev1.Pod) string {
 	return pod.Namespace + "/" + pod.Name
+}
+
+// Unreachable reports whether the node's kubelet has stopped reporting.
+func Unreachable(node *corev1.Node) bool {
+	return slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
+		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionUnknown
+	})
 }
