@@ -82,3 +82,6 @@ type Interruption struct {
 	// +optional
 	ReplaceOnRebalance bool `json:"replaceOnRebalance,omitempty"`
 }
+
+// ConditionQueueReadable is the condition of the settings that says whether the interruption queue can be read.
+const ConditionQueueReadable = "QueueReadable"
