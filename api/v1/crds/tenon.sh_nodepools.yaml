@@ -430,7 +430,41 @@ spec:
                 type: object
               headroom:
                 description: Spare room that the pool keeps ahead of demand.
+                properties:
+                  percent:
+                    description: |-
+                      Keeps room for this many percent more pods than the pool runs, rounded up, each of their average size.
+                      DaemonSet pods do not count.
+                    format: int32
+                    maximum: 1000
+                    minimum: 1
+                    type: integer
+                  requests:
+                    additionalProperties:
+                      anyOf:
+                      - type: integer
+                      - type: string
+                      pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                      x-kubernetes-int-or-string: true
+                    description: The size of one slot, by resource name, such as cpu
+                      and memory.
+                    maxProperties: 10
+                    type: object
+                  slots:
+                    description: How many more pods, each as large as requests, the
+                      pool keeps room for.
+                    format: int32
+                    maximum: 10000
+                    minimum: 1
+                    type: integer
                 type: object
+                x-kubernetes-validations:
+                - message: set slots with requests, or percent
+                  rule: has(self.slots) || has(self.percent)
+                - message: 'slots and requests go together: say how many pods to keep
+                    room for, and what each requests'
+                  rule: has(self.slots) == (has(self.requests) && size(self.requests)
+                    > 0)
               limits:
                 additionalProperties:
                   anyOf:

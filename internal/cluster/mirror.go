@@ -1,0 +1,219 @@
+package cluster
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/catalog"
+)
+
+// Mirror follows a cluster object by object, and makes snapshots in time that grows with its
+// nodes and not with its pods. It is safe for concurrent use. Objects given to it must not change afterwards.
+type Mirror struct {
+	mu sync.Mutex
+
+	settings       table[string, *v1.ClusterSettings]
+	pools          table[string, *v1.NodePool]
+	classes        table[string, *v1.EC2NodeClass]
+	revisions      table[string, *v1.NodePoolRevision]
+	claims         table[string, *v1.NodeClaim]
+	nodes          table[string, *corev1.Node]
+	namespaces     table[string, *corev1.Namespace]
+	volumes        table[string, *corev1.PersistentVolume]
+	storageClasses table[string, *storagev1.StorageClass]
+	csiNodes       table[string, *storagev1.CSINode]
+	volumeClaims   table[types.NamespacedName, *corev1.PersistentVolumeClaim]
+	limitRanges    table[types.NamespacedName, *corev1.LimitRange]
+	daemonSets     table[types.NamespacedName, *appsv1.DaemonSet]
+	budgets        table[types.NamespacedName, *policyv1.PodDisruptionBudget]
+
+	pods map[string]*Pod
+	// podsOn holds the pods of each node name; those that have no node are under "".
+	podsOn map[string]*podList
+	// joined holds the last snapshot's nodes, for reuse while their parts are unchanged.
+	joined map[joinKey]*Node
+	// declared outlives the nodes that it was learned from, or a wrong prediction would be launched again and again.
+	declared map[string]map[string][]string
+	removed  removals
+}
+
+type podList struct {
+	pods   map[string]*Pod
+	sorted []*Pod // nil after a change
+}
+
+// TypesFunc returns the instance types that a revision's class can launch. It must not call the Mirror.
+type TypesFunc = func(*v1.NodePool, *v1.NodePoolRevision) []*catalog.InstanceType
+
+// NewMirror returns an empty mirror.
+func NewMirror() *Mirror {
+	return &Mirror{pods: map[string]*Pod{}, podsOn: map[string]*podList{}, declared: map[string]map[string][]string{}}
+}
+
+// Set records an object, unless a newer version of it or its deletion has been seen.
+// Kinds that snapshots do not hold are ignored.
+func (m *Mirror) Set(obj runtime.Object) { m.apply(obj, false) }
+
+// Delete forgets an object.
+func (m *Mirror) Delete(obj runtime.Object) { m.apply(obj, true) }
+
+func (m *Mirror) apply(obj runtime.Object, remove bool) {
+	meta, ok := obj.(metav1.Object)
+	if !ok {
+		return
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if remove {
+		m.removed.add(meta)
+	} else if m.removed.has(meta) {
+		return
+	}
+	name := meta.GetName()
+	namespaced := types.NamespacedName{Namespace: meta.GetNamespace(), Name: name}
+	switch o := obj.(type) {
+	case *corev1.Pod:
+		m.applyPod(o, remove)
+	case *corev1.Node:
+		m.nodes.apply(name, o, remove)
+	case *v1.NodeClaim:
+		m.claims.apply(name, o, remove)
+	case *v1.ClusterSettings:
+		m.settings.apply(name, o, remove)
+	case *v1.NodePool:
+		m.pools.apply(name, o, remove)
+	case *v1.EC2NodeClass:
+		m.classes.apply(name, o, remove)
+	case *v1.NodePoolRevision:
+		if m.revisions.apply(name, o, remove) && remove {
+			delete(m.declared, name)
+		}
+	case *corev1.Namespace:
+		m.namespaces.apply(name, o, remove)
+	case *corev1.PersistentVolume:
+		m.volumes.apply(name, o, remove)
+	case *storagev1.StorageClass:
+		m.storageClasses.apply(name, o, remove)
+	case *storagev1.CSINode:
+		m.csiNodes.apply(name, o, remove)
+	case *corev1.PersistentVolumeClaim:
+		m.volumeClaims.apply(namespaced, o, remove)
+	case *corev1.LimitRange:
+		m.limitRanges.apply(namespaced, o, remove)
+	case *appsv1.DaemonSet:
+		m.daemonSets.apply(namespaced, o, remove)
+	case *policyv1.PodDisruptionBudget:
+		m.budgets.apply(namespaced, o, remove)
+	}
+}
+
+func (m *Mirror) applyPod(pod *corev1.Pod, remove bool) {
+	key := pod.Namespace + "/" + pod.Name
+	if old := m.pods[key]; old != nil {
+		if outdated(pod, old, remove) {
+			return
+		}
+		delete(m.pods, key)
+		list := m.podsOn[old.Spec.NodeName]
+		delete(list.pods, key)
+		if list.sorted = nil; len(list.pods) == 0 {
+			delete(m.podsOn, old.Spec.NodeName)
+		}
+	}
+	finished := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+	if remove || finished || pod.Spec.NodeName == "" && pod.DeletionTimestamp != nil {
+		return
+	}
+	list := m.podsOn[pod.Spec.NodeName]
+	if list == nil {
+		list = &podList{pods: map[string]*Pod{}}
+		m.podsOn[pod.Spec.NodeName] = list
+	}
+	p := NewPod(pod)
+	m.pods[p.key], list.pods[p.key], list.sorted = p, p, nil
+}
+
+func (m *Mirror) podsOf(node string) []*Pod {
+	list := m.podsOn[node]
+	if list == nil {
+		return nil
+	}
+	if list.sorted == nil {
+		list.sorted = slices.AppendSeq(make([]*Pod, 0, len(list.pods)), maps.Values(list.pods))
+		slices.SortFunc(list.sorted, func(a, b *Pod) int { return strings.Compare(a.key, b.key) })
+	}
+	return list.sorted
+}
+
+// Snapshot returns the cluster as it stands. The caller fills in KubernetesVersion and each pool's BackedOff.
+func (m *Mirror) Snapshot(typesOf TypesFunc) *Snapshot {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	s := &Snapshot{
+		Settings:          m.settings.rows[v1.ClusterSettingsName],
+		Classes:           m.classes.share(),
+		Revisions:         m.revisions.share(),
+		Nodes:             m.join(typesOf),
+		Pending:           m.podsOf(""),
+		DaemonSets:        m.daemonSets.sorted(),
+		DisruptionBudgets: m.budgets.sorted(),
+		Namespaces:        make(map[string]map[string]string, len(m.namespaces.rows)),
+		LimitRanges:       map[string][]*corev1.LimitRange{},
+		VolumeClaims:      m.volumeClaims.share(),
+		Volumes:           m.volumes.share(),
+		StorageClasses:    m.storageClasses.share(),
+		CSINodes:          m.csiNodes.share(),
+	}
+	if s.Settings == nil {
+		s.Settings = &v1.ClusterSettings{}
+	}
+	for name, ns := range m.namespaces.rows {
+		s.Namespaces[name] = ns.Labels
+	}
+	for _, lr := range m.limitRanges.sorted() {
+		s.LimitRanges[lr.Namespace] = append(s.LimitRanges[lr.Namespace], lr)
+	}
+	for _, np := range m.pools.sorted() {
+		pool := &Pool{NodePool: np, Class: s.Classes[np.Spec.Template.Spec.NodeClassRef.Name]}
+		for _, name := range np.Status.LaunchRevisions {
+			rev := s.Revisions[name]
+			if rev == nil {
+				break // Not seen yet. A later revision must not stand in for it.
+			}
+			pool.Launch = append(pool.Launch, Launchable{Revision: rev, Types: typesOf(np, rev), Declared: m.declared[name]})
+		}
+		s.Pools = append(s.Pools, pool)
+	}
+	return s
+}
+
+// removals remembers the latest deletions, so that a writer's own copy of an object that
+// arrives after the deletion does not bring it back.
+type removals struct{ recent, earlier map[types.UID]string }
+
+func (r *removals) add(obj metav1.Object) {
+	const generation = 4096
+	if obj.GetUID() == "" {
+		return
+	}
+	if r.recent == nil || len(r.recent) >= generation {
+		r.recent, r.earlier = map[types.UID]string{}, r.recent
+	}
+	r.recent[obj.GetUID()] = obj.GetResourceVersion()
+}
+
+func (r *removals) has(obj metav1.Object) bool {
+	// Objects that no API server has stored may reuse a UID.
+	return obj.GetResourceVersion() != "" && (r.recent[obj.GetUID()] != "" || r.earlier[obj.GetUID()] != "")
+}

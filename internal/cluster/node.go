@@ -1,0 +1,223 @@
+package cluster
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/catalog"
+)
+
+// Node is one machine: a Node, a claim, or both. Build it with NewNode.
+type Node struct {
+	// Node is nil until the claim's instance has joined.
+	Node *corev1.Node
+	// Claim is nil on nodes that Tenon does not own.
+	Claim *v1.NodeClaim
+	// Pods are bound to it and have not finished, sorted by key.
+	Pods []*Pod
+	// Requested is what Pods request together.
+	Requested Resources
+	// Repelling are those of Pods that have required anti-affinity.
+	Repelling []*Pod
+	// Revision is the claim's current revision, where it is known.
+	Revision *v1.NodePoolRevision
+	// Undecided holds, for a claim that is not launched yet, the labels that depend on EC2's
+	// choice, with each value that they may take.
+	Undecided map[string][]Possible
+
+	labels                map[string]string
+	capacity, allocatable Resources
+	price                 float64
+	podLabels             []LabelHash
+	ready, initialized    bool
+}
+
+// Possible is a value that a label may take, or its absence.
+type Possible struct {
+	Value   string
+	Present bool
+}
+
+// NewNode joins a Node, its claim and its pods. Either of node and claim may be nil. The claim's
+// revision may be nil too. Its types are read only while the claim is not launched.
+func NewNode(node *corev1.Node, claim *v1.NodeClaim, pods []*Pod, revision *v1.NodePoolRevision, types []*catalog.InstanceType) *Node {
+	n := &Node{Node: node, Claim: claim, Pods: pods, Revision: revision}
+	for _, p := range pods {
+		n.Requested.Add(&p.Requests, 1)
+		for key, value := range p.Labels {
+			n.podLabels = append(n.podLabels, HashLabel(key, value))
+		}
+		if slices.ContainsFunc(p.Terms, func(t Term) bool { return t.Kind == AntiAffinity && !t.Preferred }) {
+			n.Repelling = append(n.Repelling, p)
+		}
+	}
+	slices.Sort(n.podLabels)
+	n.podLabels = slices.Compact(n.podLabels)
+	n.initialized = node != nil && (claim == nil || claim.Reached(v1.ConditionInitialized))
+	if node != nil {
+		n.labels = node.Labels
+		n.capacity, n.allocatable = NewResources(node.Status.Capacity), NewResources(node.Status.Allocatable)
+		n.ready = slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
+			return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
+		})
+	}
+	if claim == nil {
+		return n
+	}
+	if instance := claim.Status.Instance; instance != nil {
+		n.price = instance.Price()
+		// A limit counts a device even while its plugin is down.
+		n.capacity = orEstimate(n.capacity, instance.Capacity)
+	}
+	if !n.initialized {
+		n.expect(types)
+	}
+	return n
+}
+
+// expect fills in what a starting node has yet to report.
+func (n *Node) expect(types []*catalog.InstanceType) {
+	labels := map[string]string{v1.LabelNodePool: n.Pool(), v1.LabelKarpenterNodePool: n.Pool(), v1.LabelRegistered: "true", v1.LabelInitialized: "true"}
+	if n.Revision != nil {
+		maps.Copy(labels, n.Revision.Spec.Template.Metadata.LabelSet())
+	}
+	maps.Copy(labels, n.Claim.Spec.Labels)
+	if instance := n.Claim.Status.Instance; instance != nil {
+		maps.Copy(labels, instance.Labels)
+		n.allocatable = orEstimate(n.allocatable, instance.Allocatable)
+	} else {
+		n.expectAnyOf(types, labels)
+	}
+	maps.Copy(labels, n.labels)
+	n.labels = labels
+}
+
+func orEstimate(reported Resources, estimate corev1.ResourceList) Resources {
+	for name, q := range estimate {
+		if reported.Get(name) == 0 {
+			reported = reported.With(name, Units(name, q))
+		}
+	}
+	return reported
+}
+
+// expectAnyOf assumes the worst of everything that EC2 may choose for the claim.
+func (n *Node) expectAnyOf(types []*catalog.InstanceType, labels map[string]string) {
+	spec := &n.Claim.Spec
+	var ofTypes, ofOfferings []map[string]string
+	for _, t := range types {
+		if !slices.Contains(spec.InstanceTypes, t.Shape.Name) {
+			continue
+		}
+		if allocatable := NewResources(t.Allocatable); len(ofTypes) == 0 {
+			n.allocatable = allocatable
+		} else {
+			n.allocatable = n.allocatable.Min(allocatable)
+		}
+		n.capacity = n.capacity.Max(NewResources(t.Capacity))
+		ofTypes = append(ofTypes, t.Labels)
+		for _, o := range t.Offerings {
+			if !slices.Contains(spec.Zones, o.Zone) || !slices.Contains(spec.CapacityTypes, o.CapacityType) {
+				continue
+			}
+			if !slices.ContainsFunc(ofOfferings, func(seen map[string]string) bool { return maps.Equal(seen, o.Labels) }) {
+				ofOfferings = append(ofOfferings, o.Labels)
+			}
+			if n.price == 0 || o.Price < n.price {
+				n.price = o.Price
+			}
+		}
+	}
+	n.Undecided = map[string][]Possible{}
+	n.decide(labels, ofTypes)
+	n.decide(labels, ofOfferings)
+}
+
+// decide adds to labels those that all options agree on, and to Undecided the rest.
+func (n *Node) decide(labels map[string]string, options []map[string]string) {
+	for _, option := range options {
+		for key := range option {
+			if _, decided := labels[key]; decided || n.Undecided[key] != nil {
+				continue
+			}
+			var values []Possible
+			for _, other := range options {
+				value, present := other[key]
+				if p := (Possible{value, present}); !slices.Contains(values, p) {
+					values = append(values, p)
+				}
+			}
+			if len(values) == 1 {
+				labels[key] = values[0].Value
+			} else {
+				n.Undecided[key] = values
+			}
+		}
+	}
+}
+
+// Name returns the Node's name, or the claim's until there is a Node.
+func (n *Node) Name() string {
+	if n.Node != nil {
+		return n.Node.Name
+	}
+	return n.Claim.Name
+}
+
+// Pool returns the name of the claim's pool, or "" for a node that Tenon does not own.
+func (n *Node) Pool() string {
+	if n.Claim == nil {
+		return ""
+	}
+	return n.Claim.Spec.NodePool
+}
+
+// Labels returns the node's labels and, until it is initialized, those that it is sure to get.
+func (n *Node) Labels() map[string]string { return n.labels }
+
+// Zone returns the node's zone, or "" while it is undecided.
+func (n *Node) Zone() string { return n.labels[corev1.LabelTopologyZone] }
+
+// Allocatable returns what the node offers to pods: an estimate until it reports, and the least
+// of its instance types until it is launched.
+func (n *Node) Allocatable() Resources { return n.allocatable }
+
+// Capacity returns what the node counts against limits: until it is launched, the most of its instance types.
+func (n *Node) Capacity() Resources { return n.capacity }
+
+// Price returns dollars an hour at launch, the cheapest choice before that, and 0 where it is unknown.
+func (n *Node) Price() float64 { return n.price }
+
+// Initialized reports whether the node has finished starting. A Node without a claim has.
+func (n *Node) Initialized() bool { return n.initialized }
+
+// Ready reports whether the node is initialized and its Ready condition is true.
+func (n *Node) Ready() bool { return n.initialized && n.ready }
+
+// Leaving reports whether the Node or its claim is deleted or being disrupted.
+func (n *Node) Leaving() bool {
+	return n.Claim != nil && n.Claim.Leaving() || n.Node != nil && n.Node.DeletionTimestamp != nil
+}
+
+// Created returns when the claim was created, or else the Node.
+func (n *Node) Created() time.Time {
+	if n.Claim != nil {
+		return n.Claim.CreationTimestamp.Time
+	}
+	return n.Node.CreationTimestamp.Time
+}
+
+// Movable returns the pods that need another node when this one goes.
+func (n *Node) Movable() []*Pod {
+	return slices.DeleteFunc(slices.Clone(n.Pods), func(p *Pod) bool { return !p.Movable() })
+}
+
+// MayRun returns false only if no pod of the node has the label. It spares a search through the pods.
+func (n *Node) MayRun(label LabelHash) bool {
+	_, found := slices.BinarySearch(n.podLabels, label)
+	return found
+}

@@ -1,0 +1,175 @@
+package cluster
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	resourcehelper "k8s.io/component-helpers/resource"
+	"k8s.io/component-helpers/storage/ephemeral"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+)
+
+// Pod is a pod with what decisions read of it worked out once.
+type Pod struct {
+	*corev1.Pod
+	// Requests is what kube-scheduler counts: containers, sidecars, init containers,
+	// pod-level resources, overhead and one pod slot.
+	Requests Resources
+	// Ports are the host ports that it holds.
+	Ports []corev1.ContainerPort
+	// Claims names the PersistentVolumeClaims that it mounts, ephemeral ones included.
+	Claims []string
+	// Terms are its rules about other pods.
+	Terms []Term
+
+	key    string
+	daemon bool
+}
+
+// NewPod wraps a pod, which must not change afterwards.
+func NewPod(pod *corev1.Pod) *Pod {
+	p := &Pod{Pod: pod, key: pod.Namespace + "/" + pod.Name, Terms: termsOf(pod)}
+	resized := pod.Spec.NodeName != ""
+	p.Requests = NewResources(resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{
+		UseStatusResources: resized, InPlacePodLevelResourcesVerticalScalingEnabled: resized,
+	}))
+	p.Requests.Pods = 1
+	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
+		p.daemon = owner.Kind == "DaemonSet"
+	}
+	for i := range pod.Spec.InitContainers {
+		if c := &pod.Spec.InitContainers[i]; c.RestartPolicy != nil && *c.RestartPolicy == corev1.ContainerRestartPolicyAlways {
+			p.addPorts(c)
+		}
+	}
+	for i := range pod.Spec.Containers {
+		p.addPorts(&pod.Spec.Containers[i])
+	}
+	for i := range pod.Spec.Volumes {
+		switch v := &pod.Spec.Volumes[i]; {
+		case v.PersistentVolumeClaim != nil:
+			p.Claims = append(p.Claims, v.PersistentVolumeClaim.ClaimName)
+		case v.Ephemeral != nil:
+			p.Claims = append(p.Claims, ephemeral.VolumeClaimName(pod, v))
+		}
+	}
+	return p
+}
+
+func (p *Pod) addPorts(c *corev1.Container) {
+	for _, port := range c.Ports {
+		if p.Spec.HostNetwork {
+			port.HostPort = cmp.Or(port.HostPort, port.ContainerPort)
+		}
+		if port.HostPort > 0 {
+			p.Ports = append(p.Ports, corev1.ContainerPort{
+				HostPort: port.HostPort, HostIP: cmp.Or(port.HostIP, AnyAddress), Protocol: cmp.Or(port.Protocol, corev1.ProtocolTCP),
+			})
+		}
+	}
+}
+
+// AnyAddress is the host IP of a port that is held on all addresses.
+const AnyAddress = "0.0.0.0"
+
+// Key returns namespace/name.
+func (p *Pod) Key() string { return p.key }
+
+// Daemon reports whether a DaemonSet owns the pod.
+func (p *Pod) Daemon() bool { return p.daemon }
+
+// Static reports whether the pod mirrors one that the kubelet runs from a file.
+func (p *Pod) Static() bool {
+	_, mirror := p.Annotations[corev1.MirrorPodAnnotationKey]
+	return mirror
+}
+
+// Terminating reports whether the pod is being deleted.
+func (p *Pod) Terminating() bool { return p.DeletionTimestamp != nil }
+
+// Movable reports whether the pod needs another node when its own goes. One whose successor
+// has been started does not.
+func (p *Pod) Movable() bool {
+	_, superseded := p.Annotations[v1.AnnotationSuperseded]
+	return !p.daemon && !p.Terminating() && !p.Static() && !superseded
+}
+
+// Ready reports whether the pod's Ready condition is true.
+func (p *Pod) Ready() bool { return p.condition(corev1.PodReady).Status == corev1.ConditionTrue }
+
+// Unschedulable reports whether kube-scheduler has tried the pod and found no node.
+func (p *Pod) Unschedulable() bool {
+	c := p.condition(corev1.PodScheduled)
+	return c.Status == corev1.ConditionFalse && c.Reason == corev1.PodReasonUnschedulable
+}
+
+func (p *Pod) condition(kind corev1.PodConditionType) corev1.PodCondition {
+	for _, c := range p.Status.Conditions {
+		if c.Type == kind {
+			return c
+		}
+	}
+	return corev1.PodCondition{}
+}
+
+// Workload names what keeps a pod running.
+type Workload struct{ Kind, Namespace, Name string }
+
+// Workload returns the pod's controller, taking a Deployment for its ReplicaSets. A pod without one stands for itself.
+func (p *Pod) Workload() Workload {
+	owner := metav1.GetControllerOfNoCopy(p.Pod)
+	if owner == nil {
+		return Workload{"Pod", p.Namespace, p.Name}
+	}
+	if hash := p.Labels[appsv1.DefaultDeploymentUniqueLabelKey]; hash != "" && owner.Kind == "ReplicaSet" {
+		if name, ok := strings.CutSuffix(owner.Name, "-"+hash); ok {
+			return Workload{"Deployment", p.Namespace, name}
+		}
+	}
+	return Workload{owner.Kind, p.Namespace, owner.Name}
+}
+
+// Admit returns the spec with the requests that the API server would give a pod made from it:
+// a limit stands in for a missing request, and then the namespace's LimitRanges do.
+func Admit(spec corev1.PodSpec, ranges []*corev1.LimitRange) corev1.PodSpec {
+	admit := func(containers []corev1.Container) []corev1.Container {
+		containers = slices.Clone(containers)
+		for i := range containers {
+			r := &containers[i].Resources
+			r.Requests = withDefaults(r.Requests, r.Limits)
+			for _, lr := range ranges {
+				for _, item := range lr.Spec.Limits {
+					if item.Type == corev1.LimitTypeContainer {
+						r.Requests = withDefaults(r.Requests, item.DefaultRequest, item.Default, item.Max, item.Min)
+					}
+				}
+			}
+		}
+		return containers
+	}
+	spec.Containers, spec.InitContainers = admit(spec.Containers), admit(spec.InitContainers)
+	if spec.Resources != nil {
+		containers := resourcehelper.AggregateContainerRequests(&corev1.Pod{Spec: spec}, resourcehelper.PodResourcesOptions{})
+		spec.Resources = &corev1.ResourceRequirements{
+			Limits:   spec.Resources.Limits,
+			Requests: withDefaults(spec.Resources.Requests, containers, spec.Resources.Limits),
+		}
+	}
+	return spec
+}
+
+// withDefaults returns a copy of the list in which each missing resource has its first default.
+func withDefaults(list corev1.ResourceList, defaults ...corev1.ResourceList) corev1.ResourceList {
+	merged := corev1.ResourceList{}
+	for _, d := range slices.Backward(defaults) {
+		maps.Copy(merged, d)
+	}
+	maps.Copy(merged, list)
+	return merged
+}

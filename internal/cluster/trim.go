@@ -1,0 +1,59 @@
+package cluster
+
+import (
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// Trim drops, in place, the bulky parts of an object that no decision reads, and returns it. It has the
+// signature of an informer's transform. Write a trimmed object back with a patch, never an update.
+func Trim(obj any) (any, error) {
+	if meta, ok := obj.(metav1.Object); ok {
+		meta.SetManagedFields(nil)
+	}
+	switch o := obj.(type) {
+	case *corev1.Pod:
+		delete(o.Annotations, corev1.LastAppliedConfigAnnotation)
+		trimPodSpec(&o.Spec)
+		for _, statuses := range [][]corev1.ContainerStatus{o.Status.InitContainerStatuses, o.Status.ContainerStatuses} {
+			for i := range statuses {
+				s := &statuses[i]
+				s.VolumeMounts, s.User, s.ImageID, s.ContainerID = nil, nil, "", ""
+			}
+		}
+	case *appsv1.DaemonSet:
+		delete(o.Annotations, corev1.LastAppliedConfigAnnotation)
+		trimPodSpec(&o.Spec.Template.Spec)
+	case *corev1.Node:
+		o.Status.Images = nil
+	}
+	return obj, nil
+}
+
+func trimPodSpec(spec *corev1.PodSpec) {
+	spec.EphemeralContainers, spec.ImagePullSecrets = nil, nil
+	spec.Volumes = compact(spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil || v.Ephemeral != nil })
+	for _, containers := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
+		for i := range containers {
+			c := &containers[i]
+			c.Command, c.Args, c.Env, c.EnvFrom = nil, nil, nil, nil
+			c.LivenessProbe, c.ReadinessProbe, c.StartupProbe, c.Lifecycle, c.SecurityContext = nil, nil, nil, nil, nil
+			// Bind mount options need a declared feature.
+			c.VolumeMounts = compact(c.VolumeMounts, func(m corev1.VolumeMount) bool { return len(m.BindMountOptions) > 0 })
+		}
+	}
+}
+
+// compact returns what passes keep in a new array, so that the old one can be freed.
+func compact[T any](items []T, keep func(T) bool) []T {
+	var kept []T
+	for _, item := range items {
+		if keep(item) {
+			kept = append(kept, item)
+		}
+	}
+	return slices.Clip(kept)
+}
