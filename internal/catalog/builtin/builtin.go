@@ -69,6 +69,17 @@ func Price(name string) (float64, bool) {
 	return prices().Price(name, s.VCPUs)
 }
 
+// Prices returns the Price of every type that has one.
+func Prices() map[string]float64 {
+	all := map[string]float64{}
+	for _, s := range shapes() {
+		if price, ok := prices().Price(s.Name, s.VCPUs); ok {
+			all[s.Name] = price
+		}
+	}
+	return all
+}
+
 // PriceDate is the day of the prices, as YYYY-MM-DD.
 func PriceDate() string { return prices().Date }
 

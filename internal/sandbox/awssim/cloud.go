@@ -114,7 +114,7 @@ func newAccount(account string, cfg Config) *Cloud {
 		account: account,
 		cfg:     cfg,
 		now:     cfg.Clock.Now(),
-		random:  rand.New(rand.NewPCG(cfg.Seed, hash(account))), //nolint:gosec // Runs must repeat.
+		random:  rand.New(rand.NewPCG(cfg.Seed, hash(account))),
 		counts:  map[string]int{},
 		buckets: map[string]*rate.Limiter{},
 		resources: resources{

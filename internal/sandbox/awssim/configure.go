@@ -74,6 +74,7 @@ func configureDisks(p *pool, i *Instance) *apiError {
 		d := &i.Disks[at]
 		d.SizeGiB = cmp.Or(int64(ebs.num("VolumeSize")), d.SizeGiB)
 		d.Type, d.Encrypted = cmp.Or(ebs.str("VolumeType"), d.Type), ebs.flag("Encrypted")
+		d.Retained = ebs.str("DeleteOnTermination") == "false"
 		if d.SizeGiB == 0 && !ebs.has("SnapshotId") {
 			return fail("InvalidBlockDeviceMapping", "The mapping of %s needs a size or a snapshot.", device)
 		}

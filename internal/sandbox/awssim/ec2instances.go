@@ -73,7 +73,8 @@ func (i *Instance) render() markup {
 	return join(
 		text("instanceId", i.ID), text("imageId", i.Image.ID), text("instanceType", i.Type), i.State.render("instanceState"),
 		text("architecture", ec2Arch(i.Shape.Arch)), stamp("launchTime", i.LaunchedAt), text("clientToken", i.ClientToken),
-		el("placement", text("availabilityZone", i.Zone), text("availabilityZoneId", i.ZoneID), text("tenancy", i.Tenancy), text("groupName", i.PlacementGroup)),
+		el("placement", text("availabilityZone", i.Zone), text("availabilityZoneId", i.ZoneID), text("tenancy", i.Tenancy),
+			text("groupName", i.PlacementGroup), when(i.Partition > 0, scalar("partitionNumber", i.Partition))),
 		when(i.Spot, text("instanceLifecycle", "spot")), text("capacityReservationId", i.ReservationID),
 		when(i.StateReason != "", el("stateReason", text("code", i.StateReason), text("message", i.StateReason+": "+explain(i.StateReason)))),
 		when(i.State != Terminated, i.renderAttachments()), tagSet(i.Tags),
@@ -88,7 +89,7 @@ func (i *Instance) renderAttachments() markup {
 		text("subnetId", i.SubnetID), text("vpcId", vpcID), groups,
 		when(i.profileARN != "", el("iamInstanceProfile", text("arn", i.profileARN))),
 		set("blockDeviceMapping", i.Disks, func(d Disk) markup {
-			return text("deviceName", d.Device) + el("ebs", text("volumeId", d.VolumeID))
+			return text("deviceName", d.Device) + el("ebs", text("volumeId", d.VolumeID), scalar("deleteOnTermination", !d.Retained))
 		}),
 		el("networkInterfaceSet", el("item", text("networkInterfaceId", i.InterfaceID), el("attachment", scalar("deviceIndex", 0)), groups)),
 	)

@@ -60,6 +60,8 @@ type Instance struct {
 	ReservationID  string
 	Tenancy        string
 	PlacementGroup string
+	// Partition is set in a partition placement group.
+	Partition int
 	// Protected instances refuse TerminateInstances.
 	Protected bool
 
@@ -79,6 +81,8 @@ type Disk struct {
 	SizeGiB   int64
 	Type      string
 	Encrypted bool
+	// Retained volumes outlive their instance.
+	Retained bool
 }
 
 // Alive says whether the instance is pending or running.

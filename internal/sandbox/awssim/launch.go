@@ -1,6 +1,7 @@
 package awssim
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -127,6 +128,10 @@ func (c *Cloud) newInstance(r *request, f *fleet, p *pool) *Instance {
 	if c.ipv6() || p.data.num("NetworkInterface", "1", "Ipv6AddressCount") > 0 {
 		i.IPv6 = fmt.Sprintf("2001:db8:0:%x::%x:%x", p.subnet.index, 1+i.serial>>16, i.serial&0xffff)
 	}
+	if p.group != nil && p.group.strategy == "partition" {
+		named, _ := strconv.Atoi(p.placement("PartitionNumber"))
+		i.Partition = cmp.Or(named, 1+i.serial%partitions)
+	}
 	i.InterfaceID = c.newID("eni")
 	c.attachments[i.InterfaceID] = p.tagsFor(r, "network-interface")
 	i.Disks = slices.Clone(i.Disks)
@@ -146,7 +151,9 @@ func (c *Cloud) release(i *Instance) {
 	delete(c.addresses, i.PrivateIP)
 	delete(c.attachments, i.InterfaceID)
 	for _, d := range i.Disks {
-		delete(c.attachments, d.VolumeID)
+		if !d.Retained {
+			delete(c.attachments, d.VolumeID)
+		}
 	}
 	if res := c.reservations[i.ReservationID]; res != nil {
 		c.changeFree(&res.free, &res.shown, 1)

@@ -66,7 +66,7 @@ func (c *Cloud) Subnets() []Subnet {
 
 func (s *Subnet) address(n int) netip.Addr {
 	offset := s.index*4096 + n
-	return netip.AddrFrom4([4]byte{10, byte(offset >> 16), byte(offset >> 8), byte(offset)}) //nolint:gosec // Each byte is cut on purpose.
+	return netip.AddrFrom4([4]byte{10, byte(offset >> 16), byte(offset >> 8), byte(offset)})
 }
 
 // takeAddress goes round the subnet, so that a new node does not get the name of one that has just left.

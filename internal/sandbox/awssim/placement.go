@@ -5,7 +5,10 @@ import (
 	"slices"
 )
 
-const spreadPerZone = 7
+const (
+	spreadPerZone = 7
+	partitions    = 7
+)
 
 type placementGroup struct{ id, name, strategy string }
 
@@ -71,7 +74,8 @@ func (c *Cloud) describePlacementGroups(r *request) (markup, *apiError) {
 		set: "placementGroupSet", idParam: "GroupName", notFound: "InvalidPlacementGroup.Unknown", id: name,
 		fields: map[string]func(*placementGroup) string{"group-name": name, "state": func(*placementGroup) string { return "available" }},
 		render: func(g *placementGroup) markup {
-			return join(text("groupId", g.id), text("groupName", g.name), text("strategy", g.strategy), text("state", "available"))
+			return join(text("groupId", g.id), text("groupName", g.name), text("strategy", g.strategy), text("state", "available"),
+				when(g.strategy == "partition", scalar("partitionCount", partitions)))
 		},
 	}
 	return l.describe(c, r, groups)

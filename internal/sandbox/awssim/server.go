@@ -166,7 +166,7 @@ func unknownAction(r *request) *apiError {
 }
 
 func toJSON(o object) string {
-	data, _ := json.Marshal(o) //nolint:errchkjson // Replies hold only strings, numbers, lists and maps.
+	data, _ := json.Marshal(o)
 	return string(data)
 }
 

@@ -3,7 +3,7 @@ package awssim
 import (
 	"cmp"
 	"context"
-	"crypto/md5" //nolint:gosec // SQS checksums bodies with MD5, and the SDK verifies it.
+	"crypto/md5"
 	"fmt"
 	"path"
 	"slices"
@@ -158,4 +158,4 @@ func (c *Cloud) deleteMessages(in *sqsInput) (object, *apiError) {
 	return object{"Successful": done, "Failed": []object{}}, nil
 }
 
-func checksum(body string) string { return fmt.Sprintf("%x", md5.Sum([]byte(body))) } //nolint:gosec // See the import.
+func checksum(body string) string { return fmt.Sprintf("%x", md5.Sum([]byte(body))) }

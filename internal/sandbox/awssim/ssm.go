@@ -23,6 +23,7 @@ func (c *Cloud) serveSSM(r *request) (object, *apiError) {
 }
 
 func (c *Cloud) parameter(r *request, name string) (object, *apiError) {
+	name = strings.TrimPrefix(name, c.arn("ssm", "parameter"))
 	account := c.account
 	if strings.HasPrefix(name, "/aws/service/") {
 		account = ""

@@ -19,7 +19,7 @@ import (
 const tolerance = 0.002
 
 func readPrices(path string) (map[string]float64, error) {
-	data, err := os.ReadFile(path) //nolint:gosec // The caller names the file.
+	data, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}

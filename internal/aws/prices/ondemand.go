@@ -1,0 +1,83 @@
+package prices
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"math"
+	"strconv"
+
+	awssdk "github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/pricing"
+	"github.com/aws/aws-sdk-go-v2/service/pricing/types"
+)
+
+// onDemand reads the region's Linux list prices.
+func onDemand(ctx context.Context, client pricing.GetProductsAPIClient, region string) (map[string]float64, error) {
+	prices := map[string]float64{}
+	for _, family := range [][]types.Filter{
+		{term("productFamily", "Compute Instance"), term("tenancy", "Shared")},
+		// Metal is listed as shared, as dedicated or as both, so ask for any tenancy.
+		{term("productFamily", "Compute Instance (bare metal)")},
+	} {
+		pages := pricing.NewGetProductsPaginator(client, &pricing.GetProductsInput{
+			ServiceCode: awssdk.String("AmazonEC2"),
+			MaxResults:  awssdk.Int32(100),
+			Filters: append(family, term("regionCode", region), term("operatingSystem", "Linux"),
+				term("preInstalledSw", "NA"), term("capacitystatus", "Used"), term("marketoption", "OnDemand")),
+		})
+		for pages.HasMorePages() {
+			page, err := pages.NextPage(ctx)
+			if err != nil {
+				return nil, fmt.Errorf("read on-demand prices: %w", err)
+			}
+			for _, document := range page.PriceList {
+				if name, price := readProduct(document); price > 0 {
+					prices[name] = min(price, cmp.Or(prices[name], price))
+				}
+			}
+		}
+	}
+	if len(prices) == 0 {
+		return nil, fmt.Errorf("the Pricing API lists no prices for %s", region)
+	}
+	return prices, nil
+}
+
+func term(field, value string) types.Filter {
+	return types.Filter{Type: types.FilterTypeTermMatch, Field: &field, Value: &value}
+}
+
+// readProduct returns a price of zero for a product that has none or cannot be read.
+func readProduct(document string) (instanceType string, price float64) {
+	var p struct {
+		Product struct {
+			Attributes struct{ InstanceType string }
+		}
+		Terms struct {
+			OnDemand map[string]struct {
+				PriceDimensions map[string]struct {
+					PricePerUnit struct{ USD, CNY string }
+				}
+			}
+		}
+	}
+	if json.Unmarshal([]byte(document), &p) != nil || p.Product.Attributes.InstanceType == "" {
+		return "", 0
+	}
+	for _, offer := range p.Terms.OnDemand {
+		for _, dimension := range offer.PriceDimensions {
+			price = max(price, parsePrice(cmp.Or(dimension.PricePerUnit.USD, dimension.PricePerUnit.CNY)))
+		}
+	}
+	return p.Product.Attributes.InstanceType, price
+}
+
+// parsePrice returns zero for anything but a positive amount.
+func parsePrice(text string) float64 {
+	if price, err := strconv.ParseFloat(text, 64); err == nil && price > 0 && !math.IsInf(price, 0) {
+		return price
+	}
+	return 0
+}
