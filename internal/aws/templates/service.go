@@ -1,0 +1,188 @@
+// Package templates keeps the launch templates that Tenon launches from, and reads those of users.
+package templates
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	awssdk "github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	"golang.org/x/sync/singleflight"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/aws"
+)
+
+const pageSize = 200
+
+// Service creates a cluster's templates on demand. Each has one version and belongs to one
+// revision. It holds no image, so that one serves all architectures. Service is safe for concurrent use.
+type Service struct {
+	ec2      *ec2.Client
+	identity aws.Identity
+	flights  singleflight.Group
+
+	mu     sync.Mutex
+	listed bool
+	exists map[string]bool
+}
+
+// New returns a service that has made no call yet.
+func New(clients *aws.Clients, identity aws.Identity) *Service {
+	return &Service{ec2: clients.EC2, identity: identity, exists: map[string]bool{}}
+}
+
+// Ensure returns the name of the template for a variant of a revision, creating it unless it is known to exist.
+func (s *Service) Ensure(ctx context.Context, rev *v1.NodePoolRevision, v Variant) (string, error) {
+	p := profileOf(&rev.Spec, v)
+	name := p.name(s.identity, rev.Name)
+	if s.known(name) {
+		return name, nil
+	}
+	if err := s.listOnce(ctx); err != nil {
+		return "", err
+	}
+	_, err, _ := s.flights.Do(name, func() (any, error) {
+		if s.known(name) {
+			return nil, nil
+		}
+		return nil, s.create(ctx, name, rev, p)
+	})
+	if err != nil {
+		return "", err
+	}
+	return name, nil
+}
+
+// Forget makes the next Ensure create a template that EC2 no longer finds.
+func (s *Service) Forget(name string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.exists, name)
+}
+
+func (s *Service) known(name string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.exists[name]
+}
+
+// listOnce spares a restarted controller one refused creation for every template that it left.
+func (s *Service) listOnce(ctx context.Context) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.listed {
+		return nil
+	}
+	ours, err := s.list(ctx)
+	if err != nil {
+		return err
+	}
+	for _, t := range ours {
+		s.exists[t.name] = true
+	}
+	s.listed = true
+	return nil
+}
+
+func (s *Service) create(ctx context.Context, name string, rev *v1.NodePoolRevision, p profile) error {
+	base := &Base{}
+	if from := rev.Spec.Resolved.LaunchTemplate; from != nil {
+		var err error
+		if base, err = ReadBase(ctx, s.ec2, v1.LaunchTemplateReference{ID: from.ID, Version: fmt.Sprint(from.Version)}); err != nil {
+			return err
+		}
+	}
+	data, err := derive(base, &rev.Spec, p)
+	if err != nil {
+		return err
+	}
+	tags := s.identity.Tags()
+	tags[v1.TagNodePool], tags[v1.TagNodeClass], tags[v1.TagRevision] = rev.Spec.NodePool, rev.Spec.Template.Spec.NodeClassRef.Name, rev.Name
+	for key, value := range rev.Spec.Class.Tags {
+		tags[key] = value
+	}
+	_, err = s.ec2.CreateLaunchTemplate(ctx, &ec2.CreateLaunchTemplateInput{
+		LaunchTemplateName: &name,
+		LaunchTemplateData: data,
+		TagSpecifications:  []ec2types.TagSpecification{{ResourceType: ec2types.ResourceTypeLaunchTemplate, Tags: aws.EC2Tags(tags)}},
+	})
+	if err != nil && aws.Code(err) != "InvalidLaunchTemplateName.AlreadyExistsException" {
+		return fmt.Errorf("create launch template %s: %w", name, err)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.exists[name] = true
+	return nil
+}
+
+// Owner says what a template was made for.
+type Owner struct {
+	Pool, Class, Revision string
+}
+
+// Prune deletes the cluster's templates that keep does not want. It lists them before it
+// asks, so an answer from current state cannot miss a revision that a listed template belongs to.
+func (s *Service) Prune(ctx context.Context, keep func(Owner) bool) error {
+	ours, err := s.list(ctx)
+	if err != nil {
+		return err
+	}
+	var errs []error
+	for _, t := range ours {
+		if keep(t.owner) {
+			continue
+		}
+		_, err := s.ec2.DeleteLaunchTemplate(ctx, &ec2.DeleteLaunchTemplateInput{LaunchTemplateId: &t.id})
+		if err != nil && !missing(err) {
+			errs = append(errs, fmt.Errorf("delete launch template %s: %w", t.name, err))
+		}
+		s.Forget(t.name)
+	}
+	return errors.Join(errs...)
+}
+
+// DeletePool deletes every template of a pool.
+func (s *Service) DeletePool(ctx context.Context, pool string) error {
+	return s.Prune(ctx, func(o Owner) bool { return o.Pool != pool })
+}
+
+type template struct {
+	id, name string
+	owner    Owner
+}
+
+func (s *Service) list(ctx context.Context) ([]template, error) {
+	var ours []template
+	pages := ec2.NewDescribeLaunchTemplatesPaginator(s.ec2, &ec2.DescribeLaunchTemplatesInput{
+		Filters: s.identity.Filters(), MaxResults: new(int32(pageSize)),
+	})
+	for pages.HasMorePages() {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return nil, fmt.Errorf("list launch templates: %w", err)
+		}
+		for _, t := range page.LaunchTemplates {
+			if tags := aws.TagMap(t.Tags); s.identity.Owns(tags) {
+				ours = append(ours, template{
+					id:    awssdk.ToString(t.LaunchTemplateId),
+					name:  awssdk.ToString(t.LaunchTemplateName),
+					owner: Owner{Pool: tags[v1.TagNodePool], Class: tags[v1.TagNodeClass], Revision: tags[v1.TagRevision]},
+				})
+			}
+		}
+	}
+	return ours, nil
+}
+
+func missing(err error) bool {
+	switch aws.Code(err) {
+	case "InvalidLaunchTemplateId.NotFound", "InvalidLaunchTemplateId.Malformed",
+		"InvalidLaunchTemplateName.NotFoundException", "InvalidLaunchTemplateId.VersionNotFound":
+		return true
+	}
+	return false
+}
