@@ -1,0 +1,166 @@
+// Package daemon keeps a sandbox running in the background, and lets other processes find, ask and stop it.
+package daemon
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strconv"
+	"syscall"
+	"time"
+
+	"github.com/tenon-sh/tenon/internal/sandbox"
+	"github.com/tenon-sh/tenon/internal/sandbox/awssim"
+	"github.com/tenon-sh/tenon/internal/sandbox/tools"
+)
+
+const (
+	// lockFile holds the daemon's process ID, and is locked for as long as it lives.
+	lockFile = "sandbox.lock"
+	// addressFile appears once the sandbox is ready.
+	addressFile = "address.json"
+
+	pollInterval = 50 * time.Millisecond
+	stopGrace    = 30 * time.Second
+)
+
+// Config describes a sandbox and how its AWS misbehaves.
+type Config struct {
+	Sandbox sandbox.Config
+	Faults  []awssim.Fault
+	// Provider is the path of the Terraform provider to mirror, if there is one.
+	Provider string
+}
+
+type address struct {
+	URL   string `json:"url"`
+	Token string `json:"token"`
+}
+
+// Serve runs a sandbox in this process until ctx ends. It calls ready once clients can connect.
+func Serve(ctx context.Context, config Config, ready func()) error {
+	dir := config.Sandbox.Dir
+	unlock, err := claim(dir)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	box, err := sandbox.Start(ctx, config.Sandbox)
+	if err != nil {
+		return err
+	}
+	defer box.Stop()
+	for _, fault := range config.Faults {
+		box.AWS.Inject(fault)
+	}
+	if config.Provider != "" {
+		if err := box.MirrorProvider(config.Provider); err != nil {
+			return err
+		}
+	}
+	token := rand.Text()
+	server := httptest.NewServer(newHandler(box, token))
+	defer server.Close()
+	if err := writeAddress(dir, address{URL: server.URL, Token: token}); err != nil {
+		return err
+	}
+	defer func() { _ = os.Remove(filepath.Join(dir, addressFile)) }()
+	ready()
+	for box.ControlPlane.Err() == nil {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(time.Second):
+		}
+	}
+	return box.ControlPlane.Err()
+}
+
+// CheckFree reports why a sandbox cannot start in a folder.
+func CheckFree(dir string) error {
+	if Running(dir) {
+		return fmt.Errorf("a sandbox is already running in %s; stop it with tenon-sandbox down, or choose another --dir", dir)
+	}
+	if _, err := os.Stat(filepath.Join(dir, lockFile)); err == nil {
+		return nil
+	}
+	for _, name := range sandbox.Files() {
+		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
+			return fmt.Errorf("%s is not a sandbox's and would be overwritten; choose another --dir", filepath.Join(dir, name))
+		}
+	}
+	return nil
+}
+
+func claim(dir string) (unlock func(), err error) {
+	if err := CheckFree(dir); err != nil {
+		return nil, err
+	}
+	// The wait outlasts another process's look at the lock.
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	path := filepath.Join(dir, lockFile)
+	if unlock, err = tools.Lock(ctx, path); err != nil {
+		return nil, errors.Join(CheckFree(dir), err)
+	}
+	err = errors.Join(os.RemoveAll(filepath.Join(dir, addressFile)), os.WriteFile(path, []byte(strconv.Itoa(os.Getpid())), 0o600))
+	if err != nil {
+		unlock()
+		return nil, err
+	}
+	return unlock, nil
+}
+
+func writeAddress(dir string, a address) error {
+	data, err := json.Marshal(a)
+	if err != nil {
+		return err
+	}
+	path := filepath.Join(dir, addressFile)
+	return errors.Join(os.WriteFile(path+".new", data, 0o600), os.Rename(path+".new", path))
+}
+
+// Running reports whether a sandbox is starting or running in a folder.
+func Running(dir string) bool {
+	file, err := os.Open(filepath.Join(dir, lockFile))
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	return errors.Is(syscall.Flock(int(file.Fd()), syscall.LOCK_SH|syscall.LOCK_NB), syscall.EWOULDBLOCK)
+}
+
+// Stop ends the sandbox in a folder, if there is one, and waits until it is gone.
+func Stop(ctx context.Context, dir string) error {
+	// The lock shows that the process ID has not passed to another program.
+	if !Running(dir) {
+		return nil
+	}
+	text, err := os.ReadFile(filepath.Join(dir, lockFile))
+	if err != nil {
+		return err
+	}
+	pid, err := strconv.Atoi(string(text))
+	if err != nil || pid <= 1 {
+		return fmt.Errorf("the sandbox in %s is just starting; try again", dir)
+	}
+	signal := syscall.SIGTERM
+	for start := time.Now(); Running(dir); time.Sleep(pollInterval) {
+		if time.Since(start) > stopGrace {
+			signal = syscall.SIGKILL
+		}
+		if err := syscall.Kill(pid, signal); err != nil && !errors.Is(err, syscall.ESRCH) {
+			return fmt.Errorf("stop process %d: %w", pid, err)
+		}
+		signal = 0
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,176 @@
+package kubelet
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+const (
+	leaseSeconds = 40
+	// heartbeatInterval is longer than a real kubelet's 10 s, which spares the API server.
+	heartbeatInterval = 15 * time.Second
+)
+
+// host is a Node whose kubelet runs, as it is at one moment.
+type host struct {
+	*machine
+	current *corev1.Node
+	// state is a value of AnnotationNodeState.
+	state string
+	// noNetwork is true while the node waits for its CNI pod.
+	noNetwork bool
+}
+
+// host returns false for a Node that is gone, or whose instance is.
+func (k *Kubelets) host(name string, now time.Time) (host, bool) {
+	object, exists, _ := k.nodes.GetStore().GetByKey(name)
+	if !exists {
+		return host{}, false
+	}
+	node := object.(*corev1.Node)
+	id := path.Base(node.Spec.ProviderID)
+	m := k.machine(id)
+	if m == nil {
+		if _, hasInstance := k.config.Cloud.Instance(id); hasInstance || node.Annotations[AnnotationNodeState] == "" {
+			return host{}, false
+		}
+		m = &machine{}
+	}
+	return k.hostOn(m, node, now), true
+}
+
+func (k *Kubelets) hostOn(m *machine, node *corev1.Node, now time.Time) host {
+	h := host{machine: m, current: node, state: node.Annotations[AnnotationNodeState]}
+	if h.state == "" && m.fault.FailsAfter > 0 && now.Sub(m.joinsAt) >= m.fault.FailsAfter {
+		h.state = NodeNotReady
+	}
+	if m.requireCNI {
+		pods, _ := k.pods.GetIndexer().ByIndex(byNode, node.Name)
+		h.noNetwork = !slices.ContainsFunc(pods, func(object any) bool {
+			pod := object.(*corev1.Pod)
+			return isCNI(pod) && pod.Status.Phase == corev1.PodRunning
+		})
+	}
+	return h
+}
+
+func isCNI(pod *corev1.Pod) bool { return pod.Labels[CNILabel] == CNIName }
+
+func (h host) ready(now time.Time) corev1.NodeCondition {
+	c := corev1.NodeCondition{
+		Type: corev1.NodeReady, Status: corev1.ConditionFalse, Reason: "KubeletNotReady",
+		LastHeartbeatTime: metav1.NewTime(now), LastTransitionTime: metav1.NewTime(now),
+	}
+	switch {
+	case h.state == NodeUnreachable:
+		c.Status, c.Reason, c.Message = corev1.ConditionUnknown, "NodeStatusUnknown", "The kubelet has gone silent."
+	case h.state == NodeNotReady:
+		c.Message = "The container runtime is down."
+	case h.noNetwork:
+		c.Message = "The network plugin is not initialized."
+	default:
+		c.Status, c.Reason, c.Message = corev1.ConditionTrue, "KubeletReady", "The kubelet is ready."
+	}
+	return c
+}
+
+func readyCondition(node *corev1.Node) corev1.NodeCondition {
+	for _, c := range node.Status.Conditions {
+		if c.Type == corev1.NodeReady {
+			return c
+		}
+	}
+	return corev1.NodeCondition{}
+}
+
+// boot registers an instance's Node. Like a real kubelet, it does not register a deleted Node again.
+func (k *Kubelets) boot(ctx context.Context, instanceID string) (time.Duration, error) {
+	m := k.machine(instanceID)
+	if m == nil {
+		return 0, nil
+	}
+	node, now := m.node.DeepCopy(), time.Now()
+	node.Status.Conditions = []corev1.NodeCondition{k.hostOn(m, node, now).ready(now)}
+	if m.deviceDelay == 0 {
+		maps.Copy(node.Status.Capacity, m.devices)
+		maps.Copy(node.Status.Allocatable, m.devices)
+	}
+	_, err := k.client.CoreV1().Nodes().Create(ctx, node, metav1.CreateOptions{})
+	if apierrors.IsAlreadyExists(err) {
+		// Either a reply was lost, or an earlier instance's Node still holds the name.
+		existing, getErr := k.client.CoreV1().Nodes().Get(ctx, node.Name, metav1.GetOptions{})
+		if getErr == nil && existing.Spec.ProviderID == node.Spec.ProviderID {
+			return 0, nil
+		}
+	}
+	return 0, err
+}
+
+// syncNode reports readiness and devices, and leaves conditions that others set alone.
+func (k *Kubelets) syncNode(ctx context.Context, name string) (time.Duration, error) {
+	now := time.Now()
+	h, ok := k.host(name, now)
+	if !ok {
+		return 0, nil
+	}
+	status := map[string]any{}
+	if ready := h.ready(now); ready.Status != readyCondition(h.current).Status {
+		status["conditions"] = []corev1.NodeCondition{ready}
+	}
+	untilDevices := h.joinsAt.Add(h.deviceDelay).Sub(now)
+	for device := range h.devices {
+		if _, reported := h.current.Status.Capacity[device]; !reported && untilDevices <= 0 {
+			status["capacity"], status["allocatable"] = h.devices, h.devices
+		}
+	}
+	again := soonest(untilDevices, h.joinsAt.Add(h.fault.FailsAfter).Sub(now))
+	if len(status) == 0 {
+		return again, nil
+	}
+	patch, err := json.Marshal(map[string]any{"status": status})
+	if err == nil {
+		_, err = k.client.CoreV1().Nodes().PatchStatus(ctx, name, patch)
+	}
+	return again, err
+}
+
+func (k *Kubelets) heartbeat(ctx context.Context, name string) (time.Duration, error) {
+	now := time.Now()
+	h, ok := k.host(name, now)
+	if !ok || h.state == NodeUnreachable {
+		return 0, nil
+	}
+	leases := k.client.CoordinationV1().Leases(corev1.NamespaceNodeLease)
+	patch := fmt.Appendf(nil, `{"spec":{"renewTime":%q}}`, now.UTC().Format(metav1.RFC3339Micro))
+	_, err := leases.Patch(ctx, name, types.MergePatchType, patch, metav1.PatchOptions{})
+	if apierrors.IsNotFound(err) {
+		owner := metav1.OwnerReference{APIVersion: "v1", Kind: "Node", Name: name, UID: h.current.UID}
+		_, err = leases.Create(ctx, &coordinationv1.Lease{
+			ObjectMeta: metav1.ObjectMeta{Name: name, OwnerReferences: []metav1.OwnerReference{owner}},
+			Spec: coordinationv1.LeaseSpec{
+				HolderIdentity: &name, LeaseDurationSeconds: new(int32(leaseSeconds)), RenewTime: new(metav1.NewMicroTime(now)),
+			},
+		}, metav1.CreateOptions{})
+	}
+	return heartbeatInterval, err
+}
+
+// soonest returns the shortest wait that is still ahead, or zero.
+func soonest(waits ...time.Duration) time.Duration {
+	waits = slices.DeleteFunc(waits, func(d time.Duration) bool { return d <= 0 })
+	if len(waits) == 0 {
+		return 0
+	}
+	return slices.Min(waits)
+}

@@ -1,0 +1,112 @@
+package kubelet
+
+import (
+	"context"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// The delay before a crashed container restarts doubles between these bounds.
+const (
+	firstBackOff = 10 * time.Second
+	maxBackOff   = 5 * time.Minute
+)
+
+// run is what a pod's containers are doing.
+type run struct {
+	phase corev1.PodPhase
+	ready bool
+	// restarts is above zero only while they crash.
+	restarts int32
+}
+
+func (k *Kubelets) syncPod(ctx context.Context, key string) (time.Duration, error) {
+	object, exists, _ := k.pods.GetStore().GetByKey(key)
+	if !exists {
+		return 0, nil
+	}
+	pod, now := object.(*corev1.Pod), time.Now()
+	h, ok := k.host(pod.Spec.NodeName, now)
+	if !ok {
+		return 0, nil
+	}
+	if pod.DeletionTimestamp != nil && h.state != NodeUnreachable {
+		return k.stopPod(ctx, pod, now)
+	}
+	if finished(pod) {
+		return 0, nil
+	}
+	want, again := runOf(pod, h, now)
+	return again, k.report(ctx, pod, want, now)
+}
+
+func finished(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}
+
+// runOf says what a pod does now, and how soon that changes by itself.
+func runOf(pod *corev1.Pod, h host, now time.Time) (run, time.Duration) {
+	age := time.Duration(0)
+	if pod.Status.StartTime != nil {
+		age = now.Sub(pod.Status.StartTime.Time)
+	}
+	state := pod.Annotations[AnnotationState]
+	runFor := durationOr(pod.Annotations[AnnotationRunFor], -1)
+	readyAfter := durationOr(pod.Annotations[AnnotationReadyAfter], 0)
+	switch {
+	case h.state == NodeNotReady || h.state == NodeUnreachable:
+		return run{phase: pod.Status.Phase}, 0
+	case state == PodPending || h.noNetwork && !pod.Spec.HostNetwork && !isCNI(pod):
+		return run{phase: corev1.PodPending}, 0
+	case state == PodCrashing || h.fault.CrashesPods && !isCNI(pod):
+		return crash(pod, age)
+	case state == PodFailed:
+		return run{phase: corev1.PodFailed}, 0
+	case state == PodSucceeded || runFor >= 0 && age >= runFor:
+		return run{phase: corev1.PodSucceeded}, 0
+	}
+	return run{phase: corev1.PodRunning, ready: state != PodNotReady && age >= readyAfter}, soonest(runFor-age, readyAfter-age)
+}
+
+func crash(pod *corev1.Pod, age time.Duration) (run, time.Duration) {
+	if pod.Spec.RestartPolicy == corev1.RestartPolicyNever {
+		return run{phase: corev1.PodFailed}, 0
+	}
+	restarts, backOff := int32(1), firstBackOff
+	for ; age >= backOff; restarts++ {
+		age, backOff = age-backOff, min(2*backOff, maxBackOff)
+	}
+	return run{phase: corev1.PodRunning, restarts: restarts}, backOff - age
+}
+
+func (k *Kubelets) stopPod(ctx context.Context, pod *corev1.Pod, now time.Time) (time.Duration, error) {
+	grace := time.Duration(0)
+	if pod.DeletionGracePeriodSeconds != nil {
+		grace = time.Duration(*pod.DeletionGracePeriodSeconds) * time.Second
+	}
+	stopsAt := pod.DeletionTimestamp.Add(min(durationOr(pod.Annotations[AnnotationStopAfter], 0), grace) - grace)
+	if wait := stopsAt.Sub(now); wait > 0 && !finished(pod) {
+		return wait, nil
+	}
+	// A Job's finalizer waits for a last phase. Other pods are spared the write.
+	if len(pod.Finalizers) > 0 && !finished(pod) {
+		return 0, k.report(ctx, pod, run{phase: corev1.PodFailed}, now)
+	}
+	if grace == 0 && len(pod.Finalizers) > 0 {
+		return 0, nil
+	}
+	return 0, k.client.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, metav1.DeleteOptions{
+		GracePeriodSeconds: new(int64(0)), Preconditions: &metav1.Preconditions{UID: &pod.UID},
+	})
+}
+
+func (k *Kubelets) report(ctx context.Context, pod *corev1.Pod, r run, now time.Time) error {
+	updated := withStatus(pod, r, metav1.NewTime(now))
+	if updated == nil {
+		return nil
+	}
+	_, err := k.client.CoreV1().Pods(pod.Namespace).UpdateStatus(ctx, updated, metav1.UpdateOptions{})
+	return err
+}
