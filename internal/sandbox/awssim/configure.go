@@ -13,6 +13,7 @@ func (c *Cloud) configure(r *request, p *pool) *apiError {
 	i := &Instance{
 		Type: p.shape.Name, Shape: &p.shape.Shape, Spot: p.spot, Tenancy: p.tenancy(), TemplateID: p.template.ID,
 		Zone: p.subnet.Zone, ZoneID: zoneID(p.subnet.Zone), SubnetID: p.subnet.ID, Protected: p.data.flag("DisableApiTermination"),
+		template:           p.data,
 		avoidsReservations: p.data.str("CapacityReservationSpecification", "CapacityReservationPreference") == "none",
 	}
 	for _, step := range []func(*pool, *Instance) *apiError{

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tenon-sh/tenon/internal/catalog"
@@ -68,6 +69,7 @@ type Instance struct {
 	FleetID, ClientToken string
 	TemplateID           string
 
+	template           *params
 	serial             int
 	profileARN         string
 	avoidsReservations bool
@@ -87,6 +89,12 @@ type Disk struct {
 
 // Alive says whether the instance is pending or running.
 func (i *Instance) Alive() bool { return i.State == Pending || i.State == Running }
+
+// LaunchedWith reads a field of the launch template's data by its path in the
+// request, such as "Monitoring.Enabled" or "BlockDeviceMapping.1.Ebs.Iops".
+func (i *Instance) LaunchedWith(path string) string {
+	return i.template.str(strings.Split(path, ".")...)
+}
 
 // Instances lists the instances that are not terminated, oldest first.
 func (c *Cloud) Instances() []Instance {
