@@ -18,6 +18,7 @@ const (
 	HeldByBudget       = "BudgetInUse"
 	HeldByRate         = "RateReached"
 	HeldByZone         = "OtherZoneFirst"
+	HeldBySurge        = "SurgeInUse"
 	HeldByAge          = "MinNodeAge"
 	HeldByBackOff      = "BackOff"
 	HeldByStart        = "Starting"
@@ -43,7 +44,7 @@ type Hold struct {
 
 // Queued reports whether the node only waits for other nodes to finish leaving.
 func (h *Hold) Queued() bool {
-	return h != nil && (h.Reason == HeldByBudget || h.Reason == HeldByZone)
+	return h != nil && (h.Reason == HeldByBudget || h.Reason == HeldByZone || h.Reason == HeldBySurge)
 }
 
 func holdf(reason, format string, args ...any) *Hold {
@@ -76,7 +77,7 @@ func holdOf(o *drain.Obstacle) *Hold {
 // PoolWide reports whether a blocker with this Reason would hold any other node of the pool too.
 func PoolWide(reason string) bool {
 	switch reason {
-	case HeldByPause, HeldByInvalidRules, HeldByFreeze, HeldByWindow, HeldByZeroBudget, HeldByBudget, HeldByRate, HeldByOtherPool:
+	case HeldByPause, HeldByInvalidRules, HeldByFreeze, HeldByWindow, HeldByZeroBudget, HeldByBudget, HeldByRate, HeldBySurge, HeldByOtherPool:
 		return true
 	}
 	return false

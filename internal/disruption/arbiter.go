@@ -1,0 +1,237 @@
+package disruption
+
+import (
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/catalog"
+	"github.com/tenon-sh/tenon/internal/cluster"
+	"github.com/tenon-sh/tenon/internal/scheduler"
+)
+
+// arbiter is the state of one pass.
+type arbiter struct {
+	Decision
+	snapshot *cluster.Snapshot
+	in       Input
+	now      time.Time
+
+	pools     []*pool
+	byName    map[string]*pool
+	byClaim   map[string]*cluster.Node
+	cluster   *meter
+	inspector Inspector
+	// planner is built on first use, which a pass with nothing to move never makes.
+	planner *scheduler.Scheduler
+
+	nominated, taken sets.Set[*cluster.Node]
+	// groups holds the pool that has started each Nomination.Group.
+	groups map[string]string
+}
+
+// pool is the state of one pool in one pass.
+type pool struct {
+	*cluster.Pool
+	nodes    []*cluster.Node
+	meter    *meter
+	calendar calendar
+	// surging counts the replacements whose predecessors still count against limits.
+	surging      int
+	restrictions map[restrictionKey]*Hold
+	types        map[string]*catalog.InstanceType
+	// reserve is nil unless the pool has a scaleDownHalfLife.
+	reserve *reserve
+}
+
+type restrictionKey struct {
+	reason   v1.DisruptionReason
+	rollback bool
+}
+
+func newArbiter(s *cluster.Snapshot, in Input, now time.Time) *arbiter {
+	a := &arbiter{
+		Decision: Decision{Verdicts: make(map[string]Verdict, len(s.Nodes)), Ledger: in.Ledger.clone()},
+		snapshot: s, in: in, now: now,
+		byName: map[string]*pool{}, byClaim: make(map[string]*cluster.Node, len(s.Nodes)),
+		cluster: newMeter(clusterRules(s.Settings), now), inspector: NewInspector(s, now),
+		nominated: sets.New[*cluster.Node](), taken: sets.New[*cluster.Node](), groups: map[string]string{},
+	}
+	for _, declared := range s.Pools {
+		p := &pool{Pool: declared, meter: newMeter(poolRules(declared.NodePool), now), restrictions: map[restrictionKey]*Hold{}}
+		p.calendar = calendar{p.meter.rules, a.cluster.rules}
+		a.pools = append(a.pools, p)
+		a.byName[p.Name] = p
+	}
+	for _, n := range s.Nodes {
+		if n.Claim != nil {
+			a.byClaim[n.Claim.Name] = n
+		}
+	}
+	for _, n := range s.Nodes {
+		if n.Claim != nil {
+			a.count(n)
+		}
+	}
+	a.recallStarts()
+	return a
+}
+
+func (a *arbiter) count(n *cluster.Node) {
+	var awaited, surging bool
+	for _, name := range n.Claim.Spec.Replaces {
+		if old := a.byClaim[name]; old != nil && old.Leaving() {
+			surging, awaited = true, awaited || !terminating(old)
+		}
+	}
+	a.cluster.count(n, awaited)
+	if p := a.byName[n.Pool()]; p != nil {
+		p.nodes = append(p.nodes, n)
+		p.meter.count(n, awaited)
+		if surging {
+			p.surging++
+		}
+	}
+}
+
+// manages reports whether the pool's nodes are the arbiter's to decide on. Those of a pool whose
+// removal is forced are not.
+func (a *arbiter) manages(p *pool) bool {
+	at, forced := p.ForceAt()
+	if p.TearingDown() || forced && !a.now.Before(at) {
+		return false
+	}
+	return a.in.Only == nil || a.in.Only(p.Name)
+}
+
+func (a *arbiter) scheduler() *scheduler.Scheduler {
+	if a.planner == nil {
+		a.planner = scheduler.New(a.snapshot, a.now)
+	}
+	return a.planner
+}
+
+func (a *arbiter) restriction(p *pool, reason v1.DisruptionReason, rollback bool) *Hold {
+	key := restrictionKey{reason, rollback}
+	h, known := p.restrictions[key]
+	if !known {
+		h = p.calendar.hold(reason, rollback, a.now)
+		p.restrictions[key] = h
+	}
+	return h
+}
+
+// admit returns the budget, of the pool or the cluster, that keeps the nodes from going together.
+func (a *arbiter) admit(p *pool, reason v1.DisruptionReason, urgent bool, nodes ...*cluster.Node) *Hold {
+	if h := p.meter.admit(nodes, reason, urgent); h != nil {
+		return h
+	}
+	return a.cluster.admit(nodes, reason, urgent)
+}
+
+// keep records why a node stays. Of several reasons to remove it, the weightiest is reported.
+func (a *arbiter) keep(n *cluster.Node, v Verdict) {
+	a.checkAt(v.Hold.Until)
+	weight := func(reason v1.DisruptionReason) int { return -slices.Index(voluntaryReasons(), reason) }
+	if old, ok := a.Verdicts[n.Claim.Name]; !a.taken.Has(n) && (!ok || weight(v.Reason) >= weight(old.Reason)) {
+		a.Verdicts[n.Claim.Name] = v
+	}
+}
+
+func (a *arbiter) checkAt(t time.Time) {
+	if t.After(a.now) {
+		a.NextCheck = earliest(a.NextCheck, t)
+	}
+}
+
+// adopt builds the action that carries out a plan, and makes later plans start from its result.
+func (a *arbiter) adopt(reason v1.DisruptionReason, message string, plan scheduler.Plan, nodes ...*cluster.Node) Action {
+	a.scheduler().Apply(plan)
+	action := Action{Reason: reason, Message: message, Nodes: nodes}
+	replaces := make([]string, len(nodes))
+	for i, n := range nodes {
+		replaces[i] = n.Claim.Name
+	}
+	for _, planned := range plan.Nodes {
+		planned.Spec.Replaces = replaces
+		action.Replacements = append(action.Replacements, planned.Spec)
+	}
+	return action
+}
+
+func (a *arbiter) start(action Action) {
+	a.Actions = append(a.Actions, action)
+	for _, n := range action.Nodes {
+		a.taken.Insert(n)
+		a.Verdicts[n.Claim.Name] = Verdict{Reason: action.Reason, Message: action.Message}
+		start := Start{At: a.now.UTC(), Pool: n.Pool(), Reason: action.Reason, Claim: n.Claim.Name, Nodes: 1}
+		p := a.byName[n.Pool()]
+		p.meter.take(n, start)
+		a.cluster.take(n, start)
+		if a.period(start) > 0 {
+			a.Ledger.Starts = append(a.Ledger.Starts, start)
+		}
+	}
+	for _, spec := range action.Replacements {
+		a.byName[spec.NodePool].surging++
+	}
+}
+
+func (a *arbiter) finish() Decision {
+	a.Allowed = make(map[string]map[v1.DisruptionReason]int, len(a.pools))
+	for _, p := range a.pools {
+		a.Allowed[p.Name] = map[v1.DisruptionReason]int{}
+		for _, reason := range voluntaryReasons() {
+			allowed := min(p.meter.allowed(reason), a.cluster.allowed(reason))
+			if p.calendar.shut(reason, false, a.now) != nil {
+				allowed = 0
+			}
+			a.Allowed[p.Name][reason] = allowed
+		}
+	}
+	a.tidyLedger()
+	return a.Decision
+}
+
+// unfit reports whether a node should take no pods that an action moves, because it is soon to go itself.
+func (a *arbiter) unfit(n *cluster.Node) bool {
+	p := a.byName[n.Pool()]
+	return p != nil && p.Closing() || Marked(n)
+}
+
+// Marked reports whether the node carries v1.TaintCandidate.
+func Marked(n *cluster.Node) bool {
+	return n.Node != nil && slices.ContainsFunc(n.Node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == v1.TaintCandidate })
+}
+
+func terminating(n *cluster.Node) bool {
+	d := n.Claim.Status.Departure
+	return d != nil && d.Phase == v1.PhaseTerminating
+}
+
+// price returns what the node costs today. Comparing its price at launch with today's offers would
+// make every fall in the market look like a saving.
+func (p *pool) price(n *cluster.Node) float64 {
+	if p.types == nil {
+		p.types = map[string]*catalog.InstanceType{}
+		for _, launch := range p.Launch {
+			for _, t := range launch.Types {
+				p.types[t.Shape.Name] = t
+			}
+		}
+	}
+	instance := n.Claim.Status.Instance
+	if instance == nil || p.types[instance.Type] == nil {
+		return n.Price()
+	}
+	for _, o := range p.types[instance.Type].Offerings {
+		if o.Zone == instance.Zone && o.CapacityType == instance.CapacityType && o.ReservationID == instance.ReservationID &&
+			o.Labels[v1.LabelTenancy] == instance.Labels[v1.LabelTenancy] {
+			return o.Price
+		}
+	}
+	return n.Price()
+}

@@ -1,0 +1,126 @@
+package disruption
+
+import (
+	"slices"
+	"time"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/cluster"
+	"github.com/tenon-sh/tenon/internal/drain"
+)
+
+// Blocker returns what, in the node itself or its pods, keeps it from going for the reason, or nil.
+// It does not look at budgets, windows or room. To ask about many nodes, use an Inspector.
+func Blocker(s *cluster.Snapshot, n *cluster.Node, reason v1.DisruptionReason, now time.Time) *v1.Blocker {
+	return NewInspector(s, now).Blocker(n, reason)
+}
+
+// Inspector finds the blockers of the nodes of one snapshot.
+type Inspector struct {
+	snapshot *cluster.Snapshot
+	pdbs     *drain.Budgets
+	now      time.Time
+}
+
+// NewInspector indexes the snapshot's PodDisruptionBudgets.
+func NewInspector(s *cluster.Snapshot, now time.Time) Inspector {
+	return Inspector{s, drain.NewBudgets(s.DisruptionBudgets), now}
+}
+
+// Blocker is the package's Blocker.
+func (in Inspector) Blocker(n *cluster.Node, reason v1.DisruptionReason) *v1.Blocker {
+	p := in.snapshot.Pool(n.Pool())
+	if p == nil {
+		return nil
+	}
+	firm, passing := in.inspect(p, n, reason, false)
+	if firm != nil {
+		return firm.blocker()
+	}
+	return passing.blocker()
+}
+
+// Stuck returns the pod or PodDisruptionBudget that a draining node is waiting for, or nil.
+func (in Inspector) Stuck(n *cluster.Node) *v1.Blocker {
+	p, d := in.snapshot.Pool(n.Pool()), n.Claim.Status.Departure
+	if p == nil || d == nil {
+		return nil
+	}
+	policy := drain.Policy{Drain: p.Spec.Disruption.Drain, Rollback: d.Rollback}
+	for _, pod := range n.Pods {
+		if o := policy.Obstacle(pod.Pod, in.pdbs, in.now); o != nil {
+			return holdOf(o).blocker()
+		}
+	}
+	return nil
+}
+
+// inspect returns what keeps the node. A passing hold is a PodDisruptionBudget that will allow
+// evictions again once its pods are healthy.
+func (in Inspector) inspect(p *cluster.Pool, n *cluster.Node, reason v1.DisruptionReason, rollback bool) (firm, passing *Hold) {
+	if !n.Initialized() && !rollback && reason != v1.ReasonPoolDeleted {
+		return holdf(HeldByStart, "the node is still starting"), nil
+	}
+	if firm, passing = in.protections(p, n, reason, rollback); firm != nil {
+		return firm, nil
+	}
+	if last := n.Claim.Status.Abandoned; last.Holds(in.now) && (!rollback || last.Reason == reason) {
+		return holdf(HeldByBackOff, "its last departure was called off (%s), so it stays", last.Message).until(last.RetryAt.Time), nil
+	}
+	age := p.Spec.Disruption.MinNodeAge
+	if grown := n.Created().Add(age.Or(0)); age != "" && in.now.Before(grown) && !rollback && reason != v1.ReasonPoolDeleted {
+		return holdf(HeldByAge, "the node is younger than minNodeAge (%s)", age).until(grown), nil
+	}
+	return nil, passing
+}
+
+// protections is the part of inspect that users control on nodes and pods.
+func (in Inspector) protections(p *cluster.Pool, n *cluster.Node, reason v1.DisruptionReason, rollback bool) (firm, passing *Hold) {
+	if o := drain.NodeProtection(n.Claim.Annotations, reason); o != nil {
+		return holdOf(o), nil
+	}
+	if n.Node != nil {
+		if o := drain.NodeProtection(n.Node.Annotations, reason); o != nil {
+			return holdOf(o), nil
+		}
+	}
+	// A node that has to go may start a drain that is sure to end. Saving money never overrides a pod's protection.
+	required := !consolidates(reason)
+	if required && lifetimeOf(p, n).TerminationGracePeriod != "" {
+		return nil, nil
+	}
+	policy := drain.Policy{Drain: p.Spec.Disruption.Drain, Rollback: rollback}
+	pdbs := in.pdbs
+	if required && policy.MaxEvictionAttempts > 0 && policy.OnEvictionFailure == v1.EvictionForce {
+		pdbs = nil
+	}
+	for _, pod := range n.Pods {
+		switch o := policy.Obstacle(pod.Pod, pdbs, in.now); {
+		case o == nil:
+		case o.Kind != drain.PodDisruptionBudget || !in.recovers(pod):
+			return holdOf(o), nil
+		case passing == nil && !rollback:
+			// A rollback does not wait: deleting the crashed pods is what restores their budget.
+			passing = holdOf(o)
+		}
+	}
+	return nil, passing
+}
+
+func (in Inspector) recovers(pod *cluster.Pod) bool {
+	matching := in.pdbs.Matching(pod.Pod)
+	return len(matching) == 1 && matching[0].Status.ExpectedPods > matching[0].Status.DesiredHealthy
+}
+
+// lifetimeOf returns the timeouts that apply to the node: its revision's, or else its pool's.
+func lifetimeOf(p *cluster.Pool, n *cluster.Node) *v1.NodeTemplateSpec {
+	if n.Revision != nil {
+		return &n.Revision.Spec.Template.Spec
+	}
+	return &p.Spec.Template.Spec
+}
+
+// runsController reports whether Tenon's own controller runs on the node.
+func runsController(n *cluster.Node) bool {
+	return slices.ContainsFunc(n.Pods, func(p *cluster.Pod) bool { return p.Labels["app.kubernetes.io/name"] == "tenon" })
+}

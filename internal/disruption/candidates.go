@@ -1,0 +1,226 @@
+package disruption
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+	"strconv"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/cluster"
+	"github.com/tenon-sh/tenon/internal/drain"
+	"github.com/tenon-sh/tenon/internal/scheduler"
+)
+
+const (
+	defaultConsolidateAfter = 5 * time.Minute
+	defaultMinSavingPercent = 5
+	// arrivalGrace is the least time that a new node is given for its pods to be bound.
+	arrivalGrace = 20 * time.Second
+	// bytesPerMilliCPU is how much memory costs as much as a thousandth of a CPU, by EC2's list prices.
+	bytesPerMilliCPU = 8 << 30 / 1000
+)
+
+// candidate is a node that may be consolidated.
+type candidate struct {
+	*cluster.Node
+	pool  *pool
+	price float64
+	// upheaval is what moving its pods costs them, where an ordinary pod counts 1.
+	upheaval float64
+	// yield is the work that it does for its price.
+	yield float64
+	// hold is the last obstacle met, and done is true once a plan removes the node.
+	hold *Hold
+	done bool
+}
+
+// upheaval weighs the eviction of a pod as Karpenter does, so that tuned workloads keep their meaning.
+func upheaval(p *cluster.Pod) float64 {
+	if !p.Movable() || drain.AllowsEviction(p.Pod) {
+		return 0
+	}
+	cost := 1.0
+	if text, ok := p.Annotations[corev1.PodDeletionCost]; ok {
+		deletionCost, _ := strconv.ParseInt(text, 10, 32)
+		cost += float64(deletionCost) / (1 << 27)
+	}
+	if p.Spec.Priority != nil {
+		cost += float64(*p.Spec.Priority) / (1 << 25)
+	}
+	return min(max(cost, 0), 10)
+}
+
+// Empty reports whether no pod keeps the node alive.
+func Empty(n *cluster.Node) bool {
+	return !slices.ContainsFunc(n.Pods, func(p *cluster.Pod) bool { return upheaval(p) > 0 })
+}
+
+func newCandidate(p *pool, n *cluster.Node) *candidate {
+	c := &candidate{Node: n, pool: p, price: p.price(n)}
+	var work float64
+	for _, pod := range n.Pods {
+		if pod.Movable() {
+			c.upheaval += upheaval(pod)
+			work += float64(pod.Requests.CPU) + float64(pod.Requests.Memory)/bytesPerMilliCPU
+		}
+	}
+	c.yield = work / max(c.price, 1e-12)
+	return c
+}
+
+// consolidation sorts the pool's nodes into the empty ones, those to search for savings, and those that stay.
+func (a *arbiter) consolidation(p *pool) ([]*candidate, *search) {
+	a.trackSpare(p)
+	var empty []*candidate
+	s := &search{arbiter: a, pool: p}
+	for _, n := range p.nodes {
+		if n.Leaving() || a.taken.Has(n) {
+			continue
+		}
+		c, reason := newCandidate(p, n), v1.ReasonUnderutilized
+		s.fleetPrice += c.price
+		s.fleetUpheaval += 1 + c.upheaval
+		if c.upheaval == 0 {
+			reason = v1.ReasonEmpty
+		}
+		switch h := a.settled(p, n, reason); {
+		case h != nil:
+			a.keep(n, Verdict{Reason: reason, Hold: h})
+		case reason == v1.ReasonEmpty:
+			empty = append(empty, c)
+		default:
+			s.candidates = append(s.candidates, c)
+		}
+	}
+	slices.SortStableFunc(empty, func(x, y *candidate) int { return cmp.Compare(y.price, x.price) })
+	return empty, s
+}
+
+// settled returns what keeps the node from being consolidated, wherever its pods might go.
+func (a *arbiter) settled(p *pool, n *cluster.Node, reason v1.DisruptionReason) *Hold {
+	d := &p.Spec.Disruption
+	switch {
+	case d.ConsolidateAfter == v1.Never:
+		return holdf(HeldByPolicy, "pool %s sets consolidateAfter to Never", p.Name)
+	case reason == v1.ReasonUnderutilized && d.ConsolidationPolicy == v1.ConsolidateWhenEmpty:
+		return holdf(HeldByPolicy, "the node has work, and pool %s consolidates only WhenEmpty", p.Name)
+	case !n.Initialized():
+		return holdf(HeldByStart, "the node is still starting")
+	case a.in.Shielded.Has(n.Claim.Name):
+		return holdf(HeldByCanary, "the node is a canary of the pool's rollout")
+	}
+	if h := a.restriction(p, reason, false); h != nil {
+		return h
+	}
+	if h := a.awaitsPods(n); h != nil {
+		return h
+	}
+	quiet, set := d.ConsolidateAfter.Value()
+	if !set {
+		quiet = defaultConsolidateAfter
+	}
+	if calm := a.lastPodEvent(n).Add(quiet); a.now.Before(calm) {
+		return holdf(HeldByActivity, "its pods changed recently, so consolidateAfter keeps it").until(calm)
+	}
+	firm, passing := a.inspector.inspect(p.Pool, n, reason, false)
+	return cmp.Or(firm, passing)
+}
+
+func (a *arbiter) awaitsPods(n *cluster.Node) *Hold {
+	for _, name := range n.Claim.Spec.Replaces {
+		if old := a.byClaim[name]; old != nil && old.Leaving() && !terminating(old) {
+			return holdf(HeldByArrivals, "the node is taking over from %s", old.Name())
+		}
+	}
+	bound := initializedAt(n).Add(arrivalGrace)
+	if a.now.Before(bound) && slices.ContainsFunc(a.snapshot.Pending, func(p *cluster.Pod) bool { return slices.Contains(n.Claim.Spec.Pods, p.Key()) }) {
+		return holdf(HeldByArrivals, "the node waits for the pods that it was launched for").until(bound)
+	}
+	return nil
+}
+
+func initializedAt(n *cluster.Node) time.Time {
+	return meta.FindStatusCondition(n.Claim.Status.Conditions, v1.ConditionInitialized).LastTransitionTime.Time
+}
+
+// lastPodEvent returns when an initialized node's pods last changed. Pods tell when they arrived
+// themselves, so that is known even if no controller saw it.
+func (a *arbiter) lastPodEvent(n *cluster.Node) time.Time {
+	last := initializedAt(n)
+	later := func(t time.Time) {
+		if t.After(last) {
+			last = t
+		}
+	}
+	later(a.in.PodEvents[n.Claim.Name])
+	if t := n.Claim.Status.LastPodEventTime; t != nil {
+		later(t.Time)
+	}
+	for _, p := range n.Pods {
+		if Stirs(p) && p.Status.StartTime != nil {
+			later(p.Status.StartTime.Time)
+		}
+	}
+	return last
+}
+
+// Stirs reports whether the pod's arrival and departure restart its node's consolidateAfter.
+func Stirs(p *cluster.Pod) bool { return p.Movable() && !drain.AllowsEviction(p.Pod) }
+
+// receiving returns a hold if pods are planned to move to the node.
+func (a *arbiter) receiving(n *cluster.Node) *Hold {
+	if a.scheduler().Receives(n) {
+		return holdf(HeldByArrivals, "pods are about to move to the node")
+	}
+	return nil
+}
+
+func (a *arbiter) removeEmpty(empty []*candidate) iter.Seq[Action] {
+	const message = "no pod keeps it alive"
+	return func(yield func(Action) bool) {
+		for _, c := range empty {
+			if a.taken.Has(c.Node) {
+				continue
+			}
+			plan, hold := a.planEmpty(c)
+			if hold != nil {
+				a.keep(c.Node, Verdict{Reason: v1.ReasonEmpty, Hold: hold})
+				continue
+			}
+			action := a.adopt(v1.ReasonEmpty, message, plan, c.Node)
+			action.Saving = c.price
+			if !yield(action) {
+				return
+			}
+		}
+	}
+}
+
+func (a *arbiter) planEmpty(c *candidate) (scheduler.Plan, *Hold) {
+	if h := cmp.Or(a.receiving(c.Node), a.admit(c.pool, v1.ReasonEmpty, false, c.Node)); h != nil {
+		return scheduler.Plan{}, h
+	}
+	plan := a.scheduler().Simulate(scheduler.Request{Remove: []*cluster.Node{c.Node}, NoLaunch: true, Avoid: a.unfit})
+	if len(plan.Shortfalls) > 0 {
+		return plan, holdf(HeldByMinNodes, "%s", plan.Shortfalls[0].Reason)
+	}
+	if len(plan.Pending) > 0 && launchedForItsPods(c.Node) {
+		return plan, holdf(HeldByNoRoom, "the node was launched for pods that fit nowhere else, so removing it would only launch another")
+	}
+	return plan, c.pool.reserve.release(released(c.pool, &plan, []*cluster.Node{c.Node}), a.now)
+}
+
+// launchedForItsPods reports whether the node still runs every pod that it was launched for.
+func launchedForItsPods(n *cluster.Node) bool {
+	for _, key := range n.Claim.Spec.Pods {
+		if !slices.ContainsFunc(n.Pods, func(p *cluster.Pod) bool { return p.Key() == key }) {
+			return false
+		}
+	}
+	return len(n.Claim.Spec.Pods) > 0
+}

@@ -1,0 +1,87 @@
+package disruption
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/cluster"
+	"github.com/tenon-sh/tenon/internal/scheduler"
+)
+
+// Recheck is asked just before the nodes of one voluntary action are drained, when they are tainted
+// and their replacements are up. It returns why they should stay after all, or nil.
+func Recheck(s *cluster.Snapshot, leaving []*cluster.Node, now time.Time) *v1.Blocker {
+	if len(leaving) == 0 {
+		return nil
+	}
+	a := newArbiter(s, Input{}, now)
+	p, d := a.byName[leaving[0].Pool()], leaving[0].Claim.Status.Departure
+	if p == nil || d == nil || !d.Reason.Voluntary() {
+		return nil
+	}
+	if h := a.stillAllowed(p, d, leaving); h != nil {
+		return h.blocker()
+	}
+	return a.stillSound(p, d, leaving).blocker()
+}
+
+func (a *arbiter) stillAllowed(p *pool, d *v1.Departure, leaving []*cluster.Node) *Hold {
+	if h := a.restriction(p, d.Reason, d.Rollback); h != nil {
+		return h
+	}
+	ready := 0
+	for _, n := range leaving {
+		// A PodDisruptionBudget that other drains are using is no cause to stay: evictions wait for it.
+		if firm, _ := a.inspector.protections(p.Pool, n, d.Reason, d.Rollback); firm != nil {
+			return firm
+		}
+		if n.Ready() {
+			ready++
+		}
+	}
+	if ready == 0 || d.Rollback {
+		return nil
+	}
+	return cmp.Or(p.meter.overdrawn(ready, d.Reason), a.cluster.overdrawn(ready, d.Reason))
+}
+
+func (a *arbiter) stillSound(p *pool, d *v1.Departure, leaving []*cluster.Node) *Hold {
+	if d.Reason == v1.ReasonEmpty && slices.ContainsFunc(leaving, func(n *cluster.Node) bool { return !Empty(n) }) {
+		return holdf(HeldByActivity, "a pod has arrived on the node")
+	}
+	if d.Reason == v1.ReasonUnderutilized {
+		if h := a.stillSaves(p, d, leaving); h != nil {
+			return h
+		}
+	}
+	if d.DrainFirst || d.Reason == v1.ReasonPoolDeleted {
+		return nil
+	}
+	plan := a.scheduler().Simulate(scheduler.Request{Remove: leaving, NoLaunch: true})
+	switch {
+	case len(plan.Pending) > 0 && d.Reason != v1.ReasonEmpty:
+		return holdf(HeldByNoRoom, "%s", plan.Obstacle())
+	case len(plan.Shortfalls) > 0 && consolidates(d.Reason):
+		return holdf(HeldByMinNodes, "%s", plan.Shortfalls[0].Reason)
+	}
+	return nil
+}
+
+// stillSaves compares the nodes with what EC2 launched in their place.
+func (a *arbiter) stillSaves(p *pool, d *v1.Departure, leaving []*cluster.Node) *Hold {
+	var before, after float64
+	for _, n := range leaving {
+		before += p.price(n)
+	}
+	for _, name := range d.Replacements {
+		if n := a.byClaim[name]; n != nil {
+			after += cmp.Or(a.byName[n.Pool()], p).price(n)
+		}
+	}
+	if after > priceCap(p, before) {
+		return holdf(HeldByNoSaving, "the replacement that launched costs $%.4f an hour against $%.4f, which saves less than %d%%", after, before, minSavingPercent(p))
+	}
+	return nil
+}

@@ -1,0 +1,192 @@
+package disruption
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/cluster"
+	"github.com/tenon-sh/tenon/internal/scheduler"
+)
+
+// successorGrace is how long a new pool that cannot launch yet is waited for, before the pods of
+// a deleted pool are taken to have nowhere to go. A rename creates one as it deletes the other.
+const successorGrace = time.Minute
+
+// nominate returns a queue for each reason for which nodes of the pool have to go.
+func (a *arbiter) nominate(p *pool) []queue {
+	var all []Nomination
+	if p.Closing() {
+		for _, n := range p.nodes {
+			all = append(all, Nomination{Node: n, Reason: v1.ReasonPoolDeleted, Message: "pool " + p.Name + " is deleted", MaxSurge: Unlimited})
+		}
+		// Idle nodes go first, since they cost no pod anything.
+		slices.SortStableFunc(all, func(x, y Nomination) int { return cmp.Compare(len(x.Node.Pods), len(y.Node.Pods)) })
+	} else {
+		for _, m := range a.in.Nominations {
+			if m.Node.Pool() == p.Name {
+				all = append(all, m)
+			}
+		}
+	}
+	if a.in.Only == nil {
+		if expired := a.expire(p); !p.Closing() {
+			all = append(all, expired...)
+		}
+	}
+	byReason := map[v1.DisruptionReason][]Nomination{}
+	for _, last := range []bool{false, true} {
+		for _, m := range all {
+			if !m.Node.Leaving() && runsController(m.Node) == last {
+				a.nominated.Insert(m.Node)
+				byReason[m.Reason] = append(byReason[m.Reason], m)
+			}
+		}
+	}
+	var queues []queue
+	for _, reason := range voluntaryReasons() {
+		if nominations := byReason[reason]; len(nominations) > 0 {
+			queues = append(queues, queue{p.Name, reason, a.replaceAll(p, nominations)})
+		}
+	}
+	return queues
+}
+
+func (a *arbiter) replaceAll(p *pool, nominations []Nomination) iter.Seq[Action] {
+	return func(yield func(Action) bool) {
+		for _, m := range nominations {
+			if a.taken.Has(m.Node) {
+				continue
+			}
+			action, hold := a.replace(p, m)
+			if hold != nil {
+				a.keep(m.Node, Verdict{m.Reason, m.Message, hold})
+			} else if !yield(action) {
+				return
+			}
+		}
+	}
+}
+
+func (a *arbiter) replace(p *pool, m Nomination) (Action, *Hold) {
+	if h := a.holdOn(p, m); h != nil {
+		return Action{}, h
+	}
+	plan := a.planFor(m)
+	if h := a.judge(p, m, &plan); h != nil {
+		return Action{}, h
+	}
+	if m.Group != "" {
+		a.groups[m.Group] = p.Name
+	}
+	action := a.adopt(m.Reason, m.Message, plan, m.Node)
+	action.Urgent, action.DrainFirst = m.Urgent, m.MaxSurge == 0 && len(plan.Nodes) > 0
+	return action, nil
+}
+
+// holdOn returns what keeps a nominated node, wherever its pods might go. Holds that last come
+// before those that come and go, so that the one reported changes seldom.
+func (a *arbiter) holdOn(p *pool, m Nomination) *Hold {
+	if h := a.restriction(p, m.Reason, m.Urgent); h != nil {
+		return h
+	}
+	firm, passing := a.inspector.inspect(p.Pool, m.Node, m.Reason, m.Urgent)
+	if firm != nil {
+		return firm
+	}
+	if first, started := a.groups[m.Group]; started && first != p.Name {
+		return holdf(HeldByOtherPool, "pool %s tries the change first", first)
+	}
+	if h := a.admit(p, m.Reason, m.Urgent, m.Node); h != nil {
+		return h
+	}
+	return passing
+}
+
+// planFor finds room for a nominated node's pods. It prefers one new node to several, so that
+// replacing a fleet neither grows nor fragments it, and moves no pod to a node that is to go as well.
+func (a *arbiter) planFor(m Nomination) scheduler.Plan {
+	request := scheduler.Request{Remove: []*cluster.Node{m.Node}, MaxNodes: 1, Surge: true, Avoid: func(n *cluster.Node) bool {
+		if m.Canary || a.nominated.Has(n) || a.unfit(n) {
+			return true
+		}
+		outdated := n.Pool() == m.Node.Pool() && len(n.Claim.Status.Drift) > 0 && n.Claim.CurrentRevision() != m.Revision
+		return m.Reason == v1.ReasonDrifted && !m.Urgent && outdated
+	}}
+	if m.Revision != "" {
+		request.Revisions = map[string]string{m.Node.Pool(): m.Revision}
+	}
+	if m.Reason != v1.ReasonPoolDeleted {
+		// A node is replaced within its own pool if it can be, or a rollout would try nothing out.
+		for _, other := range a.pools {
+			if other.Name != m.Node.Pool() {
+				request.ExcludePools = append(request.ExcludePools, other.Name)
+			}
+		}
+	}
+	plan := a.scheduler().Simulate(request)
+	if !plan.Complete() {
+		request.MaxNodes = 0
+		plan = a.scheduler().Simulate(request)
+	}
+	if !plan.Complete() && !m.Canary && len(request.ExcludePools) > 0 {
+		request.ExcludePools = nil
+		if elsewhere := a.scheduler().Simulate(request); elsewhere.Complete() {
+			return elsewhere
+		}
+	}
+	if !plan.Complete() && m.Reason != v1.ReasonDrifted {
+		// With nothing to launch, a node that goes later is better than none.
+		request.Avoid = func(n *cluster.Node) bool { return a.byName[n.Pool()] != nil && a.byName[n.Pool()].Closing() }
+		plan = a.scheduler().Simulate(request)
+	}
+	return plan
+}
+
+// judge returns what is wrong with the plan for a nominated node, or nil.
+func (a *arbiter) judge(p *pool, m Nomination, plan *scheduler.Plan) *Hold {
+	if m.Reason == v1.ReasonPoolDeleted {
+		if len(plan.Pending) == 0 {
+			return nil
+		}
+		return a.beforeStranding(m.Node, plan)
+	}
+	if !plan.Complete() {
+		return holdf(HeldByNoRoom, "%s", plan.Obstacle())
+	}
+	if m.MaxSurge == 0 {
+		return nil
+	}
+	return surgeHold(p, plan, m.MaxSurge)
+}
+
+func surgeHold(p *pool, plan *scheduler.Plan, maxSurge int) *Hold {
+	if plan.OverLimit && p.surging > 0 && p.surging+len(plan.Nodes) > maxSurge {
+		return holdf(HeldBySurge, "pool %s is at a limit, and rollout.maxSurge is used up by other replacements", p.Name)
+	}
+	return nil
+}
+
+// beforeStranding returns what to wait for before draining a deleted pool's node whose pods have
+// nowhere to go. In the end it is drained all the same, or the last pool could never be deleted.
+func (a *arbiter) beforeStranding(n *cluster.Node, plan *scheduler.Plan) *Hold {
+	for _, p := range a.pools {
+		settled := p.CreationTimestamp.Add(successorGrace)
+		if !p.Closing() && len(p.Launch) == 0 && a.now.Before(settled) && !meta.IsStatusConditionTrue(p.Status.Conditions, v1.ConditionStalled) {
+			return holdf(HeldByNoRoom, "pod %s has nowhere to go yet; waiting for the new pool %s", plan.Pending[0].Pod.Key(), p.Name).until(settled)
+		}
+	}
+	if !runsController(n) {
+		return nil
+	}
+	for _, p := range a.pools {
+		if p.Closing() && slices.ContainsFunc(p.nodes, func(other *cluster.Node) bool { return !runsController(other) }) {
+			return holdf(HeldByController, "the node runs Tenon's controller, which has nowhere else to go, so it goes last")
+		}
+	}
+	return nil
+}
