@@ -75,18 +75,18 @@ func echo(name string, p *params) markup {
 		})...)
 	}
 	return el(name, each(sortedKeys(p.fields), func(field string) markup {
-		return echo(replyName(field, p), p.fields[field])
+		return echo(replyName(name, field, p.fields[field]), p.fields[field])
 	})...)
 }
 
-func replyName(field string, parent *params) string {
+func replyName(parent, field string, value *params) string {
 	name := strings.ToLower(field[:min(1, len(field))]) + field[min(1, len(field)):]
 	switch {
-	case field == "SecurityGroupId" && parent.has("DeviceIndex"):
+	case field == "SecurityGroupId" && parent != "launchTemplateData":
 		return "groupSet"
 	case field == "LicenseSpecification":
 		return "licenseSet"
-	case parent.has(field, "1"):
+	case value.has("1"):
 		return name + "Set"
 	}
 	return name
