@@ -12,7 +12,7 @@ import (
 // Types returns every instance type that the revision's class can launch, in the market's
 // order. It does not apply the pool's requirements. Settings and observed may be nil.
 func Types(m *Market, rev *v1.NodePoolRevisionSpec, settings *v1.ClusterSettingsSpec, observed Observed) []*InstanceType {
-	_ = settings
+	overlays := newOverlays(settings, rev)
 	outlets := newOutlets(m.Region, rev)
 	corrections := observed.correctionsFor(m, rev)
 
@@ -36,6 +36,7 @@ func Types(m *Market, rev *v1.NodePoolRevisionSpec, settings *v1.ClusterSettings
 		if len(t.Offerings) == 0 || t.Allocatable.Cpu().Sign() <= 0 || t.Allocatable.Memory().Sign() <= 0 {
 			continue
 		}
+		overlays.apply(t)
 		discountReserved(t.Offerings)
 		types = append(types, t)
 	}

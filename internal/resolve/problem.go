@@ -14,6 +14,7 @@ const (
 	ReasonRoleNotFound            = "RoleNotFound"
 	ReasonPlacementGroupNotFound  = "PlacementGroupNotFound"
 	ReasonLaunchTemplateNotFound  = "LaunchTemplateNotFound"
+	ReasonReservationsNotFound    = "CapacityReservationsNotFound"
 )
 
 // Problem is a fault in a declaration, as opposed to a failed call. Its message names the field and the way out.

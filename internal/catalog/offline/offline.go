@@ -11,14 +11,7 @@ import (
 
 // Builtin returns the built-in catalogue as sold in every one of the zones, with estimated spot prices.
 func Builtin(zones []string) *catalog.Market {
-	shapes := builtin.Shapes()
-	prices := make(map[string]float64, len(shapes))
-	for i := range shapes {
-		if price, ok := builtin.Price(shapes[i].Name); ok {
-			prices[shapes[i].Name] = price
-		}
-	}
-	m := OnDemand(shapes, prices, zones)
+	m := OnDemand(builtin.Shapes(), builtin.Prices(), zones)
 	m.Spot, m.Sources.Spot = m.EstimateSpot(), v1.PricesBuiltIn
 	return m
 }

@@ -1,0 +1,189 @@
+package discovery
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	awssdk "github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	"github.com/aws/aws-sdk-go-v2/service/ssm"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/aws"
+	"github.com/tenon-sh/tenon/internal/resolve"
+)
+
+func (l *lookup) images(ctx context.Context, controlPlane string) ([]v1.AMI, error) {
+	minor, err := resolve.NodeVersion(&l.spec, controlPlane)
+	if err != nil {
+		return nil, err
+	}
+	choice := resolve.ImageChoice{Class: &l.spec, ControlPlane: controlPlane, Previous: l.previous.AMIs, Now: l.now}
+	for i, term := range l.spec.AMISelectorTerms {
+		found, err := l.selectImages(ctx, term, minor)
+		if err != nil {
+			return nil, fmt.Errorf("spec.amiSelectorTerms[%d]: %w", i, err)
+		}
+		if len(found) == 0 && term.Alias == "" {
+			l.warnings = append(l.warnings, fmt.Sprintf("spec.amiSelectorTerms[%d] matches no available image in %s", i, l.clients.Region))
+		}
+		for _, image := range found {
+			image.Term = term
+			choice.Candidates = append(choice.Candidates, image)
+		}
+	}
+	chosen, warnings, err := choice.Choose()
+	l.warnings = append(l.warnings, warnings...)
+	return chosen, err
+}
+
+func (l *lookup) selectImages(ctx context.Context, term v1.AMISelectorTerm, minor string) ([]resolve.Image, error) {
+	switch {
+	case term.Alias != "":
+		return l.aliasImages(ctx, term.Alias, minor)
+	case term.ID != "":
+		return l.describeImages(ctx, "", aws.Filter("image-id", term.ID))
+	case term.SSMParameter != "":
+		id, err := l.parameter(ctx, term.SSMParameter)
+		if id == "" {
+			return nil, err
+		}
+		return l.describeImages(ctx, "", aws.Filter("image-id", id))
+	}
+	search := filters(term.Tags, map[string]string{"name": term.Name})
+	if len(search) == 0 {
+		return nil, resolve.Problemf(resolve.ReasonInvalid, "spec.amiSelectorTerms has an empty term; give it an alias, id, name, tags or ssmParameter")
+	}
+	owners := term.Owner
+	if term.Name != "" {
+		// Anyone can publish an image under any name.
+		owners = cmp.Or(owners, "self amazon")
+	}
+	return l.describeImages(ctx, owners, search[0], search[1:]...)
+}
+
+// aliasImages returns an alias's images for a minor version, or else for the newest older one that the control plane supports.
+func (l *lookup) aliasImages(ctx context.Context, alias v1.AMIAlias, minor string) ([]resolve.Image, error) {
+	steps := resolve.MaxSkew
+	if l.spec.KubernetesVersion != "" {
+		steps = 0
+	}
+	for step := 0; step <= steps; step++ {
+		images, err := l.releasedImages(ctx, alias, resolve.OlderMinor(minor, step))
+		if err != nil || len(images) > 0 {
+			return images, err
+		}
+	}
+	return nil, nil
+}
+
+func (l *lookup) releasedImages(ctx context.Context, alias v1.AMIAlias, minor string) ([]resolve.Image, error) {
+	var ids []string
+	serves := map[string][]resolve.Hardware{}
+	for _, p := range resolve.AliasParameters(alias, minor) {
+		id, err := l.parameter(ctx, p.Name)
+		if err != nil {
+			return nil, err
+		}
+		if id != "" {
+			ids, serves[id] = append(ids, id), append(serves[id], p.Serves...)
+		}
+	}
+	if len(ids) == 0 {
+		return nil, nil
+	}
+	current, err := l.describeImages(ctx, "", aws.Filter("image-id", ids[0], ids[1:]...))
+	if err != nil {
+		return nil, err
+	}
+	if len(current) == 0 {
+		return nil, fmt.Errorf("SSM names image %s for %s, and EC2 does not list it yet", ids[0], alias)
+	}
+	var images []resolve.Image
+	for _, image := range current {
+		releases, err := l.withPredecessors(ctx, alias, image)
+		if err != nil {
+			return nil, err
+		}
+		for _, release := range releases {
+			release.Serves, release.Minor = serves[image.ID], minor
+			images = append(images, release)
+		}
+	}
+	return images, nil
+}
+
+// withPredecessors adds earlier releases of an image that is too fresh. Staying on the last choice would
+// not do: where releases come faster than minImageAge, the latest is never old enough.
+func (l *lookup) withPredecessors(ctx context.Context, alias v1.AMIAlias, latest resolve.Image) ([]resolve.Image, error) {
+	minAge, series := l.spec.MinImageAge.Or(0), latest.Series()
+	if minAge == 0 || alias.Release() != v1.LatestRelease || l.now.Sub(latest.Created) >= minAge || series == "" || latest.Owner == "" {
+		return []resolve.Image{latest}, nil
+	}
+	all, err := l.describeImages(ctx, latest.Owner, ec2types.Filter{Name: new("name"), Values: []string{series + "*"}})
+	earlier := slices.DeleteFunc(slices.Clone(all), func(i resolve.Image) bool { return !i.Created.Before(latest.Created) || i.Series() != series })
+	return append(earlier, latest), err
+}
+
+// parameter returns the image ID in an SSM parameter, or "" if there is no such parameter.
+func (l *lookup) parameter(ctx context.Context, name string) (string, error) {
+	return ask(l, "parameter", name, func() (string, error) {
+		out, err := l.clients.SSM.GetParameter(ctx, &ssm.GetParameterInput{Name: &name})
+		if code := aws.Code(err); code == "ParameterNotFound" || code == "ParameterVersionNotFound" || err == nil && out.Parameter == nil {
+			return "", nil
+		}
+		if err != nil {
+			return "", err
+		}
+		id := strings.TrimSpace(awssdk.ToString(out.Parameter.Value))
+		if !strings.HasPrefix(id, "ami-") {
+			return "", resolve.Problemf(resolve.ReasonInvalid, "spec.amiSelectorTerms: SSM parameter %s does not hold an image ID; name one that does", name)
+		}
+		return id, nil
+	})
+}
+
+// describeImages returns the available images that pass the filters. It demands one,
+// since EC2 would otherwise list every public image. Owners are separated by spaces.
+func (l *lookup) describeImages(ctx context.Context, owners string, filter ec2types.Filter, more ...ec2types.Filter) ([]resolve.Image, error) {
+	input := &ec2.DescribeImagesInput{Filters: append([]ec2types.Filter{filter}, more...), IncludeDeprecated: new(true), MaxResults: new(int32(pageSize))}
+	if owners != "" {
+		input.Owners = strings.Fields(owners)
+	}
+	return ask(l, "images", input, func() ([]resolve.Image, error) {
+		return collect(ctx, ec2.NewDescribeImagesPaginator(l.clients.EC2, input), func(p *ec2.DescribeImagesOutput) (images []resolve.Image) {
+			for i := range p.Images {
+				if p.Images[i].State == ec2types.ImageStateAvailable {
+					images = append(images, imageFrom(&p.Images[i]))
+				}
+			}
+			return images
+		})
+	})
+}
+
+func imageFrom(i *ec2types.Image) resolve.Image {
+	// An image without a date counts as the oldest.
+	created, _ := time.Parse(time.RFC3339, awssdk.ToString(i.CreationDate))
+	image := resolve.Image{
+		ID: awssdk.ToString(i.ImageId), Name: awssdk.ToString(i.Name), Owner: awssdk.ToString(i.OwnerId),
+		Architecture:   string(i.Architecture),
+		Windows:        strings.EqualFold(string(i.Platform), string(ec2types.PlatformValuesWindows)),
+		Created:        created,
+		RootDeviceName: awssdk.ToString(i.RootDeviceName),
+	}
+	if i.Architecture == ec2types.ArchitectureValuesX8664 {
+		image.Architecture = "amd64"
+	}
+	for _, m := range i.BlockDeviceMappings {
+		if m.Ebs != nil && awssdk.ToString(m.DeviceName) == image.RootDeviceName {
+			image.RootVolumeGiB = int64(awssdk.ToInt32(m.Ebs.VolumeSize))
+		}
+	}
+	return image
+}

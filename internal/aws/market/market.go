@@ -1,0 +1,160 @@
+// Package market keeps a current view of what a region sells: instance types, zones, prices and free reservation slots.
+package market
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"sync"
+	"time"
+
+	awssdk "github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	"golang.org/x/sync/errgroup"
+	"k8s.io/utils/clock"
+
+	"github.com/tenon-sh/tenon/internal/aws"
+	"github.com/tenon-sh/tenon/internal/aws/prices"
+	"github.com/tenon-sh/tenon/internal/aws/shapes"
+	"github.com/tenon-sh/tenon/internal/catalog"
+)
+
+const (
+	stockLifetime = time.Hour
+	slotsLifetime = 15 * time.Second
+	// retryAfter spaces out attempts to replace an answer that is old but still serves.
+	retryAfter = time.Minute
+	pageSize   = 1000
+)
+
+// Service answers from memory, and asks AWS again when an answer is old. It is safe for concurrent use.
+type Service struct {
+	clients *aws.Clients
+	clock   clock.PassiveClock
+	prices  *prices.Service
+
+	mu       sync.Mutex
+	market   *catalog.Market
+	table    *prices.Table
+	stockDue time.Time
+	slotsDue time.Time
+}
+
+// New returns a service that has made no call yet.
+func New(clients *aws.Clients, clk clock.PassiveClock) *Service {
+	return &Service{clients: clients, clock: clk, prices: prices.New(clients, clk), market: &catalog.Market{Region: clients.Region}}
+}
+
+// Get returns the market, as the same pointer while nothing in it changes, with the free slots of at
+// least the given reservations. Once it has succeeded it never fails: a failed or empty answer leaves the last one.
+func (s *Service) Get(ctx context.Context, reservationIDs ...string) (*catalog.Market, error) {
+	table := s.prices.Get(ctx)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+
+	next := *s.market
+	restocked, err := s.restock(ctx, &next)
+	if next.Shapes == nil {
+		return nil, err
+	}
+	if recounted := s.recount(ctx, &next, reservationIDs); !restocked && !recounted && table == s.table {
+		return s.market, nil
+	}
+	next.OnDemand, next.Spot, next.Sources = table.OnDemand, table.Spot, table.Sources
+	if next.Spot == nil {
+		next.Spot = next.EstimateSpot()
+	}
+	s.market, s.table = &next, table
+	return s.market, nil
+}
+
+// restock refreshes the types and their zones, and reports whether they changed.
+func (s *Service) restock(ctx context.Context, m *catalog.Market) (bool, error) {
+	now := s.clock.Now()
+	if m.Shapes != nil && now.Before(s.stockDue) {
+		return false, nil
+	}
+	s.stockDue = now.Add(retryAfter)
+	var (
+		described []catalog.Shape
+		zones     map[string][]string
+	)
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() (err error) { described, err = shapes.Describe(ctx, s.clients.EC2); return err })
+	group.Go(func() (err error) { zones, err = s.zones(ctx); return err })
+	if err := group.Wait(); err != nil {
+		return false, err
+	}
+	if len(described) == 0 || len(zones) == 0 {
+		return false, errors.New("EC2 lists no instance types in this region")
+	}
+	s.stockDue = now.Add(stockLifetime)
+	if reflect.DeepEqual(described, m.Shapes) && maps.EqualFunc(zones, m.Zones, slices.Equal) {
+		return false, nil
+	}
+	m.Shapes, m.Zones = described, zones
+	return true, nil
+}
+
+func (s *Service) zones(ctx context.Context) (map[string][]string, error) {
+	zones := map[string][]string{}
+	pages := ec2.NewDescribeInstanceTypeOfferingsPaginator(s.clients.EC2, &ec2.DescribeInstanceTypeOfferingsInput{
+		LocationType: ec2types.LocationTypeAvailabilityZone, MaxResults: new(int32(pageSize)),
+	})
+	for pages.HasMorePages() {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return nil, fmt.Errorf("list instance type offerings: %w", err)
+		}
+		for _, o := range page.InstanceTypeOfferings {
+			zones[string(o.InstanceType)] = append(zones[string(o.InstanceType)], awssdk.ToString(o.Location))
+		}
+	}
+	for _, list := range zones {
+		slices.Sort(list)
+	}
+	return zones, nil
+}
+
+// recount refreshes the free slots, and reports whether they changed. A failure shows in the
+// status of the class that selects the reservation, which makes the same call.
+func (s *Service) recount(ctx context.Context, m *catalog.Market, ids []string) bool {
+	unknown := func(id string) bool { _, ok := m.ReservationSlots[id]; return !ok }
+	if len(ids) == 0 || s.clock.Now().Before(s.slotsDue) && !slices.ContainsFunc(ids, unknown) {
+		return false
+	}
+	s.slotsDue = s.clock.Now().Add(slotsLifetime)
+	free, err := s.freeSlots(ctx)
+	if err != nil {
+		free = m.ReservationSlots
+	}
+	slots := map[string]int{}
+	for _, id := range slices.AppendSeq(slices.Clone(ids), maps.Keys(m.ReservationSlots)) {
+		slots[id] = free[id]
+	}
+	changed := !maps.Equal(slots, m.ReservationSlots)
+	m.ReservationSlots = slots
+	return changed
+}
+
+// freeSlots asks by state and not by ID, since one ID that EC2 has forgotten would fail the whole call.
+func (s *Service) freeSlots(ctx context.Context) (map[string]int, error) {
+	free := map[string]int{}
+	pages := ec2.NewDescribeCapacityReservationsPaginator(s.clients.EC2, &ec2.DescribeCapacityReservationsInput{
+		Filters: []ec2types.Filter{aws.Filter("state", string(ec2types.CapacityReservationStateActive))}, MaxResults: new(int32(pageSize)),
+	})
+	for pages.HasMorePages() {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return nil, err
+		}
+		for _, r := range page.CapacityReservations {
+			free[awssdk.ToString(r.CapacityReservationId)] = int(awssdk.ToInt32(r.AvailableInstanceCount))
+		}
+	}
+	return free, nil
+}
