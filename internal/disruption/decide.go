@@ -79,6 +79,9 @@ func (v Verdict) Blocker() *v1.Blocker {
 	return v.Hold.blocker()
 }
 
+// Goes reports whether the node is part of an action.
+func (v Verdict) Goes() bool { return v.Reason != "" && v.Hold == nil }
+
 // Queued reports whether the node will go as soon as others have.
 func (v Verdict) Queued() bool { return v.Message != "" && v.Hold.Queued() }
 

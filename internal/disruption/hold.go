@@ -12,6 +12,7 @@ import (
 const (
 	HeldByPause        = "Paused"
 	HeldByInvalidRules = "InvalidRules"
+	HeldByProtection   = "DeletionProtection"
 	HeldByFreeze       = "Freeze"
 	HeldByWindow       = "OutsideWindow"
 	HeldByZeroBudget   = "ZeroBudget"
@@ -77,7 +78,7 @@ func holdOf(o *drain.Obstacle) *Hold {
 // PoolWide reports whether a blocker with this Reason would hold any other node of the pool too.
 func PoolWide(reason string) bool {
 	switch reason {
-	case HeldByPause, HeldByInvalidRules, HeldByFreeze, HeldByWindow, HeldByZeroBudget, HeldByBudget, HeldByRate, HeldBySurge, HeldByOtherPool:
+	case HeldByPause, HeldByProtection, HeldByInvalidRules, HeldByFreeze, HeldByWindow, HeldByZeroBudget, HeldByBudget, HeldByRate, HeldBySurge, HeldByOtherPool:
 		return true
 	}
 	return false

@@ -20,8 +20,8 @@ type meter struct {
 	fleet int
 	// leaving and unready are the disjoint parts of the fleet that use budget.
 	leaving, unready int
-	// waiting is the part of leaving whose pods have not been touched.
-	waiting int
+	// waiting are the leaving nodes that are Ready and whose pods have not been touched.
+	waiting []*cluster.Node
 	// zones are those of the leaving nodes.
 	zones []string
 	// starts are in order of time.
@@ -48,7 +48,7 @@ func (m *meter) count(n *cluster.Node, awaited bool) {
 		m.fleet++
 		m.leave(n)
 		if n.Claim.Status.Departure.Tentative() && n.Ready() {
-			m.waiting++
+			m.waiting = append(m.waiting, n)
 		}
 	default:
 		m.fleet++
@@ -129,10 +129,19 @@ func (m *meter) exceeds(b *budget, used int) *Hold {
 	return holdf(HeldByBudget, "budgets[%d] of %s (%s) is used up by nodes that are leaving or not Ready", b.index, m.owner(), cmp.Or(b.Nodes, defaultBudget))
 }
 
-// overdrawn returns the budget that would be exceeded if so many waiting nodes began to drain now.
-func (m *meter) overdrawn(nodes int, reason v1.DisruptionReason) *Hold {
-	for _, b := range m.budgetsFor(reason) {
-		if h := m.exceeds(b, m.leaving-m.waiting+m.unready+nodes); h != nil {
+// overdrawn returns the budget that would be exceeded if the waiting nodes of an action began to
+// drain now. Where a budget has shrunk since, the actions that were chosen first keep their place.
+func (m *meter) overdrawn(nodes []*cluster.Node, d *v1.Departure) *Hold {
+	used := m.leaving + m.unready
+	for _, n := range m.waiting {
+		other := n.Claim.Status.Departure
+		order := cmp.Or(other.StartedAt.Compare(d.StartedAt.Time), cmp.Compare(other.Action, d.Action), cmp.Compare(n.Name(), nodes[0].Name()))
+		if order > 0 && !slices.Contains(nodes, n) {
+			used--
+		}
+	}
+	for _, b := range m.budgetsFor(d.Reason) {
+		if h := m.exceeds(b, used); h != nil {
 			return h
 		}
 	}

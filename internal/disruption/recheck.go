@@ -31,20 +31,16 @@ func (a *arbiter) stillAllowed(p *pool, d *v1.Departure, leaving []*cluster.Node
 	if h := a.restriction(p, d.Reason, d.Rollback); h != nil {
 		return h
 	}
-	ready := 0
 	for _, n := range leaving {
 		// A PodDisruptionBudget that other drains are using is no cause to stay: evictions wait for it.
 		if firm, _ := a.inspector.protections(p.Pool, n, d.Reason, d.Rollback); firm != nil {
 			return firm
 		}
-		if n.Ready() {
-			ready++
-		}
 	}
-	if ready == 0 || d.Rollback {
+	if d.Rollback || !slices.ContainsFunc(leaving, (*cluster.Node).Ready) {
 		return nil
 	}
-	return cmp.Or(p.meter.overdrawn(ready, d.Reason), a.cluster.overdrawn(ready, d.Reason))
+	return cmp.Or(p.meter.overdrawn(leaving, d), a.cluster.overdrawn(leaving, d))
 }
 
 func (a *arbiter) stillSound(p *pool, d *v1.Departure, leaving []*cluster.Node) *Hold {

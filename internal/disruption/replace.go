@@ -91,6 +91,9 @@ func (a *arbiter) replace(p *pool, m Nomination) (Action, *Hold) {
 // holdOn returns what keeps a nominated node, wherever its pods might go. Holds that last come
 // before those that come and go, so that the one reported changes seldom.
 func (a *arbiter) holdOn(p *pool, m Nomination) *Hold {
+	if m.Reason == v1.ReasonPoolDeleted && p.Spec.DeletionProtection {
+		return holdf(HeldByProtection, "pool %s sets deletionProtection; set it to false to let the deletion go on", p.Name)
+	}
 	if h := a.restriction(p, m.Reason, m.Urgent); h != nil {
 		return h
 	}
