@@ -25,13 +25,11 @@ const callTimeout = time.Minute
 // a replay that differs, so a stored request must always render to the same call.
 type Request struct {
 	// Token makes the call idempotent.
-	Token        string `json:"token"`
-	Count        int32  `json:"count"`
-	CapacityType string `json:"capacityType"`
-	// CapacityBlock is true when the reservations are Capacity Blocks.
-	CapacityBlock bool              `json:"capacityBlock,omitempty"`
-	Context       string            `json:"context,omitempty"`
-	Tags          map[string]string `json:"tags"`
+	Token        string            `json:"token"`
+	Count        int32             `json:"count"`
+	CapacityType string            `json:"capacityType"`
+	Context      string            `json:"context,omitempty"`
+	Tags         map[string]string `json:"tags"`
 	// Options are in order of preference. No two have the same type and zone.
 	Options []Option `json:"options"`
 }
@@ -89,13 +87,10 @@ func (r Request) input() *ec2.CreateFleetInput {
 	if r.Context != "" {
 		in.Context = &r.Context
 	}
-	switch {
-	case r.CapacityType == v1.CapacitySpot:
+	if r.CapacityType == v1.CapacitySpot {
 		in.TargetCapacitySpecification.DefaultTargetCapacityType = ec2types.DefaultTargetCapacityTypeSpot
 		in.SpotOptions = &ec2types.SpotOptionsRequest{AllocationStrategy: ec2types.SpotAllocationStrategyPriceCapacityOptimized}
-	case r.CapacityBlock:
-		in.TargetCapacitySpecification.DefaultTargetCapacityType = ec2types.DefaultTargetCapacityTypeCapacityBlock
-	default:
+	} else {
 		// By our order rather than lowest-price, because EC2 knows nothing of the cluster's price adjustments.
 		in.TargetCapacitySpecification.DefaultTargetCapacityType = ec2types.DefaultTargetCapacityTypeOnDemand
 		in.OnDemandOptions = &ec2types.OnDemandOptionsRequest{AllocationStrategy: ec2types.FleetOnDemandAllocationStrategyPrioritized}

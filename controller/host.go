@@ -1,0 +1,144 @@
+package controller
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"time"
+
+	awssdk "github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/go-logr/logr"
+	"github.com/prometheus/client_golang/prometheus"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/utils/clock"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/config"
+	"sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"github.com/tenon-sh/tenon/controller/term"
+	"github.com/tenon-sh/tenon/internal/aws"
+	"github.com/tenon-sh/tenon/internal/aws/instances"
+	"github.com/tenon-sh/tenon/internal/aws/market"
+	"github.com/tenon-sh/tenon/internal/aws/templates"
+	"github.com/tenon-sh/tenon/internal/cluster"
+	"github.com/tenon-sh/tenon/internal/gather"
+	"github.com/tenon-sh/tenon/internal/kube"
+)
+
+// host is what one Run keeps from term to term.
+type host struct {
+	cfg      Config
+	identity aws.Identity
+	registry *registry
+	leading  prometheus.Gauge
+	awsCalls *prometheus.CounterVec
+}
+
+func newHost(cfg Config, id aws.Identity) (*host, error) {
+	if cfg.Metrics == nil {
+		cfg.Metrics = prometheus.NewRegistry()
+	}
+	h := &host{
+		cfg: cfg, identity: id,
+		registry: &registry{parent: prometheus.WrapRegistererWith(prometheus.Labels{"cluster": id.Name}, cfg.Metrics)},
+		leading: prometheus.NewGauge(prometheus.GaugeOpts{
+			Name: "tenon_leader", Help: "1 while this host holds the cluster's Lease, else 0.",
+		}),
+		awsCalls: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "tenon_aws_requests_total", Help: "Requests to AWS, retries included, by action and by error code or OK.",
+		}, []string{"action", "code"}),
+	}
+	h.registry.MustRegister(h.leading, h.awsCalls)
+	if err := h.registry.failed; err != nil {
+		h.registry.clear()
+		return nil, fmt.Errorf("register metrics; give each controller of a cluster named %q its own Config.Metrics: %w", id.Name, err)
+	}
+	return h, nil
+}
+
+// lead serves one term with a manager of its own, and returns when that has stopped.
+func (h *host) lead(ctx context.Context, fence func() error) error {
+	mgr, err := h.newManager(fence)
+	if err != nil {
+		return fmt.Errorf("build the manager: %w", err)
+	}
+	metrics := &registry{parent: h.registry.parent}
+	defer metrics.clear()
+	clients := aws.NewClients(h.awsConfig(fence))
+	offers := market.New(clients, clock.RealClock{})
+	t := &term.Term{
+		Client: mgr.GetClient(), Live: mgr.GetAPIReader(), Clock: clock.RealClock{}, Log: h.cfg.Log,
+		Events: shortEvents{mgr.GetEventRecorder("tenon")}, Metrics: metrics, Guest: h.cfg.Guest,
+		AWS: clients, Identity: h.identity,
+		Instances: instances.New(clients, h.identity), Templates: templates.New(clients, h.identity),
+		Market: offers, State: gather.New(offers, clock.RealClock{}),
+	}
+	if err := cmp.Or(setUp(mgr, t), metrics.failed); err != nil {
+		return fmt.Errorf("set up the reconcilers: %w", err)
+	}
+	h.setLeading(true)
+	defer h.setLeading(false)
+	return mgr.Start(ctx)
+}
+
+func (h *host) setLeading(leading bool) {
+	h.leading.Set(0)
+	if leading {
+		h.leading.Set(1)
+	}
+	if h.cfg.OnLeading != nil {
+		h.cfg.OnLeading(leading)
+	}
+}
+
+func (h *host) newManager(fence func() error) (ctrl.Manager, error) {
+	cfg := kube.Unthrottled(h.cfg.Kube)
+	cfg.Wrap(func(next http.RoundTripper) http.RoundTripper { return fencedTransport{next, fence} })
+	cfg.WarningHandlerWithContext = rest.NoWarnings{}
+	return ctrl.NewManager(cfg, ctrl.Options{
+		Scheme: kube.Scheme(),
+		// The manager's own account of starting and stopping is of use only when debugging.
+		Logger:      h.cfg.Log.V(1),
+		BaseContext: func() context.Context { return logr.NewContext(context.Background(), h.cfg.Log) },
+		Metrics:     server.Options{BindAddress: "0"},
+		Cache:       cache.Options{DefaultTransform: cluster.Trim},
+		// These are read one at a time; caching them would need access to all of them.
+		Client:                  client.Options{Cache: &client.CacheOptions{DisableFor: []client.Object{&corev1.Secret{}, &corev1.ConfigMap{}}}},
+		Controller:              config.Controller{SkipNameValidation: new(true), CacheSyncTimeout: 10 * time.Minute},
+		GracefulShutdownTimeout: new(time.Duration(-1)),
+	})
+}
+
+func (h *host) awsConfig(fence func() error) awssdk.Config {
+	return aws.Intercept(h.cfg.AWS, "Fence", func(_ context.Context, action string, send func() error) error {
+		if err := fence(); err != nil {
+			return err
+		}
+		err := send()
+		code := "OK"
+		if err != nil {
+			code = cmp.Or(aws.Code(err), "NoAnswer")
+		}
+		h.awsCalls.WithLabelValues(action, code).Inc()
+		return err
+	})
+}
+
+// fencedTransport lets writes through only while the Lease is certainly held.
+type fencedTransport struct {
+	next  http.RoundTripper
+	fence func() error
+}
+
+func (t fencedTransport) RoundTrip(r *http.Request) (*http.Response, error) {
+	if r.Method != http.MethodGet {
+		if err := t.fence(); err != nil {
+			return nil, err
+		}
+	}
+	return t.next.RoundTrip(r)
+}

@@ -1,0 +1,180 @@
+// Package launch gives claims their instances. One CreateFleet call serves many
+// claims, and is recorded first, so that a crash at any line launches nothing twice.
+package launch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/controller/term"
+	"github.com/tenon-sh/tenon/internal/aws/fleet"
+	"github.com/tenon-sh/tenon/internal/cluster"
+)
+
+const (
+	passGap = 10 * time.Millisecond
+	// pollPause is how often anything that waits is looked at.
+	pollPause = 250 * time.Millisecond
+)
+
+type launcher struct {
+	*term.Term
+	subnets  *fleet.Subnets
+	launched *prometheus.CounterVec
+	errors   *prometheus.CounterVec
+
+	// settled is true while the ledger is known to be empty.
+	settled bool
+	// doubts paces the replay of open records, and retries the claims whose launch may work later.
+	doubts, retries *pauses
+}
+
+// Setup adds the launcher to a term's manager.
+func Setup(mgr ctrl.Manager, t *term.Term) error {
+	l := &launcher{
+		Term: t, subnets: fleet.NewSubnets(t.AWS.EC2), doubts: newPauses(t.Clock), retries: newPauses(t.Clock),
+		launched: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "tenon_instances_launched_total", Help: "Instances launched, by pool and capacity type.",
+		}, []string{"pool", "capacity_type"}),
+		errors: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "tenon_launch_errors_total", Help: "Errors that EC2 Fleet answered with, by pool and code.",
+		}, []string{"pool", "code"}),
+	}
+	t.Metrics.MustRegister(l.launched, l.errors)
+	return t.Loop(mgr, "launch", passGap, l.pass)
+}
+
+func (l *launcher) pass(ctx context.Context) (time.Duration, error) {
+	l.Planning.Lock()
+	s := l.State.Snapshot()
+	l.Planning.Unlock()
+
+	var waiting []*v1.NodeClaim
+	for _, n := range s.Nodes {
+		if n.Claim != nil && unlaunched(n.Claim) {
+			waiting = append(waiting, n.Claim)
+		}
+	}
+	l.retries.keep(names(waiting))
+	if l.settled && len(waiting) == 0 {
+		return 0, nil
+	}
+	if l.settled && !slices.ContainsFunc(waiting, func(c *v1.NodeClaim) bool { return l.due(s, c) }) {
+		return pollPause, nil
+	}
+	return pollPause, l.work(ctx, s, waiting)
+}
+
+func unlaunched(claim *v1.NodeClaim) bool {
+	return claim.Status.Instance == nil && controllerutil.ContainsFinalizer(claim, v1.Finalizer)
+}
+
+// due reports whether there is anything to do for an unlaunched claim.
+func (l *launcher) due(s *cluster.Snapshot, claim *v1.NodeClaim) bool {
+	if claim.Leaving() {
+		return true
+	}
+	return claim.Annotations[v1.AnnotationAdopts] == "" && l.retries.over(claim.Name) && !awaitsDrain(s, claim)
+}
+
+// awaitsDrain reports whether the claim replaces a node that must be gone first.
+func awaitsDrain(s *cluster.Snapshot, claim *v1.NodeClaim) bool {
+	return len(claim.Spec.Replaces) > 0 && slices.ContainsFunc(s.Nodes, func(n *cluster.Node) bool {
+		old := n.Claim
+		return old != nil && old.Status.Departure != nil && old.Status.Departure.DrainFirst && slices.Contains(claim.Spec.Replaces, old.Name)
+	})
+}
+
+func (l *launcher) work(ctx context.Context, s *cluster.Snapshot, waiting []*v1.NodeClaim) error {
+	l.settled = false
+	// The ledger is read before the claims. A launch that binds one of them later
+	// also changes the ledger, and so fails the swap below.
+	book, err := readLedger(ctx, l.Live)
+	if err != nil {
+		return err
+	}
+	free, err := l.free(ctx, s, book, names(waiting))
+	if err != nil {
+		return err
+	}
+	doubtful := slices.DeleteFunc(book.open(), func(r record) bool { return !l.doubts.over(r.id()) })
+	opened, prepareErr := l.prepareAll(ctx, s, free, maxOpenRecords-len(book.records))
+	if err := book.swap(ctx, l.Client, opened, nil); err != nil {
+		return errors.Join(prepareErr, err)
+	}
+
+	var mu sync.Mutex
+	var closed []string
+	settleErr := term.Each(slices.Concat(doubtful, opened), func(r record) error {
+		fresh := slices.ContainsFunc(opened, func(o record) bool { return o.id() == r.id() })
+		done, err := l.settle(ctx, s, r, fresh)
+		if !done || err != nil {
+			l.doubts.extend(r.id())
+			return err
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		closed = append(closed, r.id())
+		return nil
+	})
+	closeErr := book.swap(ctx, l.Client, nil, closed)
+	l.doubts.keep(ids(book.open()))
+	l.settled = len(book.records) == 0
+	return errors.Join(prepareErr, settleErr, closeErr)
+}
+
+// free returns, as the API server has them, the claims to launch now. It releases leaving
+// ones, which is safe only here: a claim outside the ledger is certain to have no instance.
+func (l *launcher) free(ctx context.Context, s *cluster.Snapshot, book *ledger, known map[string]bool) ([]*v1.NodeClaim, error) {
+	var list v1.NodeClaimList
+	if err := l.Live.List(ctx, &list, client.MatchingFields{"status.instance.id": ""}); err != nil {
+		return nil, fmt.Errorf("list unlaunched claims: %w", err)
+	}
+	members := book.members()
+	var free, leaving []*v1.NodeClaim
+	for i := range list.Items {
+		claim := &list.Items[i]
+		// A claim newer than the snapshot may belong to a plan that is still being written.
+		if !known[claim.Name] || members[claim.Name] || !unlaunched(claim) || !l.due(s, claim) {
+			continue
+		}
+		if claim.Leaving() {
+			leaving = append(leaving, claim)
+		} else {
+			free = append(free, claim)
+		}
+	}
+	return free, term.Each(leaving, func(claim *v1.NodeClaim) error {
+		if claim.DeletionTimestamp == nil {
+			return client.IgnoreNotFound(l.Client.Delete(ctx, claim))
+		}
+		return client.IgnoreNotFound(l.Patch(ctx, claim,
+			func() { controllerutil.RemoveFinalizer(claim, v1.Finalizer) }, client.MergeFromWithOptimisticLock{}))
+	})
+}
+
+func names(claims []*v1.NodeClaim) map[string]bool {
+	set := make(map[string]bool, len(claims))
+	for _, claim := range claims {
+		set[claim.Name] = true
+	}
+	return set
+}
+
+func ids(records []record) map[string]bool {
+	set := make(map[string]bool, len(records))
+	for _, r := range records {
+		set[r.id()] = true
+	}
+	return set
+}

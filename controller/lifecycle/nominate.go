@@ -1,0 +1,41 @@
+package lifecycle
+
+import (
+	"context"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tenon-sh/tenon/controller/term"
+	"github.com/tenon-sh/tenon/internal/cluster"
+)
+
+// nominate tells kube-scheduler which node each pending pod was planned for. Left to
+// itself it fills the first nodes that join with the wrong mix, and strands the rest.
+// A nomination is only a hint, so one that fails is not worth holding a node for.
+func (l *lifecycle) nominate(ctx context.Context, pending []*cluster.Pod, opening []*cluster.Node) {
+	planned := map[string]string{}
+	for _, n := range opening {
+		for _, key := range n.Claim.Spec.Pods {
+			planned[key] = n.Node.Name
+		}
+	}
+	var pods []*cluster.Pod
+	for _, pod := range pending {
+		// A pod that is already nominated is preempting others, or was nominated by the last pass.
+		if planned[pod.Key()] != "" && pod.Status.NominatedNodeName == "" {
+			pods = append(pods, pod)
+		}
+	}
+	err := term.Each(pods, func(pod *cluster.Pod) error {
+		before := &corev1.Pod{}
+		before.Namespace, before.Name = pod.Namespace, pod.Name
+		after := before.DeepCopy()
+		after.Status.NominatedNodeName = planned[pod.Key()]
+		return client.IgnoreNotFound(l.Client.Status().Patch(ctx, after, client.MergeFrom(before)))
+	})
+	if err != nil {
+		logr.FromContextOrDiscard(ctx).V(1).Info("Could not nominate every pod", "error", err.Error())
+	}
+}

@@ -1,0 +1,108 @@
+// Package provision creates the claims that the scheduler plans, and tells pods that get none why.
+package provision
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/prometheus/client_golang/prometheus"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tenon-sh/tenon/controller/term"
+	"github.com/tenon-sh/tenon/internal/cluster"
+	"github.com/tenon-sh/tenon/internal/scheduler"
+)
+
+const (
+	passGap = 25 * time.Millisecond
+	// repeatWarning is how often an unchanged warning is given again. Events expire after an hour.
+	repeatWarning = 30 * time.Minute
+)
+
+type provisioner struct {
+	*term.Term
+	window   window
+	warned   map[types.UID]warning
+	solve    prometheus.Histogram
+	unplaced prometheus.Gauge
+}
+
+type warning struct {
+	text string
+	at   time.Time
+}
+
+// Setup adds the provisioner to a term's manager.
+func Setup(mgr ctrl.Manager, t *term.Term) error {
+	p := &provisioner{
+		Term: t,
+		solve: prometheus.NewHistogram(prometheus.HistogramOpts{
+			Name: "tenon_scheduling_duration_seconds", Help: "Time taken to make a plan that launches nodes.",
+			Buckets: prometheus.ExponentialBuckets(0.001, 3, 10),
+		}),
+		unplaced: prometheus.NewGauge(prometheus.GaugeOpts{
+			Name: "tenon_unplaceable_pods", Help: "Pods that need a node and that no pool can serve.",
+		}),
+	}
+	t.Metrics.MustRegister(p.solve, p.unplaced)
+	return t.Loop(mgr, "provision", passGap, p.pass)
+}
+
+func (p *provisioner) pass(ctx context.Context) (time.Duration, error) {
+	p.Planning.Lock()
+	defer p.Planning.Unlock()
+	s, now := p.State.Snapshot(), p.Clock.Now()
+	if wait := p.window.wait(s.Pending, now); wait > 0 {
+		return wait, nil
+	}
+	plan := scheduler.Provision(s, now)
+	if len(plan.Nodes) > 0 {
+		p.solve.Observe(p.Clock.Since(now).Seconds())
+	}
+	err := term.Each(plan.Nodes, func(n scheduler.NewNode) error { return p.claim(ctx, n) })
+	p.warn(s, &plan, now)
+	return 0, err
+}
+
+func (p *provisioner) claim(ctx context.Context, n scheduler.NewNode) error {
+	claim, err := p.CreateClaim(ctx, term.ClaimName(n.Spec.NodePool), n.Spec)
+	if err != nil {
+		return err
+	}
+	purpose := "to keep the pool's minNodes or headroom"
+	if len(n.Pods) > 0 {
+		purpose = fmt.Sprintf("for %d pods, such as %s", len(n.Pods), n.Pods[0].Key())
+	}
+	p.Events.Eventf(claim, nil, corev1.EventTypeNormal, "Planned", "Provision", "Planned %s", purpose)
+	logr.FromContextOrDiscard(ctx).Info("Planned", "claim", claim.Name, "pods", len(n.Pods), "cheapestType", n.Type.Shape.Name)
+	return nil
+}
+
+// warn gives an event to each pod and pool that the plan could not serve, when its reason is new.
+func (p *provisioner) warn(s *cluster.Snapshot, plan *scheduler.Plan, now time.Time) {
+	p.unplaced.Set(float64(len(plan.Pending)))
+	warned := map[types.UID]warning{}
+	say := func(obj client.Object, reason, text string) {
+		if _, done := warned[obj.GetUID()]; done {
+			return
+		}
+		last := p.warned[obj.GetUID()]
+		if last.text != text || now.Sub(last.at) > repeatWarning {
+			last = warning{text, now}
+			p.Events.Eventf(obj, nil, corev1.EventTypeWarning, reason, "Provision", "%s", text)
+		}
+		warned[obj.GetUID()] = last
+	}
+	for _, pending := range plan.Pending {
+		say(pending.Pod.Pod, "FailedProvisioning", pending.Reason)
+	}
+	for _, shortfall := range plan.Shortfalls {
+		say(s.Pool(shortfall.Pool).NodePool, "Shortfall", shortfall.Reason)
+	}
+	p.warned = warned
+}

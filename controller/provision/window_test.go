@@ -1,0 +1,50 @@
+package provision
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/tenon-sh/tenon/internal/cluster"
+	"github.com/tenon-sh/tenon/internal/cluster/clustertest"
+)
+
+// closesAfter feeds the window pods at a steady gap, and returns when it first lets a plan be made.
+func closesAfter(pods int, gap time.Duration) time.Duration {
+	var w window
+	var pending []*cluster.Pod
+	all := clustertest.Pods("web", pods, "1")
+	for elapsed := time.Duration(0); ; elapsed += 10 * time.Millisecond {
+		if i := len(pending); i < pods && elapsed >= time.Duration(i)*gap {
+			all[i].UID = types.UID(all[i].Name)
+			pending = append(pending, cluster.NewPod(all[i]))
+		}
+		if w.wait(pending, clustertest.Now().Add(elapsed)) == 0 {
+			return elapsed
+		}
+	}
+}
+
+func TestWindow(t *testing.T) {
+	for name, tc := range map[string]struct {
+		pods      int
+		gap, want time.Duration
+	}{
+		"nothing pending":             {0, 0, 0},
+		"a lone pod":                  {1, 0, 150 * time.Millisecond},
+		"a burst is waited out whole": {101, 50 * time.Millisecond, 6 * time.Second},
+		"an endless stream is cut":    {1000, 50 * time.Millisecond, 10 * time.Second},
+	} {
+		t.Run(name, func(t *testing.T) { assert.Equal(t, tc.want, closesAfter(tc.pods, tc.gap)) })
+	}
+}
+
+func TestAPodThatStaysPendingOpensOneWindow(t *testing.T) {
+	var w window
+	pending, now := []*cluster.Pod{cluster.NewPod(clustertest.Pod("big", "300"))}, clustertest.Now()
+	assert.Positive(t, w.wait(pending, now))
+	assert.Zero(t, w.wait(pending, now.Add(time.Second)))
+	assert.Zero(t, w.wait(pending, now.Add(time.Second+time.Millisecond)))
+}

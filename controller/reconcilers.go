@@ -1,0 +1,40 @@
+package controller
+
+import (
+	"context"
+
+	"k8s.io/client-go/discovery"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/tenon-sh/tenon/controller/launch"
+	"github.com/tenon-sh/tenon/controller/lifecycle"
+	"github.com/tenon-sh/tenon/controller/provision"
+	"github.com/tenon-sh/tenon/controller/settings"
+	"github.com/tenon-sh/tenon/controller/term"
+)
+
+func setUp(mgr ctrl.Manager, t *term.Term) error {
+	for _, setup := range []func(ctrl.Manager, *term.Term) error{
+		followCluster,
+		settings.Setup,
+		provision.Setup,
+		launch.Setup,
+		lifecycle.Setup,
+	} {
+		if err := setup(mgr, t); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func followCluster(mgr ctrl.Manager, t *term.Term) error {
+	server, err := discovery.NewDiscoveryClientForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
+	if err != nil {
+		return err
+	}
+	return mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
+		return t.State.Follow(ctx, mgr.GetCache(), server)
+	}))
+}

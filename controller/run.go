@@ -1,0 +1,116 @@
+package controller
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	awssdk "github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/go-logr/logr"
+	"github.com/prometheus/client_golang/prometheus"
+	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/controller/internal/election"
+	"github.com/tenon-sh/tenon/controller/term"
+	"github.com/tenon-sh/tenon/internal/aws"
+	"github.com/tenon-sh/tenon/internal/identity"
+	"github.com/tenon-sh/tenon/internal/install"
+	"github.com/tenon-sh/tenon/internal/kube"
+)
+
+// Config says how to reach a cluster and its account. What changes the
+// controller's decisions lives in the cluster, so that every host decides alike.
+type Config struct {
+	Kube *rest.Config
+	AWS  awssdk.Config
+	// ClusterName is the EKS cluster's name. It may be empty once a controller has run in the cluster.
+	ClusterName string
+	Log         logr.Logger
+	// Metrics, if set, gets the controller's metrics, labelled by cluster.
+	Metrics prometheus.Registerer
+	// Guest is set by a host that stays only for one operation.
+	Guest *Guest
+	// OnStarted, if set, is called once the checks have passed and this host stands for election.
+	OnStarted func()
+	// OnLeading, if set, is called when this host starts and stops acting.
+	OnLeading func(leading bool)
+}
+
+// Guest makes a controller lead only while no resident one wants to, and
+// disrupt only the pools that are added to it.
+type Guest = term.Guest
+
+// NewGuest returns a Guest with no pools.
+func NewGuest() *Guest { return &Guest{} }
+
+// Check reports what would keep Run from leading: missing credentials or
+// permissions, or the wrong cluster or account. It writes nothing.
+func Check(ctx context.Context, cfg Config) error {
+	_, err := check(ctx, cfg)
+	return err
+}
+
+func check(ctx context.Context, cfg Config) (aws.Identity, error) {
+	if cfg.Kube == nil {
+		return aws.Identity{}, errors.New("no cluster is configured; set Config.Kube")
+	}
+	c, err := kube.NewClient(cfg.Kube)
+	if err != nil {
+		return aws.Identity{}, err
+	}
+	if err := checkPermissions(ctx, c); err != nil {
+		return aws.Identity{}, err
+	}
+	return identity.Find(ctx, c, aws.NewClients(cfg.AWS), cfg.ClusterName)
+}
+
+// Run installs the CRDs and acts on the cluster whenever this host holds its Lease.
+// It returns nil after ctx ends, with all work stopped and the Lease released.
+func Run(ctx context.Context, cfg Config) error {
+	if err := run(ctx, cfg); ctx.Err() == nil {
+		return err
+	}
+	return nil
+}
+
+func run(ctx context.Context, cfg Config) error {
+	if cfg.Log.GetSink() == nil {
+		cfg.Log = logr.New(log.NullLogSink{})
+	}
+	id, err := check(ctx, cfg)
+	if err != nil {
+		return err
+	}
+	cfg.Log = cfg.Log.WithValues("cluster", id.Name)
+	if err := install.Ensure(ctx, cfg.Kube); err != nil {
+		return fmt.Errorf("install the CRDs: %w", err)
+	}
+	c, err := kube.NewClient(cfg.Kube)
+	if err != nil {
+		return err
+	}
+	if err := identity.Record(ctx, c, id); err != nil {
+		return err
+	}
+	leases, err := coordinationclient.NewForConfig(kube.Unthrottled(cfg.Kube))
+	if err != nil {
+		return fmt.Errorf("connect to the cluster: %w", err)
+	}
+	h, err := newHost(cfg, id)
+	if err != nil {
+		return err
+	}
+	defer h.registry.clear()
+	if cfg.OnStarted != nil {
+		cfg.OnStarted()
+	}
+	return election.Candidate{
+		Leases: leases.Leases(v1.StateNamespace),
+		Self:   election.NewHolder(cfg.Guest == nil, install.Level),
+		Log:    cfg.Log,
+		Lead:   h.lead,
+	}.Run(ctx)
+}

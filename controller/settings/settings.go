@@ -1,0 +1,39 @@
+// Package settings reports whether the cluster's settings can be used.
+package settings
+
+import (
+	"context"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/controller/term"
+	"github.com/tenon-sh/tenon/internal/disruption"
+)
+
+// Setup adds the settings' reconciler to a term's manager.
+func Setup(mgr ctrl.Manager, t *term.Term) error {
+	return ctrl.NewControllerManagedBy(mgr).Named("settings").For(&v1.ClusterSettings{}).
+		Complete(reconcile.AsReconciler(t.Client, reconciler{t}))
+}
+
+type reconciler struct{ *term.Term }
+
+func (r reconciler) Reconcile(ctx context.Context, settings *v1.ClusterSettings) (ctrl.Result, error) {
+	err := r.PatchStatus(ctx, settings, func() {
+		status := &settings.Status
+		status.ObservedGeneration = settings.Generation
+		if errs := disruption.ValidateSettings(&settings.Spec); len(errs) > 0 {
+			message := errs.ToAggregate().Error()
+			r.SetCondition(&status.Conditions, v1.ConditionReady, false, "Invalid", message)
+			r.SetCondition(&status.Conditions, v1.ConditionStalled, true, "Invalid", message)
+			return
+		}
+		r.SetCondition(&status.Conditions, v1.ConditionReady, true, "Valid", "")
+		meta.RemoveStatusCondition(&status.Conditions, v1.ConditionStalled)
+	}, client.MergeFromWithOptimisticLock{})
+	return ctrl.Result{}, client.IgnoreNotFound(err)
+}

@@ -1,0 +1,127 @@
+package term
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"time"
+
+	"github.com/go-logr/logr"
+	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+)
+
+const (
+	firstRetry = 100 * time.Millisecond
+	lastRetry  = 30 * time.Second
+	// maxRest bounds the rest after a slow pass.
+	maxRest = time.Second
+	// concurrency is how many objects one pass writes at a time.
+	concurrency = 16
+)
+
+// Pass looks at the whole cluster once. It returns when it wants to run again
+// though nothing changes, or 0.
+type Pass func(ctx context.Context) (again time.Duration, err error)
+
+// Loop runs pass once the state is complete, and then after each change, but no
+// sooner than minGap after the last run. A failed pass is retried with back-off.
+func (t *Term) Loop(mgr ctrl.Manager, name string, minGap time.Duration, pass Pass) error {
+	log := t.Log.WithValues("controller", name)
+	changed := t.State.Subscribe()
+	return mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
+		ctx = logr.NewContext(ctx, log)
+		retry := firstRetry
+		for ok := t.State.WaitSynced(ctx); ok; {
+			started := t.Clock.Now()
+			again, err := recovering(ctx, pass)
+			// Resting as long as it worked keeps one loop from taking a whole core in a busy cluster.
+			rest := max(minGap, min(t.Clock.Since(started), maxRest))
+			if err == nil {
+				retry = firstRetry
+			} else if ctx.Err() == nil {
+				report(log, err)
+				again, rest = Sooner(again, retry), max(rest, min(retry, maxRest))
+				retry = min(2*retry, lastRetry)
+			}
+			ok = t.idle(ctx, changed, rest, again)
+		}
+		return nil
+	}))
+}
+
+// idle waits out the rest, and then for a change or for again to be up. It reports whether the term goes on.
+func (t *Term) idle(ctx context.Context, changed <-chan struct{}, rest, again time.Duration) bool {
+	var due <-chan time.Time
+	if again > 0 {
+		timer := t.Clock.NewTimer(again)
+		defer timer.Stop()
+		due = timer.C()
+	}
+	select {
+	case <-ctx.Done():
+	case <-t.Clock.After(rest):
+	}
+	select {
+	case <-ctx.Done():
+	case <-changed:
+	case <-due:
+	}
+	return ctx.Err() == nil
+}
+
+// recovering keeps one cluster's odd object from taking down a host of many.
+func recovering(ctx context.Context, pass Pass) (again time.Duration, err error) {
+	defer func() {
+		if p := recover(); p != nil {
+			err = fmt.Errorf("panic: %v\n%s", p, debug.Stack())
+		}
+	}()
+	return pass(ctx)
+}
+
+func report(log logr.Logger, err error) {
+	if onlyStale(err) {
+		log.V(1).Info("Acted on a stale object; trying again", "error", err.Error())
+		return
+	}
+	log.Error(err, "Pass failed; trying again")
+}
+
+func onlyStale(err error) bool {
+	var joined interface{ Unwrap() []error }
+	if !errors.As(err, &joined) {
+		return apierrors.IsConflict(err) || apierrors.IsNotFound(err)
+	}
+	for _, part := range joined.Unwrap() {
+		if !onlyStale(part) {
+			return false
+		}
+	}
+	return true
+}
+
+// Sooner returns the shorter of two waits, where 0 stands for no wait at all being asked for.
+func Sooner(a, b time.Duration) time.Duration {
+	if a <= 0 || (b > 0 && b < a) {
+		return b
+	}
+	return a
+}
+
+// Each calls do for all items, several at a time, and joins the errors. One failure stops no other.
+func Each[T any](items []T, do func(T) error) error {
+	errs := make([]error, len(items))
+	var group errgroup.Group
+	group.SetLimit(concurrency)
+	for i, item := range items {
+		group.Go(func() error {
+			errs[i] = do(item)
+			return nil
+		})
+	}
+	return errors.Join(append(errs, group.Wait())...)
+}

@@ -1,0 +1,102 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"github.com/spf13/cobra"
+	"k8s.io/klog/v2"
+	ctrl "sigs.k8s.io/controller-runtime"
+	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
+
+	"github.com/tenon-sh/tenon/controller"
+	"github.com/tenon-sh/tenon/internal/version"
+)
+
+func newControllerCommand(c *connection) *cobra.Command {
+	var (
+		listen string
+		level  slog.Level
+	)
+	cmd := &cobra.Command{
+		Use:   "controller",
+		Short: "Run the controller until it is interrupted",
+		Long: "Run the controller until it is interrupted. It installs the CRDs, and acts whenever it holds the cluster's Lease.\n" +
+			"What changes its decisions is set in the cluster's ClusterSettings, not by flags.",
+		Example: "  tenon controller --cluster-name prod\n  tenon controller --listen 127.0.0.1:8080 --log-level debug",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			log := logr.FromSlogHandler(slog.NewJSONHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: level}))
+			ctrl.SetLogger(log)
+			klog.SetLogger(log)
+			return runController(cmd.Context(), c, listen, log)
+		},
+	}
+	cmd.Flags().StringVar(&listen, "listen", "", "address at which to serve /metrics, /healthz and /readyz (default none)")
+	cmd.Flags().TextVar(&level, "log-level", slog.LevelInfo, "least severe messages to log: debug, info or error")
+	return cmd
+}
+
+func runController(ctx context.Context, c *connection, listen string, log logr.Logger) error {
+	kubeConfig, err := c.restConfig()
+	if err != nil {
+		return err
+	}
+	awsConfig, err := c.awsConfig(ctx)
+	if err != nil {
+		return err
+	}
+	metrics := prometheus.NewRegistry()
+	var started atomic.Bool
+	if listen != "" {
+		stop, err := serve(ctx, listen, endpoints(metrics, &started), log)
+		if err != nil {
+			return err
+		}
+		defer stop()
+	}
+	log.Info("Starting", "version", version.String())
+	return controller.Run(ctx, controller.Config{
+		Kube: kubeConfig, AWS: awsConfig, ClusterName: c.name(), Log: log, Metrics: metrics,
+		OnStarted: func() { started.Store(true) },
+	})
+}
+
+// endpoints reports ready on a standby too, or a rolling update would wait for it for ever.
+func endpoints(metrics prometheus.Gatherer, started *atomic.Bool) http.Handler {
+	mux := http.NewServeMux()
+	mux.Handle("GET /metrics", promhttp.HandlerFor(prometheus.Gatherers{metrics, ctrlmetrics.Registry}, promhttp.HandlerOpts{}))
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
+	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
+		if !started.Load() {
+			http.Error(w, "still checking the cluster and the AWS account", http.StatusServiceUnavailable)
+			return
+		}
+		fmt.Fprintln(w, "ok")
+	})
+	return mux
+}
+
+func serve(ctx context.Context, address string, handler http.Handler, log logr.Logger) (stop func(), err error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
+	if err != nil {
+		return nil, fmt.Errorf("--listen: %w", err)
+	}
+	log.Info("Serving metrics and health", "address", listener.Addr().String())
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second}
+	go func() {
+		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			log.Error(err, "No longer serving metrics and health")
+		}
+	}()
+	return func() { server.Close() }, nil
+}

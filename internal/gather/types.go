@@ -1,0 +1,100 @@
+package gather
+
+import (
+	"maps"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/backoff"
+	"github.com/tenon-sh/tenon/internal/catalog"
+	"github.com/tenon-sh/tenon/internal/cluster"
+)
+
+// typeCache keeps each revision's instance types until something that they depend on changes.
+type typeCache struct {
+	shortages *backoff.Shortages
+
+	mu       sync.Mutex
+	market   *catalog.Market
+	settings *v1.ClusterSettingsSpec
+	observed catalog.Observed
+	// learnt holds, by claim, the version of its Node that observed has seen.
+	learnt     map[string]*corev1.Node
+	byRevision map[string]*revisionTypes
+}
+
+type revisionTypes struct {
+	all, marked []*catalog.InstanceType
+	// shortages is the version that marked reflects.
+	shortages uint64
+}
+
+func newTypeCache(shortages *backoff.Shortages) *typeCache {
+	return &typeCache{shortages: shortages, learnt: map[string]*corev1.Node{}, byRevision: map[string]*revisionTypes{}}
+}
+
+func (c *typeCache) of(rev *v1.NodePoolRevision) []*catalog.InstanceType {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.market == nil {
+		return nil
+	}
+	version := c.shortages.Version()
+	entry := c.byRevision[rev.Name]
+	if entry != nil && entry.shortages == version {
+		return entry.marked
+	}
+	if entry == nil {
+		entry = &revisionTypes{all: catalog.Types(c.market, &rev.Spec, c.settings, c.observed)}
+		// Only a stored revision's name stands for its content. A preview's does not.
+		if rev.UID != "" {
+			c.byRevision[rev.Name] = entry
+		}
+	}
+	entry.marked, entry.shortages = c.shortages.Apply(rev, entry.all), version
+	return entry.marked
+}
+
+// setMarket reports whether the market is another than before.
+func (c *typeCache) setMarket(m *catalog.Market) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if m == c.market {
+		return false
+	}
+	c.market = m
+	clear(c.byRevision)
+	return true
+}
+
+func (c *typeCache) setSettings(settings *v1.ClusterSettingsSpec) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !equality.Semantic.DeepEqual(settings, c.settings) {
+		c.settings = settings
+		clear(c.byRevision)
+	}
+}
+
+// learn corrects the estimates from the snapshot's nodes, and reports whether that changed any.
+func (c *typeCache) learn(s *cluster.Snapshot) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	corrected := false
+	for _, n := range s.Nodes {
+		if n.Claim == nil || n.Node == nil || c.learnt[n.Claim.Name] == n.Node || s.Revisions[n.Claim.Spec.Revision] == nil {
+			continue
+		}
+		var changed bool
+		c.observed, changed = c.observed.With(&s.Revisions[n.Claim.Spec.Revision].Spec, n.Claim.Status.Instance, n.Node)
+		c.learnt[n.Claim.Name], corrected = n.Node, corrected || changed
+	}
+	if len(c.learnt) > 2*len(s.Nodes) {
+		clear(c.learnt)
+	}
+	maps.DeleteFunc(c.byRevision, func(name string, _ *revisionTypes) bool { return corrected || s.Revisions[name] == nil })
+	return corrected
+}
