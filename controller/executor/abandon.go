@@ -1,0 +1,85 @@
+package executor
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/cluster"
+)
+
+// Causes of abandonment, besides the reasons of the arbiter's blockers.
+const (
+	causeReplacementFailed = "ReplacementFailed"
+	causeEvictionsRefused  = "EvictionsRefused"
+	causeSurgeFailed       = "SurgeFailed"
+	causeHostsController   = "HostsController"
+)
+
+// setback is why a voluntary departure is called off.
+type setback struct {
+	cause, message string
+}
+
+// retryDelay doubles with each abandonment. It starts higher after a drain, which has already moved pods for nothing.
+func (s setback) retryDelay(phase v1.DeparturePhase, earlier int32) time.Duration {
+	delay := 10 * time.Second
+	switch {
+	case s.cause == causeHostsController:
+		return delay
+	case phase == v1.PhaseDraining:
+		delay = 5 * time.Minute
+	}
+	return min(delay<<min(earlier, 10), time.Hour)
+}
+
+// abandon makes the nodes schedulable again. The record is cleared last, so that a crash repeats the rest.
+func (p *pass) abandon(ctx context.Context, why setback, nodes ...*cluster.Node) error {
+	return each(nodes, func(n *cluster.Node) error {
+		d := n.Claim.Status.Departure
+		if err := p.restoreSuperseded(ctx, n); err != nil {
+			return err
+		}
+		if err := p.editNode(ctx, n, reopen); err != nil {
+			return err
+		}
+		if err := p.cancelReplacements(ctx, d); err != nil {
+			return err
+		}
+		changed, err := update(ctx, p.Term, n.Claim, func(c *v1.NodeClaim) bool {
+			if !sameStage(c.Status.Departure, d) {
+				return false
+			}
+			var earlier int32
+			if c.Status.Abandoned != nil {
+				earlier = c.Status.Abandoned.Count
+			}
+			c.Status.Departure = nil
+			c.Status.Abandoned = &v1.Abandonment{
+				Reason: d.Reason, Cause: why.cause, Message: why.message, Count: earlier + 1,
+				RetryAt: metav1.NewTime(p.now.Add(why.retryDelay(d.Phase, earlier))),
+			}
+			return true
+		})
+		if changed {
+			p.metrics.abandoned.WithLabelValues(n.Claim.Spec.NodePool, string(d.Reason), why.cause).Inc()
+			Announce(p.Term, n.Claim, corev1.EventTypeWarning, "DisruptionAbandoned", fmt.Sprintf("The node stays: %s", why.message))
+		}
+		return err
+	})
+}
+
+// cancelReplacements deletes the replacements that have no instance yet. The others may have pods by now, and are left to consolidation.
+func (p *pass) cancelReplacements(ctx context.Context, d *v1.Departure) error {
+	return each(p.snapshot.Nodes, func(n *cluster.Node) error {
+		if n.Claim == nil || n.Claim.Status.Instance != nil || !slices.Contains(d.Replacements, n.Claim.Name) {
+			return nil
+		}
+		return remove(ctx, p.Term, n.Claim)
+	})
+}

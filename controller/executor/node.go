@@ -1,0 +1,126 @@
+package executor
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/controller/term"
+	"github.com/tenon-sh/tenon/internal/cluster"
+)
+
+// excludedByTenon tells our load balancer exclusion from one that the user set, which has to stay.
+const excludedByTenon = "tenon"
+
+func hasTaint(node *corev1.Node, key string) bool {
+	return slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == key })
+}
+
+func tainted(node *corev1.Node) bool {
+	return hasTaint(node, v1.TaintDisrupted) && hasTaint(node, v1.TaintKarpenterDisrupted)
+}
+
+// taint keeps new pods off the node.
+func taint(node *corev1.Node) {
+	for _, key := range []string{v1.TaintDisrupted, v1.TaintKarpenterDisrupted} {
+		if !hasTaint(node, key) {
+			node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: key, Effect: corev1.TaintEffectNoSchedule})
+		}
+	}
+}
+
+// isolate also takes the node out of load balancers.
+func isolate(node *corev1.Node) {
+	taint(node)
+	if !metav1.HasLabel(node.ObjectMeta, corev1.LabelNodeExcludeBalancers) {
+		metav1.SetMetaDataLabel(&node.ObjectMeta, corev1.LabelNodeExcludeBalancers, excludedByTenon)
+	}
+}
+
+// reopen undoes isolate.
+func reopen(node *corev1.Node) {
+	node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(t corev1.Taint) bool {
+		return t.Key == v1.TaintDisrupted || t.Key == v1.TaintKarpenterDisrupted
+	})
+	if node.Labels[corev1.LabelNodeExcludeBalancers] == excludedByTenon {
+		delete(node.Labels, corev1.LabelNodeExcludeBalancers)
+	}
+}
+
+// editNode applies edit to the Node, if there is one and edit changes it.
+func (p *pass) editNode(ctx context.Context, n *cluster.Node, edit func(*corev1.Node)) error {
+	if n.Node == nil {
+		return nil
+	}
+	written, err := patch(ctx, p.Term, n.Node, edit)
+	if written != nil {
+		p.State.Observe(written)
+	}
+	return err
+}
+
+type object[T any] interface {
+	*T
+	client.Object
+	DeepCopy() *T
+}
+
+// patch applies edit to a copy of obj under an optimistic lock, since a merge patch replaces
+// whole lists. It returns what it wrote, or nil if nothing changed or the object is gone.
+func patch[T any, P object[T]](ctx context.Context, t *term.Term, obj P, edit func(P)) (written P, err error) {
+	before := obj
+	err = retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		if before == nil {
+			before = new(T)
+			if err := t.Live.Get(ctx, client.ObjectKeyFromObject(obj), before); err != nil || before.GetUID() != obj.GetUID() {
+				return err
+			}
+		}
+		after := P(before.DeepCopy())
+		if edit(after); equality.Semantic.DeepEqual(before, after) {
+			return nil
+		}
+		if err := t.Client.Patch(ctx, after, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})); err != nil {
+			before = nil
+			return err
+		}
+		written = after
+		return nil
+	})
+	if client.IgnoreNotFound(err) != nil {
+		return nil, fmt.Errorf("update %s: %w", obj.GetName(), err)
+	}
+	return written, nil
+}
+
+// remove deletes the object, and not a later one of its name.
+func remove(ctx context.Context, t *term.Term, obj client.Object, options ...client.DeleteOption) error {
+	if obj.GetDeletionTimestamp() != nil && len(options) == 0 {
+		return nil
+	}
+	// The snapshot's objects are shared, and a client may write its answer into what it is given.
+	target := obj.DeepCopyObject().(client.Object)
+	err := t.Client.Delete(ctx, target, append(options, client.Preconditions{UID: new(obj.GetUID())})...)
+	if client.IgnoreNotFound(err) != nil && !apierrors.IsConflict(err) {
+		return fmt.Errorf("delete %s: %w", obj.GetName(), err)
+	}
+	return nil
+}
+
+// RemoveNode removes a Node whose instance is gone.
+func RemoveNode(ctx context.Context, t *term.Term, node *corev1.Node) error {
+	if err := remove(ctx, t, node); err != nil {
+		return err
+	}
+	_, err := patch(ctx, t, node, func(n *corev1.Node) { controllerutil.RemoveFinalizer(n, v1.Finalizer) })
+	return err
+}

@@ -1,0 +1,167 @@
+package executor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/aws"
+	"github.com/tenon-sh/tenon/internal/aws/instances"
+	"github.com/tenon-sh/tenon/internal/cluster"
+)
+
+// terminator ends the instances of drained nodes, and removes Node and claim once EC2 confirms it.
+// Until then the pods may still run, and a StatefulSet must not start their twins.
+type terminator struct {
+	*executor
+	// watches holds the instances that are being polled, by ID. Losing it costs repeated calls.
+	watches map[string]*watch
+}
+
+type watch struct {
+	next        time.Time
+	period      time.Duration
+	terminating bool
+	requested   bool
+	released    bool
+}
+
+const (
+	firstPoll = 250 * time.Millisecond
+	lastPoll  = 5 * time.Second
+)
+
+func (t *terminator) pass(ctx context.Context) (time.Duration, error) {
+	p := t.newPass(t.State.Snapshot())
+	due := t.due(p)
+	if len(due) == 0 {
+		return p.finish()
+	}
+	refused := t.terminate(ctx, due)
+	ids := make([]string, len(due))
+	for i, n := range due {
+		ids[i] = n.Claim.Status.Instance.ID
+	}
+	found, err := t.Instances.Get(ctx, ids...)
+	for i, n := range due {
+		instance, listed := found[ids[i]]
+		w := t.watches[ids[i]]
+		p.do(func() error {
+			if err != nil {
+				return p.heldUp(ctx, n, err)
+			}
+			vanished := !listed && p.now.Sub(n.Claim.Status.Instance.LaunchedAt.Time) >= instances.VisibilityLag
+			return p.settle(ctx, n, w, instance, vanished, refused[ids[i]])
+		})
+	}
+	return p.finish()
+}
+
+// due returns the nodes whose instance is to be looked at now. That includes draining nodes
+// that are not Ready, because a drain would wait for ever on an instance that has died.
+func (t *terminator) due(p *pass) []*cluster.Node {
+	var due []*cluster.Node
+	watches := map[string]*watch{}
+	for _, n := range p.snapshot.Nodes {
+		if n.Claim == nil || n.Claim.Status.Instance == nil || n.Claim.Status.Departure == nil {
+			continue
+		}
+		terminating := n.Claim.Status.Departure.Phase == v1.PhaseTerminating
+		if !terminating && n.Ready() && n.Claim.Status.Departure.Reason != v1.ReasonDeleted {
+			continue
+		}
+		id := n.Claim.Status.Instance.ID
+		w := t.watches[id]
+		if w == nil || terminating != w.terminating {
+			w = &watch{period: firstPoll, terminating: terminating}
+		}
+		watches[id] = w
+		if !w.released && p.reached(w.next) {
+			w.next, w.period = p.now.Add(w.period), min(w.period*3/2, lastPoll)
+			p.reached(w.next)
+			due = append(due, n)
+		}
+	}
+	t.watches = watches
+	return due
+}
+
+// terminate asks EC2 to end the instances that it has not been asked to yet, and returns its refusals by ID.
+func (t *terminator) terminate(ctx context.Context, nodes []*cluster.Node) map[string]error {
+	var ids []string
+	for _, n := range nodes {
+		if id := n.Claim.Status.Instance.ID; t.watches[id].terminating && !t.watches[id].requested {
+			ids = append(ids, id)
+		}
+	}
+	refused := t.Instances.TerminateAll(ctx, ids)
+	for _, id := range ids {
+		t.watches[id].requested = refused[id] == nil
+	}
+	maps.DeleteFunc(refused, func(_ string, err error) bool { return errors.Is(err, instances.ErrNotFound) })
+	return refused
+}
+
+func (p *pass) settle(ctx context.Context, n *cluster.Node, w *watch, instance instances.Instance, vanished bool, refusal error) error {
+	if !w.terminating {
+		if instance.Down() || vanished && !n.Ready() {
+			return p.startTermination(ctx, n)
+		}
+		return nil
+	}
+	if err := remove(ctx, p.Term, n.Claim); err != nil {
+		return err
+	}
+	// An instance that has lost our tags is not listed either, and may still run if EC2 refuses to end it.
+	if instance.Terminated() || vanished && refusal == nil {
+		err := p.release(ctx, n)
+		w.released = err == nil
+		return err
+	}
+	if refusal != nil {
+		return p.heldUp(ctx, n, refusal)
+	}
+	return p.wait(ctx, n, "")
+}
+
+// heldUp shows an error from EC2 on a claim that is waiting for its termination.
+func (p *pass) heldUp(ctx context.Context, n *cluster.Node, cause error) error {
+	if n.Claim.Status.Departure.Phase != v1.PhaseTerminating || ctx.Err() != nil {
+		return cause
+	}
+	changed, err := p.progress(ctx, n, func(d *v1.Departure) { d.Waiting = aws.Explain(cause) })
+	if changed {
+		Announce(p.Term, n.Claim, corev1.EventTypeWarning, "TerminationFailed", aws.Explain(cause))
+	}
+	return err
+}
+
+// release removes the Node before the claim, which is what leads back here after a crash.
+func (p *pass) release(ctx context.Context, n *cluster.Node) error {
+	if n.Node != nil {
+		if err := RemoveNode(ctx, p.Term, n.Node); err != nil {
+			return err
+		}
+		// Kubernetes would collect these pods a minute later, and until then no StatefulSet replaces its own.
+		for _, pod := range n.Pods {
+			if err := remove(ctx, p.Term, pod.Pod, client.GracePeriodSeconds(0)); err != nil {
+				return err
+			}
+		}
+	}
+	if _, err := patch(ctx, p.Term, n.Claim, func(c *v1.NodeClaim) { controllerutil.RemoveFinalizer(c, v1.Finalizer) }); err != nil {
+		return err
+	}
+	d := n.Claim.Status.Departure
+	p.metrics.removed.WithLabelValues(n.Claim.Spec.NodePool, string(d.Reason)).Inc()
+	p.metrics.duration.WithLabelValues(string(d.Reason)).Observe(p.now.Sub(d.StartedAt.Time).Seconds())
+	Announce(p.Term, n.Claim, corev1.EventTypeNormal, "Terminated", fmt.Sprintf("Instance %s is gone (%s)", n.Claim.Status.Instance.ID, d.Reason))
+	return nil
+}

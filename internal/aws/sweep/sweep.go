@@ -1,0 +1,149 @@
+// Package sweep finds and deletes what clusters have left in a region. It goes by tags alone, so it works when the cluster is gone.
+package sweep
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	awssdk "github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	"github.com/aws/aws-sdk-go-v2/service/eks"
+	"github.com/aws/aws-sdk-go-v2/service/iam"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/aws"
+	"github.com/tenon-sh/tenon/internal/aws/instances"
+	"github.com/tenon-sh/tenon/internal/aws/profiles"
+	"github.com/tenon-sh/tenon/internal/aws/templates"
+)
+
+// Cluster is what one cluster owns in the region.
+type Cluster struct {
+	Name     string `json:"name"`
+	UID      string `json:"uid"`
+	Endpoint string `json:"endpoint"`
+	// InEKS is true while EKS has a cluster of this name at this endpoint.
+	InEKS            bool     `json:"inEKS"`
+	Instances        []string `json:"instances"`
+	LaunchTemplates  []string `json:"launchTemplates"`
+	InstanceProfiles []string `json:"instanceProfiles"`
+}
+
+// inventory holds clusters by endpoint and UID.
+type inventory map[[2]string]*Cluster
+
+// owner returns the cluster that the tags name. Where they name none, what is added to the result is dropped.
+func (inv inventory) owner(tags map[string]string) *Cluster {
+	key := [2]string{tags[v1.TagClusterEndpoint], tags[v1.TagClusterUID]}
+	if key[0] == "" || key[1] == "" {
+		return &Cluster{}
+	}
+	if inv[key] == nil {
+		inv[key] = &Cluster{Endpoint: key[0], UID: key[1], Instances: []string{}, LaunchTemplates: []string{}, InstanceProfiles: []string{}}
+	}
+	inv[key].Name = cmp.Or(inv[key].Name, tags[v1.TagCluster])
+	return inv[key]
+}
+
+// Find returns every cluster that owns something in the region, by name. It changes nothing.
+func Find(ctx context.Context, clients *aws.Clients) ([]*Cluster, error) {
+	inv := inventory{}
+	for _, add := range []func(context.Context, *aws.Clients) error{inv.addInstances, inv.addTemplates, inv.addProfiles} {
+		if err := add(ctx, clients); err != nil {
+			return nil, err
+		}
+	}
+	clusters := slices.AppendSeq([]*Cluster{}, maps.Values(inv))
+	slices.SortFunc(clusters, func(a, b *Cluster) int {
+		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.UID, b.UID), cmp.Compare(a.Endpoint, b.Endpoint))
+	})
+	for _, c := range clusters {
+		slices.Sort(c.Instances)
+		slices.Sort(c.LaunchTemplates)
+		slices.Sort(c.InstanceProfiles)
+		if c.Name == "" {
+			continue
+		}
+		out, err := clients.EKS.DescribeCluster(ctx, &eks.DescribeClusterInput{Name: &c.Name})
+		if err != nil && aws.Code(err) != "ResourceNotFoundException" {
+			return nil, fmt.Errorf("find out whether cluster %s exists: %w", c.Name, err)
+		}
+		c.InEKS = err == nil && out.Cluster != nil && awssdk.ToString(out.Cluster.Endpoint) == c.Endpoint
+	}
+	return clusters, nil
+}
+
+func (inv inventory) addInstances(ctx context.Context, clients *aws.Clients) error {
+	found, err := instances.Describe(ctx, clients.EC2, aws.Filter("tag-key", v1.TagClusterUID), instances.NotTerminated())
+	for _, instance := range found {
+		if !instance.Ended() {
+			c := inv.owner(instance.Tags)
+			c.Instances = append(c.Instances, instance.ID)
+		}
+	}
+	return err
+}
+
+func (inv inventory) addTemplates(ctx context.Context, clients *aws.Clients) error {
+	input := &ec2.DescribeLaunchTemplatesInput{Filters: []ec2types.Filter{aws.Filter("tag-key", v1.TagClusterUID)}}
+	for pages := ec2.NewDescribeLaunchTemplatesPaginator(clients.EC2, input); pages.HasMorePages(); {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return fmt.Errorf("list launch templates: %w", err)
+		}
+		for _, template := range page.LaunchTemplates {
+			c := inv.owner(aws.TagMap(template.Tags))
+			c.LaunchTemplates = append(c.LaunchTemplates, awssdk.ToString(template.LaunchTemplateId))
+		}
+	}
+	return nil
+}
+
+// addProfiles reads each profile, since IAM's lists leave out tags.
+func (inv inventory) addProfiles(ctx context.Context, clients *aws.Clients) error {
+	input := &iam.ListInstanceProfilesInput{PathPrefix: new("/tenon/" + clients.Region + "/")}
+	for pages := iam.NewListInstanceProfilesPaginator(clients.IAM, input); pages.HasMorePages(); {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return fmt.Errorf("list instance profiles: %w", err)
+		}
+		for _, listed := range page.InstanceProfiles {
+			name := awssdk.ToString(listed.InstanceProfileName)
+			out, err := clients.IAM.GetInstanceProfile(ctx, &iam.GetInstanceProfileInput{InstanceProfileName: &name})
+			if aws.Code(err) == "NoSuchEntity" {
+				continue
+			}
+			if err != nil {
+				return fmt.Errorf("read instance profile %s: %w", name, err)
+			}
+			tags := map[string]string{}
+			for _, tag := range out.InstanceProfile.Tags {
+				tags[awssdk.ToString(tag.Key)] = awssdk.ToString(tag.Value)
+			}
+			c := inv.owner(tags)
+			c.InstanceProfiles = append(c.InstanceProfiles, name)
+		}
+	}
+	return nil
+}
+
+// Delete terminates a cluster's instances and deletes its templates and profiles. It refuses a cluster that EKS still runs.
+func Delete(ctx context.Context, clients *aws.Clients, c *Cluster) error {
+	if c.InEKS {
+		return fmt.Errorf("EKS still runs cluster %s; remove its nodes with 'tenon teardown', which drains them", c.Name)
+	}
+	id := aws.Identity{Name: c.Name, Endpoint: c.Endpoint, UID: c.UID, Region: clients.Region}
+	// An instance that cannot be terminated keeps its profile.
+	if failed := instances.New(clients, id).TerminateAll(ctx, c.Instances); len(failed) > 0 {
+		return errors.Join(slices.Collect(maps.Values(failed))...)
+	}
+	return errors.Join(
+		templates.New(clients, id).Prune(ctx, func(templates.Owner) bool { return false }),
+		profiles.New(clients, id).Prune(ctx, func(string, string) bool { return false }),
+	)
+}

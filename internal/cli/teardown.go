@@ -1,0 +1,213 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/controller"
+)
+
+func newTeardownCommand(c *connection) *cobra.Command {
+	var (
+		grace, timeout time.Duration
+		yes, cancel    bool
+	)
+	cmd := &cobra.Command{
+		Use:   "teardown",
+		Short: "Stop launches and remove every node of every pool",
+		Long: "Stop launches and remove every node of every pool. Pods are evicted during the grace time, and then deleted\n" +
+			"whatever their disruption budgets and annotations say. It works in the middle of a terraform destroy, and\n" +
+			"runs the controller itself if none is running. The pools stay, closed, until they are deleted or --cancel reopens them.",
+		Example: "  tenon teardown --yes\n  tenon teardown --yes --grace 0s\n  tenon teardown --cancel",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if grace < 0 || timeout <= grace {
+				return errors.New("--grace cannot be negative, and --timeout must be longer than it")
+			}
+			kube, err := c.client()
+			if err != nil {
+				return err
+			}
+			t := &teardown{connection: c, kube: kube, out: cmd.OutOrStdout(), forceAt: time.Now().Add(grace), guest: controller.NewGuest()}
+			switch {
+			case cancel:
+				return t.reopen(cmd.Context())
+			case !yes:
+				return t.preview(cmd.Context())
+			}
+			ctx, stop := context.WithTimeout(cmd.Context(), timeout)
+			defer stop()
+			return t.run(ctx)
+		},
+	}
+	cmd.Flags().BoolVar(&yes, "yes", false, "remove the nodes, instead of saying what would be removed")
+	cmd.Flags().DurationVar(&grace, "grace", 2*time.Minute, "how long disruption budgets and do-not-disrupt are honoured")
+	cmd.Flags().DurationVar(&timeout, "timeout", 30*time.Minute, "how long to wait for the nodes to go")
+	cmd.Flags().BoolVar(&cancel, "cancel", false, "let the pools launch nodes again; drains that have begun go on, unforced")
+	cmd.MarkFlagsMutuallyExclusive("yes", "cancel")
+	return cmd
+}
+
+type teardown struct {
+	*connection
+	kube    client.Client
+	out     io.Writer
+	forceAt time.Time
+	guest   *controller.Guest
+}
+
+func (t *teardown) list(ctx context.Context) ([]v1.NodePool, []v1.NodeClaim, error) {
+	var pools v1.NodePoolList
+	var claims v1.NodeClaimList
+	if err := errors.Join(t.kube.List(ctx, &pools), t.kube.List(ctx, &claims)); err != nil {
+		return nil, nil, fmt.Errorf("read the pools and their nodes: %w", err)
+	}
+	return pools.Items, claims.Items, nil
+}
+
+func (t *teardown) preview(ctx context.Context) error {
+	pools, claims, err := t.list(ctx)
+	if err != nil {
+		return err
+	}
+	cfg, err := t.restConfig()
+	if err != nil {
+		return err
+	}
+	return fmt.Errorf("this would close %d pools and terminate %d nodes of the cluster at %s; add --yes to go ahead", len(pools), len(claims), cfg.Host)
+}
+
+func (t *teardown) reopen(ctx context.Context) error {
+	pools, _, err := t.list(ctx)
+	if err != nil {
+		return err
+	}
+	for i := range pools {
+		pool := &pools[i]
+		if !metav1.HasAnnotation(pool.ObjectMeta, v1.AnnotationTeardown) {
+			continue
+		}
+		before := pool.DeepCopy()
+		delete(pool.Annotations, v1.AnnotationTeardown)
+		if err := t.kube.Patch(ctx, pool, client.MergeFrom(before)); client.IgnoreNotFound(err) != nil {
+			return fmt.Errorf("reopen pool %s: %w", pool.Name, err)
+		}
+		fmt.Fprintf(t.out, "Pool %s is open again.\n", pool.Name)
+	}
+	return nil
+}
+
+func (t *teardown) run(ctx context.Context) error {
+	// hosted gets the end of the controller that this command starts, if it has to.
+	var hosted chan error
+	hostCtx, stopHost := context.WithCancel(ctx)
+	defer func() {
+		if stopHost(); hosted != nil {
+			<-hosted
+		}
+	}()
+	var progress string
+	for ctx.Err() == nil {
+		claims, err := t.closePools(ctx)
+		if err == nil && len(claims) == 0 {
+			fmt.Fprintln(t.out, "No node is left. Delete the pools, or reopen them with 'tenon teardown --cancel'.")
+			return nil
+		}
+		if err == nil && hosted == nil {
+			hosted, err = t.hostIfNeeded(hostCtx)
+		}
+		if ctx.Err() != nil {
+			break
+		}
+		if err != nil {
+			return err
+		}
+		if now := describeRemaining(claims); now != progress {
+			progress = now
+			fmt.Fprintln(t.out, progress)
+		}
+		select {
+		case err := <-hosted:
+			if hosted = nil; err != nil {
+				return fmt.Errorf("the pools are closed, but no controller is running and this command cannot run one: %w", err)
+			}
+		case <-ctx.Done():
+		case <-time.After(time.Second):
+		}
+	}
+	return fmt.Errorf("stopped waiting, and the pools stay closed; run the command again to go on. %s", progress)
+}
+
+// closePools is repeated, to catch pools that appear meanwhile. It returns the claims that remain.
+func (t *teardown) closePools(ctx context.Context) ([]v1.NodeClaim, error) {
+	pools, claims, err := t.list(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if i := slices.IndexFunc(pools, func(p v1.NodePool) bool { return p.Spec.DeletionProtection }); i >= 0 {
+		return nil, fmt.Errorf("pool %s sets spec.deletionProtection; turn that off first", pools[i].Name)
+	}
+	for i := range pools {
+		pool := &pools[i]
+		t.guest.Add(pool.Name)
+		if at, _ := pool.ForceAt(); pool.TearingDown() && !at.After(t.forceAt) {
+			continue
+		}
+		before := pool.DeepCopy()
+		metav1.SetMetaDataAnnotation(&pool.ObjectMeta, v1.AnnotationTeardown, t.forceAt.UTC().Format(time.RFC3339))
+		if err := t.kube.Patch(ctx, pool, client.MergeFrom(before)); client.IgnoreNotFound(err) != nil {
+			return nil, fmt.Errorf("close pool %s: %w", pool.Name, err)
+		}
+	}
+	for i := range claims {
+		claim := &claims[i]
+		if claim.DeletionTimestamp != nil || slices.ContainsFunc(pools, func(p v1.NodePool) bool { return p.Name == claim.Spec.NodePool }) {
+			continue
+		}
+		if err := t.kube.Delete(ctx, claim); client.IgnoreNotFound(err) != nil {
+			return nil, fmt.Errorf("delete claim %s, whose pool is gone: %w", claim.Name, err)
+		}
+	}
+	return claims, nil
+}
+
+func (t *teardown) hostIfNeeded(ctx context.Context) (chan error, error) {
+	if leader, err := controller.Leader(ctx, t.kube); err != nil || leader.Held {
+		return nil, err
+	}
+	kubeConfig, err := t.restConfig()
+	if err != nil {
+		return nil, err
+	}
+	awsConfig, err := t.awsConfig(ctx)
+	if err != nil {
+		return nil, err
+	}
+	fmt.Fprintln(t.out, "No controller is running, so this command runs one until it ends.")
+	ended := make(chan error, 1)
+	go func() {
+		ended <- controller.Run(ctx, controller.Config{Kube: kubeConfig, AWS: awsConfig, ClusterName: t.name(), Guest: t.guest})
+	}()
+	return ended, nil
+}
+
+func describeRemaining(claims []v1.NodeClaim) string {
+	lines := []string{fmt.Sprintf("Nodes left: %d", len(claims))}
+	for i := range claims {
+		if status := &claims[i].Status; status.Departure != nil && status.Departure.Waiting != "" && len(lines) <= 5 {
+			lines = append(lines, fmt.Sprintf("  %s: %s", cmp.Or(status.NodeName, claims[i].Name), status.Departure.Waiting))
+		}
+	}
+	return strings.Join(lines, "\n")
+}
