@@ -17,6 +17,7 @@ import (
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/aws"
 	"github.com/tenon-sh/tenon/internal/aws/market"
+	"github.com/tenon-sh/tenon/internal/cluster"
 )
 
 const pageSize = 2000
@@ -51,11 +52,7 @@ func kinds() []kind {
 // A cluster without Tenon's CRDs reads as one without pools.
 func Read(ctx context.Context, c client.Reader, clients *aws.Clients) (*State, error) {
 	s := New(market.New(clients, clock.RealClock{}), clock.RealClock{})
-	var group errgroup.Group
-	for _, k := range kinds() {
-		group.Go(func() error { return s.list(ctx, c, k) })
-	}
-	if err := group.Wait(); err != nil {
+	if err := s.listAll(ctx, c); err != nil {
 		return nil, err
 	}
 	s.loadMarket(ctx, s.reservations())
@@ -64,6 +61,23 @@ func Read(ctx context.Context, c client.Reader, clients *aws.Clients) (*State, e
 	}
 	close(s.synced)
 	return s, nil
+}
+
+// ReadCluster is Read without AWS: the snapshot's pools have no instance types.
+func ReadCluster(ctx context.Context, c client.Reader) (*cluster.Snapshot, error) {
+	s := New(nil, clock.RealClock{})
+	if err := s.listAll(ctx, c); err != nil {
+		return nil, err
+	}
+	return s.Snapshot(), nil
+}
+
+func (s *State) listAll(ctx context.Context, c client.Reader) error {
+	var group errgroup.Group
+	for _, k := range kinds() {
+		group.Go(func() error { return s.list(ctx, c, k) })
+	}
+	return group.Wait()
 }
 
 func (s *State) list(ctx context.Context, c client.Reader, k kind) error {
