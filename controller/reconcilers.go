@@ -7,9 +7,13 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	"github.com/tenon-sh/tenon/controller/executor"
+	"github.com/tenon-sh/tenon/controller/interruption"
 	"github.com/tenon-sh/tenon/controller/launch"
 	"github.com/tenon-sh/tenon/controller/lifecycle"
+	"github.com/tenon-sh/tenon/controller/orphan"
 	"github.com/tenon-sh/tenon/controller/provision"
+	"github.com/tenon-sh/tenon/controller/repair"
 	"github.com/tenon-sh/tenon/controller/settings"
 	"github.com/tenon-sh/tenon/controller/term"
 )
@@ -21,6 +25,10 @@ func setUp(mgr ctrl.Manager, t *term.Term) error {
 		provision.Setup,
 		launch.Setup,
 		lifecycle.Setup,
+		executor.Setup,
+		interruption.Setup,
+		orphan.Setup,
+		repair.Setup,
 	} {
 		if err := setup(mgr, t); err != nil {
 			return err

@@ -55,6 +55,8 @@ func newRootCommand() *cobra.Command {
 	c.addFlags(root.PersistentFlags())
 	root.AddCommand(
 		newControllerCommand(c),
+		newSweepCommand(c),
+		newTeardownCommand(c),
 		newVersionCommand(),
 	)
 	return root
