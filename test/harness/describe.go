@@ -48,6 +48,9 @@ func (h *Test) describe() string {
 	section("nodes", h.summaries(ctx, &corev1.NodeList{}))
 	section("pods", h.summaries(ctx, &corev1.PodList{}))
 	section("events", h.summaries(ctx, &corev1.EventList{}))
+	log := strings.FieldsFunc(h.ControllerLog(), func(r rune) bool { return r == '\n' })
+	section("controller log", log)
+	section("controller errors", slices.DeleteFunc(log, func(line string) bool { return !strings.Contains(line, "level=ERROR") }))
 	if err := h.ControlPlane.Err(); err != nil {
 		section("control plane", []string{err.Error()})
 	}

@@ -13,7 +13,9 @@
 //	}
 //
 // What the builders return is named after the test and selects only the test's
-// own nodes and pods. A failed test prints the state of the cluster.
+// own nodes and pods. A failed test prints the state of the cluster. The package
+// fails if an AWS call goes beyond the product's IAM policy; a test's own set-up
+// uses AWSConfigAs(awssim.AdminAccessKey).
 package harness
 
 import (
@@ -30,18 +32,15 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
-	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
-	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/install"
+	"github.com/tenon-sh/tenon/internal/kube"
 	"github.com/tenon-sh/tenon/internal/sandbox"
 )
 
@@ -51,6 +50,8 @@ type Options struct {
 	Sandbox sandbox.Config
 	// CRDs installs Tenon's kinds.
 	CRDs bool
+	// Controller installs them too, and runs a resident controller for the life of the suite.
+	Controller bool
 }
 
 // Suite is a sandbox that starts when a test first asks for it.
@@ -67,6 +68,8 @@ type Cluster struct {
 	// Client and Clientset act as an administrator, without a cache.
 	Client    client.WithWatch
 	Clientset kubernetes.Interface
+	// Controller is the suite's, if Options.Controller is set.
+	Controller *Controller
 }
 
 // Test is one test's view of a cluster. Its methods fail the test on any error.
@@ -150,23 +153,22 @@ func (s *Suite) startCluster(ctx context.Context) (err error) {
 	}
 	c := &Cluster{Sandbox: box}
 	s.cluster = c
-	if err := c.connect(); err != nil {
+	if err := errors.Join(c.connect(), c.enforcePolicy()); err != nil {
 		return err
 	}
-	if s.options.CRDs {
+	if s.options.CRDs || s.options.Controller {
 		if err := install.Ensure(ctx, c.RESTConfig()); err != nil {
 			return fmt.Errorf("install the CRDs: %w", err)
 		}
+	}
+	if s.options.Controller {
+		c.Controller, err = c.startController()
 	}
 	return err
 }
 
 func (c *Cluster) connect() (err error) {
-	scheme := runtime.NewScheme()
-	if err := errors.Join(clientgoscheme.AddToScheme(scheme), apiextensionsv1.AddToScheme(scheme), v1.AddToScheme(scheme)); err != nil {
-		return err
-	}
-	if c.Client, err = client.NewWithWatch(c.RESTConfig(), client.Options{Scheme: scheme}); err != nil {
+	if c.Client, err = kube.NewClient(c.RESTConfig()); err != nil {
 		return err
 	}
 	c.Clientset, err = kubernetes.NewForConfig(c.RESTConfig())
@@ -181,7 +183,10 @@ func (s *Suite) stop(failed bool) (err error) {
 	if c == nil {
 		return nil
 	}
-	err = errors.Join(err, c.ControlPlane.Err())
+	if c.Controller != nil {
+		err = c.Controller.Stop()
+	}
+	err = errors.Join(err, c.ControlPlane.Err(), c.checkCalls())
 	c.Stop()
 	if failed || err != nil {
 		fmt.Fprintln(os.Stderr, "The logs of the sandbox and the controller are in", c.Dir)

@@ -50,7 +50,7 @@ spec:
 
 func (l launch) start(h *harness.Test) []string {
 	h.T.Helper()
-	client, image := ec2.NewFromConfig(h.AWSConfig()), h.AWS.AddImage(l.image)
+	client, image := ec2.NewFromConfig(h.AWSConfigAs(awssim.AdminAccessKey)), h.AWS.AddImage(l.image)
 	data := &ec2types.RequestLaunchTemplateData{ImageId: &image.ID, UserData: new(l.userData(h)), InstanceType: "m5.large"}
 	if l.instanceType != "" {
 		data.InstanceType = ec2types.InstanceType(l.instanceType)

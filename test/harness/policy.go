@@ -1,0 +1,35 @@
+package harness
+
+import (
+	"fmt"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/tenon-sh/tenon/internal/sandbox/awssim/awssimtest"
+)
+
+func (c *Cluster) enforcePolicy() error {
+	document, err := awssimtest.Policy()
+	if err != nil {
+		return err
+	}
+	return c.AWS.EnforcePolicy(document)
+}
+
+// checkCalls reports the AWS calls that the product must never make.
+func (c *Cluster) checkCalls() error {
+	problems := sets.New[string]()
+	for _, call := range c.AWS.Calls() {
+		if call.Violation != "" {
+			problems.Insert("the IAM policy does not allow " + call.Violation)
+		}
+		if call.Unfiltered {
+			problems.Insert(call.Action + " was called with an empty filter")
+		}
+	}
+	if problems.Len() == 0 {
+		return nil
+	}
+	return fmt.Errorf("bad AWS calls:\n%s", strings.Join(sets.List(problems), "\n"))
+}
