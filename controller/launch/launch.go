@@ -45,10 +45,10 @@ func Setup(mgr ctrl.Manager, t *term.Term) error {
 		Term: t, subnets: fleet.NewSubnets(t.AWS.EC2), doubts: newPauses(t.Clock), retries: newPauses(t.Clock),
 		launched: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "tenon_instances_launched_total", Help: "Instances launched, by pool and capacity type.",
-		}, []string{"pool", "capacity_type"}),
+		}, []string{"nodepool", "capacity_type"}),
 		errors: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "tenon_launch_errors_total", Help: "Errors that EC2 Fleet answered with, by pool and code.",
-		}, []string{"pool", "code"}),
+		}, []string{"nodepool", "code"}),
 	}
 	t.Metrics.MustRegister(l.launched, l.errors)
 	return t.Loop(mgr, "launch", passGap, l.pass)

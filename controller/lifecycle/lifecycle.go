@@ -37,10 +37,10 @@ func Setup(mgr ctrl.Manager, t *term.Term) error {
 		startup: prometheus.NewHistogramVec(prometheus.HistogramOpts{
 			Name: "tenon_node_startup_duration_seconds", Help: "Time from an instance's launch until its node is initialized, by pool.",
 			Buckets: prometheus.ExponentialBuckets(5, 1.6, 12),
-		}, []string{"pool"}),
+		}, []string{"nodepool"}),
 		failures: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "tenon_node_startup_failures_total", Help: "Instances that never became a usable node, by pool and reason.",
-		}, []string{"pool", "reason"}),
+		}, []string{"nodepool", "reason"}),
 	}
 	t.Metrics.MustRegister(l.startup, l.failures)
 	return t.Loop(mgr, "lifecycle", passGap, l.pass)
