@@ -98,14 +98,13 @@ func (i *Instance) LaunchedWith(path string) string {
 
 // Instances lists the instances that are not terminated, oldest first.
 func (c *Cloud) Instances() []Instance {
+	return slices.DeleteFunc(c.AllInstances(), func(i Instance) bool { return i.State == Terminated })
+}
+
+// AllInstances also lists those that were terminated in the last hour.
+func (c *Cloud) AllInstances() []Instance {
 	defer c.lock()()
-	var list []Instance
-	for _, i := range c.instancesInOrder() {
-		if i.State != Terminated {
-			list = append(list, i.snapshot())
-		}
-	}
-	return list
+	return each(c.instancesInOrder(), (*Instance).snapshot)
 }
 
 // Instance returns one instance, until an hour after it was terminated.
