@@ -32,6 +32,7 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
@@ -172,7 +173,7 @@ func (c *Cluster) connect() (err error) {
 		return err
 	}
 	c.Clientset, err = kubernetes.NewForConfig(c.RESTConfig())
-	return err
+	return errors.Join(err, apiextensionsv1.AddToScheme(c.Client.Scheme()))
 }
 
 // RESTConfig returns a new configuration for an administrator.
