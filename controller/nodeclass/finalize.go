@@ -1,0 +1,117 @@
+package nodeclass
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/aws"
+	"github.com/tenon-sh/tenon/internal/aws/profiles"
+	"github.com/tenon-sh/tenon/internal/aws/templates"
+)
+
+const (
+	maxNamed = 10
+	// optionalIAMTimeout is short because a cluster whose classes bring their own profiles may have no route to IAM.
+	optionalIAMTimeout = 5 * time.Second
+)
+
+// deletion is what keeps a deleted class: the pools that use it, or else a failed clean-up.
+type deletion struct {
+	users   []string
+	failure error
+}
+
+func (d *deletion) retry() time.Duration {
+	if d.failure != nil {
+		return 5 * time.Second
+	}
+	return time.Second
+}
+
+func (d *deletion) verdict() verdict {
+	if d.failure != nil {
+		return judge(d.failure)
+	}
+	names := strings.Join(d.users[:min(len(d.users), maxNamed)], ", ")
+	if more := len(d.users) - maxNamed; more > 0 {
+		names += fmt.Sprintf(" and %d more", more)
+	}
+	return verdict{reason: reasonInUse, message: "The class is deleted, and stays while these pools or their nodes use it: " + names + ". Delete them, or give them another class."}
+}
+
+// finalize removes what a deleted class has in AWS and lets it go. It returns nil once it has.
+func (r *reconciler) finalize(ctx context.Context, class *v1.EC2NodeClass) (*deletion, error) {
+	if !controllerutil.ContainsFinalizer(class, v1.Finalizer) {
+		return nil, nil
+	}
+	// The cache answers the many times that the class is in use, and the API server confirms that it is not.
+	for _, reader := range []client.Reader{r.Client, r.Live} {
+		users, err := usersOf(ctx, reader, class.Name)
+		if err != nil || len(users) > 0 {
+			return &deletion{users: users}, err
+		}
+	}
+	if err := r.cleanUp(ctx, class); err != nil {
+		// A class that never resolved launched nothing, and must not be held by the denial that kept it from resolving.
+		if _, denied := aws.Denied(err); !denied || class.Status.Resolved != nil {
+			return &deletion{failure: err}, nil
+		}
+	}
+	return nil, r.Patch(ctx, class, func() { controllerutil.RemoveFinalizer(class, v1.Finalizer) }, client.MergeFromWithOptimisticLock{})
+}
+
+func (r *reconciler) cleanUp(ctx context.Context, class *v1.EC2NodeClass) error {
+	err := r.Templates.Prune(ctx, func(o templates.Owner) bool { return o.Class != class.Name })
+	others := func(owner, _ string) bool { return owner != class.Name }
+	if class.Spec.Role != "" {
+		// IAM's list may not show a new profile yet, so the current one goes by name.
+		return errors.Join(err, r.profiles.Delete(ctx, profiles.Name(r.Identity, class.Name, class.Spec.Role)), r.profiles.Prune(ctx, others))
+	}
+	ctx, cancel := context.WithTimeout(ctx, optionalIAMTimeout)
+	defer cancel()
+	if failed := r.profiles.Prune(ctx, others); failed != nil {
+		r.Log.V(1).Info("Could not look for profiles of the class's earlier roles", "class", class.Name, "error", aws.Explain(failed))
+	}
+	return err
+}
+
+// usersOf returns the pools that name the class, may launch from it, or have nodes from it.
+func usersOf(ctx context.Context, reader client.Reader, class string) ([]string, error) {
+	var (
+		pools     v1.NodePoolList
+		claims    v1.NodeClaimList
+		revisions v1.NodePoolRevisionList
+	)
+	for _, list := range []client.ObjectList{&pools, &claims, &revisions} {
+		if err := reader.List(ctx, list, client.UnsafeDisableDeepCopy); err != nil {
+			return nil, fmt.Errorf("find what uses the class: %w", err)
+		}
+	}
+	ofClass, users := sets.New[string](), sets.New[string]()
+	for i := range revisions.Items {
+		if rev := &revisions.Items[i]; rev.Spec.Template.Spec.NodeClassRef.Name == class {
+			ofClass.Insert(rev.Name)
+		}
+	}
+	for i := range pools.Items {
+		if pool := &pools.Items[i]; pool.Spec.Template.Spec.NodeClassRef.Name == class || slices.ContainsFunc(pool.Status.LaunchRevisions, ofClass.Has) {
+			users.Insert(pool.Name)
+		}
+	}
+	for i := range claims.Items {
+		// A node that moved to another class in place still runs with this one's profile.
+		if claim := &claims.Items[i]; ofClass.HasAny(claim.Spec.Revision, claim.CurrentRevision()) {
+			users.Insert(claim.Spec.NodePool)
+		}
+	}
+	return sets.List(users), nil
+}
