@@ -61,6 +61,8 @@ func podStorageBytes(shape *Shape, rev *v1.NodePoolRevisionSpec, image *v1.AMI) 
 	device, sizeGiB := cmp.Or(image.RootDeviceName, "/dev/xvda"), cmp.Or(image.RootVolumeGiB, usualVolumeGiB)
 	if family == v1.FamilyBottlerocket {
 		device, sizeGiB = "/dev/xvdb", usualVolumeGiB
+	} else if family.Windows() {
+		device = cmp.Or(image.RootDeviceName, "/dev/sda1")
 	}
 	disks := Disks(rev, image)
 	for _, disk := range disks {

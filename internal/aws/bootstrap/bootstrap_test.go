@@ -237,3 +237,7 @@ func TestRefusalsNameTheFieldAndQuoteNoUserData(t *testing.T) {
 		})
 	}
 }
+
+func TestPowerShellQuotesTypographicQuotesToo(t *testing.T) {
+	assert.Equal(t, "'a''b\u2019\u2019$c'", powershellQuote("a'b\u2019$c"))
+}

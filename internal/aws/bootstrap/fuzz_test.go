@@ -50,7 +50,7 @@ func FuzzMerge(f *testing.F) {
 // Names, labels and taints reach the node as they were written, or are refused.
 func FuzzTextStaysText(f *testing.F) {
 	f.Add("prod", "example.com/a.b", "1e3")
-	f.Add(`it's "$(reboot)" `+"`id` \\ ’; #", "a", "no")
+	f.Add(`it's "$(reboot)" `+"`id` \\ ; #", "a", "no")
 	f.Add("a: b", "a=b,c", "x --v=9")
 	f.Add("</powershell>", "null", "")
 	f.Fuzz(func(t *testing.T, name, key, value string) {

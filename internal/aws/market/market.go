@@ -26,9 +26,9 @@ import (
 const (
 	stockLifetime = time.Hour
 	slotsLifetime = 15 * time.Second
-	// retryAfter spaces out attempts to replace an answer that is old but still serves.
-	retryAfter = time.Minute
-	pageSize   = 1000
+	firstRetry    = time.Second
+	lastRetry     = time.Minute
+	pageSize      = 1000
 )
 
 // Service answers from memory, and asks AWS again when an answer is old. It is safe for concurrent use.
@@ -41,6 +41,8 @@ type Service struct {
 	market   *catalog.Market
 	table    *prices.Table
 	stockDue time.Time
+	stockErr error
+	retry    time.Duration
 	slotsDue time.Time
 }
 
@@ -75,29 +77,33 @@ func (s *Service) Get(ctx context.Context, reservationIDs ...string) (*catalog.M
 // restock refreshes the types and their zones, and reports whether they changed.
 func (s *Service) restock(ctx context.Context, m *catalog.Market) (bool, error) {
 	now := s.clock.Now()
-	if m.Shapes != nil && now.Before(s.stockDue) {
-		return false, nil
+	if now.Before(s.stockDue) {
+		return false, s.stockErr
 	}
-	s.stockDue = now.Add(retryAfter)
-	var (
-		described []catalog.Shape
-		zones     map[string][]string
-	)
-	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() (err error) { described, err = shapes.Describe(ctx, s.clients.EC2); return err })
-	group.Go(func() (err error) { zones, err = s.zones(ctx); return err })
-	if err := group.Wait(); err != nil {
+	described, zones, err := s.stock(ctx)
+	if err != nil {
+		if ctx.Err() == nil {
+			s.retry = min(max(2*s.retry, firstRetry), lastRetry)
+			s.stockDue, s.stockErr = now.Add(s.retry), err
+		}
 		return false, err
 	}
-	if len(described) == 0 || len(zones) == 0 {
-		return false, errors.New("EC2 lists no instance types in this region")
-	}
-	s.stockDue = now.Add(stockLifetime)
+	s.stockDue, s.stockErr, s.retry = now.Add(stockLifetime), nil, 0
 	if reflect.DeepEqual(described, m.Shapes) && maps.EqualFunc(zones, m.Zones, slices.Equal) {
 		return false, nil
 	}
 	m.Shapes, m.Zones = described, zones
 	return true, nil
+}
+
+func (s *Service) stock(ctx context.Context) (described []catalog.Shape, zones map[string][]string, err error) {
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() (err error) { described, err = shapes.Describe(ctx, s.clients.EC2); return err })
+	group.Go(func() (err error) { zones, err = s.zones(ctx); return err })
+	if err = group.Wait(); err == nil && (len(described) == 0 || len(zones) == 0) {
+		err = errors.New("EC2 lists no instance types in this region")
+	}
+	return described, zones, err
 }
 
 func (s *Service) zones(ctx context.Context) (map[string][]string, error) {
