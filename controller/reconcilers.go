@@ -11,6 +11,7 @@ import (
 	"github.com/tenon-sh/tenon/controller/interruption"
 	"github.com/tenon-sh/tenon/controller/launch"
 	"github.com/tenon-sh/tenon/controller/lifecycle"
+	"github.com/tenon-sh/tenon/controller/nodeclass"
 	"github.com/tenon-sh/tenon/controller/orphan"
 	"github.com/tenon-sh/tenon/controller/provision"
 	"github.com/tenon-sh/tenon/controller/repair"
@@ -29,6 +30,7 @@ func setUp(mgr ctrl.Manager, t *term.Term) error {
 		interruption.Setup,
 		orphan.Setup,
 		repair.Setup,
+		nodeclass.Setup,
 	} {
 		if err := setup(mgr, t); err != nil {
 			return err
