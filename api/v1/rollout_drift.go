@@ -1,7 +1,7 @@
 package v1
 
 // DriftField names a part of a pool's or class's declaration that nodes can differ in.
-// +kubebuilder:validation:Enum=image;subnets;securityGroups;capacityReservations;placementGroup;instanceProfile;amiFamily;userData;kubelet;blockDeviceMappings;instanceStorePolicy;metadataOptions;detailedMonitoring;associatePublicIPAddress;context;networkInterfaces;connectionTracking;cpuOptions;launchTemplate;cluster;networking;requirements;taints;startupTaints;labels;annotations;tags
+// +kubebuilder:validation:Enum=image;subnets;securityGroups;capacityReservations;placementGroup;instanceProfile;amiFamily;userData;kubelet;blockDeviceMappings;instanceStorePolicy;metadataOptions;detailedMonitoring;associatePublicIPAddress;ipPrefixCount;context;networkInterfaces;connectionTracking;cpuOptions;launchTemplate;cluster;networking;requirements;taints;startupTaints;labels;annotations;tags
 type DriftField string
 
 // The fields that are updated in place and can be kept back one by one.

@@ -103,6 +103,12 @@ type RolloutProgress struct {
 	// The claims that are released and not yet done.
 	// +optional
 	ReleasedNodes []string `json:"releasedNodes,omitempty"`
+	// The claims that were passed over because something held them, and that are not released again for a while.
+	// +optional
+	SkippedNodes []SkippedNode `json:"skippedNodes,omitempty"`
+	// The new claims that the first wave is judged on. Consolidation leaves them alone until it has baked.
+	// +optional
+	Canaries []string `json:"canaries,omitempty"`
 	// The zone whose turn it is, with oneZoneAtATime.
 	// +optional
 	Zone string `json:"zone,omitempty"`
@@ -133,6 +139,14 @@ type RolloutProgress struct {
 	// Why it failed or was taken back.
 	// +optional
 	Failure *RolloutFailure `json:"failure,omitempty"`
+}
+
+// SkippedNode is a claim that gave its place in a wave to another.
+type SkippedNode struct {
+	// The claim's name.
+	Name string `json:"name"`
+	// When it may be released again.
+	Until metav1.Time `json:"until"`
 }
 
 // RolloutBlocker is an obstacle and how many nodes it holds.

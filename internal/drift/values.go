@@ -1,0 +1,99 @@
+package drift
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+)
+
+// leaf is one value of a declaration. Two spellings of it, such as 1024Gi and 1Ti, have one meaning.
+type leaf struct{ meaning, shown string }
+
+// leaves holds the values that are set, by path.
+type leaves map[string]leaf
+
+// secret is a value that is compared and never shown.
+type secret string
+
+// flatten walks the value so that a field added to a nested API type is compared without further ado.
+func flatten(path string, value any) leaves {
+	all := leaves{}
+	all.add(path, reflect.ValueOf(value), false)
+	return all
+}
+
+// add records v. Behind a pointer or in a map, a zero value is explicit and differs from none.
+func (l leaves) add(path string, v reflect.Value, explicit bool) {
+	if !v.IsValid() || (!explicit && v.IsZero()) {
+		return
+	}
+	if value, ok := scalar(v); ok {
+		l[path] = value
+		return
+	}
+	switch v.Kind() {
+	case reflect.Pointer:
+		l.add(path, v.Elem(), true)
+	case reflect.Map:
+		for key, element := range v.Seq2() {
+			l.add(fmt.Sprintf("%s[%v]", path, key), element, true)
+		}
+	case reflect.Slice:
+		for i := range v.Len() {
+			l.add(fmt.Sprintf("%s[%d]", path, i), v.Index(i), true)
+		}
+	default:
+		for i := range v.NumField() {
+			name, _, _ := strings.Cut(v.Type().Field(i).Tag.Get("json"), ",")
+			l.add(strings.TrimSuffix(path+"."+name, "."), v.Field(i), false)
+		}
+	}
+}
+
+func scalar(v reflect.Value) (leaf, bool) {
+	switch value := v.Interface().(type) {
+	case secret:
+		return leaf{meaning: string(value)}, true
+	case resource.Quantity:
+		return leaf{amount(value), value.String()}, true
+	case v1.EvictionThreshold:
+		if q, err := resource.ParseQuantity(string(value)); err == nil {
+			return leaf{amount(q), string(value)}, true
+		}
+	case v1.Duration, v1.DurationOrNever:
+		if d, err := time.ParseDuration(v.String()); err == nil {
+			return leaf{d.String(), v.String()}, true
+		}
+	}
+	switch v.Kind() {
+	case reflect.Pointer, reflect.Map, reflect.Slice, reflect.Struct:
+		return leaf{}, false
+	}
+	text := cmp.Or(fmt.Sprint(v), `""`)
+	return leaf{text, text}, true
+}
+
+func amount(q resource.Quantity) string {
+	return strconv.FormatInt(q.MilliValue(), 10)
+}
+
+func (l leaves) diff(want leaves, action v1.DriftAction) Report {
+	both := maps.Clone(l)
+	maps.Copy(both, want)
+	var report Report
+	for _, path := range slices.Sorted(maps.Keys(both)) {
+		if old, now := l[path], want[path]; old.meaning != now.meaning {
+			report = append(report, difference(path, old.shown, now.shown, action))
+		}
+	}
+	return report
+}
