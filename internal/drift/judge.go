@@ -1,7 +1,6 @@
 package drift
 
 import (
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -26,7 +25,7 @@ type Judge struct {
 	snapshot     *cluster.Snapshot
 	want         *revision
 	options      Options
-	requirements []requirement.Set
+	requirements requirement.Set
 	shared       map[comparison]Report
 	selectors    map[*revision]*selectors
 }
@@ -39,11 +38,10 @@ type comparison struct {
 
 // NewJudge returns a judge of nodes against want, which need not exist in the snapshot.
 func NewJudge(s *cluster.Snapshot, want *v1.NodePoolRevisionSpec, options Options) *Judge {
-	j := &Judge{snapshot: s, want: want, options: options, shared: map[comparison]Report{}, selectors: map[*revision]*selectors{}}
-	for _, r := range want.Template.Spec.Requirements {
-		j.requirements = append(j.requirements, requirement.New(r))
+	return &Judge{
+		snapshot: s, want: want, options: options, requirements: requirement.ForTemplate(&want.Template),
+		shared: map[comparison]Report{}, selectors: map[*revision]*selectors{},
 	}
-	return j
 }
 
 // Node returns how a node that has a claim differs from the revision. What cannot be known,
@@ -128,21 +126,15 @@ func (j *Judge) instance(claim *v1.NodeClaim) Report {
 // node would otherwise have each replacement replaced.
 func (j *Judge) unmetRequirements(claim *v1.NodeClaim) Report {
 	var report Report
-	facts := claim.Status.Instance.Labels
-	labels := map[string]string{}
-	maps.Copy(labels, claim.Spec.Labels)
-	for _, key := range slices.Sorted(maps.Keys(j.want.Template.Metadata.Labels)) {
-		labels[key] = string(j.want.Template.Metadata.Labels[key])
-		if fact, ok := facts[key]; ok && fact != labels[key] {
-			report = append(report, difference(keyed(v1.FieldLabels, key), fact, labels[key], v1.DriftReplace))
+	for _, r := range j.requirements {
+		value, present := claim.Status.Instance.Labels[r.Key]
+		if declared, ok := j.want.Template.Metadata.Labels[r.Key]; !present && ok && !requirement.WellKnown(r.Key) {
+			value, present = string(declared), true
 		}
-	}
-	maps.Copy(labels, facts)
-	for i, r := range j.want.Template.Spec.Requirements {
-		if j.requirements[i].Matches(labels) {
-			continue
+		if !present {
+			value, present = claim.Spec.Labels[r.Key]
 		}
-		if value, ok := labels[r.Key]; ok || !j.launchedWithout(claim, r) {
+		if !requirement.Holds(r, value, present) && (present || !j.launchedWithout(claim, r)) {
 			wanted := strings.TrimSpace(string(r.Operator) + " " + list(r.Values))
 			report = append(report, difference(keyed(fieldRequirements, r.Key), value, wanted, v1.DriftReplace))
 		}
@@ -158,7 +150,7 @@ func (j *Judge) launchedWithout(claim *v1.NodeClaim, r v1.Requirement) bool {
 		return true
 	}
 	_, declared := launched.Template.Metadata.Labels[r.Key]
-	return !declared && slices.ContainsFunc(launched.Template.Spec.Requirements, func(had v1.Requirement) bool {
+	return (!declared || requirement.WellKnown(r.Key)) && slices.ContainsFunc(requirement.ForTemplate(&launched.Template), func(had v1.Requirement) bool {
 		return had.Key == r.Key && had.Operator == r.Operator && list(had.Values) == list(r.Values)
 	})
 }

@@ -1,0 +1,219 @@
+package rollout
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/backoff"
+	"github.com/tenon-sh/tenon/internal/cluster"
+)
+
+const (
+	leastToleration         = 10 * time.Second
+	mostToleration          = 2 * time.Minute
+	defaultFailureThreshold = 3
+)
+
+// verdict is what the gates say. With neither a failure nor a doubt, they pass.
+type verdict struct {
+	failure *v1.RolloutFailure
+	// doubt holds the rollout without failing it.
+	doubt string
+}
+
+func failed(reason, format string, args ...any) verdict {
+	return verdict{failure: &v1.RolloutFailure{Reason: reason, Message: fmt.Sprintf(format, args...)}}
+}
+
+// finding is something wrong with one new node.
+type finding struct {
+	reason, evidence string
+	// conclusive is false while it may still pass.
+	conclusive bool
+}
+
+func (r *run) verdict() verdict {
+	s := r.status
+	if !r.gated() || (s.Wave > 0 && s.BakedWaves == s.Wave && int(s.Wave) >= len(s.Waves)) {
+		return verdict{}
+	}
+	if failure := r.sharedFailure(); failure != nil {
+		return verdict{failure: failure}
+	}
+	if launches := r.launchVerdict(); launches.failure != nil {
+		return launches
+	}
+	nodes, checks := r.nodeVerdict(), r.checkVerdict()
+	return verdict{cmp.Or(nodes.failure, checks.failure), cmp.Or(nodes.doubt, checks.doubt)}
+}
+
+func (r *run) toleration() time.Duration {
+	return r.spec.Gates.Toleration.Or(min(max(paceOf(r.spec, len(r.status.Waves)).bake, leastToleration), mostToleration))
+}
+
+// likeTarget reports whether the revision launches what the target does.
+func (r *run) likeTarget(name string) bool {
+	revision := r.Snapshot.Revisions[name]
+	return name == r.target.Name || revision != nil && len(r.replacing(revision, r.target)) == 0
+}
+
+// failuresSinceLastStart returns the failures of some revisions that no node of theirs has started after.
+func (r *run) failuresSinceLastStart(of func(revision string) bool) []backoff.Failure {
+	if len(r.Failures) == 0 {
+		return nil
+	}
+	var since time.Time
+	for _, n := range r.nodes {
+		if n.Initialized() && of(n.Claim.Spec.Revision) {
+			since = later(since, initializedAt(n))
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(r.Failures), func(f backoff.Failure) bool {
+		return f.Reason == v1.ReasonNoCapacity || f.At.Before(since) || !of(f.Revision)
+	})
+}
+
+func initializedAt(n *cluster.Node) time.Time {
+	return meta.FindStatusCondition(n.Claim.Status.Conditions, v1.ConditionInitialized).LastTransitionTime.Time
+}
+
+// launchVerdict blames the target for launches that EC2 refuses, or that die at once, only if they keep doing so.
+func (r *run) launchVerdict() verdict {
+	failures := slices.DeleteFunc(r.failuresSinceLastStart(func(name string) bool { return name == r.target.Name }), func(f backoff.Failure) bool {
+		return f.At.Before(r.status.StartedAt.Time) || timedOut(f)
+	})
+	if len(failures) == 0 || len(slices.CompactFunc(slices.Clone(failures), sameLaunch)) < repeatedFailures {
+		return verdict{}
+	}
+	return failed(v1.FailureNodesDidNotJoin, "%d launches in a row failed: %s", len(failures), failures[len(failures)-1].Message)
+}
+
+func sameLaunch(a, b backoff.Failure) bool { return a.At.Sub(b.At).Abs() < 2*time.Second }
+
+func timedOut(f backoff.Failure) bool {
+	return f.Reason == v1.ReasonRegistrationTimedOut || f.Reason == v1.ReasonInitializationTimedOut
+}
+
+// nodeVerdict fails the rollout once more new nodes are unhealthy than the pool allows.
+func (r *run) nodeVerdict() verdict {
+	var findings []finding
+	for _, f := range r.Failures {
+		if timedOut(f) && !f.At.Before(r.status.StartedAt.Time) && r.likeTarget(f.Revision) {
+			findings = append(findings, finding{v1.FailureNodesDidNotJoin, fmt.Sprintf("NodeClaim %s on image %s did not start: %s", f.Claim, f.ImageID, f.Message), true})
+		}
+	}
+	judged := len(findings)
+	workloads := r.healthOnOtherNodes()
+	for _, n := range r.fresh {
+		if !n.Initialized() || leavingBlamelessly(n) {
+			continue
+		}
+		judged++
+		if found := cmp.Or(r.nodeFinding(n), r.podFinding(n, workloads)); found != nil {
+			findings = append(findings, *found)
+		}
+	}
+	allowed := v1.ShareOf(ptr.Deref(r.spec.Gates.MaxUnhealthyNodes, intstr.FromString("10%")), judged, false)
+	if len(findings) <= allowed {
+		return verdict{}
+	}
+	conclusive := slices.DeleteFunc(slices.Clone(findings), func(f finding) bool { return !f.conclusive })
+	if len(conclusive) <= allowed {
+		return verdict{doubt: findings[len(findings)-1].evidence}
+	}
+	return failed(conclusive[0].reason, "%d of %s failed: %s", len(conclusive), plural(judged, "new node"), conclusive[0].evidence)
+}
+
+// leavingBlamelessly reports whether the node goes for a reason that says nothing of its revision, such as a spot reclaim.
+func leavingBlamelessly(n *cluster.Node) bool {
+	departure := n.Claim.Status.Departure
+	return n.Leaving() && (departure == nil || departure.Reason != v1.ReasonUnhealthy)
+}
+
+func (r *run) nodeFinding(n *cluster.Node) *finding {
+	if n.Leaving() {
+		return &finding{v1.FailureNodesUnhealthy, fmt.Sprintf("node %s needed repair: %s", n.Name(), n.Claim.Status.Departure.Message), true}
+	}
+	if n.Ready() {
+		return nil
+	}
+	since := initializedAt(n)
+	for _, c := range n.Node.Status.Conditions {
+		if c.Type == corev1.NodeReady {
+			since = later(since, c.LastTransitionTime.Time)
+		}
+	}
+	evidence := fmt.Sprintf("node %s on image %s has been NotReady since %s", n.Name(), n.Claim.Status.Instance.ImageID, clock(since))
+	if r.oldNodesAreDown() {
+		return &finding{v1.FailureNodesUnhealthy, evidence + ", and so are most old nodes", false}
+	}
+	return &finding{v1.FailureNodesUnhealthy, evidence, !r.before(since.Add(r.toleration()))}
+}
+
+// oldNodesAreDown tells an outage from a bad revision.
+func (r *run) oldNodesAreDown() bool {
+	started, down := 0, 0
+	for _, n := range r.old {
+		if n.Initialized() && !n.Leaving() {
+			started++
+			if !n.Ready() {
+				down++
+			}
+		}
+	}
+	return 2*down > started
+}
+
+// Reading is the latest result of a check.
+type Reading struct {
+	At time.Time
+	// Unreadable means that the check gave no answer either way.
+	Unreadable bool
+	// Failures counts the readings in a row that failed. An unreadable one leaves it as it was.
+	Failures int
+	// Message says what was wrong.
+	Message string
+}
+
+// ReadsChecks reports whether the pool's rollout depends on its checks at present.
+func ReadsChecks(pool *v1.NodePool) bool {
+	s := &pool.Status.Rollout
+	return s.StartedAt != nil && s.Failure == nil && s.Phase != v1.PhaseUntried && pool.Spec.Rollout.Strategy != v1.StrategyImmediate
+}
+
+// checkVerdict lets a check that fails before any new node is up hold the rollout, not fail it.
+func (r *run) checkVerdict() verdict {
+	var doubt string
+	for _, check := range r.spec.Gates.Checks {
+		reading, read := r.Readings[check.Name]
+		switch threshold := cmp.Or(int(check.FailureThreshold), defaultFailureThreshold); {
+		case !read:
+			doubt = cmp.Or(doubt, fmt.Sprintf("check %q has not been read yet", check.Name))
+		case reading.Unreadable:
+			doubt = cmp.Or(doubt, fmt.Sprintf("check %q cannot be read: %s", check.Name, reading.Message))
+		case reading.Failures >= threshold && r.status.Wave > 0 && slices.ContainsFunc(r.fresh, (*cluster.Node).Initialized):
+			return failed(v1.FailureCheckFailed, "check %q failed %s in a row: %s", check.Name, plural(reading.Failures, "time"), reading.Message)
+		case reading.Failures > 0:
+			doubt = cmp.Or(doubt, fmt.Sprintf("check %q fails: %s", check.Name, reading.Message))
+		}
+	}
+	return verdict{doubt: doubt}
+}
+
+// whyReadingsStale keeps a wave from passing on readings that were taken before its pods landed.
+func (r *run) whyReadingsStale() string {
+	for _, check := range r.spec.Gates.Checks {
+		if r.Readings[check.Name].At.Before(r.status.BakeStartedAt.Time) {
+			return fmt.Sprintf("check %q has not been read since the bake began", check.Name)
+		}
+	}
+	return ""
+}

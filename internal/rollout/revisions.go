@@ -1,0 +1,171 @@
+package rollout
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/cluster"
+	"github.com/tenon-sh/tenon/internal/drift"
+)
+
+// retarget follows the declaration. A change that asks nothing new of any node, such as a tag,
+// carries the rollout over; any other supersedes it.
+func (r *run) retarget(next *v1.NodePoolRevision) {
+	last := r.target
+	if last != nil && last.Name == next.Name {
+		r.target = next
+		return
+	}
+	// A verdict stands until the declaration changes, which a subnet that AWS adds does not.
+	if last == nil || r.asksMore(last, next) || (r.status.Failure != nil && !sameDeclaration(last, next)) {
+		r.supersede("revision " + next.Name)
+	}
+	r.target, r.status.TargetRevision = next, next.Name
+}
+
+func sameDeclaration(a, b *v1.NodePoolRevision) bool {
+	return equality.Semantic.DeepEqual(a.Spec.Template, b.Spec.Template) && equality.Semantic.DeepEqual(a.Spec.Class, b.Spec.Class)
+}
+
+func (r *run) asksMore(last, next *v1.NodePoolRevision) bool {
+	if len(r.replacing(last, next)) > 0 {
+		return true
+	}
+	was := targetJudge(r.Snapshot, r.Pool.NodePool, &last.Spec, restartedAt(r.status))
+	is := targetJudge(r.Snapshot, r.Pool.NodePool, &next.Spec, restartedAt(r.status))
+	return slices.ContainsFunc(r.nodes, func(n *cluster.Node) bool {
+		return !slices.Equal(was.Node(n).AtLeast(v1.DriftInPlaceGated), is.Node(n).AtLeast(v1.DriftInPlaceGated))
+	})
+}
+
+// replacing returns the differences for which a node of one revision could not be of the other.
+func (r *run) replacing(have, want *v1.NodePoolRevision) drift.Report {
+	return drift.Between(&have.Spec, &want.Spec, r.spec.Ignore).AtLeast(v1.DriftReplace)
+}
+
+func (r *run) supersede(by string) {
+	if r.status.Wave > 0 && r.status.Failure == nil {
+		r.record(v1.OutcomeSuperseded, "")
+		r.notify(v1.RolloutSuperseded, "Superseded by "+by)
+	}
+	r.status.RolloutProgress = v1.RolloutProgress{}
+}
+
+// recoverStable takes the revision that most Ready nodes have where status names none: the
+// pool's first node has come up, or its status was lost in a restore.
+func (r *run) recoverStable() {
+	if r.stable != nil {
+		return
+	}
+	votes := map[*v1.NodePoolRevision]int{}
+	for _, n := range r.nodes {
+		if revision := r.Snapshot.Revisions[n.Claim.Spec.Revision]; revision != nil && n.Ready() && !n.Leaving() {
+			if votes[revision]++; votes[revision] > votes[r.stable] {
+				r.stable = revision
+			}
+		}
+	}
+	r.status.StableRevision = ""
+	if r.stable != nil {
+		r.status.StableRevision = r.stable.Name
+	}
+}
+
+// adoptTarget makes the target the stable revision.
+func (r *run) adoptTarget() {
+	if r.stable == nil || r.stable.Name == r.target.Name {
+		return
+	}
+	if !sameDeclaration(r.stable, r.target) || len(drift.Between(&r.stable.Spec, &r.target.Spec, nil)) > 0 {
+		r.status.PreviousRevision = r.stable.Name
+	}
+	r.stable, r.status.StableRevision = r.target, r.target.Name
+}
+
+// repeatedFailures is how many launches in a row must fail before the revision is blamed.
+const repeatedFailures = 3
+
+func (r *run) whyStableUnusable() string {
+	if r.stable == nil || r.stable.Name == r.target.Name {
+		return ""
+	}
+	if !r.hasClass(r.stable) {
+		return fmt.Sprintf("its EC2NodeClass %q is gone", r.stable.Spec.Template.Spec.NodeClassRef.Name)
+	}
+	current := r.stable.Spec.Template
+	current.Spec.Requirements = r.Pool.Spec.Template.Spec.Requirements
+	if types := r.Types(r.stable); WhyNoTypes(&current, types) != "" && len(r.Types(r.target)) > 0 {
+		return "it offers no instance type that the pool's requirements allow"
+	}
+	failures := r.failuresSinceLastStart(func(name string) bool { return name == r.stable.Name })
+	if len(failures) >= repeatedFailures {
+		return "its launches fail: " + failures[len(failures)-1].Message
+	}
+	return ""
+}
+
+func (r *run) hasClass(revision *v1.NodePoolRevision) bool {
+	return r.Snapshot.Classes[revision.Spec.Template.Spec.NodeClassRef.Name] != nil
+}
+
+// chooseLaunchRevisions keeps scale-ups on the stable revision until the target has earned them.
+func (r *run) chooseLaunchRevisions() {
+	s := r.status
+	order := []*v1.NodePoolRevision{r.stable, r.target}
+	earned := s.BakedWaves > 0 || s.Phase == v1.PhaseUntried || (s.Wave > 0 && !r.gated())
+	if s.StableUnusable != "" || (s.Failure == nil && (s.StartedAt == nil || earned)) {
+		order = order[1:]
+	}
+	var names []string
+	for _, revision := range order {
+		if revision != nil && r.hasClass(revision) && !slices.Contains(names, revision.Name) {
+			names = append(names, revision.Name)
+		}
+	}
+	r.step.Status.LaunchRevisions = names
+}
+
+// Unreferenced returns the pool's revisions that nothing needs any more.
+func Unreferenced(s *cluster.Snapshot, pool *v1.NodePool) []*v1.NodePoolRevision {
+	status := &pool.Status.Rollout
+	needed := map[string]bool{status.TargetRevision: true, status.StableRevision: true, status.PreviousRevision: true}
+	for _, n := range s.NodesOf(pool.Name) {
+		needed[n.Claim.Spec.Revision], needed[n.Claim.Status.AppliedRevision] = true, true
+		for _, name := range n.Claim.Status.InPlace.Kept {
+			needed[name] = true
+		}
+		for _, name := range n.Claim.Status.InPlace.Applying {
+			needed[name] = true
+		}
+	}
+	for _, record := range pool.Status.History {
+		needed[record.Revision] = true
+	}
+	all := Revisions(s, pool.Name)
+	// The newest stays, so that numbers never repeat.
+	return slices.DeleteFunc(all[:max(0, len(all)-1)], func(r *v1.NodePoolRevision) bool { return needed[r.Name] })
+}
+
+// Revisions returns the pool's revisions, oldest first.
+func Revisions(s *cluster.Snapshot, pool string) []*v1.NodePoolRevision {
+	var all []*v1.NodePoolRevision
+	for _, revision := range s.Revisions {
+		if revision.Spec.NodePool == pool {
+			all = append(all, revision)
+		}
+	}
+	slices.SortFunc(all, func(a, b *v1.NodePoolRevision) int {
+		return cmp.Or(cmp.Compare(a.Spec.Number, b.Spec.Number), cmp.Compare(a.Name, b.Name))
+	})
+	return all
+}
+
+// Declares reports whether the revision holds exactly these inputs, whatever its number.
+func Declares(revision *v1.NodePoolRevision, inputs v1.NodePoolRevisionSpec) bool {
+	inputs.Number = revision.Spec.Number
+	return equality.Semantic.DeepEqual(revision.Spec, inputs)
+}
