@@ -18,6 +18,8 @@ const (
 	ReasonNodeClassNotReady = "NodeClassNotReady"
 	// ReasonNoInstanceTypes: the requirements match nothing that the class can launch.
 	ReasonNoInstanceTypes = "NoInstanceTypes"
+	// ReasonInstanceTypesUnknown: EC2 has not said which instance types it offers.
+	ReasonInstanceTypesUnknown = "InstanceTypesUnknown"
 	// ReasonInvalidSchedule: a budget, window or freeze cannot be understood.
 	ReasonInvalidSchedule = "InvalidSchedule"
 	// ReasonLaunchesFailing: several nodes in a row failed to launch or to join.
@@ -79,6 +81,9 @@ type NodePoolStatus struct {
 	// The last twenty images that have baked in this pool, oldest first. One that fails later is removed.
 	// +optional
 	BakedImages []BakedImage `json:"bakedImages,omitempty"`
+	// What is valid in the spec and unlikely to be meant.
+	// +optional
+	Warnings []string `json:"warnings,omitempty"`
 	// Ready, RolledOut, Reconciling and Stalled.
 	// +listType=map
 	// +listMapKey=type

@@ -73,6 +73,9 @@ type Update struct {
 	Kept map[string]string
 }
 
+// Empty reports whether the update touches neither the Node nor the instance.
+func (u Update) Empty() bool { return u.Labels.Empty() && u.Annotations.Empty() && u.Tags.Empty() }
+
 // Update returns the edits that give the node the revision's keys. A label edit that needs a
 // wave is kept back unless the node is released.
 func (j *Judge) Update(n *cluster.Node, released bool) Update {

@@ -14,6 +14,7 @@ import (
 	"github.com/tenon-sh/tenon/internal/backoff"
 	"github.com/tenon-sh/tenon/internal/catalog"
 	"github.com/tenon-sh/tenon/internal/cluster"
+	"github.com/tenon-sh/tenon/internal/disruption"
 	"github.com/tenon-sh/tenon/internal/drift"
 )
 
@@ -55,7 +56,8 @@ type run struct {
 	target, stable *v1.NodePoolRevision
 	fleet
 	// skipBake is a promotion that found nothing to approve.
-	skipBake bool
+	skipBake  bool
+	inspector *disruption.Inspector
 }
 
 // Next takes the pool's rollout as far as it can go now. Taking it again on its own result changes nothing.

@@ -45,7 +45,10 @@ func (r *run) blocked(n *cluster.Node) bool {
 	case r.drift[n.Claim.Name].Action() != v1.DriftReplace:
 		return false
 	}
-	return refused(n) || disruption.Blocker(r.Snapshot, n, v1.ReasonDrifted, r.Now) != nil ||
+	if r.inspector == nil {
+		r.inspector = new(disruption.NewInspector(r.Snapshot, r.Now))
+	}
+	return refused(n) || r.inspector.Blocker(n, v1.ReasonDrifted) != nil ||
 		slices.ContainsFunc(r.status.SkippedNodes, func(s v1.SkippedNode) bool { return s.Name == n.Claim.Name })
 }
 

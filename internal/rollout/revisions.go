@@ -2,6 +2,8 @@ package rollout
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"slices"
 
@@ -168,4 +170,13 @@ func Revisions(s *cluster.Snapshot, pool string) []*v1.NodePoolRevision {
 func Declares(revision *v1.NodePoolRevision, inputs v1.NodePoolRevisionSpec) bool {
 	inputs.Number = revision.Spec.Number
 	return equality.Semantic.DeepEqual(revision.Spec, inputs)
+}
+
+// RevisionName returns the name for a new revision. It follows from the inputs, so that it never
+// stands for other content and a preview can tell it. Nothing is ever compared by it.
+func RevisionName(inputs v1.NodePoolRevisionSpec) string {
+	inputs.Number = 0
+	encoded, _ := json.Marshal(inputs) // API types always encode.
+	sum := sha256.Sum256(encoded)
+	return fmt.Sprintf("%s-%x", inputs.NodePool, sum[:5])
 }

@@ -687,6 +687,7 @@ spec:
                       - metadataOptions
                       - detailedMonitoring
                       - associatePublicIPAddress
+                      - ipPrefixCount
                       - context
                       - networkInterfaces
                       - connectionTracking
@@ -1328,6 +1329,12 @@ spec:
                       - reason
                       type: object
                     type: array
+                  canaries:
+                    description: The new claims that the first wave is judged on.
+                      Consolidation leaves them alone until it has baked.
+                    items:
+                      type: string
+                    type: array
                   change:
                     description: What changes, for people.
                     type: string
@@ -1410,6 +1417,25 @@ spec:
                     description: A person has retried it, so earlier verdicts of other
                       pools do not count.
                     type: boolean
+                  skippedNodes:
+                    description: The claims that were passed over because something
+                      held them, and that are not released again for a while.
+                    items:
+                      description: SkippedNode is a claim that gave its place in a
+                        wave to another.
+                      properties:
+                        name:
+                          description: The claim's name.
+                          type: string
+                        until:
+                          description: When it may be released again.
+                          format: date-time
+                          type: string
+                      required:
+                      - name
+                      - until
+                      type: object
+                    type: array
                   stableRevision:
                     description: The last revision that proved itself, to which a
                       rollback returns.
@@ -1480,6 +1506,11 @@ spec:
                 description: Nodes that match the declaration.
                 format: int32
                 type: integer
+              warnings:
+                description: What is valid in the spec and unlikely to be meant.
+                items:
+                  type: string
+                type: array
             type: object
         required:
         - spec

@@ -1,0 +1,98 @@
+package nodepool
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"k8s.io/utils/clock"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/controller/term"
+	"github.com/tenon-sh/tenon/internal/endpoint"
+	"github.com/tenon-sh/tenon/internal/rollout"
+)
+
+const defaultCheckInterval = 30 * time.Second
+
+// checkKey ties a reading to one attempt at a rollout and to the spec that defined the check.
+type checkKey struct {
+	pool, check         string
+	generation, started int64
+}
+
+func keyOf(pool *v1.NodePool, check string) checkKey {
+	return checkKey{pool.Name, check, pool.Generation, pool.Status.Rollout.StartedAt.Unix()}
+}
+
+// checks reads the pools' Prometheus queries and HTTP checks. Losing its readings only delays a wave.
+type checks struct {
+	jobs   *jobs
+	caller *endpoint.Caller
+	clock  clock.PassiveClock
+
+	mu       sync.Mutex
+	readings map[checkKey]rollout.Reading
+}
+
+// of returns the latest readings of the pool's checks, by name.
+func (c *checks) of(pool *v1.NodePool) map[string]rollout.Reading {
+	if !rollout.ReadsChecks(pool) {
+		return nil
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	readings := map[string]rollout.Reading{}
+	for _, check := range pool.Spec.Rollout.Gates.Checks {
+		if reading, ok := c.readings[keyOf(pool, check.Name)]; ok {
+			readings[check.Name] = reading
+		}
+	}
+	return readings
+}
+
+// start begins the readings that are due, and returns when the next one is.
+func (c *checks) start(ctx context.Context, pool *v1.NodePool) (again time.Duration) {
+	if !rollout.ReadsChecks(pool) {
+		return 0
+	}
+	readings, now, bake := c.of(pool), c.clock.Now(), pool.Status.Rollout.BakeStartedAt
+	for _, check := range pool.Spec.Rollout.Gates.Checks {
+		last := readings[check.Name].At
+		if wait := last.Add(max(check.Interval.Or(defaultCheckInterval), time.Second)).Sub(now); wait > 0 && (bake == nil || !last.Before(bake.Time)) {
+			again = term.Sooner(again, wait)
+			continue
+		}
+		key := keyOf(pool, check.Name)
+		c.jobs.start(fmt.Sprint("check", key), func() { c.record(key, now, c.caller.Check(ctx, check)) })
+	}
+	return again
+}
+
+func (c *checks) record(key checkKey, at time.Time, err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	reading := rollout.Reading{At: at}
+	if err != nil {
+		reading.Message, reading.Failures = err.Error(), c.readings[key].Failures
+		if errors.As(err, new(*endpoint.Failure)) {
+			reading.Failures++
+		} else {
+			reading.Unreadable = true
+		}
+	}
+	c.readings[key] = reading
+}
+
+// keep forgets the readings that none of the pools can use.
+func (c *checks) keep(pools []*v1.NodePool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	maps.DeleteFunc(c.readings, func(key checkKey, _ rollout.Reading) bool {
+		return !slices.ContainsFunc(pools, func(pool *v1.NodePool) bool { return rollout.ReadsChecks(pool) && keyOf(pool, key.check) == key })
+	})
+}
