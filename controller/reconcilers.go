@@ -8,10 +8,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/tenon-sh/tenon/controller/executor"
+	"github.com/tenon-sh/tenon/controller/inplace"
 	"github.com/tenon-sh/tenon/controller/interruption"
 	"github.com/tenon-sh/tenon/controller/launch"
 	"github.com/tenon-sh/tenon/controller/lifecycle"
 	"github.com/tenon-sh/tenon/controller/nodeclass"
+	"github.com/tenon-sh/tenon/controller/nodepool"
 	"github.com/tenon-sh/tenon/controller/orphan"
 	"github.com/tenon-sh/tenon/controller/provision"
 	"github.com/tenon-sh/tenon/controller/repair"
@@ -31,6 +33,8 @@ func setUp(mgr ctrl.Manager, t *term.Term) error {
 		orphan.Setup,
 		repair.Setup,
 		nodeclass.Setup,
+		inplace.Setup,
+		nodepool.Setup,
 	} {
 		if err := setup(mgr, t); err != nil {
 			return err
