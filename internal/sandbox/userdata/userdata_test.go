@@ -118,6 +118,7 @@ func TestWrongUserDataIsRefused(t *testing.T) {
 		"gzip on Windows":          {"Windows", zipped(windows + strings.Repeat("\n", 1000)), "<powershell>"},
 		"two blocks":               {"Windows", windows + windows, "exactly one"},
 		"statement after a string": {"Windows", edit(windows, "'c'", "'c'; Restart-Computer", 1), "plain text"},
+		"lone typographic quote":   {"Windows", edit(windows, "'c'", "'c’d'", 1), "plain text"},
 		"nothing":                  {"AL2023", "", "NodeConfig"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -141,4 +142,10 @@ func TestLabelsThatAKubeletMayGiveItself(t *testing.T) {
 	} {
 		assert.Equal(t, want, mayLabelItself(key), key)
 	}
+}
+
+func TestPowerShellQuotesAreDoubled(t *testing.T) {
+	boot, err := Parse("Windows", []byte(strings.Replace(windows, "'c'", "'a''b’’c'", 1)))
+	require.NoError(t, err)
+	assert.Equal(t, "a'b’c", boot.ClusterName)
 }

@@ -6,12 +6,16 @@ import (
 	"strings"
 )
 
+// singleQuotes are what PowerShell takes for a single quote: typographic ones too.
+const singleQuotes = `'\x{2018}-\x{201b}`
+
 var (
 	powerShellBlock = regexp.MustCompile(`(?s)<powershell>(.*?)</powershell>`)
 	// bootstrapCall matches a call of the script by path or through a variable, up to the end of its line.
 	bootstrapCall = regexp.MustCompile(`(?im)^[ \t]*&[ \t]*(?:"[^"\n]*Start-EKSBootstrap\.ps1"|\$EKSBootstrapScriptFile)(.*)$`)
 	// parameter matches a name and one value. A quote is escaped by doubling it.
-	parameter = regexp.MustCompile(`^[ \t]+-(\w+)[ \t]+(?:'((?:[^']|'')*)'|"([^"$]*)"|([^\s'"$;|&]+))`)
+	parameter    = regexp.MustCompile(`^[ \t]+-(\w+)[ \t]+(?:'((?:[^` + singleQuotes + `]|[` + singleQuotes + `]{2})*)'|"([^"$]*)"|([^\s'"$;|&]+))`)
+	doubledQuote = regexp.MustCompile(`[` + singleQuotes + `]([` + singleQuotes + `])`)
 	// redirections may follow the parameters.
 	redirections = regexp.MustCompile(`^(?:\s+[\d*]>&1)*\s*$`)
 )
@@ -28,7 +32,7 @@ func parseWindows(data []byte) (*Boot, error) {
 	}
 	values, rest := map[string]string{}, call[1]
 	for match := parameter.FindStringSubmatch(rest); match != nil; match = parameter.FindStringSubmatch(rest) {
-		values[strings.ToLower(match[1])] = strings.ReplaceAll(match[2], "''", "'") + match[3] + match[4]
+		values[strings.ToLower(match[1])] = doubledQuote.ReplaceAllString(match[2], "$1") + match[3] + match[4]
 		rest = rest[len(match[0]):]
 	}
 	if !redirections.MatchString(rest) {
