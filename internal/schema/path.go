@@ -49,6 +49,12 @@ func (p Path) contains(other Path) bool {
 	return len(p) <= len(other) && slices.Equal(p, other[:len(p)])
 }
 
+// ParsePath reads a path such as spec.disruption.budgets[0].
+func (k *Kind) ParsePath(text string) Path {
+	path, _ := k.locate(text)
+	return path
+}
+
 // locate parses a path as the API server's validators print it, and returns the fields along it.
 // The schema guides it, because the keys of maps are printed unescaped.
 func (k *Kind) locate(text string) (Path, []*Field) {

@@ -52,9 +52,9 @@ func (k *Kind) brokenRules(ctx context.Context, object map[string]any, malformed
 	errs, _ := k.rules().Validate(ctx, nil, k.structural, object, nil, celconfig.RuntimeCELCostBudget)
 	var problems []Problem
 	for _, err := range errs {
-		path, _ := k.locate(err.Field)
+		path := k.ParsePath(err.Field)
 		if len(path) == 0 { // Rules at the root are about the name.
-			path = NamePath()
+			path = namePath()
 		}
 		// A rule may report at one of the fields that it reads, and so depend on that field's siblings.
 		if !slices.ContainsFunc(unknown, path.parent().contains) &&
@@ -76,16 +76,15 @@ func (k *Kind) explainAll(errs field.ErrorList) []Problem {
 	return problems
 }
 
-// NamePath returns the path of an object's name.
-func NamePath() Path { return Path{}.Field("metadata").Field("name") }
+func namePath() Path { return Path{}.Field("metadata").Field("name") }
 
 func nameProblems(object map[string]any) []Problem {
 	name, _, _ := unstructured.NestedString(object, "metadata", "name")
 	switch {
 	case name == "":
-		return []Problem{{NamePath(), "a name is required"}}
+		return []Problem{{namePath(), "a name is required"}}
 	case len(apivalidation.NameIsDNSSubdomain(name, false)) > 0:
-		return []Problem{{NamePath(), "use lower-case letters, digits, '-' and '.', and begin and end with a letter or digit"}}
+		return []Problem{{namePath(), "use lower-case letters, digits, '-' and '.', and begin and end with a letter or digit"}}
 	}
 	return nil
 }

@@ -1,0 +1,70 @@
+package provider
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/tenon-sh/tenon/internal/bridge"
+)
+
+// convergence is the one thing that a pool's state says of its nodes. It lets a plan show that an
+// apply has work to do although the configuration has not changed.
+type convergence string
+
+const (
+	converged   convergence = "converged"
+	progressing convergence = "progressing"
+	stalled     convergence = "stalled"
+	lacksNodes  convergence = "lacks_nodes"
+	unattended  convergence = "unattended"
+	deleting    convergence = "deleting"
+)
+
+const convergenceDescription = "`converged`, `progressing`, `stalled` (a person must act, as after a failed rollout), `deleting`, " +
+	"or, while no controller leads, `lacks_nodes` or `unattended` (a change has not been carried through). " +
+	"For all but the first two, the plan shows a change."
+
+func goalOf(pool attributes) bridge.Goal { return bridge.Goal(pool.text("wait_for")) }
+
+func convergenceOf(view bridge.PoolView, goal bridge.Goal) convergence {
+	if goal == waitNone {
+		goal = bridge.GoalAuto
+	}
+	switch outcome := view.Judge(goal).Outcome; {
+	case view.Pool.DeletionTimestamp != nil:
+		return deleting
+	case !view.Leader.Held && view.LacksNodes():
+		return lacksNodes
+	case outcome == bridge.Stalled:
+		return stalled
+	case !view.Leader.Held && outcome == bridge.Working:
+		return unattended
+	case view.RolledOut():
+		return converged
+	}
+	return progressing
+}
+
+// needsApply reports whether an apply would repair the pool, or else fail with the reason why it cannot.
+func (c convergence) needsApply(embedded bool) bool {
+	return c == stalled || embedded && (c == lacksNodes || c == unattended)
+}
+
+func explainWait(pool string, err error) string {
+	if _, ok := errors.AsType[*bridge.StalledError](err); ok {
+		return sentence(err) + "\n\n" + stalledAdvice(pool)
+	}
+	return sentence(err) + fmt.Sprintf("\n\nThe change is recorded in the cluster. `tenon rollout status %s` shows where it stands.", pool)
+}
+
+func stalledAdvice(pool string) string {
+	return fmt.Sprintf("Correct the declaration. Applying it unchanged does not retry a failed rollout; `tenon rollout retry %s` or a new rollout.retry_token does.", pool)
+}
+
+func explainRollout(view bridge.PoolView) string {
+	progress := view.Progress()
+	if !view.Pool.Judged(view.Class) {
+		progress = "no controller has acted on the change yet"
+	}
+	return sentence(errors.New(progress)) + fmt.Sprintf("\n\n`tenon rollout status %s` follows it.", view.Pool.Name)
+}

@@ -1,0 +1,57 @@
+package provider
+
+import (
+	"context"
+	"errors"
+
+	"github.com/hashicorp/terraform-plugin-framework/datasource"
+	"github.com/hashicorp/terraform-plugin-framework/datasource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/tenon-sh/tenon/internal/aws/policy"
+)
+
+// policyData makes no request, so it works before the cluster exists.
+type policyData struct{}
+
+func (policyData) Metadata(_ context.Context, _ datasource.MetadataRequest, resp *datasource.MetadataResponse) {
+	resp.TypeName = "tenon_iam_policy"
+}
+
+func (policyData) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
+	resp.Schema = schema.Schema{
+		Description: "The least IAM permissions that the controller needs for one cluster. It makes no request, so it works before the cluster exists.",
+		Attributes: map[string]schema.Attribute{
+			"cluster_name":       schema.StringAttribute{Required: true, Description: "The EKS cluster's name."},
+			"account_id":         schema.StringAttribute{Required: true, Description: "The cluster's AWS account."},
+			"region":             schema.StringAttribute{Required: true, Description: "The cluster's region."},
+			"partition":          schema.StringAttribute{Optional: true, Description: "The AWS partition. Unset means the region's."},
+			"node_roles":         schema.ListAttribute{Required: true, ElementType: types.StringType, Description: "The IAM roles that nodes may be given."},
+			"interruption_queue": schema.StringAttribute{Optional: true, Description: "The SQS queue of interruption notices, if there is one."},
+			"ssm_parameters":     schema.ListAttribute{Optional: true, ElementType: types.StringType, Description: "Your own SSM parameters that classes select images by."},
+			"json":               computedString("The policy document."),
+		},
+	}
+}
+
+func (policyData) Read(_ context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
+	config := attributesOf(req.Config.Raw)
+	document, err := policy.Document(policy.Scope{
+		Partition: config.text("partition"), Account: config.text("account_id"), Region: config.text("region"), Cluster: config.text("cluster_name"),
+		NodeRoles: config.texts("node_roles"), Queue: config.text("interruption_queue"), SSMParameters: config.texts("ssm_parameters"),
+	})
+	if bad, ok := errors.AsType[*policy.FieldError](err); ok {
+		name := map[string]string{
+			"Partition": "partition", "Account": "account_id", "Region": "region", "Cluster": "cluster_name",
+			"NodeRoles": "node_roles", "Queue": "interruption_queue", "SSMParameters": "ssm_parameters",
+		}[bad.Field]
+		resp.Diagnostics.AddAttributeError(path.Root(name), "Invalid "+name, sentence(errors.New(bad.Problem)))
+		return
+	} else if err != nil {
+		resp.Diagnostics.AddError("The policy could not be written", sentence(err))
+		return
+	}
+	config.setText("json", string(document))
+	resp.State.Raw = config.value(req.Config.Raw.Type())
+}

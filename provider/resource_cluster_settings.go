@@ -1,0 +1,72 @@
+package provider
+
+import (
+	"context"
+
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+	tfschema "github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema/stringdefault"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+)
+
+// settingsResource needs no controller, which on a cluster outside EKS cannot start without the settings.
+type settingsResource struct{ object }
+
+func (r *settingsResource) Schema(_ context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
+	resp.Schema = tfschema.Schema{
+		Description: "Settings that apply to all pools. A cluster has at most one of these, and needs none.",
+		Attributes: r.attributes(map[string]tfschema.Attribute{
+			"name": tfschema.StringAttribute{Computed: true, Default: stringdefault.StaticString(v1.ClusterSettingsName), Description: "Always `default`."},
+		}),
+	}
+}
+
+func (r *settingsResource) ModifyPlan(_ context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+	if !req.Plan.Raw.IsNull() {
+		plan, _ := r.planSpec(req)
+		resp.Plan.Raw = plan.value(req.Plan.Raw.Type())
+	}
+}
+
+func (r *settingsResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
+	t, err := r.session.connect(ctx)
+	if err == nil {
+		_, err = t.Create(ctx, r.declaration(req.Plan.Raw))
+	}
+	if err != nil {
+		r.addCreateError(&resp.Diagnostics, v1.ClusterSettingsName, err)
+		return
+	}
+	resp.State.Raw = req.Plan.Raw
+	setIdentity(ctx, resp.Identity, v1.ClusterSettingsName, &resp.Diagnostics)
+}
+
+func (r *settingsResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
+	if state, _ := r.read(ctx, req, resp); state != nil {
+		resp.State.Raw = state.value(req.State.Raw.Type())
+	}
+}
+
+func (r *settingsResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
+	setIdentity(ctx, resp.Identity, v1.ClusterSettingsName, &resp.Diagnostics)
+	t, err := r.session.connect(ctx)
+	if err == nil {
+		_, err = t.Update(ctx, r.declaration(req.Plan.Raw))
+	}
+	if err != nil {
+		resp.Diagnostics.AddError(r.title(v1.ClusterSettingsName, "was not updated"), sentence(err))
+		return
+	}
+	resp.State.Raw = req.Plan.Raw
+}
+
+func (r *settingsResource) Delete(ctx context.Context, _ resource.DeleteRequest, resp *resource.DeleteResponse) {
+	t, err := r.session.connect(ctx)
+	if err == nil {
+		err = t.Delete(ctx, v1.KindClusterSettings, v1.ClusterSettingsName, owner)
+	}
+	if err != nil {
+		resp.Diagnostics.AddError(r.title(v1.ClusterSettingsName, "was not destroyed"), sentence(err))
+	}
+}

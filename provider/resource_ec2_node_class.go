@@ -1,0 +1,159 @@
+package provider
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+	tfschema "github.com/hashicorp/terraform-plugin-framework/resource/schema"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/bridge"
+)
+
+type classResource struct{ object }
+
+func classTimeouts() deadlines {
+	return deadlines{"create": 10 * time.Minute, "update": 10 * time.Minute, "delete": 30 * time.Minute}
+}
+
+// revisionOf is the generation and not a digest, which would give away guessable user data.
+func revisionOf(generation int64) string { return strconv.FormatInt(generation, 10) }
+
+func (r *classResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
+	resp.Schema = tfschema.Schema{
+		Description: "How instances are launched: image, network, disks and identity.",
+		Attributes: r.attributes(map[string]tfschema.Attribute{
+			"name": nameAttribute("The class's name. With a new name, the old class stays until its last node has been replaced."),
+			"revision": tfschema.StringAttribute{Computed: true,
+				Description: "Changes with each edit of the class. Pass it to a pool's `node_class_revision`, so that the apply waits for the edit to reach that pool."},
+		}),
+		Blocks: classTimeouts().block(ctx),
+	}
+}
+
+func (r *classResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+	if req.Plan.Raw.IsNull() {
+		return
+	}
+	plan, changed := r.planSpec(req)
+	if changed {
+		plan.setUnknown("revision")
+	} else {
+		plan["revision"] = attributesOf(req.State.Raw)["revision"]
+	}
+	resp.Plan.Raw = plan.value(req.Plan.Raw.Type())
+}
+
+func (r *classResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
+	state, d := attributesOf(req.Plan.Raw), r.declaration(req.Plan.Raw)
+	ctx, cancel := classTimeouts().start(ctx, state, "create")
+	defer cancel()
+	op, err := r.session.begin(ctx, "")
+	if err != nil {
+		r.addCreateError(&resp.Diagnostics, d.Name, err)
+		return
+	}
+	defer op.end()
+	stored, attended, err := writeClass(ctx, op, d, op.Create)
+	if err != nil {
+		r.addCreateError(&resp.Diagnostics, d.Name, err)
+		return
+	}
+	state.setText("revision", revisionOf(stored.GetGeneration()))
+	resp.State.Raw = state.value(req.Plan.Raw.Type())
+	setIdentity(ctx, resp.Identity, d.Name, &resp.Diagnostics)
+	// From here on an error would taint the class.
+	if attended {
+		if err := op.wait.Class(ctx, d.Name); err != nil {
+			resp.Diagnostics.AddWarning(r.title(d.Name, "was created and is not ready"), sentence(err))
+		}
+	}
+}
+
+func writeClass(ctx context.Context, op *operation, d bridge.Declaration, write func(context.Context, bridge.Declaration) (bridge.Object, error)) (stored bridge.Object, attended bool, err error) {
+	if attended, err = op.attended(ctx); err == nil {
+		stored, err = write(ctx, d)
+	}
+	return stored, attended, err
+}
+
+func (r *classResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
+	state, stored := r.read(ctx, req, resp)
+	if state == nil {
+		return
+	}
+	if stored.Deleting() {
+		resp.Diagnostics.AddWarning(r.title(stored.GetName(), "is being deleted"), "It stays for as long as a pool or a node needs it. To keep using it, give it a new name.")
+	}
+	state.setText("revision", revisionOf(stored.GetGeneration()))
+	resp.State.Raw = state.value(req.State.Raw.Type())
+}
+
+func (r *classResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
+	state, d := attributesOf(req.Plan.Raw), r.declaration(req.Plan.Raw)
+	setIdentity(ctx, resp.Identity, d.Name, &resp.Diagnostics)
+	if state["revision"].IsKnown() { // Only what Terraform alone keeps has changed.
+		resp.State.Raw = req.Plan.Raw
+		return
+	}
+	ctx, cancel := classTimeouts().start(ctx, state, "update")
+	defer cancel()
+	op, err := r.session.begin(ctx, "")
+	if err != nil {
+		resp.Diagnostics.AddError(r.title(d.Name, "was not updated"), sentence(err))
+		return
+	}
+	defer op.end()
+	stored, attended, err := writeClass(ctx, op, d, op.Update)
+	if err != nil {
+		resp.Diagnostics.AddError(r.title(d.Name, "was not updated"), sentence(err))
+		return
+	}
+	state.setText("revision", revisionOf(stored.GetGeneration()))
+	resp.State.Raw = state.value(req.Plan.Raw.Type())
+	if attended {
+		if err := op.wait.Class(ctx, d.Name); err != nil && !errors.Is(err, bridge.ErrNoController) {
+			resp.Diagnostics.AddError(r.title(d.Name, "was updated and is not ready"), sentence(err)+"\n\nRunning nodes stay as they are.")
+		}
+	}
+	op.warnIfUnattended(ctx, &resp.Diagnostics)
+}
+
+func (r *classResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
+	state := attributesOf(req.State.Raw)
+	name := state.text("name")
+	ctx, cancel := classTimeouts().start(ctx, state, "delete")
+	defer cancel()
+	users, err := r.delete(ctx, name)
+	if err != nil {
+		resp.Diagnostics.AddError(r.title(name, "was not destroyed"), sentence(err))
+	} else if len(users) > 0 {
+		resp.Diagnostics.AddWarning(r.title(name, "stays until nothing uses it"),
+			fmt.Sprintf("It is marked for deletion. The controller removes it once these pools and their nodes have moved to another class or gone: %s.", strings.Join(users, ", ")))
+	}
+}
+
+// delete does not wait for a class that pools use. On a rename, Terraform destroys the old class
+// before it updates the pool, so the wait would never end.
+func (r *classResource) delete(ctx context.Context, name string) (users []string, err error) {
+	op, err := r.session.begin(ctx, "")
+	if err != nil {
+		return nil, err
+	}
+	defer op.end()
+	if err := op.Delete(ctx, v1.KindEC2NodeClass, name, owner); err != nil {
+		return nil, err
+	}
+	if _, err := op.Get(ctx, v1.KindEC2NodeClass, name); errors.Is(err, bridge.ErrNotFound) {
+		return nil, nil
+	}
+	if users, err = op.PoolsUsing(ctx, name); err != nil || len(users) > 0 {
+		return users, err
+	}
+	return nil, op.wait.Gone(ctx, v1.KindEC2NodeClass, name)
+}

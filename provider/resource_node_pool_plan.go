@@ -1,0 +1,77 @@
+package provider
+
+import (
+	"context"
+	"errors"
+
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+
+	"github.com/tenon-sh/tenon/internal/bridge"
+)
+
+// ModifyPlan derives attributes from configuration and state alone. Terraform plans again during
+// the apply and demands the same result, so whatever is live goes into warnings.
+func (r *poolResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+	prior := attributesOf(req.State.Raw)
+	if req.Plan.Raw.IsNull() {
+		r.planDestroy(ctx, prior, &resp.Diagnostics)
+		return
+	}
+	plan, changed := r.planSpec(req)
+	config := attributesOf(req.Config.Raw)
+	renamed := prior != nil && !prior["name"].Equal(plan["name"])
+
+	const classRevision = "node_class_revision"
+	plan[classRevision] = config[classRevision]
+	if prior != nil && !renamed {
+		if config[classRevision].IsNull() {
+			plan[classRevision] = prior[classRevision]
+		}
+		changed = changed || !plan[classRevision].Equal(prior[classRevision])
+	}
+
+	state := convergence(prior.text("convergence"))
+	repairs := plan.text("wait_for") != waitNone && state.needsApply(r.session == nil || !r.session.external)
+	if changed || repairs || state == deleting {
+		plan.setUnknown("convergence")
+	} else {
+		plan["convergence"] = prior["convergence"]
+	}
+	resp.Plan.Raw = plan.value(req.Plan.Raw.Type())
+
+	switch {
+	case state == deleting:
+		resp.RequiresReplace.Append(path.Root("convergence"))
+	case renamed:
+		r.planDestroy(ctx, prior, &resp.Diagnostics)
+	case state.needsApply(true) && !changed:
+		r.explainRepair(ctx, prior.text("name"), state, repairs, &resp.Diagnostics)
+	}
+}
+
+func (r *poolResource) planDestroy(_ context.Context, prior attributes, diags *diag.Diagnostics) {
+	if prior.flag("deletion_protection") {
+		diags.AddError(r.title(prior.text("name"), "is protected from deletion"), "Set deletion_protection to false and apply that first.")
+	}
+}
+
+func (r *poolResource) explainRepair(ctx context.Context, name string, state convergence, repairs bool, diags *diag.Diagnostics) {
+	if !r.session.planning.isRefreshed(r.kind.Name, name) {
+		return
+	}
+	view, err := r.view(ctx, name)
+	if err != nil {
+		return // The plan shows the attribute all the same.
+	}
+	detail := sentence(errors.New(view.Judge(bridge.GoalAuto).Message))
+	switch {
+	case state == stalled:
+		diags.AddWarning(r.title(name, "has not converged"), detail+"\n\n"+stalledAdvice(name))
+	case repairs:
+		diags.AddWarning(r.title(name, "will be repaired"), detail+"\n\nNo controller is running, so the apply runs one until the pool has converged.")
+	default:
+		diags.AddWarning(r.title(name, "needs a controller"), detail+"\n\nInstall Tenon's Helm chart, or run `tenon controller`.")
+	}
+}
