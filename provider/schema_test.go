@@ -133,7 +133,8 @@ func TestValidationNeedsNoClusterAndPointsAtTheAttribute(t *testing.T) {
 			"on-demand, spot and reserved", requirements.WithElementKeyInt(0).WithAttributeName("values")},
 		"a schedule that never comes": {budgeted(`{"nodes": "1", "schedule": "0 0 30 2 *", "duration": "1h"}, {"nodes": "1"}`), "",
 			budgets.WithElementKeyInt(0).WithAttributeName("schedule")},
-		"a budget with gaps": {budgeted(`{"nodes": "35%", "schedule": "0 1 * * 1", "duration": "4h"}`), "windows", budgets},
+		"a budget with gaps": {budgeted(`{"nodes": "35%", "schedule": "0 1 * * 1", "duration": "4h"}`), "windows",
+			budgets.WithElementKeyInt(0).WithAttributeName("schedule")},
 		"a rule in Terraform's words": {pool(`, "requirements": [{"key": "a", "operator": "In", "values": ["b"], "min_values": 2}]`, `"name": "a"`),
 			"min_values is more", requirements.WithElementKeyInt(0).WithAttributeName("min_values")},
 	} {
