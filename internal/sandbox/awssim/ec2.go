@@ -4,7 +4,6 @@ func (c *Cloud) serveEC2(r *request) (markup, *apiError) {
 	serve, ok := map[string]func(*Cloud, *request) (markup, *apiError){
 		"CreateFleet":                    (*Cloud).createFleet,
 		"DescribeInstances":              (*Cloud).describeInstances,
-		"DescribeInstanceStatus":         (*Cloud).describeInstanceStatus,
 		"TerminateInstances":             (*Cloud).terminateInstances,
 		"CreateTags":                     (*Cloud).createTags,
 		"DeleteTags":                     (*Cloud).deleteTags,

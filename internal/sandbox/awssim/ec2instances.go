@@ -20,10 +20,10 @@ func (c *Cloud) visibleInstances() []*Instance {
 	return slices.DeleteFunc(sortedValues(c.instances), func(i *Instance) bool { return !c.visible(i) })
 }
 
-func instanceListing(setName string, render func(*Instance) markup) listing[*Instance] {
+func (c *Cloud) instanceListing() *listing[*Instance] {
 	id := func(i *Instance) string { return i.ID }
-	return listing[*Instance]{
-		set: setName, idParam: "InstanceId", notFound: "InvalidInstanceID.NotFound", id: id, minPage: 5, maxPage: 1000,
+	return &listing[*Instance]{
+		set: "reservationSet", idParam: "InstanceId", notFound: "InvalidInstanceID.NotFound", id: id, minPage: 5, maxPage: 1000,
 		fields: map[string]func(*Instance) string{
 			"instance-id":              id,
 			"instance-state-name":      func(i *Instance) string { return string(i.State) },
@@ -35,8 +35,10 @@ func instanceListing(setName string, render func(*Instance) markup) listing[*Ins
 			"private-dns-name":         func(i *Instance) string { return i.PrivateDNSName },
 			"iam-instance-profile.arn": func(i *Instance) string { return i.profileARN },
 		},
-		tags:   func(i *Instance) map[string]string { return i.Tags },
-		render: render,
+		tags: func(i *Instance) map[string]string { return i.Tags },
+		render: func(i *Instance) markup {
+			return join(text("reservationId", "r"+i.ID[1:]), text("ownerId", c.account), el("instancesSet", el("item", i.render())))
+		},
 	}
 }
 
@@ -48,20 +50,7 @@ func (c *Cloud) describeInstances(r *request) (markup, *apiError) {
 	if len(c.darkZones) > 0 && (len(ids) == 0 || slices.ContainsFunc(ids, dark)) {
 		return "", fail("Unavailable", "The service is unavailable. Please try again shortly.").withStatus(http.StatusServiceUnavailable)
 	}
-	l := instanceListing("reservationSet", func(i *Instance) markup {
-		return join(text("reservationId", "r"+i.ID[1:]), text("ownerId", c.account), el("instancesSet", el("item", i.render())))
-	})
-	return l.describe(c, r, c.visibleInstances())
-}
-
-func (c *Cloud) describeInstanceStatus(r *request) (markup, *apiError) {
-	l := instanceListing("instanceStatusSet", func(i *Instance) markup {
-		return join(text("instanceId", i.ID), text("availabilityZone", i.Zone), i.State.render("instanceState"),
-			el("systemStatus", text("status", "ok")), el("instanceStatus", text("status", "ok")))
-	})
-	return l.describe(c, r, slices.DeleteFunc(c.visibleInstances(), func(i *Instance) bool {
-		return i.State != Running && !r.flag("IncludeAllInstances")
-	}))
+	return c.instanceListing().describe(c, r, c.visibleInstances())
 }
 
 func (s State) render(name string) markup {

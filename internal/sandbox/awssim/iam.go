@@ -64,7 +64,6 @@ func (c *Cloud) serveIAM(r *request) (markup, *apiError) {
 		"iam:RemoveRoleFromInstanceProfile": removeRoleFromProfile,
 		"iam:DeleteInstanceProfile":         c.deleteProfile,
 		"iam:TagInstanceProfile":            tagProfile,
-		"iam:ListInstanceProfileTags":       listProfileTags,
 	}[r.action()]
 	if !ok {
 		return "", unknownAction(r)
@@ -165,8 +164,6 @@ func tagProfile(r *request, p *InstanceProfile) (markup, *apiError) {
 	maps.Copy(p.Tags, added)
 	return "", nil
 }
-
-func listProfileTags(_ *request, p *InstanceProfile) (markup, *apiError) { return iamTags(p.Tags), nil }
 
 func (c *Cloud) renderProfile(p *InstanceProfile) markup {
 	role := el("member", text("RoleName", p.Role), text("Path", "/"), text("Arn", c.arn("iam", "role/"+p.Role)))

@@ -32,7 +32,6 @@ type sqsInput struct {
 	QueueURL                              string
 	MaxNumberOfMessages, WaitTimeSeconds  int
 	VisibilityTimeout                     *int
-	Entries                               []struct{ ID, ReceiptHandle string }
 }
 
 // SendMessage puts any text on the queue.
@@ -95,7 +94,7 @@ func (c *Cloud) serveSQS(r *request) (object, *apiError) {
 	if name != Queue {
 		return nil, fail("QueueDoesNotExist", "The specified queue does not exist.")
 	}
-	if err := c.authorize(r, access{action: strings.TrimSuffix(r.action(), "Batch"), resource: c.arn("sqs", name)}); err != nil {
+	if err := c.authorize(r, access{resource: c.arn("sqs", name)}); err != nil {
 		return nil, err
 	}
 	switch r.operation {
@@ -108,8 +107,6 @@ func (c *Cloud) serveSQS(r *request) (object, *apiError) {
 	case "DeleteMessage":
 		c.deleteMessage(in.ReceiptHandle)
 		return object{}, nil
-	case "DeleteMessageBatch":
-		return c.deleteMessages(&in)
 	}
 	return nil, unknownAction(r)
 }
@@ -141,21 +138,6 @@ func (c *Cloud) receive(in *sqsInput) (object, *apiError) {
 // deleteMessage succeeds without deleting if the handle is not the message's newest.
 func (c *Cloud) deleteMessage(handle string) {
 	c.queue = slices.DeleteFunc(c.queue, func(m *message) bool { return strings.HasPrefix(handle, m.id) && m.handle() == handle })
-}
-
-func (c *Cloud) deleteMessages(in *sqsInput) (object, *apiError) {
-	switch {
-	case len(in.Entries) == 0:
-		return nil, fail("EmptyBatchRequest", "There should be at least one entry in the request.")
-	case len(in.Entries) > maxReceived:
-		return nil, fail("TooManyEntriesInBatchRequest", "Maximum number of entries per request are %d.", maxReceived)
-	}
-	var done []object
-	for _, e := range in.Entries {
-		c.deleteMessage(e.ReceiptHandle)
-		done = append(done, object{"Id": e.ID})
-	}
-	return object{"Successful": done, "Failed": []object{}}, nil
 }
 
 func checksum(body string) string { return fmt.Sprintf("%x", md5.Sum([]byte(body))) }

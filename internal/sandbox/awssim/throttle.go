@@ -13,7 +13,7 @@ type bucket struct{ burst, refill float64 }
 // requestBucket is the bucket that EC2 publishes for a call.
 func requestBucket(r *request) (name string, b bucket) {
 	switch r.operation {
-	case "DescribeInstances", "DescribeInstanceStatus", "DescribeSecurityGroups":
+	case "DescribeInstances", "DescribeSecurityGroups":
 		if !r.has("Filter") && !r.has("MaxResults") {
 			return r.operation + "/unfiltered", bucket{50, 10}
 		}
