@@ -1,6 +1,7 @@
 package v1
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -200,4 +201,19 @@ func (p *NodePool) RestartTimes() []time.Time {
 		}
 	}
 	return times
+}
+
+// AwaitsRolloutRequest reports whether a command, or a restart that is due at now, has yet to show in the pool's status.
+func (p *NodePool) AwaitsRolloutRequest(now time.Time) bool {
+	handled := &p.Status.Rollout.Handled
+	for annotation, seen := range map[string]string{
+		AnnotationRolloutPromote: handled.Promote, AnnotationRolloutRetry: handled.Retry, AnnotationRolloutUndo: handled.Undo,
+	} {
+		if value := p.Annotations[annotation]; value != "" && value != seen {
+			return true
+		}
+	}
+	return slices.ContainsFunc(p.RestartTimes(), func(at time.Time) bool {
+		return !at.After(now) && (handled.Restart == nil || at.After(handled.Restart.Time))
+	})
 }

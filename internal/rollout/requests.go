@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"errors"
 	"slices"
 	"time"
 
@@ -68,26 +69,31 @@ func (r *run) promote() {
 	}
 }
 
-// CanUndo reports whether the pool has a running rollout to take back, or an earlier revision to return to.
-func CanUndo(status *v1.RolloutStatus) bool {
-	if status.StartedAt != nil {
-		return status.StableRevision != "" && !Undone(status.Failure)
+// CheckUndo says why an undo would have no effect, or returns nil.
+func CheckUndo(s *v1.RolloutStatus) error {
+	switch {
+	case s.Failure != nil && (s.Phase != v1.PhaseFailed || undone(s.Failure)):
+		return errors.New("the rollout has already been taken back")
+	case s.StartedAt == nil && s.PreviousRevision == "", s.StableRevision == "":
+		return errors.New("the pool has no earlier revision to return to")
+	case s.StartedAt != nil && s.StableRevision == s.TargetRevision:
+		return errors.New("this rollout replaces nodes with others of the stable revision, so there is nothing to return to; pause it instead")
 	}
-	return status.PreviousRevision != ""
+	return nil
 }
 
-// Undone reports whether a person has taken the rollout back.
-func Undone(failure *v1.RolloutFailure) bool {
+// undone reports whether a person has taken the rollout back.
+func undone(failure *v1.RolloutFailure) bool {
 	return failure != nil && (failure.Reason == v1.FailureUndone || failure.Reason == v1.FailureRejected)
 }
 
 func (r *run) undo(reason, message string) {
 	s := r.status
+	if CheckUndo(s) != nil && (s.Failure != nil || s.StableRevision == s.TargetRevision) {
+		return
+	}
 	if s.Failure != nil {
-		// Only a rollout that onFailure has left standing has anything to take back.
-		if s.Phase == v1.PhaseFailed && !Undone(s.Failure) {
-			s.Failure.Reason, s.Failure.Message = reason, message+", after "+s.Failure.Message
-		}
+		s.Failure.Reason, s.Failure.Message = reason, message+", after "+s.Failure.Message
 		return
 	}
 	if s.StableRevision == s.TargetRevision && s.StartedAt == nil {

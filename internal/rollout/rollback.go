@@ -17,7 +17,7 @@ func (r *run) fail(failure v1.RolloutFailure) {
 	s.Phase = v1.PhaseFailed
 	s.ReleasedNodes, s.SkippedNodes, s.Canaries, s.Workloads, s.BakeStartedAt = nil, nil, nil, nil, nil
 	outcome := v1.OutcomeFailed
-	if Undone(&failure) {
+	if undone(&failure) {
 		outcome = v1.OutcomeUndone
 	}
 	r.record(outcome, failure.Message)
@@ -73,15 +73,15 @@ func (r *run) rollBack(before v1.RolloutPhase) {
 }
 
 func (r *run) whyNoRollback() string {
-	undone := Undone(r.status.Failure)
+	byHand := undone(r.status.Failure)
 	switch {
 	case r.stable == nil:
 		return "the pool has no stable revision"
-	case r.spec.OnFailure == v1.OnFailurePause && !undone:
+	case r.spec.OnFailure == v1.OnFailurePause && !byHand:
 		return fmt.Sprintf("spec.rollout.onFailure is Pause (`tenon rollout undo %s` rolls back)", r.Pool.Name)
 	case r.status.StableUnusable != "":
 		return fmt.Sprintf("the stable revision %s can no longer launch: %s", r.stable.Name, r.status.StableUnusable)
-	case r.stable.Name == r.target.Name || !undone && r.launchesAlike():
+	case r.stable.Name == r.target.Name || !byHand && r.launchesAlike():
 		return "the stable revision would launch the same nodes"
 	}
 	return ""

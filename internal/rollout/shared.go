@@ -46,7 +46,7 @@ func (p peers) rolling(peer *cluster.Pool) bool {
 // condemning returns a peer whose own gates have failed the change.
 func (p peers) condemning() *cluster.Pool {
 	for _, peer := range p.pools {
-		if failure := peer.Status.Rollout.Failure; failure != nil && failure.NodePool == "" && !Undone(failure) && p.rolling(peer) {
+		if failure := peer.Status.Rollout.Failure; failure != nil && failure.NodePool == "" && !undone(failure) && p.rolling(peer) {
 			return peer
 		}
 	}

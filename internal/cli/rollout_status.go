@@ -1,0 +1,230 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/controller"
+)
+
+const (
+	rolloutPoll = 500 * time.Millisecond
+	// barWidth is shared among the waves, each of which gets at least one cell.
+	barWidth = 40
+)
+
+func newRolloutStatusCommand(c *connection) *cobra.Command {
+	var watch bool
+	var timeout time.Duration
+	cmd := &cobra.Command{
+		Use:   "status POOL",
+		Short: "Show a pool's rollout; exit 1 if it has failed",
+		Args:  exactlyOnePool,
+	}
+	format := addOutputFlag(cmd)
+	cmd.Flags().BoolVarP(&watch, "watch", "w", false, "follow the rollout until it finishes or fails")
+	cmd.Flags().DurationVar(&timeout, "timeout", 0, "with --watch, give up after this long (default never)")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		kube, err := c.client()
+		if err != nil {
+			return err
+		}
+		ctx := cmd.Context()
+		if timeout > 0 {
+			var cancel context.CancelFunc
+			ctx, cancel = context.WithTimeoutCause(ctx, timeout, fmt.Errorf("the rollout has not finished within %s", timeout))
+			defer cancel()
+		}
+		view, err := followRollout(ctx, kube, args[0], watch, func(view rolloutView, first bool) {
+			if !format.isJSON() {
+				view.write(cmd.OutOrStdout(), first)
+			}
+		})
+		if err == nil && format.isJSON() {
+			err = writeJSON(cmd.OutOrStdout(), view.pool.Status)
+		}
+		return cmp.Or(err, view.failure())
+	}
+	return cmd
+}
+
+// followRollout shows the pool's rollout, and with watch each change of it until it is over.
+func followRollout(ctx context.Context, kube client.Client, name string, watch bool, show func(view rolloutView, first bool)) (rolloutView, error) {
+	var last rolloutView
+	for {
+		view, err := readRollout(ctx, kube, name)
+		if err != nil {
+			return rolloutView{}, cmp.Or(context.Cause(ctx), err)
+		}
+		if last.pool == nil || view.progress() != last.progress() {
+			show(view, last.pool == nil || last.pool.Status.Rollout.Change != view.pool.Status.Rollout.Change)
+		}
+		if last = view; !watch || view.finished() || view.failure() != nil {
+			return view, nil
+		}
+		select {
+		case <-ctx.Done():
+			return rolloutView{}, context.Cause(ctx)
+		case <-time.After(rolloutPoll):
+		}
+	}
+}
+
+// rolloutView is a pool at one moment.
+type rolloutView struct {
+	pool *v1.NodePool
+	// current is false while the status lags behind an edit or a command.
+	current bool
+	// led is false while no controller runs.
+	led bool
+}
+
+func readRollout(ctx context.Context, kube client.Client, name string) (rolloutView, error) {
+	pool, err := readPool(ctx, kube, name)
+	if err != nil {
+		return rolloutView{}, err
+	}
+	class := &v1.EC2NodeClass{}
+	if err := kube.Get(ctx, client.ObjectKey{Name: pool.Spec.Template.Spec.NodeClassRef.Name}, class); client.IgnoreNotFound(err) != nil {
+		return rolloutView{}, err
+	} else if err != nil {
+		class = nil
+	}
+	// Those who may read pools need not be allowed to read the Lease.
+	leader, err := controller.Leader(ctx, kube)
+	return rolloutView{pool: pool, current: pool.Judged(class) && !pool.AwaitsRolloutRequest(time.Now()), led: err != nil || leader.Held}, nil
+}
+
+func (v rolloutView) condition(kind string) *metav1.Condition {
+	if v.pool == nil || !v.current {
+		return nil
+	}
+	return meta.FindStatusCondition(v.pool.Status.Conditions, kind)
+}
+
+func (v rolloutView) finished() bool {
+	c := v.condition(v1.ConditionRolledOut)
+	return c != nil && c.Status == metav1.ConditionTrue
+}
+
+func (v rolloutView) failure() error {
+	if c := v.condition(v1.ConditionStalled); c != nil {
+		return errors.New(c.Message)
+	}
+	return nil
+}
+
+func (v rolloutView) write(w io.Writer, header bool) {
+	s := &v.pool.Status.Rollout
+	switch {
+	case !header:
+	case s.StartedAt != nil:
+		fmt.Fprintf(w, "Pool %s: revision %s -> %s\n  %s\n", v.pool.Name, cmp.Or(s.StableRevision, "none"), s.TargetRevision, s.Change)
+	default:
+		fmt.Fprintf(w, "Pool %s: revision %s\n", v.pool.Name, cmp.Or(s.TargetRevision, "none"))
+	}
+	fmt.Fprint(w, v.progress())
+}
+
+func (v rolloutView) progress() string {
+	var b strings.Builder
+	status := &v.pool.Status
+	s := &status.Rollout
+	if len(s.Waves) > 0 && s.Failure == nil {
+		fmt.Fprintf(&b, "%s %d/%d  ", waveBar(s), s.Done, s.Waves[len(s.Waves)-1])
+	}
+	switch c := v.condition(v1.ConditionRolledOut); {
+	case c == nil:
+		b.WriteString("Waiting for the controller to see the latest change")
+	case v.finished():
+		fmt.Fprintf(&b, "%s: %d of %d nodes are up to date", s.Phase, status.UpToDate, status.Nodes)
+	case s.Failure != nil:
+		fmt.Fprintf(&b, "%s: %s", s.Phase, s.Failure.Reason)
+	default:
+		fmt.Fprintf(&b, "%s: %s", c.Reason, c.Message)
+	}
+	if s.EstimatedEnd != nil {
+		fmt.Fprintf(&b, " (ends about %s)", s.EstimatedEnd.UTC().Format("Mon 15:04 MST"))
+	}
+	b.WriteString("\n")
+	for _, blocker := range s.Blockers {
+		fmt.Fprintf(&b, "  %d held: %s\n", blocker.Nodes, blocker.Message)
+	}
+	if !v.led && !v.finished() {
+		b.WriteString("  No controller is running, so nothing moves; start 'tenon controller'.\n")
+	}
+	return b.String()
+}
+
+// waveBar draws one segment a wave: # for nodes that are done, > for released ones and . for the rest.
+func waveBar(s *v1.RolloutStatus) string {
+	waves := s.Waves
+	total := max(waves[len(waves)-1], 1)
+	if len(waves) > barWidth/2 {
+		waves = []int32{total}
+	}
+	var segments []string
+	var from int32
+	for _, to := range waves {
+		size := to - from
+		cells := max(1, min(size, size*barWidth/total))
+		filled := func(upTo int32) int { return int(min(max(upTo-from, 0), size) * cells / max(size, 1)) }
+		done, released := filled(s.Done), filled(s.Done+int32(len(s.ReleasedNodes)))
+		segments = append(segments, strings.Repeat("#", done)+strings.Repeat(">", released-done)+strings.Repeat(".", int(cells)-released))
+		from = to
+	}
+	return "[" + strings.Join(segments, "|") + "]"
+}
+
+func newRolloutHistoryCommand(c *connection) *cobra.Command {
+	cmd := &cobra.Command{Use: "history POOL", Short: "List a pool's last rollouts", Args: exactlyOnePool}
+	format := addOutputFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		kube, err := c.client()
+		if err != nil {
+			return err
+		}
+		pool, err := readPool(cmd.Context(), kube, args[0])
+		if err != nil {
+			return err
+		}
+		if format.isJSON() {
+			return writeJSON(cmd.OutOrStdout(), append([]v1.RolloutRecord{}, pool.Status.History...))
+		}
+		return writeRolloutHistory(cmd.OutOrStdout(), pool)
+	}
+	return cmd
+}
+
+func writeRolloutHistory(w io.Writer, pool *v1.NodePool) error {
+	s := &pool.Status.Rollout
+	running := s.StartedAt != nil && s.Failure == nil
+	if len(pool.Status.History) == 0 && !running {
+		_, err := fmt.Fprintf(w, "Pool %s has had no rollout.\n", pool.Name)
+		return err
+	}
+	table := newTable(w)
+	fmt.Fprintln(table, "REVISION\tSTARTED\tTOOK\tOUTCOME\tNODES\tCHANGE")
+	for _, r := range pool.Status.History {
+		change := r.Change
+		if r.Message != "" {
+			change += " (" + r.Message + ")"
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%d\t%s\n", r.Revision, r.StartedAt.UTC().Format(time.RFC3339), r.EndedAt.Sub(r.StartedAt.Time), r.Outcome, r.Nodes, change)
+	}
+	if running {
+		fmt.Fprintf(table, "%s\t%s\t-\t%s\t%d\t%s\n", s.TargetRevision, s.StartedAt.UTC().Format(time.RFC3339), s.Phase, s.Done, s.Change)
+	}
+	return table.Flush()
+}
