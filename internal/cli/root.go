@@ -57,6 +57,7 @@ func newRootCommand() *cobra.Command {
 		newControllerCommand(c),
 		newSweepCommand(c),
 		newTeardownCommand(c),
+		newRolloutCommand(c),
 		newVersionCommand(),
 	)
 	return root
