@@ -59,7 +59,8 @@ func (a *arbiter) expire(p *pool) []Nomination {
 }
 
 func (a *arbiter) endLife(p *pool, n *cluster.Node) {
-	if n.Leaving() {
+	// A voluntary departure could be called off or wait for ever, so it is overtaken.
+	if d := n.Claim.Status.Departure; n.Leaving() && (d == nil || !d.Reason.Voluntary() || terminating(n)) {
 		return
 	}
 	message := fmt.Sprintf("reached maxLifetime (%s)", lifetimeOf(p.Pool, n).MaxLifetime)

@@ -67,7 +67,7 @@ func (m *meter) leave(n *cluster.Node) {
 
 // take counts a node of the fleet as leaving from now on.
 func (m *meter) take(n *cluster.Node, start Start) {
-	if !n.Initialized() {
+	if !n.Initialized() || n.Leaving() {
 		return
 	}
 	if !n.Ready() {

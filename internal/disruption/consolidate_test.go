@@ -1,0 +1,230 @@
+package disruption
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/catalog"
+	ct "github.com/tenon-sh/tenon/internal/cluster/clustertest"
+	"github.com/tenon-sh/tenon/internal/drain"
+)
+
+func TestEmptyNode(t *testing.T) {
+	disposable := ct.Annotate(v1.AnnotationAllowEviction, "true")
+	for name, tc := range map[string]struct {
+		edit func(f *fixture, m ct.Machine)
+		held string
+	}{
+		"goes":                     {edit: func(*fixture, ct.Machine) {}},
+		"goes with a DaemonSet":    {edit: func(f *fixture, _ ct.Machine) { f.Add(ct.Bind(ct.Pod("agent", "1", ct.OwnedBy("DaemonSet")), "idle")) }},
+		"goes with allow-eviction": {edit: func(f *fixture, _ ct.Machine) { f.Add(ct.Bind(ct.Pod("filler", "1", disposable), "idle")) }},
+		"stays if only launched for such a pod": {held: HeldByNoRoom, edit: func(f *fixture, m ct.Machine) {
+			f.Add(ct.Bind(ct.Pod("filler", "1", disposable), "idle"))
+			m.Claim.Spec.Pods = []string{"default/filler"}
+		}},
+		"stays for consolidateAfter": {held: HeldByActivity, edit: func(f *fixture, m ct.Machine) {
+			m.Claim.Status.LastPodEventTime = &metav1.Time{Time: f.now.Add(-299 * time.Second)}
+		}},
+		"stays after an event not yet written": {held: HeldByActivity, edit: func(f *fixture, _ ct.Machine) { f.in.PodEvents = map[string]time.Time{"idle": f.now} }},
+		"stays for ever with Never":            {held: HeldByPolicy, edit: func(f *fixture, _ ct.Machine) { f.rules.ConsolidateAfter = v1.Never }},
+		"stays for minNodes":                   {held: HeldByMinNodes, edit: func(f *fixture, _ ct.Machine) { f.pool.Spec.MinNodes = 1 }},
+		"stays for minNodeAge":                 {held: HeldByAge, edit: func(f *fixture, _ ct.Machine) { f.rules.MinNodeAge = "25h" }},
+		"stays as a canary":                    {held: HeldByCanary, edit: func(f *fixture, _ ct.Machine) { f.in.Shielded = sets.New("idle") }},
+		"stays for a pending pod":              {held: HeldByArrivals, edit: func(f *fixture, _ ct.Machine) { f.Pending(ct.Pod("web", "1")) }},
+		"stays with do-not-consolidate": {held: drain.DoNotDisrupt, edit: func(_ *fixture, m ct.Machine) {
+			m.Node.Annotations = map[string]string{v1.AnnotationKarpenterDoNotConsolidate: "true"}
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t)
+			f.rules.ConsolidationPolicy = v1.ConsolidateWhenEmpty
+			tc.edit(f, f.node("idle", "S"))
+			if tc.held != "" {
+				f.held("idle", tc.held)
+				assert.Nil(t, f.decide().Verdicts["idle"].Blocker())
+				return
+			}
+			action := f.only()
+			assert.Equal(t, v1.ReasonEmpty, action.Reason)
+			assert.Empty(t, action.Replacements)
+		})
+	}
+}
+
+func TestEmptyNodesGoDownToMinNodesDearestFirst(t *testing.T) {
+	f := newFixture(t)
+	f.pool.Spec.MinNodes = 1
+	f.node("a", "S")
+	f.node("b", "L")
+	f.node("c", "M")
+	assert.Equal(t, []string{"b", "c"}, going(f.decide()))
+}
+
+func TestNodeWhosePodsFitElsewhereIsRemoved(t *testing.T) {
+	f := newFixture(t)
+	f.node("a", "M", ct.Pod("web", "3"))
+	f.node("b", "M", ct.Pod("api", "1"))
+	action := f.only()
+	assert.Equal(t, []string{"b"}, names(action.Nodes))
+	assert.Empty(t, action.Replacements)
+	assert.InDelta(t, 0.20, action.Saving, 1e-9)
+
+	f.rules.ConsolidationPolicy = v1.ConsolidateWhenEmpty
+	f.held("b", HeldByPolicy)
+}
+
+func TestNodeIsReplacedOnlyByTypesThatSaveEnough(t *testing.T) {
+	f := newFixture(t, ct.Type("dear", 4, 16, 0.200), ct.Type("close", 4, 16, 0.195), ct.Type("cheap", 4, 16, 0.170))
+	f.node("a", "dear", ct.Pod("web", "3"))
+	assert.Equal(t, []string{"cheap"}, f.only().Replacements[0].InstanceTypes)
+	f.rules.MinSavingPercent = new(int32(20))
+	assert.Contains(t, f.held("a", HeldByNoSaving).Message, "20%")
+}
+
+func TestTwoNodesAreRepackedIntoOne(t *testing.T) {
+	f := newFixture(t, ct.Type("c5a.xlarge", 4, 8, 0.154), ct.Type("m6a.xlarge", 4, 16, 0.1728))
+	f.rules.Budgets = []v1.Budget{{Nodes: "2"}}
+	for _, name := range []string{"a", "b"} {
+		f.node(name, "c5a.xlarge", ct.Pod(name, "1500m", ct.Request("memory", "5632Mi")))
+	}
+	action := f.only()
+	assert.Len(t, action.Nodes, 2)
+	require.Len(t, action.Replacements, 1)
+	assert.Equal(t, []string{"m6a.xlarge"}, action.Replacements[0].InstanceTypes)
+
+	f.rules.Budgets[0].Nodes = "1"
+	assert.Empty(t, f.decide().Actions)
+}
+
+func TestSeveralNodesAreRepackedIntoSeveral(t *testing.T) {
+	f := newFixture(t, ct.Type("M", 4, 16, 0.20), ct.Type("XL", 10, 40, 0.50))
+	for i := range 8 {
+		f.node(fmt.Sprint("n", i), "M", ct.Pod(fmt.Sprint("web", i), "2500m"))
+	}
+	action := f.only()
+	assert.Len(t, action.Nodes, 8)
+	assert.Len(t, action.Replacements, 2)
+	assert.InDelta(t, 0.60, action.Saving, 1e-9)
+}
+
+func TestBackToCheaperCapacityAfterAFallback(t *testing.T) {
+	for _, capacity := range []string{v1.CapacitySpot, v1.CapacityReserved} {
+		t.Run(capacity, func(t *testing.T) {
+			small := ct.Offer(ct.Type("S", 2, 8, 0.10), capacity, 0.03)
+			cheap := small.Offerings[3:]
+			for i := range cheap {
+				cheap[i].Unavailable = true
+				if capacity == v1.CapacityReserved {
+					cheap[i].ReservationID, cheap[i].ReservationSlots = fmt.Sprint("cr-", i), 1
+					cheap[i].Labels[v1.LabelReservationID] = cheap[i].ReservationID
+				}
+			}
+			f := newFixture(t, small)
+			f.pool.Spec.Template.Spec.Requirements = []v1.Requirement{ct.Require(v1.LabelCapacityType, v1.OpIn, capacity, v1.CapacityOnDemand)}
+			f.busy(f.pool, 1)
+			f.held("default0", HeldByNoSaving)
+
+			available := *small
+			available.Offerings = append([]catalog.Offering(nil), small.Offerings...)
+			available.Offerings[3].Unavailable = false
+			f.Types = []*catalog.InstanceType{&available}
+			assert.Equal(t, []string{capacity}, f.only().Replacements[0].CapacityTypes, "a fallback would save nothing")
+		})
+	}
+}
+
+func TestSpotToSpot(t *testing.T) {
+	spot := func(name string, cpus int64, price float64) *catalog.InstanceType {
+		instanceType := ct.Type(name, cpus, 4*cpus, 0)
+		instanceType.Offerings = nil
+		return ct.Offer(instanceType, v1.CapacitySpot, price)
+	}
+	peers := func(count int) (types []*catalog.InstanceType) {
+		for i := range count {
+			types = append(types, spot(fmt.Sprint("peer", i), 4, 0.05))
+		}
+		return types
+	}
+	for name, tc := range map[string]struct {
+		others []*catalog.InstanceType
+		goes   bool
+	}{
+		"shrinks to a smaller type":       {[]*catalog.InstanceType{spot("small", 2, 0.04)}, true},
+		"moves to a wide, cheaper choice": {peers(15), true},
+		"does not chase a few low prices": {peers(3), false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t, append(tc.others, spot("M", 4, 0.08))...)
+			f.pool.Spec.Template.Spec.Requirements = []v1.Requirement{ct.Require(v1.LabelCapacityType, v1.OpIn, v1.CapacitySpot)}
+			f.node("a", "M", ct.Pod("web", "1"))
+			assert.Equal(t, tc.goes, len(f.decide().Actions) == 1)
+		})
+	}
+}
+
+func TestAFallInAllPricesIsNoSaving(t *testing.T) {
+	f := newFixture(t)
+	f.busy(f.pool, 1)[0].Claim.Status.Instance.PricePerHour = "0.5"
+	f.held("default0", HeldByNoSaving)
+}
+
+func TestBalancedWeighsSavingAgainstPodsMoved(t *testing.T) {
+	f := newFixture(t, ct.Type("dear", 4, 16, 0.20), ct.Type("cheap", 4, 16, 0.18), ct.Type("bargain", 2, 8, 0.05))
+	f.rules.ConsolidationPolicy = v1.ConsolidateBalanced
+	f.node("crowded", "dear", ct.Pods("web", 39, "100m")...)
+	f.node("quiet", "dear", ct.Pod("api", "1"))
+	assert.Equal(t, []string{"quiet"}, going(f.decide()))
+	f.held("crowded", HeldByPolicy)
+}
+
+func TestNodesBeyondTheBudgetAreQueuedOnlyIfTheyWouldGo(t *testing.T) {
+	f := newFixture(t)
+	f.rules.Budgets = []v1.Budget{{Nodes: "1"}}
+	f.node("a", "L", ct.Pod("a", "1"))
+	f.node("b", "L", ct.Pod("b", "2"))
+	f.node("c", "L", ct.Pod("c", "5"))
+	f.node("full", "L", ct.Pod("full", "8"))
+	d := f.decide()
+	assert.Equal(t, []string{"a"}, going(d))
+	assert.True(t, d.Verdicts["b"].Queued(), verdicts(d))
+	assert.False(t, d.Verdicts["c"].Queued())
+	assert.Equal(t, HeldByNoSaving, d.Verdicts["full"].Hold.Reason)
+}
+
+func TestSpareCapacityHalvesEachHalfLife(t *testing.T) {
+	setUp := func(nodes int, pods func(i int) []*corev1.Pod) *fixture {
+		f := newFixture(t)
+		f.rules.ScaleDownHalfLife, f.rules.ConsolidationPolicy = "1h", v1.ConsolidateWhenEmpty
+		for i := range nodes {
+			f.node(fmt.Sprint("n", i), "S", pods(i)...)
+		}
+		return f
+	}
+	peak := setUp(16, func(i int) []*corev1.Pod { return ct.Pods(fmt.Sprint("web", i), 1, "2") })
+	peak.now = peak.now.Add(-10 * time.Hour)
+	ledger, left := peak.decide().Ledger, 16
+	for hour, want := range []int{16, 8, 4, 2, 1} {
+		f := setUp(left, func(int) []*corev1.Pod { return nil })
+		f.now, f.in.Ledger = f.now.Add(time.Duration(hour)*time.Hour), ledger
+		d := f.decide()
+		left -= len(d.Actions)
+		require.Equal(t, want, left, "after %d hours", hour)
+		if hour > 0 {
+			assert.Equal(t, ledger.Spare, d.Ledger.Spare, "decay needs no write")
+		}
+		ledger = d.Ledger
+	}
+	last := setUp(1, func(int) []*corev1.Pod { return nil })
+	last.now, last.in.Ledger = last.now.Add(4*time.Hour), ledger
+	last.now = last.held("n0", HeldByHalfLife).Until
+	assert.WithinDuration(t, ct.Now().Add(5*time.Hour), last.now, time.Second)
+	last.only()
+}

@@ -1,0 +1,78 @@
+package disruption
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/cluster"
+	ct "github.com/tenon-sh/tenon/internal/cluster/clustertest"
+	"github.com/tenon-sh/tenon/internal/drain"
+)
+
+func TestRecheck(t *testing.T) {
+	closeWindow := func(f *fixture) { f.rules.Windows = []v1.Window{{Schedule: "0 11 * * *", Duration: "1h"}} }
+	for name, tc := range map[string]struct {
+		heir string
+		edit func(f *fixture, old ct.Machine)
+		want string
+	}{
+		"nothing has changed":           {},
+		"the replacement saves nothing": {heir: "L", want: HeldByNoSaving},
+		"a protected pod has landed": {want: drain.DoNotDisrupt, edit: func(f *fixture, _ ct.Machine) {
+			f.Add(ct.Bind(ct.Pod("batch", "100m", ct.Annotate(v1.AnnotationDoNotDisrupt, "true")), "old"))
+		}},
+		"others have taken the room": {want: HeldByNoRoom, edit: func(f *fixture, _ ct.Machine) { f.Add(ct.Bind(ct.Pod("late", "1500m"), "heir")) }},
+		"the window has closed":      {want: HeldByWindow, edit: func(f *fixture, _ ct.Machine) { closeWindow(f) }},
+		"a rollback needs no window": {edit: func(f *fixture, old ct.Machine) {
+			closeWindow(f)
+			old.Claim.Status.Departure.Reason, old.Claim.Status.Departure.Rollback = v1.ReasonDrifted, true
+		}},
+		"the cluster is paused": {want: HeldByPause, edit: func(f *fixture, _ ct.Machine) {
+			f.settings.Annotations = map[string]string{v1.AnnotationPaused: "true"}
+		}},
+		"another node has broken": {want: HeldByBudget, edit: func(f *fixture, _ ct.Machine) {
+			f.rules.Budgets = []v1.Budget{{Nodes: "1"}}
+			notReady(f.busy(f.pool, 1)[0])
+		}},
+		"another drain is using the PodDisruptionBudget": {edit: func(f *fixture, _ ct.Machine) { f.pdb("web", "web", 0, 3, 2) }},
+		"the PodDisruptionBudget will never allow it":    {want: drain.PodDisruptionBudget, edit: func(f *fixture, _ ct.Machine) { f.pdb("web", "web", 0, 1, 1) }},
+		"the node is no longer empty": {want: HeldByActivity, edit: func(_ *fixture, old ct.Machine) {
+			old.Claim.Status.Departure.Reason = v1.ReasonEmpty
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t)
+			old := f.node("old", "L", ct.Pod("web", "1"))
+			f.depart(v1.ReasonUnderutilized, v1.PhaseReplacing, old)
+			old.Claim.Status.Departure.Replacements = []string{"heir"}
+			if tc.heir == "" {
+				tc.heir = "S"
+			}
+			f.node("heir", tc.heir).Claim.Spec.Replaces = []string{"old"}
+			if tc.edit != nil {
+				tc.edit(f, old)
+			}
+			s := f.Snapshot()
+			blocker := Recheck(s, []*cluster.Node{s.Node("old")}, f.now)
+			if tc.want == "" {
+				assert.Nil(t, blocker)
+				return
+			}
+			require.NotNil(t, blocker)
+			assert.Equal(t, tc.want, blocker.Reason)
+		})
+	}
+}
+
+func TestRecheckUnderAShrunkBudgetLetsTheFirstActionGo(t *testing.T) {
+	f := newFixture(t)
+	f.rules.Budgets = []v1.Budget{{Nodes: "1"}}
+	f.depart(v1.ReasonEmpty, v1.PhaseReplacing, f.node("a", "S"))
+	f.depart(v1.ReasonEmpty, v1.PhaseReplacing, f.node("b", "S"))
+	s := f.Snapshot()
+	assert.Nil(t, Recheck(s, s.Nodes[:1], f.now))
+	assert.NotNil(t, Recheck(s, s.Nodes[1:], f.now))
+}

@@ -1,0 +1,319 @@
+package disruption
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/catalog"
+	"github.com/tenon-sh/tenon/internal/cluster"
+	ct "github.com/tenon-sh/tenon/internal/cluster/clustertest"
+	"github.com/tenon-sh/tenon/internal/scheduler"
+)
+
+// world plays a cluster forward on a fake clock. The decisions are the real ones. Around them it
+// stands in for EC2, the executor and kube-scheduler, which like the real one knows nothing of any
+// plan: it takes evicted pods in any order and puts each on the least allocated node.
+type world struct {
+	mirror *cluster.Mirror
+	types  []*catalog.InstanceType
+	random *rand.Rand
+	now    time.Time
+	ledger Ledger
+	serial int
+	// outdated names the claims that are nominated as drifted.
+	outdated map[string]bool
+	// anyOffering makes EC2 take any of a claim's choices, instead of the cheapest.
+	anyOffering bool
+	// onStart and onDrain see each action as it is chosen, and as its pods are about to be evicted.
+	onStart func(*cluster.Snapshot, Action)
+	onDrain func(*cluster.Snapshot, []*cluster.Node)
+
+	moves              map[string]int
+	evictions, actions int
+	abandoned          int
+}
+
+func newWorld(seed uint64, types []*catalog.InstanceType, pools ...*v1.NodePool) *world {
+	w := &world{
+		mirror: cluster.NewMirror(), types: types, random: rand.New(rand.NewPCG(seed, 0)), now: ct.Now(),
+		outdated: map[string]bool{}, moves: map[string]int{},
+		onStart: func(*cluster.Snapshot, Action) {}, onDrain: func(*cluster.Snapshot, []*cluster.Node) {},
+	}
+	for _, pool := range pools {
+		w.mirror.Set(pool)
+		w.mirror.Set(ct.Revision(pool, 1))
+	}
+	return w
+}
+
+func (w *world) snapshot() *cluster.Snapshot {
+	s := w.mirror.Snapshot(func(*v1.NodePool, *v1.NodePoolRevision) []*catalog.InstanceType { return w.types })
+	s.KubernetesVersion = "1.37"
+	return s
+}
+
+func (w *world) name(prefix string) string {
+	w.serial++
+	return fmt.Sprintf("%s-%05d", prefix, w.serial)
+}
+
+// populate launches nodes for the pods, and binds them as planned.
+func (w *world) populate(pods []*corev1.Pod) {
+	for _, p := range pods {
+		w.mirror.Set(p)
+	}
+	for _, planned := range scheduler.Provision(w.snapshot(), w.now).Nodes {
+		claim := w.claim(planned.Spec)
+		w.boot(w.snapshot(), claim)
+		for _, p := range planned.Pods {
+			w.bind(p, claim.Name)
+		}
+	}
+}
+
+func (w *world) claim(spec v1.NodeClaimSpec) *v1.NodeClaim {
+	name := w.name(spec.NodePool)
+	claim := &v1.NodeClaim{Spec: spec, ObjectMeta: metav1.ObjectMeta{Name: name, UID: types.UID(name), CreationTimestamp: metav1.NewTime(w.now)}}
+	w.mirror.Set(claim)
+	return claim
+}
+
+func (w *world) boot(s *cluster.Snapshot, claim *v1.NodeClaim) {
+	type choice struct {
+		name string
+		catalog.Offering
+	}
+	var choices []choice
+	for _, t := range w.types {
+		if !slices.Contains(claim.Spec.InstanceTypes, t.Shape.Name) {
+			continue
+		}
+		for _, o := range t.Offerings {
+			if slices.Contains(claim.Spec.Zones, o.Zone) && slices.Contains(claim.Spec.CapacityTypes, o.CapacityType) {
+				choices = append(choices, choice{t.Shape.Name, o})
+			}
+		}
+	}
+	w.random.Shuffle(len(choices), func(i, j int) { choices[i], choices[j] = choices[j], choices[i] })
+	chosen := choices[0]
+	if !w.anyOffering {
+		chosen = slices.MinFunc(choices, func(x, y choice) int { return cmp.Compare(x.Price, y.Price) })
+	}
+	claim, builder := claim.DeepCopy(), ct.New(w.types...)
+	builder.Launch(claim, chosen.name, chosen.Zone, chosen.CapacityType)
+	w.mirror.Set(builder.Join(claim, s.Pool(claim.Spec.NodePool).NodePool).Node)
+	w.mirror.Set(claim)
+}
+
+func (w *world) bind(p *cluster.Pod, node string) {
+	bound := ct.Bind(p.DeepCopy(), node)
+	bound.Status.StartTime = &metav1.Time{Time: w.now}
+	w.mirror.Set(bound)
+}
+
+func (w *world) editClaim(n *cluster.Node, edit func(*v1.NodeClaimStatus)) {
+	claim := n.Claim.DeepCopy()
+	edit(&claim.Status)
+	w.mirror.Set(claim)
+}
+
+func (w *world) editNode(n *cluster.Node, edit func(*corev1.Node)) {
+	node := n.Node.DeepCopy()
+	edit(node)
+	w.mirror.Set(node)
+}
+
+func (w *world) removePod(s *cluster.Snapshot, p *cluster.Pod) {
+	w.mirror.Delete(p.Pod)
+	if n := s.Node(p.Spec.NodeName); n != nil {
+		w.editClaim(n, func(status *v1.NodeClaimStatus) { status.LastPodEventTime = &metav1.Time{Time: w.now} })
+	}
+}
+
+// evict replaces the node's pods by pending ones of the same names.
+func (w *world) evict(n *cluster.Node) {
+	for _, p := range n.Movable() {
+		w.mirror.Delete(p.Pod)
+		again := p.DeepCopy()
+		again.UID, again.Spec.NodeName, again.Status = types.UID(w.name("pod")), "", ct.Pod("", "0").Status
+		w.mirror.Set(again)
+		w.moves[p.Key()]++
+		w.evictions++
+	}
+}
+
+// step lets time pass, and gives each part of the cluster one turn. It reports whether any had work.
+func (w *world) step(elapsed time.Duration) bool {
+	w.now = w.now.Add(elapsed)
+	busy, s := false, w.snapshot()
+	for _, n := range s.Nodes {
+		busy = busy || n.Leaving() || n.Node == nil
+		switch {
+		case n.Leaving() && !n.Claim.Status.Departure.Tentative():
+			w.evict(n)
+			w.mirror.Delete(n.Claim)
+			if n.Node != nil {
+				w.mirror.Delete(n.Node)
+			}
+		case n.Node == nil:
+			w.boot(s, n.Claim)
+		}
+	}
+	w.execute()
+	if w.schedule() > 0 || w.snapshot().Pools[0].Spec.MinNodes > 0 {
+		for _, planned := range scheduler.Provision(w.snapshot(), w.now).Nodes {
+			w.claim(planned.Spec)
+			busy = true
+		}
+	}
+	return w.arbitrate() || busy
+}
+
+func (w *world) execute() {
+	s, actions := w.snapshot(), map[string][]*cluster.Node{}
+	for _, n := range s.Nodes {
+		if d := n.Claim.Status.Departure; d.Tentative() {
+			actions[d.Action] = append(actions[d.Action], n)
+		}
+	}
+	var draining []*cluster.Node
+	for _, id := range slices.Sorted(maps.Keys(actions)) {
+		nodes := actions[id]
+		blocker := Recheck(s, nodes, w.now)
+		if blocker == nil {
+			w.onDrain(s, nodes)
+			draining = append(draining, nodes...)
+		} else {
+			w.abandoned++
+		}
+		for _, n := range nodes {
+			w.editClaim(n, func(status *v1.NodeClaimStatus) {
+				if status.Departure.Phase = v1.PhaseDraining; blocker != nil {
+					status.Abandoned = &v1.Abandonment{Reason: status.Departure.Reason, Cause: blocker.Reason, RetryAt: metav1.NewTime(w.now.Add(time.Minute))}
+					status.Departure = nil
+				}
+			})
+		}
+	}
+	for _, n := range draining {
+		w.evict(n)
+	}
+}
+
+// schedule binds pending pods, and returns how many found no node.
+func (w *world) schedule() (unplaced int) {
+	s := w.snapshot()
+	type host struct {
+		*cluster.Node
+		free   cluster.Resources
+		marked bool
+	}
+	var hosts []*host
+	for _, n := range s.Nodes {
+		if n.Ready() && (!n.Leaving() || n.Claim.Status.Departure.Tentative()) {
+			h := &host{n, n.Allocatable(), Marked(n)}
+			h.free.Add(&n.Requested, -1)
+			hosts = append(hosts, h)
+		}
+	}
+	pending := slices.Clone(s.Pending)
+	w.random.Shuffle(len(pending), func(i, j int) { pending[i], pending[j] = pending[j], pending[i] })
+	for _, p := range pending {
+		var best *host
+		bestScore, selector := -1.0, labels.SelectorFromValidatedSet(p.Spec.NodeSelector)
+		for _, h := range hosts {
+			if !h.free.Holds(&p.Requests) || !selector.Matches(labels.Set(h.Labels())) {
+				continue
+			}
+			// The default plugins: TaintToleration with weight 3, and LeastAllocated and BalancedAllocation with 1.
+			cpu := float64(h.free.CPU-p.Requests.CPU) / float64(h.Allocatable().CPU)
+			memory := float64(h.free.Memory-p.Requests.Memory) / float64(h.Allocatable().Memory)
+			score := (cpu+memory)/2 + 1 - max(cpu-memory, memory-cpu)/2
+			if !h.marked {
+				score += 3
+			}
+			if score > bestScore {
+				best, bestScore = h, score
+			}
+		}
+		if best == nil {
+			unplaced++
+			continue
+		}
+		best.free.Add(&p.Requests, -1)
+		w.bind(p, best.Name())
+	}
+	return unplaced
+}
+
+func (w *world) arbitrate() bool {
+	s := w.snapshot()
+	in := Input{Ledger: w.ledger}
+	for _, n := range s.Nodes {
+		if w.outdated[n.Claim.Name] && n.Initialized() && !n.Leaving() {
+			in.Nominations = append(in.Nominations, Nomination{Node: n, Reason: v1.ReasonDrifted, Message: "drifted", MaxSurge: 1})
+		}
+	}
+	d := Decide(s, in, w.now)
+	w.ledger = d.Ledger
+	for _, n := range s.Nodes {
+		verdict := d.Verdicts[n.Claim.Name]
+		if wanted := verdict.Queued() || verdict.Goes(); n.Node != nil && !n.Leaving() && wanted != Marked(n) {
+			w.editNode(n, func(node *corev1.Node) {
+				if node.Spec.Taints = nil; wanted {
+					node.Spec.Taints = []corev1.Taint{{Key: v1.TaintCandidate, Effect: corev1.TaintEffectPreferNoSchedule}}
+				}
+			})
+		}
+	}
+	for _, action := range d.Actions {
+		w.onStart(w.snapshot(), action)
+		w.actions++
+		departure := v1.Departure{Reason: action.Reason, Phase: v1.PhaseReplacing, StartedAt: metav1.NewTime(w.now), Action: w.name("action"), DrainFirst: action.DrainFirst}
+		for _, spec := range action.Replacements {
+			departure.Replacements = append(departure.Replacements, w.claim(spec).Name)
+		}
+		for _, n := range action.Nodes {
+			w.editClaim(n, func(status *v1.NodeClaimStatus) { status.Departure = departure.DeepCopy() })
+		}
+	}
+	return len(d.Actions) > 0
+}
+
+// settle steps until nothing has happened for longer than consolidateAfter, and reports whether that came about.
+func (w *world) settle() bool {
+	quiet := 0
+	for range 3000 {
+		if quiet++; w.step(time.Minute) {
+			quiet = 0
+		}
+		if quiet > 7 {
+			return true
+		}
+	}
+	return false
+}
+
+func (w *world) cost() (sum float64) {
+	for _, n := range w.snapshot().Nodes {
+		sum += n.Price()
+	}
+	return sum
+}
+
+func (w *world) pods() (all []*cluster.Pod) {
+	for _, n := range w.snapshot().Nodes {
+		all = append(all, n.Pods...)
+	}
+	return all
+}
