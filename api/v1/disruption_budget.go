@@ -4,6 +4,7 @@ package v1
 // +kubebuilder:validation:XValidation:rule="has(self.schedule) == has(self.duration)",message="schedule and duration go together; set both or neither",fieldPath=".duration"
 // +kubebuilder:validation:XValidation:rule="has(self.schedule) || !has(self.timeZone)",message="timeZone applies to a schedule; add one or remove timeZone",fieldPath=".timeZone"
 // +kubebuilder:validation:XValidation:rule="!has(self.duration) || self.duration.matches('[1-9]')",message="must be longer than zero",fieldPath=".duration"
+// +kubebuilder:validation:XValidation:rule="!has(self.per) || self.per.matches('[1-9]')",message="must be longer than zero",fieldPath=".per"
 type Budget struct {
 	// How many nodes may be disrupted at once: a count, or a percentage, which rounds up.
 	// Nodes that are not Ready or are leaving for any reason count against it.

@@ -169,6 +169,9 @@ spec:
                       - fieldPath: .duration
                         message: must be longer than zero
                         rule: '!has(self.duration) || self.duration.matches(''[1-9]'')'
+                      - fieldPath: .per
+                        message: must be longer than zero
+                        rule: '!has(self.per) || self.per.matches(''[1-9]'')'
                     maxItems: 50
                     type: array
                   consolidateAfter:
