@@ -58,6 +58,11 @@ func newRootCommand() *cobra.Command {
 		newSweepCommand(c),
 		newTeardownCommand(c),
 		newRolloutCommand(c),
+		newStatusCommand(c),
+		newExplainCommand(c),
+		newPauseCommand(c),
+		newResumeCommand(c),
+		newAvoidZoneCommand(c),
 		newVersionCommand(),
 	)
 	return root

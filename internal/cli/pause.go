@@ -1,0 +1,187 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+)
+
+// scope is what a pause or an avoided zone applies to: one pool, or the cluster if that is empty.
+type scope struct{ pool string }
+
+// scopeOf refuses an empty argument, which an unset shell variable gives and which would mean the whole cluster.
+func scopeOf(args []string) (scope, error) {
+	if len(args) == 0 {
+		return scope{}, nil
+	}
+	if args[0] == "" {
+		return scope{}, errors.New("the pool's name is empty; leave it out to act on the whole cluster")
+	}
+	return scope{args[0]}, nil
+}
+
+func (s scope) String() string {
+	if s.pool == "" {
+		return "the cluster"
+	}
+	return "pool " + s.pool
+}
+
+// annotate sets an annotation to what edit makes of the present ones, or removes it if that is
+// empty. It returns the restrictions that the object declares in its spec.
+func (s scope) annotate(ctx context.Context, c client.Client, key string, edit func(annotations map[string]string) string) (v1.Restrictions, error) {
+	var declared *v1.Restrictions
+	raced := func(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
+	err := retry.OnError(retry.DefaultBackoff, raced, func() error {
+		var obj client.Object
+		obj, declared = s.object()
+		err := c.Get(ctx, client.ObjectKeyFromObject(obj), obj)
+		value := edit(obj.GetAnnotations())
+		if apierrors.IsNotFound(err) && s.pool == "" {
+			if value == "" {
+				return nil
+			}
+			obj.SetAnnotations(map[string]string{key: value})
+			return c.Create(ctx, obj)
+		}
+		if err != nil {
+			return err
+		}
+		before, _ := obj.DeepCopyObject().(client.Object)
+		annotations := obj.GetAnnotations()
+		if annotations == nil {
+			annotations = map[string]string{}
+		}
+		if annotations[key] = value; value == "" {
+			delete(annotations, key)
+		}
+		obj.SetAnnotations(annotations)
+		return c.Patch(ctx, obj, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
+	})
+	switch {
+	case meta.IsNoMatchError(err):
+		err = errors.New("this cluster has no Tenon resources; check --context")
+	case apierrors.IsNotFound(err):
+		err = fmt.Errorf("there is no pool %q; 'tenon status' lists them", s.pool)
+	}
+	return *declared, err
+}
+
+func (s scope) object() (client.Object, *v1.Restrictions) {
+	if s.pool == "" {
+		settings := &v1.ClusterSettings{ObjectMeta: metav1.ObjectMeta{Name: v1.ClusterSettingsName}}
+		return settings, &settings.Spec.Disruption.Restrictions
+	}
+	pool := &v1.NodePool{ObjectMeta: metav1.ObjectMeta{Name: s.pool}}
+	return pool, &pool.Spec.Disruption.Restrictions
+}
+
+// endOf returns when a --for flag runs out, or the zero time where it is not given.
+func endOf(cmd *cobra.Command, span time.Duration) (time.Time, error) {
+	if !cmd.Flags().Changed("for") {
+		return time.Time{}, nil
+	}
+	if span <= 0 {
+		return time.Time{}, errors.New("--for must be longer than zero, such as 2h")
+	}
+	return time.Now().Add(span).UTC().Round(time.Second), nil
+}
+
+func newPauseCommand(c *connection) *cobra.Command {
+	var span time.Duration
+	cmd := &cobra.Command{
+		Use:   "pause [POOL]",
+		Short: "Stop voluntary disruption in a pool, or in the whole cluster",
+		Long: `Stop consolidation, expiry, rollouts and the emptying of deleted pools.
+Scale-up, interruptions and repair go on, and drains that have begun are finished.
+The pause is an annotation, so a GitOps self-heal leaves it alone.`,
+		Example: "  tenon pause\n  tenon pause batch --for 2h",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			target, scopeErr := scopeOf(args)
+			until, spanErr := endOf(cmd, span)
+			if err := errors.Join(scopeErr, spanErr); err != nil {
+				return err
+			}
+			kube, err := c.client()
+			if err != nil {
+				return err
+			}
+			value, end := "true", "it is resumed"
+			if !until.IsZero() {
+				value = until.Format(time.RFC3339)
+				end = value
+			}
+			if _, err := target.annotate(cmd.Context(), kube, v1.AnnotationPaused, func(map[string]string) string { return value }); err != nil {
+				return err
+			}
+			fmt.Fprintf(cmd.OutOrStdout(), "Paused voluntary disruption in %s until %s.\n", target, end)
+			return nil
+		},
+	}
+	cmd.Flags().DurationVar(&span, "for", 0, "resume after this long, such as 2h")
+	return cmd
+}
+
+func newResumeCommand(c *connection) *cobra.Command {
+	return &cobra.Command{
+		Use:   "resume [POOL]",
+		Short: "End a pause of a pool, or of the whole cluster",
+		Args:  cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			target, err := scopeOf(args)
+			if err != nil {
+				return err
+			}
+			kube, err := c.client()
+			if err != nil {
+				return err
+			}
+			declared, err := target.annotate(cmd.Context(), kube, v1.AnnotationPaused, func(map[string]string) string { return "" })
+			if err != nil {
+				return err
+			}
+			if declared.Paused {
+				return fmt.Errorf("%s stays paused, because it sets spec.disruption.paused; change that where it is declared", target)
+			}
+			fmt.Fprintf(cmd.OutOrStdout(), "Resumed %s.\n", target)
+			others, err := otherPauses(cmd.Context(), kube, target)
+			for _, other := range others {
+				fmt.Fprintf(cmd.OutOrStdout(), "Note: %s has a pause of its own, which still holds.\n", other)
+			}
+			return err
+		},
+	}
+}
+
+// otherPauses returns the paused scopes that overlap with the one given.
+func otherPauses(ctx context.Context, c client.Reader, target scope) ([]scope, error) {
+	var paused []scope
+	check := func(s scope, annotations map[string]string, declared bool) {
+		if _, annotated := v1.PausedByAnnotation(annotations, time.Now()); annotated || declared {
+			paused = append(paused, s)
+		}
+	}
+	if target.pool != "" {
+		var settings v1.ClusterSettings
+		err := c.Get(ctx, client.ObjectKey{Name: v1.ClusterSettingsName}, &settings)
+		check(scope{}, settings.Annotations, settings.Spec.Disruption.Paused)
+		return paused, client.IgnoreNotFound(err)
+	}
+	var pools v1.NodePoolList
+	err := c.List(ctx, &pools)
+	for _, pool := range pools.Items {
+		check(scope{pool.Name}, pool.Annotations, pool.Spec.Disruption.Paused)
+	}
+	return paused, err
+}
