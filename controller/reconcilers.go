@@ -7,6 +7,7 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	"github.com/tenon-sh/tenon/controller/arbiter"
 	"github.com/tenon-sh/tenon/controller/executor"
 	"github.com/tenon-sh/tenon/controller/inplace"
 	"github.com/tenon-sh/tenon/controller/interruption"
@@ -35,6 +36,7 @@ func setUp(mgr ctrl.Manager, t *term.Term) error {
 		nodeclass.Setup,
 		inplace.Setup,
 		nodepool.Setup,
+		arbiter.Setup,
 	} {
 		if err := setup(mgr, t); err != nil {
 			return err
