@@ -79,9 +79,14 @@ func NewNode(node *corev1.Node, claim *v1.NodeClaim, pods []*Pod, revision *v1.N
 	return n
 }
 
+// OwnLabels returns the labels that Tenon has put on every node of a pool once it is initialized.
+func OwnLabels(pool string) map[string]string {
+	return map[string]string{v1.LabelNodePool: pool, v1.LabelKarpenterNodePool: pool, v1.LabelRegistered: "true", v1.LabelInitialized: "true"}
+}
+
 // expect fills in what a starting node has yet to report.
 func (n *Node) expect(types []*catalog.InstanceType) {
-	labels := map[string]string{v1.LabelNodePool: n.Pool(), v1.LabelKarpenterNodePool: n.Pool(), v1.LabelRegistered: "true", v1.LabelInitialized: "true"}
+	labels := OwnLabels(n.Pool())
 	if n.Revision != nil {
 		maps.Copy(labels, n.Revision.Spec.Template.Metadata.LabelSet())
 	}

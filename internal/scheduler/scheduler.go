@@ -1,27 +1,161 @@
 package scheduler
 
 import (
+	"cmp"
+	"slices"
+	"sync"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/version"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/catalog"
 	"github.com/tenon-sh/tenon/internal/cluster"
 )
 
 // Scheduler answers many questions about one snapshot. It is not safe for concurrent use.
-type Scheduler struct{ snapshot *cluster.Snapshot }
+type Scheduler struct {
+	snapshot *cluster.Snapshot
+	now      time.Time
+	version  *version.Version
+	daemons  func() []*daemon
+	storage  func() *storage
 
-type outcome struct{}
+	pools     []*pool
+	poolNamed map[string]*pool
+	limits    limits
+	// reserved counts the planned and unlaunched nodes of each capacity reservation.
+	reserved map[string]int
+	// tiers holds the templates that can launch, by falling weight. Within a tier, price decides.
+	tiers  [][]*template
+	stages []stage
+	// softTaints is true if any node or pool has a PreferNoSchedule taint.
+	softTaints bool
 
-// Provision plans nodes for unschedulable pods, the pods of leaving nodes, minNodes and headroom.
-func Provision(*cluster.Snapshot, time.Time) Plan { return Plan{} }
+	// hosts holds the snapshot's nodes, in its order, and then the new ones.
+	hosts []*host
+	// fullestFirst orders the snapshot's nodes for placing pods.
+	fullestFirst []*host
+	hostOf       map[*cluster.Node]*host
+	journal      []step
 
-// New returns a scheduler in which what Provision would place already has its room.
-func New(s *cluster.Snapshot, _ time.Time) *Scheduler { return &Scheduler{snapshot: s} }
+	topologies     map[string]*topology
+	tallies        map[tallyKey]*tally
+	talliesByLabel map[label][]*tally
+	talliesOfAll   []*tally
+	daemonTallies  []*tally
+	scopes         []*scope
+	scopeByID      map[string]*scope
 
-// Simulate plans for the removal of some nodes, and leaves the scheduler as it was.
-func (s *Scheduler) Simulate(Request) Plan { return Plan{} }
+	classes   map[string]*class
+	lanes     map[string]*lane
+	siteCount int
 
-// Apply makes later simulations start from the plan's result. No other plan may have been applied since it was made.
-func (s *Scheduler) Apply(Plan) {}
+	// Buffers that every run reuses.
+	key            []byte
+	roomy, landing []*host
+	scratch        host
+	packer         packer
+}
 
-// Receives reports whether pods that are not on the node yet are planned to go there.
-func (s *Scheduler) Receives(*cluster.Node) bool { return false }
+func newScheduler(snapshot *cluster.Snapshot, now time.Time) *Scheduler {
+	s := &Scheduler{
+		snapshot: snapshot, now: now, version: controlPlaneVersion(snapshot.KubernetesVersion),
+		storage: sync.OnceValue(func() *storage { return newStorage(snapshot) }),
+		limits:  newLimits(snapshot.Settings.Spec.Limits), poolNamed: map[string]*pool{}, reserved: map[string]int{},
+		hostOf:     make(map[*cluster.Node]*host, len(snapshot.Nodes)),
+		topologies: map[string]*topology{}, tallies: map[tallyKey]*tally{}, talliesByLabel: map[label][]*tally{}, scopeByID: map[string]*scope{},
+		classes: map[string]*class{}, lanes: map[string]*lane{},
+	}
+	s.daemons = sync.OnceValue(s.newDaemons)
+	s.addPools()
+	s.addHosts()
+	return s
+}
+
+func (s *Scheduler) addPools() {
+	var templates []*template
+	for _, declared := range s.snapshot.Pools {
+		p := &pool{
+			Pool: declared, limits: newLimits(declared.Spec.Limits), avoided: v1.AvoidedZones(declared.NodePool, s.snapshot.Settings, s.now),
+			zones: map[string]int{}, spare: map[string]*class{},
+		}
+		for rank := range p.Launch {
+			p.templates = append(p.templates, newTemplate(p, rank))
+			s.noteTaints(p.templates[rank].taints)
+		}
+		if !p.Closing() && p.BackedOff == "" {
+			templates = append(templates, p.templates...)
+		}
+		s.pools, s.poolNamed[p.Name] = append(s.pools, p), p
+	}
+	order := func(a, b *template) int {
+		return cmp.Or(cmp.Compare(b.pool.Spec.Weight, a.pool.Spec.Weight), cmp.Compare(a.rank, b.rank))
+	}
+	slices.SortStableFunc(templates, order)
+	for i, t := range templates {
+		if i == 0 || order(templates[i-1], t) != 0 {
+			s.tiers = append(s.tiers, nil)
+		}
+		s.tiers[len(s.tiers)-1] = append(s.tiers[len(s.tiers)-1], t)
+	}
+	s.stages = stagesOf(len(s.tiers))
+}
+
+func (s *Scheduler) noteTaints(taints []corev1.Taint) {
+	s.softTaints = s.softTaints || slices.ContainsFunc(taints, func(t corev1.Taint) bool { return t.Effect == corev1.TaintEffectPreferNoSchedule })
+}
+
+func (s *Scheduler) addHosts() {
+	hosts := make([]host, len(s.snapshot.Nodes))
+	var repellers []*tally
+	for i, n := range s.snapshot.Nodes {
+		h := &hosts[i]
+		h.id = int32(i)
+		s.adopt(h, n)
+		s.hosts, s.hostOf[n] = append(s.hosts, h), h
+		s.enrol(h, 1)
+		s.noteTaints(h.taints)
+		for _, p := range n.Repelling {
+			repellers = s.repellers(p, repellers[:0])
+			for _, t := range repellers {
+				t.count(h, 1)
+			}
+		}
+		if n.Claim != nil {
+			s.charge(h.pool, new(n.Capacity()), 1)
+			if id := n.Claim.Spec.Labels[v1.LabelReservationID]; id != "" && n.Claim.Status.Instance == nil {
+				s.reserved[id]++
+			}
+		}
+	}
+	s.fullestFirst = slices.Clone(s.hosts)
+	slices.SortFunc(s.fullestFirst, func(a, b *host) int {
+		return cmp.Or(cmp.Compare(a.shunned, b.shunned), cmp.Compare(bulk(&a.free), bulk(&b.free)), cmp.Compare(a.id, b.id))
+	})
+}
+
+// Price returns what the node costs today, in dollars an hour. Where its offering is no
+// longer listed, that is its price at launch.
+func (s *Scheduler) Price(n *cluster.Node) float64 {
+	p := s.poolNamed[n.Pool()]
+	if p == nil || len(p.Launch) == 0 || n.Claim.Status.Instance == nil {
+		return n.Price()
+	}
+	if p.byName == nil {
+		p.byName = map[string]*catalog.InstanceType{}
+		for _, t := range p.Launch[0].Types {
+			p.byName[t.Shape.Name] = t
+		}
+	}
+	instance := n.Claim.Status.Instance
+	if t := p.byName[instance.Type]; t != nil {
+		for _, o := range t.Offerings {
+			if o.Zone == instance.Zone && o.CapacityType == instance.CapacityType && o.Labels[v1.LabelTenancy] == instance.Labels[v1.LabelTenancy] {
+				return o.Price
+			}
+		}
+	}
+	return n.Price()
+}

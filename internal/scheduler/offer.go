@@ -1,0 +1,112 @@
+package scheduler
+
+import (
+	"cmp"
+	"slices"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/cluster"
+)
+
+// spotChoices is how many instance types a spot launch is left, where the pool has that many that hold the pod.
+const spotChoices = 10
+
+// offer is a new node as it is planned: one machine at one site.
+type offer struct {
+	site    *site
+	machine int
+	price   float64
+	// kept are the other machines that must hold the same pods, so that EC2 has a choice.
+	// The first few of them, as many as owed, are demanded by minValues.
+	kept []int
+	owed int
+	// room is the least, and charge the most that counts against limits, of the machines that bind it.
+	room, charge cluster.Resources
+}
+
+// newOffer returns the offer of a machine whose companions come from choices, or false if they
+// cannot meet minValues.
+func newOffer(st *site, machine int, choices bitset) (offer, bool) {
+	t := st.template
+	o := offer{site: st, machine: machine, price: st.outlet.price[machine], room: st.room[machine], charge: t.machines[machine].capacity}
+	spot := st.outlet.capacityType == v1.CapacitySpot && choices.count() >= spotChoices
+	if st.outlet.reservation != "" || len(t.minimums) == 0 && !spot {
+		return o, true
+	}
+	companions := o.companions(choices)
+	for _, m := range t.minimums {
+		seen := map[string]bool{}
+		note := func(i int) bool {
+			value, ok := t.machines[i].Labels[m.key]
+			if ok = ok && !seen[value]; ok {
+				seen[value] = true
+			}
+			return ok
+		}
+		note(machine)
+		for _, i := range o.kept {
+			note(i)
+		}
+		for _, i := range companions {
+			if len(seen) < m.values && note(i) {
+				o.kept = append(o.kept, i)
+				o.charge = o.charge.Max(t.machines[i].capacity)
+			}
+		}
+		if len(seen) < m.values {
+			return o, false
+		}
+	}
+	o.owed = len(o.kept)
+	for _, i := range companions {
+		if spot && len(o.kept) < spotChoices-1 && !slices.Contains(o.kept, i) {
+			o.kept = append(o.kept, i)
+		}
+	}
+	for _, i := range o.kept {
+		o.room = o.room.Min(st.room[i])
+	}
+	return o, true
+}
+
+// companions lists the other choices: first those that are as large, by price, and then the nearest in size.
+func (o *offer) companions(choices bitset) []int {
+	share := func(i int) float64 {
+		room := &o.site.room[i]
+		ratio := func(have, of int64) float64 { return float64(have+1) / float64(of+1) }
+		return min(ratio(room.CPU, o.room.CPU), ratio(room.Memory, o.room.Memory), ratio(room.Pods, o.room.Pods))
+	}
+	// Types of one size differ slightly in what they reserve, which is not worth a far larger companion.
+	const asLarge = 0.99
+	var large, small []int
+	for _, i := range o.site.outlet.byPrice {
+		switch {
+		case i == o.machine || !choices.has(i):
+		case share(i) >= asLarge:
+			large = append(large, i)
+		default:
+			small = append(small, i)
+		}
+	}
+	if len(large) >= spotChoices && len(o.site.template.minimums) == 0 {
+		return large
+	}
+	slices.SortStableFunc(small, func(a, b int) int { return cmp.Compare(share(b), share(a)) })
+	return append(large, small...)
+}
+
+// holding returns those of the machines that hold the load within the limits.
+func (r *run) holding(st *site, machines bitset, load *cluster.Resources) bitset {
+	t := st.template
+	return machines.filter(func(i int) bool { return st.room[i].Holds(load) && r.affords(t.pool, &t.machines[i].capacity) })
+}
+
+// cheapest returns the cheapest offer among machines that are all available and hold the load.
+func cheapest(st *site, machines bitset) (offer, bool) {
+	for _, i := range st.outlet.byPrice {
+		if machines.has(i) {
+			return newOffer(st, i, machines)
+		}
+	}
+	return offer{}, false
+}

@@ -1,0 +1,215 @@
+package scheduler
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/tenon-sh/tenon/internal/scheduler/cover"
+)
+
+// A lane is packed in batches, so that time grows in step with the number of pods.
+const (
+	batchPods   = 10_000
+	batchGroups = 1024
+)
+
+// nearly is the share of the best work per dollar at which a smaller node is preferred.
+const nearly = 0.99
+
+// packer opens nodes, one at a time, for groups of one lane.
+type packer struct {
+	*run
+	lane *lane
+	// groups are waiting, largest first.
+	groups []*group
+	// later counts the batches that follow, which need their share of a limited number of nodes.
+	later int
+
+	// The rest describes the next node.
+	seed *group
+	// urgent groups get a place on it before the others, and followers as soon as the pods they need have.
+	urgent, followers []*group
+	// demand is what the groups request, and reach the part of it that one node could take.
+	demand, reach cover.Vector
+	// worth is the price of each resource in the cheapest fractional fleet for the demand.
+	worth cover.Vector
+	// sited is true if it matters to some group where the node is.
+	sited bool
+	// exhausted is true if limits rule out every node of the lane.
+	exhausted bool
+
+	offers []cover.Offer
+	bids   []bid
+}
+
+// pack opens nodes for groups that share a lane.
+func (r *run) pack(l *lane, groups []*group) {
+	l.survey()
+	pods := 0
+	for _, g := range groups {
+		g.vector = l.vector(&g.requests)
+		pods += g.left()
+	}
+	// Dealing the groups out in turn gives each batch all sizes.
+	batches := min(len(groups), 1+max((pods-1)/batchPods, (len(groups)-1)/batchGroups))
+	p := &r.packer
+	for b := range batches {
+		*p = packer{run: r, lane: l, later: batches - b - 1, groups: p.groups[:0], offers: p.offers, bids: p.bids}
+		for i := b; i < len(groups); i += batches {
+			p.groups = append(p.groups, groups[i])
+		}
+		r.fit(p.groups, r.opened())
+		r.absorb(p.groups, l)
+		p.packAll()
+	}
+}
+
+// ending is a node that would take all the pods left at some point.
+type ending struct {
+	mark   int
+	offer  offer
+	groups []*group
+	total  float64
+}
+
+func (p *packer) packAll() {
+	best, spent := ending{total: math.Inf(1)}, 0.0
+	for p.survey() {
+		chosen := p.choose()
+		if chosen == nil {
+			p.groups = slices.DeleteFunc(p.groups, func(g *group) bool { return g == p.seed || p.exhausted })
+			continue
+		}
+		// Taking the best node each time can leave a tail that one larger node would have saved.
+		if last := p.finisher(chosen, best.total-spent); last != nil {
+			best = ending{p.mark(), last.offer, slices.Clone(p.groups), spent + last.price}
+		}
+		h := p.open(chosen.offer)
+		p.fill(h)
+		spent += chosen.price
+		p.revisit(h)
+	}
+	if best.total < nearly*spent {
+		p.rollback(best.mark)
+		p.groups = best.groups
+		p.survey()
+		p.fill(p.open(best.offer))
+	}
+}
+
+// revisit offers the older hosts again to groups that a new host's pods may have let in.
+func (p *packer) revisit(h *host) {
+	var waiting []*group
+	for _, guest := range h.guests {
+		if g := guest.group; g.left() > 0 && g.waits() && !slices.Contains(waiting, g) {
+			waiting = append(waiting, g)
+		}
+	}
+	p.fit(waiting, p.receivers)
+	p.fit(waiting, p.opened())
+	p.absorb(waiting, p.lane)
+}
+
+// survey sums up the waiting groups and picks the seed: the pod that the next node must take.
+// It reports whether any are left.
+func (p *packer) survey() bool {
+	p.groups = slices.DeleteFunc(p.groups, func(g *group) bool { return g.left() == 0 })
+	if len(p.groups) == 0 {
+		return false
+	}
+	p.demand, p.reach, p.seed, p.sited = cover.Vector{}, cover.Vector{}, p.groups[0], false
+	p.urgent, p.followers = p.urgent[:0], p.followers[:0]
+	for _, g := range p.groups {
+		left, reach := float64(g.left()), float64(min(g.left(), g.perHost))
+		for d, amount := range &g.vector {
+			p.demand[d] += amount * left
+			p.reach[d] += amount * reach
+		}
+		if len(g.rules) == 0 && g.perHost > 1 {
+			continue
+		}
+		p.sited = p.sited || slices.ContainsFunc(g.rules, func(r rule) bool { return !r.tally.topology.perHost })
+		if g.hostsNeeded() > p.seed.hostsNeeded() {
+			p.seed = g
+		}
+		if g.follows() {
+			p.followers = append(p.followers, g)
+		} else if g.hostsNeeded() > 1 {
+			p.urgent = append(p.urgent, g)
+		}
+	}
+	// Groups that need many hosts must keep pace with each other, or the last nodes hold one pod each.
+	most := p.seed.hostsNeeded()
+	p.urgent = slices.DeleteFunc(p.urgent, func(g *group) bool { return g.hostsNeeded()*4 < most*3 })
+	slices.SortStableFunc(p.urgent, func(a, b *group) int { return cmp.Compare(b.hostsNeeded(), a.hostsNeeded()) })
+	p.demand[dimNodes], p.reach[dimNodes] = float64(most), 1
+	return true
+}
+
+func (g *group) hostsNeeded() int { return (g.left() + g.perHost - 1) / g.perHost }
+
+// fill puts the seed and as many more pods as fit on a new host. It takes the largest pod that fits,
+// from those that lean to memory or to CPU as the host's free room does.
+func (p *packer) fill(h *host) {
+	p.take(p.seed, h, 1)
+	for _, g := range p.urgent {
+		p.take(g, h, g.perHost)
+	}
+	p.takeFollowers(h)
+	cpu, memory := float64(h.room.CPU), float64(h.room.Memory)
+	var next [2]int
+	for h.free.Pods > 0 {
+		lean := leanOf(float64(h.free.Memory)*cpu, float64(h.free.CPU)*memory)
+		if next[lean] == len(p.groups) {
+			if lean = 1 - lean; next[lean] == len(p.groups) {
+				return
+			}
+		}
+		for ; next[lean] < len(p.groups); next[lean]++ {
+			g := p.groups[next[lean]]
+			if g.requests.CPU > h.free.CPU || g.requests.Memory > h.free.Memory || g.placed == g.size ||
+				leanOf(g.vector[dimMemory]*cpu, g.vector[dimCPU]*memory) != lean {
+				continue
+			}
+			// A few at a time, so that the other side gets its turn.
+			if p.take(g, h, 1+int(min(h.free.CPU/max(g.requests.CPU, 1), h.free.Memory/max(g.requests.Memory, 1))/8)) {
+				p.takeFollowers(h)
+				break
+			}
+		}
+	}
+}
+
+func leanOf(memory, cpu float64) int {
+	if memory > cpu {
+		return 1
+	}
+	return 0
+}
+
+func (p *packer) takeFollowers(h *host) {
+	for _, g := range p.followers {
+		p.take(g, h, g.left())
+	}
+}
+
+// take puts up to most pods of the group on a host whose placement accepts them, and reports whether any went.
+func (r *run) take(g *group, h *host, most int) bool {
+	most = min(most, g.left())
+	if most == 0 || !h.free.Holds(&g.requests) {
+		return false
+	}
+	if len(g.rules) == 0 && g.perHost > 1 {
+		if most > 1 {
+			most = min(most, h.free.Times(&g.requests))
+		}
+		r.put(g, h, most)
+		return true
+	}
+	taken := 0
+	for ; taken < most && h.free.Holds(&g.requests) && g.admits(h); taken++ {
+		r.put(g, h, 1)
+	}
+	return taken > 0
+}
