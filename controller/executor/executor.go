@@ -48,7 +48,7 @@ func Setup(mgr ctrl.Manager, t *term.Term) error {
 	e := &executor{Term: t, hostname: hostname, asked: newCooldown(), metrics: newMetrics(t.Metrics)}
 	return errors.Join(
 		t.Loop(mgr, "executor", passGap, e.pass),
-		t.Loop(mgr, "terminator", passGap, (&terminator{executor: e}).pass),
+		t.Loop(mgr, "terminator", fastestPoll, (&terminator{executor: e}).pass),
 	)
 }
 

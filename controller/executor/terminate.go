@@ -26,16 +26,16 @@ type terminator struct {
 }
 
 type watch struct {
-	next        time.Time
-	period      time.Duration
+	since, next time.Time
 	terminating bool
 	requested   bool
 	released    bool
 }
 
+// Polls slow down as the wait grows.
 const (
-	firstPoll = 250 * time.Millisecond
-	lastPoll  = 5 * time.Second
+	fastestPoll = 250 * time.Millisecond
+	slowestPoll = 5 * time.Second
 )
 
 func (t *terminator) pass(ctx context.Context) (time.Duration, error) {
@@ -64,33 +64,41 @@ func (t *terminator) pass(ctx context.Context) (time.Duration, error) {
 	return p.finish()
 }
 
-// due returns the nodes whose instance is to be looked at now. That includes draining nodes
-// that are not Ready, because a drain would wait for ever on an instance that has died.
+// due returns the nodes whose instances are to be looked at now: all of them if any is, since one call serves many.
 func (t *terminator) due(p *pass) []*cluster.Node {
-	var due []*cluster.Node
-	watches := map[string]*watch{}
+	var nodes []*cluster.Node
+	watches, anyDue := map[string]*watch{}, false
 	for _, n := range p.snapshot.Nodes {
-		if n.Claim == nil || n.Claim.Status.Instance == nil || n.Claim.Status.Departure == nil {
+		if !watched(n) {
 			continue
 		}
-		terminating := n.Claim.Status.Departure.Phase == v1.PhaseTerminating
-		if !terminating && n.Ready() && n.Claim.Status.Departure.Reason != v1.ReasonDeleted {
-			continue
-		}
-		id := n.Claim.Status.Instance.ID
+		id, terminating := n.Claim.Status.Instance.ID, n.Claim.Status.Departure.Phase == v1.PhaseTerminating
 		w := t.watches[id]
 		if w == nil || terminating != w.terminating {
-			w = &watch{period: firstPoll, terminating: terminating}
+			w = &watch{since: p.now, terminating: terminating}
 		}
-		watches[id] = w
-		if !w.released && p.reached(w.next) {
-			w.next, w.period = p.now.Add(w.period), min(w.period*3/2, lastPoll)
-			p.reached(w.next)
-			due = append(due, n)
+		if watches[id] = w; !w.released {
+			nodes = append(nodes, n)
+			anyDue = p.reached(w.next) || anyDue
 		}
 	}
-	t.watches = watches
-	return due
+	if t.watches = watches; !anyDue {
+		return nil
+	}
+	for _, w := range watches {
+		w.next = p.now.Add(min(max(p.now.Sub(w.since)/4, fastestPoll), slowestPoll))
+		p.reached(w.next)
+	}
+	return nodes
+}
+
+// watched is also true of some draining nodes, because a drain would wait for ever on an instance
+// that has died. Its Node then stops being Ready, or is deleted by the cloud controller.
+func watched(n *cluster.Node) bool {
+	if n.Claim == nil || n.Claim.Status.Instance == nil || n.Claim.Status.Departure == nil {
+		return false
+	}
+	return n.Claim.Status.Departure.Phase == v1.PhaseTerminating || !n.Ready() || n.Node.DeletionTimestamp != nil
 }
 
 // terminate asks EC2 to end the instances that it has not been asked to yet, and returns its refusals by ID.
