@@ -23,16 +23,16 @@ func newMetrics(r prometheus.Registerer) *metrics {
 	return &metrics{
 		departing: with.NewGaugeVec(prometheus.GaugeOpts{
 			Name: "tenon_nodes_departing", Help: "Nodes that are on their way out.",
-		}, []string{"pool", "reason", "phase"}),
+		}, []string{"nodepool", "reason", "phase"}),
 		removed: with.NewCounterVec(prometheus.CounterOpts{
 			Name: "tenon_nodes_terminated_total", Help: "Nodes whose instance has ended.",
-		}, []string{"pool", "reason"}),
+		}, []string{"nodepool", "reason"}),
 		abandoned: with.NewCounterVec(prometheus.CounterOpts{
 			Name: "tenon_departures_abandoned_total", Help: "Departures that were called off.",
-		}, []string{"pool", "reason", "cause"}),
+		}, []string{"nodepool", "reason", "cause"}),
 		pods: with.NewCounterVec(prometheus.CounterOpts{
 			Name: "tenon_pods_drained_total", Help: "Pods that drains have evicted or deleted.",
-		}, []string{"pool", "reason", "method"}),
+		}, []string{"nodepool", "reason", "method"}),
 		duration: with.NewHistogramVec(prometheus.HistogramOpts{
 			Name: "tenon_departure_duration_seconds", Help: "Time from the choice of a node to the end of its instance.",
 			Buckets: prometheus.ExponentialBuckets(5, 2, 12),

@@ -36,7 +36,7 @@ func Setup(mgr ctrl.Manager, t *term.Term) error {
 		return nil
 	}
 	gauge := func(name, help string) *prometheus.GaugeVec {
-		return promauto.With(t.Metrics).NewGaugeVec(prometheus.GaugeOpts{Name: name, Help: help}, []string{"pool"})
+		return promauto.With(t.Metrics).NewGaugeVec(prometheus.GaugeOpts{Name: name, Help: help}, []string{"nodepool"})
 	}
 	r := &repairer{
 		Term:      t,
