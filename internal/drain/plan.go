@@ -6,6 +6,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	resourcehelper "k8s.io/component-helpers/resource"
 )
 
 // stuckAfter is how long past its grace period a terminating pod is waited for.
@@ -37,7 +38,7 @@ type Deletion struct {
 
 // Step is what to do now.
 type Step struct {
-	// Evict lists the pods whose eviction should succeed, lowest priority first.
+	// Evict lists the pods whose eviction should succeed, lowest priority first and then largest first.
 	Evict  []*corev1.Pod
 	Delete []Deletion
 	// Refused lists the pods whose turn it is and whose disruption budgets forbid it.
@@ -74,8 +75,15 @@ func (d Drain) remaining(now time.Time) []*corev1.Pod {
 			pods = append(pods, pod)
 		}
 	}
+	requests := make(map[*corev1.Pod]corev1.ResourceList, len(pods))
+	for _, pod := range pods {
+		requests[pod] = resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{})
+	}
+	// Large pods go before small ones, which would otherwise take the only gaps that fit them.
 	slices.SortFunc(pods, func(a, b *corev1.Pod) int {
+		ofA, ofB := requests[a], requests[b]
 		return cmp.Or(cmp.Compare(tier(a), tier(b)), cmp.Compare(priority(a), priority(b)),
+			ofB.Cpu().Cmp(*ofA.Cpu()), ofB.Memory().Cmp(*ofA.Memory()),
 			cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 	})
 	return pods

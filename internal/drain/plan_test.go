@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	"pgregory.net/rapid"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
@@ -37,6 +38,9 @@ func TestStep(t *testing.T) {
 	protected := annotation(v1.AnnotationDoNotDisrupt, "true")
 	daemon := owner("DaemonSet")
 	important := func(p *corev1.Pod) { p.Spec.Priority = new(int32(100)) }
+	large := func(p *corev1.Pod) {
+		p.Spec.Containers = []corev1.Container{{Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{"cpu": resource.MustParse("2")}}}}
+	}
 	justCreated := func(p *corev1.Pod) { p.CreationTimestamp.Time = noon }
 	for name, tc := range map[string]struct {
 		drain Drain
@@ -47,6 +51,8 @@ func TestStep(t *testing.T) {
 		"ordinary pods go first, lowest priority first": {
 			drain: Drain{Pods: pods{newPod("dns", critical), newPod("logs", daemon), newPod("a", important), newPod("b")}},
 			want:  []string{"evict b", "evict a"}},
+		"large pods go before small ones": {
+			drain: Drain{Pods: pods{newPod("a"), newPod("b", large)}}, want: []string{"evict b", "evict a"}},
 		"a tier waits for the one before to be gone": {
 			drain: Drain{Pods: pods{newPod("logs", daemon), newPod("a", goneBy(noon))}}, want: []string{"await a"}, next: time.Minute},
 		"a stuck pod is not waited for": {
