@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -103,7 +102,9 @@ func usersOf(ctx context.Context, reader client.Reader, class string) ([]string,
 		}
 	}
 	for i := range pools.Items {
-		if pool := &pools.Items[i]; pool.Spec.Template.Spec.NodeClassRef.Name == class || slices.ContainsFunc(pool.Status.LaunchRevisions, ofClass.Has) {
+		pool := &pools.Items[i]
+		mayLaunch := ofClass.HasAny(pool.Status.LaunchRevisions...) || ofClass.Has(pool.Status.Rollout.StableRevision)
+		if mayLaunch || pool.Spec.Template.Spec.NodeClassRef.Name == class {
 			users.Insert(pool.Name)
 		}
 	}

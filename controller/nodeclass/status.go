@@ -14,6 +14,7 @@ import (
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/aws"
 	"github.com/tenon-sh/tenon/internal/resolve"
+	"github.com/tenon-sh/tenon/internal/rollout"
 )
 
 // Reasons of a class's conditions, besides those of resolve.Problem and of rollouts.
@@ -93,7 +94,7 @@ func (f facts) write(class *v1.EC2NodeClass, now time.Time) {
 		open = append(open, failure)
 	}
 
-	counts, rolledOut, failed := status.NodeCounts, metav1.Condition{Status: metav1.ConditionTrue, Reason: reasonSettled}, false
+	counts, rolledOut, failed := rollout.ForClass(class, f.pools)
 	status.NodeCounts = counts
 	progress := verdict{rolledOut.Reason, rolledOut.Message, failed}
 	set(v1.ConditionRolledOut, rolledOut.Status == metav1.ConditionTrue, progress)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"sync"
 
 	awssdk "github.com/aws/aws-sdk-go-v2/aws"
@@ -27,12 +28,12 @@ type Service struct {
 
 	mu     sync.Mutex
 	listed bool
-	exists map[string]bool
+	exists map[string]Owner
 }
 
 // New returns a service that has made no call yet.
 func New(clients *aws.Clients, identity aws.Identity) *Service {
-	return &Service{ec2: clients.EC2, identity: identity, exists: map[string]bool{}}
+	return &Service{ec2: clients.EC2, identity: identity, exists: map[string]Owner{}}
 }
 
 // Ensure returns the name of the template for a variant of a revision, creating it unless it is known to exist.
@@ -67,7 +68,8 @@ func (s *Service) Forget(name string) {
 func (s *Service) known(name string) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.exists[name]
+	_, ok := s.exists[name]
+	return ok
 }
 
 // listOnce spares a restarted controller one refused creation for every template that it left.
@@ -81,9 +83,7 @@ func (s *Service) listOnce(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for _, t := range ours {
-		s.exists[t.name] = true
-	}
+	maps.Copy(s.exists, ours)
 	s.listed = true
 	return nil
 }
@@ -102,9 +102,7 @@ func (s *Service) create(ctx context.Context, name string, rev *v1.NodePoolRevis
 	}
 	tags := s.identity.Tags()
 	tags[v1.TagNodePool], tags[v1.TagNodeClass], tags[v1.TagRevision] = rev.Spec.NodePool, rev.Spec.Template.Spec.NodeClassRef.Name, rev.Name
-	for key, value := range rev.Spec.Class.Tags {
-		tags[key] = value
-	}
+	maps.Copy(tags, rev.Spec.Class.Tags)
 	_, err = s.ec2.CreateLaunchTemplate(ctx, &ec2.CreateLaunchTemplateInput{
 		LaunchTemplateName: &name,
 		LaunchTemplateData: data,
@@ -115,13 +113,17 @@ func (s *Service) create(ctx context.Context, name string, rev *v1.NodePoolRevis
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.exists[name] = true
+	s.exists[name] = ownerOf(tags)
 	return nil
 }
 
 // Owner says what a template was made for.
 type Owner struct {
 	Pool, Class, Revision string
+}
+
+func ownerOf(tags map[string]string) Owner {
+	return Owner{Pool: tags[v1.TagNodePool], Class: tags[v1.TagNodeClass], Revision: tags[v1.TagRevision]}
 }
 
 // Prune deletes the cluster's templates that keep does not want. It lists them before it
@@ -131,16 +133,21 @@ func (s *Service) Prune(ctx context.Context, keep func(Owner) bool) error {
 	if err != nil {
 		return err
 	}
+	// EC2's list may not show the newest ones yet.
+	s.mu.Lock()
+	maps.Copy(ours, s.exists)
+	s.mu.Unlock()
+
 	var errs []error
-	for _, t := range ours {
-		if keep(t.owner) {
+	for name, owner := range ours {
+		if keep(owner) {
 			continue
 		}
-		_, err := s.ec2.DeleteLaunchTemplate(ctx, &ec2.DeleteLaunchTemplateInput{LaunchTemplateId: &t.id})
+		_, err := s.ec2.DeleteLaunchTemplate(ctx, &ec2.DeleteLaunchTemplateInput{LaunchTemplateName: &name})
 		if err != nil && !missing(err) {
-			errs = append(errs, fmt.Errorf("delete launch template %s: %w", t.name, err))
+			errs = append(errs, fmt.Errorf("delete launch template %s: %w", name, err))
 		}
-		s.Forget(t.name)
+		s.Forget(name)
 	}
 	return errors.Join(errs...)
 }
@@ -150,13 +157,9 @@ func (s *Service) DeletePool(ctx context.Context, pool string) error {
 	return s.Prune(ctx, func(o Owner) bool { return o.Pool != pool })
 }
 
-type template struct {
-	id, name string
-	owner    Owner
-}
-
-func (s *Service) list(ctx context.Context) ([]template, error) {
-	var ours []template
+// list returns the cluster's templates by name.
+func (s *Service) list(ctx context.Context) (map[string]Owner, error) {
+	ours := map[string]Owner{}
 	pages := ec2.NewDescribeLaunchTemplatesPaginator(s.ec2, &ec2.DescribeLaunchTemplatesInput{
 		Filters: s.identity.Filters(), MaxResults: new(int32(pageSize)),
 	})
@@ -167,11 +170,7 @@ func (s *Service) list(ctx context.Context) ([]template, error) {
 		}
 		for _, t := range page.LaunchTemplates {
 			if tags := aws.TagMap(t.Tags); s.identity.Owns(tags) {
-				ours = append(ours, template{
-					id:    awssdk.ToString(t.LaunchTemplateId),
-					name:  awssdk.ToString(t.LaunchTemplateName),
-					owner: Owner{Pool: tags[v1.TagNodePool], Class: tags[v1.TagNodeClass], Revision: tags[v1.TagRevision]},
-				})
+				ours[awssdk.ToString(t.LaunchTemplateName)] = ownerOf(tags)
 			}
 		}
 	}
