@@ -1,0 +1,136 @@
+package manifest
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/aws/bootstrap"
+	"github.com/tenon-sh/tenon/internal/disruption"
+	"github.com/tenon-sh/tenon/internal/manifest/source"
+	"github.com/tenon-sh/tenon/internal/schema"
+)
+
+// check applies the API server's rules to a declaration, and then the controller's.
+func (f *Files) check(ctx context.Context, d *source.Declaration, options Options) {
+	kind, err := f.kind(d.Kind)
+	if err != nil {
+		f.Findings = append(f.Findings, d.Report(source.Error, nil, "%v", err))
+		return
+	}
+	// What the reader has reported it has left out, and its absence is no second error.
+	unreadable := f.reported(d, kind)
+	object := runtime.DeepCopyJSON(d.Object())
+	open := placeholders(object, nil)
+	problems, templated := 0, false
+	for _, problem := range kind.Validate(ctx, object, unreadable...) {
+		at := slices.IndexFunc(open, func(p schema.Path) bool { return within(p, problem.Path) })
+		switch {
+		case at < 0:
+			problems++
+			f.Findings = append(f.Findings, d.Report(source.Error, problem.Path, "%s", problem.Message))
+		case options.Templates:
+			templated = true
+			f.Findings = append(f.Findings, d.Report(source.Warning, open[at], "kept as text, and not checked until the placeholder is substituted"))
+		default:
+			problems++
+			f.Findings = append(f.Findings, d.Report(source.Error, open[at], "%s", source.SubstituteFirst))
+		}
+	}
+	if problems+len(unreadable) == 0 && !templated {
+		f.decode(d, kind, object)
+	}
+}
+
+func (f *Files) kind(name string) (*schema.Kind, error) {
+	if f.kinds[name] == nil {
+		kind, err := schema.Load(name)
+		if err != nil {
+			return nil, err
+		}
+		f.kinds[name] = kind
+	}
+	return f.kinds[name], nil
+}
+
+// reported returns the paths of a declaration of Tenon's own that already have an error.
+func (f *Files) reported(d *source.Declaration, kind *schema.Kind) []schema.Path {
+	var paths []schema.Path
+	own := d.Origin.Report(source.Error, nil, "")
+	for _, finding := range f.Findings {
+		if finding.Severity == source.Error && finding.File == own.File && finding.Object == own.Object {
+			paths = append(paths, kind.ParsePath(finding.Path))
+		}
+	}
+	return paths
+}
+
+// placeholders returns the paths of the values below a value that hold one.
+func placeholders(value any, path schema.Path) (found []schema.Path) {
+	switch value := value.(type) {
+	case string:
+		if source.HasPlaceholder(value) {
+			return []schema.Path{path}
+		}
+	case []any:
+		for i, item := range value {
+			found = append(found, placeholders(item, path.Index(i))...)
+		}
+	case map[string]any:
+		for _, key := range slices.Sorted(maps.Keys(value)) {
+			if source.HasPlaceholder(key) {
+				found = append(found, path)
+			}
+			found = append(found, placeholders(value[key], path.Field(key))...)
+		}
+	}
+	return found
+}
+
+// within reports whether path is at or below ancestor. It takes a map's keys for fields.
+func within(path, ancestor schema.Path) bool {
+	return len(path) >= len(ancestor) && slices.EqualFunc(path[:len(ancestor)], ancestor, func(a, b schema.Step) bool {
+		return a.Name == b.Name && a.Index == b.Index
+	})
+}
+
+func (f *Files) decode(d *source.Declaration, kind *schema.Kind, object map[string]any) {
+	var errs field.ErrorList
+	var err error
+	switch d.Kind {
+	case v1.KindNodePool:
+		pool := &v1.NodePool{}
+		if err = kind.Decode(object, pool); err == nil {
+			f.Pools, errs = append(f.Pools, pool), disruption.Validate(&pool.Spec)
+		}
+	case v1.KindEC2NodeClass:
+		class := &v1.EC2NodeClass{}
+		if err = kind.Decode(object, class); err == nil {
+			f.Classes, err = append(f.Classes, class), bootstrap.Check(&class.Spec)
+		}
+	default:
+		f.Settings = &v1.ClusterSettings{}
+		if err = kind.Decode(object, f.Settings); err == nil {
+			errs = disruption.ValidateSettings(&f.Settings.Spec)
+		}
+	}
+	if err != nil {
+		f.Findings = append(f.Findings, f.reportText(d, source.Error, err.Error()))
+	}
+	for _, e := range errs {
+		f.Findings = append(f.Findings, d.Report(source.Error, kind.ParsePath(e.Field), "%s", e.Detail))
+	}
+}
+
+// reportText makes a finding of a message that may begin with a field's path.
+func (f *Files) reportText(d *source.Declaration, severity source.Severity, text string) source.Finding {
+	if path, message, ok := strings.Cut(text, ": "); ok && strings.HasPrefix(path, "spec.") && !strings.Contains(path, " ") {
+		return d.Report(severity, f.kinds[d.Kind].ParsePath(path), "%s", message)
+	}
+	return d.Report(severity, source.Path("spec"), "%s", text)
+}

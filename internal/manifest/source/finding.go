@@ -1,0 +1,77 @@
+// Package source is the one reader of users' files. It takes them as people keep
+// them, and remembers the line of every value so that errors can point at it.
+package source
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Severity says what a finding means for the result.
+type Severity string
+
+// The severities.
+const (
+	// Error means that there is no result.
+	Error Severity = "error"
+	// Warning means that the result may not be what its author wants.
+	Warning Severity = "warning"
+	// Note reports what a conversion changed or dropped.
+	Note Severity = "note"
+)
+
+// Finding is something to tell the author of a file.
+type Finding struct {
+	Severity Severity `json:"severity"`
+	File     string   `json:"file"`
+	Line     int      `json:"line,omitempty"`
+	// Object is such as NodePool/default.
+	Object  string `json:"object,omitempty"`
+	Path    string `json:"path,omitempty"`
+	Message string `json:"message"`
+}
+
+// String has the form that editors and CI logs turn into links.
+func (f Finding) String() string {
+	place := f.File
+	if f.Line > 0 {
+		place = fmt.Sprintf("%s:%d", f.File, f.Line)
+	}
+	parts := []string{place, string(f.Severity), f.Object, f.Path, f.Message}
+	return strings.Join(slices.DeleteFunc(parts, func(s string) bool { return s == "" }), ": ")
+}
+
+// Findings is a list of them.
+type Findings []Finding
+
+// Count returns how many have the severity.
+func (fs Findings) Count(severity Severity) int {
+	n := 0
+	for _, f := range fs {
+		if f.Severity == severity {
+			n++
+		}
+	}
+	return n
+}
+
+// Sorted returns them by file and line, without repeats.
+func (fs Findings) Sorted() Findings {
+	return slices.Compact(slices.SortedFunc(slices.Values(fs), func(a, b Finding) int {
+		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.String(), b.String()))
+	}))
+}
+
+// Err returns the errors, one a line, or nil.
+func (fs Findings) Err() error {
+	var errs []error
+	for _, f := range fs {
+		if f.Severity == Error {
+			errs = append(errs, errors.New(f.String()))
+		}
+	}
+	return errors.Join(errs...)
+}
