@@ -63,6 +63,7 @@ func newRootCommand() *cobra.Command {
 		newPauseCommand(c),
 		newResumeCommand(c),
 		newAvoidZoneCommand(c),
+		newValidateCommand(),
 		newVersionCommand(),
 	)
 	return root
