@@ -8,7 +8,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
-	"github.com/tenon-sh/tenon/internal/catalog"
 	"github.com/tenon-sh/tenon/internal/cluster"
 	"github.com/tenon-sh/tenon/internal/scheduler"
 )
@@ -25,7 +24,7 @@ type arbiter struct {
 	byClaim   map[string]*cluster.Node
 	cluster   *meter
 	inspector Inspector
-	// planner is built on first use, which a pass with nothing to move never makes.
+	// planner is built on first use.
 	planner *scheduler.Scheduler
 
 	nominated, taken sets.Set[*cluster.Node]
@@ -42,7 +41,6 @@ type pool struct {
 	// surging counts the replacements whose predecessors still count against limits.
 	surging      int
 	restrictions map[restrictionKey]*Hold
-	types        map[string]*catalog.InstanceType
 	// reserve is nil unless the pool has a scaleDownHalfLife.
 	reserve *reserve
 }
@@ -210,28 +208,4 @@ func Marked(n *cluster.Node) bool {
 func terminating(n *cluster.Node) bool {
 	d := n.Claim.Status.Departure
 	return d != nil && d.Phase == v1.PhaseTerminating
-}
-
-// price returns what the node costs today. Comparing its price at launch with today's offers would
-// make every fall in the market look like a saving.
-func (p *pool) price(n *cluster.Node) float64 {
-	if p.types == nil {
-		p.types = map[string]*catalog.InstanceType{}
-		for _, launch := range p.Launch {
-			for _, t := range launch.Types {
-				p.types[t.Shape.Name] = t
-			}
-		}
-	}
-	instance := n.Claim.Status.Instance
-	if instance == nil || p.types[instance.Type] == nil {
-		return n.Price()
-	}
-	for _, o := range p.types[instance.Type].Offerings {
-		if o.Zone == instance.Zone && o.CapacityType == instance.CapacityType && o.ReservationID == instance.ReservationID &&
-			o.Labels[v1.LabelTenancy] == instance.Labels[v1.LabelTenancy] {
-			return o.Price
-		}
-	}
-	return n.Price()
 }

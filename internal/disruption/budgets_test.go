@@ -125,7 +125,7 @@ func TestReasonsAndPoolsTakeTurns(t *testing.T) {
 	f := newFixture(t)
 	f.settings.Spec.Disruption.Budgets = []v1.Budget{{Nodes: "1"}}
 	other := f.addPool("other")
-	other.Spec.Template.Spec.ExpireAfter = "1h"
+	other.Spec.Template.Spec.ExpireAfter, other.Spec.Disruption.ConsolidationPolicy = "1h", v1.ConsolidateWhenEmpty
 	f.drift(nil, f.busy(f.pool, 3)...)
 	f.busy(other, 3)
 	f.Node("idle", other, "S", ct.ZoneC)

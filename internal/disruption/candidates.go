@@ -60,8 +60,9 @@ func Empty(n *cluster.Node) bool {
 	return !slices.ContainsFunc(n.Pods, func(p *cluster.Pod) bool { return upheaval(p) > 0 })
 }
 
-func newCandidate(p *pool, n *cluster.Node) *candidate {
-	c := &candidate{Node: n, pool: p, price: p.price(n)}
+func (a *arbiter) newCandidate(p *pool, n *cluster.Node) *candidate {
+	// Against the price at launch, every fall in the market would look like a saving.
+	c := &candidate{Node: n, pool: p, price: a.scheduler().Price(n)}
 	var work float64
 	for _, pod := range n.Pods {
 		if pod.Movable() {
@@ -82,7 +83,7 @@ func (a *arbiter) consolidation(p *pool) ([]*candidate, *search) {
 		if n.Leaving() || a.taken.Has(n) {
 			continue
 		}
-		c, reason := newCandidate(p, n), v1.ReasonUnderutilized
+		c, reason := a.newCandidate(p, n), v1.ReasonUnderutilized
 		s.fleetPrice += c.price
 		s.fleetUpheaval += 1 + c.upheaval
 		if c.upheaval == 0 {

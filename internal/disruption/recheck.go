@@ -55,7 +55,8 @@ func (a *arbiter) stillSound(p *pool, d *v1.Departure, leaving []*cluster.Node) 
 	if d.DrainFirst || d.Reason == v1.ReasonPoolDeleted {
 		return nil
 	}
-	plan := a.scheduler().Simulate(scheduler.Request{Remove: leaving, NoLaunch: true})
+	before, nodes := asIfStaying(a.snapshot, leaving)
+	plan := scheduler.New(before, a.now).Simulate(scheduler.Request{Remove: nodes, NoLaunch: true})
 	switch {
 	case len(plan.Pending) > 0 && d.Reason != v1.ReasonEmpty:
 		return holdf(HeldByNoRoom, "%s", plan.Obstacle())
@@ -65,15 +66,31 @@ func (a *arbiter) stillSound(p *pool, d *v1.Departure, leaving []*cluster.Node) 
 	return nil
 }
 
+// asIfStaying returns the snapshot with the departures of some nodes undone, and those nodes as
+// they are in it. A scheduler takes it for granted that the pods of leaving nodes get new ones.
+func asIfStaying(s *cluster.Snapshot, leaving []*cluster.Node) (*cluster.Snapshot, []*cluster.Node) {
+	before := *s
+	before.Nodes = slices.Clone(s.Nodes)
+	var nodes []*cluster.Node
+	for i, n := range s.Nodes {
+		if slices.Contains(leaving, n) {
+			node, claim := *n, *n.Claim
+			node.Claim, claim.Status.Departure = &claim, nil
+			before.Nodes[i], nodes = &node, append(nodes, &node)
+		}
+	}
+	return &before, nodes
+}
+
 // stillSaves compares the nodes with what EC2 launched in their place.
 func (a *arbiter) stillSaves(p *pool, d *v1.Departure, leaving []*cluster.Node) *Hold {
 	var before, after float64
 	for _, n := range leaving {
-		before += p.price(n)
+		before += a.scheduler().Price(n)
 	}
 	for _, name := range d.Replacements {
 		if n := a.byClaim[name]; n != nil {
-			after += cmp.Or(a.byName[n.Pool()], p).price(n)
+			after += a.scheduler().Price(n)
 		}
 	}
 	if after > priceCap(p, before) {
