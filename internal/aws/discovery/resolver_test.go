@@ -125,6 +125,15 @@ func TestImageTerms(t *testing.T) {
 			assert.Equal(t, want, f.resolved().AMIs[0].ID, term)
 		}
 	}
+
+	f.SetParameter("/acme/image", current.ID)
+	f.selectImages(v1.AMISelectorTerm{ID: old.ID}, v1.AMISelectorTerm{SSMParameter: "/acme/image"})
+	before := f.resolved()
+	f.SetParameter("/acme/image", "")
+	assert.Equal(t, before, f.resolved(), "one term's empty answer does not hand the nodes to another")
+	f.selectImages(v1.AMISelectorTerm{ID: old.ID})
+	assert.Equal(t, old.ID, f.resolved().AMIs[0].ID)
+
 	f.SetParameter("/acme/image", "hunter2")
 	f.selectImages(v1.AMISelectorTerm{SSMParameter: "/acme/image"})
 	f.problem(resolve.ReasonInvalid, "/acme/image does not hold an image ID")

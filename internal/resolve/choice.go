@@ -14,49 +14,6 @@ import (
 // MaxSkew is how many minor versions a kubelet may be behind its control plane.
 const MaxSkew = 3
 
-// Image is an image that a term has selected.
-type Image struct {
-	ID, Name, Owner string
-	Architecture    string
-	Windows         bool
-	Created         time.Time
-	RootDeviceName  string
-	RootVolumeGiB   int64
-	Term            v1.AMISelectorTerm
-	// Serves and Minor are known for the images of an alias. For others they follow from the name.
-	Serves []Hardware
-	Minor  string
-}
-
-// Series returns the start of the name that all releases of an EKS-optimized image share, or "".
-func (i Image) Series() string { return parseImageName(i.Name).series }
-
-func (i Image) minor() string { return cmp.Or(i.Minor, parseImageName(i.Name).minor) }
-
-// pinned reports whether the user asked for this very image.
-func (i Image) pinned() bool {
-	return i.Term.ID != "" || i.Term.Alias != "" && i.Term.Alias.Release() != v1.LatestRelease
-}
-
-// builtFor reports whether the image was made for the hardware, going by AWS's habits of naming.
-func (i Image) builtFor(hw Hardware) bool {
-	if i.Serves != nil {
-		return slices.Contains(i.Serves, hw)
-	}
-	name := strings.ToLower(i.Name)
-	nvidia, neuron := strings.Contains(name, "nvidia"), strings.Contains(name, "neuron")
-	gpu := strings.Contains(name, "gpu") && !nvidia && !neuron
-	switch {
-	case i.Architecture != hw.Architecture:
-		return false
-	case hw.Variant == v1.VariantNVIDIA:
-		return nvidia || gpu
-	case hw.Variant == v1.VariantNeuron:
-		return neuron || gpu
-	}
-	return !nvidia && !neuron && !gpu
-}
-
 // ImageChoice is all that decides which images a class takes.
 type ImageChoice struct {
 	Class *v1.EC2NodeClassSpec
@@ -65,7 +22,9 @@ type ImageChoice struct {
 	Candidates   []Image
 	// Previous is what the class took last time. It stands in where AWS now offers nothing.
 	Previous []v1.AMI
-	Now      time.Time
+	// Unchanged means that the class has not been edited since.
+	Unchanged bool
+	Now       time.Time
 }
 
 // NodeVersion returns the newest minor version that nodes of a class may run.
@@ -122,9 +81,8 @@ func serving(images []Image, hw Hardware) []Image {
 
 // chooseFor picks among images that are sorted best first.
 func (c ImageChoice) chooseFor(hw Hardware, images []Image, previous *v1.AMI) (*v1.AMI, string) {
-	// An alias that falls back to an older minor version has only lost sight of the one that it had.
-	if previous != nil && (len(images) == 0 || images[0].Minor != "" && minorNumber(images[0].Minor) < minorNumber(previous.KubeletVersion)) {
-		return previous, fmt.Sprintf("AWS no longer lists %s for %s; nodes stay on it until another image is selected", title(previous), previous.SelectedBy)
+	if previous != nil && c.lostSightOf(previous, images) {
+		return previous, fmt.Sprintf("AWS no longer lists %s for %s; nodes stay on it until that term matches another image or is removed", title(previous), previous.SelectedBy)
 	}
 	if len(images) == 0 {
 		return nil, ""
@@ -145,6 +103,15 @@ func (c ImageChoice) chooseFor(hw Hardware, images []Image, previous *v1.AMI) (*
 	}
 	oldest := images[len(images)-1].ami(hw)
 	return oldest, fmt.Sprintf("no image is as old as spec.minImageAge, so nodes start on the oldest, %s", title(oldest))
+}
+
+// lostSightOf reports whether only an empty answer would move nodes off their image: to none,
+// to an alias's older minor version, or to what another term selects.
+func (c ImageChoice) lostSightOf(previous *v1.AMI, images []Image) bool {
+	if len(images) == 0 || images[0].Minor != "" && minorNumber(images[0].Minor) < minorNumber(previous.KubeletVersion) {
+		return true
+	}
+	return c.Unchanged && !slices.ContainsFunc(c.Candidates, func(i Image) bool { return describeTerm(i.Term) == previous.SelectedBy })
 }
 
 // previous returns the last choice for the hardware, if the class could still make it.
@@ -204,34 +171,6 @@ func (c ImageChoice) nothingFits(ceiling string) error {
 		return Problemf(ReasonImagesNotFound, "spec.amiSelectorTerms: AL2 images end at Kubernetes 1.32, and nodes need %s; use al2023@latest", ceiling)
 	}
 	return Problemf(ReasonImagesNotFound, "spec.amiSelectorTerms: AWS has no %s for Kubernetes %s in this region; choose another release", alias, ceiling)
-}
-
-func (i Image) ami(hw Hardware) *v1.AMI {
-	return &v1.AMI{
-		ID: i.ID, Name: i.Name, Architecture: hw.Architecture, Variant: hw.Variant,
-		Release: parseImageName(i.Name).release, KubeletVersion: i.minor(), SelectedBy: describeTerm(i.Term),
-		RootDeviceName: i.RootDeviceName, RootVolumeGiB: i.RootVolumeGiB,
-	}
-}
-
-func title(ami *v1.AMI) string { return cmp.Or(ami.Release, ami.Name, ami.ID) }
-
-func describeTerm(t v1.AMISelectorTerm) string {
-	if simple := cmp.Or(string(t.Alias), t.ID, t.SSMParameter); simple != "" {
-		return simple
-	}
-	var parts []string
-	for key, value := range t.Tags {
-		parts = append(parts, "tag:"+key+"="+value)
-	}
-	if t.Name != "" {
-		parts = append(parts, "name="+t.Name)
-	}
-	if t.Owner != "" {
-		parts = append(parts, "owner="+t.Owner)
-	}
-	slices.Sort(parts)
-	return strings.Join(parts, ",")
 }
 
 // OlderMinor returns the minor version that is some steps before another.
