@@ -136,7 +136,7 @@ func (c *Cloud) configureProfile(p *pool, i *Instance) *apiError {
 		field, value, name = "arn", spec.str("Arn"), path.Base(spec.str("Arn"))
 	}
 	profile := c.profiles[name]
-	if profile == nil || c.now.Before(profile.usableAt) {
+	if profile == nil || c.now.Sub(profile.createdAt) < c.cfg.Behavior.ProfileLag {
 		return fail("InvalidParameterValue", "Value (%s) for parameter iamInstanceProfile.%s is invalid. Invalid IAM Instance Profile %s", value, field, field)
 	}
 	i.Profile, i.profileARN, i.Role, i.MayJoin = name, profile.arn, profile.Role, c.roles[profile.Role]

@@ -19,8 +19,8 @@ type InstanceProfile struct {
 	Role string
 	Tags map[string]string
 
-	arn                 string
-	createdAt, usableAt time.Time
+	arn       string
+	createdAt time.Time
 }
 
 // InstanceProfiles lists the instance profiles, except NodeProfile.
@@ -44,7 +44,8 @@ func (c *Cloud) AddRole(name string, mayJoin bool) {
 func (c *Cloud) seedIAM() {
 	c.roles[NodeRole] = true
 	c.profiles[NodeProfile] = &InstanceProfile{
-		Name: NodeProfile, Path: "/", Role: NodeRole, Tags: map[string]string{}, arn: c.arn("iam", "instance-profile/"+NodeProfile), createdAt: c.now,
+		Name: NodeProfile, Path: "/", Role: NodeRole, Tags: map[string]string{}, arn: c.arn("iam", "instance-profile/"+NodeProfile),
+		createdAt: c.now.AddDate(-1, 0, 0),
 	}
 }
 
@@ -86,7 +87,7 @@ func noSuchEntity(what string) *apiError {
 func (c *Cloud) createProfile(r *request) (markup, *apiError) {
 	p := &InstanceProfile{
 		Name: r.str("InstanceProfileName"), Path: cmp.Or(r.str("Path"), "/"), Tags: r.tags("Tags", "member"),
-		createdAt: c.now, usableAt: c.now.Add(c.cfg.Behavior.ProfileLag),
+		createdAt: c.now,
 	}
 	p.arn = c.arn("iam", "instance-profile"+p.Path+p.Name)
 	needs := []access{{resource: p.arn, requestTags: p.Tags}}

@@ -85,7 +85,7 @@ func (c *Cloud) basePool(r *request, spec *params) (*pool, *apiError) {
 	switch {
 	case err != nil:
 		return nil, err
-	case c.now.Before(t.usableAt):
+	case c.now.Sub(t.createdAt) < c.cfg.Behavior.TemplateLag:
 		return nil, templateNotFound(spec)
 	case !spec.has("Version"):
 		return nil, fail("MissingParameter", "The request must contain a launch template version.")

@@ -22,7 +22,7 @@ type LaunchTemplate struct {
 	ID, Name string
 	Tags     map[string]string
 
-	createdAt, usableAt time.Time
+	createdAt time.Time
 	// versions hold each LaunchTemplateData as it was sent.
 	versions       []*params
 	defaultVersion int
@@ -134,7 +134,7 @@ func (c *Cloud) createTemplate(r *request) (markup, *apiError) {
 	case t == nil:
 		t = &LaunchTemplate{
 			ID: c.newID("lt"), Name: name, Tags: tags, versions: []*params{data}, defaultVersion: 1,
-			createdAt: c.now, usableAt: c.now.Add(c.cfg.Behavior.TemplateLag), token: r.str("ClientToken"),
+			createdAt: c.now, token: r.str("ClientToken"),
 		}
 		c.templates[t.ID] = t
 	}
