@@ -157,7 +157,7 @@ func awaitsRegistration(node *corev1.Node) bool {
 	return slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == v1.TaintUnregistered })
 }
 
-// suspicious reports whether Kubernetes alone gives a reason to look at EC2 soon.
+// suspicious reports whether there is a reason to look at EC2 again soon.
 func (f fleet) suspicious() bool {
 	for _, m := range f.machines {
 		switch {

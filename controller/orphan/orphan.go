@@ -34,6 +34,8 @@ type collector struct {
 	cleaned *prometheus.CounterVec
 	halted  prometheus.Gauge
 	lastRun time.Time
+	// alert is true if the last look at EC2 showed an instance without a claim.
+	alert bool
 }
 
 // Setup starts the clean-up. Guests run it too, so that an apply can restore nodes that died.
@@ -53,14 +55,14 @@ func Setup(mgr ctrl.Manager, t *term.Term) error {
 
 func (c *collector) pass(ctx context.Context) (time.Duration, error) {
 	f, period := cached(c.State.Snapshot()), idlePeriod
-	if f.suspicious() {
+	if c.alert || f.suspicious() {
 		period = alertPeriod
 	}
 	if rest := period - c.Clock.Since(c.lastRun); rest > 0 {
 		return rest, nil
 	}
 	c.lastRun = c.Clock.Now()
-	return period, c.collect(ctx, f)
+	return alertPeriod, c.collect(ctx, f)
 }
 
 func (c *collector) collect(ctx context.Context, f fleet) error {
@@ -69,6 +71,7 @@ func (c *collector) collect(ctx context.Context, f fleet) error {
 		return err
 	}
 	f.addInstances(known)
+	c.alert = f.suspicious()
 	if len(f.orphans(func(string) bool { return false }, c.Clock.Now())) == 0 {
 		c.halted.Set(0)
 		return nil
