@@ -16,6 +16,8 @@ import (
 	"github.com/tenon-sh/tenon/internal/schema"
 )
 
+//go:generate ../tools/providerdocs/generate
+
 type tenon struct {
 	version                  string
 	pools, classes, settings *schema.Kind
@@ -62,6 +64,8 @@ func (p *tenon) Resources(context.Context) []func() resource.Resource {
 
 func (p *tenon) DataSources(context.Context) []func() datasource.DataSource {
 	return []func() datasource.DataSource{
+		func() datasource.DataSource { return &imagesData{classes: p.classes} },
+		func() datasource.DataSource { return &instanceTypesData{pools: p.pools} },
 		func() datasource.DataSource { return &poolData{} },
 		func() datasource.DataSource { return &policyData{} },
 	}

@@ -9,12 +9,13 @@ import (
 	"sync"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
+	awssdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/go-logr/logr/funcr"
 	"github.com/hashicorp/terraform-plugin-log/tflog"
 	"k8s.io/client-go/rest"
 
 	"github.com/tenon-sh/tenon/controller"
+	"github.com/tenon-sh/tenon/internal/aws"
 	"github.com/tenon-sh/tenon/internal/bridge"
 	"github.com/tenon-sh/tenon/internal/bridge/connect"
 )
@@ -45,11 +46,22 @@ type target struct {
 
 func newSession(c config) *session { return &session{config: c} }
 
-func (s *session) awsConfig(ctx context.Context) (aws.Config, error) {
+func (s *session) awsConfig(ctx context.Context) (awssdk.Config, error) {
 	if s.awsUnknown {
-		return aws.Config{}, errUnknownConfig
+		return awssdk.Config{}, errUnknownConfig
 	}
 	return s.aws.Load(ctx)
+}
+
+func (s *session) awsClients(ctx context.Context) (*aws.Clients, error) {
+	cfg, err := s.awsConfig(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if cfg.Region == "" {
+		return nil, errors.New("no AWS region is set; set region in the provider, or AWS_REGION")
+	}
+	return aws.NewClients(cfg), nil
 }
 
 func (s *session) connect(ctx context.Context) (*target, error) {
@@ -91,7 +103,7 @@ func (s *session) dial(ctx context.Context) (*target, error) {
 	if !s.external {
 		t.guest = bridge.NewGuest(t.Cluster, func(ctx context.Context) (controller.Config, error) {
 			awsConfig, err := s.awsConfig(ctx)
-			log := funcr.New(func(name, line string) { tflog.Info(ctx, "controller "+name+": "+line) }, funcr.Options{})
+			log := funcr.New(func(_, line string) { tflog.Info(ctx, "controller: "+line) }, funcr.Options{})
 			return controller.Config{Kube: kube, AWS: awsConfig, ClusterName: s.clusterName, Log: log}, err
 		})
 	}

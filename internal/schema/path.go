@@ -44,8 +44,8 @@ func (p Path) String() string {
 
 func (p Path) parent() Path { return p[:max(len(p)-1, 0)] }
 
-// contains reports whether other is p or lies below it.
-func (p Path) contains(other Path) bool {
+// Contains reports whether other is p or lies below it.
+func (p Path) Contains(other Path) bool {
 	return len(p) <= len(other) && slices.Equal(p, other[:len(p)])
 }
 

@@ -33,7 +33,7 @@ func (k *Kind) Validate(ctx context.Context, object map[string]any, unknown ...P
 	problems = append(problems, k.explainAll(validation.ValidateCustomResource(nil, object, k.openAPI))...)
 	problems = append(problems, k.explainAll(listtype.ValidateListSetsAndMaps(nil, k.structural, object))...)
 	problems = slices.DeleteFunc(problems, func(p Problem) bool {
-		return slices.ContainsFunc(unknown, func(u Path) bool { return u.contains(p.Path) || slices.Equal(u.parent(), p.Path) })
+		return slices.ContainsFunc(unknown, func(u Path) bool { return u.Contains(p.Path) || slices.Equal(u.parent(), p.Path) })
 	})
 	slices.SortStableFunc(problems, byPath)
 	// A value of the wrong type fails several checks, of which the first says enough.
@@ -57,8 +57,8 @@ func (k *Kind) brokenRules(ctx context.Context, object map[string]any, malformed
 			path = namePath()
 		}
 		// A rule may report at one of the fields that it reads, and so depend on that field's siblings.
-		if !slices.ContainsFunc(unknown, path.parent().contains) &&
-			!slices.ContainsFunc(malformed, func(m Problem) bool { return path.contains(m.Path) }) {
+		if !slices.ContainsFunc(unknown, path.parent().Contains) &&
+			!slices.ContainsFunc(malformed, func(m Problem) bool { return path.Contains(m.Path) }) {
 			problems = append(problems, Problem{path, err.Detail})
 		}
 	}

@@ -1,0 +1,4 @@
+provider "tenon" {
+  cluster_name = "sandbox"
+  region       = "us-east-1"
+}

@@ -1,0 +1,4 @@
+import {
+  to       = tenon_cluster_settings.this
+  identity = { name = "default" }
+}

@@ -1,0 +1,1 @@
+terraform import tenon_cluster_settings.this default

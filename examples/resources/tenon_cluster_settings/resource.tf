@@ -1,0 +1,3 @@
+resource "tenon_cluster_settings" "this" {
+  limits = { cpu = 5000 }
+}

@@ -1,0 +1,1 @@
+terraform import tenon_ec2_node_class.web web

@@ -1,0 +1,4 @@
+import {
+  to       = tenon_node_pool.web
+  identity = { name = "web" }
+}

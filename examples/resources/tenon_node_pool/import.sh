@@ -1,0 +1,1 @@
+terraform import tenon_node_pool.web web
