@@ -2,6 +2,7 @@ package launch
 
 import (
 	"maps"
+	"slices"
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
@@ -16,6 +17,12 @@ import (
 // revision, and chosen are labels that pick among offerings, such as the tenancy.
 // An instance whose type has left the catalogue is described with what EC2 says alone.
 func Describe(in instances.Instance, types []*catalog.InstanceType, chosen map[string]string) *v1.Instance {
+	it := typeNamed(types, in.Type)
+	// An open reservation of the account absorbs on-demand instances unasked.
+	if in.CapacityType == v1.CapacityReserved &&
+		(it == nil || !slices.ContainsFunc(it.Offerings, func(o catalog.Offering) bool { return o.ReservationID == in.ReservationID })) {
+		in.CapacityType, in.ReservationID = v1.CapacityOnDemand, ""
+	}
 	out := &v1.Instance{
 		ID: in.ID, LaunchID: in.Tags[v1.TagLaunch], LaunchedAt: metav1.NewTime(in.LaunchedAt),
 		Type: in.Type, Zone: in.Zone, CapacityType: in.CapacityType,
@@ -24,7 +31,6 @@ func Describe(in instances.Instance, types []*catalog.InstanceType, chosen map[s
 			corev1.LabelInstanceTypeStable: in.Type, corev1.LabelTopologyZone: in.Zone, v1.LabelCapacityType: in.CapacityType,
 		},
 	}
-	it := typeNamed(types, in.Type)
 	if it == nil {
 		return out
 	}

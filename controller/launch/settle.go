@@ -122,6 +122,10 @@ func (l *launcher) give(ctx context.Context, r record, claim *v1.NodeClaim, in i
 	if in.LaunchedAt.IsZero() {
 		in.LaunchedAt = l.Clock.Now()
 	}
+	// What was asked for counts, even if one of the class's own reservations absorbed the instance.
+	if r.Request.CapacityType == v1.CapacityOnDemand {
+		in.CapacityType, in.ReservationID = v1.CapacityOnDemand, ""
+	}
 	instance := Describe(in, types, claim.Spec.Labels)
 	summary := fmt.Sprintf("%s, %s %s in %s", in.ID, in.CapacityType, in.Type, in.Zone)
 	err := retry.RetryOnConflict(retry.DefaultRetry, func() error {

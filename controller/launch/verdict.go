@@ -76,10 +76,15 @@ func backOffOption(s *backoff.Shortages, r record, it *catalog.InstanceType, o f
 		s.Reservation(o.ReservationID)
 	case kind == fleet.OverQuota && it != nil:
 		s.Quota(it.Shape, capacityType)
+	case it != nil && slices.ContainsFunc(it.Offerings, inPlacementGroup):
+		// A full placement group gives the same error as a sold-out zone, and concerns no other pool.
+		s.OfferingOf(r.Revision, o.Type, o.Zone, capacityType)
 	default:
 		s.Offering(o.Type, o.Zone, capacityType)
 	}
 }
+
+func inPlacementGroup(o catalog.Offering) bool { return o.Labels[v1.LabelPlacementGroupID] != "" }
 
 // definite reports whether the result accounts for every instance that the launch will ever have.
 func definite(r record, result fleet.Result, fresh bool, age time.Duration) bool {

@@ -28,7 +28,7 @@ type scope struct {
 	minVCPUs    int64
 	reservation string
 	subnet      string
-	// revision narrows a type that does not fit one revision's template.
+	// revision narrows what only one revision's template runs into.
 	revision string
 }
 
@@ -50,6 +50,11 @@ func NewShortages(c clock.PassiveClock, changed func()) *Shortages {
 // Offering backs off from one type in one zone as one capacity type.
 func (s *Shortages) Offering(instanceType, zone, capacityType string) {
 	s.add(scope{instanceType: instanceType, zone: zone, capacityType: capacityType}, shortageLife)
+}
+
+// OfferingOf is Offering for one revision alone.
+func (s *Shortages) OfferingOf(revision, instanceType, zone, capacityType string) {
+	s.add(scope{revision: revision, instanceType: instanceType, zone: zone, capacityType: capacityType}, shortageLife)
 }
 
 // Unsupported backs off for long from a type that a revision cannot launch in a zone.
