@@ -12,6 +12,7 @@ func newExplainCommand(c *connection) *cobra.Command {
 	}
 	cmd.AddCommand(
 		newExplainNodeCommand(c),
+		newExplainPodCommand(c),
 	)
 	return cmd
 }

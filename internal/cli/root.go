@@ -64,6 +64,7 @@ func newRootCommand() *cobra.Command {
 		newResumeCommand(c),
 		newAvoidZoneCommand(c),
 		newValidateCommand(),
+		newSimulateCommand(),
 		newVersionCommand(),
 	)
 	return root

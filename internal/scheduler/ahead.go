@@ -45,10 +45,12 @@ func (r *run) keepMinimum(p *pool, nodes, zones int) {
 		}
 	}
 	for p.zonesInUse() < zones {
+		mark := r.mark()
 		if !r.openEmpty(p, true) {
 			return // Spreading is an aim, and no reason to keep a node that nothing could replace.
 		}
 		if r.NoLaunch {
+			r.rollback(mark)
 			r.shortfalls = append(r.shortfalls, Shortfall{p.Name, fmt.Sprintf("pool %s spreads its minNodes over %d zones", p.Name, zones)})
 			return
 		}
@@ -113,9 +115,7 @@ func (r *run) keepHeadroom(p *pool) {
 		}
 	}
 	groups = largestFirst(groups)
-	r.fit(groups, hosts)
-	r.receivers = nil
-	r.place(groups)
+	r.place(groups, hosts)
 	if i := slices.IndexFunc(groups, func(g *group) bool { return g.left() > 0 }); i >= 0 {
 		r.fallShort(p, fmt.Sprintf("has room for %d of the %d pods of its headroom", groups[i].placed, groups[i].size), groups[i])
 	}

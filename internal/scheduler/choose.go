@@ -185,7 +185,7 @@ func (r *run) draft(o offer) *host {
 
 // welcomes reports whether the rules let a pod of the group onto an empty node of the offer.
 func (r *run) welcomes(o offer, g *group) bool {
-	if len(g.rules) == 0 {
+	if g.free() {
 		return true
 	}
 	h := r.draft(o)

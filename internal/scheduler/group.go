@@ -17,6 +17,8 @@ type group struct {
 	perHost int
 	// counted are the tallies that its pods add to, and repelling those that keep them away.
 	counted, repelling []*tally
+	// byType are those of its tallies to which a node's instance type can matter.
+	byType []*tally
 
 	class   *class
 	variant *variant
@@ -134,6 +136,7 @@ func (g *group) insistOn(kept preferences) {
 		g.rules = append(g.rules, rule{kind: cluster.AntiAffinity, tally: t})
 	}
 	g.perHost = g.mostPerHost()
+	g.byType = slices.DeleteFunc(g.tallies(nil), func(t *tally) bool { return !t.byType() })
 }
 
 // waiveBroken skips the preferences for one pod a node that a running workload already breaks.

@@ -32,7 +32,7 @@ func (r *run) absorb(groups []*group, l *lane) {
 
 // admitted returns how many of the group's pods the rules would let onto the host, given room.
 func (r *run) admitted(g *group, h *host) int {
-	if len(g.rules) == 0 && g.perHost > 1 {
+	if g.free() {
 		return g.left()
 	}
 	const most = 256

@@ -126,7 +126,7 @@ func (p *packer) survey() bool {
 			p.demand[d] += amount * left
 			p.reach[d] += amount * reach
 		}
-		if len(g.rules) == 0 && g.perHost > 1 {
+		if g.free() {
 			continue
 		}
 		p.sited = p.sited || slices.ContainsFunc(g.rules, func(r rule) bool { return !r.tally.topology.perHost })
@@ -200,7 +200,7 @@ func (r *run) take(g *group, h *host, most int) bool {
 	if most == 0 || !h.free.Holds(&g.requests) {
 		return false
 	}
-	if len(g.rules) == 0 && g.perHost > 1 {
+	if g.free() {
 		if most > 1 {
 			most = min(most, h.free.Times(&g.requests))
 		}

@@ -84,7 +84,8 @@ func (p *Plan) Price() float64 {
 // Request asks where the pods of some nodes would go without them. Pods move only to nodes that
 // are Ready and staying, or to new ones.
 type Request struct {
-	// Remove are nodes of the snapshot. One that is already leaving may be named too.
+	// Remove are nodes of the snapshot. One that is already leaving, or that an applied plan removes, is
+	// accounted for and adds nothing to the plan.
 	Remove []*cluster.Node
 	// Avoid, where set, names further nodes that must not take pods.
 	Avoid func(*cluster.Node) bool

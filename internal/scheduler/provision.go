@@ -36,13 +36,14 @@ func (s *Scheduler) provision(extra *cluster.Pod) *run {
 		}
 	}
 	r.keepPromised()
-	r.placeAll()
-	for _, p := range s.pools {
-		if !p.Closing() {
-			r.keepMinimum(p, int(p.Spec.MinNodes), 0)
-			r.keepHeadroom(p)
+	r.placeAll(func() {
+		for _, p := range s.pools {
+			if !p.Closing() {
+				r.keepMinimum(p, int(p.Spec.MinNodes), 0)
+				r.keepHeadroom(p)
+			}
 		}
-	}
+	})
 	return r
 }
 

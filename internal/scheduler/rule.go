@@ -85,8 +85,23 @@ func (g *group) isFirst(r *rule) bool {
 
 // admits reports whether the pods on the host and around it let one more of the group's in.
 func (g *group) admits(h *host) bool {
-	return (len(g.rules) == 0 || g.broken(h) == nil) && (len(g.class.pod.Ports) == 0 || !portsClash(g.class.pod.Ports, h.ports))
+	return (len(g.rules) == 0 || g.broken(h) == nil) && !portsClash(g.class.pod.Ports, h.ports) && g.countsAlikeOn(h)
 }
+
+// countsAlikeOn reports whether the group's pods would count the same on each machine that a new host keeps open.
+func (g *group) countsAlikeOn(h *host) bool {
+	if len(h.kept) == 0 || len(g.byType) == 0 {
+		return true
+	}
+	machines := newBitset(len(h.site.room))
+	for _, i := range h.kept {
+		machines.add(i)
+	}
+	return alike(h.site, h.machine, machines, g.byType).count() == len(h.kept)
+}
+
+// free reports whether only room limits how many of the group's pods a host takes.
+func (g *group) free() bool { return len(g.rules) == 0 && g.perHost > 1 && len(g.byType) == 0 }
 
 // mostPerHost returns how many of the group's pods one new node can take, room aside.
 func (g *group) mostPerHost() int {

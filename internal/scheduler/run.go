@@ -29,8 +29,8 @@ type run struct {
 func (r *run) opened() []*host { return r.hosts[r.firstNew:] }
 
 // placeAll gives each group a place, dropping its preferences rung by rung until one is found.
-// Foresight goes only after that, when most of the new nodes are known.
-func (r *run) placeAll() {
+// Foresight goes only after that, when most of the new nodes are known. Last, keepAhead sees to minNodes and headroom.
+func (r *run) placeAll(keepAhead func()) {
 	for rung := 0; ; rung++ {
 		active := r.active(func(c *class) (preferences, bool) {
 			if rung >= len(c.ladder) || c.ladder[rung]&c.foresight != c.foresight {
@@ -43,7 +43,7 @@ func (r *run) placeAll() {
 		}
 		r.placeWithPromises(active)
 	}
-	r.placeExactly()
+	r.placeExactly(keepAhead)
 }
 
 // active returns the groups that are waiting and have a rung, set to it.
@@ -60,11 +60,13 @@ func (r *run) active(rung func(*class) (preferences, bool)) []*group {
 
 // placeExactly spreads over the domains that have nodes, as kube-scheduler does. If a node that is
 // opened later adds a domain and so breaks a skew, those pods wait for the next pass.
-func (r *run) placeExactly() {
+func (r *run) placeExactly(keepAhead func()) {
 	active := r.active(func(c *class) (preferences, bool) { return 0, c.foresight != 0 })
-	for len(active) > 0 {
-		mark := r.mark()
+	for mark := r.mark(); ; r.shortfalls = nil {
 		r.placeWithPromises(active)
+		if keepAhead(); len(active) == 0 {
+			return
+		}
 		var skewed []*group
 		for _, h := range r.hosts {
 			for _, guest := range h.guests {
@@ -109,7 +111,7 @@ func (r *run) placeWithPromises(groups []*group) {
 			rule.promiseUpTo(most[i], waiting[rule.tally])
 			levels[i] = rule.tally.promise.level
 		}
-		r.place(groups)
+		r.place(groups, r.receivers)
 		kept := true
 		for i, rule := range rules {
 			if rule.tally.promise = (promise{}); rule.reached() < levels[i] {
@@ -128,19 +130,19 @@ func (r *run) placeWithPromises(groups []*group) {
 }
 
 // place tries existing hosts, and then new nodes stage by stage.
-func (r *run) place(groups []*group) {
-	r.fit(groups, r.receivers)
+func (r *run) place(groups []*group, hosts []*host) {
+	r.fit(groups, hosts)
 	if r.NoLaunch {
 		return
 	}
 	for i := 0; i < len(r.stages) && anyLeft(groups); i++ {
 		if r.packStage(groups, r.stages[i]) && slices.ContainsFunc(groups, func(g *group) bool { return g.left() > 0 && g.waits() }) {
-			r.fit(groups, r.receivers)
+			r.fit(groups, hosts)
 			i = -1
 		}
 	}
 	for anyLeft(groups) && r.squeeze(groups) {
-		r.fit(groups, r.receivers)
+		r.fit(groups, hosts)
 	}
 }
 

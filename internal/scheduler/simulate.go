@@ -63,8 +63,7 @@ func (s *Scheduler) Simulate(req Request) Plan {
 		}
 	}
 	r.receivers = s.landing
-	r.placeAll()
-	r.keepAhead(had)
+	r.placeAll(func() { r.keepAhead(had) })
 	return r.simulated(removed)
 }
 
@@ -103,9 +102,6 @@ type outcome struct {
 func (r *run) simulated(removed []*host) Plan {
 	if spent := r.spent(); r.MaxPrice > 0 && spent > r.MaxPrice*(1+1e-9) {
 		return r.tooDear(spent)
-	}
-	if r.NoLaunch {
-		r.firstNew = len(r.hosts)
 	}
 	plan := r.plan()
 	plan.outcome = &outcome{removed: removed}

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/tenon-sh/tenon/internal/cluster"
+	"github.com/tenon-sh/tenon/internal/requirement"
 )
 
 // scope is the nodes that a spread constraint looks at, and the domains that they make up.
@@ -17,6 +18,8 @@ type scope struct {
 	keys []*topology
 	// filter applies nodeAffinityPolicy and nodeTaintsPolicy. Nil lets every node in.
 	filter *placement
+	// byType is true if the filter or a key looks at the instance type.
+	byType bool
 	// members counts nodes by domain.
 	members counts
 	// launchable are the domains in which some pool could start an eligible node.
@@ -52,6 +55,9 @@ func (s *Scheduler) scopeOf(p *cluster.Pod, term *cluster.Term) *scope {
 	if !filter.tolerant || len(filter.clauses) > 0 {
 		sc.filter = filter
 	}
+	sc.byType = slices.ContainsFunc(keys, requirement.OfType) || slices.ContainsFunc(filter.clauses, func(c clause) bool {
+		return len(requirement.Set(slices.Concat(c.terms...)).Filter(requirement.OfType)) > 0
+	})
 	for _, h := range s.hosts {
 		if !h.gone {
 			sc.enrol(h, 1)
@@ -95,14 +101,25 @@ func (sc *scope) covers(h *host) bool {
 	case sc.filter == nil:
 		return true
 	case h.site != nil:
-		return sc.filter.machinesAt(h.site).has(h.machine)
+		// minValues leaves EC2 no fewer choices than these, so any of them may make the node eligible.
+		eligible := sc.filter.machinesAt(h.site)
+		return eligible.has(h.machine) || slices.ContainsFunc(h.kept[:h.owed], eligible.has)
 	}
 	return sc.filter.matches(h, true)
 }
 
 func (sc *scope) enrol(h *host, n int32) {
-	if d := sc.topology.of(h); d != noDomain && sc.covers(h) {
-		sc.members.add(d, n)
+	d := sc.topology.of(h)
+	if d == noDomain || !sc.covers(h) {
+		return
+	}
+	sc.members.add(d, n)
+	if sc.byType && !sc.topology.perHost {
+		for _, i := range h.kept[:h.owed] {
+			if other := sc.topology.named(h.site.label(i, sc.topology.key)); other != noDomain {
+				sc.members.add(other, n)
+			}
+		}
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/cluster"
+	"github.com/tenon-sh/tenon/internal/requirement"
 )
 
 // topology is a label that divides nodes into domains.
@@ -123,6 +124,11 @@ type tally struct {
 	// daemons are the DaemonSets whose pods it counts.
 	daemons []*daemon
 	promise promise
+}
+
+// byType reports whether a node's instance type can change where or whether the tally counts its pods.
+func (t *tally) byType() bool {
+	return requirement.OfType(t.topology.key) || len(t.daemons) > 0 || t.scope != nil && t.scope.byType
 }
 
 type tallyKey struct {

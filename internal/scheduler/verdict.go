@@ -287,7 +287,7 @@ func (q *inquiry) rules() verdict {
 
 func (q *inquiry) obeying(rule *rule, o option) bitset {
 	asked, obeys := false, false
-	byType := requirement.OfType(rule.tally.topology.key) || len(rule.tally.daemons) > 0
+	byType := rule.tally.byType()
 	return o.machines.filter(func(i int) bool {
 		if byType || !asked {
 			h := q.draft(offer{site: o.site, machine: i})

@@ -1,0 +1,116 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tenon-sh/tenon/internal/cluster"
+	"github.com/tenon-sh/tenon/internal/scheduler"
+)
+
+// The values of podReport.State.
+const (
+	podScheduled     = "Scheduled"
+	podFits          = "Fits"
+	podWaiting       = "WaitingForNode"
+	podLaunching     = "NeedsNode"
+	podUnschedulable = "Unschedulable"
+)
+
+// podReport is the output of tenon explain pod.
+type podReport struct {
+	Pod     string `json:"pod"`
+	State   string `json:"state"`
+	Message string `json:"message"`
+	Node    string `json:"node,omitempty"`
+	Pool    string `json:"pool,omitempty"`
+}
+
+func newExplainPodCommand(c *connection) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "pod NAME",
+		Short: "Say which node a pod gets, or what keeps it from one and what would fix that",
+		Long: "Say why a pod waits, by making the controller's own decision on the live cluster.\n" +
+			"NAME may be NAMESPACE/NAME. Without a namespace, all are searched.",
+		Args: cobra.ExactArgs(1),
+	}
+	format := addOutputFlag(cmd)
+	namespace := cmd.Flags().StringP("namespace", "n", "", "the pod's namespace")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		state, err := c.state(cmd.Context())
+		if err != nil {
+			return err
+		}
+		snapshot := state.Snapshot()
+		pod, err := findPod(snapshot, *namespace, args[0])
+		if err != nil {
+			return err
+		}
+		report := explainPod(snapshot, pod, time.Now())
+		if format.isJSON() {
+			return writeJSON(cmd.OutOrStdout(), report)
+		}
+		fmt.Fprintf(cmd.OutOrStdout(), "%s: %s\n  %s\n", report.Pod, report.State, report.Message)
+		return nil
+	}
+	return cmd
+}
+
+func findPod(snapshot *cluster.Snapshot, namespace, name string) (*cluster.Pod, error) {
+	if ns, rest, ok := strings.Cut(name, "/"); ok {
+		namespace, name = ns, rest
+	}
+	var found []*cluster.Pod
+	var keys []string
+	search := func(pods []*cluster.Pod) {
+		for _, p := range pods {
+			if p.Name == name && (namespace == "" || p.Namespace == namespace) {
+				found, keys = append(found, p), append(keys, p.Key())
+			}
+		}
+	}
+	search(snapshot.Pending)
+	for _, n := range snapshot.Nodes {
+		search(n.Pods)
+	}
+	switch len(found) {
+	case 0:
+		return nil, fmt.Errorf("no pod %s is waiting or running; check its name and namespace", strings.TrimPrefix(namespace+"/"+name, "/"))
+	case 1:
+		return found[0], nil
+	}
+	slices.Sort(keys)
+	return nil, fmt.Errorf("several namespaces have such a pod; name one of %s", strings.Join(keys, ", "))
+}
+
+func explainPod(snapshot *cluster.Snapshot, pod *cluster.Pod, now time.Time) podReport {
+	report := func(state, node, pool, format string, args ...any) podReport {
+		return podReport{Pod: pod.Key(), State: state, Node: node, Pool: pool, Message: fmt.Sprintf(format, args...)}
+	}
+	if name := pod.Spec.NodeName; name != "" {
+		return report(podScheduled, name, snapshot.Node(name).Pool(), "it is on node %s", name)
+	}
+	if pod.Daemon() {
+		return report(podUnschedulable, "", "", "a DaemonSet made it for one node, so no other is launched; its FailedScheduling event says what that node lacks")
+	}
+	plan := scheduler.Explain(snapshot, pod, now)
+	if i := slices.IndexFunc(plan.Placed, func(p scheduler.Placement) bool { return p.Pod == pod }); i >= 0 {
+		n := plan.Placed[i].Node
+		if n.Initialized() {
+			return report(podFits, n.Name(), n.Pool(), "node %s has room for it, so no node is launched; if it stays pending, its FailedScheduling event says why", n.Name())
+		}
+		return report(podWaiting, n.Name(), n.Pool(), "it is planned on NodeClaim %s, which has been starting for %s", n.Claim.Name, now.Sub(n.Created()).Round(time.Second))
+	}
+	for _, n := range plan.Nodes {
+		if slices.Contains(n.Pods, pod) {
+			return report(podLaunching, "", n.Spec.NodePool, "pool %s can launch a node for it, such as %s %s in %s at $%.4f an hour; if none appears, check that a controller runs",
+				n.Spec.NodePool, n.CapacityType, n.Type.Shape.Name, n.Zone, n.Price)
+		}
+	}
+	i := slices.IndexFunc(plan.Pending, func(p scheduler.Pending) bool { return p.Pod == pod })
+	return report(podUnschedulable, "", "", "%s", plan.Pending[i].Reason)
+}

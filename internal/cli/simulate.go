@@ -1,0 +1,185 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/version"
+
+	"github.com/tenon-sh/tenon/internal/catalog/offline"
+	"github.com/tenon-sh/tenon/internal/cluster"
+	"github.com/tenon-sh/tenon/internal/manifest"
+	"github.com/tenon-sh/tenon/internal/scheduler"
+	"github.com/tenon-sh/tenon/internal/simulate"
+)
+
+// simulation is the output of tenon simulate.
+type simulation struct {
+	Nodes        []simulatedNode `json:"nodes"`
+	Pending      []pendingPod    `json:"pending"`
+	CostPerHour  float64         `json:"costPerHour"`
+	SolveSeconds float64         `json:"solveSeconds"`
+}
+
+type simulatedNode struct {
+	Name         string              `json:"name"`
+	Pool         string              `json:"pool"`
+	InstanceType string              `json:"instanceType"`
+	Zone         string              `json:"zone"`
+	CapacityType string              `json:"capacityType"`
+	PricePerHour float64             `json:"pricePerHour"`
+	Allocatable  corev1.ResourceList `json:"allocatable"`
+	Pods         []string            `json:"pods"`
+}
+
+type pendingPod struct {
+	Pod    string `json:"pod"`
+	Reason string `json:"reason"`
+}
+
+type simulateFlags struct {
+	catalog, version string
+	zones            []string
+}
+
+func newSimulateCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "simulate -f PATH...",
+		Short: "Show the nodes that workloads would get, without a cluster",
+		Long: "Show the nodes that workloads would get and what they cost, by running the controller's own scheduler on files.\n" +
+			"It reads pools and classes (Tenon's or Karpenter's), Pods, Deployments, StatefulSets, Jobs, DaemonSets, LimitRanges,\n" +
+			"volumes and their claims, and existing Nodes. Pods that cannot be placed are listed, and the exit code stays 0.",
+		Example: "  tenon simulate -f pools/ -f apps/\n  helm template ./shop | tenon simulate -f pools/ -f - -o json",
+	}
+	paths, format := addFileFlag(cmd), addOutputFlag(cmd)
+	var flags simulateFlags
+	cmd.Flags().StringVar(&flags.catalog, "catalog", "", "CSV file of instance types and on-demand prices, in place of the built-in catalogue")
+	cmd.Flags().StringSliceVar(&flags.zones, "zones", []string{"us-east-1a", "us-east-1b", "us-east-1c"}, "zones that have a subnet")
+	cmd.Flags().StringVar(&flags.version, "kubernetes-version", "1.37", "version of the control plane, and of images whose class names none")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		setting, err := flags.setting()
+		if err != nil {
+			return err
+		}
+		files, err := paths.load(cmd, args, manifest.Options{Workloads: true})
+		if err != nil {
+			return err
+		}
+		setting.Now = time.Now()
+		result, err := simulate.Run(files, setting)
+		if err != nil {
+			return err
+		}
+		took := time.Since(setting.Now)
+		for _, s := range result.Shortfalls {
+			result.Warnings = append(result.Warnings, s.Reason)
+		}
+		for _, warning := range result.Warnings {
+			fmt.Fprintln(cmd.ErrOrStderr(), "warning:", warning)
+		}
+		if format.isJSON() {
+			return writeJSON(cmd.OutOrStdout(), newSimulation(&result.Plan, took))
+		}
+		return printSimulation(cmd.OutOrStdout(), &result.Plan)
+	}
+	return cmd
+}
+
+func (f *simulateFlags) setting() (simulate.Setting, error) {
+	s := simulate.Setting{Zones: slices.Compact(slices.Sorted(slices.Values(f.zones)))}
+	valid := regexp.MustCompile(`^[a-z0-9][-a-z0-9]{0,62}$`).MatchString
+	if len(s.Zones) == 0 || slices.ContainsFunc(s.Zones, func(zone string) bool { return !valid(zone) }) {
+		return s, errors.New("--zones: list zones with commas between them, such as us-east-1a,us-east-1b")
+	}
+	v, err := version.ParseGeneric(f.version)
+	if err != nil {
+		return s, fmt.Errorf("--kubernetes-version: %q is no version; write one such as 1.37", f.version)
+	}
+	s.KubernetesVersion = fmt.Sprintf("%d.%d", v.Major(), v.Minor())
+	if f.catalog == "" {
+		s.Market = offline.Builtin(s.Zones)
+		return s, nil
+	}
+	file, err := os.Open(f.catalog)
+	if err != nil {
+		return s, fmt.Errorf("--catalog: %w", err)
+	}
+	defer file.Close()
+	if s.Market, err = simulate.ReadCatalog(file, s.Zones); err != nil {
+		return s, fmt.Errorf("--catalog: %s: %w", f.catalog, err)
+	}
+	return s, nil
+}
+
+func newSimulation(plan *scheduler.Plan, took time.Duration) simulation {
+	// Rounding hides the last bits that adding prices leaves.
+	dollars := func(price float64) float64 { return math.Round(price*1e8) / 1e8 }
+	s := simulation{Nodes: []simulatedNode{}, Pending: []pendingPod{}, CostPerHour: dollars(plan.Price()), SolveSeconds: took.Seconds()}
+	counts := map[string]int{}
+	for _, n := range plan.Nodes {
+		pool := n.Spec.NodePool
+		counts[pool]++
+		s.Nodes = append(s.Nodes, simulatedNode{
+			Name: fmt.Sprintf("%s-%d", pool, counts[pool]), Pool: pool, InstanceType: n.Type.Shape.Name, Zone: n.Zone, CapacityType: n.CapacityType,
+			PricePerHour: dollars(n.Price), Allocatable: n.Type.Allocatable, Pods: append([]string{}, n.Spec.Pods...),
+		})
+	}
+	for _, p := range plan.Pending {
+		s.Pending = append(s.Pending, pendingPod{p.Pod.Key(), p.Reason})
+	}
+	return s
+}
+
+func printSimulation(out io.Writer, plan *scheduler.Plan) error {
+	const hoursPerMonth = 730
+	s, pods := newSimulation(plan, 0), 0
+	table := newTable(out)
+	if len(s.Nodes) > 0 {
+		fmt.Fprintln(table, "NODE\tTYPE\tZONE\tCAPACITY\tPODS\tCPU\tMEMORY\t$/HOUR")
+	}
+	for i, n := range s.Nodes {
+		used, room := cluster.NewResources(plan.Nodes[i].Spec.Requests), cluster.NewResources(n.Allocatable)
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%d\t%d%%\t%d%%\t%.4f\n", n.Name, n.InstanceType, n.Zone, n.CapacityType, len(n.Pods),
+			100*used.CPU/room.CPU, 100*used.Memory/room.Memory, n.PricePerHour)
+		pods += len(n.Pods)
+	}
+	if len(s.Nodes) > 0 {
+		fmt.Fprintln(table)
+	}
+	fmt.Fprintf(table, "New nodes:\t%d\nCost:\t$%.4f an hour, $%.2f a month\n", len(s.Nodes), s.CostPerHour, s.CostPerHour*hoursPerMonth)
+	fmt.Fprintf(table, "Pods:\t%d on new nodes, %d on existing nodes, %d pending\n", pods, len(plan.Placed), len(s.Pending))
+	if err := table.Flush(); err != nil {
+		return err
+	}
+	printPending(out, s.Pending)
+	return nil
+}
+
+// printPending names a few of the pods that share each reason.
+func printPending(out io.Writer, pending []pendingPod) {
+	const named = 3
+	var reasons []string
+	pods := map[string][]string{}
+	for _, p := range pending {
+		if pods[p.Reason] == nil {
+			reasons = append(reasons, p.Reason)
+		}
+		pods[p.Reason] = append(pods[p.Reason], p.Pod)
+	}
+	for _, reason := range reasons {
+		names := strings.Join(pods[reason][:min(named, len(pods[reason]))], ", ")
+		if more := len(pods[reason]) - named; more > 0 {
+			names += fmt.Sprintf(" and %d more", more)
+		}
+		fmt.Fprintf(out, "\nPending: %s\n  %s\n", names, reason)
+	}
+}

@@ -1,0 +1,140 @@
+package cli
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+const (
+	simulatedCatalog = `name,arch,vcpus,memory_mib,gpus,gpu_manufacturer,max_enis,ipv4_per_eni,local_nvme_gb,hypervisor,bare_metal,on_demand_usd_per_hour
+m5.large,amd64,2,8192,0,,3,10,0,nitro,false,0.096
+z9.xlarge,amd64,4,16384,0,,4,15,0,nitro,false,0.25
+`
+	simulatedPool = `
+apiVersion: tenon.sh/v1
+kind: NodePool
+metadata: {name: default}
+spec: {limits: {nodes: 3}, template: {spec: {nodeClassRef: {name: default}}}}
+---`
+	simulatedClass = `
+apiVersion: tenon.sh/v1
+kind: EC2NodeClass
+metadata: {name: default}
+spec:
+  role: node
+  amiSelectorTerms: [{alias: al2023@latest}]
+  subnetSelectorTerms: [{tags: {a: b}}]
+  securityGroupSelectorTerms: [{tags: {a: b}}]
+---`
+)
+
+// workloadOf returns a workload named web whose pods have the resources.
+func workloadOf(kind, spec, resources string) string {
+	version := map[bool]string{true: "batch/v1", false: "apps/v1"}[kind == "Job"]
+	return "\n{apiVersion: " + version + ", kind: " + kind + ", metadata: {name: web}, spec: {" + spec +
+		" template: {spec: {containers: [{name: a, image: a, resources: {" + resources + "}}]}}}}\n---"
+}
+
+func runSimulate(t *testing.T, catalog, manifests string, args ...string) (code int, stdout, stderr string) {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "types.csv")
+	require.NoError(t, os.WriteFile(path, []byte(catalog), 0o600))
+	var out, errs strings.Builder
+	code = Run(t.Context(), append([]string{"tenon", "simulate", "-f", "-", "--catalog", path}, args...), Streams{strings.NewReader(manifests), &out, &errs})
+	return code, out.String(), errs.String()
+}
+
+func TestSimulateExpandsWorkloads(t *testing.T) {
+	const (
+		oneCPU = "requests: {cpu: 1}"
+		node   = "\n{apiVersion: v1, kind: Node, metadata: {name: old, labels: {karpenter.sh/nodepool: default}}, status: {capacity: {cpu: 1}}}\n---"
+	)
+	for name, tc := range map[string]struct {
+		manifests, want, warning string
+	}{
+		"nothing to run":          {},
+		"one replica by default":  {manifests: workloadOf("Deployment", "", oneCPU), want: "m5.large[web-0]"},
+		"a limit is the request":  {manifests: workloadOf("Deployment", "", "limits: {cpu: 3}"), want: "z9.xlarge[web-0]"},
+		"a Job runs what is left": {manifests: workloadOf("Job", "parallelism: 5, completions: 2,", ""), want: "m5.large[web-0 web-1]"},
+		"a suspended Job":         {manifests: workloadOf("Job", "suspend: true,", oneCPU)},
+		"two kinds with one name": {manifests: workloadOf("Job", "", "") + workloadOf("Deployment", "", ""), want: "m5.large[web-0 web-1]"},
+		"a DaemonSet takes room":  {manifests: workloadOf("Deployment", "", oneCPU) + workloadOf("DaemonSet", "", oneCPU), want: "z9.xlarge[web-0]"},
+		"a LimitRange": {want: "z9.xlarge[web-0]", manifests: workloadOf("Deployment", "", "") +
+			"\n{apiVersion: v1, kind: LimitRange, metadata: {name: a}, spec: {limits: [{type: Container, default: {cpu: 3}}]}}"},
+		"volumes fill a node": {want: "m5.large m5.large", warning: "StorageClass gp3 is in none of the files",
+			manifests: workloadOf("StatefulSet", "replicas: 26, volumeClaimTemplates: [{metadata: {name: data}, spec: {storageClassName: gp3}}],", "")},
+		"an existing node has room": {manifests: node + workloadOf("Deployment", "replicas: 2,", oneCPU), want: "m5.large[web-1]"},
+		"and counts against limits": {manifests: node + workloadOf("Deployment", "replicas: 3,", "requests: {cpu: 3}"),
+			want: "z9.xlarge[web-0] z9.xlarge[web-1] pending[web-2]"},
+		"listed pods are not made again": {want: "m5.large[web-0]", manifests: node + workloadOf("Job", "parallelism: 2,", oneCPU) + `
+apiVersion: v1
+kind: Pod
+metadata: {name: web-x, ownerReferences: [{apiVersion: batch/v1, kind: Job, name: web, uid: u, controller: true}]}
+spec: {nodeName: old, containers: [{name: a, image: a, resources: {requests: {cpu: 1}}}]}`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			code, stdout, stderr := runSimulate(t, simulatedCatalog, simulatedPool+simulatedClass+tc.manifests, "-o", "json")
+			require.Zero(t, code, stderr)
+			assert.Contains(t, stderr, tc.warning)
+			assert.NotContains(t, stdout, "null")
+			var s simulation
+			require.NoError(t, json.Unmarshal([]byte(stdout), &s))
+			var got []string
+			for _, n := range s.Nodes {
+				if tc.warning == "" {
+					n.InstanceType += "[" + strings.Join(n.Pods, " ") + "]"
+				}
+				got = append(got, n.InstanceType)
+			}
+			for _, p := range s.Pending {
+				got = append(got, "pending["+p.Pod+"]")
+			}
+			assert.Equal(t, tc.want, strings.ReplaceAll(strings.Join(got, " "), "default/", ""))
+		})
+	}
+}
+
+func TestSimulatePrintsATable(t *testing.T) {
+	manifests := simulatedPool + simulatedClass + workloadOf("Deployment", "", "requests: {cpu: 1}") + workloadOf("Job", "parallelism: 5,", "requests: {cpu: 300}")
+	code, stdout, stderr := runSimulate(t, simulatedCatalog, manifests, "--zones", "eu-west-1b")
+	require.Zero(t, code, stderr)
+	assert.Equal(t, `NODE        TYPE       ZONE         CAPACITY    PODS   CPU   MEMORY   $/HOUR
+default-1   m5.large   eu-west-1b   on-demand   1      51%   0%       0.0960
+
+New nodes:   1
+Cost:        $0.0960 an hour, $70.08 a month
+Pods:        1 on new nodes, 0 on existing nodes, 5 pending
+
+Pending: default/web-1, default/web-2, default/web-3 and 2 more
+  needs 300 CPUs; the largest type in pool default has 4; request less or allow larger types
+`, stdout)
+}
+
+func TestSimulateRefusesBadInput(t *testing.T) {
+	good := simulatedPool + simulatedClass
+	for want, tc := range map[string]struct {
+		catalog, manifests string
+		args               []string
+	}{
+		"EC2NodeClass default is in none of the files": {catalog: simulatedCatalog, manifests: simulatedPool},
+		"simulate at most 300000":                      {catalog: simulatedCatalog, manifests: good + workloadOf("Deployment", "replicas: 999999,", "")},
+		"--zones: list zones":                          {catalog: simulatedCatalog, args: []string{"--zones", "a,,b"}},
+		`--kubernetes-version: "new"`:                  {catalog: simulatedCatalog, args: []string{"--kubernetes-version", "new"}},
+		"read the header":                              {},
+		"line 1: column arch is missing":               {catalog: "name\nm5.large\n"},
+		`line 3: vcpus is "four"`:                      {catalog: strings.Replace(simulatedCatalog, "amd64,4", "amd64,four", 1)},
+		`line 2: on_demand_usd_per_hour is "NaN"`:      {catalog: strings.Replace(simulatedCatalog, "0.096", "NaN", 1)},
+		`line 3: name is "m5.large"`:                   {catalog: strings.Replace(simulatedCatalog, "z9.xlarge", "m5.large", 1)},
+	} {
+		code, stdout, stderr := runSimulate(t, tc.catalog, tc.manifests, tc.args...)
+		assert.Equal(t, 1, code, want)
+		assert.Empty(t, stdout)
+		assert.Contains(t, stderr, want)
+	}
+}
