@@ -51,12 +51,13 @@ linters:
             - "!$test"
             - "!**/internal/sandbox/**"
             - "!**/cmd/tenon-sandbox/**"
+            - "!**/internal/release/**"
             - "!${base-path}/test/**"
-            - "!${base-path}/tools/**"
           deny:
             - {pkg: github.com/tenon-sh/tenon/internal/sandbox, desc: the sandbox is linked into tenon-sandbox alone}
             - {pkg: github.com/tenon-sh/tenon/test, desc: test helpers are not linked into programs}
         karpenter-is-a-peer:
+          files: ["!**/bench/**"]
           deny:
             - {pkg: sigs.k8s.io/karpenter, desc: only the bench module imports Karpenter}
     errcheck:

@@ -3,15 +3,18 @@ SHELL := bash
 .DEFAULT_GOAL := build
 .NOTPARALLEL:
 
-# PKGS narrows lint, vet and test-unit; E2E narrows test-e2e; TESTFLAGS goes to go test.
+# PKGS narrows lint, vet, test-unit and bench; E2E narrows test-e2e; TESTFLAGS goes to go test.
 PKGS ?= ./...
 E2E ?= ./test/...
 TESTFLAGS ?=
 
+# Set unless PKGS is narrowed. It brings in bench/, which is a module of its own.
+EVERYTHING := $(filter ./...,$(PKGS))
+
 # Prints the path of a pinned program, installing it on first use.
 TOOL := go run ./internal/sandbox/tools/install
 
-.PHONY: help build tools generate generate-all lint vet check-generated test test-unit test-e2e demo bench clean
+.PHONY: help build tools generate generate-all lint vet check-generated test test-unit test-e2e demo bench dist clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "%-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -30,12 +33,15 @@ generate-all: generate ## Write every generated file, docs included
 
 lint: ## Run golangci-lint
 	lint=$$($(TOOL) golangci-lint); "$$lint" run $(PKGS)
+	$(if $(EVERYTHING),lint=$$($(TOOL) golangci-lint); cd bench; "$$lint" run ./...)
 
 vet: ## Run go vet
 	go vet $(PKGS)
+	$(if $(EVERYTHING),go -C bench vet ./...)
 
 check-generated: ## Fail if a generated file or go.mod is out of date
 	go mod tidy -diff
+	go -C bench mod tidy -diff
 	.ci/unchanged-by $(MAKE) generate-all
 
 test: lint vet check-generated test-unit test-e2e ## Run every check and test
@@ -46,6 +52,18 @@ test-unit: ## Run the tests that need no control plane
 # Each package runs a control plane of its own, so only two run at once.
 test-e2e: tools build ## Run the end-to-end tests
 	TENON_BIN_DIR="$(CURDIR)/bin" go test -vet=off -p 2 -parallel 8 -timeout 30m $(TESTFLAGS) $(E2E)
+
+demo: build ## Show Tenon's whole life on a local cluster, with AWS simulated
+	@$(TOOL) etcd kube-apiserver >/dev/null
+	@go run ./internal/sandbox/demo
+
+bench: ## Measure the scheduler beside Karpenter's (with BENCHFLAGS), then run every Go benchmark once
+	$(if $(EVERYTHING),go -C bench run . $(BENCHFLAGS))
+	go test -vet=off -p 1 -run '^$$' -bench . -benchtime 1x -timeout 2h $(TESTFLAGS) $(PKGS)
+
+dist: ## Build the release files into dist/; PLATFORMS and VERSION narrow and name them
+	rm -rf dist
+	go run ./internal/release -static -out dist $(if $(VERSION),-version $(VERSION)) $(if $(PLATFORMS),-platforms $(PLATFORMS))
 
 clean: ## Remove bin/ and dist/
 	rm -rf bin dist

@@ -68,7 +68,15 @@ func Moto() Tool {
 	}
 }
 
+// Helm provides helm.
+func Helm() Tool {
+	return Tool{
+		Name: "helm", Version: "4.2.0", Conda: []string{"kubernetes-helm=4.2.0"},
+		Programs: map[string]string{"helm": "helm.sh/helm/v4/cmd/helm@v4.2.0"},
+	}
+}
+
 // All returns every pinned tool.
 func All() []Tool {
-	return []Tool{Etcd(), Kubernetes(), ControllerGen(), Linter(), Terraform(), OpenTofu(), Moto()}
+	return []Tool{Etcd(), Kubernetes(), ControllerGen(), Linter(), Terraform(), OpenTofu(), Moto(), Helm()}
 }

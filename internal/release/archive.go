@@ -1,0 +1,101 @@
+package main
+
+import (
+	"archive/tar"
+	"archive/zip"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"time"
+)
+
+// file is a member of an archive.
+type file struct {
+	name string
+	mode fs.FileMode
+	data []byte
+}
+
+// format writes files as an archive.
+type format func(io.Writer, []file) error
+
+// fixedTime stamps every member, so that equal input gives equal bytes. Zip knows no earlier year.
+func fixedTime() time.Time { return time.Date(1980, time.January, 1, 0, 0, 0, 0, time.UTC) }
+
+func readFiles(patterns ...string) ([]file, error) {
+	var files []file
+	for _, pattern := range patterns {
+		names, _ := filepath.Glob(pattern)
+		if len(names) == 0 {
+			return nil, fmt.Errorf("nothing matches %s; run this in the root of the checkout", pattern)
+		}
+		for _, name := range names {
+			data, err := os.ReadFile(name)
+			if err != nil {
+				return nil, err
+			}
+			files = append(files, file{name: name, mode: 0o644, data: data})
+		}
+	}
+	return files, nil
+}
+
+func under(dir string, files []file) []file {
+	files = slices.Clone(files)
+	for i := range files {
+		files[i].name = path.Join(dir, files[i].name)
+	}
+	return files
+}
+
+func (r *release) write(name string, pack format, files []file) error {
+	target := filepath.Join(r.out, name)
+	if err := os.MkdirAll(filepath.Dir(target), 0o755); err != nil {
+		return err
+	}
+	out, err := os.Create(target)
+	if err != nil {
+		return err
+	}
+	return errors.Join(pack(out, files), out.Close())
+}
+
+func tarred(w io.Writer, files []file) error {
+	archive := tar.NewWriter(w)
+	for _, f := range files {
+		if err := archive.WriteHeader(&tar.Header{Name: f.name, Mode: int64(f.mode), Size: int64(len(f.data)), ModTime: fixedTime()}); err != nil {
+			return err
+		}
+		if _, err := archive.Write(f.data); err != nil {
+			return err
+		}
+	}
+	return archive.Close()
+}
+
+func tarredAndZipped(w io.Writer, files []file) error {
+	compressed := gzip.NewWriter(w)
+	return errors.Join(tarred(compressed, files), compressed.Close())
+}
+
+func zipped(w io.Writer, files []file) error {
+	archive := zip.NewWriter(w)
+	for _, f := range files {
+		header := &zip.FileHeader{Name: f.name, Method: zip.Deflate, Modified: fixedTime()}
+		header.SetMode(f.mode)
+		member, err := archive.CreateHeader(header)
+		if err != nil {
+			return err
+		}
+		if _, err := member.Write(f.data); err != nil {
+			return err
+		}
+	}
+	return archive.Close()
+}

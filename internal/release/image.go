@@ -1,0 +1,81 @@
+package main
+
+import (
+	"bytes"
+	"encoding/pem"
+	"fmt"
+	"io"
+	"path/filepath"
+
+	"github.com/google/go-containerregistry/pkg/name"
+	imagev1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/empty"
+	"github.com/google/go-containerregistry/pkg/v1/mutate"
+	"github.com/google/go-containerregistry/pkg/v1/tarball"
+	"golang.org/x/crypto/x509roots/fallback/bundle"
+)
+
+const (
+	imageRepository = "ghcr.io/tenon-sh/"
+	imageUser       = "65532:65532"
+)
+
+func (r *release) packImages(p platform, tenon file) error {
+	image, err := r.image(p, tenon)
+	if err != nil {
+		return err
+	}
+	return r.writeImage(image, tenon.name, fmt.Sprintf("tenon-image_%s_%s.tar", r.version, p))
+}
+
+// image holds one program and the public certificate authorities, and nothing else.
+func (r *release) image(p platform, program file) (imagev1.Image, error) {
+	base, err := mutate.ConfigFile(empty.Image, &imagev1.ConfigFile{
+		OS: p.os, Architecture: p.arch, RootFS: imagev1.RootFS{Type: "layers"},
+		Config: imagev1.Config{
+			Entrypoint: []string{"/" + program.name},
+			User:       imageUser,
+			Labels: map[string]string{
+				"org.opencontainers.image.source":   "https://github.com/tenon-sh/tenon",
+				"org.opencontainers.image.version":  r.version,
+				"org.opencontainers.image.licenses": "Apache-2.0",
+			},
+		},
+	})
+	if err != nil {
+		return nil, err
+	}
+	layer, err := layerOf(certificateAuthorities(), program)
+	if err != nil {
+		return nil, err
+	}
+	return mutate.AppendLayers(base, layer)
+}
+
+func certificateAuthorities() file {
+	f := file{name: "etc/ssl/certs/ca-certificates.crt", mode: 0o644}
+	for root := range bundle.Roots() {
+		// A PEM file cannot say that a root is trusted only in part.
+		if root.Constraint == nil {
+			f.data = append(f.data, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: root.Certificate})...)
+		}
+	}
+	return f
+}
+
+func layerOf(files ...file) (imagev1.Layer, error) {
+	var content bytes.Buffer
+	if err := tarred(&content, files); err != nil {
+		return nil, err
+	}
+	open := func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(content.Bytes())), nil }
+	return tarball.LayerFromOpener(open, tarball.WithCompressedCaching)
+}
+
+func (r *release) writeImage(image imagev1.Image, repository, fileName string) error {
+	tag, err := name.NewTag(imageRepository + repository + ":" + r.version)
+	if err != nil {
+		return err
+	}
+	return tarball.WriteToFile(filepath.Join(r.out, fileName), tag, image)
+}

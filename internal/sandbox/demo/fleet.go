@@ -1,0 +1,158 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/sandbox/awssim"
+	"github.com/tenon-sh/tenon/internal/sandbox/budget"
+	"github.com/tenon-sh/tenon/internal/sandbox/process"
+)
+
+const (
+	lookInterval = 300 * time.Millisecond
+	stepTimeout  = 5 * time.Minute
+)
+
+// fleet is one look at the pool, its instances and the Deployment's pods.
+type fleet struct {
+	pool  v1.NodePool
+	class v1.EC2NodeClass
+	nodes []node
+	// pods counts all of the Deployment's, and readyPods the healthy ones.
+	pods, readyPods int
+}
+
+type node struct {
+	awssim.Instance
+	state string
+	price float64
+	pods  int
+}
+
+// The states of a node.
+const (
+	starting = "Starting"
+	ready    = "Ready"
+	leaving  = "Leaving"
+)
+
+func (d *demo) look(ctx context.Context) (*fleet, error) {
+	f := &fleet{}
+	var claims v1.NodeClaimList
+	var pods corev1.PodList
+	key := client.ObjectKey{Name: poolName}
+	err := errors.Join(d.client.Get(ctx, key, &f.pool), d.client.Get(ctx, key, &f.class), d.client.List(ctx, &claims), d.client.List(ctx, &pods))
+	if err != nil {
+		return nil, err
+	}
+	podsOn := map[string]int{}
+	for _, pod := range pods.Items {
+		f.pods++
+		if budget.Healthy(&pod) {
+			f.readyPods++
+			podsOn[pod.Spec.NodeName]++
+		}
+	}
+	for _, instance := range d.box.AWS.Instances() {
+		n := node{Instance: instance, state: starting}
+		for _, claim := range claims.Items {
+			if claim.Status.Instance != nil && claim.Status.Instance.ID == instance.ID {
+				n.state, n.price, n.pods = stateOf(&claim), claim.Status.Instance.Price(), podsOn[claim.Status.NodeName]
+			}
+		}
+		f.nodes = append(f.nodes, n)
+	}
+	return f, nil
+}
+
+func stateOf(claim *v1.NodeClaim) string {
+	switch {
+	case claim.Leaving():
+		return leaving
+	case claim.Reached(v1.ConditionInitialized):
+		return ready
+	}
+	return starting
+}
+
+// await shows progress until the fleet is as wanted, and then its table.
+func (d *demo) await(ctx context.Context, wanted func(*fleet) bool) (*fleet, error) {
+	for start := time.Now(); pause(d.controller.Done()); {
+		f, err := d.look(ctx)
+		if err != nil {
+			return nil, err
+		}
+		d.out.progress(f.progress())
+		if wanted(f) {
+			d.out.table(f.table())
+			return f, nil
+		}
+		if time.Since(start) > stepTimeout {
+			d.out.table(f.table())
+			return nil, fmt.Errorf("gave up after %s; the pool's next step is %q", stepTimeout, f.pool.Status.Rollout.NextStep)
+		}
+	}
+	return nil, fmt.Errorf("the controller ended:\n%s", process.Tail(d.controllerLog(), 10))
+}
+
+// pause waits until the next look is due, and returns false if a program has ended meanwhile.
+func pause(ended <-chan struct{}) bool {
+	select {
+	case <-ended:
+		return false
+	case <-time.After(lookInterval):
+		return true
+	}
+}
+
+func (f *fleet) count(holds func(node) bool) int {
+	return len(slices.DeleteFunc(slices.Clone(f.nodes), func(n node) bool { return !holds(n) }))
+}
+
+func (f *fleet) in(state string) int { return f.count(func(n node) bool { return n.state == state }) }
+
+// settled means that the status is current, no node comes or goes, and every pod is ready.
+func (f *fleet) settled() bool {
+	return f.pool.Judged(&f.class) && f.in(ready) == len(f.nodes) && f.readyPods == replicas
+}
+
+func (f *fleet) allOn(release string) bool {
+	return f.count(func(n node) bool { return n.Image.Release == release }) == len(f.nodes)
+}
+
+func (f *fleet) survivorsOf(earlier *fleet) int {
+	return f.count(func(n node) bool {
+		return slices.ContainsFunc(earlier.nodes, func(e node) bool { return e.ID == n.ID })
+	})
+}
+
+func (f *fleet) progress() string {
+	text := fmt.Sprintf("nodes: %d ready, %d starting, %d leaving", f.in(ready), f.in(starting), f.in(leaving))
+	if f.pods > 0 {
+		text += fmt.Sprintf("   pods: %2d/%d ready", f.readyPods, replicas)
+	}
+	switch rollout := f.pool.Status.Rollout; rollout.Phase {
+	case v1.PhaseProgressing, v1.PhaseBaking:
+		text += fmt.Sprintf("   wave %d of %d: %s", rollout.Wave, len(rollout.Waves), rollout.Phase)
+	case v1.PhaseRollingBack, v1.PhaseRolledBack, v1.PhaseFailed:
+		text += "   " + string(rollout.Phase)
+	}
+	return text
+}
+
+func (f *fleet) table() [][]string {
+	rows := [][]string{{"INSTANCE", "TYPE", "ZONE", "IMAGE", "STATE", "PODS", "$/HOUR"}}
+	for _, n := range f.nodes {
+		rows = append(rows, []string{n.ID, n.Type, n.Zone, n.Image.Release, n.state, strconv.Itoa(n.pods), fmt.Sprintf("%.4f", n.price)})
+	}
+	return rows
+}

@@ -1,0 +1,61 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"github.com/tenon-sh/tenon/internal/sandbox/awssim"
+	"github.com/tenon-sh/tenon/internal/sandbox/process"
+)
+
+func (d *demo) apply(ctx context.Context, release awssim.Release) error {
+	d.image = "al2023@" + release.Version
+	return d.runTerraform(ctx, "apply", "-auto-approve", "-var", "image="+d.image)
+}
+
+// runTerraform shows the gist of Terraform's output, and the fleet's progress beside it.
+func (d *demo) runTerraform(ctx context.Context, args ...string) error {
+	line := filepath.Base(d.terraform) + " " + strings.Join(args, " ")
+	d.out.command(line)
+	output, input := io.Pipe()
+	cmd := exec.Command(d.terraform, append(args, "-no-color", "-input=false")...)
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = d.workDir(), append(d.box.Environ(), "TF_IN_AUTOMATION=1"), input, input
+	terraform, err := process.Start(cmd)
+	if err != nil {
+		return err
+	}
+	defer context.AfterFunc(ctx, terraform.Kill)()
+	transcript := make(chan string)
+	go func() { transcript <- d.relay(output) }()
+	for running := true; running; {
+		if f, err := d.look(ctx); err == nil {
+			d.out.progress(f.progress())
+		}
+		running = pause(terraform.Done())
+	}
+	_ = input.Close()
+	if text, err := <-transcript, terraform.Wait(); err != nil {
+		return fmt.Errorf("%s: %w\n%s", line, err, text)
+	}
+	return nil
+}
+
+// relay shows what follows the listing of a plan, and returns everything.
+func (d *demo) relay(output io.Reader) string {
+	var all strings.Builder
+	showing := false
+	for lines := bufio.NewScanner(output); lines.Scan(); {
+		line := lines.Text()
+		all.WriteString(line + "\n")
+		showing = showing || strings.HasPrefix(line, "Plan:") || strings.HasPrefix(line, "No changes.")
+		if showing && strings.TrimSpace(line) != "" && !strings.Contains(line, ": Still ") {
+			d.out.quote(line)
+		}
+	}
+	return all.String()
+}
