@@ -78,6 +78,16 @@ func (s *State) typesOf(_ *v1.NodePool, rev *v1.NodePoolRevision) []*catalog.Ins
 // offerings marked. It returns none while MarketError is set.
 func (s *State) Types(rev *v1.NodePoolRevision) []*catalog.InstanceType { return s.types.of(rev) }
 
+// TypesUnder is Types as it would be under other settings. It is worked out anew each time.
+func (s *State) TypesUnder(rev *v1.NodePoolRevisionSpec, settings *v1.ClusterSettingsSpec) []*catalog.InstanceType {
+	s.types.mu.Lock()
+	defer s.types.mu.Unlock()
+	if s.types.market == nil {
+		return nil
+	}
+	return catalog.Types(s.types.market, rev, settings, s.types.observed)
+}
+
 // MarketError returns why nothing is known of EC2's instance types. Once they
 // have been read it is nil for good, because a failed refresh keeps the last answer.
 func (s *State) MarketError() error {

@@ -49,10 +49,7 @@ func (c *typeCache) of(rev *v1.NodePoolRevision) []*catalog.InstanceType {
 	}
 	if entry == nil {
 		entry = &revisionTypes{all: catalog.Types(c.market, &rev.Spec, c.settings, c.observed)}
-		// Only a stored revision's name stands for its content. A preview's does not.
-		if rev.UID != "" {
-			c.byRevision[rev.Name] = entry
-		}
+		c.byRevision[rev.Name] = entry
 	}
 	entry.marked, entry.shortages = c.shortages.Apply(rev, entry.all), version
 	return entry.marked

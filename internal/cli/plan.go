@@ -1,0 +1,112 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tenon-sh/tenon/internal/manifest"
+	"github.com/tenon-sh/tenon/internal/preview"
+)
+
+const formatMarkdown = "markdown"
+
+var minorVersion = regexp.MustCompile(`^1\.[0-9]{1,3}$`)
+
+func newPlanCommand(c *connection) *cobra.Command {
+	var change preview.Change
+	cmd := &cobra.Command{
+		Use:   "plan -f PATH...",
+		Short: "Say what applying manifests would do to the live fleet",
+		Long: "Say which nodes applying these manifests would replace or update, in which waves and at what cost. It only reads.\n" +
+			"What cannot be known is shown as unknown. The exit code is 1 if a pool would exceed its rollout.maxReplacedNodes.",
+		Example: "  tenon plan -f clusters/prod\n  tenon plan -f clusters/prod -o markdown\n  tenon plan --kubernetes-version 1.38\n  tenon plan --delete batch",
+	}
+	paths, format := addFileFlag(cmd), addOutputFlag(cmd, formatMarkdown)
+	cmd.Flags().StringVar(&change.KubernetesVersion, "kubernetes-version", "", "preview an upgrade of the control plane to this minor version, such as 1.38")
+	cmd.Flags().StringSliceVar(&change.Deleted, "delete", nil, "preview the deletion of these pools")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if v := change.KubernetesVersion; v != "" && !minorVersion.MatchString(v) {
+			return fmt.Errorf("--kubernetes-version: %q is not a minor version; write one such as 1.38", v)
+		}
+		if len(paths.paths)+len(args) > 0 || (change.KubernetesVersion == "" && len(change.Deleted) == 0) {
+			files, err := paths.load(cmd, args, manifest.Options{})
+			if err != nil {
+				return err
+			}
+			change.Pools, change.Classes, change.Settings = files.Pools, files.Classes, files.Settings
+		}
+		result, err := plan(cmd, c, change)
+		if err == nil {
+			err = result.write(cmd.OutOrStdout(), format)
+		}
+		if at := slices.IndexFunc(result.Pools, func(p preview.Pool) bool { return p.OverLimit }); err == nil && at >= 0 {
+			return fmt.Errorf("pool %q would exceed its rollout.maxReplacedNodes; raise that, or set rollout.approvedRevision to %s",
+				result.Pools[at].Name, result.Pools[at].Revision)
+		}
+		return err
+	}
+	return cmd
+}
+
+// planResult is the output of `tenon plan -o json`.
+type planResult struct {
+	Pools []preview.Pool `json:"pools"`
+	// Unknown says why the cluster could not be read.
+	Unknown string `json:"unknown,omitempty"`
+}
+
+func plan(cmd *cobra.Command, c *connection, change preview.Change) (planResult, error) {
+	var fleet *preview.Fleet
+	s, err := c.open(cmd.Context())
+	if err == nil {
+		fleet, err = preview.Look(cmd.Context(), s.kube, s.aws, s.identity)
+	}
+	if err != nil {
+		return unknownPlan(change, err), cmd.Context().Err()
+	}
+	result := planResult{Pools: fleet.Preview(cmd.Context(), change)}
+	for _, name := range change.Deleted {
+		if !slices.ContainsFunc(result.Pools, func(p preview.Pool) bool { return p.Name == name }) {
+			return result, fmt.Errorf("--delete: there is no pool %q; `tenon status` lists them", name)
+		}
+	}
+	return result, nil
+}
+
+func unknownPlan(change preview.Change, cause error) planResult {
+	const why = "the cluster could not be read"
+	result := planResult{Pools: []preview.Pool{}, Unknown: cause.Error()}
+	for _, pool := range change.Pools {
+		result.Pools = append(result.Pools, preview.Unknown(pool.Name, preview.Update, why))
+	}
+	for _, name := range change.Deleted {
+		result.Pools = append(result.Pools, preview.Unknown(name, preview.Delete, why))
+	}
+	return result
+}
+
+func (r planResult) write(w io.Writer, format *outputFormat) error {
+	if format.isJSON() {
+		return writeJSON(w, r)
+	}
+	var blocks []string
+	if r.Unknown != "" {
+		blocks = append(blocks, "The effect on the fleet is unknown: "+r.Unknown+"\n")
+	} else if len(r.Pools) == 0 {
+		blocks = append(blocks, "No pool is affected.\n")
+	}
+	for i := range r.Pools {
+		if p := &r.Pools[i]; format.name == formatMarkdown {
+			blocks = append(blocks, p.Markdown())
+		} else {
+			blocks = append(blocks, p.Summary()+"\n"+p.Details())
+		}
+	}
+	_, err := io.WriteString(w, strings.Join(blocks, "\n"))
+	return err
+}
