@@ -65,6 +65,7 @@ func newRootCommand() *cobra.Command {
 		newAvoidZoneCommand(c),
 		newValidateCommand(),
 		newSimulateCommand(),
+		newPlanCommand(c),
 		newVersionCommand(),
 	)
 	return root
