@@ -1,0 +1,185 @@
+package rollout_test
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/sandbox/awssim"
+	"github.com/tenon-sh/tenon/internal/sandbox/kubelet"
+)
+
+func TestBadImageCostsAtMostOneCanary(t *testing.T) {
+	t.Parallel()
+	for name, tc := range map[string]struct {
+		fault  awssim.ImageFault
+		reason string
+		lost   int
+	}{
+		"never joins":  {awssim.ImageFault{NeverJoins: true}, v1.FailureNodesDidNotJoin, 0},
+		"crashes pods": {awssim.ImageFault{CrashesPods: true}, v1.FailureWorkloadsUnhealthy, 1},
+		"fails later":  {awssim.ImageFault{FailsAfter: 12 * time.Second}, v1.FailureNodesUnhealthy, 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			f := newFleet(t, 20, func(f *fleet) {
+				f.pool.Spec.Rollout.BakeTime, f.pool.Spec.Rollout.Gates.Toleration = "5m", "3s"
+				f.pdb = f.Budget("web", 18)
+			})
+			if tc.fault.NeverJoins {
+				f.Update(f.pool, func() { f.pool.Spec.Template.Spec.StartupTimeout = "15s" })
+				f.waitRolledOut()
+			}
+			arrivals := f.Deployment("arrivals", 0, nodeFull)
+			f.Create(arrivals)
+			image := f.newImage(tc.fault)
+
+			next := time.Now()
+			f.WaitFor(f.pool, "the rollback", func() bool {
+				if time.Now().After(next) && *arrivals.Spec.Replicas < 6 {
+					f.Update(arrivals, func() { *arrivals.Spec.Replicas++ })
+					next = time.Now().Add(3 * time.Second)
+				}
+				return f.status().Phase == v1.PhaseRolledBack
+			})
+			f.Update(arrivals, func() { *arrivals.Spec.Replicas++ })
+			f.WaitAvailable(arrivals)
+			f.WaitAvailable(f.web)
+			f.waitImage(f.firstImage())
+
+			assert.LessOrEqual(t, f.lost(), tc.lost)
+			bad := slices.DeleteFunc(f.AWS.AllInstances(), func(i awssim.Instance) bool { return i.Image.ID != image })
+			assert.Len(t, bad, 1, "scale-ups use the stable image, and the bad one is not tried again")
+			stalled := f.WaitCondition(f.pool, v1.ConditionStalled, metav1.ConditionTrue)
+			assert.Equal(t, tc.reason, stalled.Reason, stalled.Message)
+			assert.True(t, meta.IsStatusConditionTrue(f.pool.Status.Conditions, v1.ConditionReady))
+			f.WaitCondition(f.class, v1.ConditionStalled, metav1.ConditionTrue)
+			watched := f.Tenon("rollout", "status", f.Name, "--watch")
+			assert.Equal(t, 1, watched.Code)
+			assert.Contains(t, watched.Stderr, "tenon rollout retry")
+
+			f.Update(f.class, func() { f.class.Spec = f.Class().Spec })
+			f.waitRolledOut()
+			assert.LessOrEqual(t, f.lost(), tc.lost, "reverting the edit replaces nothing")
+		})
+	}
+}
+
+func TestAppThatWasAlreadyCrashingFailsNothing(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t, 2, func(f *fleet) { f.pool.Spec.Rollout.Gates.Toleration = "1s" })
+	broken, agent := f.Deployment("broken", 1, "10m"), f.DaemonSet("agent", "10m")
+	broken.Spec.Template.Annotations[kubelet.AnnotationState] = kubelet.PodCrashing
+	agent.Spec.Template.Annotations[kubelet.AnnotationState] = kubelet.PodCrashing
+	f.Create(broken, agent)
+	f.Until("the pods exist", func() bool { return len(f.Pods("broken")) == 1 && len(f.Pods("agent")) == 2 })
+	image := f.newImage(awssim.ImageFault{})
+	f.waitRolledOut()
+	f.waitImage(image)
+}
+
+func TestPoolsShareTheVerdictOnTheirClass(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t, 1, func(f *fleet) { f.pool.Spec.Rollout.BakeTime, f.pool.Spec.Rollout.Gates.Toleration = "5m", "2s" })
+	pools := []*v1.NodePool{f.pool}
+	for i := range 3 {
+		pool, web := quickPool(f.Test), f.Deployment(fmt.Sprint("web", i), 1, nodeFull)
+		pool.Name, pool.Spec.Rollout = fmt.Sprint(f.Name, "-", i), f.pool.Spec.Rollout
+		pool.Spec.Template.Metadata.Labels = nil
+		web.Spec.Template.Spec.NodeSelector = map[string]string{v1.LabelNodePool: pool.Name}
+		f.Create(pool, web)
+		f.WaitAvailable(web)
+		f.WaitFor(pool, "a stable revision", func() bool { return pool.Status.Rollout.StableRevision != "" })
+		pools = append(pools, pool)
+	}
+	image := f.newImage(awssim.ImageFault{CrashesPods: true})
+
+	shared := 0
+	for _, pool := range pools {
+		f.WaitFor(pool, "the rollback", func() bool { return pool.Status.Rollout.Phase == v1.PhaseRolledBack })
+		if pool.Status.Rollout.Failure.Reason == v1.FailureSharedVerdict {
+			shared++
+		}
+	}
+	assert.Equal(t, 3, shared)
+	assert.Len(t, slices.DeleteFunc(f.AWS.AllInstances(), func(i awssim.Instance) bool { return i.Image.ID != image }), 1)
+}
+
+// This test replaces the suite's controller, so it runs before the parallel ones.
+func TestKilledControllerResumesInEveryPhase(t *testing.T) {
+	f := newFleet(t, 2, func(f *fleet) {
+		f.pool.Spec.Rollout.Strategy, f.pool.Spec.Rollout.BakeTime, f.pool.Spec.Rollout.Gates.Toleration = v1.StrategyManual, "1h", "1s"
+		f.pool.Spec.Rollout.StartDelay = "3s"
+		f.class.Spec.Tags = map[string]string{kubelet.TagBootTime: "2s"}
+	})
+	crash := func(meanwhile func()) {
+		f.Controller.Kill()
+		f.RestartController(func() {
+			// Deleting the Lease spares the wait for it to expire.
+			f.Delete(&coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: v1.StateNamespace, Name: v1.LeaseName}})
+			if meanwhile != nil {
+				meanwhile()
+			}
+		})
+		f.Until("the next controller leads", f.Controller.Leading)
+	}
+	crashIn := func(phase v1.RolloutPhase) {
+		f.waitPhase(phase)
+		crash(nil)
+	}
+	promote := func() { f.Annotate(f.pool, v1.AnnotationRolloutPromote, time.Now().String()) }
+
+	tampered := f.first[0]
+	crash(func() {
+		require.NoError(t, f.AWS.EditInstance(tampered.Status.Instance.ID, func(i *awssim.Instance) {
+			i.SecurityGroups = append(i.SecurityGroups, "sg-0utside")
+		}))
+	})
+	f.WaitFor(&tampered, "the outside change reported", func() bool { return len(tampered.Status.Drift) == 1 })
+	assert.Contains(t, tampered.Status.Drift[0].Old, "sg-0utside")
+	f.waitRolledOut()
+	require.Equal(t, 2, f.launched(), "neither a restart nor an outside change replaces a node")
+
+	image := f.newImage(awssim.ImageFault{})
+	crashIn(v1.PhasePending)
+	crashIn(v1.PhaseAwaitingApproval)
+	promote()
+	crashIn(v1.PhaseProgressing)
+	f.waitPhase(v1.PhaseBaking)
+	baking := f.status().BakeStartedAt.DeepCopy()
+	crash(nil)
+	f.Annotate(f.pool, v1.AnnotationRolloutPaused, "true")
+	crashIn(v1.PhasePaused)
+	f.Annotate(f.pool, v1.AnnotationRolloutPaused, "")
+	f.waitPhase(v1.PhaseBaking)
+	assert.Equal(t, baking, f.status().BakeStartedAt)
+	require.Equal(t, 3, f.launched())
+
+	for _, claim := range f.Claims(f.Name) {
+		if claim.Status.Instance.ImageID == image {
+			f.SetNodeState(claim.Status.NodeName, kubelet.NodeNotReady)
+		}
+	}
+	crashIn(v1.PhaseRollingBack)
+	crashIn(v1.PhaseRolledBack)
+	f.WaitAvailable(f.web)
+	f.waitImage(f.firstImage())
+	assert.Equal(t, 1, f.lost())
+	assert.Equal(t, 4, f.launched())
+
+	f.Update(f.pool, func() { f.pool.Spec.Rollout.BakeTime, f.pool.Spec.Rollout.RetryToken = "1s", "again" })
+	f.WaitFor(f.pool, "the second wave", func() bool { return f.status().Wave == 2 })
+	crash(nil)
+	f.waitRolledOut()
+	f.waitImage(image)
+	assert.Equal(t, 6, f.launched())
+	assert.Len(t, f.pool.Status.History, 2)
+}

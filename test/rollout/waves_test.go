@@ -1,0 +1,184 @@
+package rollout_test
+
+import (
+	"encoding/json"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/sandbox/awssim"
+)
+
+// hook is a webhook that remembers its events.
+type hook struct {
+	mu     sync.Mutex
+	events []string
+}
+
+func (h *hook) ServeHTTP(_ http.ResponseWriter, r *http.Request) {
+	var body struct{ Event string }
+	if json.NewDecoder(r.Body).Decode(&body) == nil {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		h.events = append(h.events, body.Event)
+	}
+}
+
+func (h *hook) got(events ...string) func() bool {
+	return func() bool {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		return slices.Equal(h.events, events)
+	}
+}
+
+func serve(t *testing.T, handler http.Handler) string {
+	server := httptest.NewServer(handler)
+	t.Cleanup(server.Close)
+	return server.URL
+}
+
+func TestGoodImageRollsOutAtTheLimitAndCanBeUndone(t *testing.T) {
+	t.Parallel()
+	told := &hook{}
+	f := newFleet(t, 4, func(f *fleet) {
+		f.pool.Spec.Limits = corev1.ResourceList{v1.ResourceNodes: resource.MustParse("4")}
+		f.pool.Spec.Rollout.Webhook = &v1.Endpoint{URL: serve(t, told)}
+	})
+	image := f.newImage(awssim.ImageFault{})
+
+	shown := f.rollout("status", "--watch", "--timeout", "5m")
+	assert.Contains(t, shown, "Wave 3 of 3")
+	assert.Contains(t, shown, "[#|")
+	assert.Contains(t, shown, "Complete: 4 of 4 nodes are up to date")
+	f.waitImage(image)
+	assert.Equal(t, 8, f.launched(), "each node is replaced once")
+	f.Get(f.pool)
+	assert.Equal(t, f.status().TargetRevision, f.status().StableRevision)
+	assert.True(t, slices.ContainsFunc(f.pool.Status.BakedImages, func(b v1.BakedImage) bool { return b.ID == image }))
+	assert.Regexp(t, `Complete +4 +image al2023@v20261101 -> `+image, f.rollout("history"))
+	f.WaitCondition(f.class, v1.ConditionRolledOut, metav1.ConditionTrue)
+	f.Until("the webhook told", told.got("RolloutStarted", "RolloutFinished"))
+	f.WaitEvent(f.pool, string(v1.WaveBaked))
+	families, err := f.Controller.Metrics.Gather()
+	require.NoError(t, err)
+	var exported []string
+	for _, family := range families {
+		if strings.Contains(family.String(), f.Name) {
+			exported = append(exported, family.GetName())
+		}
+	}
+	assert.Subset(t, exported, []string{"tenon_rollout_events_total", "tenon_rollout_phase", "tenon_nodepool_nodes", "tenon_nodepool_limit"})
+
+	generation := f.pool.Generation
+	f.rollout("undo")
+	f.waitPhase(v1.PhaseRolledBack)
+	f.waitImage(f.firstImage())
+	assert.Equal(t, generation, f.pool.Generation, "the spec is untouched")
+	assert.Equal(t, v1.FailureUndone, meta.FindStatusCondition(f.pool.Status.Conditions, v1.ConditionStalled).Reason)
+	f.Until("the webhook told", told.got("RolloutStarted", "RolloutFinished", "RolloutFailed"))
+}
+
+func TestApprovalPauseAndPromotion(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t, 3, func(f *fleet) {
+		f.pool.Spec.Rollout.MaxReplacedNodes = new(intstr.FromString("50%"))
+		f.pool.Spec.Rollout.PauseAfterWave = 1
+	})
+	assert.Contains(t, f.Tenon("rollout", "retry", f.Name).Stderr, "nothing to retry")
+	image := f.newImage(awssim.ImageFault{})
+	f.waitPhase(v1.PhaseAwaitingApproval)
+	assert.Contains(t, f.status().NextStep, "3 nodes would be replaced, and spec.rollout.maxReplacedNodes allows 1")
+	assert.EqualValues(t, 3, f.pool.Status.Drifted)
+	assert.Equal(t, 3, f.launched())
+
+	f.Update(f.pool, func() { f.pool.Spec.Rollout.ApprovedRevision = f.status().TargetRevision })
+	f.WaitFor(f.pool, "the pause after wave 1", func() bool { return f.status().BakedWaves == 1 && f.status().Phase == v1.PhaseAwaitingApproval })
+	f.rollout("pause")
+	f.rollout("promote")
+	f.waitPhase(v1.PhasePaused)
+
+	// A GitOps self-heal applies the manifest again, which names no annotation.
+	manifest := &v1.NodePool{TypeMeta: metav1.TypeMeta{APIVersion: v1.GroupVersion().String(), Kind: "NodePool"}, ObjectMeta: metav1.ObjectMeta{Name: f.Name}, Spec: f.pool.Spec}
+	body, err := json.Marshal(manifest)
+	require.NoError(t, err)
+	require.NoError(t, f.Client.Patch(t.Context(), manifest, client.RawPatch("application/apply-patch+yaml", body), client.FieldOwner("gitops"), client.ForceOwnership))
+	f.Consistently("one node is replaced", 2*time.Second, func() bool { return f.lost() == 1 })
+
+	f.rollout("resume")
+	f.waitRolledOut()
+	f.waitImage(image)
+}
+
+func TestRestartDrainsFirstWithoutSurge(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t, 2, func(f *fleet) { f.pool.Spec.Rollout.MaxSurge = new(intstr.FromInt32(0)) })
+	f.rollout("restart")
+	f.WaitFor(f.pool, "the restart finished", func() bool {
+		require.LessOrEqual(t, len(f.Instances(f.Name)), 2)
+		return len(f.pool.Status.History) == 1
+	})
+	assert.Equal(t, v1.OutcomeComplete, f.pool.Status.History[0].Outcome)
+	assert.Equal(t, 2, f.lost())
+	assert.Equal(t, 4, f.launched())
+}
+
+func TestEditsSecondsApartReplaceEachNodeOnce(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t, 2, func(f *fleet) { f.pool.Spec.Rollout.StartDelay = "8s" })
+	f.newImage(awssim.ImageFault{})
+	f.waitPhase(v1.PhasePending)
+	f.Update(f.pool, func() {
+		f.pool.Spec.Template.Spec.Taints = []v1.Taint{{Key: "example.com/new", Effect: corev1.TaintEffectPreferNoSchedule}}
+	})
+	f.waitRolledOut()
+	assert.Equal(t, 4, f.launched())
+}
+
+func TestChecksHoldAndFailARollout(t *testing.T) {
+	t.Parallel()
+	var errorRate atomic.Value
+	errorRate.Store("0")
+	prometheus := serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization") != "Bearer sesame" {
+			w.WriteHeader(http.StatusUnauthorized)
+			return
+		}
+		_ = json.NewEncoder(w).Encode(map[string]any{"data": map[string]any{"resultType": "scalar", "result": []any{1, errorRate.Load()}}})
+	}))
+	f := newFleet(t, 2, func(f *fleet) {
+		f.pool.Spec.Rollout.BakeTime = "1h"
+		f.pool.Spec.Rollout.Gates.Checks = []v1.Check{{Name: "errors", Interval: "1s", FailureThreshold: 2, Prometheus: &v1.PrometheusCheck{
+			Server: v1.Endpoint{URL: prometheus, SecretName: f.Name}, Query: "error_rate", Max: "0.01",
+		}}}
+	})
+	f.newImage(awssim.ImageFault{})
+	f.WaitFor(f.pool, "held by the check", func() bool {
+		return strings.Contains(f.status().NextStep, `check "errors" cannot be read: read Secret tenon-system/`)
+	})
+	assert.Equal(t, 2, f.launched())
+
+	require.NoError(t, client.IgnoreAlreadyExists(f.Client.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: v1.Namespace}})))
+	f.Create(&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: v1.Namespace, Name: f.Name}, StringData: map[string]string{"token": "sesame"}})
+	f.waitPhase(v1.PhaseBaking)
+	errorRate.Store("0.2")
+	f.waitPhase(v1.PhaseRolledBack)
+	assert.Contains(t, f.status().Failure.Message, "0.2, which is above max 0.01")
+	assert.NotContains(t, f.ControllerLog(), "sesame")
+	f.waitImage(f.firstImage())
+}
