@@ -77,7 +77,7 @@ func classProblem(pool *cluster.Pool) *problem {
 		return p
 	}
 	if !class.IsResolved() {
-		return &problem{v1.ReasonNodeClassPending, fmt.Sprintf("Waiting for EC2NodeClass %q to be resolved", name), resolveGrace}
+		return &problem{reason: v1.ReasonNodeClassPending, message: fmt.Sprintf("Waiting for EC2NodeClass %q to be resolved", name)}
 	}
 	return nil
 }
