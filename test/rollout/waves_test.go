@@ -22,6 +22,8 @@ import (
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/sandbox/awssim"
+	"github.com/tenon-sh/tenon/internal/sandbox/kubelet"
+	"github.com/tenon-sh/tenon/test/harness"
 )
 
 // hook is a webhook that remembers its events.
@@ -55,6 +57,7 @@ func serve(t *testing.T, handler http.Handler) string {
 
 func TestGoodImageRollsOutAtTheLimitAndCanBeUndone(t *testing.T) {
 	t.Parallel()
+	harness.Program(t, "tenon") // Built now, so that the watch starts before the rollout ends.
 	told := &hook{}
 	f := newFleet(t, 4, func(f *fleet) {
 		f.pool.Spec.Limits = corev1.ResourceList{v1.ResourceNodes: resource.MustParse("4")}
@@ -181,4 +184,25 @@ func TestChecksHoldAndFailARollout(t *testing.T) {
 	assert.Contains(t, f.status().Failure.Message, "0.2, which is above max 0.01")
 	assert.NotContains(t, f.ControllerLog(), "sesame")
 	f.waitImage(f.firstImage())
+}
+
+func TestWaveGoesInParallelAndTheFleetDoesNotGrow(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t, 5, func(f *fleet) {
+		f.pool.Spec.Rollout.Steps = []intstr.IntOrString{intstr.FromInt32(1)}
+		f.class.Spec.Tags = map[string]string{kubelet.TagBootTime: "3s"}
+		f.pdb = f.Budget("web", 1)
+	})
+	small := f.Deployment("small", 10, "300m")
+	f.Create(small)
+	f.WaitAvailable(small)
+	f.newImage(awssim.ImageFault{})
+	mostAtOnce := 0
+	f.WaitFor(f.pool, "the rollout finished", func() bool {
+		mostAtOnce = max(mostAtOnce, len(slices.DeleteFunc(f.Claims(f.Name), func(c v1.NodeClaim) bool { return !c.Leaving() })))
+		return len(f.pool.Status.History) == 1
+	})
+	assert.Equal(t, 4, mostAtOnce)
+	f.WaitAvailable(small)
+	assert.Len(t, f.Claims(f.Name), 5)
 }
