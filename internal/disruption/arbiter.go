@@ -24,8 +24,9 @@ type arbiter struct {
 	byClaim   map[string]*cluster.Node
 	cluster   *meter
 	inspector Inspector
-	// planner is built on first use.
-	planner *scheduler.Scheduler
+	// planner and rehearsed are built on first use.
+	planner   *scheduler.Scheduler
+	rehearsed *rehearsal
 
 	nominated, taken sets.Set[*cluster.Node]
 	// groups holds the pool that has started each Nomination.Group.
@@ -75,6 +76,7 @@ func newArbiter(s *cluster.Snapshot, in Input, now time.Time) *arbiter {
 		}
 	}
 	a.recallStarts()
+	a.recallRounds()
 	return a
 }
 
@@ -110,6 +112,13 @@ func (a *arbiter) scheduler() *scheduler.Scheduler {
 		a.planner = scheduler.New(a.snapshot, a.now)
 	}
 	return a.planner
+}
+
+func (a *arbiter) rehearsal() *rehearsal {
+	if a.rehearsed == nil {
+		a.rehearsed = newRehearsal(a.snapshot, a.unfit)
+	}
+	return a.rehearsed
 }
 
 func (a *arbiter) restriction(p *pool, reason v1.DisruptionReason, rollback bool) *Hold {
@@ -148,6 +157,7 @@ func (a *arbiter) checkAt(t time.Time) {
 // adopt builds the action that carries out a plan, and makes later plans start from its result.
 func (a *arbiter) adopt(reason v1.DisruptionReason, message string, plan scheduler.Plan, nodes ...*cluster.Node) Action {
 	a.scheduler().Apply(plan)
+	a.rehearsal().adopt(nodes, &plan)
 	action := Action{Reason: reason, Message: message, Nodes: nodes}
 	replaces := make([]string, len(nodes))
 	for i, n := range nodes {
@@ -162,6 +172,9 @@ func (a *arbiter) adopt(reason v1.DisruptionReason, message string, plan schedul
 
 func (a *arbiter) start(action Action) {
 	a.Actions = append(a.Actions, action)
+	if action.Reason == v1.ReasonUnderutilized {
+		a.noteRound(action.Nodes)
+	}
 	for _, n := range action.Nodes {
 		a.taken.Insert(n)
 		a.Verdicts[n.Claim.Name] = Verdict{Reason: action.Reason, Message: action.Message}
@@ -195,9 +208,11 @@ func (a *arbiter) finish() Decision {
 }
 
 // unfit reports whether a node should take no pods that an action moves, because it is soon to go itself.
-func (a *arbiter) unfit(n *cluster.Node) bool {
+func (a *arbiter) unfit(n *cluster.Node) bool { return Marked(n) || a.closing(n) }
+
+func (a *arbiter) closing(n *cluster.Node) bool {
 	p := a.byName[n.Pool()]
-	return p != nil && p.Closing() || Marked(n)
+	return p != nil && p.Closing()
 }
 
 // Marked reports whether the node carries v1.TaintCandidate.

@@ -32,7 +32,8 @@ type candidate struct {
 	price float64
 	// upheaval is what moving its pods costs them, where an ordinary pod counts 1.
 	upheaval float64
-	// yield is the work that it does for its price.
+	// yield is what its pods request for a dollar, times their upheaval for a dollar.
+	// Removing nodes of low yield first saves the most for the fewest evictions.
 	yield float64
 	// hold is the last obstacle met, and done is true once a plan removes the node.
 	hold *Hold
@@ -70,7 +71,8 @@ func (a *arbiter) newCandidate(p *pool, n *cluster.Node) *candidate {
 			work += float64(pod.Requests.CPU) + float64(pod.Requests.Memory)/bytesPerMilliCPU
 		}
 	}
-	c.yield = work / max(c.price, 1e-12)
+	price := max(c.price, 1e-12)
+	c.yield = work / price * c.upheaval / price
 	return c
 }
 

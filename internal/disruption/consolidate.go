@@ -30,7 +30,7 @@ type search struct {
 	ahead bool
 }
 
-// actions tries every candidate, those that do the least for their price first: whether its pods
+// actions tries every candidate, those of least yield first: whether its pods
 // fit on other nodes, then whether it can be repacked with others, then whether a cheaper node will do.
 func (s *search) actions() iter.Seq[Action] {
 	return func(yield func(Action) bool) {
@@ -38,7 +38,7 @@ func (s *search) actions() iter.Seq[Action] {
 			// Marked nodes come first, so that successive passes follow one plan.
 			return cmp.Or(compareBools(Marked(y.Node), Marked(x.Node)), cmp.Compare(x.yield, y.yield))
 		})
-		for _, stage := range []func(i int) (Action, bool){s.remove, s.repack, s.shrink} {
+		for _, stage := range []func(i int) (Action, bool){s.remove, s.repack, s.shrink, s.spill} {
 			for i, c := range s.candidates {
 				if !s.open(c) {
 					continue
@@ -50,6 +50,8 @@ func (s *search) actions() iter.Seq[Action] {
 		}
 	}
 }
+
+func anyNode(*cluster.Node) bool { return true }
 
 func compareBools(x, y bool) int {
 	switch {
@@ -91,20 +93,26 @@ func (s *search) open(c *candidate) bool {
 	if c.done || s.taken.Has(c.Node) {
 		return false
 	}
-	h := s.receiving(c.Node)
-	if h == nil && !s.ahead {
-		h = s.admit(s.pool, v1.ReasonUnderutilized, false, c.Node)
+	if s.ahead {
+		return true
 	}
+	h := s.admit(s.pool, v1.ReasonUnderutilized, false, c.Node)
 	c.hold = cmp.Or(h, c.hold)
 	return h == nil
 }
 
 func (s *search) remove(i int) (Action, bool) {
-	return s.try(s.candidates[i:i+1], scheduler.Request{NoLaunch: true})
+	return s.try(s.candidates[i:i+1], scheduler.Request{NoLaunch: true, Avoid: s.unfit})
 }
 
+// shrink moves all pods to one new node, where they fit in whatever order they come.
 func (s *search) shrink(i int) (Action, bool) {
-	return s.try(s.candidates[i:i+1], scheduler.Request{MaxNodes: 1})
+	return s.try(s.candidates[i:i+1], scheduler.Request{MaxNodes: 1, Avoid: anyNode})
+}
+
+// spill moves some pods to other nodes, and the rest to a new one.
+func (s *search) spill(i int) (Action, bool) {
+	return s.try(s.candidates[i:i+1], scheduler.Request{MaxNodes: 1, Avoid: s.unfit})
 }
 
 // repack tries the candidate together with those that follow it. Groups of each size start at
@@ -112,7 +120,7 @@ func (s *search) shrink(i int) (Action, bool) {
 func (s *search) repack(i int) (Action, bool) {
 	position := 0
 	for _, c := range s.candidates[:i] {
-		if !c.done && !s.taken.Has(c.Node) && !s.scheduler().Receives(c.Node) {
+		if !c.done && !s.taken.Has(c.Node) {
 			position++
 		}
 	}
@@ -121,7 +129,7 @@ func (s *search) repack(i int) (Action, bool) {
 		if position%size != 0 && len(s.candidates) > maxGroup {
 			continue
 		}
-		if action, ok := s.try(group[:size], scheduler.Request{MaxNodes: size}); ok {
+		if action, ok := s.try(group[:size], scheduler.Request{MaxNodes: size, Avoid: anyNode}); ok {
 			return action, true
 		}
 	}
@@ -177,13 +185,16 @@ func (s *search) try(group []*candidate, request scheduler.Request) (Action, boo
 		request.Remove = append(request.Remove, c.Node)
 	}
 	surge := s.pool.Spec.Rollout.Surge(s.pool.meter.fleet)
-	request.Avoid, request.MaxPrice, request.Surge = s.unfit, priceCap(s.pool, price), surge > 0
+	request.MaxPrice, request.Surge = priceCap(s.pool, price), surge > 0
 	request.NoLaunch = request.NoLaunch || request.MaxPrice <= 0
 	plan := s.scheduler().Simulate(request)
 	if !plan.Complete() {
 		if len(group) == 1 && len(plan.Pending) == 0 {
 			group[0].hold = holdf(HeldByMinNodes, "%s", plan.Obstacle())
 		}
+		return Action{}, false
+	}
+	if !s.rehearsal().holds(request.Remove, &plan) {
 		return Action{}, false
 	}
 	if h := s.worth(group, request.Remove, &plan, price, surge); h != nil {
@@ -203,6 +214,9 @@ func (s *search) try(group []*candidate, request scheduler.Request) (Action, boo
 // worth returns why a plan that saves money is not carried out, or nil.
 func (s *search) worth(group []*candidate, nodes []*cluster.Node, plan *scheduler.Plan, price float64, surge int) *Hold {
 	if h := surgeHold(s.pool, plan, surge); h != nil && !s.ahead {
+		return h
+	}
+	if h := s.Ledger.Rounds.hold(nodes); h != nil && (len(plan.Placed) > 0 || plan.Price() > (1-largeSaving)*price) {
 		return h
 	}
 	if chasesSpotPrice(nodes, plan) {

@@ -8,7 +8,7 @@ import (
 	"github.com/tenon-sh/tenon/internal/scheduler"
 )
 
-// demandTolerance is the change in a pool's demand below which its Spare is not rewritten.
+// demandTolerance is the change in demand below which the ledger is not rewritten.
 const demandTolerance = 0.02
 
 // Amount is thousandths of a CPU and bytes of memory.
@@ -18,6 +18,11 @@ func amountOf(r cluster.Resources) Amount { return Amount{float64(r.CPU), float6
 
 func (a Amount) plus(b Amount, times float64) Amount {
 	return Amount{a[0] + times*b[0], a[1] + times*b[1]}
+}
+
+// differs reports whether a is off from before by more than demandTolerance.
+func (a Amount) differs(before Amount) bool {
+	return math.Abs(a[0]-before[0]) > demandTolerance*before[0] || math.Abs(a[1]-before[1]) > demandTolerance*before[1]
 }
 
 // Spare is the room that departed pods have left in a pool. A fall in demand adds to it,
@@ -34,15 +39,11 @@ func (s Spare) kept(now time.Time, halfLife time.Duration) Amount {
 }
 
 func (s Spare) follow(demand Amount, now time.Time, halfLife time.Duration) Spare {
-	next, changed := Spare{At: now.UTC(), Demand: demand, Kept: s.kept(now, halfLife)}, false
-	for i := range demand {
-		changed = changed || math.Abs(demand[i]-s.Demand[i]) > demandTolerance*s.Demand[i]
-		next.Kept[i] = math.Round(max(next.Kept[i]+s.Demand[i]-demand[i], 0))
-	}
-	if !changed {
+	if !demand.differs(s.Demand) {
 		return s
 	}
-	return next
+	kept := s.kept(now, halfLife).plus(s.Demand, 1).plus(demand, -1)
+	return Spare{At: now.UTC(), Demand: demand, Kept: Amount{math.Round(max(kept[0], 0)), math.Round(max(kept[1], 0))}}
 }
 
 // reserve weighs a pool's free room against what its half-life still keeps.

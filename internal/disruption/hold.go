@@ -33,6 +33,7 @@ const (
 	HeldByArrivals = "AwaitsPods"
 	HeldByMinNodes = "MinNodes"
 	HeldByHalfLife = "ScaleDownHalfLife"
+	HeldByMoves    = "RecentlyMoved"
 	HeldByNoSaving = "NoSaving"
 )
 

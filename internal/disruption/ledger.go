@@ -20,6 +20,8 @@ type Ledger struct {
 	Turns []string `json:"turns,omitempty"`
 	// Spare holds, by pool, the capacity that scaleDownHalfLife keeps.
 	Spare map[string]Spare `json:"spare,omitempty"`
+	// Rounds says how often consolidation may have moved a pod.
+	Rounds Rounds `json:"rounds,omitzero"`
 }
 
 // Start records that nodes began to leave.
@@ -33,7 +35,7 @@ type Start struct {
 }
 
 func (l *Ledger) clone() Ledger {
-	return Ledger{Starts: slices.Clone(l.Starts), Turns: slices.Clone(l.Turns), Spare: maps.Clone(l.Spare)}
+	return Ledger{Starts: slices.Clone(l.Starts), Turns: slices.Clone(l.Turns), Spare: maps.Clone(l.Spare), Rounds: l.Rounds}
 }
 
 func turnKey(pool string, reason v1.DisruptionReason) string { return pool + "/" + string(reason) }

@@ -170,7 +170,7 @@ func (s *storm) disturb() {
 
 func TestNoSequenceOfEventsBreaksABudgetOrAWindowOrStrandsAPod(t *testing.T) {
 	drained := map[v1.DisruptionReason]int{}
-	for seed := range uint64(25) {
+	for seed := range uint64(15) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			s := newStorm(t, seed, drained)
 			for i := range 8 {

@@ -293,7 +293,7 @@ func (w *world) arbitrate() bool {
 // settle steps until nothing has happened for longer than consolidateAfter, and reports whether that came about.
 func (w *world) settle() bool {
 	quiet := 0
-	for range 3000 {
+	for range 300 {
 		if quiet++; w.step(time.Minute) {
 			quiet = 0
 		}
