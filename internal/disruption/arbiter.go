@@ -24,9 +24,8 @@ type arbiter struct {
 	byClaim   map[string]*cluster.Node
 	cluster   *meter
 	inspector Inspector
-	// planner and rehearsed are built on first use.
-	planner   *scheduler.Scheduler
-	rehearsed *rehearsal
+	// planned is built on first use.
+	planned *Planner
 
 	nominated, taken sets.Set[*cluster.Node]
 	// groups holds the pool that has started each Nomination.Group.
@@ -107,18 +106,11 @@ func (a *arbiter) manages(p *pool) bool {
 	return a.in.Only == nil || a.in.Only(p.Name)
 }
 
-func (a *arbiter) scheduler() *scheduler.Scheduler {
-	if a.planner == nil {
-		a.planner = scheduler.New(a.snapshot, a.now)
+func (a *arbiter) planner() *Planner {
+	if a.planned == nil {
+		a.planned = NewPlanner(a.snapshot, a.now)
 	}
-	return a.planner
-}
-
-func (a *arbiter) rehearsal() *rehearsal {
-	if a.rehearsed == nil {
-		a.rehearsed = newRehearsal(a.snapshot, a.unfit)
-	}
-	return a.rehearsed
+	return a.planned
 }
 
 func (a *arbiter) restriction(p *pool, reason v1.DisruptionReason, rollback bool) *Hold {
@@ -156,8 +148,7 @@ func (a *arbiter) checkAt(t time.Time) {
 
 // adopt builds the action that carries out a plan, and makes later plans start from its result.
 func (a *arbiter) adopt(reason v1.DisruptionReason, message string, plan scheduler.Plan, nodes ...*cluster.Node) Action {
-	a.scheduler().Apply(plan)
-	a.rehearsal().adopt(nodes, &plan)
+	a.planner().Adopt(plan, nodes...)
 	action := Action{Reason: reason, Message: message, Nodes: nodes}
 	replaces := make([]string, len(nodes))
 	for i, n := range nodes {
@@ -207,15 +198,7 @@ func (a *arbiter) finish() Decision {
 	return a.Decision
 }
 
-// unfit reports whether a node should take no pods that an action moves, because it is soon to go itself.
-func (a *arbiter) unfit(n *cluster.Node) bool { return Marked(n) || a.closing(n) }
-
-func (a *arbiter) closing(n *cluster.Node) bool {
-	p := a.byName[n.Pool()]
-	return p != nil && p.Closing()
-}
-
-// Marked reports whether the node carries v1.TaintCandidate.
+// Marked reports whether the node carries v1.TaintCandidate, and so should take no pods that an action moves.
 func Marked(n *cluster.Node) bool {
 	return n.Node != nil && slices.ContainsFunc(n.Node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == v1.TaintCandidate })
 }

@@ -63,7 +63,7 @@ func Empty(n *cluster.Node) bool {
 
 func (a *arbiter) newCandidate(p *pool, n *cluster.Node) *candidate {
 	// Against the price at launch, every fall in the market would look like a saving.
-	c := &candidate{Node: n, pool: p, price: a.scheduler().Price(n)}
+	c := &candidate{Node: n, pool: p, price: a.planner().Price(n)}
 	var work float64
 	for _, pod := range n.Pods {
 		if pod.Movable() {
@@ -177,7 +177,7 @@ func Stirs(p *cluster.Pod) bool { return p.Movable() && !drain.AllowsEviction(p.
 
 // receiving returns a hold if pods are planned to move to the node.
 func (a *arbiter) receiving(n *cluster.Node) *Hold {
-	if a.scheduler().Receives(n) {
+	if a.planner().Receives(n) {
 		return holdf(HeldByArrivals, "pods are about to move to the node")
 	}
 	return nil
@@ -208,7 +208,7 @@ func (a *arbiter) planEmpty(c *candidate) (scheduler.Plan, *Hold) {
 	if h := cmp.Or(a.receiving(c.Node), a.admit(c.pool, v1.ReasonEmpty, false, c.Node)); h != nil {
 		return scheduler.Plan{}, h
 	}
-	plan := a.scheduler().Simulate(scheduler.Request{Remove: []*cluster.Node{c.Node}, NoLaunch: true, Avoid: a.unfit})
+	plan := a.planner().Simulate(scheduler.Request{Remove: []*cluster.Node{c.Node}, NoLaunch: true, Avoid: Marked})
 	if len(plan.Shortfalls) > 0 {
 		return plan, holdf(HeldByMinNodes, "%s", plan.Shortfalls[0].Reason)
 	}

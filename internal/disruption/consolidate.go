@@ -51,8 +51,6 @@ func (s *search) actions() iter.Seq[Action] {
 	}
 }
 
-func anyNode(*cluster.Node) bool { return true }
-
 func compareBools(x, y bool) int {
 	switch {
 	case x == y:
@@ -102,7 +100,7 @@ func (s *search) open(c *candidate) bool {
 }
 
 func (s *search) remove(i int) (Action, bool) {
-	return s.try(s.candidates[i:i+1], scheduler.Request{NoLaunch: true, Avoid: s.unfit})
+	return s.try(s.candidates[i:i+1], scheduler.Request{NoLaunch: true, Avoid: Marked})
 }
 
 // shrink moves all pods to one new node, where they fit in whatever order they come.
@@ -112,7 +110,7 @@ func (s *search) shrink(i int) (Action, bool) {
 
 // spill moves some pods to other nodes, and the rest to a new one.
 func (s *search) spill(i int) (Action, bool) {
-	return s.try(s.candidates[i:i+1], scheduler.Request{MaxNodes: 1, Avoid: s.unfit})
+	return s.try(s.candidates[i:i+1], scheduler.Request{MaxNodes: 1, Avoid: Marked})
 }
 
 // repack tries the candidate together with those that follow it. Groups of each size start at
@@ -187,14 +185,14 @@ func (s *search) try(group []*candidate, request scheduler.Request) (Action, boo
 	surge := s.pool.Spec.Rollout.Surge(s.pool.meter.fleet)
 	request.MaxPrice, request.Surge = priceCap(s.pool, price), surge > 0
 	request.NoLaunch = request.NoLaunch || request.MaxPrice <= 0
-	plan := s.scheduler().Simulate(request)
+	plan := s.planner().Simulate(request)
 	if !plan.Complete() {
 		if len(group) == 1 && len(plan.Pending) == 0 {
 			group[0].hold = holdf(HeldByMinNodes, "%s", plan.Obstacle())
 		}
 		return Action{}, false
 	}
-	if !s.rehearsal().holds(request.Remove, &plan) {
+	if !s.planner().holds(request.Remove, &plan) {
 		return Action{}, false
 	}
 	if h := s.worth(group, request.Remove, &plan, price, surge); h != nil {

@@ -2,6 +2,7 @@ package disruption
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -227,4 +228,34 @@ func TestSpareCapacityHalvesEachHalfLife(t *testing.T) {
 	last.now = last.held("n0", HeldByHalfLife).Until
 	assert.WithinDuration(t, ct.Now().Add(5*time.Hour), last.now, time.Second)
 	last.only()
+}
+
+func TestAPlanThatFitsOnlyOnPaperIsNotTaken(t *testing.T) {
+	f := newFixture(t, ct.Type("L", 8, 32, 0.40))
+	f.node("a", "L", ct.Pod("large", "3"), ct.Pod("small", "1"))
+	// kube-scheduler would give the small pod to b, the emptier node, and the large one would fit nowhere.
+	f.node("b", "L", ct.Pod("b", "5", ct.Annotate(v1.AnnotationDoNotDisrupt, "true")))
+	f.node("c", "L", ct.Pod("c", "7", ct.Annotate(v1.AnnotationDoNotDisrupt, "true")))
+	f.held("a", HeldByNoSaving)
+}
+
+func TestPodsAreNotMovedAThirdTimeForASmallGain(t *testing.T) {
+	f := newFixture(t, ct.Type("dear", 4, 16, 0.20), ct.Type("cheap", 4, 16, 0.18))
+	pod := ct.Pod("web", "3")
+	f.node("a", "dear", pod)
+	for range 2 {
+		d := f.decide()
+		require.Len(t, d.Actions, 1)
+		f.in.Ledger, pod.Status.StartTime = d.Ledger, &metav1.Time{Time: f.now.Add(time.Minute)}
+		f.now = f.now.Add(time.Hour)
+	}
+	f.held("a", HeldByMoves)
+
+	modest := f.Types
+	f.Types = append(slices.Clone(modest), ct.Type("bargain", 4, 16, 0.08))
+	f.only()
+
+	f.Types = modest
+	f.Add(ct.Bind(ct.Pod("new", "500m"), "a"))
+	f.only()
 }

@@ -55,8 +55,7 @@ func (a *arbiter) stillSound(p *pool, d *v1.Departure, leaving []*cluster.Node) 
 	if d.DrainFirst || d.Reason == v1.ReasonPoolDeleted {
 		return nil
 	}
-	before, nodes := asIfStaying(a.snapshot, leaving)
-	plan := scheduler.New(before, a.now).Simulate(scheduler.Request{Remove: nodes, NoLaunch: true})
+	plan := a.replan(d, leaving)
 	switch {
 	case len(plan.Pending) > 0 && d.Reason != v1.ReasonEmpty:
 		return holdf(HeldByNoRoom, "%s", plan.Obstacle())
@@ -66,31 +65,48 @@ func (a *arbiter) stillSound(p *pool, d *v1.Departure, leaving []*cluster.Node) 
 	return nil
 }
 
-// asIfStaying returns the snapshot with the departures of some nodes undone, and those nodes as
-// they are in it. A scheduler takes it for granted that the pods of leaving nodes get new ones.
-func asIfStaying(s *cluster.Snapshot, leaving []*cluster.Node) (*cluster.Snapshot, []*cluster.Node) {
-	before := *s
-	before.Nodes = slices.Clone(s.Nodes)
-	var nodes []*cluster.Node
-	for i, n := range s.Nodes {
-		if slices.Contains(leaving, n) {
-			node, claim := *n, *n.Claim
-			node.Claim, claim.Status.Departure = &claim, nil
-			before.Nodes[i], nodes = &node, append(nodes, &node)
+// replan looks for room for the pods on nodes that are up. An action's replacements are its own,
+// so other actions that have not begun to drain have no claim on them.
+func (a *arbiter) replan(d *v1.Departure, leaving []*cluster.Node) scheduler.Plan {
+	if len(d.Replacements) > 0 {
+		tentative := func(n *cluster.Node) bool { return n.Claim != nil && n.Claim.Status.Departure.Tentative() }
+		foreign := func(n *cluster.Node) bool { return n.Claim == nil || !slices.Contains(d.Replacements, n.Claim.Name) }
+		if plan := a.simulateAfresh(leaving, tentative, foreign); plan.Complete() {
+			return plan
 		}
 	}
-	return &before, nodes
+	return a.simulateAfresh(leaving, func(*cluster.Node) bool { return false }, nil)
+}
+
+// simulateAfresh plans the removal of nodes as if they, and the others that undo accepts, had not
+// been chosen yet. A scheduler takes it for granted that the pods of leaving nodes get new ones.
+func (a *arbiter) simulateAfresh(leaving []*cluster.Node, undo, avoid func(*cluster.Node) bool) scheduler.Plan {
+	before := *a.snapshot
+	before.Nodes = slices.Clone(before.Nodes)
+	request := scheduler.Request{NoLaunch: true, Avoid: avoid}
+	for i, n := range a.snapshot.Nodes {
+		ours := slices.Contains(leaving, n)
+		if !ours && !undo(n) {
+			continue
+		}
+		node, claim := *n, *n.Claim
+		node.Claim, claim.Status.Departure = &claim, nil
+		if before.Nodes[i] = &node; ours {
+			request.Remove = append(request.Remove, &node)
+		}
+	}
+	return scheduler.New(&before, a.now).Simulate(request)
 }
 
 // stillSaves compares the nodes with what EC2 launched in their place.
 func (a *arbiter) stillSaves(p *pool, d *v1.Departure, leaving []*cluster.Node) *Hold {
 	var before, after float64
 	for _, n := range leaving {
-		before += a.scheduler().Price(n)
+		before += a.planner().Price(n)
 	}
 	for _, name := range d.Replacements {
 		if n := a.byClaim[name]; n != nil {
-			after += a.scheduler().Price(n)
+			after += a.planner().Price(n)
 		}
 	}
 	if after > priceCap(p, before) {

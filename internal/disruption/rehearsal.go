@@ -43,13 +43,13 @@ type seat struct {
 	guests []size
 }
 
-func newRehearsal(s *cluster.Snapshot, unfit func(*cluster.Node) bool) *rehearsal {
+func newRehearsal(s *cluster.Snapshot) *rehearsal {
 	r := &rehearsal{seatOf: make(map[*cluster.Node]*seat, len(s.Nodes))}
 	var underWay []size
 	for _, n := range s.Nodes {
 		allocatable := sizeOf(n.Allocatable())
 		st := &seat{pool: n.Pool(), allocatable: allocatable, free: allocatable}
-		st.closed = n.Leaving() || unfit(n) || n.Initialized() && (!n.Ready() || n.Node.Spec.Unschedulable)
+		st.closed = n.Leaving() || Marked(n) || n.Initialized() && (!n.Ready() || n.Node.Spec.Unschedulable)
 		st.free.add(sizeOf(n.Requested), -1)
 		r.seats, r.seatOf[n] = append(r.seats, st), st
 		if n.Leaving() {
@@ -94,16 +94,7 @@ func roomiest(seats []*seat, pod size) *seat {
 	return best
 }
 
-// holds reports whether every pod of the nodes finds room when the plan is carried out.
-func (r *rehearsal) holds(nodes []*cluster.Node, plan *scheduler.Plan) bool {
-	undo, ok := r.replay(nodes, plan)
-	undo()
-	return ok
-}
-
-// adopt makes later replays start from the plan's result.
-func (r *rehearsal) adopt(nodes []*cluster.Node, plan *scheduler.Plan) { r.replay(nodes, plan) }
-
+// replay moves the pods of the nodes, and reports whether all found room.
 func (r *rehearsal) replay(nodes []*cluster.Node, plan *scheduler.Plan) (undo func(), ok bool) {
 	var pods []size
 	var left, taken []*seat

@@ -76,7 +76,7 @@ func (a *arbiter) replace(p *pool, m Nomination) (Action, *Hold) {
 	if h := a.holdOn(p, m); h != nil {
 		return Action{}, h
 	}
-	plan := a.planFor(m)
+	plan := a.planner().For(m, func(n *cluster.Node) bool { return a.doomed(n, m) })
 	if h := a.judge(p, m, &plan); h != nil {
 		return Action{}, h
 	}
@@ -110,53 +110,10 @@ func (a *arbiter) holdOn(p *pool, m Nomination) *Hold {
 	return passing
 }
 
-// planFor finds room for a nominated node's pods: on nodes that will stay, or else together on one
-// new node of its pool. So replacing a fleet neither grows nor fragments it, and moves no pod twice.
-// Only where neither can be had are the pods split up, or given to other pools.
-func (a *arbiter) planFor(m Nomination) scheduler.Plan {
-	nodes := []*cluster.Node{m.Node}
-	base := scheduler.Request{Remove: nodes, Surge: true, Avoid: func(n *cluster.Node) bool { return a.doomed(n, m) }}
-	if m.Canary {
-		base.Avoid = anyNode
-	}
-	if m.Revision != "" {
-		base.Revisions = map[string]string{m.Node.Pool(): m.Revision}
-	}
-	own := base
-	for _, other := range a.pools {
-		if other.Name != m.Node.Pool() && m.Reason != v1.ReasonPoolDeleted {
-			own.ExcludePools = append(own.ExcludePools, other.Name)
-		}
-	}
-	spare, single, anywhere := own, own, base
-	spare.NoLaunch = true
-	single.MaxNodes, single.Avoid = 1, anyNode
-	anywhere.Avoid = a.closing
-
-	if plan := a.scheduler().Simulate(spare); plan.Complete() && a.rehearsal().holds(nodes, &plan) {
-		return plan
-	}
-	attempts := []scheduler.Request{single, own}
-	switch {
-	case m.Reason != v1.ReasonDrifted:
-		// With nothing to launch, a node that goes later is better than none. A rollout waits instead.
-		attempts = append(attempts, base, anywhere)
-	case !m.Canary:
-		attempts = append(attempts, base)
-	}
-	var plan scheduler.Plan
-	for _, request := range attempts {
-		if plan = a.scheduler().Simulate(request); plan.Complete() {
-			break
-		}
-	}
-	return plan
-}
-
 // doomed reports whether a node is to go as well as the nominated one.
 func (a *arbiter) doomed(n *cluster.Node, m Nomination) bool {
 	outdated := n.Pool() == m.Node.Pool() && len(n.Claim.Status.Drift) > 0 && n.Claim.CurrentRevision() != m.Revision
-	return a.nominated.Has(n) || a.unfit(n) || m.Reason == v1.ReasonDrifted && !m.Urgent && outdated
+	return a.nominated.Has(n) || Marked(n) || m.Reason == v1.ReasonDrifted && !m.Urgent && outdated
 }
 
 // judge returns what is wrong with the plan for a nominated node, or nil.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
@@ -112,6 +113,7 @@ func (w *world) boot(s *cluster.Snapshot, claim *v1.NodeClaim) {
 	claim, builder := claim.DeepCopy(), ct.New(w.types...)
 	builder.Launch(claim, chosen.name, chosen.Zone, chosen.CapacityType)
 	w.mirror.Set(builder.Join(claim, s.Pool(claim.Spec.NodePool).NodePool).Node)
+	meta.FindStatusCondition(claim.Status.Conditions, v1.ConditionInitialized).LastTransitionTime = metav1.NewTime(w.now)
 	w.mirror.Set(claim)
 }
 
