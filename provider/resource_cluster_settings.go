@@ -8,6 +8,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema/stringdefault"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/preview"
 )
 
 // settingsResource needs no controller, which on a cluster outside EKS cannot start without the settings.
@@ -22,10 +23,15 @@ func (r *settingsResource) Schema(_ context.Context, _ resource.SchemaRequest, r
 	}
 }
 
-func (r *settingsResource) ModifyPlan(_ context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
-	if !req.Plan.Raw.IsNull() {
-		plan, _ := r.planSpec(req)
-		resp.Plan.Raw = plan.value(req.Plan.Raw.Type())
+func (r *settingsResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+	if req.Plan.Raw.IsNull() {
+		r.previewPools(ctx, v1.ClusterSettingsName, preview.Change{Settings: &v1.ClusterSettings{}}, &resp.Diagnostics)
+		return
+	}
+	plan, changed := r.planSpec(req)
+	resp.Plan.Raw = plan.value(req.Plan.Raw.Type())
+	if changed && r.previews(req) {
+		r.previewEdit(ctx, resp.Plan.Raw, &resp.Diagnostics)
 	}
 }
 

@@ -47,6 +47,9 @@ func (r *classResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanR
 		plan["revision"] = attributesOf(req.State.Raw)["revision"]
 	}
 	resp.Plan.Raw = plan.value(req.Plan.Raw.Type())
+	if changed {
+		r.previewEdit(ctx, resp.Plan.Raw, &resp.Diagnostics)
+	}
 }
 
 func (r *classResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {

@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 
 	"github.com/tenon-sh/tenon/internal/bridge"
+	"github.com/tenon-sh/tenon/internal/preview"
 )
 
 // ModifyPlan derives attributes from configuration and state alone. Terraform plans again during
@@ -19,7 +20,8 @@ func (r *poolResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 		r.planDestroy(ctx, prior, &resp.Diagnostics)
 		return
 	}
-	plan, changed := r.planSpec(req)
+	plan, edited := r.planSpec(req)
+	changed := edited
 	config := attributesOf(req.Config.Raw)
 	renamed := prior != nil && !prior["name"].Equal(plan["name"])
 
@@ -33,7 +35,7 @@ func (r *poolResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 	}
 
 	state := convergence(prior.text("convergence"))
-	repairs := plan.text("wait_for") != waitNone && state.needsApply(r.session == nil || !r.session.external)
+	repairs := plan.text("wait_for") != waitNone && state.needsApply(!r.session.external)
 	if changed || repairs || state == deleting {
 		plan.setUnknown("convergence")
 	} else {
@@ -41,26 +43,32 @@ func (r *poolResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 	}
 	resp.Plan.Raw = plan.value(req.Plan.Raw.Type())
 
+	// For a replacement, Terraform goes on to plan the new pool as if there were no old one.
 	switch {
 	case state == deleting:
 		resp.RequiresReplace.Append(path.Root("convergence"))
 	case renamed:
 		r.planDestroy(ctx, prior, &resp.Diagnostics)
-	case state.needsApply(true) && !changed:
-		r.explainRepair(ctx, prior.text("name"), state, repairs, &resp.Diagnostics)
+	case !r.previews(req):
+	case prior == nil:
+		r.previewEdit(ctx, resp.Plan.Raw, preview.Create, edited, &resp.Diagnostics)
+	default:
+		r.previewEdit(ctx, resp.Plan.Raw, preview.Update, edited, &resp.Diagnostics)
+		if state.needsApply(true) && !changed {
+			r.explainRepair(ctx, prior.text("name"), state, repairs, &resp.Diagnostics)
+		}
 	}
 }
 
-func (r *poolResource) planDestroy(_ context.Context, prior attributes, diags *diag.Diagnostics) {
+func (r *poolResource) planDestroy(ctx context.Context, prior attributes, diags *diag.Diagnostics) {
 	if prior.flag("deletion_protection") {
 		diags.AddError(r.title(prior.text("name"), "is protected from deletion"), "Set deletion_protection to false and apply that first.")
+		return
 	}
+	r.previewDestroy(ctx, prior.text("name"), diags)
 }
 
 func (r *poolResource) explainRepair(ctx context.Context, name string, state convergence, repairs bool, diags *diag.Diagnostics) {
-	if !r.session.planning.isRefreshed(r.kind.Name, name) {
-		return
-	}
 	view, err := r.view(ctx, name)
 	if err != nil {
 		return // The plan shows the attribute all the same.

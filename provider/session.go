@@ -18,6 +18,7 @@ import (
 	"github.com/tenon-sh/tenon/internal/aws"
 	"github.com/tenon-sh/tenon/internal/bridge"
 	"github.com/tenon-sh/tenon/internal/bridge/connect"
+	"github.com/tenon-sh/tenon/internal/preview"
 )
 
 // owner marks the objects that Terraform manages.
@@ -44,7 +45,9 @@ type target struct {
 	guest *bridge.Guest
 }
 
-func newSession(c config) *session { return &session{config: c} }
+func newSession(c config) *session {
+	return &session{config: c, planning: planning{refreshed: map[[2]string]bool{}, classEdits: map[string]preview.Change{}}}
+}
 
 func (s *session) awsConfig(ctx context.Context) (awssdk.Config, error) {
 	if s.awsUnknown {
@@ -144,6 +147,7 @@ type operation struct {
 
 // begin connects, and lets the embedded controller act on the named pool, if any, until the operation ends.
 func (s *session) begin(ctx context.Context, pool string) (*operation, error) {
+	s.planning.markApplying()
 	t, err := s.connect(ctx)
 	if err != nil {
 		return nil, err
