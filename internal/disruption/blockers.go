@@ -9,12 +9,6 @@ import (
 	"github.com/tenon-sh/tenon/internal/drain"
 )
 
-// Blocker returns what, in the node itself or its pods, keeps it from going for the reason, or nil.
-// It does not look at budgets, windows or room. To ask about many nodes, use an Inspector.
-func Blocker(s *cluster.Snapshot, n *cluster.Node, reason v1.DisruptionReason, now time.Time) *v1.Blocker {
-	return NewInspector(s, now).Blocker(n, reason)
-}
-
 // Inspector finds the blockers of the nodes of one snapshot.
 type Inspector struct {
 	snapshot *cluster.Snapshot
@@ -27,7 +21,8 @@ func NewInspector(s *cluster.Snapshot, now time.Time) Inspector {
 	return Inspector{s, drain.NewBudgets(s.DisruptionBudgets), now}
 }
 
-// Blocker is the package's Blocker.
+// Blocker returns what, in the node itself or its pods, keeps it from going for the reason, or nil.
+// It does not look at budgets, windows or room.
 func (in Inspector) Blocker(n *cluster.Node, reason v1.DisruptionReason) *v1.Blocker {
 	p := in.snapshot.Pool(n.Pool())
 	if p == nil {

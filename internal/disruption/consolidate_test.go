@@ -37,9 +37,12 @@ func TestEmptyNode(t *testing.T) {
 		"stays after an event not yet written": {held: HeldByActivity, edit: func(f *fixture, _ ct.Machine) { f.in.PodEvents = map[string]time.Time{"idle": f.now} }},
 		"stays for ever with Never":            {held: HeldByPolicy, edit: func(f *fixture, _ ct.Machine) { f.rules.ConsolidateAfter = v1.Never }},
 		"stays for minNodes":                   {held: HeldByMinNodes, edit: func(f *fixture, _ ct.Machine) { f.pool.Spec.MinNodes = 1 }},
-		"stays for minNodeAge":                 {held: HeldByAge, edit: func(f *fixture, _ ct.Machine) { f.rules.MinNodeAge = "25h" }},
-		"stays as a canary":                    {held: HeldByCanary, edit: func(f *fixture, _ ct.Machine) { f.in.Shielded = sets.New("idle") }},
-		"stays for a pending pod":              {held: HeldByArrivals, edit: func(f *fixture, _ ct.Machine) { f.Pending(ct.Pod("web", "1")) }},
+		"stays for headroom": {held: HeldByMinNodes, edit: func(f *fixture, _ ct.Machine) {
+			f.pool.Spec.Headroom = &v1.Headroom{Slots: 1, Requests: ct.List("cpu", "1")}
+		}},
+		"stays for minNodeAge":    {held: HeldByAge, edit: func(f *fixture, _ ct.Machine) { f.rules.MinNodeAge = "25h" }},
+		"stays as a canary":       {held: HeldByCanary, edit: func(f *fixture, _ ct.Machine) { f.in.Shielded = sets.New("idle") }},
+		"stays for a pending pod": {held: HeldByArrivals, edit: func(f *fixture, _ ct.Machine) { f.Pending(ct.Pod("web", "1")) }},
 		"stays with do-not-consolidate": {held: drain.DoNotDisrupt, edit: func(_ *fixture, m ct.Machine) {
 			m.Node.Annotations = map[string]string{v1.AnnotationKarpenterDoNotConsolidate: "true"}
 		}},

@@ -58,7 +58,7 @@ func (a *arbiter) stillSound(p *pool, d *v1.Departure, leaving []*cluster.Node) 
 	plan := a.replan(d, leaving)
 	switch {
 	case len(plan.Pending) > 0 && d.Reason != v1.ReasonEmpty:
-		return holdf(HeldByNoRoom, "%s", plan.Obstacle())
+		return holdf(HeldByNoRoom, "pod %s no longer fits on the nodes that are up", plan.Pending[0].Pod.Key())
 	case len(plan.Shortfalls) > 0 && consolidates(d.Reason):
 		return holdf(HeldByMinNodes, "%s", plan.Shortfalls[0].Reason)
 	}
@@ -83,6 +83,12 @@ func (a *arbiter) replan(d *v1.Departure, leaving []*cluster.Node) scheduler.Pla
 func (a *arbiter) simulateAfresh(leaving []*cluster.Node, undo, avoid func(*cluster.Node) bool) scheduler.Plan {
 	before := *a.snapshot
 	before.Nodes = slices.Clone(before.Nodes)
+	// With nothing to launch, no pod holds out for a preference that only a new node would meet.
+	before.Pools = make([]*cluster.Pool, len(a.pools))
+	for i, p := range a.pools {
+		idle := *p.Pool
+		idle.BackedOff, before.Pools[i] = "only nodes that are up count", &idle
+	}
 	request := scheduler.Request{NoLaunch: true, Avoid: avoid}
 	for i, n := range a.snapshot.Nodes {
 		ours := slices.Contains(leaving, n)

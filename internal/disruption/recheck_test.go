@@ -5,6 +5,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/cluster"
@@ -75,4 +76,36 @@ func TestRecheckUnderAShrunkBudgetLetsTheFirstActionGo(t *testing.T) {
 	s := f.Snapshot()
 	assert.Nil(t, Recheck(s, s.Nodes[:1], f.now))
 	assert.NotNil(t, Recheck(s, s.Nodes[1:], f.now))
+}
+
+func TestRecheckDoesNotHoldOutForWhatAnotherRevisionWouldOffer(t *testing.T) {
+	for name, replacements := range map[string][]string{"on a replacement": {"heir"}, "on spare room": nil} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t)
+			old, heir := f.node("old", "S", ct.Pod("web", "1")), f.node("heir", "S")
+			heir.Node.Spec.Taints = []corev1.Taint{{Key: "example.com/new", Effect: corev1.TaintEffectPreferNoSchedule}}
+			f.depart(v1.ReasonDrifted, v1.PhaseReplacing, old)
+			old.Claim.Status.Departure.Replacements = replacements
+			s := f.Snapshot()
+			assert.Nil(t, Recheck(s, []*cluster.Node{s.Node("old")}, f.now))
+		})
+	}
+}
+
+func TestRecheckKeepsMinNodesAndHeadroom(t *testing.T) {
+	for name, edit := range map[string]func(*v1.NodePoolSpec){
+		"minNodes": func(spec *v1.NodePoolSpec) { spec.MinNodes = 1 },
+		"headroom": func(spec *v1.NodePoolSpec) { spec.Headroom = &v1.Headroom{Slots: 1, Requests: ct.List("cpu", "1")} },
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t)
+			edit(&f.pool.Spec)
+			f.depart(v1.ReasonEmpty, v1.PhaseReplacing, f.node("idle", "S"))
+			s := f.Snapshot()
+			assert.NotNil(t, Recheck(s, s.Nodes, f.now))
+			f.node("other", "S")
+			s = f.Snapshot()
+			assert.Nil(t, Recheck(s, s.Nodes[:1], f.now))
+		})
+	}
 }

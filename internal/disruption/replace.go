@@ -141,8 +141,13 @@ func surgeHold(p *pool, plan *scheduler.Plan, maxSurge int) *Hold {
 }
 
 // beforeStranding returns what to wait for before draining a deleted pool's node whose pods have
-// nowhere to go. In the end it is drained all the same, or the last pool could never be deleted.
+// nowhere to go. If no pool will ever take them it is drained, or the last pool could never be deleted.
 func (a *arbiter) beforeStranding(n *cluster.Node, plan *scheduler.Plan) *Hold {
+	for _, pending := range plan.Pending {
+		if pending.Temporary {
+			return holdf(HeldByNoRoom, "pod %s waits for room in another pool: %s", pending.Pod.Key(), pending.Reason)
+		}
+	}
 	for _, p := range a.pools {
 		settled := p.CreationTimestamp.Add(successorGrace)
 		if !p.Closing() && len(p.Launch) == 0 && a.now.Before(settled) && !meta.IsStatusConditionTrue(p.Status.Conditions, v1.ConditionStalled) {

@@ -144,7 +144,7 @@ func TestBlockers(t *testing.T) {
 				assert.Equal(t, f.now.Add(tc.until), hold.Until)
 			}
 			if s := f.Snapshot(); tc.want != HeldByNoRoom {
-				assert.Equal(t, &hold.Blocker, Blocker(s, s.Node("old"), v1.ReasonDrifted, f.now))
+				assert.Equal(t, &hold.Blocker, NewInspector(s, f.now).Blocker(s.Node("old"), v1.ReasonDrifted))
 			}
 		})
 	}
@@ -191,6 +191,11 @@ func TestDeletedPool(t *testing.T) {
 		renamed.CreationTimestamp, renamed.Status.LaunchRevisions = metav1.NewTime(f.now), nil
 		f.now = f.held("b", HeldByNoRoom).Until
 		f.only()
+	})
+	t.Run("waits for a pool that is at its limit", func(t *testing.T) {
+		f := setUp(t)
+		f.addPool("full").Spec.Limits = ct.List("nodes", "0")
+		assert.Contains(t, f.held("b", HeldByNoRoom).Message, "limit")
 	})
 	t.Run("keeps its nodes while it is protected", func(t *testing.T) {
 		f := setUp(t)
