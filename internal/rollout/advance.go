@@ -196,10 +196,15 @@ func (r *run) enterReplacing() {
 func (r *run) bake(verdict verdict) bool {
 	s := r.status
 	unlanded := r.whyNotLanded()
-	r.release(unlanded == "" && verdict.doubt == "" && !r.anyInFlight())
+	// While the gates are in doubt, no further node is put at stake.
+	if verdict.doubt == "" {
+		r.release(unlanded == "" && !r.anyInFlight())
+	}
 	if !r.replaced() {
 		s.BakeStartedAt = nil
-		r.enterReplacing()
+		if r.enterReplacing(); verdict.doubt != "" {
+			s.NextStep += "; " + verdict.doubt
+		}
 		return false
 	}
 	if !r.gated() {

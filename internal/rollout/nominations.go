@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -55,11 +56,22 @@ func (r *recorded) mayMove(now time.Time) bool {
 		!Declares(r.target, resolve.Revision(pool.NodePool, pool.Class)) {
 		return false
 	}
-	if !r.firstGatedWave() || underWay(r.snapshot, pool.NodePool) {
+	if !r.firstGatedWave() {
 		return true
+	}
+	if underWay(r.snapshot, pool.NodePool) {
+		return !r.anyCanary(func(n *cluster.Node) bool { return !n.Ready() })
 	}
 	peers := peersOf(r.snapshot, pool.NodePool, r.stable, r.target)
 	return peers.scout(now) == "" && (peers.condemning() == nil || r.status.Retried)
+}
+
+// anyCanary reports whether a canary that has started passes the test.
+func (r *recorded) anyCanary(test func(*cluster.Node) bool) bool {
+	return slices.ContainsFunc(r.status.Canaries, func(name string) bool {
+		n := r.snapshot.Node(name)
+		return n != nil && n.Initialized() && !n.Leaving() && test(n)
+	})
 }
 
 func (r *recorded) firstGatedWave() bool {
@@ -109,6 +121,8 @@ func (r *recorded) nominations(now time.Time) []disruption.Nomination {
 		if peers := peersOf(r.snapshot, r.pool.NodePool, r.stable, r.target); base.Canary && !peers.proven() {
 			base.Group = peers.class
 		}
+		// A canary that a called-off departure left idle takes the next node's pods.
+		base.Canary = base.Canary && !r.anyCanary(func(n *cluster.Node) bool { return !working(n) })
 		nominate(r.released, r.fromTarget, base)
 	}
 	return all

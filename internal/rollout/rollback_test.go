@@ -329,3 +329,21 @@ func TestGatedLabelEditRollsBackInPlace(t *testing.T) {
 	assert.Empty(t, w.replaced)
 	assert.False(t, slices.ContainsFunc(w.notices, func(n v1.RolloutNotice) bool { return n.Event == v1.RolloutFinished }))
 }
+
+func TestCanaryThatWasLeftIdleIsUsedOrJudged(t *testing.T) {
+	w := newWorld(t, 3, v1.Rollout{})
+	w.frozen = true
+	w.image("ami-2")
+	w.run(time.Minute)
+	released := w.status().ReleasedNodes
+	require.True(t, Nominations(w.snapshot(), w.now)[0].Canary)
+	canary := w.launch(w.pool, w.status().TargetRevision, "M", clustertest.ZoneA, released)
+	w.run(time.Second)
+	assert.False(t, Nominations(w.snapshot(), w.now)[0].Canary, "no second canary is launched")
+
+	w.setDown(canary, w.now)
+	w.machines[released[0]].Node.Annotations = map[string]string{v1.AnnotationDoNotDisrupt: "true"}
+	w.run(time.Minute)
+	assert.Equal(t, released, w.status().ReleasedNodes, "no other node is put at stake")
+	assert.Empty(t, Nominations(w.snapshot(), w.now))
+}

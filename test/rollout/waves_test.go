@@ -193,7 +193,8 @@ func TestWaveGoesInParallelAndTheFleetDoesNotGrow(t *testing.T) {
 		f.class.Spec.Tags = map[string]string{kubelet.TagBootTime: "3s"}
 		f.pdb = f.Budget("web", 1)
 	})
-	small := f.Deployment("small", 10, "300m")
+	// However kube-scheduler spreads these, they leave room for a web pod.
+	small := f.Deployment("small", 10, "70m")
 	f.Create(small)
 	f.WaitAvailable(small)
 	f.newImage(awssim.ImageFault{})
