@@ -3,6 +3,7 @@ package rollout_test
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -57,7 +58,17 @@ func TestBadImageCostsAtMostOneCanary(t *testing.T) {
 
 			assert.LessOrEqual(t, f.lost(), tc.lost)
 			bad := slices.DeleteFunc(f.AWS.AllInstances(), func(i awssim.Instance) bool { return i.Image.ID != image })
-			assert.Len(t, bad, 1, "scale-ups use the stable image, and the bad one is not tried again")
+			// An arriving pod may take a canary's room. The old node then stays, and the wave needs another canary.
+			calledOff := 0
+			for _, claim := range f.first {
+				for _, event := range f.Events(&claim) {
+					if event.Reason == "DisruptionAbandoned" && strings.Contains(event.Message, "room") {
+						calledOff++
+					}
+				}
+			}
+			assert.NotEmpty(t, bad)
+			assert.LessOrEqual(t, len(bad), 1+calledOff, "scale-ups use the stable image, and the bad one is not tried again")
 			stalled := f.WaitCondition(f.pool, v1.ConditionStalled, metav1.ConditionTrue)
 			assert.Equal(t, tc.reason, stalled.Reason, stalled.Message)
 			assert.True(t, meta.IsStatusConditionTrue(f.pool.Status.Conditions, v1.ConditionReady))
