@@ -62,6 +62,10 @@ func (h *Test) RestartController(meanwhile func()) {
 }
 
 func (c *Cluster) startController(edits ...func(*controller.Config)) (*Controller, error) {
+	token, err := c.controllerToken()
+	if err != nil {
+		return nil, err
+	}
 	log, err := os.OpenFile(c.controllerLogPath(), os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
 	if err != nil {
 		return nil, err
@@ -73,9 +77,11 @@ func (c *Cluster) startController(edits ...func(*controller.Config)) (*Controlle
 		Log:     logr.FromSlogHandler(slog.NewTextHandler(log, &slog.HandlerOptions{Level: slog.Level(-1)})),
 		Metrics: running.Metrics, OnLeading: running.leading.Store,
 	}
+	config.Kube.BearerToken = token
 	for _, edit := range edits {
 		edit(&config)
 	}
+	config.Kube.Wrap(c.noteRefusals)
 	config.Kube.Wrap(running.unlessKilled)
 	if config.AWS.HTTPClient == nil {
 		config.AWS.HTTPClient = &http.Client{Transport: running.unlessKilled(awshttp.NewBuildableClient().GetTransport())}

@@ -14,8 +14,8 @@
 //
 // What the builders return is named after the test and selects only the test's
 // own nodes and pods. A failed test prints the state of the cluster. The package
-// fails if an AWS call goes beyond the product's IAM policy; a test's own set-up
-// uses AWSConfigAs(awssim.AdminAccessKey).
+// fails if the controller goes beyond its IAM policy or the Helm chart's roles;
+// a test's own set-up uses AWSConfigAs(awssim.AdminAccessKey).
 package harness
 
 import (
@@ -71,6 +71,10 @@ type Cluster struct {
 	Clientset kubernetes.Interface
 	// Controller is the suite's, if Options.Controller is set.
 	Controller *Controller
+
+	controllerToken func() (string, error)
+	// refusals is the set of requests that the chart's roles forbade.
+	refusals sync.Map
 }
 
 // Test is one test's view of a cluster. Its methods fail the test on any error.
@@ -153,7 +157,7 @@ func (s *Suite) startCluster(ctx context.Context) (err error) {
 		return err
 	}
 	c := &Cluster{Sandbox: box}
-	s.cluster = c
+	c.controllerToken, s.cluster = sync.OnceValues(c.grantChartAccess), c
 	if err := errors.Join(c.connect(), c.enforcePolicy()); err != nil {
 		return err
 	}

@@ -17,7 +17,7 @@ func (c *Cluster) enforcePolicy() error {
 	return c.AWS.EnforcePolicy(document)
 }
 
-// checkCalls reports the AWS calls that the product must never make.
+// checkCalls reports the calls that the product must never make.
 func (c *Cluster) checkCalls() error {
 	problems := sets.New[string]()
 	for _, call := range c.AWS.Calls() {
@@ -28,8 +28,11 @@ func (c *Cluster) checkCalls() error {
 			problems.Insert(call.Action + " was called with an empty filter")
 		}
 	}
+	for refusal := range c.refusals.Range {
+		problems.Insert(refusal.(string))
+	}
 	if problems.Len() == 0 {
 		return nil
 	}
-	return fmt.Errorf("bad AWS calls:\n%s", strings.Join(sets.List(problems), "\n"))
+	return fmt.Errorf("the product made calls that it must not:\n%s", strings.Join(sets.List(problems), "\n"))
 }

@@ -23,7 +23,7 @@ rules:
     verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [tenon.sh]
     resources: [nodepools/status, ec2nodeclasses/status, clustersettings/status, nodeclaims/status]
-    verbs: [patch]
+    verbs: [patch, update]
   # What scheduling depends on.
   - apiGroups: [""]
     resources: [namespaces, limitranges, persistentvolumes, persistentvolumeclaims]
@@ -77,11 +77,11 @@ metadata:
     {{- include "tenon.labels" . | nindent 4 }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: tenon-controller}
 {{ include "tenon.subjects" . }}
-{{- $roles := dict "kube-system" "state" "kube-node-lease" "heartbeats" }}
+{{- $namespaces := list "kube-system" }}
 {{- if eq .Release.Namespace "tenon-system" }}
-{{- $_ := set $roles "tenon-system" "secrets" }}
+{{- $namespaces = append $namespaces "tenon-system" }}
 {{- end }}
-{{- range $namespace, $purpose := $roles }}
+{{- range $namespace := $namespaces }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -91,7 +91,7 @@ metadata:
   labels:
     {{- include "tenon.labels" $ | nindent 4 }}
 rules:
-  {{- if eq $purpose "state" }}
+  {{- if eq $namespace "kube-system" }}
   # Kubernetes cannot limit create to a name.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
@@ -110,10 +110,6 @@ rules:
   - apiGroups: [""]
     resources: [configmaps]
     resourceNames: [kube-root-ca.crt]
-    verbs: [get]
-  {{- else if eq $purpose "heartbeats" }}
-  - apiGroups: [coordination.k8s.io]
-    resources: [leases]
     verbs: [get]
   {{- else }}
   # The credentials of rollout gates and webhooks.

@@ -20,6 +20,8 @@ const (
 	cyan  = "36"
 )
 
+const progressGap = 1500 * time.Millisecond
+
 // narrator writes the demo's output, in colour on a terminal.
 type narrator struct {
 	out    *os.File
@@ -28,6 +30,7 @@ type narrator struct {
 
 	mu           sync.Mutex
 	lastProgress string
+	progressAt   time.Time
 }
 
 func newNarrator(out *os.File) *narrator {
@@ -50,10 +53,10 @@ func (n *narrator) say(format string, args ...any) { n.line(plain, "  "+fmt.Spri
 func (n *narrator) command(text string)            { n.line(cyan, "  $ "+text) }
 func (n *narrator) quote(text string)              { n.line(dim, "  | "+text) }
 
-// progress shows a line with the time, unless it is the same as the last.
+// progress shows a line with the time, unless the last was the same or very recent.
 func (n *narrator) progress(text string) {
-	if text != n.lastProgress {
-		n.lastProgress = text
+	if text != n.lastProgress && time.Since(n.progressAt) >= progressGap {
+		n.lastProgress, n.progressAt = text, time.Now()
 		seconds := int(n.elapsed().Seconds())
 		n.say("%d:%02d  %s", seconds/60, seconds%60, text)
 	}
