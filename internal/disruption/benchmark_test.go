@@ -82,7 +82,7 @@ func BenchmarkPass(b *testing.B) {
 // then watches it for a day.
 func BenchmarkSettle(b *testing.B) {
 	for _, fleet := range []struct{ pods, maxCPUs int }{{1000, 0}, {1000, 16}, {10_000, 0}, {10_000, 16}} {
-		for seed := range uint64(5) {
+		for seed := range uint64(8) {
 			b.Run(fmt.Sprintf("pods=%d/maxCPUs=%d/seed=%d", fleet.pods, fleet.maxCPUs, seed+1), func(b *testing.B) {
 				for b.Loop() {
 					w := deployed(workload.Generate(workload.Deployments, fleet.pods, seed+1), fleet.maxCPUs, seed+1)
