@@ -29,11 +29,16 @@ data "tenon_node_pool" "staging" {
   depends_on = [module.staging]
 }
 
+locals {
+  # In the very first apply nothing has baked yet, and there is no production to protect.
+  proven_image = try(data.tenon_node_pool.staging.baked_images[0].release, data.tenon_images.latest.release)
+}
+
 module "production" {
   source = "./fleet"
 
   name           = "production"
-  image          = data.tenon_node_pool.staging.baked_images[0].release
+  image          = local.proven_image
   bake_time      = var.bake_time
   node_role      = var.node_role
   discovery_tags = var.discovery_tags
