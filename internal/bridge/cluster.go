@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -22,6 +23,9 @@ import (
 	"github.com/tenon-sh/tenon/internal/bridge/connect"
 	"github.com/tenon-sh/tenon/internal/kube"
 )
+
+// servePatience is how long the API server may take to serve a new CRD.
+const servePatience = 30 * time.Second
 
 // ErrNotFound means that the API server has said that the object does not exist.
 var ErrNotFound = errors.New("not found")
@@ -78,14 +82,7 @@ func (o Object) Into(typed runtime.Object) error {
 // Get reads an object. It returns ErrNotFound only on the API server's own word, never for a
 // cluster that cannot be reached or a proxy that answers in its place.
 func (c *Cluster) Get(ctx context.Context, kind, name string) (Object, error) {
-	stored, err := c.resource(kind).Get(ctx, name, metav1.GetOptions{})
-	if apierrors.IsNotFound(err) && apierrors.IsUnexpectedServerError(err) {
-		// A kind that is not served gets a bare 404, as from any web server. Its CRD's absence is proof.
-		crds := runtimeschema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"}
-		if _, crdErr := c.dynamic.Resource(crds).Get(ctx, v1.Plural(kind)+"."+v1.Group, metav1.GetOptions{}); crdErr != nil {
-			err = crdErr
-		}
-	}
+	stored, err := c.get(ctx, kind, name)
 	switch {
 	case apierrors.IsNotFound(err) && !apierrors.IsUnexpectedServerError(err):
 		return Object{}, fmt.Errorf("%s %q: %w", kind, name, ErrNotFound)
@@ -93,6 +90,21 @@ func (c *Cluster) Get(ctx context.Context, kind, name string) (Object, error) {
 		return Object{}, fmt.Errorf("read %s %q from %s: %w", kind, name, c.config.Host, err)
 	}
 	return Object{stored}, nil
+}
+
+// get looks behind the bare 404 of a kind that is not served, which any web server might give.
+// Either the API server says that there is no CRD, or another host is installing it just now.
+func (c *Cluster) get(ctx context.Context, kind, name string) (*unstructured.Unstructured, error) {
+	crds := c.dynamic.Resource(runtimeschema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"})
+	for deadline := time.Now().Add(servePatience); ; sleep(ctx, pollInterval) {
+		stored, err := c.resource(kind).Get(ctx, name, metav1.GetOptions{})
+		if !apierrors.IsNotFound(err) || !apierrors.IsUnexpectedServerError(err) || time.Now().After(deadline) {
+			return stored, err
+		}
+		if _, err := crds.Get(ctx, v1.Plural(kind)+"."+v1.Group, metav1.GetOptions{}); err != nil {
+			return nil, err
+		}
+	}
 }
 
 func (c *Cluster) getInto(ctx context.Context, kind, name string, typed runtime.Object) error {

@@ -63,7 +63,8 @@ provider "tenon" { cluster_name = terraform_data.cluster.output }
 }
 
 func TestNeitherTimeoutNorInterruptTaintsAPool(t *testing.T) {
-	h := suite.Test(t)
+	t.Parallel()
+	h := harness.New(t, harness.Options{})
 	slowClass := `tags = { "` + kubelet.TagRequireCNI + `" = "true" }`
 	w := newWorkspace(h, "terraform", declare(h, slowClass, "min_nodes = 1"))
 
@@ -77,7 +78,7 @@ func TestNeitherTimeoutNorInterruptTaintsAPool(t *testing.T) {
 	assert.Contains(t, oneLine(output.String()), "was created and is not ready")
 	assertLeaseIsFree(h)
 
-	second := declarePool(h, "second", h.Name+"-b", "min_nodes = 1\ntimeouts { create = \"6s\" }")
+	second := declarePool(h, "second", h.Name+"-b", "min_nodes = 1\ntimeouts { create = \"20s\" }")
 	w.configure(declare(h, slowClass, "min_nodes = 1") + second)
 	assert.Contains(t, w.must("apply", "-target=tenon_node_pool.second"), "Timed out")
 	assertLeaseIsFree(h)
@@ -91,13 +92,14 @@ func TestNeitherTimeoutNorInterruptTaintsAPool(t *testing.T) {
 }
 
 func TestDestroyingTheLastPoolsDespiteADisruptionBudget(t *testing.T) {
-	h := suite.Test(t)
+	t.Parallel()
+	h := harness.New(t, harness.Options{})
 	pools := func(more string) string {
 		return declare(h, "", "min_nodes = 1\n"+more) + declarePool(h, "second", h.Name+"-b", "min_nodes = 1\n"+more)
 	}
 	dns := h.Deployment("coredns", 2, "1200m") // One on each node.
 	h.Create(h.Budget("coredns", 1))
-	w := newWorkspace(h, "terraform", pools(`timeouts { delete = "12s" }`))
+	w := newWorkspace(h, "terraform", pools(`timeouts { delete = "25s" }`))
 	w.must("apply")
 	h.Create(dns)
 	h.WaitAvailable(dns)
@@ -133,7 +135,8 @@ func TestAnExternalControllerIsNeverStoodInFor(t *testing.T) {
 }
 
 func TestBadInputCreatesNothing(t *testing.T) {
-	h := suite.Test(t)
+	t.Parallel()
+	h := harness.New(t, harness.Options{})
 	w := newWorkspace(h, "tofu", declare(h, "", "min_nodes = 1"))
 	launched := h.AWS.Launched()
 

@@ -17,7 +17,8 @@ import (
 	"github.com/tenon-sh/tenon/test/harness"
 )
 
-// The cluster has no controller. Tests in which the provider is the only one take turns.
+// The cluster has no controller. Tests in which the provider is the only one take turns,
+// but for those that mostly wait for a deadline, which have a cluster of their own.
 var suite = harness.Shared(harness.Options{})
 
 func TestMain(m *testing.M) { os.Exit(suite.Run(m)) }

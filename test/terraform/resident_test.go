@@ -21,6 +21,7 @@ import (
 )
 
 func TestBesideAResidentController(t *testing.T) {
+	t.Parallel()
 	host := suite.Test(t)
 	host.Until("the controller leads", host.StartController().Leading)
 	for name, test := range map[string]func(*testing.T, *harness.Test){
@@ -48,7 +49,7 @@ func importing(t *testing.T, h *harness.Test, binary string) {
 	h.Create(class, pool)
 	written := declare(h, "tags = {}", `limits = { cpu = 1000 }
   min_nodes  = 0
-  disruption = { consolidate_after = "0m" }`)
+  disruption = { consolidate_after = "300s" }`)
 	written = strings.Replace(written, `["m5.large"] }]`, `["m5.large"] }, { key = "karpenter.sh/capacity-type", operator = "In", values = ["on-demand"] }]
       expire_after = "720h0m0s"
       taints       = []`, 1)
