@@ -6,9 +6,10 @@ import (
 	"os"
 	"testing"
 
+	"github.com/tenon-sh/tenon/internal/sandbox"
 	"github.com/tenon-sh/tenon/test/harness"
 )
 
-var suite = harness.Shared(harness.Options{Controller: true})
+var suite = harness.Shared(harness.Options{Controller: true, Sandbox: sandbox.Config{APIServerOnly: true}})
 
 func TestMain(m *testing.M) { os.Exit(suite.Run(m)) }

@@ -41,13 +41,13 @@ func TestInstanceDoesNotJoin(t *testing.T) {
 	h := suite.Test(t)
 	edit := func(old, with string) launch { return launch{editUserData: strings.NewReplacer(old, with)} }
 	for reason, l := range map[string]launch{
-		"cluster's name":          edit("name: sandbox", "name: other"),
-		"cluster's endpoint":      edit("https://", "https://not-"),
-		"certificate authority":   edit(base64.StdEncoding.EncodeToString(h.ControlPlane.CA), "b3RoZXI="),
-		"may not give itself":     edit("--node-labels=", "--node-labels=node-role.kubernetes.io/worker=,"),
-		"user data for Bottleroc": {image: awssim.Image{Family: awssim.Bottlerocket}},
-		"never-joins":             {image: awssim.Image{Fault: awssim.ImageFault{NeverJoins: true}}},
-		"no access entry":         {noProfile: true},
+		"cluster's name":        edit("name: sandbox", "name: other"),
+		"cluster's endpoint":    edit("https://", "https://not-"),
+		"certificate authority": edit(base64.StdEncoding.EncodeToString(h.ControlPlane.CA), "b3RoZXI="),
+		"may not give itself":   edit("--node-labels=", "--node-labels=node-role.kubernetes.io/worker=,"),
+		"for Bottlerocket":      {image: awssim.Image{Family: awssim.Bottlerocket}},
+		"never-joins":           {image: awssim.Image{Fault: awssim.ImageFault{NeverJoins: true}}},
+		"no access entry":       {noProfile: true},
 	} {
 		id := l.start(h)[0]
 		h.Until("a verdict on "+reason, func() bool { return h.Kubelets.JoinError(id) != nil })
@@ -66,6 +66,20 @@ func TestBootTime(t *testing.T) {
 	slow := nodeOf(h, launch{tags: map[string]string{kubelet.TagBootTime: "1h"}}.start(h)[0])
 	launch{tags: map[string]string{kubelet.TagBootTime: "1s"}}.join(h)
 	assert.True(t, apierrors.IsNotFound(h.Client.Get(t.Context(), client.ObjectKeyFromObject(slow), slow)))
+}
+
+// The test is not parallel, as it changes how every instance boots.
+func TestDevicesAppearAfterTheirDelay(t *testing.T) {
+	h := suite.Test(t)
+	const delay = time.Second
+	h.Kubelets.Behave(func(b *kubelet.Behavior) { b.DeviceDelay = delay })
+	defer h.Kubelets.Behave(func(b *kubelet.Behavior) { b.DeviceDelay = 0 })
+
+	start := time.Now()
+	_, node := launch{instanceType: "g5.xlarge", image: awssim.Image{Variant: "nvidia"}}.join(h)
+	h.WaitFor(node, "its GPU reported", func() bool { return node.Status.Allocatable.Name("nvidia.com/gpu", "").Value() == 1 })
+	assert.GreaterOrEqual(t, time.Since(start), delay)
+	assert.Equal(t, "3920m", node.Status.Allocatable.Cpu().String())
 }
 
 func TestHeartbeatEndsWithTheInstance(t *testing.T) {

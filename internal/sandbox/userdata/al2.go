@@ -32,7 +32,7 @@ func parseAL2(data []byte) (*Boot, error) {
 // bootstrapArgs returns the words of a script's first call of bootstrap.sh. It runs nothing.
 func bootstrapArgs(script []byte) ([]string, error) {
 	if !bytes.HasPrefix(script, []byte("#!")) {
-		return nil, errors.New("a script does not begin with #!")
+		return nil, errors.New("a script has no #! line")
 	}
 	if firstLine, _, _ := bytes.Cut(script, []byte("\n")); bytes.HasSuffix(firstLine, []byte("\r")) {
 		return nil, errors.New("a script's lines end with a carriage return")
