@@ -63,7 +63,7 @@ func TestTheSmokeTestRemovesWhatADeadControllerLeft(t *testing.T) {
 	require.NoError(t, err)
 	class, pool, app := s.objects()
 	h.Create(class, pool, app)
-	h.WaitAvailable(app)
+	h.WaitFor(app, "its pod available", func() bool { return app.Status.AvailableReplicas == 1 })
 	require.NoError(t, stop())
 
 	found, err := s.sweep(t.Context())
