@@ -41,6 +41,8 @@ type Files struct {
 	Findings source.Findings
 
 	kinds map[string]*schema.Kind
+	// managed holds the declarations that were written as Crossplane resources.
+	managed []managed
 }
 
 // Load reads files, folders and "-" for stdin.
@@ -59,6 +61,8 @@ func FromDocuments(ctx context.Context, documents []*source.Document, options Op
 		switch workload := newWorkload(d); {
 		case isTenons(d):
 			f.readOwn(d)
+		case isManaged(d):
+			f.readManaged(d)
 		case karpenter.Converts(d):
 		case options.Workloads && workload != nil:
 			if f.unique(seen, d.Kind+"/"+namespaceOf(d)+"/"+d.Name, d) {
@@ -68,6 +72,7 @@ func FromDocuments(ctx context.Context, documents []*source.Document, options Op
 			f.skip(d)
 		}
 	}
+	f.resolveClassReferences()
 	converted, findings := karpenter.Convert(documents, options.Karpenter)
 	f.Declarations, f.Findings = append(f.Declarations, converted...), append(f.Findings, findings...)
 	for _, d := range f.Declarations {

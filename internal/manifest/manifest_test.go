@@ -193,3 +193,25 @@ func FuzzRead(f *testing.F) {
 		}
 	})
 }
+
+func TestManagedResourcesFindTheirClass(t *testing.T) {
+	const text = `
+apiVersion: compute.m.tenon.sh/v1
+kind: EC2NodeClass
+metadata: {name: shared, labels: {tier: a}, annotations: {crossplane.io/external-name: real}}
+spec: {managementPolicies: [Observe]}
+---
+apiVersion: compute.m.tenon.sh/v1
+kind: NodePool
+metadata: {name: web}
+spec: {providerConfigRef: {name: prod}, forProvider: {%s}}
+`
+	for _, link := range []string{"nodeClassRef: {name: shared}", "nodeClassSelector: {matchLabels: {tier: a}}", "template: {spec: {nodeClassRef: {name: real}}}"} {
+		files := load(t, fmt.Sprintf(text, link), manifest.Options{})
+		require.Empty(t, files.Findings)
+		assert.Empty(t, files.Classes, "an observed class is not declared")
+		assert.Equal(t, "real", files.Pools[0].Spec.Template.Spec.NodeClassRef.Name)
+	}
+	assert.ErrorContains(t, load(t, fmt.Sprintf(text, "nodeClassSelector: {matchLabels: {tier: b}}"), manifest.Options{}).Findings.Err(),
+		"10: error: NodePool/web: spec.forProvider.nodeClassSelector: it matches no EC2NodeClass")
+}
