@@ -52,7 +52,7 @@ func (m *Mirror) join(typesOf TypesFunc) []*Node {
 		}
 	}
 	m.joined = joined
-	slices.SortFunc(nodes, func(a, b *Node) int { return strings.Compare(a.Name(), b.Name()) })
+	slices.SortFunc(nodes, func(a, b *Node) int { return strings.Compare(a.name, b.name) })
 	return nodes
 }
 

@@ -21,14 +21,15 @@ type Node struct {
 	Pods []*Pod
 	// Requested is what Pods request together.
 	Requested Resources
-	// Repelling are those of Pods that have required anti-affinity.
-	Repelling []*Pod
+	// Repelling holds the required anti-affinity terms of Pods.
+	Repelling []Repeller
 	// Revision is the claim's current revision, where it is known.
 	Revision *v1.NodePoolRevision
 	// Undecided holds, for a claim that is not launched yet, the labels that depend on EC2's
 	// choice, with each value that they may take.
 	Undecided map[string][]Possible
 
+	name, zone            string
 	labels                map[string]string
 	capacity, allocatable Resources
 	price                 float64
@@ -51,9 +52,7 @@ func NewNode(node *corev1.Node, claim *v1.NodeClaim, pods []*Pod, revision *v1.N
 		for key, value := range p.Labels {
 			n.podLabels = append(n.podLabels, HashLabel(key, value))
 		}
-		if slices.ContainsFunc(p.Terms, func(t Term) bool { return t.Kind == AntiAffinity && !t.Preferred }) {
-			n.Repelling = append(n.Repelling, p)
-		}
+		n.Repelling = append(n.Repelling, p.Repelling...)
 	}
 	slices.Sort(n.podLabels)
 	n.podLabels = slices.Compact(n.podLabels)
@@ -65,17 +64,15 @@ func NewNode(node *corev1.Node, claim *v1.NodeClaim, pods []*Pod, revision *v1.N
 			return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
 		})
 	}
-	if claim == nil {
-		return n
-	}
-	if instance := claim.Status.Instance; instance != nil {
-		n.price = instance.Price()
+	if claim != nil && claim.Status.Instance != nil {
+		n.price = claim.Status.Instance.Price()
 		// A limit counts a device even while its plugin is down.
-		n.capacity = orEstimate(n.capacity, instance.Capacity)
+		n.capacity = orEstimate(n.capacity, claim.Status.Instance.Capacity)
 	}
 	if !n.initialized {
 		n.expect(types)
 	}
+	n.name, n.zone = n.Name(), n.labels[corev1.LabelTopologyZone]
 	return n
 }
 
@@ -185,7 +182,7 @@ func (n *Node) Pool() string {
 func (n *Node) Labels() map[string]string { return n.labels }
 
 // Zone returns the node's zone, or "" while it is undecided.
-func (n *Node) Zone() string { return n.labels[corev1.LabelTopologyZone] }
+func (n *Node) Zone() string { return n.zone }
 
 // Allocatable returns what the node offers to pods: an estimate until it reports, and the least
 // of its instance types until it is launched.

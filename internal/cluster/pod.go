@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"unique"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -27,6 +28,8 @@ type Pod struct {
 	Claims []string
 	// Terms are its rules about other pods.
 	Terms []Term
+	// Repelling are those of Terms that bind other pods too: required anti-affinity.
+	Repelling []Repeller
 
 	key    string
 	daemon bool
@@ -35,6 +38,11 @@ type Pod struct {
 // NewPod wraps a pod, which must not change afterwards.
 func NewPod(pod *corev1.Pod) *Pod {
 	p := &Pod{Pod: pod, key: pod.Namespace + "/" + pod.Name, Terms: termsOf(pod)}
+	for i := range p.Terms {
+		if t := &p.Terms[i]; t.Kind == AntiAffinity && !t.Preferred {
+			p.Repelling = append(p.Repelling, Repeller{unique.Make(t.TopologyKey + " " + t.Selector.ID), t})
+		}
+	}
 	resized := pod.Spec.NodeName != ""
 	p.Requests = NewResources(resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{
 		UseStatusResources: resized, InPlacePodLevelResourcesVerticalScalingEnabled: resized,

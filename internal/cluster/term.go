@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"unique"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -32,6 +33,12 @@ type Term struct {
 	Selector    PodSelector
 	// Constraint is set on a Spread term.
 	Constraint *corev1.TopologySpreadConstraint
+}
+
+// Repeller is a required anti-affinity term, with an ID that equal terms share.
+type Repeller struct {
+	ID   unique.Handle[string]
+	Term *Term
 }
 
 // PodSelector selects pods by namespace and label.

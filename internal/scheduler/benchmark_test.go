@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/cluster"
 	ct "github.com/tenon-sh/tenon/internal/cluster/clustertest"
 	"github.com/tenon-sh/tenon/internal/scheduler"
@@ -32,5 +33,42 @@ func BenchmarkProvision(b *testing.B) {
 				b.ReportMetric(float64(len(plan.Nodes)), "nodes")
 			})
 		}
+	}
+}
+
+// BenchmarkAwkward holds the inputs that defeat grouping or leave many pods pending.
+func BenchmarkAwkward(b *testing.B) {
+	types := workload.Types(nil)
+	unique := func(c *ct.Cluster) { c.Pending(workload.Generate(workload.Unique, 10_000, 1).Pods()...) }
+	for name, given := range map[string]func(*ct.Cluster, *v1.NodePool){
+		"cpu-limit":  func(c *ct.Cluster, pool *v1.NodePool) { pool.Spec.Limits = ct.List("cpu", "1001"); unique(c) },
+		"node-limit": func(c *ct.Cluster, pool *v1.NodePool) { pool.Spec.Limits = ct.List("nodes", "20"); unique(c) },
+		"spot": func(c *ct.Cluster, _ *v1.NodePool) {
+			c.Pending(workload.Generate(workload.Constrained, 10_000, 1).Pods()...)
+		},
+		"two-spreads": func(c *ct.Cluster, _ *v1.NodePool) {
+			c.Pending(ct.Pods("web", 2000, "500m", ct.Spread(zone), ct.Spread(v1.LabelCapacityType))...)
+		},
+		"one-a-node": func(c *ct.Cluster, _ *v1.NodePool) {
+			c.Pending(ct.Pods("web", 5000, "1", ct.Apart(hostname, "web"))...)
+		},
+		"many-selectors": func(c *ct.Cluster, _ *v1.NodePool) {
+			for i := range 200 {
+				c.Pending(ct.Pods(fmt.Sprint("app", i), 50, "500m", anyOf(match(instanceType, "NotIn", types[i*5].Shape.Name)))...)
+			}
+		},
+	} {
+		b.Run(name, func(b *testing.B) {
+			c := ct.New(types...)
+			given(c, c.Pool("default"))
+			snapshot := c.Snapshot()
+			var plan scheduler.Plan
+			for b.Loop() {
+				plan = scheduler.Provision(snapshot, ct.Now())
+			}
+			b.ReportMetric(plan.Price(), "$/h")
+			b.ReportMetric(float64(len(plan.Nodes)), "nodes")
+			b.ReportMetric(float64(len(plan.Pending)), "pending")
+		})
 	}
 }

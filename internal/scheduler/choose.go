@@ -5,7 +5,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/tenon-sh/tenon/internal/cluster"
 	"github.com/tenon-sh/tenon/internal/scheduler/cover"
 )
 
@@ -21,19 +20,21 @@ type bid struct {
 	ceiling, yield float64
 }
 
-// tooSmall is the rank of a candidate that would spend the nodes that a limit leaves before the pods are placed.
-const tooSmall = 1
+// What worsens a candidate's rank, from the least to the most.
+const (
+	// tooLarge is ahead of the pace.
+	tooLarge = 1 << iota
+	// tooSmall would spend the nodes that a limit leaves before the pods are placed.
+	tooSmall
+	// perNeighbour counts for each node in its zone while the pool is below minNodes.
+	perNeighbour
+)
 
 // choose returns the next node: the one that does the most work per dollar, or a smaller
 // one that does nearly as much. It returns nil if no node takes the seed.
 func (p *packer) choose() *bid {
-	if !p.invite(p.lane.frontier) {
-		p.exhausted = len(p.offers) == 0 && !slices.ContainsFunc(p.lane.options, func(o option) bool {
-			return p.usable(o.site) && !p.holding(o.site, o.machines, &cluster.Resources{}).empty()
-		})
-		if !p.invite(p.tailored(p.lane, p.seed)) {
-			return nil
-		}
+	if !p.invite(p.lane.frontier) && !p.invite(p.tailored(p.lane, p.seed)) {
+		return nil
 	}
 	if p.bids[0].rank&tooSmall != 0 {
 		return p.roomiest()
@@ -162,7 +163,10 @@ func (p *packer) rank(c *candidate) bid {
 	pool := c.site.template.pool
 	b := bid{candidate: c, crowd: pool.zones[c.site.outlet.zone]}
 	if pool.belowMinimum() {
-		b.rank = 2 * b.crowd
+		b.rank = perNeighbour * b.crowd
+	}
+	if share := p.pace / p.demand[dimNodes]; share > 0 && c.supply[dimCPU] > p.demand[dimCPU]*share && c.supply[dimMemory] > p.demand[dimMemory]*share {
+		b.rank |= tooLarge
 	}
 	if left := p.nodesLeft(pool); left < math.MaxInt32 {
 		share := float64(p.later+1) / float64(left)

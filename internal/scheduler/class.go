@@ -13,7 +13,6 @@ import (
 
 // class is what pods have in common when they differ only in name, labels and size.
 type class struct {
-	id int
 	// pod is one of them.
 	pod *cluster.Pod
 	// obstacle, when set, is why no node would do.
@@ -65,7 +64,7 @@ func (s *Scheduler) classOf(p *cluster.Pod, requests *cluster.Resources) *class 
 	if c := s.classes[string(s.key)]; c != nil {
 		return c
 	}
-	c := &class{id: len(s.classes), pod: p, obstacle: obstacle, variants: map[preferences]*variant{}}
+	c := &class{pod: p, obstacle: obstacle, variants: map[preferences]*variant{}}
 	s.classes[string(s.key)] = c
 	c.required = placement{clauses: append(nodeClauses(&p.Spec), volumes...), tolerations: p.Spec.Tolerations, features: features, ports: p.Ports}
 	for _, a := range requests.Extended {

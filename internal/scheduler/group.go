@@ -79,6 +79,7 @@ func (s *Scheduler) groupsOf(entries []entry) []*group {
 			s.key = appendNumbers(s.key, int64(t.id))
 		}
 		for _, t := range repelling {
+			s.wake(t)
 			s.key = appendNumbers(s.key, -1, int64(t.id))
 		}
 		key := groupKey{classes[i], requests.CPU, requests.Memory, requests.Storage, string(s.key), e.task}

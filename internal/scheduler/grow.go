@@ -59,23 +59,32 @@ func (l *lane) priceFor(requests *cluster.Resources, count int) float64 {
 // limit, or because they must share a host with other pods. It reports whether it placed any.
 func (r *run) squeeze(groups []*group) bool {
 	before := r.mark()
-	full := map[*host]cluster.Resources{}
-	for _, g := range groups {
-		for _, h := range r.opened() {
-			// A host that could not grow for a pod cannot for a larger one.
-			if refused, ok := full[h]; ok && g.requests.Holds(&refused) || g.roomOnly {
-				continue
-			}
-			for g.left() > 0 && g.variant.placement.accepts(h) && g.admits(h) {
-				if !r.grow(h, g, 1, math.Inf(1)) {
-					full[h] = g.requests
-					break
-				}
-				r.take(g, h, g.left())
-			}
+	for _, h := range r.opened() {
+		if anyLeft(groups) {
+			r.squeezeInto(h, groups)
 		}
 	}
 	return r.mark() > before
+}
+
+func (r *run) squeezeInto(h *host, groups []*group) {
+	const mostRefusals = 16
+	r.charge(h.pool, &h.charge, -1)
+	ceiling := r.ceiling(h.site, plainIf(h, suiting(h, h.site).and(h.site.outlet.available)))
+	r.charge(h.pool, &h.charge, 1)
+	refusals := 0
+	for _, g := range groups {
+		for g.left() > 0 && !g.roomOnly && refusals < mostRefusals {
+			spare := ceiling
+			if spare.Add(&h.load, -1); !spare.Holds(&g.requests) || !g.variant.placement.accepts(h) || !g.admits(h) {
+				break
+			}
+			if !r.take(g, h, g.left()) && !r.grow(h, g, 1, math.Inf(1)) {
+				refusals++
+				break
+			}
+		}
+	}
 }
 
 // grow changes a new node to the cheapest type that also holds some pods of the group, and
@@ -94,8 +103,12 @@ func (r *run) grow(h *host, g *group, count int, extra float64) bool {
 	if !ok || o.price-h.price > extra {
 		return false
 	}
+	mark := r.mark()
 	r.resize(h, o)
-	return r.take(g, h, count)
+	if !r.take(g, h, count) {
+		r.rollback(mark)
+	}
+	return r.mark() > mark
 }
 
 // plainIf leaves out accelerated and bare-metal types, unless the host is planned with one.

@@ -117,6 +117,9 @@ func (h *host) label(key string) (string, bool) {
 	if h.site != nil {
 		return h.site.label(h.machine, key)
 	}
+	if key == corev1.LabelTopologyZone && h.node.Zone() != "" {
+		return h.node.Zone(), true
+	}
 	labels := h.node.Labels()
 	if value, ok := labels[key]; ok {
 		return value, true
@@ -126,6 +129,11 @@ func (h *host) label(key string) (string, bool) {
 	}
 	value, ok := labels[requirement.Canonical(key)]
 	return value, ok
+}
+
+// lost reports whether an existing host once had a working Node and has none now.
+func (h *host) lost() bool {
+	return h.node.Node == nil && h.node.Claim.Reached(v1.ConditionInitialized)
 }
 
 func (h *host) zone() string {

@@ -71,34 +71,46 @@ func newOffer(st *site, machine int, choices bitset) (offer, bool) {
 
 // companions lists the other choices: first those that are as large, by price, and then the nearest in size.
 func (o *offer) companions(choices bitset) []int {
-	share := func(i int) float64 {
-		room := &o.site.room[i]
-		ratio := func(have, of int64) float64 { return float64(have+1) / float64(of+1) }
-		return min(ratio(room.CPU, o.room.CPU), ratio(room.Memory, o.room.Memory), ratio(room.Pods, o.room.Pods))
-	}
 	// Types of one size differ slightly in what they reserve, which is not worth a far larger companion.
 	const asLarge = 0.99
-	var large, small []int
+	type smaller struct {
+		machine int
+		share   float64
+	}
+	ratio := func(have, of int64) float64 { return float64(have+1) / float64(of+1) }
+	var companions []int
+	var rest []smaller
 	for _, i := range o.site.outlet.byPrice {
-		switch {
-		case i == o.machine || !choices.has(i):
-		case share(i) >= asLarge:
-			large = append(large, i)
-		default:
-			small = append(small, i)
+		if i == o.machine || !choices.has(i) {
+			continue
+		}
+		room := &o.site.room[i]
+		if share := min(ratio(room.CPU, o.room.CPU), ratio(room.Memory, o.room.Memory), ratio(room.Pods, o.room.Pods)); share < asLarge {
+			rest = append(rest, smaller{i, share})
+		} else if companions = append(companions, i); len(companions) == spotChoices && len(o.site.template.minimums) == 0 {
+			return companions
 		}
 	}
-	if len(large) >= spotChoices && len(o.site.template.minimums) == 0 {
-		return large
+	slices.SortFunc(rest, func(a, b smaller) int { return cmp.Or(cmp.Compare(b.share, a.share), a.machine-b.machine) })
+	for _, s := range rest {
+		companions = append(companions, s.machine)
 	}
-	slices.SortStableFunc(small, func(a, b int) int { return cmp.Compare(share(b), share(a)) })
-	return append(large, small...)
+	return companions
 }
 
 // holding returns those of the machines that hold the load within the limits.
 func (r *run) holding(st *site, machines bitset, load *cluster.Resources) bitset {
 	t := st.template
 	return machines.filter(func(i int) bool { return st.room[i].Holds(load) && r.affords(t.pool, &t.machines[i].capacity) })
+}
+
+// ceiling returns the most of each resource that any of the machines offers within the limits.
+func (r *run) ceiling(st *site, machines bitset) cluster.Resources {
+	var most cluster.Resources
+	for i := range r.holding(st, machines, &most).all() {
+		most = most.Max(st.room[i])
+	}
+	return most
 }
 
 // cheapest returns the cheapest offer among machines that are all available and hold the load.

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/tenon-sh/tenon/internal/cluster"
 	"github.com/tenon-sh/tenon/internal/scheduler/cover"
 )
 
@@ -25,6 +26,9 @@ type packer struct {
 	groups []*group
 	// later counts the batches that follow, which need their share of a limited number of nodes.
 	later int
+	// pace, where positive, is the most that a node should hold, as a multiple of an even share
+	// of the demand among the nodes that rules call for.
+	pace float64
 
 	// The rest describes the next node.
 	seed *group
@@ -36,8 +40,6 @@ type packer struct {
 	worth cover.Vector
 	// sited is true if it matters to some group where the node is.
 	sited bool
-	// exhausted is true if limits rule out every node of the lane.
-	exhausted bool
 
 	offers []cover.Offer
 	bids   []bid
@@ -46,22 +48,72 @@ type packer struct {
 // pack opens nodes for groups that share a lane.
 func (r *run) pack(l *lane, groups []*group) {
 	l.survey()
-	pods := 0
 	for _, g := range groups {
 		g.vector = l.vector(&g.requests)
-		pods += g.left()
 	}
-	// Dealing the groups out in turn gives each batch all sizes.
-	batches := min(len(groups), 1+max((pods-1)/batchPods, (len(groups)-1)/batchGroups))
-	p := &r.packer
-	for b := range batches {
-		*p = packer{run: r, lane: l, later: batches - b - 1, groups: p.groups[:0], offers: p.offers, bids: p.bids}
-		for i := b; i < len(groups); i += batches {
-			p.groups = append(p.groups, groups[i])
+	batches, p := deal(groups), &r.packer
+	for i, batch := range batches {
+		r.fit(batch, r.opened())
+		r.absorb(batch, l)
+		*p = packer{run: r, lane: l, later: len(batches) - i - 1, groups: p.groups, offers: p.offers, bids: p.bids}
+		p.packBest(batch)
+	}
+}
+
+// deal splits groups into batches that each have all sizes, and about the same CPU and memory.
+func deal(groups []*group) [][]*group {
+	var pods, cpu, memory float64
+	for _, g := range groups {
+		n := float64(g.left())
+		pods, cpu, memory = pods+n, cpu+n*g.vector[dimCPU], memory+n*g.vector[dimMemory]
+	}
+	batches := make([][]*group, min(len(groups), 1+max((int(pods)-1)/batchPods, (len(groups)-1)/batchGroups)))
+	if len(batches) == 1 {
+		return [][]*group{groups}
+	}
+	shares := make([][2]float64, len(batches))
+	for _, g := range groups {
+		n := float64(g.left())
+		share := [2]float64{n*g.vector[dimCPU]/(cpu+1) + 1e-12, n * g.vector[dimMemory] / (memory + 1)}
+		best, least := 0, math.Inf(1)
+		for i, s := range shares {
+			if overlap := s[0]*share[0] + s[1]*share[1]; overlap < least {
+				best, least = i, overlap
+			}
 		}
-		r.fit(p.groups, r.opened())
-		r.absorb(p.groups, l)
+		batches[best], shares[best] = append(batches[best], g), [2]float64{shares[best][0] + share[0], shares[best][1] + share[1]}
+	}
+	return batches
+}
+
+// packBest packs a batch. Where its rules, more than its size, set the number of nodes, it
+// tries even paces as well and keeps the cheapest result.
+func (p *packer) packBest(batch []*group) {
+	mark, opened, needed := p.mark(), len(p.hosts), 0
+	for _, g := range batch {
+		needed = max(needed, g.hostsNeeded())
+	}
+	attempt := func(pace float64) (left int, price float64) {
+		p.rollback(mark)
+		p.pace, p.groups = pace, append(p.groups[:0], batch...)
 		p.packAll()
+		for _, g := range batch {
+			left += g.left()
+		}
+		return left, p.spent()
+	}
+	fewest, lowest := attempt(0)
+	if needed <= 2 || len(p.hosts)-opened > needed*3/2 {
+		return
+	}
+	best := 0.0
+	for _, pace := range []float64{1, 2} {
+		if left, price := attempt(pace); left < fewest || left == fewest && price < lowest {
+			best, fewest, lowest = pace, left, price
+		}
+	}
+	if best != p.pace {
+		attempt(best)
 	}
 }
 
@@ -78,15 +130,21 @@ func (p *packer) packAll() {
 	for p.survey() {
 		chosen := p.choose()
 		if chosen == nil {
-			p.groups = slices.DeleteFunc(p.groups, func(g *group) bool { return g == p.seed || p.exhausted })
+			p.dropSeed()
 			continue
 		}
 		// Taking the best node each time can leave a tail that one larger node would have saved.
 		if last := p.finisher(chosen, best.total-spent); last != nil {
 			best = ending{p.mark(), last.offer, slices.Clone(p.groups), spent + last.price}
 		}
+		mark := p.mark()
 		h := p.open(chosen.offer)
-		p.fill(h)
+		// Unlike a draft, a real host adds its domains, which can turn a spread rule against the seed.
+		if p.fill(h); len(h.guests) == 0 {
+			p.rollback(mark)
+			p.dropSeed()
+			continue
+		}
 		spent += chosen.price
 		p.revisit(h)
 	}
@@ -96,6 +154,17 @@ func (p *packer) packAll() {
 		p.survey()
 		p.fill(p.open(best.offer))
 	}
+}
+
+// dropSeed gives up on the seed, and with it on every group that is too large for what the limits leave.
+func (p *packer) dropSeed() {
+	var ceiling cluster.Resources
+	for _, o := range p.lane.options {
+		if p.usable(o.site) {
+			ceiling = ceiling.Max(p.ceiling(o.site, o.machines))
+		}
+	}
+	p.groups = slices.DeleteFunc(p.groups, func(g *group) bool { return g == p.seed || !ceiling.Holds(&g.requests) })
 }
 
 // revisit offers the older hosts again to groups that a new host's pods may have let in.

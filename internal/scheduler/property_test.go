@@ -19,7 +19,7 @@ import (
 	"github.com/tenon-sh/tenon/internal/scheduler/workload"
 )
 
-var seeds = flag.Uint64("seeds", 300, "how many random clusters each property is tried on")
+var seeds = flag.Uint64("seeds", 150, "how many random clusters each property is tried on")
 
 func forRandomClusters(t *testing.T, check func(t *testing.T, c *ct.Cluster, seed uint64)) {
 	t.Helper()

@@ -29,7 +29,7 @@ func (s *Scheduler) provision(extra *cluster.Pod) *run {
 		}
 	}
 	for _, h := range s.fullestFirst {
-		if h.node.Leaving() {
+		if h.node.Leaving() || h.lost() {
 			s.remove(h)
 		} else {
 			r.receivers = append(r.receivers, h)
@@ -69,7 +69,7 @@ func (s *Scheduler) wanting(extra *cluster.Pod) []entry {
 	}
 	claimed := map[string]*host{}
 	for _, h := range s.hosts {
-		if h.fresh && !h.node.Leaving() {
+		if h.fresh && !h.node.Leaving() && !h.lost() {
 			for _, key := range h.node.Claim.Spec.Pods {
 				if other := claimed[key]; other == nil || h.node.Created().After(other.node.Created()) {
 					claimed[key] = h
@@ -135,6 +135,7 @@ func (r *run) keepNominated(g *group, h *host) {
 // plan reports what the run has decided.
 func (r *run) plan() Plan {
 	plan := Plan{Shortfalls: r.shortfalls}
+	r.stopped = map[*class]stoppage{}
 	for _, g := range r.groups {
 		if g.left() > 0 && !g.roomOnly {
 			v := r.verdict(g)

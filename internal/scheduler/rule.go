@@ -48,7 +48,9 @@ func (s *Scheduler) rulesOf(p *cluster.Pod) []rule {
 		}
 		r.tally = s.tally(key, selectors...)
 	}
-	s.repellers(p, nil)
+	for _, r := range p.Repelling {
+		s.repeller(r)
+	}
 	return rules
 }
 

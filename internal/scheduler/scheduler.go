@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 	"time"
+	"unique"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/version"
@@ -43,6 +44,7 @@ type Scheduler struct {
 	topologies     map[string]*topology
 	tallies        map[tallyKey]*tally
 	talliesByLabel map[label][]*tally
+	repellers      map[unique.Handle[string]]*tally
 	talliesOfAll   []*tally
 	daemonTallies  []*tally
 	scopes         []*scope
@@ -66,7 +68,7 @@ func newScheduler(snapshot *cluster.Snapshot, now time.Time) *Scheduler {
 		limits:  newLimits(snapshot.Settings.Spec.Limits), poolNamed: map[string]*pool{}, reserved: map[string]int{},
 		hostOf:     make(map[*cluster.Node]*host, len(snapshot.Nodes)),
 		topologies: map[string]*topology{}, tallies: map[tallyKey]*tally{}, talliesByLabel: map[label][]*tally{}, scopeByID: map[string]*scope{},
-		classes: map[string]*class{}, lanes: map[string]*lane{},
+		repellers: map[unique.Handle[string]]*tally{}, classes: map[string]*class{}, lanes: map[string]*lane{},
 	}
 	s.daemons = sync.OnceValue(s.newDaemons)
 	s.addPools()
@@ -109,7 +111,6 @@ func (s *Scheduler) noteTaints(taints []corev1.Taint) {
 
 func (s *Scheduler) addHosts() {
 	hosts := make([]host, len(s.snapshot.Nodes))
-	var repellers []*tally
 	for i, n := range s.snapshot.Nodes {
 		h := &hosts[i]
 		h.id = int32(i)
@@ -117,11 +118,8 @@ func (s *Scheduler) addHosts() {
 		s.hosts, s.hostOf[n] = append(s.hosts, h), h
 		s.enrol(h, 1)
 		s.noteTaints(h.taints)
-		for _, p := range n.Repelling {
-			repellers = s.repellers(p, repellers[:0])
-			for _, t := range repellers {
-				t.count(h, 1)
-			}
+		for _, r := range n.Repelling {
+			s.repeller(r)
 		}
 		if n.Claim != nil {
 			s.charge(h.pool, new(n.Capacity()), 1)

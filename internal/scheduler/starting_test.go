@@ -52,6 +52,11 @@ func TestStartingNodes(t *testing.T) {
 			c.Node("n", pool, "S", ct.ZoneA).Node.Spec.Taints = []corev1.Taint{{Key: corev1.TaintNodeNotReady, Effect: "NoSchedule"}}
 			onePod()(c, pool)
 		}},
+		"nor is a claim whose Node has vanished": {nodes: "S:1", given: func(c *ct.Cluster, pool *v1.NodePool) {
+			c.Node("n", pool, "S", ct.ZoneA)
+			c.Objects = c.Objects[:len(c.Objects)-1]
+			onePod()(c, pool)
+		}},
 		"a device plugin will report": {given: func(c *ct.Cluster, pool *v1.NodePool) {
 			starting(c, pool, "n").Claim.Status.Instance.Allocatable = ct.List("nvidia.com/gpu", "1")
 			onePod(ct.Request("nvidia.com/gpu", "1"))(c, pool)

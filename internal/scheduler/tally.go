@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"slices"
+	"unique"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -119,6 +120,8 @@ type tally struct {
 	topology  *topology
 	selectors []*cluster.PodSelector
 	repels    bool
+	// dormant holds the ID of an anti-affinity term until it is needed. Most never are, and counting them takes time.
+	dormant unique.Handle[string]
 	// scope is set on the tallies of spread constraints, which count only on eligible nodes.
 	scope *scope
 	// daemons are the DaemonSets whose pods it counts.
@@ -221,7 +224,7 @@ func (s *Scheduler) selects(t *tally, p *cluster.Pod) bool {
 
 // count adds pods on a host.
 func (t *tally) count(h *host, n int32) {
-	if n == 0 {
+	if n == 0 || t.dormant != (unique.Handle[string]{}) {
 		return
 	}
 	d := t.topology.of(h)
@@ -253,24 +256,45 @@ func (s *Scheduler) talliesOf(p *cluster.Pod, counted, repelling []*tally) (_, _
 	for key, value := range p.Labels {
 		check(s.talliesByLabel[label{key, value}])
 	}
-	counted = s.repellers(p, counted)
+	for _, r := range p.Repelling {
+		counted = append(counted, s.repeller(r))
+	}
 	byID := func(a, b *tally) int { return a.id - b.id }
 	slices.SortFunc(counted, byID)
 	slices.SortFunc(repelling, byID)
 	return counted, repelling
 }
 
-// repellers appends the tallies of the pod's required anti-affinity.
-func (s *Scheduler) repellers(p *cluster.Pod, tallies []*tally) []*tally {
-	for i := range p.Terms {
-		if term := &p.Terms[i]; term.Kind == cluster.AntiAffinity && !term.Preferred {
-			key := tallyKey{selector: term.Selector.ID, topology: term.TopologyKey, repels: true}
-			t := s.tallies[key]
-			if t == nil {
-				t = s.tally(key, &term.Selector)
+// repeller returns the tally of the pods that have an anti-affinity term. It starts dormant.
+func (s *Scheduler) repeller(r cluster.Repeller) *tally {
+	t := s.repellers[r.ID]
+	if t == nil {
+		t = s.tally(tallyKey{selector: r.Term.Selector.ID, topology: r.Term.TopologyKey, repels: true}, &r.Term.Selector)
+		t.dormant, s.repellers[r.ID] = r.ID, t
+	}
+	return t
+}
+
+// wake starts counting a term that has turned out to repel a pod in need of a node.
+func (s *Scheduler) wake(t *tally) {
+	id := t.dormant
+	if id == (unique.Handle[string]{}) {
+		return
+	}
+	t.dormant = unique.Handle[string]{}
+	count := func(h *host, repellers []cluster.Repeller) {
+		for _, r := range repellers {
+			if r.ID == id && !h.gone {
+				t.count(h, 1)
 			}
-			tallies = append(tallies, t)
 		}
 	}
-	return tallies
+	for _, h := range s.hosts {
+		if h.node != nil {
+			count(h, h.node.Repelling)
+		}
+		for _, p := range h.planned() {
+			count(h, p.Repelling)
+		}
+	}
 }

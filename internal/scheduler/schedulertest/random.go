@@ -315,7 +315,7 @@ func (g *generator) podAffinity(key, own string) ct.PodOption {
 
 func (g *generator) mountVolume(p *corev1.Pod) {
 	claim, volume := BoundVolume(p, p.Name, g.zone())
-	g.Add(claim, volume)
+	g.Add(volume, claim)
 }
 
 // BoundVolume mounts a new EBS volume, which is in one of the zones, in the pod.
@@ -330,7 +330,7 @@ func BoundVolume(p *corev1.Pod, name string, zones ...string) (*corev1.Persisten
 		})
 	}
 	claim := &corev1.PersistentVolumeClaim{
-		ObjectMeta: metav1.ObjectMeta{Namespace: p.Namespace, Name: name, Annotations: map[string]string{"pv.kubernetes.io/bind-completed": "yes"}},
+		ObjectMeta: metav1.ObjectMeta{Namespace: p.Namespace, Name: name},
 		Spec:       corev1.PersistentVolumeClaimSpec{AccessModes: modes, VolumeName: name, Resources: corev1.VolumeResourceRequirements{Requests: size}},
 	}
 	return claim, &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: corev1.PersistentVolumeSpec{
