@@ -135,7 +135,7 @@ func (r *run) keepNominated(g *group, h *host) {
 // plan reports what the run has decided.
 func (r *run) plan() Plan {
 	plan := Plan{Shortfalls: r.shortfalls}
-	r.stopped = map[*class]stoppage{}
+	r.stopped = map[*class][]stoppage{}
 	for _, g := range r.groups {
 		if g.left() > 0 && !g.roomOnly {
 			v := r.verdict(g)

@@ -24,7 +24,7 @@ type run struct {
 	probing    bool
 	overLimit  bool
 	shortfalls []Shortfall
-	stopped    map[*class]stoppage
+	stopped    map[*class][]stoppage
 }
 
 func (r *run) opened() []*host { return r.hosts[r.firstNew:] }

@@ -51,9 +51,11 @@ func (r *run) verdict(g *group) verdict {
 	case len(r.pools) == 0:
 		return verdict{atPool, "there is no NodePool; create one"}
 	}
-	// When a limit or a shortage stops thousands of pods, the largest of a class speaks for the rest.
-	if known, ok := r.stopped[g.class]; ok && len(g.rules) == 0 && known.requests.Holds(&g.requests) {
-		return known.verdict
+	// When a limit or a shortage stops thousands of pods, the largest of a class speak for the rest.
+	for _, known := range r.stopped[g.class] {
+		if len(g.rules) == 0 && known.requests.Holds(&g.requests) {
+			return known.verdict
+		}
 	}
 	var verdicts []verdict
 	for _, p := range r.pools {
@@ -67,8 +69,8 @@ func (r *run) verdict(g *group) verdict {
 	if more := len(verdicts) - shown; more > 0 {
 		v.text += fmt.Sprintf(". Nor does it suit %s", plural(more, "other pool"))
 	}
-	if _, ok := r.stopped[g.class]; !ok && !slices.ContainsFunc(verdicts, func(v verdict) bool { return v.hurdle >= atSize && !v.temporary() }) && v.temporary() {
-		r.stopped[g.class] = stoppage{v, g.requests}
+	if len(g.rules) == 0 && !slices.ContainsFunc(verdicts, func(v verdict) bool { return v.hurdle >= atSize && !v.temporary() }) && v.temporary() {
+		r.stopped[g.class] = append(r.stopped[g.class], stoppage{v, g.requests})
 	}
 	return v
 }
