@@ -64,9 +64,14 @@ func (s *Scheduler) wanting(extra *cluster.Pod) []entry {
 			}
 		}
 	}
-	if len(entries) == 0 {
-		return nil
+	if len(entries) > 0 {
+		s.findPromised(entries)
 	}
+	return entries
+}
+
+// findPromised notes for each pod the newest starting claim that names it, or else the node it is nominated to.
+func (s *Scheduler) findPromised(entries []entry) {
 	claimed := map[string]*host{}
 	for _, h := range s.hosts {
 		if h.fresh && !h.node.Leaving() && !h.lost() {
@@ -86,7 +91,6 @@ func (s *Scheduler) wanting(extra *cluster.Pod) []entry {
 			}
 		}
 	}
-	return entries
 }
 
 // keepPromised puts pods where an earlier plan or kube-scheduler has, unless the node turned out not to suit them.

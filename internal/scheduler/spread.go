@@ -56,7 +56,7 @@ func (s *Scheduler) scopeOf(p *cluster.Pod, term *cluster.Term) *scope {
 		sc.filter = filter
 	}
 	sc.byType = slices.ContainsFunc(keys, requirement.OfType) || slices.ContainsFunc(filter.clauses, func(c clause) bool {
-		return len(requirement.Set(slices.Concat(c.terms...)).Filter(requirement.OfType)) > 0
+		return len(slices.Concat(c.terms...).Filter(requirement.OfType)) > 0
 	})
 	for _, h := range s.hosts {
 		if !h.gone {
