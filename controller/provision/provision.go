@@ -102,7 +102,10 @@ func (p *provisioner) warn(s *cluster.Snapshot, plan *scheduler.Plan, now time.T
 		say(pending.Pod.Pod, "FailedProvisioning", pending.Reason)
 	}
 	for _, shortfall := range plan.Shortfalls {
-		say(s.Pool(shortfall.Pool).NodePool, "Shortfall", shortfall.Reason)
+		// A pool that cannot launch at all, as a new one cannot yet, says why in its conditions.
+		if pool := s.Pool(shortfall.Pool); len(pool.Launch) > 0 {
+			say(pool.NodePool, "Shortfall", shortfall.Reason)
+		}
 	}
 	p.warned = warned
 }

@@ -122,7 +122,7 @@ func (w *world) move(t *touched, p *Pool) (costChange float64) {
 		if stays {
 			continue
 		}
-		w.moves.Apply(plan)
+		w.moves.Adopt(plan, n)
 		_, here := launched(&plan, p.Name)
 		costChange += here - w.today.Price(n)
 		p.CostPerHourMoved += plan.Price() - here
@@ -141,11 +141,11 @@ func (w *world) move(t *touched, p *Pool) (costChange float64) {
 
 // simulate plans for a node's removal, and counts the workloads that it would strand.
 func (w *world) simulate(t *touched, n *cluster.Node, atRisk tally) scheduler.Plan {
-	request := scheduler.Request{Remove: []*cluster.Node{n}, Surge: true, Avoid: func(other *cluster.Node) bool { return w.going[other] }}
+	nomination := disruption.Nomination{Node: n, Reason: t.reason()}
 	if t.target != nil {
-		request.Revisions = map[string]string{t.pool.Name: t.target.Name}
+		nomination.Revision = t.target.Name
 	}
-	plan := w.moves.Simulate(request)
+	plan := w.moves.For(nomination, func(other *cluster.Node) bool { return w.going[other] })
 	for _, pending := range plan.Pending {
 		if workload := pending.Pod.Workload(); !pending.Temporary {
 			atRisk[fmt.Sprintf("%s %s/%s", workload.Kind, workload.Namespace, workload.Name)]++

@@ -26,8 +26,9 @@ type world struct {
 	going map[*cluster.Node]bool
 
 	// today prices nodes as they are, and moves finds room for their pods afterwards.
-	today, moves *scheduler.Scheduler
-	inspector    disruption.Inspector
+	today     *scheduler.Scheduler
+	moves     *disruption.Planner
+	inspector disruption.Inspector
 	// anyway and added are what provisioning would launch without the change and with it.
 	anyway, added scheduler.Plan
 }
@@ -62,7 +63,7 @@ func newWorld(before *cluster.Snapshot, change Change, types TypesFunc, now time
 		}
 	}
 	w.anyway, w.added = scheduler.Provision(before, now), scheduler.Provision(w.after, now)
-	w.today, w.moves = scheduler.New(before, now), scheduler.New(w.after, now)
+	w.today, w.moves = scheduler.New(before, now), disruption.NewPlanner(w.after, now)
 	w.inspector = disruption.NewInspector(w.after, now)
 	return w
 }
