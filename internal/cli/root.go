@@ -66,6 +66,7 @@ func newRootCommand() *cobra.Command {
 		newValidateCommand(),
 		newSimulateCommand(),
 		newPlanCommand(c),
+		newConvertCommand(c),
 		newVersionCommand(),
 	)
 	return root
