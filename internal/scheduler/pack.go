@@ -10,9 +10,11 @@ import (
 )
 
 // A lane is packed in batches, so that time grows in step with the number of pods.
+// Each keeps enough groups to mix their shapes.
 const (
-	batchPods   = 10_000
-	batchGroups = 1024
+	fewestGroups = 128
+	batchPods    = 10_000
+	batchGroups  = 1024
 )
 
 // nearly is the share of the best work per dollar at which a smaller node is preferred.
@@ -67,7 +69,7 @@ func deal(groups []*group) [][]*group {
 		n := float64(g.left())
 		pods, cpu, memory = pods+n, cpu+n*g.vector[dimCPU], memory+n*g.vector[dimMemory]
 	}
-	batches := make([][]*group, min(len(groups), 1+max((int(pods)-1)/batchPods, (len(groups)-1)/batchGroups)))
+	batches := make([][]*group, 1+max(min((int(pods)-1)/batchPods, len(groups)/fewestGroups), (len(groups)-1)/batchGroups))
 	if len(batches) == 1 {
 		return [][]*group{groups}
 	}

@@ -153,14 +153,14 @@ func TestSimulationsBreakNoRuleAndLeaveNoTrace(t *testing.T) {
 func TestPlansCostLittleMoreThanTheBound(t *testing.T) {
 	types := workload.Types(nil)
 	for kind, most := range map[workload.Kind]float64{workload.Deployments: 1.03, workload.Constrained: 1.03, workload.Unique: 1.05} {
-		for seed := range uint64(2) {
-			w, c := workload.Generate(kind, 10_000, seed), ct.New(types...)
+		for seed, pods := range []int{10_000, 30_000} {
+			w, c := workload.Generate(kind, pods, uint64(seed)), ct.New(types...)
 			c.Pool("default", workload.Requirements()...)
 			c.Pending(w.Pods()...)
 			plan := provision(c)
 			require.Empty(t, plan.Obstacle())
 			ratio := plan.Price() / w.Bound(types, workload.Requirements(), cluster.Resources{})
-			assert.True(t, ratio >= 1 && ratio <= most, "%s, seed %d: %.3f times the bound", kind, seed, ratio)
+			assert.True(t, ratio >= 1 && ratio <= most, "%s, %d pods: %.3f times the bound", kind, pods, ratio)
 		}
 	}
 }
