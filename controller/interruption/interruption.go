@@ -11,6 +11,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -59,6 +60,14 @@ func (r *reader) pass(ctx context.Context) (time.Duration, error) {
 	if rest := r.retryAt.Sub(r.Clock.Now()); rest > 0 && r.name == settings.Spec.Interruption.Queue {
 		return rest, nil
 	}
+	// The last receive worked. Saying so comes first, or a failed write would wait out the next long poll.
+	if r.queue != nil && r.name == settings.Spec.Interruption.Queue {
+		if err := r.report(ctx, nil); apierrors.IsConflict(err) {
+			return 0, err
+		} else if err != nil {
+			r.Log.Error(err, "Cannot record that the interruption queue is readable")
+		}
+	}
 	messages, err := r.receive(ctx, settings.Spec.Interruption.Queue)
 	if err != nil {
 		r.queue, r.retryAt = nil, r.Clock.Now().Add(retryPeriod)
@@ -71,7 +80,7 @@ func (r *reader) pass(ctx context.Context) (time.Duration, error) {
 		}
 		return r.queue.Delete(ctx, m)
 	})
-	return time.Millisecond, errors.Join(err, r.report(ctx, nil))
+	return time.Millisecond, err
 }
 
 func (r *reader) receive(ctx context.Context, name string) (_ []events.Message, err error) {

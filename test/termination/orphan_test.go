@@ -1,0 +1,96 @@
+package termination
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/sandbox/kubelet"
+	"github.com/tenon-sh/tenon/test/harness"
+)
+
+// lose removes objects without their finalizers having run.
+func lose(h *harness.Test, objects ...client.Object) {
+	for _, object := range objects {
+		h.Update(object, func() { object.SetFinalizers(nil) })
+		h.Delete(object.DeepCopyObject().(client.Object))
+	}
+}
+
+func TestOrphans(t *testing.T) {
+	fixtures := make([]*fixture, 4)
+	for i := range fixtures {
+		f := newFixture(t, 1)
+		f.Create(f.class, f.pool, f.web)
+		fixtures[i] = f
+	}
+	for _, f := range fixtures {
+		f.await()
+	}
+	unclaimed, dead, ghost, poolless := fixtures[0], fixtures[1], fixtures[2], fixtures[3]
+	h := unclaimed.Test
+
+	h.RestartController(func() {
+		lose(h, unclaimed.claim, ghost.claim)
+		require.NoError(t, h.AWS.Terminate(dead.claim.Status.Instance.ID))
+		require.NoError(t, h.AWS.Terminate(ghost.claim.Status.Instance.ID))
+	})
+
+	adopted := unclaimed.WaitClaims(unclaimed.pool.Name, 1)[0]
+	assert.Equal(t, unclaimed.claim.Status.Instance.ID, adopted.Status.Instance.ID)
+	assert.Equal(t, unclaimed.claim.Status.Instance.PricePerHour, adopted.Status.Instance.PricePerHour)
+	h.WaitGone(dead.claim, dead.node, ghost.node)
+	dead.WaitAvailable(dead.web)
+
+	h.RestartController(func() { lose(h, poolless.pool) })
+	poolless.waitRemoved(v1.ReasonOrphaned)
+	unclaimed.requirePodsUntouched()
+	assert.Len(t, h.Instances(unclaimed.pool.Name), 1)
+}
+
+func TestCleanUpHaltsWhenMuchOfTheFleetLooksOrphaned(t *testing.T) {
+	h := suite.Test(t)
+	pool := h.Pool("m5.large")
+	pool.Spec.MinNodes = 4
+	h.Create(h.Class(), pool)
+	claims := h.WaitClaims(pool.Name, 4)
+
+	h.RestartController(func() { lose(h, pool) })
+
+	assert.Contains(t, h.WaitEvent(&claims[0], "CleanupHalted").Message, "look orphaned")
+	assert.InDelta(t, 4, counted(h, "tenon_orphans_halted"), 0)
+	h.WaitClaims(pool.Name, 4)
+	for i := range claims {
+		h.Delete(&claims[i])
+	}
+	h.WaitClaims(pool.Name, 0)
+}
+
+func TestUnhealthyNodesAreRepairedUnlessTooManyAre(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	pool := h.Pool("m5.large")
+	pool.Spec.MinNodes = 2
+	h.Create(h.Class(), pool)
+	claims := h.WaitClaims(pool.Name, 2)
+	sick, recovering := &claims[0], &claims[1]
+	for _, claim := range claims {
+		h.SetNodeState(claim.Status.NodeName, kubelet.NodeUnreachable)
+		node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: claim.Status.NodeName}}
+		h.WaitCondition(node, string(corev1.NodeReady), metav1.ConditionUnknown)
+	}
+
+	h.Update(pool, func() { pool.Spec.Disruption.Repair = &v1.Repair{Toleration: "1s"} })
+	assert.Contains(t, h.WaitEvent(sick, "RepairHalted").Message, "2 of the pool's 2 nodes are unhealthy")
+	h.WaitClaims(pool.Name, 2)
+
+	h.SetNodeState(recovering.Status.NodeName, kubelet.NodeReady)
+	assert.Contains(t, h.WaitEvent(sick, "Terminated").Message, v1.ReasonUnhealthy)
+	h.WaitClaims(pool.Name, 2)
+	h.Get(recovering)
+}

@@ -1,0 +1,47 @@
+package termination
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tenon-sh/tenon/test/harness"
+)
+
+func TestTeardownInMidDestroyWithNoController(t *testing.T) {
+	h := suite.Test(t)
+	first, second, dns := h.Pool("m5.large"), h.Pool("m5.large"), h.Deployment("dns", 2, "100m")
+	second.Name += "-b"
+	first.Spec.MinNodes, second.Spec.MinNodes, second.Spec.DeletionProtection = 1, 1, true
+	dns.Spec.Template.Spec.PriorityClassName = "system-cluster-critical"
+	h.Create(h.Class(), first, second)
+	h.WaitClaims(first.Name, 1)
+	h.WaitClaims(second.Name, 1)
+	h.Create(dns, h.Budget("dns", 1))
+	h.WaitAvailable(dns)
+	refused := func(result harness.Result, why string) {
+		assert.Equal(t, 1, result.Code)
+		assert.Contains(t, result.Stderr, why)
+		h.Get(first)
+		assert.False(t, first.Closing())
+	}
+	refused(h.Tenon("teardown"), "add --yes")
+	refused(h.Tenon("teardown", "--yes"), "deletionProtection")
+	h.Update(second, func() { second.Spec.DeletionProtection = false })
+
+	h.RestartController(func() {
+		h.Delete(first)
+		launched := h.AWS.Launched()
+		result := h.Tenon("teardown", "--yes", "--grace", "5s", "--timeout", "3m")
+		require.Zero(t, result.Code, result.Stderr)
+		assert.Contains(t, result.Stdout, "No controller is running")
+		assert.Empty(t, h.AWS.Instances())
+		assert.Equal(t, launched, h.AWS.Launched())
+	})
+
+	h.WaitGone(first)
+	assert.Contains(t, h.Tenon("teardown", "--cancel").Stdout, second.Name)
+	h.WaitAvailable(dns)
+	h.Delete(dns)
+}

@@ -1,0 +1,162 @@
+package termination
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/sandbox/awssim"
+	"github.com/tenon-sh/tenon/internal/sandbox/kubelet"
+)
+
+func replacing(d *v1.Departure) bool { return d.Phase == v1.PhaseReplacing }
+
+func TestProtectedPodThatLandsLateCancelsTheAction(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, 2)
+	f.start()
+	f.drift("6s")
+	f.waitDeparture("replacing", replacing)
+
+	late := f.Pod("late", "100m")
+	late.Spec.NodeName, late.Annotations[v1.AnnotationDoNotDisrupt] = f.node.Name, "true"
+	f.Create(late)
+
+	assert.Contains(t, f.waitAbandoned().Message, f.Name+"/late")
+	f.requirePodsUntouched()
+	assert.Zero(t, counted(f.Test, "tenon_pods_drained_total", f.pool.Name))
+}
+
+func TestNodeOutlivesAReplacementThatNeverJoins(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, 2)
+	f.start()
+	f.Update(f.pool, func() { f.pool.Spec.Template.Spec.StartupTimeout = "3s" })
+
+	f.drift("1h")
+
+	assert.Equal(t, "ReplacementFailed", f.waitAbandoned().Cause)
+	f.requirePodsUntouched()
+}
+
+// stuckHalfway starts a drain that the budget allows to begin and not to end, since no new pod turns Ready.
+func stuckHalfway(t *testing.T, policy v1.EvictionFailurePolicy) *fixture {
+	f := newFixture(t, 2)
+	f.pool.Spec.Disruption.MaxEvictionAttempts, f.pool.Spec.Disruption.OnEvictionFailure = 2, policy
+	f.start(f.Budget("web", 1))
+	f.breakNewPods()
+	f.drift("0s")
+	return f
+}
+
+// breakNewPods edits web's ReplicaSet, which rolls nothing out while the Deployment is paused.
+func (f *fixture) breakNewPods() {
+	f.Update(f.web, func() { f.web.Spec.Paused = true })
+	set := &appsv1.ReplicaSet{}
+	set.Namespace, set.Name = f.Name, f.pods[0].OwnerReferences[0].Name
+	f.Update(set, func() {
+		set.Spec.Template.Annotations = map[string]string{kubelet.AnnotationState: kubelet.PodNotReady}
+	})
+}
+
+func TestDrainGivesUpAndLeavesTheNodeSchedulable(t *testing.T) {
+	t.Parallel()
+	f := stuckHalfway(t, "")
+
+	abandoned := f.waitAbandoned()
+
+	assert.Equal(t, "EvictionsRefused", abandoned.Cause)
+	assert.Contains(t, abandoned.Message, "after 2 eviction attempts: PodDisruptionBudget "+f.Name+"/web")
+	assert.Equal(t, f.node.Name, f.WaitPods("web", 1)[0].Spec.NodeName)
+
+	// The minutes of back-off that follow must not hold up a destroy.
+	f.Delete(f.Budget("web", 1), f.pool)
+	f.WaitGone(f.pool)
+}
+
+func TestDrainForcesAfterItsLastAttempt(t *testing.T) {
+	t.Parallel()
+	f := stuckHalfway(t, v1.EvictionForce)
+
+	f.waitRemoved(v1.ReasonDrifted)
+
+	assert.InDelta(t, 1, counted(f.Test, "tenon_pods_drained_total", f.pool.Name, "evicted"), 0)
+	assert.InDelta(t, 1, counted(f.Test, "tenon_pods_drained_total", f.pool.Name, "deleted"), 0)
+}
+
+func TestSingleReplicaIsReadyElsewhereBeforeItGoes(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, 1)
+	f.pool.Spec.Disruption.SurgeSingleReplicas = true
+	f.web.Spec.Template.Annotations[kubelet.AnnotationReadyAfter] = "2s"
+	budget := f.Budget("web", 1)
+	f.start(budget)
+	f.WatchBudget(budget)
+	generation := f.web.Generation
+
+	f.drift("0s")
+
+	f.waitRemoved(v1.ReasonDrifted)
+	assert.NotEqual(t, f.node.Name, f.WaitAvailable(f.web)[0].Spec.NodeName)
+	assert.Equal(t, generation, f.web.Generation, "the Deployment was edited")
+	assert.Len(t, f.Claims(f.pool.Name), 1)
+}
+
+func TestAbandonedSurgeGivesThePodBack(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, 1)
+	f.web.Spec.Template.Annotations[v1.AnnotationSurge] = "true"
+	f.start()
+	f.breakNewPods()
+	f.drift("0s")
+	f.waitHeldBy("successor")
+
+	old := &f.pods[0]
+	f.Annotate(old, v1.AnnotationDoNotDisrupt, "true")
+
+	f.waitAbandoned()
+	f.WaitFor(old, "owned again", func() bool { return len(old.OwnerReferences) == 1 })
+	f.Until("the spare pod to go", func() bool { return len(f.Pods("web")) == 1 })
+	f.requirePodsUntouched()
+}
+
+func TestDepartureResumesAfterARestartInEachPhase(t *testing.T) {
+	f := newFixture(t, 2)
+	f.web.Spec.Template.Annotations[kubelet.AnnotationStopAfter] = "2s"
+	budget := f.Budget("web", 1)
+	f.start(budget)
+	f.WatchBudget(budget)
+	launched := f.AWS.Launched()
+	lift := f.AWS.Inject(awssim.Fault{Kind: awssim.Denied, Action: "ec2:TerminateInstances", Mentions: f.claim.Status.Instance.ID})
+
+	f.drift("2s")
+	for _, phase := range []v1.DeparturePhase{v1.PhaseReplacing, v1.PhaseDraining, v1.PhaseTerminating} {
+		f.waitDeparture(string(phase), func(d *v1.Departure) bool { return d.Phase == phase && d.Waiting != "" })
+		f.RestartController(nil)
+	}
+	lift()
+
+	f.waitRemoved(v1.ReasonDrifted)
+	f.WaitAvailable(f.web)
+	assert.Equal(t, launched+1, f.AWS.Launched())
+}
+
+func TestActionCutShortBeforeItsReplacementIsAbandoned(t *testing.T) {
+	f := newFixture(t, 1)
+	f.start()
+
+	f.RestartController(func() {
+		f.Get(f.claim)
+		f.claim.Status.Departure = &v1.Departure{
+			Reason: v1.ReasonExpired, Phase: v1.PhaseReplacing, StartedAt: metav1.Now(), Action: "a", Replacements: []string{"never-created"},
+		}
+		require.NoError(t, f.Client.Status().Update(t.Context(), f.claim))
+	})
+
+	assert.Equal(t, "replacement never-created is gone", f.waitAbandoned().Message)
+	f.requirePodsUntouched()
+}
