@@ -10,9 +10,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/controller"
@@ -195,6 +198,9 @@ func (t *teardown) hostIfNeeded(ctx context.Context) (chan error, error) {
 		return nil, err
 	}
 	fmt.Fprintln(t.out, "No controller is running, so this command runs one until it ends.")
+	// Without these, the libraries write their own logs between the lines of progress.
+	ctrllog.SetLogger(logr.Discard())
+	klog.SetLogger(logr.Discard())
 	ended := make(chan error, 1)
 	go func() {
 		ended <- controller.Run(ctx, controller.Config{Kube: kubeConfig, AWS: awsConfig, ClusterName: t.name(), Guest: t.guest})
