@@ -83,3 +83,18 @@ func (p *pass) cancelReplacements(ctx context.Context, d *v1.Departure) error {
 		return remove(ctx, p.Term, n.Claim)
 	})
 }
+
+// backOffIsMoot reports whether the node's pool has been deleted since a departure was called off.
+// What was learnt then says nothing about the deletion, which it would hold up for as long as an hour.
+func (p *pass) backOffIsMoot(n *cluster.Node) bool {
+	last := n.Claim.Status.Abandoned
+	return last != nil && last.Reason != v1.ReasonPoolDeleted && p.closing(n)
+}
+
+func (p *pass) forgetAbandonment(ctx context.Context, n *cluster.Node) error {
+	_, err := update(ctx, p.Term, n.Claim, func(c *v1.NodeClaim) bool {
+		c.Status.Abandoned = nil
+		return true
+	})
+	return err
+}

@@ -88,6 +88,8 @@ func (e *executor) pass(ctx context.Context) (time.Duration, error) {
 				_, err := Depart(ctx, e.Term, n.Claim, *demanded)
 				return err
 			})
+		case d == nil && p.backOffIsMoot(n):
+			p.do(func() error { return p.forgetAbandonment(ctx, n) })
 		case d == nil || d.Phase == v1.PhaseTerminating:
 		case d.Tentative():
 			actions[d.Action] = append(actions[d.Action], n)
