@@ -138,7 +138,7 @@ func (r *run) enterPaused() {
 	r.enter(v1.PhasePaused, "Paused; run `tenon rollout resume %s` to go on", r.Pool.Name)
 }
 
-func (r *run) beginWave(verdict verdict) {
+func (r *run) countWave() {
 	s := r.status
 	s.Wave++
 	s.WaveStartedAt, s.BakeStartedAt, s.SkippedNodes = r.stamp(), nil, nil
@@ -146,6 +146,11 @@ func (r *run) beginWave(verdict verdict) {
 	for workload := range s.Workloads {
 		s.Workloads[workload] = 0 // Still judged, and no longer waited for.
 	}
+}
+
+func (r *run) beginWave(verdict verdict) {
+	s := r.status
+	r.countWave()
 	r.sortNodes()
 	r.pickCanaries()
 	r.release(true)

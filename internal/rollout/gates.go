@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 
@@ -20,6 +21,7 @@ const (
 	leastToleration         = 10 * time.Second
 	mostToleration          = 2 * time.Minute
 	defaultFailureThreshold = 3
+	defaultCheckInterval    = 30 * time.Second
 )
 
 // verdict is what the gates say. With neither a failure nor a doubt, they pass.
@@ -181,6 +183,25 @@ type Reading struct {
 	Failures int
 	// Message says what was wrong.
 	Message string
+}
+
+// DueIn returns how long it is until the check must be read again. A reading from before the bake is due at once.
+func (r Reading) DueIn(check v1.Check, bakeStartedAt *metav1.Time, now time.Time) time.Duration {
+	if bakeStartedAt != nil && r.At.Before(bakeStartedAt.Time) {
+		return 0
+	}
+	return r.At.Add(max(check.Interval.Or(defaultCheckInterval), time.Second)).Sub(now)
+}
+
+// Next returns the reading that follows. An error that is not the check's failing makes it unreadable.
+func (r Reading) Next(at time.Time, err error, failing bool) Reading {
+	switch {
+	case err == nil:
+		return Reading{At: at}
+	case failing:
+		return Reading{At: at, Message: err.Error(), Failures: r.Failures + 1}
+	}
+	return Reading{At: at, Message: err.Error(), Failures: r.Failures, Unreadable: true}
 }
 
 // ReadsChecks reports whether the pool's rollout depends on its checks at present.

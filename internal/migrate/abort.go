@@ -1,0 +1,72 @@
+package migrate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/bridge"
+	"github.com/tenon-sh/tenon/internal/gather"
+	"github.com/tenon-sh/tenon/internal/migrate/brake"
+)
+
+// Abort gives the named pools, or all, back to Karpenter. It removes no node, and needs neither a controller nor AWS.
+func Abort(ctx context.Context, c client.Client, names []string, out io.Writer) error {
+	pools, err := karpenterPools(ctx, c, names)
+	if err != nil {
+		return err
+	}
+	// Without its record, a run that is still going can start nothing more.
+	for i := range pools {
+		pool := &pools[i]
+		if err := deleteRecord(ctx, c, pool.GetName()); err != nil {
+			return err
+		}
+		if !brake.Applied(pool) {
+			fmt.Fprintf(out, "%s: Karpenter's pool has nothing to restore\n", pool.GetName())
+			continue
+		}
+		if err := edit(ctx, c, pool, brake.Release); err != nil {
+			return err
+		}
+		fmt.Fprintf(out, "%s: Karpenter's pool has its limits and budgets again\n", pool.GetName())
+	}
+	s, readErr := gather.ReadCluster(ctx, c)
+	claims, claimErr := listClaims(ctx, c)
+	own, ownErr := list(ctx, c, v1.Group, v1.KindNodePool)
+	if err := errors.Join(readErr, claimErr, ownErr); err != nil {
+		return err
+	}
+	for _, pool := range pools {
+		name := pool.GetName()
+		_, markErr := markNodes(ctx, c, s, claims, name, false)
+		_, shieldErr := shieldClaims(ctx, c, s, name, false)
+		if err := errors.Join(markErr, shieldErr); err != nil {
+			return err
+		}
+		if i := slices.IndexFunc(own, func(o object) bool { return o.GetName() == name }); i >= 0 {
+			if err := standDown(ctx, c, &own[i], out); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// standDown keeps Tenon's pool from launching nodes for the same pods as Karpenter, unless someone else manages it.
+func standDown(ctx context.Context, c client.Client, pool *object, out io.Writer) error {
+	name, state := pool.GetName(), "is not the migration's, and still launches nodes"
+	if annotations := pool.GetAnnotations(); annotations[annotationOurs] != "" && annotations[bridge.AnnotationOwner] == "" {
+		if err := edit(ctx, c, pool, brake.Apply); err != nil {
+			return err
+		}
+		state = "keeps its nodes and launches no more"
+	}
+	fmt.Fprintf(out, "%s: Tenon's pool %s; 'kubectl delete nodepools.tenon.sh %s' drains it\n", name, state, name)
+	return nil
+}

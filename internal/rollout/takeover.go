@@ -1,0 +1,68 @@
+package rollout
+
+import (
+	"cmp"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/cluster"
+)
+
+// Takeover lends a pool's waves and gates to the move of another controller's nodes into it.
+// It is gated whatever the pool's strategy, which speaks only of drift.
+type Takeover struct {
+	// Progress is the caller's to store between steps.
+	Progress *v1.RolloutProgress
+	run      *run
+}
+
+// NewTakeover judges the fresh nodes, of in.Target, against the old ones. It works on a copy of progress.
+func NewTakeover(in Input, spec v1.Rollout, progress *v1.RolloutProgress, old, fresh []*cluster.Node) Takeover {
+	spec.Strategy = v1.StrategyWaves
+	r := &run{
+		Input: in, spec: &spec, status: &v1.RolloutStatus{RolloutProgress: *progress.DeepCopy()},
+		target: in.Target, stable: in.Target, fleet: fleet{nodes: fresh, old: old, fresh: fresh},
+	}
+	if r.status.StartedAt == nil {
+		r.status.StartedAt = r.stamp()
+	}
+	return Takeover{&r.status.RolloutProgress, r}
+}
+
+// Waves continues the waves so far until they have released the total.
+func Waves(spec *v1.Rollout, sofar []int32, total int) []int32 {
+	return planWaves(spec, sofar, []int{total}, 0)
+}
+
+// Judge returns the gate that has failed, or else what keeps the gates from passing, if anything.
+func (t Takeover) Judge() (failure *v1.RolloutFailure, doubt string) {
+	nodes, checks := t.run.nodeVerdict(), t.run.checkVerdict()
+	if failure = cmp.Or(t.run.launchVerdict().failure, nodes.failure, checks.failure); failure != nil {
+		failure.At = *t.run.stamp()
+	}
+	return failure, cmp.Or(nodes.doubt, checks.doubt)
+}
+
+// BeginWave moves on to the next wave.
+func (t Takeover) BeginWave() { t.run.countWave() }
+
+// Watch records what is healthy on nodes that are about to go.
+func (t Takeover) Watch(released []*cluster.Node) { t.run.watchWorkloads(released) }
+
+// Bake takes a wave whose nodes are gone through the landing of its pods and its bake.
+// It returns what the wave is waiting for, or "" once it is through.
+func (t Takeover) Bake() string {
+	r := t.run
+	if unlanded := r.whyNotLanded(); unlanded != "" {
+		return "waits to bake: " + unlanded
+	}
+	if r.status.BakeStartedAt == nil {
+		r.status.BakeStartedAt = r.stamp()
+	}
+	if end := r.bakeEnd(); r.before(end) {
+		return "bakes until " + clock(end)
+	}
+	if stale := r.whyReadingsStale(); stale != "" {
+		return "is held: " + stale
+	}
+	return ""
+}
