@@ -67,6 +67,7 @@ func newRootCommand() *cobra.Command {
 		newSimulateCommand(),
 		newPlanCommand(c),
 		newConvertCommand(c),
+		newMigrateCommand(c),
 		newVersionCommand(),
 	)
 	return root
