@@ -96,6 +96,8 @@ func TestErrorsNameTheLineTheFieldAndTheWayOut(t *testing.T) {
 		"a misspelt kind":    {"kind: NodePool", "kind: Nodepool", "20: error: Nodepool/default: kind: unknown; use one of NodePool"},
 		"no kind":            {"kind: NodePool", "Kind: NodePool", "19: error: this is not a Kubernetes object"},
 		"tabs":               {"    cpu", "\tcpu", "25: error: not valid YAML or JSON: found character that cannot start any token; indent with spaces"},
+		"a Markdown fence":   {"apiVersion", "```yaml\napiVersion", "remove the Markdown fence"},
+		"a no-break space":   {"apiVersion: ", "apiVersion:\u00a0", "replace the no-break space"},
 		"Latin-1":            {"é", "\xe9", "17: error: this line is not UTF-8 text"},
 		"a Helm template":    {"role: node", "role: {{ .Values.role }}", "6: error: EC2NodeClass/default: spec.role: this looks like a Helm template"},
 		"a placeholder":      {"role: node", "role: node-${CLUSTER}", "6: error: EC2NodeClass/default: spec.role: the value of this placeholder is needed"},

@@ -91,6 +91,14 @@ func TestAStopInMidLaunchLeavesOneInstanceAClaim(t *testing.T) {
 	}
 }
 
+func TestALaunchIsReplayedWhileAZoneIsDark(t *testing.T) {
+	h := suite.Test(t)
+	before := h.AWS.Launched()
+	stopInMidLaunch(h, h.Pool("m5.large"), true, func() { t.Cleanup(h.AWS.DarkenZone("us-east-1c")) })
+	h.WaitClaims(h.Name, 2)
+	assert.Equal(t, 2, h.AWS.Launched()-before)
+}
+
 func TestAPoolDeletedInMidLaunchLeavesNothing(t *testing.T) {
 	h := suite.Test(t)
 	pool := h.Pool("m5.large")

@@ -54,11 +54,15 @@ func explainSyntax(err error, text []byte) error {
 	line, _ := strconv.Atoi(match[1])
 	message := "not valid YAML or JSON: " + match[2]
 	lines := strings.Split(string(text), "\n")
-	for i := max(line-1, 0); i < min(line+2, len(lines)); i++ {
+	for i := max(line-2, 0); i < min(line+2, len(lines)); i++ {
 		content := lines[i]
 		switch indent := content[:len(content)-len(strings.TrimLeft(content, " \t"))]; {
 		case strings.Contains(indent, "\t"):
 			return &lineError{i + 1, message + "; indent with spaces, not tabs"}
+		case strings.HasPrefix(content, "```"):
+			return &lineError{i + 1, message + "; remove the Markdown fence"}
+		case strings.Contains(content, ":\u00a0"):
+			return &lineError{i + 1, message + "; replace the no-break space after the colon with a plain one"}
 		case strings.Contains(content, "{{"):
 			return &lineError{i + 1, message + "; " + renderFirst}
 		case strings.Contains(content, "${"):
