@@ -17,8 +17,6 @@ import (
 	"github.com/tenon-sh/tenon/internal/rollout"
 )
 
-const defaultCheckInterval = 30 * time.Second
-
 // checkKey ties a reading to one attempt at a rollout and to the spec that defined the check.
 type checkKey struct {
 	pool, check         string
@@ -62,8 +60,7 @@ func (c *checks) start(ctx context.Context, pool *v1.NodePool) (again time.Durat
 	}
 	readings, now, bake := c.of(pool), c.clock.Now(), pool.Status.Rollout.BakeStartedAt
 	for _, check := range pool.Spec.Rollout.Gates.Checks {
-		last := readings[check.Name].At
-		if wait := last.Add(max(check.Interval.Or(defaultCheckInterval), time.Second)).Sub(now); wait > 0 && (bake == nil || !last.Before(bake.Time)) {
+		if wait := readings[check.Name].DueIn(check, bake, now); wait > 0 {
 			again = term.Sooner(again, wait)
 			continue
 		}
@@ -76,16 +73,7 @@ func (c *checks) start(ctx context.Context, pool *v1.NodePool) (again time.Durat
 func (c *checks) record(key checkKey, at time.Time, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	reading := rollout.Reading{At: at}
-	if err != nil {
-		reading.Message, reading.Failures = err.Error(), c.readings[key].Failures
-		if errors.As(err, new(*endpoint.Failure)) {
-			reading.Failures++
-		} else {
-			reading.Unreadable = true
-		}
-	}
-	c.readings[key] = reading
+	c.readings[key] = c.readings[key].Next(at, err, errors.As(err, new(*endpoint.Failure)))
 }
 
 // keep forgets the readings that none of the pools can use.

@@ -14,6 +14,7 @@ import (
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/manifest/karpenter"
 	"github.com/tenon-sh/tenon/internal/manifest/source"
+	"github.com/tenon-sh/tenon/internal/migrate/brake"
 )
 
 // ReadCluster returns a cluster's Karpenter objects, each in the version that it prefers,
@@ -63,6 +64,8 @@ func (r *clusterReader) listWhere(ctx context.Context, kind k8sschema.GroupKind,
 		r.err = fmt.Errorf("list %s: %w", kind, err)
 	}
 	for _, item := range list.Items {
+		// A migration that is under way has set the pool's limits and budgets to 0.
+		r.err = errors.Join(r.err, brake.Release(&item))
 		encoded, err := item.MarshalJSON()
 		documents, findings := source.Parse("cluster", encoded)
 		r.documents, r.err = append(r.documents, documents...), errors.Join(r.err, err, findings.Err())

@@ -1,6 +1,7 @@
 package simulate
 
 import (
+	"bytes"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"github.com/tenon-sh/tenon/internal/catalog"
 	"github.com/tenon-sh/tenon/internal/catalog/builtin"
 	"github.com/tenon-sh/tenon/internal/catalog/offline"
+	"github.com/tenon-sh/tenon/internal/manifest/source"
 )
 
 const catalogHeader = "name,arch,vcpus,memory_mib,gpus,gpu_manufacturer,max_enis,ipv4_per_eni,local_nvme_gb,hypervisor,bare_metal,on_demand_usd_per_hour"
@@ -20,12 +22,17 @@ const catalogHeader = "name,arch,vcpus,memory_mib,gpus,gpu_manufacturer,max_enis
 // ReadCatalog reads instance types from CSV, and offers each on demand in every zone.
 // What the columns do not say of a known type, such as its GPU's name, comes from the built-in catalogue.
 func ReadCatalog(in io.Reader, zones []string) (*catalog.Market, error) {
-	reader := csv.NewReader(in)
+	reader, err := newTableReader(in)
+	if err != nil {
+		return nil, err
+	}
 	header, err := reader.Read()
 	if err != nil {
 		return nil, fmt.Errorf("read the header, which must be %s: %w", catalogHeader, err)
 	}
-	header[0] = strings.TrimPrefix(header[0], "\ufeff")
+	for i, column := range header {
+		header[i] = strings.ToLower(strings.TrimSpace(column))
+	}
 	for column := range strings.SplitSeq(catalogHeader, ",") {
 		if !slices.Contains(header, column) {
 			return nil, fmt.Errorf("line 1: column %s is missing; the header must be %s", column, catalogHeader)
@@ -41,6 +48,8 @@ func ReadCatalog(in io.Reader, zones []string) (*catalog.Market, error) {
 		fields, err := reader.Read()
 		if errors.Is(err, io.EOF) {
 			break
+		} else if fields != nil && strings.TrimSpace(strings.Join(fields, "")) == "" {
+			continue
 		} else if err != nil {
 			return nil, err
 		}
@@ -58,6 +67,20 @@ func ReadCatalog(in io.Reader, zones []string) (*catalog.Market, error) {
 		return nil, errors.New("it lists no instance type; add a line for each")
 	}
 	return offline.OnDemand(shapes, prices, zones), nil
+}
+
+// newTableReader takes a table as spreadsheets save it: in their encodings, and with semicolons or tabs.
+func newTableReader(in io.Reader) (*csv.Reader, error) {
+	text, err := io.ReadAll(in)
+	if err == nil {
+		text, err = source.ToUTF8(text)
+	}
+	reader := csv.NewReader(bytes.NewReader(text))
+	header, _, _ := bytes.Cut(text, []byte("\n"))
+	if at := bytes.IndexAny(header, ",;\t"); at >= 0 {
+		reader.Comma = rune(header[at])
+	}
+	return reader, err
 }
 
 // row reads the fields of one line, and keeps the first error.

@@ -20,6 +20,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/manifest"
 	"github.com/tenon-sh/tenon/internal/migrate"
 	"github.com/tenon-sh/tenon/internal/sandbox/awssim"
 	"github.com/tenon-sh/tenon/test/harness"
@@ -140,6 +141,12 @@ func TestResumesAfterAKill(t *testing.T) {
 	first := harness.Start(t, k.Command(harness.Program(t, "tenon"), "migrate", k.Name, "--yes", "--bake-time", "0s"))
 	k.Until("a replacement", func() bool { return len(k.Claims(k.Name)) == 1 })
 	first.Kill()
+	documents, err := manifest.ReadCluster(t.Context(), k.Client)
+	require.NoError(t, err)
+	pools := manifest.FromDocuments(t.Context(), documents, manifest.Options{}).Pools
+	at := slices.IndexFunc(pools, func(p *v1.NodePool) bool { return p.Name == k.Name })
+	require.GreaterOrEqual(t, at, 0)
+	assert.NotContains(t, pools[at].Spec.Disruption.Budgets, v1.Budget{Nodes: "0"}, "convert sees the pool as it was before it was stopped")
 	replacement := k.WaitClaims(k.Name, 1)[0]
 	k.Consistently("the idle replacement stays", 2*time.Second, func() bool {
 		k.Get(&replacement)

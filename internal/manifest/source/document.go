@@ -60,7 +60,7 @@ type splitter struct {
 
 func parse(file string, data []byte, named bool) ([]*Document, Findings) {
 	s := &splitter{file: file, named: named}
-	text, err := toUTF8(data)
+	text, err := ToUTF8(data)
 	var roots []*yaml.Node
 	if err == nil {
 		roots, err = parseTrees(text)

@@ -17,8 +17,8 @@ type lineError struct {
 
 func (e *lineError) Error() string { return e.message }
 
-// toUTF8 returns a file's text as UTF-8, with plain line ends and no byte-order marks.
-func toUTF8(data []byte) ([]byte, error) {
+// ToUTF8 returns a file's text as UTF-8, with plain line ends and no byte-order marks.
+func ToUTF8(data []byte) ([]byte, error) {
 	// Without a mark, UTF-16 shows in the zero half of the first ASCII character.
 	fallback := transform.Transformer(transform.Nop)
 	switch {

@@ -1,0 +1,26 @@
+package simulate
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestCataloguesAsSpreadsheetsSaveThem(t *testing.T) {
+	const line = "m5.large,amd64,2,8192,0,,3,10,0,nitro,false,0.096\n"
+	clean := catalogHeader + "\n" + line
+	for name, text := range map[string]string{
+		"clean":                clean,
+		"a mark and CR":        "\ufeff" + strings.ReplaceAll(clean, "\n", "\r"),
+		"semicolons":           strings.ReplaceAll(clean, ",", ";"),
+		"tabs":                 strings.ReplaceAll(clean, ",", "\t"),
+		"spaces and capitals":  strings.ReplaceAll(strings.ToUpper(catalogHeader)+"\n"+line, ",", ", "),
+		"lines that are blank": clean + "  \n,,,,,,,,,,,\n",
+	} {
+		market, err := ReadCatalog(strings.NewReader(text), []string{"a"})
+		require.NoError(t, err, name)
+		assert.Equal(t, map[string]float64{"m5.large": 0.096}, market.OnDemand, name)
+	}
+}
