@@ -1,0 +1,98 @@
+package crossplane
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
+	"github.com/crossplane/crossplane-runtime/v2/pkg/reconciler/managed"
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+
+	xpv1 "github.com/tenon-sh/tenon/crossplane/v1"
+	"github.com/tenon-sh/tenon/internal/bridge"
+	"github.com/tenon-sh/tenon/internal/schema"
+)
+
+// external reads and writes the objects of one kind in one target cluster.
+type external struct {
+	cluster *bridge.Cluster
+	kind    *schema.Kind
+	judge   judge
+}
+
+// ownerOf leaves out the UID, so that a resource restored from a backup still owns its object.
+func ownerOf(m managedResource) bridge.Owner {
+	return bridge.Owner("crossplane:" + m.GetNamespace() + "/" + m.GetName())
+}
+
+func (e *external) declaration(m managedResource) (bridge.Declaration, error) {
+	spec, err := m.GetResource().Parameters()
+	delete(spec, xpv1.FieldNodeClassRef)
+	delete(spec, xpv1.FieldNodeClassSelector)
+	return bridge.Declaration{Kind: e.kind, Name: meta.GetExternalName(m), Spec: spec, Owner: ownerOf(m)}, err
+}
+
+func (e *external) Observe(ctx context.Context, m managedResource) (managed.ExternalObservation, error) {
+	observation, ready, err := e.observe(ctx, m)
+	if err != nil {
+		return observation, unavailable(m, err)
+	}
+	setReady(m, ready)
+	return observation, nil
+}
+
+func (e *external) observe(ctx context.Context, m managedResource) (seen managed.ExternalObservation, ready xpv2.Condition, err error) {
+	d, err := e.declaration(m)
+	if err != nil {
+		return seen, ready, err
+	}
+	status := &m.GetResource().Status
+	stored, err := e.cluster.Get(ctx, e.kind.Name, d.Name)
+	if errors.Is(err, bridge.ErrNotFound) {
+		status.AtProvider = xpv1.Observation{}
+		return seen, xpv2.Unavailable().WithMessage(fmt.Sprintf("the target cluster has no %s %q", e.kind.Name, d.Name)), nil
+	} else if err != nil {
+		return seen, ready, err
+	}
+	if meta.WasDeleted(m) && stored.Owner() != d.Owner {
+		return seen, xpv2.Deleting(), nil // What it does not own is not its to delete, nor to wait for.
+	}
+	policy := managed.NewManagementPoliciesResolver(true, m.GetManagementPolicies())
+	if err := stored.OpenTo(d.Owner); err != nil && !policy.ShouldOnlyObserve() {
+		return seen, ready, err
+	}
+	observation, ready, err := e.judge(ctx, e.cluster, stored)
+	if err != nil {
+		return seen, ready, err
+	}
+	status.AtProvider = observation
+	seen.ResourceExists, seen.ResourceUpToDate = true, stored.Owner() == d.Owner && d.Matches(stored)
+	if !seen.ResourceUpToDate && policy.ShouldUpdate() {
+		ready = unapplied()
+	}
+	return seen, ready, nil
+}
+
+func (e *external) Create(ctx context.Context, m managedResource) (managed.ExternalCreation, error) {
+	return managed.ExternalCreation{}, e.write(ctx, m, e.cluster.Create)
+}
+
+func (e *external) Update(ctx context.Context, m managedResource) (managed.ExternalUpdate, error) {
+	return managed.ExternalUpdate{}, e.write(ctx, m, e.cluster.Update)
+}
+
+func (e *external) write(ctx context.Context, m managedResource, write func(context.Context, bridge.Declaration) (bridge.Object, error)) error {
+	d, err := e.declaration(m)
+	if err == nil {
+		_, err = write(ctx, d)
+	}
+	return err
+}
+
+func (e *external) Delete(ctx context.Context, m managedResource) (managed.ExternalDelete, error) {
+	return managed.ExternalDelete{}, e.cluster.Delete(ctx, e.kind.Name, meta.GetExternalName(m), ownerOf(m))
+}
+
+// Disconnect leaves the connection open, since it belongs to the config.
+func (*external) Disconnect(context.Context) error { return nil }

@@ -1,0 +1,108 @@
+// Command derive gives forProvider, in the CRDs that controller-gen has written to a folder,
+// the schema of the spec of the same kind in tenon.sh/v1.
+package main
+
+import (
+	_ "embed"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"sigs.k8s.io/yaml"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+)
+
+//go:embed class_link.yaml
+var classLink []byte
+
+type props = apiextensionsv1.JSONSchemaProps
+
+func main() {
+	if len(os.Args) != 2 {
+		fmt.Fprintln(os.Stderr, "usage: derive DIR")
+		os.Exit(2)
+	}
+	for _, kind := range managedKinds() {
+		if err := derive(os.Args[1], kind); err != nil {
+			fmt.Fprintf(os.Stderr, "derive %s: %v\n", kind, err)
+			os.Exit(1)
+		}
+	}
+}
+
+func managedKinds() []string {
+	return []string{v1.KindNodePool, v1.KindEC2NodeClass, v1.KindClusterSettings}
+}
+
+func fileOf(dir, kind string) string {
+	return filepath.Join(dir, "compute.m.tenon.sh_"+v1.Plural(kind)+".yaml")
+}
+
+func derive(dir, kind string) error {
+	crd, err := parse(os.ReadFile(fileOf(dir, kind)))
+	if err != nil {
+		return err
+	}
+	if specOf(crd).Properties["forProvider"], err = parameters(kind); err != nil {
+		return err
+	}
+	text, err := yaml.Marshal(map[string]any{"apiVersion": crd.APIVersion, "kind": crd.Kind, "metadata": crd.ObjectMeta, "spec": crd.Spec})
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(fileOf(dir, kind), append([]byte("---\n"), text...), 0o644)
+}
+
+func parse(text []byte, readErr error) (*apiextensionsv1.CustomResourceDefinition, error) {
+	crd := &apiextensionsv1.CustomResourceDefinition{}
+	return crd, errors.Join(readErr, yaml.Unmarshal(text, crd))
+}
+
+func specOf(crd *apiextensionsv1.CustomResourceDefinition) props {
+	return crd.Spec.Versions[0].Schema.OpenAPIV3Schema.Properties["spec"]
+}
+
+// parameters returns the schema of a kind's forProvider.
+func parameters(kind string) (props, error) {
+	crd, err := parse(v1.CRD(kind))
+	if err != nil {
+		return props{}, err
+	}
+	spec := relax(specOf(crd))
+	spec.Required = nil // A resource that only observes declares nothing.
+	if kind != v1.KindNodePool {
+		return spec, nil
+	}
+	template := spec.Properties["template"]
+	node := template.Properties["spec"]
+	template.Required = nil
+	node.Required = slices.DeleteFunc(node.Required, func(name string) bool { return name == "nodeClassRef" })
+	template.Properties["spec"], spec.Properties["template"] = node, template
+
+	var link map[string]props
+	err = yaml.Unmarshal(classLink, &link)
+	maps.Copy(spec.Properties, link)
+	return spec, err
+}
+
+// relax removes defaults, which are the target's to apply, and with them the rules and list keys
+// that count on defaults. The provider checks the whole declaration before it writes it.
+func relax(s props) props {
+	s.Required = slices.DeleteFunc(s.Required, func(name string) bool { return s.Properties[name].Default != nil })
+	s.Default, s.XValidations, s.XListType, s.XListMapKeys = nil, nil, nil, nil
+	for name, field := range s.Properties {
+		s.Properties[name] = relax(field)
+	}
+	if s.Items != nil {
+		s.Items.Schema = new(relax(*s.Items.Schema))
+	}
+	if s.AdditionalProperties != nil && s.AdditionalProperties.Schema != nil {
+		s.AdditionalProperties.Schema = new(relax(*s.AdditionalProperties.Schema))
+	}
+	return s
+}

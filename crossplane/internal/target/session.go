@@ -1,0 +1,182 @@
+package target
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/controller"
+	xpv1 "github.com/tenon-sh/tenon/crossplane/v1"
+	"github.com/tenon-sh/tenon/internal/aws"
+	"github.com/tenon-sh/tenon/internal/bridge"
+	"github.com/tenon-sh/tenon/internal/bridge/connect"
+)
+
+const (
+	retryInterval = 10 * time.Second
+	probeTimeout  = 5 * time.Second
+	// connectTimeout covers assuming roles and looking the cluster up.
+	connectTimeout = 30 * time.Second
+	// rewatchInterval is short because a new cluster serves no kind until the first write installs the CRDs.
+	rewatchInterval = 2 * time.Second
+)
+
+// ControllerPhase is where an embedded controller stands.
+type ControllerPhase string
+
+// The phases.
+const (
+	ControllerStarting   ControllerPhase = "Starting"
+	ControllerStandingBy ControllerPhase = "StandingBy"
+	ControllerLeading    ControllerPhase = "Leading"
+	ControllerFailed     ControllerPhase = "Failed"
+)
+
+// State is what is known of a config's cluster.
+type State struct {
+	// Cluster is nil while Problem keeps it from being used, so that a dead one holds up no worker.
+	Cluster *bridge.Cluster
+	Problem string
+	// Connecting is true until the first try to reach the cluster has ended.
+	Connecting bool
+
+	// Controller has a meaning only if the config runs one. Failure goes with ControllerFailed.
+	Controller ControllerPhase
+	Failure    string
+}
+
+// session serves one config for as long as its settings stay the same.
+type session struct {
+	registry *Registry
+	config   client.ObjectKey
+	settings Settings
+	ctx      context.Context
+	stop     context.CancelFunc
+	done     chan struct{}
+	state    State // Guarded by the registry's mutex.
+}
+
+func (s *session) run() {
+	wait.UntilWithContext(s.ctx, func(ctx context.Context) {
+		if err := s.serve(ctx); err != nil {
+			s.update(func(state *State) { state.Problem, state.Connecting = aws.Explain(err), false })
+		}
+	}, retryInterval)
+}
+
+// serve fails if it cannot find the cluster, and otherwise lasts as long as ctx.
+func (s *session) serve(ctx context.Context) error {
+	cfg, err := s.connect(ctx)
+	if err != nil {
+		return err
+	}
+	cluster, err := bridge.New(cfg.Kube)
+	if err != nil {
+		return err
+	}
+	objects, err := metadata.NewForConfig(cfg.Kube)
+	if err != nil {
+		return fmt.Errorf("connect to the cluster: %w", err)
+	}
+	var loops sync.WaitGroup
+	repeat := func(interval time.Duration, step func()) { loops.Go(func() { wait.Until(step, interval, ctx.Done()) }) }
+	repeat(retryInterval, func() { s.probe(ctx, cfg.Kube, cluster) })
+	for _, kind := range []string{v1.KindNodePool, v1.KindEC2NodeClass, v1.KindClusterSettings} {
+		repeat(rewatchInterval, func() { s.watch(ctx, objects, kind) })
+	}
+	if s.settings.runController {
+		repeat(retryInterval, func() { s.host(ctx, cfg) })
+	}
+	loops.Wait()
+	return nil
+}
+
+func (s *session) connect(ctx context.Context) (cfg controller.Config, err error) {
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	cfg.ClusterName = s.settings.clusterName
+	if s.settings.aws != nil {
+		if cfg.AWS, err = s.settings.aws.Load(ctx); err != nil {
+			return cfg, err
+		}
+	}
+	switch s.settings.source {
+	case xpv1.SourceInjectedIdentity:
+		cfg.Kube = rest.CopyConfig(s.registry.Local)
+	case xpv1.SourceEKS:
+		cfg.Kube, err = connect.EKS(ctx, cfg.AWS, cfg.ClusterName)
+	default:
+		cfg.Kube, err = connect.Untrusted(s.settings.kubeconfig)
+	}
+	return cfg, err
+}
+
+func (s *session) probe(ctx context.Context, cfg *rest.Config, cluster *bridge.Cluster) {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	problem := ""
+	if err := connect.Await(ctx, cfg); err != nil {
+		cluster, problem = nil, aws.Explain(err)
+	}
+	s.update(func(state *State) { state.Cluster, state.Problem, state.Connecting = cluster, problem, false })
+}
+
+// watch announces changes until the watch breaks.
+func (s *session) watch(ctx context.Context, objects metadata.Interface, kind string) {
+	watcher, err := objects.Resource(v1.GroupVersion().WithResource(v1.Plural(kind))).Watch(ctx, metav1.ListOptions{})
+	if err != nil {
+		s.registry.Log.V(1).Info("Cannot watch the target", "config", s.config, "kind", kind, "error", err)
+		return
+	}
+	defer watcher.Stop()
+	// Anything may have been deleted since the last watch.
+	s.registry.announce(Change{Config: s.config, Kind: kind})
+	for event := range watcher.ResultChan() {
+		if object, ok := event.Object.(*metav1.PartialObjectMetadata); ok {
+			s.registry.announce(Change{Config: s.config, Kind: kind, Name: object.Name})
+		}
+	}
+}
+
+// host runs the controller until ctx ends or it fails.
+func (s *session) host(ctx context.Context, cfg controller.Config) {
+	enter := func(phase ControllerPhase, failure string) {
+		s.update(func(state *State) { state.Controller, state.Failure = phase, failure })
+	}
+	name := strings.TrimPrefix(s.config.String(), "/")
+	cfg.Log = s.registry.Log.WithValues("config", name)
+	cfg.Metrics = prometheus.WrapRegistererWith(prometheus.Labels{"provider_config": name}, s.registry.Metrics)
+	cfg.OnStarted = func() { enter(ControllerStandingBy, "") }
+	cfg.OnLeading = func(leading bool) {
+		if leading {
+			enter(ControllerLeading, "")
+		} else {
+			enter(ControllerStandingBy, "")
+		}
+	}
+	if err := controller.Run(ctx, cfg); err != nil {
+		cfg.Log.Error(err, "The controller cannot run")
+		enter(ControllerFailed, aws.Explain(err))
+	}
+}
+
+func (s *session) update(edit func(*State)) {
+	s.registry.mu.Lock()
+	before := s.state
+	edit(&s.state)
+	changed := s.state != before
+	s.registry.mu.Unlock()
+	if changed {
+		s.registry.announce(Change{Config: s.config})
+	}
+}

@@ -1,0 +1,98 @@
+package target
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	xpv1 "github.com/tenon-sh/tenon/crossplane/v1"
+)
+
+// teamSecrets serves the Secrets of the namespace team.
+type teamSecrets struct{ client.Reader }
+
+func (teamSecrets) Get(_ context.Context, key client.ObjectKey, into client.Object, _ ...client.GetOption) error {
+	id := map[string]string{"team/keys": "id\n", "team/blank": " "}[key.String()]
+	switch {
+	case key.Name == "flaky":
+		return errors.New("timeout")
+	case id == "":
+		return apierrors.NewNotFound(corev1.Resource("secrets"), key.Name)
+	}
+	into.(*corev1.Secret).Data = map[string][]byte{"AWS_ACCESS_KEY_ID": []byte(id), "AWS_SECRET_ACCESS_KEY": []byte("secret")}
+	return nil
+}
+
+func eksSpec(ref *xpv1.SecretReference, roles ...xpv1.AssumeRole) xpv1.ConfigSpec {
+	return xpv1.ConfigSpec{
+		Cluster: xpv1.Cluster{Source: xpv1.SourceEKS, Name: "prod"},
+		AWS:     &xpv1.AWS{Region: "eu-west-1", SecretRef: ref, AssumeRoles: roles},
+	}
+}
+
+func TestReadKeepsTenantsApart(t *testing.T) {
+	for name, tc := range map[string]struct {
+		namespace string
+		ref       *xpv1.SecretReference
+		refusal   string
+	}{
+		"a tenant's own Secret":             {"team", &xpv1.SecretReference{Name: "keys"}, ""},
+		"another tenant's Secret":           {"other", &xpv1.SecretReference{Name: "keys", Namespace: "team"}, "its own namespace only"},
+		"another tenant's name":             {"other", &xpv1.SecretReference{Name: "keys"}, "there is no Secret other/keys"},
+		"a tenant with the provider's role": {"team", nil, "cannot use the provider's own identity"},
+		"blank keys, which would borrow it": {"team", &xpv1.SecretReference{Name: "blank"}, "no value for the key AWS_ACCESS_KEY_ID"},
+		"cluster-wide, the provider's role": {"", nil, ""},
+		"cluster-wide, any Secret":          {"", &xpv1.SecretReference{Name: "keys", Namespace: "team"}, ""},
+		"cluster-wide, no namespace":        {"", &xpv1.SecretReference{Name: "keys"}, "must set secretRef.namespace"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			_, err := Read(t.Context(), teamSecrets{}, tc.namespace, eksSpec(tc.ref))
+			if tc.refusal == "" {
+				assert.NoError(t, err)
+				return
+			}
+			assert.ErrorContains(t, err, tc.refusal)
+			assert.NotErrorIs(t, err, ErrUnread)
+		})
+	}
+}
+
+func TestAFailedReadIsNoVerdict(t *testing.T) {
+	_, err := Read(t.Context(), teamSecrets{}, "team", eksSpec(&xpv1.SecretReference{Name: "flaky"}))
+	assert.ErrorIs(t, err, ErrUnread)
+}
+
+func TestRolesAreAssumedWithTheSecretsKeys(t *testing.T) {
+	const role = "arn:aws:iam::111122223333:role/nodes"
+	sts := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		assert.Contains(t, r.Header.Get("Authorization"), "Credential=id/")
+		assert.Equal(t, []string{role, "ours"}, []string{r.FormValue("RoleArn"), r.FormValue("ExternalId")})
+		fmt.Fprint(w, `<AssumeRoleResponse><AssumeRoleResult><Credentials><AccessKeyId>assumed</AccessKeyId><SecretAccessKey>s</SecretAccessKey>
+			<SessionToken>t</SessionToken><Expiration>2100-01-01T00:00:00Z</Expiration></Credentials></AssumeRoleResult></AssumeRoleResponse>`)
+	}))
+	defer sts.Close()
+	for name, value := range map[string]string{
+		"AWS_EC2_METADATA_DISABLED": "true", "AWS_PROFILE": "", "AWS_CONFIG_FILE": os.DevNull, "AWS_SHARED_CREDENTIALS_FILE": os.DevNull,
+		"AWS_ACCESS_KEY_ID": "provider", "AWS_SECRET_ACCESS_KEY": "provider",
+	} {
+		t.Setenv(name, value)
+	}
+	settings, err := Read(t.Context(), teamSecrets{}, "team", eksSpec(&xpv1.SecretReference{Name: "keys"}, xpv1.AssumeRole{RoleARN: role, ExternalID: "ours"}))
+	require.NoError(t, err)
+	settings.aws.Endpoints.STS = sts.URL
+	cfg, err := settings.aws.Load(t.Context())
+	require.NoError(t, err)
+	credentials, err := cfg.Credentials.Retrieve(t.Context())
+	require.NoError(t, err)
+	assert.Equal(t, "assumed", credentials.AccessKeyID)
+}

@@ -1,0 +1,167 @@
+package crossplane_test
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"time"
+
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/client-go/tools/clientcmd/api"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tenon-sh/tenon/controller"
+	xpv1 "github.com/tenon-sh/tenon/crossplane/v1"
+	"github.com/tenon-sh/tenon/internal/sandbox/awssim"
+	"github.com/tenon-sh/tenon/test/harness"
+)
+
+func awsKeys(id string) map[string]string {
+	return map[string]string{"AWS_ACCESS_KEY_ID": id, "AWS_SECRET_ACCESS_KEY": "sandbox"}
+}
+
+// embeddedController starts on a cluster that has nothing of Tenon's.
+func embeddedController(h *harness.Test, metrics string) {
+	leader := func() controller.LeaderInfo {
+		info, err := controller.Leader(h.T.Context(), h.Client)
+		require.NoError(h.T, err)
+		return info
+	}
+	keys, config := secret(h, "aws", awsKeys("first")), &xpv1.ProviderConfig{ObjectMeta: named(h)}
+	config.Spec = xpv1.ConfigSpec{
+		Cluster: xpv1.Cluster{Source: xpv1.SourceEKS, Name: awssim.ClusterName},
+		AWS:     &xpv1.AWS{Source: xpv1.SourceSecret, Region: awssim.Region, SecretRef: &xpv1.SecretReference{Name: keys.Name}},
+	}
+	stored := h.Pool("m5.large")
+	stored.Spec.MinNodes = 1
+	class, pool := managedClass(h), managedPool(h, stored.Spec)
+	use(config, class, pool)
+	h.Create(class, pool, config, keys)
+	waitCondition(h, pool, xpv2.TypeReady, "Progressing", "no controller is running")
+
+	h.Update(config, func() { config.Spec.RunController = new(true) })
+	waitCondition(h, config, xpv1.ConditionController, "Leading", "")
+	waitReady(h, config, class, pool)
+	assert.Len(h.T, h.Instances(h.Name), 1)
+	first := leader()
+	assert.True(h.T, first.Resident)
+
+	changes, err := h.Client.Watch(h.T.Context(), &xpv1.NodePoolList{}, client.InNamespace(h.Name))
+	require.NoError(h.T, err)
+	h.Update(keys, func() { keys.StringData = awsKeys("second") })
+	h.Until("another controller to lead", func() bool { now := leader(); return now.Held && now.Identity != first.Identity })
+	before := len(h.AWS.Calls())
+	h.Eventually("its metrics", func() error { return scrape(metrics, fmt.Sprintf(`provider_config="%s/%s"`, h.Name, config.Name)) })
+
+	time.AfterFunc(500*time.Millisecond, changes.Stop)
+	for change := range changes.ResultChan() {
+		if changed, ok := change.Object.(*xpv1.NodePool); ok {
+			assert.Equal(h.T, xpv2.ReasonAvailable, changed.GetCondition(xpv2.TypeReady).Reason, "Ready outlasts the rotation")
+		}
+	}
+
+	h.WaitFor(config, "two users", func() bool { return config.Status.Users == 2 })
+	h.Delete(config)
+	h.WaitFor(config, "its users to hold it", func() bool { return config.GetCondition("Terminating").Status == "True" })
+	h.Delete(pool, class)
+	h.WaitGone(pool, class)
+	// The garbage collector would, but it takes up to 30 s to notice new CRDs.
+	require.NoError(h.T, h.Client.DeleteAllOf(h.T.Context(), &xpv1.ProviderConfigUsage{}, client.InNamespace(h.Name)))
+	h.WaitGone(config)
+	assert.Empty(h.T, h.Instances(h.Name))
+	h.Until("the Lease to be released", func() bool { return !leader().Held })
+	calls := h.AWS.Calls()[before:]
+	assert.NotEmpty(h.T, calls)
+	assert.False(h.T, slices.ContainsFunc(calls, func(c awssim.Call) bool { return c.AccessKey != "second" }), "only the new key is used")
+}
+
+func scrape(address, wanted string) error {
+	response, err := http.Get("http://" + address + "/metrics")
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	if err == nil && !strings.Contains(string(body), wanted) {
+		return fmt.Errorf("no metric has %s", wanted)
+	}
+	return err
+}
+
+func kubeconfigFor(h *harness.Test, server string, ca []byte) map[string]string {
+	text, err := clientcmd.Write(api.Config{
+		Clusters:       map[string]*api.Cluster{"c": {Server: server, CertificateAuthorityData: ca}},
+		AuthInfos:      map[string]*api.AuthInfo{"u": {Token: h.RESTConfig().BearerToken}},
+		Contexts:       map[string]*api.Context{"c": {Cluster: "c", AuthInfo: "u"}},
+		CurrentContext: "c",
+	})
+	require.NoError(h.T, err)
+	return map[string]string{"kubeconfig": string(text)}
+}
+
+func secretConfig(h *harness.Test, ref xpv1.SecretReference) *xpv1.ProviderConfig {
+	config := &xpv1.ProviderConfig{ObjectMeta: named(h)}
+	config.Spec.Cluster = xpv1.Cluster{Source: xpv1.SourceSecret, SecretRef: &xpv1.SecretKeyReference{SecretReference: ref}}
+	return config
+}
+
+func tenants(h *harness.Test) {
+	kubeconfig := secret(h, "cluster", kubeconfigFor(h, h.ControlPlane.Endpoint, h.ControlPlane.CA))
+	config, class := secretConfig(h, xpv1.SecretReference{Name: kubeconfig.Name}), managedClass(h)
+	use(config, class)
+	h.Create(kubeconfig, config, class)
+	waitReady(h, config, class)
+
+	other := suite.Test(h.T)
+	otherClass := managedClass(other)
+	use(config, otherClass)
+	other.Create(otherClass)
+	waitRefused(h, otherClass, "not found")
+
+	borrower := secretConfig(other, xpv1.SecretReference{Name: kubeconfig.Name, Namespace: h.Name})
+	other.Create(borrower)
+	waitCondition(h, borrower, xpv2.TypeReady, xpv2.ReasonUnavailable, "its own namespace only")
+	h.Update(borrower, func() { borrower.Spec.Cluster = xpv1.Cluster{Source: xpv1.SourceInjectedIdentity} })
+	waitCondition(h, borrower, xpv2.TypeReady, xpv2.ReasonUnavailable, "cannot use the provider's own identity")
+
+	// Without its Secret a config loses its connection, and gets it back with it.
+	h.Delete(kubeconfig)
+	waitRefused(h, class, "there is no Secret")
+	h.Create(secret(h, kubeconfig.Name, kubeconfigFor(h, h.ControlPlane.Endpoint, h.ControlPlane.CA)))
+	waitReady(h, class)
+}
+
+// deadTarget has more resources on a cluster that never answers than the provider has workers.
+func deadTarget(h *harness.Test) {
+	silent := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }))
+	defer silent.Close()
+	defer silent.CloseClientConnections()
+	kubeconfig := secret(h, "cluster", kubeconfigFor(h, silent.URL, nil))
+	config, class := secretConfig(h, xpv1.SecretReference{Name: kubeconfig.Name}), managedClass(h)
+	h.Create(kubeconfig, config)
+	var stranded []*xpv1.EC2NodeClass
+	for i := range 20 {
+		next := managedClass(h)
+		next.Name, next.Finalizers = fmt.Sprint("stranded-", i), []string{"finalizer.managedresource.crossplane.io"}
+		use(config, next)
+		h.Create(next)
+		stranded = append(stranded, next)
+	}
+	h.Create(class)
+	waitReady(h, class)
+	waitCondition(h, config, xpv2.TypeReady, xpv2.ReasonUnavailable, "cannot reach the cluster")
+
+	for _, next := range stranded {
+		waitRefused(h, next, "cannot reach the cluster")
+		h.Delete(next)
+		h.Update(next, func() { next.Spec.ManagementPolicies = orphaning() })
+	}
+	h.Delete(config)
+	h.WaitGone(config, stranded[0])
+}
