@@ -114,7 +114,7 @@ func (t Tool) build(ctx context.Context, dir string) error {
 			cmd = exec.CommandContext(ctx, "go", append([]string{"build", "-o", filepath.Join(dir, program)}, args...)...)
 			cmd.Dir = filepath.Join(root, "tools", t.Module)
 		}
-		cmd.Env = append(append(os.Environ(), "CGO_ENABLED=0", "GOWORK=off", "GOBIN="+dir), t.BuildEnv...)
+		cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOWORK=off", "GOBIN="+dir)
 		if err := run(cmd); err != nil {
 			return err
 		}

@@ -29,9 +29,8 @@ type Tool struct {
 	Programs map[string]string
 	// Module is the folder under tools/ whose go.mod pins the packages.
 	Module string
-	// LinkFlags and BuildEnv are added to the Go build.
+	// LinkFlags are added to the Go build.
 	LinkFlags string
-	BuildEnv  []string
 	// Conda lists conda-forge packages, which are preferred where micromamba exists.
 	Conda []string
 	// DirVariable is an environment variable that may name a folder of prebuilt programs.
