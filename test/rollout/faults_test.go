@@ -62,7 +62,7 @@ func TestBadImageCostsAtMostOneCanary(t *testing.T) {
 			calledOff := 0
 			for _, claim := range f.first {
 				for _, event := range f.Events(&claim) {
-					if event.Reason == "DisruptionAbandoned" && strings.Contains(event.Message, "room") {
+					if event.Reason == "DisruptionAbandoned" && strings.Contains(event.Message, "no longer fits") {
 						calledOff++
 					}
 				}
