@@ -134,7 +134,8 @@ func TestDefinite(t *testing.T) {
 		"a replay that explains what is left": {result: fleet.Result{Instances: one, Errors: errs}, want: true},
 		"a silent replay":                     {result: fleet.Result{Instances: one}},
 		"a refused replay":                    {result: fleet.Result{Errors: errs, Refused: true}},
-		"once reads have caught up":           {result: fleet.Result{Errors: errs, Refused: true}, age: 6 * time.Minute, want: true},
+		"while the last replay may not show":  {age: 6 * time.Minute},
+		"once reads have caught up":           {age: 12 * time.Minute, want: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			assert.Equal(t, tc.want, definite(record{Request: fleet.Request{Count: 2}}, tc.result, tc.fresh, tc.age))

@@ -33,8 +33,8 @@ type launcher struct {
 	launched *prometheus.CounterVec
 	errors   *prometheus.CounterVec
 
-	// settled is true while the ledger is known to be empty.
-	settled bool
+	// known is the ledger as the last pass left it, or nil. It only spares reads; no write relies on it.
+	known *ledger
 	// doubts paces the replay of open records, and retries the claims whose launch may work later.
 	doubts, retries *pauses
 }
@@ -55,10 +55,7 @@ func Setup(mgr ctrl.Manager, t *term.Term) error {
 }
 
 func (l *launcher) pass(ctx context.Context) (time.Duration, error) {
-	l.Planning.Lock()
-	s := l.State.Snapshot()
-	l.Planning.Unlock()
-
+	s := l.betweenPlans()
 	var waiting []*v1.NodeClaim
 	for _, n := range s.Nodes {
 		if n.Claim != nil && unlaunched(n.Claim) {
@@ -66,13 +63,25 @@ func (l *launcher) pass(ctx context.Context) (time.Duration, error) {
 		}
 	}
 	l.retries.keep(names(waiting))
-	if l.settled && len(waiting) == 0 {
+	if l.known == nil {
+		return pollPause, l.work(ctx, s, waiting)
+	}
+	members := l.known.members()
+	switch {
+	case len(waiting)+len(members) == 0:
 		return 0, nil
+	case slices.ContainsFunc(waiting, func(c *v1.NodeClaim) bool { return !members[c.Name] && l.due(s, c) }),
+		slices.ContainsFunc(l.known.open(), func(r record) bool { return l.doubts.over(r.id()) }):
+		return pollPause, l.work(ctx, s, waiting)
 	}
-	if l.settled && !slices.ContainsFunc(waiting, func(c *v1.NodeClaim) bool { return l.due(s, c) }) {
-		return pollPause, nil
-	}
-	return pollPause, l.work(ctx, s, waiting)
+	return pollPause, nil
+}
+
+// betweenPlans returns a snapshot that holds all claims of a plan or none.
+func (l *launcher) betweenPlans() *cluster.Snapshot {
+	l.Planning.Lock()
+	defer l.Planning.Unlock()
+	return l.State.Snapshot()
 }
 
 func unlaunched(claim *v1.NodeClaim) bool {
@@ -96,7 +105,7 @@ func awaitsDrain(s *cluster.Snapshot, claim *v1.NodeClaim) bool {
 }
 
 func (l *launcher) work(ctx context.Context, s *cluster.Snapshot, waiting []*v1.NodeClaim) error {
-	l.settled = false
+	l.known = nil
 	// The ledger is read before the claims. A launch that binds one of them later
 	// also changes the ledger, and so fails the swap below.
 	book, err := readLedger(ctx, l.Live)
@@ -129,7 +138,7 @@ func (l *launcher) work(ctx context.Context, s *cluster.Snapshot, waiting []*v1.
 	})
 	closeErr := book.swap(ctx, l.Client, nil, closed)
 	l.doubts.keep(ids(book.open()))
-	l.settled = len(book.records) == 0
+	l.known = book
 	return errors.Join(prepareErr, settleErr, closeErr)
 }
 

@@ -61,8 +61,8 @@ func (l *launcher) send(ctx context.Context, r record, fresh bool) (fleet.Result
 		return fleet.Launch(ctx, l.AWS.EC2, r.Request)
 	}
 	tagged, err := l.Instances.OfLaunch(ctx, r.id())
-	// The search can fail throughout a zone's outage. A young launch need not wait for it: its reply alone may settle it.
-	if young := l.Clock.Since(r.OpenedAt.Time) < instances.VisibilityLag; (err != nil && !young) || len(tagged) >= int(r.Request.Count) {
+	// The search can fail throughout a zone's outage. A replay need not wait for it: its reply alone may settle the launch.
+	if l.Clock.Since(r.OpenedAt.Time) > replayPeriod || len(tagged) >= int(r.Request.Count) {
 		return fleet.Result{Instances: tagged}, err
 	}
 	result, err := fleet.Launch(ctx, l.AWS.EC2, r.Request)

@@ -86,6 +86,10 @@ func backOffOption(s *backoff.Shortages, r record, it *catalog.InstanceType, o f
 
 func inPlacementGroup(o catalog.Offering) bool { return o.Labels[v1.LabelPlacementGroupID] != "" }
 
+// replayPeriod is how long a launch in doubt is sent again. Each replay may be the one
+// that launches, so they have to end before an empty search can prove anything.
+const replayPeriod = 5 * time.Minute
+
 // definite reports whether the result accounts for every instance that the launch will ever have.
 func definite(r record, result fleet.Result, fresh bool, age time.Duration) bool {
 	switch {
@@ -96,7 +100,7 @@ func definite(r record, result fleet.Result, fresh bool, age time.Duration) bool
 		return true
 	}
 	// A refused or empty replay says nothing of the first call. Only the search by tag does, once reads have caught up.
-	return age > instances.VisibilityLag
+	return age > replayPeriod+fleet.CallTimeout+instances.VisibilityLag
 }
 
 // olderFirst orders instances by launch time, taking those without one for the newest.

@@ -37,7 +37,11 @@ func (t *Term) Loop(mgr ctrl.Manager, name string, minGap time.Duration, pass Pa
 		retry := firstRetry
 		for ok := t.State.WaitSynced(ctx); ok; {
 			started := t.Clock.Now()
-			again, err := recovering(ctx, pass)
+			var again time.Duration
+			err := recovering(func() (err error) {
+				again, err = pass(ctx)
+				return err
+			})
 			// Resting as long as it worked keeps one loop from taking a whole core in a busy cluster.
 			rest := max(minGap, min(t.Clock.Since(started), maxRest))
 			if err == nil {
@@ -74,13 +78,13 @@ func (t *Term) idle(ctx context.Context, changed <-chan struct{}, rest, again ti
 }
 
 // recovering keeps one cluster's odd object from taking down a host of many.
-func recovering(ctx context.Context, pass Pass) (again time.Duration, err error) {
+func recovering(do func() error) (err error) {
 	defer func() {
 		if p := recover(); p != nil {
 			err = fmt.Errorf("panic: %v\n%s", p, debug.Stack())
 		}
 	}()
-	return pass(ctx)
+	return do()
 }
 
 func report(log logr.Logger, err error) {
@@ -119,7 +123,7 @@ func Each[T any](items []T, do func(T) error) error {
 	group.SetLimit(concurrency)
 	for i, item := range items {
 		group.Go(func() error {
-			errs[i] = do(item)
+			errs[i] = recovering(func() error { return do(item) })
 			return nil
 		})
 	}

@@ -94,6 +94,12 @@ func TestPausesDoubleUntilANodeStarts(t *testing.T) {
 	assert.False(t, ok)
 	assert.Len(t, f.Of("pool"), 20, "the evidence stays, bounded")
 
+	f.Add("pool", backoff.Failure{Revision: "pool-1"})
+	f.Succeeded("pool", "pool-1")
+	f.Add("pool", backoff.Failure{Revision: "pool-1"})
+	_, _, ok = f.Failing("pool", "pool-1")
+	assert.True(t, ok, "a failure just after a success starts a new pause")
+
 	clock.SetTime(clock.Now().Add(2 * time.Hour))
 	assert.Empty(t, f.Of("pool"))
 }

@@ -62,7 +62,7 @@ func (f *Failures) Add(pool string, failure Failure) {
 		f.pools[pool] = p
 	}
 	failure.At = f.clock.Now()
-	if last, ok := p.last(failure.Revision); !ok || failure.At.Sub(last.At) > sameFailure {
+	if last, ok := p.last(failure.Revision); !ok || p.streaks[failure.Revision] == 0 || failure.At.Sub(last.At) > sameFailure {
 		p.streaks[failure.Revision]++
 	}
 	p.recent = append(p.recent[max(0, len(p.recent)-keptFailures+1):], failure)

@@ -59,15 +59,26 @@ func (s *State) Snapshot() *cluster.Snapshot {
 	snapshot.KubernetesVersion = s.kubernetesVersion
 	s.mu.Unlock()
 	for _, pool := range snapshot.Pools {
-		// A failing later revision is a rollout's business, and must not stop the pool from growing.
-		if len(pool.Launch) == 0 {
-			continue
-		}
-		if last, until, ok := s.Failures.Failing(pool.Name, pool.Launch[0].Revision.Name); ok && s.clock.Now().Before(until) {
-			pool.BackedOff = fmt.Sprintf("%s: %s", last.Reason, last.Message)
-		}
+		s.backOff(pool)
 	}
 	return snapshot
+}
+
+// backOff pauses the launches of revisions that keep failing. A later revision is only left
+// out, so that the pool still grows; the first takes the pool with it, since no other may stand in.
+func (s *State) backOff(pool *cluster.Pool) {
+	var open []cluster.Launchable
+	for i, launchable := range pool.Launch {
+		last, until, failing := s.Failures.Failing(pool.Name, launchable.Revision.Name)
+		paused := failing && s.clock.Now().Before(until)
+		if paused && i == 0 {
+			pool.BackedOff = fmt.Sprintf("%s: %s", last.Reason, last.Message)
+		}
+		if !paused || i == 0 {
+			open = append(open, launchable)
+		}
+	}
+	pool.Launch = open
 }
 
 func (s *State) typesOf(_ *v1.NodePool, rev *v1.NodePoolRevision) []*catalog.InstanceType {

@@ -1,6 +1,7 @@
 package launch_test
 
 import (
+	"errors"
 	"slices"
 	"strings"
 	"testing"
@@ -14,6 +15,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/aws"
+	"github.com/tenon-sh/tenon/internal/aws/instances"
 	"github.com/tenon-sh/tenon/internal/sandbox/awssim"
 	"github.com/tenon-sh/tenon/internal/sandbox/kubelet"
 	"github.com/tenon-sh/tenon/test/harness"
@@ -156,4 +159,20 @@ func TestBadInputLaunchesNothingAndSparesOtherPools(t *testing.T) {
 		})
 	})
 	h.Consistently("the bad pools launch nothing", time.Second, func() bool { return len(h.Claims(classless.Name))+len(h.Claims(impossible.Name)) == 0 })
+}
+
+func TestAnInstanceThatEC2HasForgottenCountsAsGoneDespiteADenial(t *testing.T) {
+	t.Parallel()
+	h := suite.Test(t)
+	const forgotten = "i-0000000000000dead"
+	h.Create(h.Class(), h.Pool(), h.Pod("web", "1"))
+	running := h.WaitClaims(h.Name, 1)[0].Status.Instance.ID
+	service := instances.New(aws.NewClients(h.AWSConfig()), aws.Identity{})
+	for id, gone := range map[string]bool{forgotten: true, running: false} {
+		lift := h.AWS.Inject(awssim.Fault{Kind: awssim.Denied, Action: "ec2:TerminateInstances", Mentions: id})
+		err := service.Terminate(t.Context(), id)
+		lift()
+		require.Error(t, err)
+		assert.Equal(t, gone, errors.Is(err, instances.ErrNotFound), err)
+	}
 }

@@ -19,7 +19,8 @@ import (
 // MaxTemplates is the most launch templates that one request may name.
 const MaxTemplates = 50
 
-const callTimeout = time.Minute
+// CallTimeout is how long a call may take before its outcome counts as unknown.
+const CallTimeout = time.Minute
 
 // Request is one CreateFleet call. It is stored before it is sent, and EC2 refuses
 // a replay that differs, so a stored request must always render to the same call.
@@ -54,7 +55,7 @@ type Result struct {
 
 // Launch sends a request once. An error means that its outcome is unknown.
 func Launch(ctx context.Context, client *ec2.Client, r Request) (Result, error) {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	ctx, cancel := context.WithTimeout(ctx, CallTimeout)
 	defer cancel()
 	// The SDK's retries are off: they would report a refusal and hide an earlier attempt that launched.
 	out, err := client.CreateFleet(ctx, r.input(), func(o *ec2.Options) { o.Retryer = awssdk.NopRetryer{} })

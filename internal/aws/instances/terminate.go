@@ -74,10 +74,17 @@ func (s *Service) terminate(ctx context.Context, ids []string, failed map[string
 		s.terminate(ctx, ids[len(ids)/2:], failed)
 		return
 	}
-	if code == "InvalidInstanceID.NotFound" {
+	if code == "InvalidInstanceID.NotFound" || (aws.IsDenial(code) && s.forgotten(ctx, ids[0])) {
 		err = ErrNotFound
 	}
 	for _, id := range ids {
 		failed[id] = fmt.Errorf("terminate %s: %w", id, err)
 	}
+}
+
+// forgotten reports whether EC2 no longer lists an instance. It then has no tags either,
+// so a policy that is scoped by them denies the call instead of EC2 saying that it is gone.
+func (s *Service) forgotten(ctx context.Context, id string) bool {
+	found, err := Describe(ctx, s.ec2, aws.Filter("instance-id", id))
+	return err == nil && len(found) == 0
 }
