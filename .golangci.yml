@@ -89,6 +89,8 @@ linters:
     generated: strict
     rules:
       - {path: _test\.go, linters: [gocognit]}
+      # crossplane-runtime takes only the older recorder.
+      - {path: crossplane/run\.go, linters: [staticcheck], text: GetEventRecorderFor}
       - {linters: [errcheck], text: '\.Close` is not checked'}
 
 formatters:

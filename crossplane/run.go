@@ -62,7 +62,7 @@ func Run(ctx context.Context, cfg Config) error {
 	p := &provider{
 		mgr: mgr, log: logging.NewLogrLogger(cfg.Log),
 		targets: &target.Registry{Local: cfg.Kube, Log: cfg.Log, Metrics: metrics.Registry},
-		events:  event.NewAPIRecorder(mgr.GetEventRecorderFor("provider-tenon")), //nolint:staticcheck // crossplane-runtime takes only the older recorder.
+		events:  event.NewAPIRecorder(mgr.GetEventRecorderFor("provider-tenon")),
 	}
 	defer p.targets.Close()
 

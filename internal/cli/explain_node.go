@@ -49,10 +49,11 @@ type nodeReport struct {
 
 func newExplainNodeCommand(c *connection) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "node NAME",
-		Short: "Say why a node stays or goes, what blocks it and until when",
-		Long:  "Say why a node stays or goes, by making the controller's own decision on the live cluster.\nNAME is that of the Node or of its NodeClaim.",
-		Args:  cobra.ExactArgs(1),
+		Use:     "node NAME",
+		Example: "  tenon explain node ip-10-0-1-23.ec2.internal",
+		Short:   "Say why a node stays or goes, what blocks it and until when",
+		Long:    "Say why a node stays or goes, by making the controller's own decision on the live cluster.\nNAME is that of the Node or of its NodeClaim.",
+		Args:    cobra.ExactArgs(1),
 	}
 	format := addOutputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

@@ -32,8 +32,9 @@ type podReport struct {
 
 func newExplainPodCommand(c *connection) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "pod NAME",
-		Short: "Say which node a pod gets, or what keeps it from one and what would fix that",
+		Use:     "pod NAME",
+		Example: "  tenon explain pod web-0 --namespace shop",
+		Short:   "Say which node a pod gets, or what keeps it from one and what would fix that",
 		Long: "Say why a pod waits, by making the controller's own decision on the live cluster.\n" +
 			"NAME may be NAMESPACE/NAME. Without a namespace, all are searched.",
 		Args: cobra.ExactArgs(1),

@@ -135,9 +135,10 @@ The pause is an annotation, so a GitOps self-heal leaves it alone.`,
 
 func newResumeCommand(c *connection) *cobra.Command {
 	return &cobra.Command{
-		Use:   "resume [POOL]",
-		Short: "End a pause of a pool, or of the whole cluster",
-		Args:  cobra.MaximumNArgs(1),
+		Use:     "resume [POOL]",
+		Example: "  tenon resume general\n  tenon resume",
+		Short:   "End a pause of a pool, or of the whole cluster",
+		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			target, err := scopeOf(args)
 			if err != nil {

@@ -48,7 +48,7 @@ type rolloutVerb struct {
 
 func (v rolloutVerb) command(c *connection) *cobra.Command {
 	return &cobra.Command{
-		Use: v.name + " POOL", Short: v.short, Args: exactlyOnePool,
+		Use: v.name + " POOL", Short: v.short, Args: exactlyOnePool, Example: "  tenon rollout " + v.name + " general",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			kube, err := c.client()
 			if err != nil {

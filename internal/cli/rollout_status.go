@@ -28,9 +28,10 @@ func newRolloutStatusCommand(c *connection) *cobra.Command {
 	var watch bool
 	var timeout time.Duration
 	cmd := &cobra.Command{
-		Use:   "status POOL",
-		Short: "Show a pool's rollout; exit 1 if it has failed",
-		Args:  exactlyOnePool,
+		Use:     "status POOL",
+		Example: "  tenon rollout status general --watch",
+		Short:   "Show a pool's rollout; exit 1 if it has failed",
+		Args:    exactlyOnePool,
 	}
 	format := addOutputFlag(cmd)
 	cmd.Flags().BoolVarP(&watch, "watch", "w", false, "follow the rollout until it finishes or fails")
@@ -188,7 +189,9 @@ func waveBar(s *v1.RolloutStatus) string {
 }
 
 func newRolloutHistoryCommand(c *connection) *cobra.Command {
-	cmd := &cobra.Command{Use: "history POOL", Short: "List a pool's last rollouts", Args: exactlyOnePool}
+	cmd := &cobra.Command{
+		Use: "history POOL", Short: "List a pool's last rollouts", Args: exactlyOnePool, Example: "  tenon rollout history general",
+	}
 	format := addOutputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		kube, err := c.client()

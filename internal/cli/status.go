@@ -69,9 +69,10 @@ type poolStatus struct {
 
 func newStatusCommand(c *connection) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "status",
-		Short: "Show each pool's nodes, utilisation, cost and rollout",
-		Args:  cobra.NoArgs,
+		Use:     "status",
+		Example: "  tenon status\n  tenon status --context prod -o json",
+		Short:   "Show each pool's nodes, utilisation, cost and rollout",
+		Args:    cobra.NoArgs,
 	}
 	format := addOutputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
