@@ -51,7 +51,7 @@ test-unit: ## Run the tests that need no control plane
 
 # Each package runs a control plane of its own, and mostly waits, so three run at once.
 test-e2e: tools build ## Run the end-to-end tests
-	TENON_BIN_DIR="$(CURDIR)/bin" go test -vet=off -p 3 -parallel 8 -timeout 30m $(TESTFLAGS) $(E2E)
+	TENON_BIN_DIR="$(CURDIR)/bin" go test -vet=off -count=1 -p 3 -parallel 8 -timeout 30m $(TESTFLAGS) $(E2E)
 
 demo: build ## Show Tenon's whole life on a local cluster, with AWS simulated
 	@$(TOOL) etcd kube-apiserver >/dev/null
