@@ -89,6 +89,8 @@ linters:
     generated: strict
     rules:
       - {path: _test\.go, linters: [gocognit]}
+      # Exceptions stand here and not in nolint comments, which the linter reads from the checkout that filled its cache.
+      - {path: bootstrap/mime\.go, linters: [errorlint], text: comparing with ==}
       # crossplane-runtime takes only the older recorder.
       - {path: crossplane/run\.go, linters: [staticcheck], text: GetEventRecorderFor}
       - {linters: [errcheck], text: '\.Close` is not checked'}

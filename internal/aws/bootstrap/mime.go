@@ -92,7 +92,8 @@ func flatten(header textproto.MIMEHeader, body io.Reader) ([]part, error) {
 	var parts []part
 	for reader := multipart.NewReader(body, params["boundary"]); ; {
 		next, err := reader.NextRawPart()
-		if err == io.EOF && len(parts) > 0 { //nolint:errorlint // A wrapped EOF is an archive that was cut short.
+		// A wrapped EOF is an archive that was cut short.
+		if err == io.EOF && len(parts) > 0 {
 			return parts, nil
 		}
 		if err != nil {
