@@ -217,3 +217,13 @@ spec: {providerConfigRef: {name: prod}, forProvider: {%s}}
 	assert.ErrorContains(t, load(t, fmt.Sprintf(text, "nodeClassSelector: {matchLabels: {tier: b}}"), manifest.Options{}).Findings.Err(),
 		"10: error: NodePool/web: spec.forProvider.nodeClassSelector: it matches no EC2NodeClass")
 }
+
+func TestTooMuchInputIsRefused(t *testing.T) {
+	assert.ErrorContains(t, load(t, strings.Repeat("#", 64<<20+1), manifest.Options{}).Findings.Err(), "larger than 64 MiB")
+
+	dir := t.TempDir()
+	for i := range 20_001 {
+		require.NoError(t, os.WriteFile(filepath.Join(dir, fmt.Sprint(i, ".yaml")), nil, 0o600))
+	}
+	assert.ErrorContains(t, manifest.Load(t.Context(), []string{dir}, nil, manifest.Options{}).Findings.Err(), "more than 20000 manifests")
+}
