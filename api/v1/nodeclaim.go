@@ -93,9 +93,9 @@ type NodeClaimStatus struct {
 	// The last departure that was called off.
 	// +optional
 	Abandoned *Abandonment `json:"abandoned,omitempty"`
-	// When a pod other than a DaemonSet's last arrived or left.
+	// When a pod other than a DaemonSet's last left the node.
 	// +optional
-	LastPodEventTime *metav1.Time `json:"lastPodEventTime,omitempty"`
+	LastPodLeftAt *metav1.Time `json:"lastPodLeftAt,omitempty"`
 	// +listType=map
 	// +listMapKey=type
 	// +optional

@@ -1274,8 +1274,8 @@ func (in *NodeClaimStatus) DeepCopyInto(out *NodeClaimStatus) {
 		*out = new(Abandonment)
 		(*in).DeepCopyInto(*out)
 	}
-	if in.LastPodEventTime != nil {
-		in, out := &in.LastPodEventTime, &out.LastPodEventTime
+	if in.LastPodLeftAt != nil {
+		in, out := &in.LastPodLeftAt, &out.LastPodLeftAt
 		*out = (*in).DeepCopy()
 	}
 	if in.Conditions != nil {

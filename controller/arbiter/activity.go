@@ -1,7 +1,7 @@
 package arbiter
 
 import (
-	"hash/maphash"
+	"slices"
 	"time"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
@@ -9,53 +9,57 @@ import (
 	"github.com/tenon-sh/tenon/internal/disruption"
 )
 
-// activityWriteGap is the least time between two writes of a claim's lastPodEventTime.
+// activityWriteGap is the least time between two writes of a claim's lastPodLeftAt.
 // A crash loses no more than this of a node's consolidateAfter.
 const activityWriteGap = 30 * time.Second
 
-// activity notices when the pods of a node change. A pod that has left leaves no trace, so the
-// time has to be taken as it happens.
-type activity struct {
-	seed maphash.Seed
-	// pods holds a digest of each claim's pods, and events the times at which they last changed.
-	pods   map[string]uint64
-	events map[string]time.Time
+// activity notices, by claim, when the pods of a node change. A pod that has left leaves no trace, so
+// that time has to be taken as it happens, and stored. One that has arrived tells its own once it starts.
+type activity map[string]traffic
+
+type traffic struct {
+	node          *cluster.Node
+	changed, left time.Time
 }
 
 // observe returns, by claim, the last pod event of this term.
 func (a *activity) observe(s *cluster.Snapshot, now time.Time) map[string]time.Time {
-	if a.pods == nil {
-		a.seed = maphash.MakeSeed()
-	}
-	pods, events := make(map[string]uint64, len(s.Nodes)), map[string]time.Time{}
+	seen, events := make(activity, len(s.Nodes)), map[string]time.Time{}
 	for _, n := range s.Nodes {
 		if n.Claim == nil {
 			continue
 		}
-		name := n.Claim.Name
-		pods[name] = 0
-		for _, p := range n.Pods {
-			if disruption.Stirs(p) {
-				pods[name] ^= maphash.String(a.seed, string(p.UID))
-			}
+		t := (*a)[n.Claim.Name]
+		switch {
+		case t.node == nil || t.node == n:
+		case lacksPodOf(n, t.node):
+			t.changed, t.left = now, now
+		case lacksPodOf(t.node, n):
+			t.changed = now
 		}
-		if before, seen := a.pods[name]; seen && before != pods[name] {
-			events[name] = now
-		} else if last, ok := a.events[name]; ok {
-			events[name] = last
+		t.node = n
+		if seen[n.Claim.Name] = t; !t.changed.IsZero() {
+			events[n.Claim.Name] = t.changed
 		}
 	}
-	a.pods, a.events = pods, events
+	*a = seen
 	return events
 }
 
-// due returns the time to write as the node's lastPodEventTime, if it is time to write one.
+// lacksPodOf reports whether other has a pod that counts for consolidateAfter and that n has not.
+func lacksPodOf(n, other *cluster.Node) bool {
+	return slices.ContainsFunc(other.Pods, func(p *cluster.Pod) bool {
+		same := func(q *cluster.Pod) bool { return q.UID == p.UID && disruption.Stirs(q) }
+		return !slices.Contains(n.Pods, p) && disruption.Stirs(p) && !slices.ContainsFunc(n.Pods, same)
+	})
+}
+
+// due returns the time to write as the node's lastPodLeftAt, if it is time to write one.
 func (a *activity) due(pool *cluster.Pool, n *cluster.Node, now time.Time) (time.Time, bool) {
-	event, ok := a.events[n.Claim.Name]
-	if !ok || n.Leaving() || pool == nil || pool.Spec.Disruption.ConsolidateAfter == v1.Never {
-		return event, false
+	left := (*a)[n.Claim.Name].left.Truncate(time.Second)
+	if left.IsZero() || n.Leaving() || pool == nil || pool.Spec.Disruption.ConsolidateAfter == v1.Never {
+		return left, false
 	}
-	event = event.Truncate(time.Second)
-	stored := n.Claim.Status.LastPodEventTime
-	return event, stored == nil || event.After(stored.Time) && now.Sub(stored.Time) >= activityWriteGap
+	stored := n.Claim.Status.LastPodLeftAt
+	return left, stored == nil || left.After(stored.Time) && now.Sub(stored.Time) >= activityWriteGap
 }

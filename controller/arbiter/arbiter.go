@@ -15,6 +15,7 @@ import (
 	"github.com/tenon-sh/tenon/controller/term"
 	"github.com/tenon-sh/tenon/internal/cluster"
 	"github.com/tenon-sh/tenon/internal/disruption"
+	"github.com/tenon-sh/tenon/internal/moment"
 	"github.com/tenon-sh/tenon/internal/rollout"
 )
 
@@ -22,16 +23,14 @@ const (
 	passGap = 250 * time.Millisecond
 	// heartbeat bounds the wait for what changes with time alone, such as a wave's release or a budget's schedule.
 	heartbeat = 10 * time.Second
-	// restFactor keeps the search for savings to a fifth of a core in a large cluster that never rests.
-	restFactor = 4
 )
 
 type arbiter struct {
 	*term.Term
-	ledger    ledgerStore
-	activity  activity
-	metrics   *metrics
-	restUntil time.Time
+	ledger   ledgerStore
+	activity activity
+	metrics  *metrics
+	pace     searchPace
 }
 
 // Setup adds the arbiter to a term's manager.
@@ -46,15 +45,12 @@ func InputFor(s *cluster.Snapshot, ledger disruption.Ledger, now time.Time) disr
 }
 
 func (a *arbiter) pass(ctx context.Context) (time.Duration, error) {
-	if rest := a.restUntil.Sub(a.Clock.Now()); rest > 0 {
-		return rest, nil
-	}
 	ledger, err := a.ledger.load(ctx)
 	if err != nil {
 		return 0, err
 	}
 	// Most passes start nothing, so the first look is taken without holding up provisioning.
-	s, decision := a.decide(ledger)
+	s, decision := a.decide(ledger, false)
 	// Marks come before any eviction, whose pod they steer.
 	markErr := a.markAll(ctx, s, &decision)
 	if len(decision.Actions) == 0 {
@@ -70,17 +66,21 @@ func (a *arbiter) pass(ctx context.Context) (time.Duration, error) {
 	return min(heartbeat, max(decision.NextCheck.Sub(a.Clock.Now()), time.Millisecond)), err
 }
 
-func (a *arbiter) decide(ledger disruption.Ledger) (*cluster.Snapshot, disruption.Decision) {
+func (a *arbiter) decide(ledger disruption.Ledger, acting bool) (*cluster.Snapshot, disruption.Decision) {
 	s, now := a.State.Snapshot(), a.Clock.Now()
 	in := InputFor(s, ledger, now)
-	in.PodEvents = a.activity.observe(s, now)
+	in.PodEvents, in.Searched = a.activity.observe(s, now), a.pace.standIn(now, acting)
 	if a.Guest != nil {
 		in.Only = a.MayDisrupt
 	}
 	decision := disruption.Decide(s, in, now)
 	took := a.Clock.Since(now)
 	a.metrics.duration.Observe(took.Seconds())
-	a.restUntil = a.Clock.Now().Add(min(restFactor*took, heartbeat))
+	if in.Searched == nil {
+		a.pace.searched(decision.Verdicts, took, now.Add(took))
+	} else {
+		decision.NextCheck = moment.Earlier(decision.NextCheck, a.pace.next)
+	}
 	return s, decision
 }
 
@@ -88,7 +88,7 @@ func (a *arbiter) decide(ledger disruption.Ledger) (*cluster.Snapshot, disruptio
 func (a *arbiter) act(ctx context.Context, ledger disruption.Ledger) (*cluster.Snapshot, disruption.Decision, error) {
 	a.Planning.Lock()
 	defer a.Planning.Unlock()
-	s, decision := a.decide(ledger)
+	s, decision := a.decide(ledger, true)
 	// The ledger is written first, so that no crash lets a rate forget an action.
 	if err := a.ledger.save(ctx, decision.Ledger); err != nil {
 		return s, decision, err

@@ -37,7 +37,7 @@ func (a *arbiter) markAll(ctx context.Context, s *cluster.Snapshot, decision *di
 	return term.Each(stale, func(n *cluster.Node) error { return client.IgnoreNotFound(a.mark(ctx, n, wanted(n))) })
 }
 
-// noteAll brings each claim's blocker and lastPodEventTime up to date.
+// noteAll brings each claim's blocker and lastPodLeftAt up to date.
 func (a *arbiter) noteAll(ctx context.Context, s *cluster.Snapshot, decision *disruption.Decision) error {
 	now := a.Clock.Now()
 	inspector := disruption.NewInspector(s, now)
@@ -50,9 +50,9 @@ func (a *arbiter) noteAll(ctx context.Context, s *cluster.Snapshot, decision *di
 		if d := n.Claim.Status.Departure; d != nil && d.DrainStartedAt != nil && now.Sub(d.DrainStartedAt.Time) >= stuckAfter {
 			blocker = inspector.Stuck(n)
 		}
-		event, due := a.activity.due(s.Pool(n.Pool()), n, now)
+		left, due := a.activity.due(s.Pool(n.Pool()), n, now)
 		if due || !ptr.Equal(blocker, n.Claim.Status.Blocker) {
-			writes = append(writes, func() error { return a.note(ctx, n, blocker, event, due) })
+			writes = append(writes, func() error { return a.note(ctx, n, blocker, left, due) })
 		}
 	}
 	return term.Each(writes, func(write func() error) error { return client.IgnoreNotFound(write()) })
@@ -68,12 +68,12 @@ func (a *arbiter) mark(ctx context.Context, n *cluster.Node, wanted bool) error 
 	}, client.MergeFromWithOptimisticLock{})
 }
 
-func (a *arbiter) note(ctx context.Context, n *cluster.Node, blocker *v1.Blocker, event time.Time, eventDue bool) error {
+func (a *arbiter) note(ctx context.Context, n *cluster.Node, blocker *v1.Blocker, left time.Time, leftDue bool) error {
 	claim, before := n.Claim.DeepCopy(), n.Claim.Status.Blocker
 	err := a.PatchStatus(ctx, claim, func() {
 		claim.Status.Blocker = blocker
-		if eventDue {
-			claim.Status.LastPodEventTime = &metav1.Time{Time: event}
+		if leftDue {
+			claim.Status.LastPodLeftAt = &metav1.Time{Time: left}
 		}
 	})
 	if err != nil || blocker == nil || ptr.Equal(blocker, before) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -157,8 +158,7 @@ func (p *pass) release(ctx context.Context, n *cluster.Node) error {
 		if err := RemoveNode(ctx, p.Term, n.Node); err != nil {
 			return err
 		}
-		// Kubernetes would collect these pods a minute later, and until then no StatefulSet replaces its own.
-		for _, pod := range n.Pods {
+		for _, pod := range leftBehind(n) {
 			if err := remove(ctx, p.Term, pod.Pod, client.GracePeriodSeconds(0)); err != nil {
 				return err
 			}
@@ -172,4 +172,10 @@ func (p *pass) release(ctx context.Context, n *cluster.Node) error {
 	p.metrics.duration.WithLabelValues(string(d.Reason)).Observe(p.now.Sub(d.StartedAt.Time).Seconds())
 	Announce(p.Term, n.Claim, corev1.EventTypeNormal, "Terminated", fmt.Sprintf("Instance %s is gone (%s)", n.Claim.Status.Instance.ID, d.Reason))
 	return nil
+}
+
+// leftBehind returns the pods to remove with their Node. Kubernetes would collect them a minute later, and until
+// then no StatefulSet replaces its own. A Deployment has replaced those that are stopping, so they can wait.
+func leftBehind(n *cluster.Node) []*cluster.Pod {
+	return slices.DeleteFunc(slices.Clone(n.Pods), func(p *cluster.Pod) bool { return p.Terminating() && p.Workload().Kind == "Deployment" })
 }

@@ -55,6 +55,10 @@ func Setup(mgr ctrl.Manager, t *term.Term) error {
 }
 
 func (l *launcher) pass(ctx context.Context) (time.Duration, error) {
+	if l.known != nil && len(l.known.records) == 0 && l.State.AllLaunched() {
+		l.retries.keep(nil)
+		return 0, nil
+	}
 	s := l.betweenPlans()
 	var waiting []*v1.NodeClaim
 	for _, n := range s.Nodes {

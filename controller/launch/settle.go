@@ -31,7 +31,11 @@ func (l *launcher) settle(ctx context.Context, s *cluster.Snapshot, r record, fr
 	}
 	l.learn(r, types, result.Errors)
 
-	unfilled, err := l.bind(ctx, r, types, result.Instances, usesOf(s))
+	var used uses
+	if !fresh {
+		used = usesOf(s)
+	}
+	unfilled, err := l.bind(ctx, r, types, result.Instances, used)
 	if err != nil {
 		return false, errors.Join(sendErr, err)
 	}

@@ -21,8 +21,6 @@ const (
 	readyPatience = 30 * time.Second
 	// lateGrace is the least time that a node gets after it registers, which may be late if no controller was running.
 	lateGrace = 2 * time.Minute
-	// taintUninitialized stays until the cloud provider has recognised the node.
-	taintUninitialized = "node.cloudprovider.kubernetes.io/uninitialized"
 )
 
 type action int
@@ -98,7 +96,7 @@ func lacking(n *cluster.Node) (reason, message string) {
 	}
 	startup := v1.CoreTaints(n.Revision.Spec.Template.Spec.StartupTaints)
 	for _, taint := range n.Node.Spec.Taints {
-		if taint.Key == taintUninitialized || slices.ContainsFunc(startup, func(s corev1.Taint) bool { return s.MatchTaint(&taint) }) {
+		if taint.Key == cluster.TaintUninitialized || slices.ContainsFunc(startup, func(s corev1.Taint) bool { return s.MatchTaint(&taint) }) {
 			return "StartupTaint", fmt.Sprintf("it still has the taint %s", taint.ToString())
 		}
 	}

@@ -75,7 +75,7 @@ func TestNext(t *testing.T) {
 			edits: []edit{tainted(corev1.TaintNodeNotReady)}, age: time.Hour, want: wait, reason: "ControlPlaneBehind",
 		},
 		"gives up on a node that the cloud provider never knows": {
-			edits: []edit{tainted(taintUninitialized)}, age: time.Hour, want: giveUp, reason: v1.ReasonInitializationTimedOut,
+			edits: []edit{tainted(cluster.TaintUninitialized)}, age: time.Hour, want: giveUp, reason: v1.ReasonInitializationTimedOut,
 		},
 		"initializes under a lasting taint": {edits: []edit{tainted("team")}, age: time.Hour, want: initialize},
 	} {

@@ -60,21 +60,25 @@ func Setup(mgr ctrl.Manager, t *term.Term) error {
 func (p *provisioner) pass(ctx context.Context) (time.Duration, error) {
 	p.Planning.Lock()
 	defer p.Planning.Unlock()
-	s, now := p.State.Snapshot(), p.Clock.Now()
-	wait, arrived := p.window.wait(s, now)
+	now := p.Clock.Now()
+	wait, arrived := p.window.wait(p.State.Pending(), now)
 	if !arrived {
 		wait = p.restUntil.Sub(now)
 	}
 	if wait > 0 {
 		return wait, nil
 	}
-	p.restUntil = now.Add(p.Stretch(planGap))
+	s := p.State.Snapshot()
 	plan := scheduler.Provision(s, now)
 	if len(plan.Nodes) > 0 {
 		p.solve.Observe(p.Clock.Since(now).Seconds())
 	}
 	err := term.Each(plan.Nodes, func(n scheduler.NewNode) error { return p.claim(ctx, n) })
 	p.warn(s, &plan, now)
+	// A failure is paced by the loop's back-off, which a pass that only rests would reset.
+	if err == nil {
+		p.restUntil = now.Add(p.Stretch(planGap))
+	}
 	return 0, err
 }
 

@@ -17,7 +17,7 @@ const (
 
 // window gathers pods that turn unschedulable close together into one plan.
 type window struct {
-	// seen holds the pending pods of the last snapshot.
+	// seen holds the pending pods of the last look.
 	seen           []*cluster.Pod
 	opened, latest time.Time
 	arrivals       int
@@ -25,10 +25,10 @@ type window struct {
 
 // wait takes note of the pending pods. It reports whether some have arrived
 // since the last plan and, if so, how much longer to wait for more.
-func (w *window) wait(s *cluster.Snapshot, now time.Time) (left time.Duration, arrived bool) {
-	created, turned := changes(w.seen, s.Pending)
-	w.seen = s.Pending
-	if created > 0 && s.Backlogged(now) {
+func (w *window) wait(pending []*cluster.Pod, now time.Time) (left time.Duration, arrived bool) {
+	created, turned := changes(w.seen, pending)
+	w.seen = pending
+	if created > 0 && cluster.Backlogged(pending, now) {
 		turned = max(turned, created)
 	}
 	if turned > 0 && w.arrivals == 0 {

@@ -21,7 +21,7 @@ func closesAfter(pods int, gap time.Duration) time.Duration {
 			all[i].UID = types.UID(all[i].Name)
 			pending = append(pending, cluster.NewPod(all[i]))
 		}
-		if left, _ := w.wait(&cluster.Snapshot{Pending: pending}, clustertest.Now().Add(elapsed)); left == 0 {
+		if left, _ := w.wait(pending, clustertest.Now().Add(elapsed)); left == 0 {
 			return elapsed
 		}
 	}
@@ -44,11 +44,11 @@ func TestWindow(t *testing.T) {
 func TestAPodThatStaysPendingOpensOneWindow(t *testing.T) {
 	var w window
 	pending, now := []*cluster.Pod{cluster.NewPod(clustertest.Pod("big", "300"))}, clustertest.Now()
-	left, arrived := w.wait(&cluster.Snapshot{Pending: pending}, now)
+	left, arrived := w.wait(pending, now)
 	assert.True(t, arrived && left > 0)
-	left, arrived = w.wait(&cluster.Snapshot{Pending: pending}, now.Add(time.Second))
+	left, arrived = w.wait(pending, now.Add(time.Second))
 	assert.True(t, arrived && left == 0)
-	_, arrived = w.wait(&cluster.Snapshot{Pending: []*cluster.Pod{cluster.NewPod(pending[0].Pod)}}, now.Add(2*time.Second))
+	_, arrived = w.wait([]*cluster.Pod{cluster.NewPod(pending[0].Pod)}, now.Add(2*time.Second))
 	assert.False(t, arrived)
 }
 
@@ -71,7 +71,7 @@ func TestChanges(t *testing.T) {
 func TestPodsThatJoinABacklogAreGatheredToo(t *testing.T) {
 	for age, want := range map[time.Duration]bool{time.Second: false, time.Minute: true} {
 		pod := clustertest.Pod("web", "1", clustertest.Queued(age))
-		_, arrived := new(window).wait(&cluster.Snapshot{Pending: []*cluster.Pod{cluster.NewPod(pod)}}, clustertest.Now())
+		_, arrived := new(window).wait([]*cluster.Pod{cluster.NewPod(pod)}, clustertest.Now())
 		assert.Equal(t, want, arrived, age)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/catalog"
@@ -20,38 +21,23 @@ type joinKey struct {
 	types    **catalog.InstanceType
 }
 
-// pair names the Node and the claim of one machine. Either may be empty.
-type pair struct{ node, claim string }
-
 // joined is the last snapshot's nodes. Most changes leave the pairs as they are, and cost only the node that they touch.
 type joined struct {
 	nodes []*Node
 	keys  []joinKey
 	// byNode and byClaim hold indexes into nodes.
 	byNode, byClaim map[string]int
-	// touched holds the nodes to join again. An unlaunched claim stays in it, since its instance types change unseen.
-	touched map[int]pair
+	// touched holds the nodes to join again.
+	touched sets.Set[int]
 	// paired is false once a Node, claim or revision has come or gone, or a claim has found its instance.
 	paired bool
 }
 
 func (j *joined) touch(index map[string]int, name string) {
 	if i, known := index[name]; known {
-		j.touched[i] = j.keys[i].pair()
+		j.touched.Insert(i)
 	}
 }
-
-func (k joinKey) pair() (p pair) {
-	if k.node != nil {
-		p.node = k.node.Name
-	}
-	if k.claim != nil {
-		p.claim = k.claim.Name
-	}
-	return p
-}
-
-func (k joinKey) unlaunched() bool { return k.claim != nil && k.claim.Status.Instance == nil }
 
 func instanceOf(claim *v1.NodeClaim) string {
 	if claim.Status.Instance == nil {
@@ -70,9 +56,15 @@ func (m *Mirror) applyNode(node *corev1.Node, remove bool) {
 
 func (m *Mirror) applyClaim(claim *v1.NodeClaim, remove bool) {
 	old := m.claims.rows[claim.Name]
-	if m.claims.apply(claim.Name, claim, remove) {
-		m.joined.paired = m.joined.paired && !remove && old != nil && instanceOf(old) == instanceOf(claim)
-		m.joined.touch(m.joined.byClaim, claim.Name)
+	if !m.claims.apply(claim.Name, claim, remove) {
+		return
+	}
+	m.joined.paired = m.joined.paired && !remove && old != nil && instanceOf(old) == instanceOf(claim)
+	m.joined.touch(m.joined.byClaim, claim.Name)
+	if remove || claim.Status.Instance != nil {
+		m.unlaunched.Delete(claim.Name)
+	} else {
+		m.unlaunched.Insert(claim.Name)
 	}
 }
 
@@ -82,12 +74,21 @@ func (m *Mirror) join(typesOf TypesFunc) []*Node {
 	if !j.paired {
 		m.pairAll(typesOf)
 	}
-	for i, p := range j.touched {
-		j.keys[i], j.nodes[i] = m.joinOne(m.nodes.rows[p.node], m.claims.rows[p.claim], i, typesOf)
-		if !j.keys[i].unlaunched() {
-			delete(j.touched, i)
-		}
+	// An unlaunched claim's instance types change unseen.
+	for name := range m.unlaunched {
+		j.touch(j.byClaim, name)
 	}
+	for i := range j.touched {
+		node, claim := j.keys[i].node, j.keys[i].claim
+		if node != nil {
+			node = m.nodes.rows[node.Name]
+		}
+		if claim != nil {
+			claim = m.claims.rows[claim.Name]
+		}
+		j.keys[i], j.nodes[i] = m.joinOne(node, claim, i, typesOf)
+	}
+	j.touched = sets.New[int]()
 	return slices.Clone(j.nodes)
 }
 
@@ -119,7 +120,7 @@ func (m *Mirror) pairAll(typesOf TypesFunc) {
 	slices.SortFunc(machines, func(a, b machine) int { return strings.Compare(a.node.name, b.node.name) })
 
 	j := joined{
-		nodes: make([]*Node, len(machines)), keys: make([]joinKey, len(machines)), touched: map[int]pair{}, paired: true,
+		nodes: make([]*Node, len(machines)), keys: make([]joinKey, len(machines)), touched: sets.New[int](), paired: true,
 		byNode: make(map[string]int, len(m.nodes.rows)), byClaim: make(map[string]int, len(m.claims.rows)),
 	}
 	for i, machine := range machines {
@@ -129,9 +130,6 @@ func (m *Mirror) pairAll(typesOf TypesFunc) {
 		}
 		if claim := machine.key.claim; claim != nil {
 			j.byClaim[claim.Name] = i
-		}
-		if machine.key.unlaunched() {
-			j.touched[i] = machine.key.pair()
 		}
 	}
 	m.joined = j
@@ -160,7 +158,7 @@ func (m *Mirror) joinOne(node *corev1.Node, claim *v1.NodeClaim, was int, typesO
 	}
 	if claim != nil {
 		key.revision = m.revisions.rows[claim.CurrentRevision()]
-		if pool := m.pools.rows[claim.Spec.NodePool]; key.unlaunched() && pool != nil && key.revision != nil {
+		if pool := m.pools.rows[claim.Spec.NodePool]; claim.Status.Instance == nil && pool != nil && key.revision != nil {
 			if types = typesOf(pool, key.revision); len(types) > 0 {
 				key.types = &types[0]
 			}

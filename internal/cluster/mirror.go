@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/catalog"
@@ -41,6 +42,8 @@ type Mirror struct {
 	// podsOn holds the pods of each node name; those that have no node are under "".
 	podsOn map[string]*podList
 	joined joined
+	// unlaunched names the claims that have no instance.
+	unlaunched sets.Set[string]
 	// declared outlives the nodes that it was learned from, or a wrong prediction would be launched again and again.
 	declared map[string]map[string][]string
 	removed  removals
@@ -66,7 +69,7 @@ type TypesFunc = func(*v1.NodePool, *v1.NodePoolRevision) []*catalog.InstanceTyp
 
 // NewMirror returns an empty mirror.
 func NewMirror() *Mirror {
-	return &Mirror{pods: map[string]*Pod{}, podsOn: map[string]*podList{}, declared: map[string]map[string][]string{}}
+	return &Mirror{pods: map[string]*Pod{}, podsOn: map[string]*podList{}, unlaunched: sets.New[string](), declared: map[string]map[string][]string{}}
 }
 
 // Set records an object, unless a newer version of it or its deletion has been seen.
@@ -162,6 +165,20 @@ func (m *Mirror) podsOf(node string) []*Pod {
 	}
 	list.shared = true
 	return slices.Clip(list.pods)
+}
+
+// Pending returns the pods that have no node, for much less than a snapshot costs.
+func (m *Mirror) Pending() []*Pod {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.podsOf("")
+}
+
+// AllLaunched reports whether every claim has an instance, for much less than a snapshot costs.
+func (m *Mirror) AllLaunched() bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return len(m.unlaunched) == 0
 }
 
 // Size returns how many nodes and pods there are.

@@ -167,6 +167,8 @@ func TestAMirrorThatFollowsChangesAgreesWithAFreshOne(t *testing.T) {
 			if random.IntN(2) == 0 {
 				fresh := mirrorOf(&ct.Cluster{Objects: slices.Collect(maps.Values(present))})
 				require.Equal(t, snapshotOf(fresh).Nodes, snapshotOf(m).Nodes, "seed %d", seed)
+				unlaunched := func(n *cluster.Node) bool { return n.Claim != nil && n.Claim.Status.Instance == nil }
+				require.Equal(t, !slices.ContainsFunc(snapshotOf(fresh).Nodes, unlaunched), m.AllLaunched(), "seed %d", seed)
 			}
 		}
 	}

@@ -12,6 +12,9 @@ import (
 	"github.com/tenon-sh/tenon/internal/catalog"
 )
 
+// TaintUninitialized stays on a Node until the cloud provider has recognised it.
+const TaintUninitialized = "node.cloudprovider.kubernetes.io/uninitialized"
+
 // Node is one machine: a Node, a claim, or both. Build it with NewNode.
 type Node struct {
 	// Node is nil until the claim's instance has joined.

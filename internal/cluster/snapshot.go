@@ -109,7 +109,7 @@ func (s *Snapshot) Awaited(n *Node) []*Pod {
 
 // Backlogged reports whether kube-scheduler is so far behind that Queued pods are planned for
 // without its verdict. Otherwise a large burst would be bought a node or two at a time.
-func (s *Snapshot) Backlogged(now time.Time) bool {
+func Backlogged(pending []*Pod, now time.Time) bool {
 	const patience = 10 * time.Second
-	return slices.ContainsFunc(s.Pending, func(p *Pod) bool { return p.queued && now.Sub(p.CreationTimestamp.Time) >= patience })
+	return slices.ContainsFunc(pending, func(p *Pod) bool { return p.queued && now.Sub(p.CreationTimestamp.Time) >= patience })
 }

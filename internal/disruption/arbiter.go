@@ -84,12 +84,13 @@ func newArbiter(s *cluster.Snapshot, in Input, now time.Time) *arbiter {
 }
 
 func (a *arbiter) count(n *cluster.Node) {
-	awaited := a.awaitedBy(n) != nil
+	predecessors := a.predecessors(n)
+	awaited := undrained(predecessors) != nil
 	a.cluster.count(n, awaited)
 	if p := a.byName[n.Pool()]; p != nil {
 		p.nodes = append(p.nodes, n)
 		p.meter.count(n, awaited)
-		if a.takesOver(n) {
+		if len(predecessors) > 0 {
 			p.surging++
 		}
 	}
@@ -112,9 +113,9 @@ func (a *arbiter) predecessors(n *cluster.Node) (leaving []*cluster.Node) {
 // evicted and have no successors so far.
 func (a *arbiter) takesOver(n *cluster.Node) bool { return len(a.predecessors(n)) > 0 }
 
-// awaitedBy returns a predecessor that is not drained yet, or nil.
-func (a *arbiter) awaitedBy(n *cluster.Node) *cluster.Node {
-	for _, old := range a.predecessors(n) {
+// undrained returns one of the leaving nodes that is not drained yet, or nil.
+func undrained(leaving []*cluster.Node) *cluster.Node {
+	for _, old := range leaving {
 		if !terminating(old) {
 			return old
 		}

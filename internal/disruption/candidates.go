@@ -149,7 +149,7 @@ func (a *arbiter) settled(p *pool, n *cluster.Node, reason v1.DisruptionReason) 
 }
 
 func (a *arbiter) awaitsPods(n *cluster.Node) *Hold {
-	if old := a.awaitedBy(n); old != nil {
+	if old := undrained(a.predecessors(n)); old != nil {
 		return holdf(HeldByArrivals, "the node is taking over from %s", old.Name())
 	}
 	bound := n.InitializedAt().Add(arrivalGrace)
@@ -164,7 +164,7 @@ func (a *arbiter) awaitsPods(n *cluster.Node) *Hold {
 func (a *arbiter) lastPodEvent(n *cluster.Node) time.Time {
 	last := n.InitializedAt()
 	last = moment.Later(last, a.in.PodEvents[n.Claim.Name])
-	if t := n.Claim.Status.LastPodEventTime; t != nil {
+	if t := n.Claim.Status.LastPodLeftAt; t != nil {
 		last = moment.Later(last, t.Time)
 	}
 	for _, p := range n.Pods {

@@ -33,7 +33,7 @@ func TestEmptyNode(t *testing.T) {
 			m.Claim.Spec.Pods = []string{"default/filler"}
 		}},
 		"stays for consolidateAfter": {held: HeldByActivity, edit: func(f *fixture, m ct.Machine) {
-			m.Claim.Status.LastPodEventTime = &metav1.Time{Time: f.now.Add(-299 * time.Second)}
+			m.Claim.Status.LastPodLeftAt = &metav1.Time{Time: f.now.Add(-299 * time.Second)}
 		}},
 		"stays after an event not yet written": {held: HeldByActivity, edit: func(f *fixture, _ ct.Machine) { f.in.PodEvents = map[string]time.Time{"idle": f.now} }},
 		"stays for ever with Never":            {held: HeldByPolicy, edit: func(f *fixture, _ ct.Machine) { f.rules.ConsolidateAfter = v1.Never }},
@@ -299,4 +299,18 @@ func TestPodsAreNotMovedAThirdTimeForASmallGain(t *testing.T) {
 	f.Types = modest
 	f.Add(ct.Bind(ct.Pod("new", "500m"), "a"))
 	f.only()
+}
+
+func TestEarlierVerdictsStandInForTheSearchAlone(t *testing.T) {
+	f := newFixture(t)
+	f.node("a", "M", ct.Pod("web", "3"))
+	f.in.Searched = f.decide().Verdicts
+	f.node("b", "M", ct.Pod("api", "1"))
+	f.node("idle", "S")
+	decision := f.decide()
+	assert.Equal(t, []string{"idle"}, going(decision))
+	assert.Equal(t, HeldByNoSaving, decision.Verdicts["a"].Hold.Reason)
+
+	f.in.Searched = nil
+	assert.Equal(t, []string{"idle", "b"}, going(f.decide()))
 }

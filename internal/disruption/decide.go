@@ -58,6 +58,9 @@ type Input struct {
 	Ledger Ledger
 	// PodEvents holds, by claim, pod events that are later than its status says.
 	PodEvents map[string]time.Time
+	// Searched, where set, holds the verdicts of an earlier pass. They stand in for the search for
+	// savings, which is most of a pass's cost, so no node starts to go as Underutilized.
+	Searched map[string]Verdict
 	// Only, where set, limits decisions to drift in the pools that it accepts, and to their deletion.
 	Only func(pool string) bool
 }
@@ -117,8 +120,12 @@ func Decide(s *cluster.Snapshot, in Input, now time.Time) Decision {
 		queues = append(queues, a.nominate(p)...)
 		if in.Only == nil && !p.Closing() {
 			empty, search := a.consolidation(p)
-			queues = append(queues, queue{p.Name, v1.ReasonEmpty, a.removeEmpty(empty)}, queue{p.Name, v1.ReasonUnderutilized, search.actions()})
-			searches = append(searches, search)
+			queues = append(queues, queue{p.Name, v1.ReasonEmpty, a.removeEmpty(empty)})
+			if in.Searched != nil {
+				search.recall()
+				continue
+			}
+			queues, searches = append(queues, queue{p.Name, v1.ReasonUnderutilized, search.actions()}), append(searches, search)
 		}
 	}
 	a.takeTurns(queues)

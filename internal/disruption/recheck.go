@@ -121,15 +121,23 @@ func (a *arbiter) stillSaves(p *pool, d *v1.Departure, leaving []*cluster.Node) 
 	for _, n := range leaving {
 		before += a.planner().Price(n)
 	}
-	for _, name := range d.Replacements {
-		if n := a.byClaim[name]; n != nil {
-			after += a.planner().Price(n)
-		}
+	for _, n := range a.replacements(d) {
+		after += a.planner().Price(n)
 	}
 	if after > priceCap(p, before) {
 		return holdf(HeldByNoSaving, "the replacement that launched costs $%.4f an hour against $%.4f, which saves less than %d%%", after, before, minSavingPercent(p))
 	}
 	return nil
+}
+
+// replacements returns those of a departure's replacements that exist.
+func (a *arbiter) replacements(d *v1.Departure) (nodes []*cluster.Node) {
+	for _, name := range d.Replacements {
+		if n := a.byClaim[name]; n != nil {
+			nodes = append(nodes, n)
+		}
+	}
+	return nodes
 }
 
 // strangers returns the pending pods that have no twin on the nodes. If a twin takes a pod's new
@@ -141,13 +149,7 @@ func strangers(pending []*cluster.Pod, nodes []*cluster.Node) []*cluster.Pod {
 
 // unmatched returns the pods without room, less one for each twin that has taken room on the action's replacements.
 func (a *arbiter) unmatched(d *v1.Departure, homeless []scheduler.Pending) []scheduler.Pending {
-	var replacements []*cluster.Node
-	for _, name := range d.Replacements {
-		if n := a.byClaim[name]; n != nil {
-			replacements = append(replacements, n)
-		}
-	}
-	twins := replicasOn(replacements)
+	twins := replicasOn(a.replacements(d))
 	return slices.DeleteFunc(homeless, func(p scheduler.Pending) bool {
 		twins[replicaSetOf(p.Pod)]--
 		return twins[replicaSetOf(p.Pod)] >= 0

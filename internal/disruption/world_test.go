@@ -146,7 +146,7 @@ func (w *world) editNode(n *cluster.Node, edit func(*corev1.Node)) {
 func (w *world) removePod(s *cluster.Snapshot, p *cluster.Pod) {
 	w.mirror.Delete(p.Pod)
 	if n := s.Node(p.Spec.NodeName); n != nil {
-		w.editClaim(n, func(status *v1.NodeClaimStatus) { status.LastPodEventTime = &metav1.Time{Time: w.now} })
+		w.editClaim(n, func(status *v1.NodeClaimStatus) { status.LastPodLeftAt = &metav1.Time{Time: w.now} })
 	}
 }
 

@@ -67,6 +67,12 @@ func (s *State) Snapshot() *cluster.Snapshot {
 // Settings returns the cluster's settings without the cost of a snapshot.
 func (s *State) Settings() *v1.ClusterSettings { return s.mirror.Settings() }
 
+// Pending returns the pods that have no node without the cost of a snapshot.
+func (s *State) Pending() []*cluster.Pod { return s.mirror.Pending() }
+
+// AllLaunched reports whether every claim has an instance without the cost of a snapshot.
+func (s *State) AllLaunched() bool { return s.mirror.AllLaunched() }
+
 // Size returns how many nodes and pods there are.
 func (s *State) Size() int { return s.mirror.Size() }
 

@@ -22,9 +22,7 @@ type typeCache struct {
 	settings *v1.ClusterSettingsSpec
 	observed catalog.Observed
 	// learnt holds, by claim, the version of its Node that observed has seen.
-	learnt map[string]*corev1.Node
-	// seen is the last snapshot's nodes, most of which the next one has in the same places.
-	seen       []*cluster.Node
+	learnt     map[string]*corev1.Node
 	byRevision map[string]*revisionTypes
 }
 
@@ -83,15 +81,14 @@ func (c *typeCache) learn(s *cluster.Snapshot) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	corrected := false
-	for i, n := range s.Nodes {
-		if i < len(c.seen) && c.seen[i] == n || n.Claim == nil || n.Node == nil || c.learnt[n.Claim.Name] == n.Node || s.Revisions[n.Claim.Spec.Revision] == nil {
+	for _, n := range s.Nodes {
+		if n.Claim == nil || n.Node == nil || c.learnt[n.Claim.Name] == n.Node || s.Revisions[n.Claim.Spec.Revision] == nil {
 			continue
 		}
 		var changed bool
 		c.observed, changed = c.observed.With(&s.Revisions[n.Claim.Spec.Revision].Spec, n.Claim.Status.Instance, n.Node)
 		c.learnt[n.Claim.Name], corrected = n.Node, corrected || changed
 	}
-	c.seen = append(c.seen[:0], s.Nodes...)
 	if len(c.learnt) > 2*len(s.Nodes) {
 		clear(c.learnt)
 	}

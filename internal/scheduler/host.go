@@ -107,7 +107,7 @@ func lastingTaints(n *cluster.Node, fresh bool) []corev1.Taint {
 func transient(taint string) bool {
 	switch taint {
 	case v1.TaintUnregistered, v1.TaintKarpenterUnregistered, corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable,
-		corev1.TaintNodeNetworkUnavailable, "node.cloudprovider.kubernetes.io/uninitialized":
+		corev1.TaintNodeNetworkUnavailable, cluster.TaintUninitialized:
 		return true
 	}
 	return false

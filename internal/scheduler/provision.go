@@ -52,7 +52,7 @@ func (s *Scheduler) provision(extra *cluster.Pod) *run {
 // wanting returns the pods that need a node.
 func (s *Scheduler) wanting(extra *cluster.Pod) []entry {
 	var entries []entry
-	backlogged := s.snapshot.Backlogged(s.now)
+	backlogged := cluster.Backlogged(s.snapshot.Pending, s.now)
 	for _, p := range s.snapshot.Pending {
 		if p == extra || backlogged && p.Queued() || p.Movable() && (p.Unschedulable() || p.Status.NominatedNodeName != "") {
 			entries = append(entries, entry{pod: p})

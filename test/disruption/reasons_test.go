@@ -31,7 +31,7 @@ func TestEmptyNodesGoDownToMinNodes(t *testing.T) {
 	h.WaitClaims(pool.Name, 3)
 	scale(h, web, 0)
 	last := h.WaitClaims(pool.Name, 1)[0]
-	assert.NotNil(t, last.Status.LastPodEventTime)
+	assert.NotNil(t, last.Status.LastPodLeftAt)
 	assert.Len(t, h.Instances(pool.Name), 1)
 	h.Until("minNodes as the explanation", func() bool { return explain(h, last.Status.NodeName).Blocker.Reason == "MinNodes" })
 }

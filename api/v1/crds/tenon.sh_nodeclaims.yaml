@@ -408,8 +408,8 @@ spec:
                 - type
                 - zone
                 type: object
-              lastPodEventTime:
-                description: When a pod other than a DaemonSet's last arrived or left.
+              lastPodLeftAt:
+                description: When a pod other than a DaemonSet's last left the node.
                 format: date-time
                 type: string
               nodeName:
