@@ -86,6 +86,10 @@ func (a *arbiter) consolidation(p *pool) ([]*candidate, *search) {
 		if n.Leaving() || a.taken.Has(n) {
 			continue
 		}
+		if a.in.Searched != nil && !Empty(n) {
+			a.recall(n)
+			continue
+		}
 		c, reason := a.newCandidate(p, n), v1.ReasonUnderutilized
 		s.fleetPrice += c.price
 		s.fleetUpheaval += 1 + c.upheaval
@@ -110,10 +114,17 @@ func (a *arbiter) consolidation(p *pool) ([]*candidate, *search) {
 	return empty, s
 }
 
+// recall gives a node the verdict that kept it in the last search.
+func (a *arbiter) recall(n *cluster.Node) {
+	if v := a.in.Searched[n.Claim.Name]; v.Reason == v1.ReasonUnderutilized && v.Hold != nil {
+		a.keep(n, v)
+	}
+}
+
 // lapses reports whether an empty node will go if it is left alone. A replacement that
 // has had no pod yet does not count: it is room that was bought to be filled.
 func (a *arbiter) lapses(p *pool, n *cluster.Node, h *Hold) bool {
-	wanted := p.Spec.MinNodes > 0 || p.Spec.Headroom != nil || p.reserve != nil || len(n.Movable()) > 0
+	wanted := p.holdsAhead() || p.reserve != nil || len(n.Movable()) > 0
 	goes := h == nil && !wanted || h != nil && h.Reason == HeldByActivity
 	return goes && (len(n.Claim.Spec.Replaces) == 0 || a.lastPodEvent(n).After(n.InitializedAt()))
 }

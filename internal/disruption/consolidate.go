@@ -91,15 +91,6 @@ func (s *search) lookAhead() {
 	}
 }
 
-// recall gives the candidates the verdicts that kept them in the last search.
-func (s *search) recall() {
-	for _, c := range s.candidates {
-		if v := s.in.Searched[c.Claim.Name]; v.Reason == v1.ReasonUnderutilized && v.Hold != nil {
-			s.keep(c.Node, v)
-		}
-	}
-}
-
 // open reports whether the candidate can still be part of an action.
 func (s *search) open(c *candidate) bool {
 	if c.done || s.taken.Has(c.Node) {

@@ -120,12 +120,8 @@ func Decide(s *cluster.Snapshot, in Input, now time.Time) Decision {
 		queues = append(queues, a.nominate(p)...)
 		if in.Only == nil && !p.Closing() {
 			empty, search := a.consolidation(p)
-			queues = append(queues, queue{p.Name, v1.ReasonEmpty, a.removeEmpty(empty)})
-			if in.Searched != nil {
-				search.recall()
-				continue
-			}
-			queues, searches = append(queues, queue{p.Name, v1.ReasonUnderutilized, search.actions()}), append(searches, search)
+			queues = append(queues, queue{p.Name, v1.ReasonEmpty, a.removeEmpty(empty)}, queue{p.Name, v1.ReasonUnderutilized, search.actions()})
+			searches = append(searches, search)
 		}
 	}
 	a.takeTurns(queues)

@@ -62,6 +62,10 @@ func (a *arbiter) stillSound(p *pool, d *v1.Departure, leaving []*cluster.Node) 
 	if d.DrainFirst || d.Reason == v1.ReasonPoolDeleted {
 		return nil
 	}
+	// An empty node is kept only for what a pool holds in advance, and a plan costs as much as the cluster is large.
+	if d.Reason == v1.ReasonEmpty && !slices.ContainsFunc(a.pools, (*pool).holdsAhead) {
+		return nil
+	}
 	plan := a.replan(d, leaving)
 	// Staying would leave the pool over its limits for good, and would gain the workload nothing that it is owed.
 	if p.beyondLimits() > 0 {

@@ -17,6 +17,8 @@ type Budgets struct {
 	// Each budget is filed under one label that it requires, or under its namespace
 	// alone, so that a pod is compared with few of them.
 	byLabel map[budgetKey][]budget
+	// labels holds, by namespace, the labels that its budgets are filed under.
+	labels map[string][]string
 }
 
 type budgetKey struct{ namespace, label, value string }
@@ -28,7 +30,7 @@ type budget struct {
 
 // NewBudgets indexes the budgets. One whose selector is missing or invalid selects nothing.
 func NewBudgets(all []*policyv1.PodDisruptionBudget) *Budgets {
-	b := &Budgets{byLabel: make(map[budgetKey][]budget, len(all))}
+	b := &Budgets{byLabel: make(map[budgetKey][]budget, len(all)), labels: map[string][]string{}}
 	for _, pdb := range all {
 		selector, err := metav1.LabelSelectorAsSelector(pdb.Spec.Selector)
 		if err != nil || pdb.Spec.Selector == nil {
@@ -41,26 +43,25 @@ func NewBudgets(all []*policyv1.PodDisruptionBudget) *Budgets {
 			}
 		}
 		b.byLabel[key] = append(b.byLabel[key], budget{pdb, selector})
+		if !slices.Contains(b.labels[key.namespace], key.label) {
+			b.labels[key.namespace] = append(b.labels[key.namespace], key.label)
+		}
 	}
 	return b
 }
 
 // Matching returns the budgets that select the pod, by name.
 func (b *Budgets) Matching(pod *corev1.Pod) []*policyv1.PodDisruptionBudget {
-	if b == nil || len(b.byLabel) == 0 {
+	if b == nil {
 		return nil
 	}
 	var found []*policyv1.PodDisruptionBudget
-	collect := func(key budgetKey) {
-		for _, candidate := range b.byLabel[key] {
+	for _, label := range b.labels[pod.Namespace] {
+		for _, candidate := range b.byLabel[budgetKey{pod.Namespace, label, pod.Labels[label]}] {
 			if candidate.selector.Matches(labels.Set(pod.Labels)) {
 				found = append(found, candidate.PodDisruptionBudget)
 			}
 		}
-	}
-	collect(budgetKey{namespace: pod.Namespace})
-	for label, value := range pod.Labels {
-		collect(budgetKey{pod.Namespace, label, value})
 	}
 	slices.SortFunc(found, func(a, b *policyv1.PodDisruptionBudget) int { return strings.Compare(a.Name, b.Name) })
 	return found
