@@ -11,7 +11,6 @@ import (
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/cluster"
-	"github.com/tenon-sh/tenon/internal/disruption"
 )
 
 // commit takes the nodes of a voluntary action from waiting for their replacements to
@@ -43,7 +42,7 @@ func (p *pass) commit(ctx context.Context, nodes []*cluster.Node) error {
 			return err
 		}
 	}
-	if blocker := disruption.Recheck(p.snapshot, nodes, p.now); blocker != nil {
+	if blocker := p.rechecker().Recheck(nodes); blocker != nil {
 		return p.abandon(ctx, setback{cause: blocker.Reason, message: blocker.Message}, nodes...)
 	}
 	return each(nodes, func(n *cluster.Node) error { return p.startDrain(ctx, n) })

@@ -59,12 +59,13 @@ func Setup(mgr ctrl.Manager, t *term.Term) error {
 // pass is one look at the cluster, and the work that follows from it.
 type pass struct {
 	*executor
-	snapshot *cluster.Snapshot
-	now      time.Time
-	budgets  func() *drain.Budgets
-	plan     func() scheduler.Plan
-	jobs     []func() error
-	steering disruption.Steering
+	snapshot  *cluster.Snapshot
+	now       time.Time
+	budgets   func() *drain.Budgets
+	plan      func() scheduler.Plan
+	rechecker func() *disruption.Rechecker
+	jobs      []func() error
+	steering  disruption.Steering
 
 	mu   sync.Mutex
 	next time.Time
@@ -74,6 +75,7 @@ func (e *executor) newPass(s *cluster.Snapshot) *pass {
 	p := &pass{executor: e, snapshot: s, now: e.Clock.Now()}
 	p.budgets = sync.OnceValue(func() *drain.Budgets { return drain.NewBudgets(s.DisruptionBudgets) })
 	p.plan = sync.OnceValue(func() scheduler.Plan { return scheduler.Provision(s, p.now) })
+	p.rechecker = sync.OnceValue(func() *disruption.Rechecker { return disruption.NewRechecker(s, p.now) })
 	return p
 }
 

@@ -3,6 +3,7 @@ package disruption
 import (
 	"cmp"
 	"slices"
+	"sync"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -13,13 +14,28 @@ import (
 	"github.com/tenon-sh/tenon/internal/scheduler"
 )
 
+// Rechecker judges actions on one snapshot, and shares the work that they have in common. It is safe for concurrent use.
+type Rechecker struct {
+	mu      sync.Mutex
+	arbiter *arbiter
+	// undecided is the cluster without pending pods and before any tentative action. It is built on first use.
+	undecided *rewound
+}
+
+// NewRechecker starts from the snapshot.
+func NewRechecker(s *cluster.Snapshot, now time.Time) *Rechecker {
+	return &Rechecker{arbiter: newArbiter(s, Input{}, now)}
+}
+
 // Recheck is asked just before the nodes of one voluntary action are drained, when they are tainted
 // and their replacements are up. It returns why they should stay after all, or nil.
-func Recheck(s *cluster.Snapshot, leaving []*cluster.Node, now time.Time) *v1.Blocker {
+func (r *Rechecker) Recheck(leaving []*cluster.Node) *v1.Blocker {
 	if len(leaving) == 0 {
 		return nil
 	}
-	a := newArbiter(s, Input{}, now)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	a := r.arbiter
 	p, d := a.byName[leaving[0].Pool()], leaving[0].Claim.Status.Departure
 	if p == nil || d == nil || !d.Reason.Voluntary() {
 		return nil
@@ -27,7 +43,7 @@ func Recheck(s *cluster.Snapshot, leaving []*cluster.Node, now time.Time) *v1.Bl
 	if h := a.stillAllowed(p, d, leaving); h != nil {
 		return h.blocker()
 	}
-	return a.stillSound(p, d, leaving).blocker()
+	return r.stillSound(p, d, leaving).blocker()
 }
 
 func (a *arbiter) stillAllowed(p *pool, d *v1.Departure, leaving []*cluster.Node) *Hold {
@@ -46,7 +62,8 @@ func (a *arbiter) stillAllowed(p *pool, d *v1.Departure, leaving []*cluster.Node
 	return cmp.Or(p.meter.overdrawn(leaving, d), a.cluster.overdrawn(leaving, d))
 }
 
-func (a *arbiter) stillSound(p *pool, d *v1.Departure, leaving []*cluster.Node) *Hold {
+func (r *Rechecker) stillSound(p *pool, d *v1.Departure, leaving []*cluster.Node) *Hold {
+	a := r.arbiter
 	if d.Reason == v1.ReasonEmpty && slices.ContainsFunc(leaving, func(n *cluster.Node) bool { return !Empty(n) }) {
 		return holdf(HeldByActivity, "a pod has arrived on the node")
 	}
@@ -66,7 +83,7 @@ func (a *arbiter) stillSound(p *pool, d *v1.Departure, leaving []*cluster.Node) 
 	if d.Reason == v1.ReasonEmpty && !slices.ContainsFunc(a.pools, (*pool).holdsAhead) {
 		return nil
 	}
-	plan := a.replan(d, leaving)
+	plan := r.replan(d, leaving)
 	// Staying would leave the pool over its limits for good, and would gain the workload nothing that it is owed.
 	if p.beyondLimits() > 0 {
 		plan.Pending = a.unmatched(d, plan.Pending)
@@ -82,41 +99,25 @@ func (a *arbiter) stillSound(p *pool, d *v1.Departure, leaving []*cluster.Node) 
 
 // replan looks for room for the pods on nodes that are up. An action's replacements are its own,
 // so other actions that have not begun to drain have no claim on them.
-func (a *arbiter) replan(d *v1.Departure, leaving []*cluster.Node) scheduler.Plan {
+func (r *Rechecker) replan(d *v1.Departure, leaving []*cluster.Node) scheduler.Plan {
+	a := r.arbiter
+	ours := func(n *cluster.Node) bool { return slices.Contains(leaving, n) }
 	if len(d.Replacements) > 0 {
 		tentative := func(n *cluster.Node) bool { return n.Claim != nil && n.Claim.Status.Departure.Tentative() }
 		foreign := func(n *cluster.Node) bool { return n.Claim == nil || !slices.Contains(d.Replacements, n.Claim.Name) }
-		if plan := a.simulateAfresh(leaving, strangers(a.snapshot.Pending, leaving), tentative, foreign); plan.Complete() {
+		pending, before := strangers(a.snapshot.Pending, leaving), r.undecided
+		switch {
+		case len(pending) > 0 || !d.Tentative():
+			before = a.rewind(pending, func(n *cluster.Node) bool { return ours(n) || tentative(n) })
+		case before == nil:
+			before = a.rewind(nil, tentative)
+			r.undecided = before
+		}
+		if plan := before.remove(leaving, foreign); plan.Complete() {
 			return plan
 		}
 	}
-	return a.simulateAfresh(leaving, a.snapshot.Pending, func(*cluster.Node) bool { return false }, nil)
-}
-
-// simulateAfresh plans the removal of nodes as if they, and the others that undo accepts, had not
-// been chosen yet. A scheduler takes it for granted that the pods of leaving nodes get new ones.
-func (a *arbiter) simulateAfresh(leaving []*cluster.Node, pending []*cluster.Pod, undo, avoid func(*cluster.Node) bool) scheduler.Plan {
-	before := *a.snapshot
-	before.Nodes, before.Pending = slices.Clone(before.Nodes), pending
-	// With nothing to launch, no pod holds out for a preference that only a new node would meet.
-	before.Pools = make([]*cluster.Pool, len(a.pools))
-	for i, p := range a.pools {
-		idle := *p.Pool
-		idle.BackedOff, before.Pools[i] = "only nodes that are up count", &idle
-	}
-	request := scheduler.Request{NoLaunch: true, Avoid: avoid}
-	for i, n := range a.snapshot.Nodes {
-		ours := slices.Contains(leaving, n)
-		if !ours && !undo(n) {
-			continue
-		}
-		node, claim := *n, *n.Claim
-		node.Claim, claim.Status.Departure = &claim, nil
-		if before.Nodes[i] = &node; ours {
-			request.Remove = append(request.Remove, &node)
-		}
-	}
-	return scheduler.New(&before, a.now).Simulate(request)
+	return a.rewind(a.snapshot.Pending, ours).remove(leaving, nil)
 }
 
 // stillSaves compares the nodes with what EC2 launched in their place.

@@ -58,7 +58,7 @@ func TestRecheck(t *testing.T) {
 				tc.edit(f, old)
 			}
 			s := f.Snapshot()
-			blocker := Recheck(s, []*cluster.Node{s.Node("old")}, f.now)
+			blocker := NewRechecker(s, f.now).Recheck([]*cluster.Node{s.Node("old")})
 			if tc.want == "" {
 				assert.Nil(t, blocker)
 				return
@@ -75,8 +75,8 @@ func TestRecheckUnderAShrunkBudgetLetsTheFirstActionGo(t *testing.T) {
 	f.depart(v1.ReasonEmpty, v1.PhaseReplacing, f.node("a", "S"))
 	f.depart(v1.ReasonEmpty, v1.PhaseReplacing, f.node("b", "S"))
 	s := f.Snapshot()
-	assert.Nil(t, Recheck(s, s.Nodes[:1], f.now))
-	assert.NotNil(t, Recheck(s, s.Nodes[1:], f.now))
+	assert.Nil(t, NewRechecker(s, f.now).Recheck(s.Nodes[:1]))
+	assert.NotNil(t, NewRechecker(s, f.now).Recheck(s.Nodes[1:]))
 }
 
 func TestRecheckDoesNotHoldOutForWhatAnotherRevisionWouldOffer(t *testing.T) {
@@ -88,7 +88,7 @@ func TestRecheckDoesNotHoldOutForWhatAnotherRevisionWouldOffer(t *testing.T) {
 			f.depart(v1.ReasonDrifted, v1.PhaseReplacing, old)
 			old.Claim.Status.Departure.Replacements = replacements
 			s := f.Snapshot()
-			assert.Nil(t, Recheck(s, []*cluster.Node{s.Node("old")}, f.now))
+			assert.Nil(t, NewRechecker(s, f.now).Recheck([]*cluster.Node{s.Node("old")}))
 		})
 	}
 }
@@ -103,10 +103,10 @@ func TestRecheckKeepsMinNodesAndHeadroom(t *testing.T) {
 			edit(&f.pool.Spec)
 			f.depart(v1.ReasonEmpty, v1.PhaseReplacing, f.node("idle", "S"))
 			s := f.Snapshot()
-			assert.NotNil(t, Recheck(s, s.Nodes, f.now))
+			assert.NotNil(t, NewRechecker(s, f.now).Recheck(s.Nodes))
 			f.node("other", "S")
 			s = f.Snapshot()
-			assert.Nil(t, Recheck(s, s.Nodes[:1], f.now))
+			assert.Nil(t, NewRechecker(s, f.now).Recheck(s.Nodes[:1]))
 		})
 	}
 }
@@ -117,7 +117,7 @@ func TestRecheckSparesAPodThatHasJustArrived(t *testing.T) {
 	f.node("b", "M")
 	recheck := func() *v1.Blocker {
 		s := f.Snapshot()
-		return Recheck(s, []*cluster.Node{s.Node("a")}, f.now.Add(time.Minute))
+		return NewRechecker(s, f.now.Add(time.Minute)).Recheck([]*cluster.Node{s.Node("a")})
 	}
 	assert.Nil(t, recheck())
 	pod.Status.StartTime.Time = f.now.Add(30 * time.Second)
@@ -141,7 +141,26 @@ func TestRecheckAtALimitLetsATwinStandInForAPod(t *testing.T) {
 			old.Claim.Status.Departure.Replacements = []string{"heir"}
 			f.node("heir", "M", ct.Pods(tc.taker, 1, "3")...)
 			s := f.Snapshot()
-			assert.Equal(t, tc.goes, Recheck(s, []*cluster.Node{s.Node("old")}, f.now) == nil)
+			assert.Equal(t, tc.goes, NewRechecker(s, f.now).Recheck([]*cluster.Node{s.Node("old")}) == nil)
 		})
+	}
+}
+
+func TestOneRecheckLeavesNoTraceInTheNext(t *testing.T) {
+	f := newFixture(t)
+	f.rules.Budgets = []v1.Budget{{Nodes: "100%"}}
+	for name, heirType := range map[string]string{"fits": "M", "cramped": "S"} {
+		old := f.node(name, "M", ct.Pod(name, "3"))
+		f.node(name+"-heir", heirType)
+		f.depart(v1.ReasonDrifted, v1.PhaseReplacing, old)
+		old.Claim.Status.Departure.Replacements = []string{name + "-heir"}
+	}
+	s := f.Snapshot()
+	r := NewRechecker(s, f.now)
+	for range 2 {
+		assert.Nil(t, r.Recheck([]*cluster.Node{s.Node("fits")}))
+		blocker := r.Recheck([]*cluster.Node{s.Node("cramped")})
+		require.NotNil(t, blocker)
+		assert.Equal(t, HeldByNoRoom, blocker.Reason)
 	}
 }

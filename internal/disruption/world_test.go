@@ -208,10 +208,10 @@ func (w *world) handOver() bool {
 			actions[d.Action] = append(actions[d.Action], n)
 		}
 	}
-	changed := len(steering.Reservations) > 0
+	changed, rechecker := len(steering.Reservations) > 0, NewRechecker(s, w.now)
 	for _, id := range slices.Sorted(maps.Keys(actions)) {
 		if nodes := actions[id]; nodes[0].Claim.Status.Departure.Tentative() {
-			w.commit(s, nodes)
+			w.commit(s, nodes, rechecker.Recheck(nodes))
 			changed = true
 			continue
 		}
@@ -224,8 +224,7 @@ func (w *world) handOver() bool {
 	return changed
 }
 
-func (w *world) commit(s *cluster.Snapshot, nodes []*cluster.Node) {
-	blocker := Recheck(s, nodes, w.now)
+func (w *world) commit(s *cluster.Snapshot, nodes []*cluster.Node, blocker *v1.Blocker) {
 	if blocker == nil {
 		w.onDrain(s, nodes)
 	} else {

@@ -175,7 +175,7 @@ func (s *stepper) commitMove(m Move) (waiting, obstacle string) {
 		if s.pool.RolloutPaused() {
 			return "", "the pool's rollouts are paused"
 		}
-		if blocker := disruption.Recheck(s.seen, []*cluster.Node{n}, s.Now); blocker != nil {
+		if blocker := disruption.NewRechecker(s.seen, s.Now).Recheck([]*cluster.Node{n}); blocker != nil {
 			return "", blocker.Message
 		}
 		s.Delete = append(s.Delete, *c)
