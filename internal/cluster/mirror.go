@@ -1,8 +1,6 @@
 package cluster
 
 import (
-	"slices"
-	"strings"
 	"sync"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -47,21 +45,6 @@ type Mirror struct {
 	// declared outlives the nodes that it was learned from, or a wrong prediction would be launched again and again.
 	declared map[string]map[string][]string
 	removed  removals
-}
-
-// podList is sorted by key. Snapshots share its array, so the first change after one copies it.
-type podList struct {
-	pods   []*Pod
-	shared bool
-}
-
-// open returns where the key is or belongs, in an array that may be changed.
-func (l *podList) open(key string) int {
-	if l.shared {
-		l.pods, l.shared = slices.Clone(l.pods), false
-	}
-	at, _ := slices.BinarySearchFunc(l.pods, key, func(p *Pod, key string) int { return strings.Compare(p.key, key) })
-	return at
 }
 
 // TypesFunc returns the instance types that a revision's class can launch. It must not call the Mirror.
@@ -139,8 +122,7 @@ func (m *Mirror) applyPod(pod *corev1.Pod, remove bool) {
 		delete(m.pods, key)
 		m.joined.touch(m.joined.byNode, old.Spec.NodeName)
 		list := m.podsOn[old.Spec.NodeName]
-		at := list.open(key)
-		if list.pods = slices.Delete(list.pods, at, at+1); len(list.pods) == 0 {
+		if list.remove(key); list.size == 0 {
 			delete(m.podsOn, old.Spec.NodeName)
 		}
 	}
@@ -154,8 +136,9 @@ func (m *Mirror) applyPod(pod *corev1.Pod, remove bool) {
 		m.podsOn[pod.Spec.NodeName] = list
 	}
 	m.joined.touch(m.joined.byNode, pod.Spec.NodeName)
-	p, at := NewPod(pod), list.open(key)
-	m.pods[key], list.pods = p, slices.Insert(list.pods, at, p)
+	p := NewPod(pod)
+	m.pods[key] = p
+	list.add(p)
 }
 
 func (m *Mirror) podsOf(node string) []*Pod {
@@ -163,8 +146,7 @@ func (m *Mirror) podsOf(node string) []*Pod {
 	if list == nil {
 		return nil
 	}
-	list.shared = true
-	return slices.Clip(list.pods)
+	return list.read()
 }
 
 // Pending returns the pods that have no node, for much less than a snapshot costs.
