@@ -3,8 +3,8 @@ kind: NodePool
 metadata:
   annotations:
     tenon.sh/owner: terraform
-    tenon.sh/rollout-restart: "2026-12-25T11:54:33Z"
-  creationTimestamp: "2026-12-25T11:54:32Z"
+    tenon.sh/rollout-restart: "2026-12-25T19:34:47Z"
+  creationTimestamp: "2026-12-25T19:34:46Z"
   finalizers:
   - tenon.sh/termination
   generation: 1
@@ -58,18 +58,18 @@ spec:
         value: storage
 status:
   bakedImages:
-  - bakedAt: "2026-12-25T11:54:35Z"
+  - bakedAt: "2026-12-25T19:34:49Z"
     id: ami-052887074aeb93c5f
     release: al2023@v20261101
   blocked: 0
   conditions:
-  - lastTransitionTime: "2026-12-25T11:54:32Z"
+  - lastTransitionTime: "2026-12-25T19:34:46Z"
     message: Nodes can be launched
     observedGeneration: 1
     reason: CanLaunch
     status: "True"
     type: Ready
-  - lastTransitionTime: "2026-12-25T11:54:36Z"
+  - lastTransitionTime: "2026-12-25T19:34:50Z"
     message: Every node matches the declaration
     observedGeneration: 1
     reason: Complete
@@ -79,13 +79,13 @@ status:
   drifted: 0
   history:
   - change: restart changed
-    endedAt: "2026-12-25T11:54:36Z"
+    endedAt: "2026-12-25T19:34:50Z"
     nodes: 2
     outcome: Complete
-    revision: stored-e4265ede1e
-    startedAt: "2026-12-25T11:54:34Z"
+    revision: stored-e142699417
+    startedAt: "2026-12-25T19:34:48Z"
   launchRevisions:
-  - stored-e4265ede1e
+  - stored-e142699417
   nodeClassObservedGeneration: 1
   nodes: 2
   observedGeneration: 1
@@ -98,10 +98,10 @@ status:
     pods: "40"
   rollout:
     handled:
-      restart: "2026-12-25T11:54:33Z"
+      restart: "2026-12-25T19:34:47Z"
     phase: Complete
-    stableRevision: stored-e4265ede1e
-    targetRevision: stored-e4265ede1e
+    stableRevision: stored-e142699417
+    targetRevision: stored-e142699417
   upToDate: 2
 ---
 apiVersion: tenon.sh/v1
@@ -109,7 +109,7 @@ kind: EC2NodeClass
 metadata:
   annotations:
     tenon.sh/owner: terraform
-  creationTimestamp: "2026-12-25T11:54:32Z"
+  creationTimestamp: "2026-12-25T19:34:46Z"
   finalizers:
   - tenon.sh/termination
   generation: 1
@@ -144,31 +144,31 @@ spec:
 status:
   blocked: 0
   conditions:
-  - lastTransitionTime: "2026-12-25T11:54:32Z"
+  - lastTransitionTime: "2026-12-25T19:34:46Z"
     message: ""
     observedGeneration: 1
     reason: Resolved
     status: "True"
     type: Resolved
-  - lastTransitionTime: "2026-12-25T11:54:32Z"
+  - lastTransitionTime: "2026-12-25T19:34:46Z"
     message: ""
     observedGeneration: 1
     reason: Resolved
     status: "True"
     type: Ready
-  - lastTransitionTime: "2026-12-25T11:54:36Z"
+  - lastTransitionTime: "2026-12-25T19:34:50Z"
     message: Every node matches the declaration
     observedGeneration: 1
     reason: Complete
     status: "True"
     type: RolledOut
-  - lastTransitionTime: "2026-12-25T11:54:32Z"
+  - lastTransitionTime: "2026-12-25T19:34:46Z"
     message: ""
     observedGeneration: 1
     reason: Settled
     status: "False"
     type: Stalled
-  - lastTransitionTime: "2026-12-25T11:54:36Z"
+  - lastTransitionTime: "2026-12-25T19:34:50Z"
     message: ""
     observedGeneration: 1
     reason: Settled
@@ -229,11 +229,11 @@ status:
       selectedBy: al2023@v20261101
       variant: nvidia
     cluster:
-      certificateAuthority: LS0tLS1CRUdJTiBDRVJUSUZJQ0FURS0tLS0tCk1JSUJzRENDQVZXZ0F3SUJBZ0lVTUVnNGo3amppZm82ZTRMMlI5b3hBeWh4ZnZvd0NnWUlLb1pJemowRUF3SXcKR0RFV01CUUdBMVVFQXhNTmRHVnViMjR0YzJGdVpHSnZlREFlRncweU5qRXlNalV4TURVME1qUmFGdzB5TnpFeQpNalV4TVRVME1qUmFNQmd4RmpBVUJnTlZCQU1URFhSbGJtOXVMWE5oYm1SaWIzZ3dXVEFUQmdjcWhrak9QUUlCCkJnZ3Foa2pPUFFNQkJ3TkNBQVJCMno5YU9pZklMcEZabnVXWWExQnAyWXR2cFphOEtnbnN5MjdublhKaEZ3VDMKU1E0T2hEbndCMjNFL2tpcnZXOElaU3N3bWdlQytZdU1VN3B5N3JndG8zMHdlekFPQmdOVkhROEJBZjhFQkFNQwpBb1F3SFFZRFZSMGxCQll3RkFZSUt3WUJCUVVIQXdFR0NDc0dBUVVGQndNQ01BOEdBMVVkRXdFQi93UUZNQU1CCkFmOHdIUVlEVlIwT0JCWUVGRXFxcmcyRHdXd0ZkVTY5SDVXVTN2U2ZUSzZPTUJvR0ExVWRFUVFUTUJHQ0NXeHYKWTJGc2FHOXpkSWNFZndBQUFUQUtCZ2dxaGtqT1BRUURBZ05KQURCR0FpRUFsYytjZmFoeWFCR3VKTTdReXhSOQpuNWI1REhCeVVINGJNSE14anJicHJaQUNJUUNRcXFBbzZSa2FNdzdka3B5U3FkRk5LU0lvOEI1NXNiTlJ3SzJMCnZibXorUT09Ci0tLS0tRU5EIENFUlRJRklDQVRFLS0tLS0K
-      endpoint: https://127.0.0.1:43989
+      certificateAuthority: LS0tLS1CRUdJTiBDRVJUSUZJQ0FURS0tLS0tCk1JSUJyekNDQVZXZ0F3SUJBZ0lVUWpQYi9pZ0RBem9TWmIxcTZlam11cjdRd0Rnd0NnWUlLb1pJemowRUF3SXcKR0RFV01CUUdBMVVFQXhNTmRHVnViMjR0YzJGdVpHSnZlREFlRncweU5qRXlNalV4T0RNME5EQmFGdzB5TnpFeQpNalV4T1RNME5EQmFNQmd4RmpBVUJnTlZCQU1URFhSbGJtOXVMWE5oYm1SaWIzZ3dXVEFUQmdjcWhrak9QUUlCCkJnZ3Foa2pPUFFNQkJ3TkNBQVFMaHdlY3dCZDhTaDdrV2c4aUcvM3lHZ2xzbWc5MDRvQzI4QWpmWVZkdXVuTjYKRzhwMzBkRFRSQzh6Tm5DWkJwTUpvUTdpeHhaZDk0L2ZRUXVaQzB6aW8zMHdlekFPQmdOVkhROEJBZjhFQkFNQwpBb1F3SFFZRFZSMGxCQll3RkFZSUt3WUJCUVVIQXdFR0NDc0dBUVVGQndNQ01BOEdBMVVkRXdFQi93UUZNQU1CCkFmOHdIUVlEVlIwT0JCWUVGQlZ6bzF5c0gxZmJ4VmNrK2d4ejIzMCtJU2kvTUJvR0ExVWRFUVFUTUJHQ0NXeHYKWTJGc2FHOXpkSWNFZndBQUFUQUtCZ2dxaGtqT1BRUURBZ05JQURCRkFpQko4VWx5Qk8xVHZsZklGZFM1dXFoMApzTGJwOXlTOE1pYUk4ODJmS2ZWR2V3SWhBTXZ3blo4djVmU1Zjc2VwTlRlOFJHMU9rRUJiaHNvbTR4b3pVc1BTCnkrWEgKLS0tLS1FTkQgQ0VSVElGSUNBVEUtLS0tLQo=
+      endpoint: https://127.0.0.1:39599
       name: sandbox
       serviceCIDR: 10.100.0.0/16
-    instanceProfile: tenon-stored-bf31c8ec0fad1aff6ba4
+    instanceProfile: tenon-stored-c16d33bbf0ec21f08987
     networking:
       reservedInterfaces: 1
     securityGroupIDs:
@@ -256,7 +256,7 @@ kind: ClusterSettings
 metadata:
   annotations:
     tenon.sh/owner: terraform
-  creationTimestamp: "2026-12-25T11:54:32Z"
+  creationTimestamp: "2026-12-25T19:34:46Z"
   generation: 1
   name: default
 spec:
@@ -271,12 +271,12 @@ spec:
     reservedInterfaces: 1
 status:
   conditions:
-  - lastTransitionTime: "2026-12-25T11:54:32Z"
+  - lastTransitionTime: "2026-12-25T19:34:46Z"
     message: ""
     reason: Valid
     status: "True"
     type: Ready
-  - lastTransitionTime: "2026-12-25T11:54:33Z"
+  - lastTransitionTime: "2026-12-25T19:34:47Z"
     message: ""
     reason: Receiving
     status: "True"
@@ -286,11 +286,11 @@ status:
 apiVersion: tenon.sh/v1
 kind: NodePoolRevision
 metadata:
-  creationTimestamp: "2026-12-25T11:54:32Z"
+  creationTimestamp: "2026-12-25T19:34:46Z"
   generation: 1
   labels:
     tenon.sh/nodepool: stored
-  name: stored-e4265ede1e
+  name: stored-e142699417
 spec:
   class:
     amiSelectorTerms:
@@ -369,11 +369,11 @@ spec:
       selectedBy: al2023@v20261101
       variant: nvidia
     cluster:
-      certificateAuthority: LS0tLS1CRUdJTiBDRVJUSUZJQ0FURS0tLS0tCk1JSUJzRENDQVZXZ0F3SUJBZ0lVTUVnNGo3amppZm82ZTRMMlI5b3hBeWh4ZnZvd0NnWUlLb1pJemowRUF3SXcKR0RFV01CUUdBMVVFQXhNTmRHVnViMjR0YzJGdVpHSnZlREFlRncweU5qRXlNalV4TURVME1qUmFGdzB5TnpFeQpNalV4TVRVME1qUmFNQmd4RmpBVUJnTlZCQU1URFhSbGJtOXVMWE5oYm1SaWIzZ3dXVEFUQmdjcWhrak9QUUlCCkJnZ3Foa2pPUFFNQkJ3TkNBQVJCMno5YU9pZklMcEZabnVXWWExQnAyWXR2cFphOEtnbnN5MjdublhKaEZ3VDMKU1E0T2hEbndCMjNFL2tpcnZXOElaU3N3bWdlQytZdU1VN3B5N3JndG8zMHdlekFPQmdOVkhROEJBZjhFQkFNQwpBb1F3SFFZRFZSMGxCQll3RkFZSUt3WUJCUVVIQXdFR0NDc0dBUVVGQndNQ01BOEdBMVVkRXdFQi93UUZNQU1CCkFmOHdIUVlEVlIwT0JCWUVGRXFxcmcyRHdXd0ZkVTY5SDVXVTN2U2ZUSzZPTUJvR0ExVWRFUVFUTUJHQ0NXeHYKWTJGc2FHOXpkSWNFZndBQUFUQUtCZ2dxaGtqT1BRUURBZ05KQURCR0FpRUFsYytjZmFoeWFCR3VKTTdReXhSOQpuNWI1REhCeVVINGJNSE14anJicHJaQUNJUUNRcXFBbzZSa2FNdzdka3B5U3FkRk5LU0lvOEI1NXNiTlJ3SzJMCnZibXorUT09Ci0tLS0tRU5EIENFUlRJRklDQVRFLS0tLS0K
-      endpoint: https://127.0.0.1:43989
+      certificateAuthority: LS0tLS1CRUdJTiBDRVJUSUZJQ0FURS0tLS0tCk1JSUJyekNDQVZXZ0F3SUJBZ0lVUWpQYi9pZ0RBem9TWmIxcTZlam11cjdRd0Rnd0NnWUlLb1pJemowRUF3SXcKR0RFV01CUUdBMVVFQXhNTmRHVnViMjR0YzJGdVpHSnZlREFlRncweU5qRXlNalV4T0RNME5EQmFGdzB5TnpFeQpNalV4T1RNME5EQmFNQmd4RmpBVUJnTlZCQU1URFhSbGJtOXVMWE5oYm1SaWIzZ3dXVEFUQmdjcWhrak9QUUlCCkJnZ3Foa2pPUFFNQkJ3TkNBQVFMaHdlY3dCZDhTaDdrV2c4aUcvM3lHZ2xzbWc5MDRvQzI4QWpmWVZkdXVuTjYKRzhwMzBkRFRSQzh6Tm5DWkJwTUpvUTdpeHhaZDk0L2ZRUXVaQzB6aW8zMHdlekFPQmdOVkhROEJBZjhFQkFNQwpBb1F3SFFZRFZSMGxCQll3RkFZSUt3WUJCUVVIQXdFR0NDc0dBUVVGQndNQ01BOEdBMVVkRXdFQi93UUZNQU1CCkFmOHdIUVlEVlIwT0JCWUVGQlZ6bzF5c0gxZmJ4VmNrK2d4ejIzMCtJU2kvTUJvR0ExVWRFUVFUTUJHQ0NXeHYKWTJGc2FHOXpkSWNFZndBQUFUQUtCZ2dxaGtqT1BRUURBZ05JQURCRkFpQko4VWx5Qk8xVHZsZklGZFM1dXFoMApzTGJwOXlTOE1pYUk4ODJmS2ZWR2V3SWhBTXZ3blo4djVmU1Zjc2VwTlRlOFJHMU9rRUJiaHNvbTR4b3pVc1BTCnkrWEgKLS0tLS1FTkQgQ0VSVElGSUNBVEUtLS0tLQo=
+      endpoint: https://127.0.0.1:39599
       name: sandbox
       serviceCIDR: 10.100.0.0/16
-    instanceProfile: tenon-stored-bf31c8ec0fad1aff6ba4
+    instanceProfile: tenon-stored-c16d33bbf0ec21f08987
     networking:
       reservedInterfaces: 1
     securityGroupIDs:
@@ -416,13 +416,13 @@ spec:
 apiVersion: tenon.sh/v1
 kind: NodeClaim
 metadata:
-  creationTimestamp: "2026-12-25T11:54:35Z"
+  creationTimestamp: "2026-12-25T19:34:48Z"
   finalizers:
   - tenon.sh/termination
   generation: 1
   labels:
     tenon.sh/nodepool: stored
-  name: stored-cq25vctc
+  name: stored-ttqw8cpw
 spec:
   capacityTypes:
   - on-demand
@@ -430,104 +430,23 @@ spec:
   - m5.large
   nodePool: stored
   replaces:
-  - stored-tbvxss4t
-  revision: stored-e4265ede1e
-  zones:
-  - us-east-1b
-status:
-  conditions:
-  - lastTransitionTime: "2026-12-25T11:54:35Z"
-    message: i-06a4084a83146317d, on-demand m5.large in us-east-1b
-    reason: Launched
-    status: "True"
-    type: Launched
-  - lastTransitionTime: "2026-12-25T11:54:35Z"
-    message: ""
-    reason: Registered
-    status: "True"
-    type: Registered
-  - lastTransitionTime: "2026-12-25T11:54:35Z"
-    message: ""
-    reason: Initialized
-    status: "True"
-    type: Initialized
-  instance:
-    allocatable:
-      cpu: 1830m
-      ephemeral-storage: "95551679124"
-      memory: 7258048Ki
-      pods: "20"
-    capacity:
-      cpu: "2"
-      ephemeral-storage: 104845292Ki
-      memory: 7948224Ki
-      pods: "20"
-    capacityType: on-demand
-    id: i-06a4084a83146317d
-    imageID: ami-052887074aeb93c5f
-    labels:
-      karpenter.k8s.aws/instance-capability-flex: "false"
-      karpenter.k8s.aws/instance-category: m
-      karpenter.k8s.aws/instance-cpu: "2"
-      karpenter.k8s.aws/instance-cpu-manufacturer: intel
-      karpenter.k8s.aws/instance-cpu-sustained-clock-speed-mhz: "3100"
-      karpenter.k8s.aws/instance-ebs-bandwidth: "4750"
-      karpenter.k8s.aws/instance-encryption-in-transit-supported: "false"
-      karpenter.k8s.aws/instance-family: m5
-      karpenter.k8s.aws/instance-generation: "5"
-      karpenter.k8s.aws/instance-hypervisor: nitro
-      karpenter.k8s.aws/instance-memory: "8192"
-      karpenter.k8s.aws/instance-network-bandwidth: "750"
-      karpenter.k8s.aws/instance-size: large
-      karpenter.k8s.aws/instance-tenancy: default
-      karpenter.sh/capacity-type: on-demand
-      kubernetes.io/arch: amd64
-      kubernetes.io/os: linux
-      node.kubernetes.io/instance-type: m5.large
-      topology.k8s.aws/zone-id: use1-az1
-      topology.kubernetes.io/region: us-east-1
-      topology.kubernetes.io/zone: us-east-1b
-    launchedAt: "2026-12-25T11:54:35Z"
-    pricePerHour: "0.096"
-    subnetID: subnet-02a692b464bab35fb
-    type: m5.large
-    zone: us-east-1b
-  nodeName: ip-10-0-16-5.ec2.internal
----
-apiVersion: tenon.sh/v1
-kind: NodeClaim
-metadata:
-  creationTimestamp: "2026-12-25T11:54:34Z"
-  finalizers:
-  - tenon.sh/termination
-  generation: 1
-  labels:
-    tenon.sh/nodepool: stored
-  name: stored-qrn49g8q
-spec:
-  capacityTypes:
-  - on-demand
-  instanceTypes:
-  - m5.large
-  nodePool: stored
-  replaces:
-  - stored-84bfm26n
-  revision: stored-e4265ede1e
+  - stored-tv72gxsb
+  revision: stored-e142699417
   zones:
   - us-east-1a
 status:
   conditions:
-  - lastTransitionTime: "2026-12-25T11:54:34Z"
+  - lastTransitionTime: "2026-12-25T19:34:48Z"
     message: i-06bdff9bd076ea6d5, on-demand m5.large in us-east-1a
     reason: Launched
     status: "True"
     type: Launched
-  - lastTransitionTime: "2026-12-25T11:54:34Z"
+  - lastTransitionTime: "2026-12-25T19:34:48Z"
     message: ""
     reason: Registered
     status: "True"
     type: Registered
-  - lastTransitionTime: "2026-12-25T11:54:34Z"
+  - lastTransitionTime: "2026-12-25T19:34:48Z"
     message: ""
     reason: Initialized
     status: "True"
@@ -568,19 +487,100 @@ status:
       topology.k8s.aws/zone-id: use1-az6
       topology.kubernetes.io/region: us-east-1
       topology.kubernetes.io/zone: us-east-1a
-    launchedAt: "2026-12-25T11:54:34Z"
+    launchedAt: "2026-12-25T19:34:48Z"
     pricePerHour: "0.096"
     subnetID: subnet-064aef123a2ccf0fe
     type: m5.large
     zone: us-east-1a
   nodeName: ip-10-0-0-5.ec2.internal
 ---
+apiVersion: tenon.sh/v1
+kind: NodeClaim
+metadata:
+  creationTimestamp: "2026-12-25T19:34:49Z"
+  finalizers:
+  - tenon.sh/termination
+  generation: 1
+  labels:
+    tenon.sh/nodepool: stored
+  name: stored-zppzvwxm
+spec:
+  capacityTypes:
+  - on-demand
+  instanceTypes:
+  - m5.large
+  nodePool: stored
+  replaces:
+  - stored-7b64pccl
+  revision: stored-e142699417
+  zones:
+  - us-east-1b
+status:
+  conditions:
+  - lastTransitionTime: "2026-12-25T19:34:49Z"
+    message: i-06a4084a83146317d, on-demand m5.large in us-east-1b
+    reason: Launched
+    status: "True"
+    type: Launched
+  - lastTransitionTime: "2026-12-25T19:34:49Z"
+    message: ""
+    reason: Registered
+    status: "True"
+    type: Registered
+  - lastTransitionTime: "2026-12-25T19:34:49Z"
+    message: ""
+    reason: Initialized
+    status: "True"
+    type: Initialized
+  instance:
+    allocatable:
+      cpu: 1830m
+      ephemeral-storage: "95551679124"
+      memory: 7258048Ki
+      pods: "20"
+    capacity:
+      cpu: "2"
+      ephemeral-storage: 104845292Ki
+      memory: 7948224Ki
+      pods: "20"
+    capacityType: on-demand
+    id: i-06a4084a83146317d
+    imageID: ami-052887074aeb93c5f
+    labels:
+      karpenter.k8s.aws/instance-capability-flex: "false"
+      karpenter.k8s.aws/instance-category: m
+      karpenter.k8s.aws/instance-cpu: "2"
+      karpenter.k8s.aws/instance-cpu-manufacturer: intel
+      karpenter.k8s.aws/instance-cpu-sustained-clock-speed-mhz: "3100"
+      karpenter.k8s.aws/instance-ebs-bandwidth: "4750"
+      karpenter.k8s.aws/instance-encryption-in-transit-supported: "false"
+      karpenter.k8s.aws/instance-family: m5
+      karpenter.k8s.aws/instance-generation: "5"
+      karpenter.k8s.aws/instance-hypervisor: nitro
+      karpenter.k8s.aws/instance-memory: "8192"
+      karpenter.k8s.aws/instance-network-bandwidth: "750"
+      karpenter.k8s.aws/instance-size: large
+      karpenter.k8s.aws/instance-tenancy: default
+      karpenter.sh/capacity-type: on-demand
+      kubernetes.io/arch: amd64
+      kubernetes.io/os: linux
+      node.kubernetes.io/instance-type: m5.large
+      topology.k8s.aws/zone-id: use1-az1
+      topology.kubernetes.io/region: us-east-1
+      topology.kubernetes.io/zone: us-east-1b
+    launchedAt: "2026-12-25T19:34:49Z"
+    pricePerHour: "0.096"
+    subnetID: subnet-02a692b464bab35fb
+    type: m5.large
+    zone: us-east-1b
+  nodeName: ip-10-0-16-5.ec2.internal
+---
 apiVersion: v1
 kind: Node
 metadata:
   annotations:
     owner: storage
-  creationTimestamp: "2026-12-25T11:54:34Z"
+  creationTimestamp: "2026-12-25T19:34:48Z"
   finalizers:
   - tenon.sh/termination
   labels:
@@ -640,8 +640,8 @@ status:
     memory: 7948224Ki
     pods: "20"
   conditions:
-  - lastHeartbeatTime: "2026-12-25T11:54:34Z"
-    lastTransitionTime: "2026-12-25T11:54:34Z"
+  - lastHeartbeatTime: "2026-12-25T19:34:48Z"
+    lastTransitionTime: "2026-12-25T19:34:48Z"
     message: The kubelet is ready.
     reason: KubeletReady
     status: "True"
@@ -666,7 +666,7 @@ kind: Node
 metadata:
   annotations:
     owner: storage
-  creationTimestamp: "2026-12-25T11:54:35Z"
+  creationTimestamp: "2026-12-25T19:34:49Z"
   finalizers:
   - tenon.sh/termination
   labels:
@@ -726,8 +726,8 @@ status:
     memory: 7948224Ki
     pods: "20"
   conditions:
-  - lastHeartbeatTime: "2026-12-25T11:54:35Z"
-    lastTransitionTime: "2026-12-25T11:54:35Z"
+  - lastHeartbeatTime: "2026-12-25T19:34:49Z"
+    lastTransitionTime: "2026-12-25T19:34:49Z"
     message: The kubelet is ready.
     reason: KubeletReady
     status: "True"
@@ -755,22 +755,22 @@ data:
 immutable: true
 kind: ConfigMap
 metadata:
-  creationTimestamp: "2026-12-25T11:54:29Z"
+  creationTimestamp: "2026-12-25T19:34:44Z"
   name: tenon-cluster
   namespace: kube-system
 ---
 apiVersion: v1
 data:
-  ledger.json: '{"starts":[{"at":"2026-12-25T11:54:34.158463602Z","pool":"stored","reason":"Drifted","claim":"stored-84bfm26n","nodes":1},{"at":"2026-12-25T11:54:35.198936715Z","pool":"stored","reason":"Drifted","claim":"stored-tbvxss4t","nodes":1}],"turns":["stored/Drifted"],"spare":{"stored":{"at":"0001-01-01T00:00:00Z","demand":[0,0],"kept":[0,0]}}}'
+  ledger.json: '{"starts":[{"at":"2026-12-25T19:34:48.091153762Z","pool":"stored","reason":"Drifted","claim":"stored-tv72gxsb","nodes":1},{"at":"2026-12-25T19:34:49.153606657Z","pool":"stored","reason":"Drifted","claim":"stored-7b64pccl","nodes":1}],"turns":["stored/Drifted"],"spare":{"stored":{"at":"0001-01-01T00:00:00Z","demand":[0,0],"kept":[0,0]}}}'
 kind: ConfigMap
 metadata:
-  creationTimestamp: "2026-12-25T11:54:32Z"
+  creationTimestamp: "2026-12-25T19:34:46Z"
   name: tenon-disruptions
   namespace: kube-system
 ---
 apiVersion: v1
 kind: ConfigMap
 metadata:
-  creationTimestamp: "2026-12-25T11:54:32Z"
+  creationTimestamp: "2026-12-25T19:34:46Z"
   name: tenon-launches
   namespace: kube-system
