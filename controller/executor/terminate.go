@@ -158,7 +158,7 @@ func (p *pass) release(ctx context.Context, n *cluster.Node) error {
 		if err := RemoveNode(ctx, p.Term, n.Node); err != nil {
 			return err
 		}
-		for _, pod := range leftBehind(n) {
+		for _, pod := range podsToRemove(n) {
 			if err := remove(ctx, p.Term, pod.Pod, client.GracePeriodSeconds(0)); err != nil {
 				return err
 			}
@@ -174,8 +174,10 @@ func (p *pass) release(ctx context.Context, n *cluster.Node) error {
 	return nil
 }
 
-// leftBehind returns the pods to remove with their Node. Kubernetes would collect them a minute later, and until
-// then no StatefulSet replaces its own. A Deployment has replaced those that are stopping, so they can wait.
-func leftBehind(n *cluster.Node) []*cluster.Pod {
-	return slices.DeleteFunc(slices.Clone(n.Pods), func(p *cluster.Pod) bool { return p.Terminating() && p.Workload().Kind == "Deployment" })
+// podsToRemove returns the pods that go with their Node. Kubernetes would collect them a minute later, and until then
+// no StatefulSet replaces its own and no volume is freed. A Deployment's other pods can wait once they are stopping.
+func podsToRemove(n *cluster.Node) []*cluster.Pod {
+	return slices.DeleteFunc(slices.Clone(n.Pods), func(p *cluster.Pod) bool {
+		return p.Terminating() && len(p.Claims) == 0 && p.Workload().Kind == "Deployment"
+	})
 }

@@ -18,10 +18,14 @@ func TestOnlyPodsThatAreReplacedAlreadyAreLeftToKubernetes(t *testing.T) {
 		ct.OwnedBy("ReplicaSet")(p)
 		p.OwnerReferences[0].Name, p.Labels[appsv1.DefaultDeploymentUniqueLabelKey] = "web-abc", "abc"
 	}
+	withVolume := func(p *corev1.Pod) {
+		p.Spec.Volumes = []corev1.Volume{{VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "data"}}}}
+	}
 	pods := []*cluster.Pod{
 		cluster.NewPod(ct.Pod("replaced", "1", deployed, stopping)),
 		cluster.NewPod(ct.Pod("running", "1", deployed)),
+		cluster.NewPod(ct.Pod("attached", "1", deployed, stopping, withVolume)),
 		cluster.NewPod(ct.Pod("db-0", "1", ct.OwnedBy("StatefulSet"), stopping)),
 	}
-	assert.Equal(t, pods[1:], leftBehind(&cluster.Node{Pods: pods}))
+	assert.Equal(t, pods[1:], podsToRemove(&cluster.Node{Pods: pods}))
 }
