@@ -131,6 +131,8 @@ func TestAProtectedInstanceSparesNoOthers(t *testing.T) {
 	protected := s.Instances(s.Name)[0].ID
 	require.NoError(t, s.AWS.EditInstance(protected, func(i *awssim.Instance) { i.Protected = true }))
 	s.grow(0)
+	// News of the claims can overtake news of the pool, and they would be replaced.
+	s.WaitFor(s.pool, "the controller to see the edit", func() bool { return s.pool.Judged(nil) })
 	for _, claim := range s.Claims(s.Name) {
 		s.Delete(&claim)
 	}
