@@ -2,6 +2,7 @@ package disruption
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -83,6 +84,38 @@ func TestMinNodesAreReplacedEvenWhenEmpty(t *testing.T) {
 	f.pool.Spec.MinNodes = 1
 	f.drift(nil, f.node("idle", "S"))
 	assert.Len(t, f.only().Replacements, 1)
+}
+
+func TestReplacementsKeepMinNodesSpreadOverZones(t *testing.T) {
+	for name, tc := range map[string]struct {
+		minNodes      int32
+		drifted, tied int
+	}{
+		"the only node of a second zone":   {minNodes: 2, drifted: 1, tied: 1},
+		"all nodes of that zone at a time": {minNodes: 2, drifted: 2, tied: 1},
+		"one zone will do":                 {minNodes: 1, drifted: 1},
+		"no minNodes":                      {drifted: 2},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t)
+			f.pool.Spec.MinNodes = tc.minNodes
+			for i := range 3 {
+				f.node(fmt.Sprint("a", i), "S", ct.Pod(fmt.Sprint("api-", i), "1900m"))
+			}
+			for i := range tc.drifted {
+				f.drift(nil, f.Node(fmt.Sprint("b", i), f.pool, "S", ct.ZoneB, ct.Pod(fmt.Sprint("web-", i), "1900m")))
+			}
+			actions, tied := f.decide().Actions, 0
+			require.Len(t, actions, tc.drifted)
+			for _, action := range actions {
+				require.Len(t, action.Replacements, 1)
+				if !slices.Contains(action.Replacements[0].Zones, ct.ZoneA) {
+					tied++
+				}
+			}
+			assert.Equal(t, tc.tied, tied, "replacements that EC2 may not put beside the others")
+		})
+	}
 }
 
 func TestOnePoolOfAGroupGoesFirst(t *testing.T) {

@@ -59,7 +59,7 @@ func (r *run) keepMinimum(p *pool, nodes, zones int) {
 
 func (p *pool) zonesInUse() int {
 	n := 0
-	for zone, nodes := range p.zones {
+	for zone, nodes := range p.anchored {
 		if nodes > 0 && zone != "" {
 			n++
 		}
@@ -67,7 +67,12 @@ func (p *pool) zonesInUse() int {
 	return n
 }
 
-// openEmpty opens the pool's cheapest node in its emptiest zone. With newZone, only in one that has no node.
+// spreadsTo reports whether a node in the zone would add one that the pool's minNodes should span.
+func (p *pool) spreadsTo(zone string) bool {
+	return p.anchored[zone] == 0 && p.zonesInUse() < int(p.Spec.MinNodes)
+}
+
+// openEmpty opens the pool's cheapest node in its emptiest zone. With newZone, only in one that adds to its spread.
 func (r *run) openEmpty(p *pool, newZone bool) bool {
 	if r.NoLaunch && !newZone {
 		return false
@@ -82,13 +87,13 @@ func (r *run) openEmpty(p *pool, newZone bool) bool {
 		crowd := func(o offer) int { return p.zones[o.site.outlet.zone] }
 		for _, option := range l.options {
 			o, ok := cheapest(option.site, r.holding(option.site, option.machines, &g.requests))
-			if ok && r.usable(o.site) && (!newZone || crowd(o) == 0) &&
+			if ok && r.usable(o.site) && (!newZone || p.spreadsTo(o.site.outlet.zone)) &&
 				(best.site == nil || crowd(o) < crowd(best) || crowd(o) == crowd(best) && o.price < best.price) {
 				best = o
 			}
 		}
 		if best.site != nil {
-			r.open(best).pinned = true
+			r.open(best)
 			return true
 		}
 	}

@@ -40,7 +40,7 @@ func (g *group) occupy(h *host, count int) {
 func (s *Scheduler) open(o offer) *host {
 	h := &host{id: int32(len(s.hosts))}
 	h.become(o)
-	h.pinned = h.pool.belowMinimum()
+	h.pinned = h.pool.belowMinimum() || h.pool.spreadsTo(h.zone())
 	s.hosts = append(s.hosts, h)
 	s.buy(h, 1)
 	s.journal = append(s.journal, step{kind: openHost, host: h})
@@ -64,6 +64,9 @@ func (s *Scheduler) enrol(h *host, n int32) {
 	if h.pool != nil {
 		h.pool.nodes += int(n)
 		h.pool.zones[h.zone()] += int(n)
+		if h.node != nil || h.pinned {
+			h.pool.anchored[h.zone()] += int(n)
+		}
 	}
 }
 

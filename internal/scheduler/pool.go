@@ -21,6 +21,8 @@ type pool struct {
 	// nodes counts those that stay, and zones the same by zone.
 	nodes int
 	zones map[string]int
+	// anchored leaves out of zones the planned nodes that EC2 may still put elsewhere.
+	anchored map[string]int
 	// spare is the class of the stand-ins for minNodes and headroom, by their extended resources.
 	spare map[string]*class
 	// byName indexes the types of its first launch revision. It is built on first need.

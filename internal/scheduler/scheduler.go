@@ -83,7 +83,7 @@ func (s *Scheduler) addPools() {
 	for _, declared := range s.snapshot.Pools {
 		p := &pool{
 			Pool: declared, limits: newLimits(declared.Spec.Limits), avoided: v1.AvoidedZones(declared.NodePool, s.snapshot.Settings, s.now),
-			zones: map[string]int{}, spare: map[string]*class{},
+			zones: map[string]int{}, anchored: map[string]int{}, spare: map[string]*class{},
 		}
 		for rank := range p.Launch {
 			p.templates = append(p.templates, newTemplate(p, rank))
