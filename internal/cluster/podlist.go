@@ -51,7 +51,7 @@ func (l *podList) merge() {
 	latest := slices.CompactFunc(l.edits, func(a, b podEdit) bool { return a.key == b.key })
 	merged, rest := make([]*Pod, 0, l.size), l.sorted
 	for _, edit := range latest {
-		at, found := slices.BinarySearchFunc(rest, edit.key, func(p *Pod, key string) int { return strings.Compare(p.key, key) })
+		at, found := findPod(rest, edit.key)
 		merged, rest = append(merged, rest[:at]...), rest[at:]
 		if found {
 			rest = rest[1:]
@@ -61,4 +61,9 @@ func (l *podList) merge() {
 		}
 	}
 	l.sorted, l.edits = append(merged, rest...), nil
+}
+
+// findPod returns where the key is or belongs among pods that are sorted by key.
+func findPod(pods []*Pod, key string) (at int, found bool) {
+	return slices.BinarySearchFunc(pods, key, func(p *Pod, key string) int { return strings.Compare(p.key, key) })
 }

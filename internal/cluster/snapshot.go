@@ -53,6 +53,9 @@ type Pool struct {
 	BackedOff string
 }
 
+// HoldsAhead reports whether the pool keeps nodes or room for pods that are yet to come.
+func (p *Pool) HoldsAhead() bool { return p.Spec.MinNodes > 0 || p.Spec.Headroom != nil }
+
 // Launchable is a revision with the instance types that its class can launch,
 // whether or not the pool's requirements allow them.
 type Launchable struct {
@@ -100,7 +103,7 @@ func (s *Snapshot) NodesOf(pool string) []*Node {
 func (s *Snapshot) Awaited(n *Node) []*Pod {
 	var pods []*Pod
 	for _, key := range n.Claim.Spec.Pods {
-		if i, found := slices.BinarySearchFunc(s.Pending, key, func(p *Pod, key string) int { return strings.Compare(p.Key(), key) }); found {
+		if i, found := findPod(s.Pending, key); found {
 			pods = append(pods, s.Pending[i])
 		}
 	}

@@ -123,9 +123,6 @@ func undrained(leaving []*cluster.Node) *cluster.Node {
 	return nil
 }
 
-// holdsAhead reports whether the pool keeps nodes or room for pods that are yet to come.
-func (p *pool) holdsAhead() bool { return p.Spec.MinNodes > 0 || p.Spec.Headroom != nil }
-
 // beyondLimits returns how many of the pool's nodes find one of its limits used up by the others.
 func (p *pool) beyondLimits() (most int) {
 	for name, quantity := range p.Spec.Limits {

@@ -124,7 +124,7 @@ func (a *arbiter) recall(n *cluster.Node) {
 // lapses reports whether an empty node will go if it is left alone. A replacement that
 // has had no pod yet does not count: it is room that was bought to be filled.
 func (a *arbiter) lapses(p *pool, n *cluster.Node, h *Hold) bool {
-	wanted := p.holdsAhead() || p.reserve != nil || len(n.Movable()) > 0
+	wanted := p.HoldsAhead() || p.reserve != nil || len(n.Movable()) > 0
 	goes := h == nil && !wanted || h != nil && h.Reason == HeldByActivity
 	return goes && (len(n.Claim.Spec.Replaces) == 0 || a.lastPodEvent(n).After(n.InitializedAt()))
 }

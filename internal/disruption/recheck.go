@@ -80,7 +80,7 @@ func (r *Rechecker) stillSound(p *pool, d *v1.Departure, leaving []*cluster.Node
 		return nil
 	}
 	// An empty node is kept only for what a pool holds in advance, and a plan costs as much as the cluster is large.
-	if d.Reason == v1.ReasonEmpty && !slices.ContainsFunc(a.pools, (*pool).holdsAhead) {
+	if d.Reason == v1.ReasonEmpty && !slices.ContainsFunc(a.pools, (*pool).HoldsAhead) {
 		return nil
 	}
 	plan := r.replan(d, leaving)
