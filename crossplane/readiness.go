@@ -48,24 +48,23 @@ func judgePool(ctx context.Context, cluster *bridge.Cluster, stored bridge.Objec
 
 func poolReadiness(view bridge.PoolView) xpv2.Condition {
 	verdict := view.Judge(bridge.GoalRollout)
-	ready, phase := readiness(verdict), view.Pool.Status.Rollout.Phase
-	switch {
-	case verdict.Outcome == bridge.Stalled && (phase == v1.PhaseRollingBack || phase == v1.PhaseRolledBack):
-		ready.Reason = reasonRolledBack
-	case verdict.Outcome == bridge.Working && !view.Leader.Held:
+	ready := readiness(verdict, view.Pool.Status.Rollout.Phase)
+	if verdict.Outcome == bridge.Working && !view.Leader.Held {
 		ready.Message += "; no controller is running, so set runController in the config or install the chart"
 	}
 	return ready
 }
 
+// judgeClass waits for the pools' rollouts too. An edit reaches the resources of the pools later than
+// that of the class, so a composite would else be Ready in between.
 func judgeClass(_ context.Context, _ *bridge.Cluster, stored bridge.Object) (xpv1.Observation, xpv2.Condition, error) {
 	var class v1.EC2NodeClass
 	err := stored.Into(&class)
-	verdict := bridge.JudgeClass(&class)
+	verdict := bridge.JudgeClassRollout(&class)
 	if stored.Deleting() {
 		verdict = bridge.Verdict{Outcome: bridge.Stalled, Message: "the class is being deleted"}
 	}
-	return xpv1.Observation{Counts: &class.Status.NodeCounts, Warnings: class.Status.Warnings}, readiness(verdict), err
+	return xpv1.Observation{Counts: &class.Status.NodeCounts, Warnings: class.Status.Warnings}, readiness(verdict, bridge.ClassPhase(&class)), err
 }
 
 func judgeSettings(_ context.Context, _ *bridge.Cluster, stored bridge.Object) (xpv1.Observation, xpv2.Condition, error) {
@@ -80,13 +79,16 @@ func judgeSettings(_ context.Context, _ *bridge.Cluster, stored bridge.Object) (
 	return xpv1.Observation{}, xpv2.Available(), err
 }
 
-func readiness(verdict bridge.Verdict) xpv2.Condition {
+func readiness(verdict bridge.Verdict, phase v1.RolloutPhase) xpv2.Condition {
 	switch verdict.Outcome {
 	case bridge.Reached:
 		return xpv2.Available()
 	case bridge.Held:
 		return notReady(reasonHeld, verdict.Message)
 	case bridge.Stalled:
+		if phase == v1.PhaseRollingBack || phase == v1.PhaseRolledBack {
+			return notReady(reasonRolledBack, verdict.Message)
+		}
 		return notReady(reasonStalled, verdict.Message)
 	}
 	return notReady(reasonProgressing, verdict.Message)

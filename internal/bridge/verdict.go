@@ -114,6 +114,28 @@ func JudgeClass(class *v1.EC2NodeClass) Verdict {
 	return Verdict{Working, message(conditions, v1.ConditionReady)}
 }
 
+// JudgeClassRollout says, besides, whether every node of the class's pools matches its declaration.
+func JudgeClassRollout(class *v1.EC2NodeClass) Verdict {
+	conditions := class.Status.Conditions
+	switch usable := JudgeClass(class); {
+	case usable.Outcome != Reached, meta.IsStatusConditionTrue(conditions, v1.ConditionRolledOut):
+		return usable
+	case meta.IsStatusConditionTrue(conditions, v1.ConditionStalled):
+		return Verdict{Stalled, message(conditions, v1.ConditionStalled)}
+	case ClassPhase(class).Held():
+		return Verdict{Held, message(conditions, v1.ConditionRolledOut)}
+	}
+	return Verdict{Working, message(conditions, v1.ConditionRolledOut)}
+}
+
+// ClassPhase is the phase of the rollout that the class reports first, which is a failed one if there is any.
+func ClassPhase(class *v1.EC2NodeClass) v1.RolloutPhase {
+	if condition := meta.FindStatusCondition(class.Status.Conditions, v1.ConditionRolledOut); condition != nil {
+		return v1.RolloutPhase(condition.Reason)
+	}
+	return ""
+}
+
 func message(conditions []metav1.Condition, conditionType string) string {
 	if condition := meta.FindStatusCondition(conditions, conditionType); condition != nil {
 		return cmp.Or(condition.Message, condition.Reason)

@@ -64,3 +64,35 @@ func TestJudge(t *testing.T) {
 		})
 	}
 }
+
+func TestAClassIsJudgedWithTheRolloutsOfItsPools(t *testing.T) {
+	for name, tc := range map[string]struct {
+		phase                    v1.RolloutPhase
+		unusable, stalled, stale bool
+		launchable, rolledOut    Outcome
+	}{
+		"every node matches":             {phase: v1.PhaseComplete, launchable: Reached, rolledOut: Reached},
+		"an edit that is not yet seen":   {phase: v1.PhaseComplete, stale: true, launchable: Working, rolledOut: Working},
+		"a pool has yet to see the edit": {phase: v1.PhasePending, launchable: Reached, rolledOut: Working},
+		"a rollout":                      {phase: v1.PhaseProgressing, launchable: Reached, rolledOut: Working},
+		"a paused rollout":               {phase: v1.PhasePaused, launchable: Reached, rolledOut: Held},
+		"a rollback":                     {phase: v1.PhaseRolledBack, stalled: true, launchable: Reached, rolledOut: Stalled},
+		"the last good answer serves":    {phase: v1.PhaseComplete, stalled: true, launchable: Reached, rolledOut: Reached},
+		"no subnet matches":              {phase: v1.PhaseComplete, unusable: true, stalled: true, launchable: Stalled, rolledOut: Stalled},
+	} {
+		t.Run(name, func(t *testing.T) {
+			var class v1.EC2NodeClass
+			if tc.stale {
+				class.Generation++
+			}
+			status := map[bool]metav1.ConditionStatus{true: metav1.ConditionTrue, false: metav1.ConditionFalse}
+			class.Status.Conditions = []metav1.Condition{
+				{Type: v1.ConditionReady, Status: status[!tc.unusable]},
+				{Type: v1.ConditionStalled, Status: status[tc.stalled]},
+				{Type: v1.ConditionRolledOut, Status: status[tc.phase == v1.PhaseComplete], Reason: string(tc.phase)},
+			}
+			assert.Equal(t, tc.launchable, JudgeClass(&class).Outcome)
+			assert.Equal(t, tc.rolledOut, JudgeClassRollout(&class).Outcome)
+		})
+	}
+}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -61,6 +62,21 @@ func (f *fleet) set(field string, value any) {
 	f.management.Update(f.Unstructured, func() { f.spec()[field] = value })
 }
 
+// setWindow returns once the general pool in the target has the schedule.
+func (f *fleet) setWindow(schedule string) {
+	f.management.T.Helper()
+	f.set("maintenanceWindow", map[string]any{"schedule": schedule, "duration": "1h"})
+	pool := &v1.NodePool{ObjectMeta: metav1.ObjectMeta{Name: f.pool}}
+	f.target.WaitFor(pool, "the window", func() bool {
+		return string(pool.Spec.Disruption.Windows[0].Schedule) == schedule && pool.Judged(nil)
+	})
+}
+
+func (f *fleet) waitStatus(what string, holds func(status map[string]any) bool) {
+	f.management.T.Helper()
+	f.management.WaitFor(f.Unstructured, what, func() bool { return holds(f.Object["status"].(map[string]any)) })
+}
+
 func (f *fleet) waitReady(status metav1.ConditionStatus) {
 	f.management.T.Helper()
 	f.management.WaitCondition(f.Unstructured, "Ready", status)
@@ -107,9 +123,12 @@ func TestAFleetFromRequestToDeletionInTwoClusters(t *testing.T) {
 	// One target is away for the whole of the other's rollout.
 	west.target.ControlPlane.StopAPIServer()
 	release := east.target.AWS.PublishImage(awssim.ImageFault{}).Version
-	east.set("maintenanceWindow", map[string]any{"schedule": "* * * * *", "duration": "1h"})
+	// The window is shut until the fleet has seen the rollout, since Crossplane can call it Ready before the provider has seen an edit.
+	east.setWindow(fmt.Sprintf("0 %d * * *", (time.Now().UTC().Hour()+12)%24))
 	east.set("image", "al2023@"+release)
+	east.waitStatus("a rollout", func(status map[string]any) bool { return status["rollout"] != string(v1.PhaseComplete) })
 	east.waitReady(metav1.ConditionFalse)
+	east.setWindow("* * * * *")
 	east.waitReady(metav1.ConditionTrue)
 	east.target.Get(pool)
 	require.Len(t, pool.Status.History, 1, "the fleet is Ready only once the rollout is over")
@@ -117,8 +136,7 @@ func TestAFleetFromRequestToDeletionInTwoClusters(t *testing.T) {
 	east.target.Until("only new instances", func() bool {
 		return !slices.ContainsFunc(east.target.AWS.Instances(), func(i awssim.Instance) bool { return i.Image.Release != release })
 	})
-	h.WaitFor(east.Unstructured, "its status", func() bool {
-		status := east.Object["status"].(map[string]any)
+	east.waitStatus("the end of the rollout", func(status map[string]any) bool {
 		return status["nodes"] == int64(2) && status["rollout"] == string(v1.PhaseComplete)
 	})
 	west.waitReady(metav1.ConditionFalse)

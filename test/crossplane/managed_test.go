@@ -100,10 +100,11 @@ func rolloutAndRollback(h *harness.Test) {
 	good := useImage(awssim.ImageFault{})
 	waitCondition(h, pool, xpv2.TypeReady, "Progressing", "0 of ")
 	assert.NotEqual(h.T, pool.Status.AtProvider.Rollout.StableRevision, pool.Status.AtProvider.Rollout.TargetRevision)
-	waitReady(h, pool)
+	waitReady(h, class)
 	for _, claim := range h.Claims(h.Name) {
 		assert.True(h.T, claim.Leaving() || claim.Status.Instance.ImageID == good, "%s is up to date", claim.Name)
 	}
+	waitReady(h, pool)
 
 	h.Update(pool, func() {
 		editParameters(h, &pool.Resource, func(p map[string]any) {
@@ -113,6 +114,7 @@ func rolloutAndRollback(h *harness.Test) {
 	waitReady(h, pool)
 	useImage(awssim.ImageFault{CrashesPods: true})
 	waitCondition(h, pool, xpv2.TypeReady, "RolledBack", "web")
+	waitCondition(h, class, xpv2.TypeReady, "RolledBack", "web")
 	assert.Equal(h.T, xpv2.ReasonReconcileSuccess, pool.GetCondition(xpv2.TypeSynced).Reason)
 	assert.Equal(h.T, "Degraded", inArgoCD(h, pool))
 }
