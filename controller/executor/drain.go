@@ -27,8 +27,10 @@ func (p *pass) advance(ctx context.Context, n *cluster.Node) error {
 	case n.Node == nil, !n.Ready() && !n.Claim.Reached(v1.ConditionInitialized):
 		return p.startTermination(ctx, n)
 	}
-	if err := p.editNode(ctx, n, isolate); err != nil {
-		return err
+	if !isolated(n.Node) {
+		if err := p.editNode(ctx, n, isolate); err != nil {
+			return err
+		}
 	}
 	if deadline := p.deadline(n); !deadline.IsZero() && p.reached(deadline) {
 		return p.startTermination(ctx, n)

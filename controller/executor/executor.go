@@ -181,6 +181,9 @@ func sameStage(a, b *v1.Departure) bool {
 
 // wait records what the departure is waiting for.
 func (p *pass) wait(ctx context.Context, n *cluster.Node, what string) error {
+	if n.Claim.Status.Departure.Waiting == what {
+		return nil
+	}
 	_, err := p.progress(ctx, n, func(d *v1.Departure) { d.Waiting = what })
 	return err
 }

@@ -33,6 +33,10 @@ func taint(node *corev1.Node) {
 	}
 }
 
+func isolated(node *corev1.Node) bool {
+	return tainted(node) && metav1.HasLabel(node.ObjectMeta, corev1.LabelNodeExcludeBalancers)
+}
+
 // isolate also takes the node out of load balancers.
 func isolate(node *corev1.Node) {
 	taint(node)

@@ -54,6 +54,9 @@ func Setup(mgr ctrl.Manager, t *term.Term) error {
 }
 
 func (c *collector) pass(ctx context.Context) (time.Duration, error) {
+	if rest := alertPeriod - c.Clock.Since(c.lastRun); rest > 0 {
+		return rest, nil
+	}
 	f, period := cached(c.State.Snapshot()), idlePeriod
 	if c.alert || f.suspicious() {
 		period = alertPeriod

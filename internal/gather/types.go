@@ -2,6 +2,7 @@ package gather
 
 import (
 	"maps"
+	"slices"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
@@ -22,7 +23,9 @@ type typeCache struct {
 	settings *v1.ClusterSettingsSpec
 	observed catalog.Observed
 	// learnt holds, by claim, the version of its Node that observed has seen.
-	learnt     map[string]*corev1.Node
+	learnt map[string]*corev1.Node
+	// seen holds the last snapshot's nodes, most of which the next has in the same places.
+	seen       []*cluster.Node
 	byRevision map[string]*revisionTypes
 }
 
@@ -81,15 +84,21 @@ func (c *typeCache) learn(s *cluster.Snapshot) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	corrected := false
-	for _, n := range s.Nodes {
-		if n.Claim == nil || n.Node == nil || c.learnt[n.Claim.Name] == n.Node || s.Revisions[n.Claim.Spec.Revision] == nil {
+	seen := slices.Clone(s.Nodes)
+	for i, n := range s.Nodes {
+		if i < len(c.seen) && c.seen[i] == n || n.Claim == nil || n.Node == nil || c.learnt[n.Claim.Name] == n.Node {
+			continue
+		}
+		revision := s.Revisions[n.Claim.Spec.Revision]
+		if revision == nil {
+			seen[i] = nil
 			continue
 		}
 		var changed bool
-		c.observed, changed = c.observed.With(&s.Revisions[n.Claim.Spec.Revision].Spec, n.Claim.Status.Instance, n.Node)
+		c.observed, changed = c.observed.With(&revision.Spec, n.Claim.Status.Instance, n.Node)
 		c.learnt[n.Claim.Name], corrected = n.Node, corrected || changed
 	}
-	if len(c.learnt) > 2*len(s.Nodes) {
+	if c.seen = seen; len(c.learnt) > 2*len(s.Nodes) {
 		clear(c.learnt)
 	}
 	maps.DeleteFunc(c.byRevision, func(name string, _ *revisionTypes) bool { return corrected || s.Revisions[name] == nil })
