@@ -68,21 +68,28 @@ func (h *host) lead(ctx context.Context, fence func() error) error {
 	}
 	metrics := &registry{parent: h.registry.parent}
 	defer metrics.clear()
-	clients := aws.NewClients(h.awsConfig(fence))
-	offers := market.New(clients, clock.RealClock{})
-	t := &term.Term{
-		Client: mgr.GetClient(), Live: mgr.GetAPIReader(), Clock: clock.RealClock{}, Log: h.cfg.Log,
-		Events: shortEvents{mgr.GetEventRecorder("tenon")}, Metrics: metrics, Guest: h.cfg.Guest, PodName: h.cfg.PodName,
-		AWS: clients, Identity: h.identity,
-		Instances: instances.New(clients, h.identity), Templates: templates.New(clients, h.identity),
-		Market: offers, State: gather.New(offers, clock.RealClock{}),
-	}
-	if err := cmp.Or(setUp(mgr, t), metrics.failed); err != nil {
+	t := NewTerm(h.cfg, aws.NewClients(h.awsConfig(fence)), h.identity)
+	t.Client = mgr.GetClient()
+	t.Live = mgr.GetAPIReader()
+	t.Events = shortEvents{mgr.GetEventRecorder("tenon")}
+	t.Metrics = metrics
+	if err := cmp.Or(followCluster(mgr, t), SetUp(mgr, t), metrics.failed); err != nil {
 		return fmt.Errorf("set up the reconcilers: %w", err)
 	}
 	h.setLeading(true)
 	defer h.setLeading(false)
 	return mgr.Start(ctx)
+}
+
+// NewTerm returns a term that remembers nothing. The caller adds Client, Live, Events and Metrics.
+func NewTerm(cfg Config, clients *aws.Clients, id aws.Identity) *term.Term {
+	offers := market.New(clients, clock.RealClock{})
+	return &term.Term{
+		Clock: clock.RealClock{}, Log: cfg.Log, Guest: cfg.Guest, PodName: cfg.PodName,
+		AWS: clients, Identity: id,
+		Instances: instances.New(clients, id), Templates: templates.New(clients, id),
+		Market: offers, State: gather.New(offers, clock.RealClock{}),
+	}
 }
 
 func (h *host) setLeading(leading bool) {

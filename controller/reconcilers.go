@@ -22,9 +22,9 @@ import (
 	"github.com/tenon-sh/tenon/controller/term"
 )
 
-func setUp(mgr ctrl.Manager, t *term.Term) error {
+// SetUp adds every reconciler to a manager. They act once the term's state follows the cluster.
+func SetUp(mgr ctrl.Manager, t *term.Term) error {
 	for _, setup := range []func(ctrl.Manager, *term.Term) error{
-		followCluster,
 		settings.Setup,
 		provision.Setup,
 		launch.Setup,

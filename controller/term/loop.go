@@ -5,13 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
-	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	ctrl "sigs.k8s.io/controller-runtime"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
 )
 
 const (
@@ -25,6 +24,9 @@ const (
 	longestGap = 2 * time.Second
 	// concurrency is how many objects one pass writes at a time.
 	concurrency = 16
+	// workerDelay is how long Each works before it adds a worker. It is well below one round
+	// trip to a server, so only items that wait for nothing are done one after another.
+	workerDelay = 100 * time.Microsecond
 )
 
 // Pass looks at the whole cluster once. It returns when it wants to run again
@@ -52,31 +54,53 @@ func stretch(gap time.Duration, size int) time.Duration {
 }
 
 func (t *Term) loop(mgr ctrl.Manager, name string, minGap func() time.Duration, pass Pass) error {
-	log := t.Log.WithValues("controller", name)
-	changed := t.State.Subscribe()
-	return mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
-		ctx = logr.NewContext(ctx, log)
-		retry := firstRetry
-		for ok := t.State.WaitSynced(ctx); ok; {
-			started := t.Clock.Now()
-			var again time.Duration
-			err := recovering(func() (err error) {
-				again, err = pass(ctx)
-				return err
-			})
-			// Resting as long as it worked keeps one loop from taking a whole core in a busy cluster.
-			rest := max(minGap(), min(t.Clock.Since(started), maxRest))
-			if err == nil {
-				retry = firstRetry
-			} else if ctx.Err() == nil {
-				report(log, err)
-				again, rest = Sooner(again, retry), max(rest, min(retry, maxRest))
-				retry = min(2*retry, lastRetry)
-			}
-			ok = t.idle(ctx, changed, rest, again)
-		}
-		return nil
-	}))
+	return mgr.Add(&Loop{
+		Name: name, Changed: t.State.Subscribe(),
+		term: t, log: t.Log.WithValues("controller", name), minGap: minGap, pass: pass, retry: firstRetry,
+	})
+}
+
+// Loop is a reconciler that runs one pass after another.
+type Loop struct {
+	Name string
+	// Changed holds a value whenever the state has changed since it was last read.
+	Changed <-chan struct{}
+
+	term   *Term
+	log    logr.Logger
+	minGap func() time.Duration
+	pass   Pass
+	retry  time.Duration
+}
+
+// Start runs passes until ctx ends.
+func (l *Loop) Start(ctx context.Context) error {
+	for ok := l.term.State.WaitSynced(ctx); ok; {
+		rest, again := l.RunOnce(ctx)
+		ok = l.term.idle(ctx, l.Changed, rest, again)
+	}
+	return nil
+}
+
+// RunOnce runs one pass. The next must not start before rest is up. It is due after
+// a change, or once again is up unless that is 0.
+func (l *Loop) RunOnce(ctx context.Context) (rest, again time.Duration) {
+	started := l.term.Clock.Now()
+	err := recovering(func() (err error) {
+		again, err = l.pass(logr.NewContext(ctx, l.log))
+		return err
+	})
+	// Resting as long as it worked keeps one loop from taking a whole core in a busy cluster.
+	rest = max(l.minGap(), min(l.term.Clock.Since(started), maxRest))
+	if err == nil {
+		l.retry = firstRetry
+	} else if ctx.Err() == nil {
+		report(l.log, err)
+		again = Sooner(again, l.retry)
+		rest = max(rest, min(l.retry, maxRest))
+		l.retry = min(2*l.retry, lastRetry)
+	}
+	return rest, again
 }
 
 // idle waits out the rest, and then for a change or for again to be up. It reports whether the term goes on.
@@ -138,16 +162,35 @@ func Sooner(a, b time.Duration) time.Duration {
 	return a
 }
 
-// Each calls do for all items, several at a time, and joins the errors. One failure stops no other.
+// Each calls do for all items and joins the errors. One failure stops no other. It takes
+// the items in order, and works on several at a time once they turn out to be slow.
 func Each[T any](items []T, do func(T) error) error {
 	errs := make([]error, len(items))
-	var group errgroup.Group
-	group.SetLimit(concurrency)
-	for i, item := range items {
-		group.Go(func() error {
-			errs[i] = recovering(func() error { return do(item) })
-			return nil
-		})
+	var taken atomic.Int64
+	var work func(workers int)
+	work = func(workers int) {
+		if workers < min(concurrency, len(items)) {
+			defer startAfter(workerDelay, func() { work(workers + 1) })()
+		}
+		for i := taken.Add(1) - 1; i < int64(len(items)); i = taken.Add(1) - 1 {
+			errs[i] = recovering(func() error { return do(items[i]) })
+		}
 	}
-	return errors.Join(append(errs, group.Wait())...)
+	work(1)
+	return errors.Join(errs...)
+}
+
+// startAfter runs do in a goroutine after the delay. The function that it returns
+// calls that off, or waits for do if it has started.
+func startAfter(delay time.Duration, do func()) (finish func()) {
+	done := make(chan struct{})
+	timer := time.AfterFunc(delay, func() {
+		defer close(done)
+		do()
+	})
+	return func() {
+		if !timer.Stop() {
+			<-done
+		}
+	}
 }

@@ -12,11 +12,12 @@ import (
 	"k8s.io/client-go/discovery"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 const (
-	// tick is how often time alone counts as a change, so that an expired back-off gets noticed.
-	tick = 5 * time.Second
+	// TickPeriod is how often time alone counts as a change, so that an expired back-off gets noticed.
+	TickPeriod = 5 * time.Second
 	// versionLife is how long the control plane's version is taken to stay the same.
 	versionLife = time.Minute
 )
@@ -37,19 +38,30 @@ func (s *State) Follow(ctx context.Context, informers cache.Informers, server di
 	if err != nil {
 		return err
 	}
-	s.readVersion(ctx, server)
-	s.loadMarket(ctx, s.reservations())
-	close(s.synced)
-	s.refresh(ctx, server)
+	s.Synced(ctx, server).run(ctx)
 	return nil
 }
 
-func (s *State) watch(ctx context.Context, informers cache.Informers) error {
-	handler := toolscache.ResourceEventHandlerFuncs{
+// Watched returns an empty object of each kind that the state follows.
+func Watched() []client.Object {
+	var objects []client.Object
+	for _, k := range kinds() {
+		objects = append(objects, k.object)
+	}
+	return objects
+}
+
+// Handler takes the changes to objects of the Watched kinds, which must be trimmed.
+func (s *State) Handler() toolscache.ResourceEventHandler {
+	return toolscache.ResourceEventHandlerFuncs{
 		AddFunc:    func(obj any) { withObject(obj, s.set) },
 		UpdateFunc: func(_, obj any) { withObject(obj, s.set) },
 		DeleteFunc: func(obj any) { withObject(obj, s.delete) },
 	}
+}
+
+func (s *State) watch(ctx context.Context, informers cache.Informers) error {
+	handler := s.Handler()
 	var handlers []toolscache.DoneChecker
 	for _, k := range kinds() {
 		informer, err := informers.GetInformer(ctx, k.object, cache.BlockUntilSynced(false))
@@ -75,23 +87,48 @@ func withObject(obj any, do func(runtime.Object)) {
 	}
 }
 
-func (s *State) refresh(ctx context.Context, server discovery.ServerVersionInterface) {
-	ticker := s.clock.NewTicker(tick)
+// Refresher keeps current what no watch reports: the market and the control plane's version.
+type Refresher struct {
+	state         *State
+	server        discovery.ServerVersionInterface
+	versionReadAt time.Time
+}
+
+// Synced lets the reconcilers start. Call it once, when the Handler has had every object.
+func (s *State) Synced(ctx context.Context, server discovery.ServerVersionInterface) *Refresher {
+	s.readVersion(ctx, server)
+	s.loadMarket(ctx, s.reservations())
+	close(s.synced)
+	return &Refresher{state: s, server: server, versionReadAt: s.clock.Now()}
+}
+
+func (r *Refresher) run(ctx context.Context) {
+	ticker := r.state.clock.NewTicker(TickPeriod)
 	defer ticker.Stop()
-	versionReadAt := s.clock.Now()
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-ticker.C():
-			s.notify()
-		case <-s.classChanged:
+			r.Tick(ctx)
+		case <-r.state.classChanged:
+			r.refresh(ctx)
 		}
-		s.loadMarket(ctx, s.reservations())
-		if s.clock.Since(versionReadAt) > versionLife {
-			s.readVersion(ctx, server)
-			versionReadAt = s.clock.Now()
-		}
+	}
+}
+
+// Tick wakes every reconciler, and reads again what has grown old.
+func (r *Refresher) Tick(ctx context.Context) {
+	r.state.notify()
+	r.refresh(ctx)
+}
+
+func (r *Refresher) refresh(ctx context.Context) {
+	s := r.state
+	s.loadMarket(ctx, s.reservations())
+	if s.clock.Since(r.versionReadAt) > versionLife {
+		s.readVersion(ctx, r.server)
+		r.versionReadAt = s.clock.Now()
 	}
 }
 

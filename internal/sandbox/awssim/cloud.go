@@ -118,7 +118,7 @@ func newAccount(account string, cfg Config) *Cloud {
 		counts:  map[string]int{},
 		buckets: map[string]*rate.Limiter{},
 		resources: resources{
-			stockroom:    newStockroom(),
+			stockroom:    newStockroom(cfg.InstanceTypes),
 			spotPrices:   map[string]float64{},
 			images:       map[string]*Image{},
 			params:       map[string]string{},

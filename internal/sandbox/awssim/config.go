@@ -39,6 +39,8 @@ type Config struct {
 	Version string
 	// ServiceCIDR defaults to 10.100.0.0/16. An IPv6 range makes an IPv6 cluster.
 	ServiceCIDR string
+	// InstanceTypes are the only types that the region sells. The default is all of EC2's.
+	InstanceTypes []string
 	// Clock defaults to the real one.
 	Clock clock.WithDelayedExecution
 	// Seed decides IDs and which calls a Fault with a Rate hits.
@@ -80,6 +82,8 @@ type Behavior struct {
 	NoOverrideExtensions bool
 	// NoSpotRole removes the service-linked role for spot, which a spot launch then has to create.
 	NoSpotRole bool
+	// ShortPolls makes ReceiveMessage answer at once when the queue is empty.
+	ShortPolls bool
 	// DuplicateEvents delivers every event twice, and out of order.
 	DuplicateEvents bool
 }

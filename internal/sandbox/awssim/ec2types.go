@@ -31,9 +31,12 @@ type stockroom struct {
 	offerings []offering
 }
 
-func newStockroom() *stockroom {
+func newStockroom(only []string) *stockroom {
 	s := &stockroom{byName: map[string]*instanceType{}}
 	for _, shape := range builtin.Shapes() {
+		if len(only) > 0 && !slices.Contains(only, shape.Name) {
+			continue
+		}
 		t := &instanceType{Shape: shape}
 		t.price, _ = builtin.Price(t.Name)
 		t.rendered = sync.OnceValue(t.render)

@@ -73,7 +73,7 @@ func (c *Cloud) awaitMessages(ctx context.Context, r *request) {
 	for ctx.Err() == nil {
 		unlock := c.lock()
 		arrival := c.arrival
-		ready := slices.ContainsFunc(c.queue, func(m *message) bool { return !m.visibleAt.After(c.now) })
+		ready := c.cfg.Behavior.ShortPolls || slices.ContainsFunc(c.queue, func(m *message) bool { return !m.visibleAt.After(c.now) })
 		unlock()
 		if ready {
 			return

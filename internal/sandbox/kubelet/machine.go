@@ -42,6 +42,17 @@ func newMachine(instance *awssim.Instance, cluster Cluster, behavior Behavior) *
 	return m
 }
 
+// NodeOf returns the Node that an instance registers, with its devices and without conditions, or why it never joins.
+func NodeOf(instance *awssim.Instance, cluster Cluster) (*corev1.Node, error) {
+	m := &machine{}
+	if err := m.configure(instance, cluster); err != nil {
+		return nil, err
+	}
+	maps.Copy(m.node.Status.Capacity, m.devices)
+	maps.Copy(m.node.Status.Allocatable, m.devices)
+	return m.node, nil
+}
+
 func (m *machine) configure(instance *awssim.Instance, cluster Cluster) error {
 	boot, err := userdata.Parse(string(instance.Image.Family), instance.UserData)
 	if err == nil {
