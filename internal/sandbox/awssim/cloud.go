@@ -41,6 +41,8 @@ type Cloud struct {
 	counts  map[string]int
 	buckets map[string]*rate.Limiter
 	pages   int
+	// edits counts the changes by the Cloud's own methods, and activity those by calls and by time.
+	edits, activity uint64
 }
 
 // resources are what the account holds, by ID or else by name.
@@ -175,14 +177,22 @@ func (c *Cloud) notify() {
 	}
 }
 
-// lock takes the account's lock and catches up with the clock.
+// lock is catchUp for a caller that may change anything.
 func (c *Cloud) lock() (unlock func()) {
+	unlock = c.catchUp()
+	c.edits++
+	return unlock
+}
+
+// catchUp takes the account's lock and catches up with the clock.
+func (c *Cloud) catchUp() (unlock func()) {
 	c.mu.Lock()
 	now := c.cfg.Clock.Now()
 	for len(c.agenda) > 0 && !c.agenda[0].at.After(now) {
 		next := c.agenda[0]
 		c.agenda = c.agenda[1:]
 		c.now = next.at
+		c.activity++
 		next.do()
 	}
 	c.now = now
@@ -202,7 +212,7 @@ func (c *Cloud) after(d time.Duration, do func()) {
 	}
 	c.agenda = slices.Insert(c.agenda, i, appointment{at, do})
 	// A fake clock calls back while holding its own lock, hence the goroutine.
-	c.cfg.Clock.AfterFunc(at.Sub(c.cfg.Clock.Now()), func() { go func() { c.lock()() }() })
+	c.cfg.Clock.AfterFunc(at.Sub(c.cfg.Clock.Now()), func() { go func() { c.catchUp()() }() })
 }
 
 // register appends to a list under the lock, which the caller holds, and returns the way to undo that.

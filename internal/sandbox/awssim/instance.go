@@ -106,7 +106,7 @@ func (c *Cloud) Instances() []Instance {
 
 // AllInstances also lists those that were terminated in the last hour.
 func (c *Cloud) AllInstances() []Instance {
-	defer c.lock()()
+	defer c.catchUp()()
 	return each(c.instancesInOrder(), (*Instance).snapshot)
 }
 

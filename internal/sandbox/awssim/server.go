@@ -99,7 +99,10 @@ func (r *request) speaksQuery() bool {
 
 // handle runs a call past faults and throttling, and logs it.
 func (c *Cloud) handle(r *request) (body string, lost bool, err *apiError) {
-	defer c.lock()()
+	defer c.catchUp()()
+	if !Reads(r.action()) && r.service != "sqs" {
+		c.activity++
+	}
 	if r.admin() {
 		body, err = c.dispatch(r)
 		return body, false, err

@@ -42,7 +42,7 @@ func (c *Cloud) SendMessage(body string) {
 
 // Messages returns the bodies that are on the queue and have not been deleted.
 func (c *Cloud) Messages() []string {
-	defer c.lock()()
+	defer c.catchUp()()
 	return each(c.queue, func(m *message) string { return m.body })
 }
 
@@ -71,7 +71,7 @@ func (c *Cloud) awaitMessages(ctx context.Context, r *request) {
 	ctx, cancel := context.WithTimeout(ctx, time.Duration(in.WaitTimeSeconds)*time.Second)
 	defer cancel()
 	for ctx.Err() == nil {
-		unlock := c.lock()
+		unlock := c.catchUp()
 		arrival := c.arrival
 		ready := c.cfg.Behavior.ShortPolls || slices.ContainsFunc(c.queue, func(m *message) bool { return !m.visibleAt.After(c.now) })
 		unlock()

@@ -59,7 +59,8 @@ type Config struct {
 	Seed uint64
 	// AllInstanceTypes has EC2 sell its whole catalogue, which is slow, in place of InstanceTypes.
 	AllInstanceTypes bool
-	// EveryPoll runs each periodic pass on time. Otherwise they are spaced out while nothing changes.
+	// EveryPoll runs each periodic pass on time, and has each of its calls reach AWS. Otherwise passes
+	// are spaced out while nothing changes, and a call that would get its last answer again is not made.
 	EveryPoll bool
 }
 

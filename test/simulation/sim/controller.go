@@ -72,7 +72,11 @@ func (c *Cluster) StartController() {
 		Name: awssim.ClusterName, Endpoint: eksCluster().Endpoint, Account: awssim.Account, Region: awssim.Region,
 		UID: string(apiserver.Get[*corev1.Namespace](c.Store, "", metav1.NamespaceSystem).UID),
 	}
-	clients := aws.NewClients(aws.Intercept(sdkConfig(c.AWS), "Kill", p.callAWS))
+	sdk := sdkConfig(c.AWS)
+	if !c.config.EveryPoll {
+		sdk.APIOptions = append(sdk.APIOptions, (&answers{process: p, kept: map[string]answer{}}).install)
+	}
+	clients := aws.NewClients(aws.Intercept(sdk, "Kill", p.callAWS))
 	t := controller.NewTerm(controller.Config{Log: log, PodName: "tenon"}, clients, identity)
 	t.Client = apiserver.Client{Writer: c.Store.As(Tenon), Transform: cluster.Trim, BeforeWrite: p.beforeWrite}
 	t.Live = apiserver.Client{Writer: c.Store.As(Tenon)}
@@ -153,11 +157,8 @@ func (p *process) beforeWrite() error {
 func (p *process) callAWS(_ context.Context, action string, send func() error) error {
 	p.calls.Add(1)
 	defer p.calls.Add(-1)
-	_, operation, _ := strings.Cut(action, ":")
-	for _, reading := range []string{"Describe", "Get", "List", "Receive"} {
-		if strings.HasPrefix(operation, reading) {
-			return send()
-		}
+	if awssim.Reads(action) || action == "sqs:ReceiveMessage" {
+		return send()
 	}
 	if err := p.beforeWrite(); err != nil {
 		return err

@@ -1,0 +1,31 @@
+package awssim
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+// Reads reports whether an action, such as ec2:DescribeImages, changes nothing.
+func Reads(action string) bool {
+	_, operation, _ := strings.Cut(action, ":")
+	return slices.ContainsFunc([]string{"Describe", "Get", "List"}, func(verb string) bool { return strings.HasPrefix(operation, verb) })
+}
+
+// AnswerVersion returns a number that stays the same while calls of an action get the same answers,
+// apart from listing instances that were terminated long ago. It returns false if each call must be made.
+func (c *Cloud) AnswerVersion(action string) (uint64, bool) {
+	defer c.catchUp()()
+	b := c.cfg.Behavior
+	faulty := slices.ContainsFunc(c.faults, func(f *activeFault) bool { return like(cmp.Or(f.Action, "*"), action) })
+	if !Reads(action) || faulty || b.ReadLag > 0 || b.Throttle > 0 || b.ShortPages {
+		return 0, false
+	}
+	switch action {
+	case "ec2:DescribeImages", "ec2:DescribeSecurityGroups", "ec2:DescribeInstanceTypes", "ec2:DescribeInstanceTypeOfferings",
+		"eks:DescribeCluster", "ssm:GetParameter", "ssm:GetParameters":
+		// No call changes what these tell.
+		return c.edits, true
+	}
+	return c.edits + c.activity, true
+}
