@@ -18,7 +18,7 @@ TOOL := go run ./internal/sandbox/tools/install
 # The compiler, the linter and the tests spend much of their time collecting garbage. Benchmarks keep Go's default.
 build tools lint vet check-generated test-unit test-race test-e2e dist: export GOGC ?= 300
 
-.PHONY: help build tools generate generate-all lint vet check-generated test test-unit test-race test-e2e soak demo bench dist clean
+.PHONY: help build tools generate generate-all lint vet check-generated test test-unit test-race test-e2e simulate soak demo bench dist clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "%-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -51,7 +51,7 @@ check-generated: ## Fail if a generated file or go.mod is out of date
 test: lint vet check-generated test-unit test-race test-e2e ## Run every check and test
 
 test-unit: ## Run the tests that need no control plane
-	go test -vet=off $(TESTFLAGS) $$(go list $(PKGS) | grep -v '^github.com/tenon-sh/tenon/test/')
+	go test -vet=off $(TESTFLAGS) $$(go list $(PKGS) | awk '!/\/tenon\/test\// || /\/test\/simulation/')
 
 # The short soak, among the end-to-end tests, runs the whole controller with the detector.
 test-race: ## Run the unit tests of concurrent code with the race detector
@@ -59,7 +59,10 @@ test-race: ## Run the unit tests of concurrent code with the race detector
 
 # Each package runs a control plane of its own, and mostly waits, so three run at once.
 test-e2e: tools build ## Run the end-to-end tests
-	TENON_BIN_DIR="$(CURDIR)/bin" go test -vet=off -count=1 -p 3 -parallel 8 -timeout 30m $(TESTFLAGS) $(E2E)
+	TENON_BIN_DIR="$(CURDIR)/bin" go test -vet=off -count=1 -p 3 -parallel 8 -timeout 30m $(TESTFLAGS) $$(go list $(E2E) | grep -v /test/simulation)
+
+simulate: ## Run 10,000 generated clusters on virtual time; SIMFLAGS takes -seeds, -from and -seed
+	go test -vet=off -count=1 -v -timeout 6h ./test/simulation -run TestGeneratedClusters -seeds 10000 $(SIMFLAGS)
 
 soak: tools build ## Run the three hosts through 1,000 faults; SOAKFLAGS takes -seed and -faults
 	TENON_BIN_DIR="$(CURDIR)/bin" go test -vet=off -count=1 -v -timeout 3h ./test/soak -faults 1000 $(SOAKFLAGS)

@@ -1,0 +1,149 @@
+package simulation_test
+
+import (
+	"cmp"
+	"encoding/json"
+	"flag"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tenon-sh/tenon/test/simulation/observer"
+	"github.com/tenon-sh/tenon/test/simulation/sim"
+)
+
+const (
+	// batchSize is how many seeds one process runs. Few enough keep all cores busy to the end.
+	batchSize = 25
+	// examples is how many seeds are listed for each broken rule, of which the first is told in full.
+	examples = 12
+)
+
+var (
+	seeds      = flag.Uint64("seeds", 200, "how many clusters to generate")
+	from       = flag.Uint64("from", 1, "the first seed")
+	seed       = flag.Uint64("seed", 0, "replay this seed alone, and print its timeline")
+	reportFile = flag.String("report", "", "run the seeds in this process, and write their outcomes to this file")
+)
+
+// outcome is what came of one seed.
+type outcome struct {
+	Seed       uint64
+	Scenario   []string
+	Violations []observer.Violation
+}
+
+func TestGeneratedClusters(t *testing.T) {
+	switch {
+	case *seed != 0:
+		sim.Run(t, *seed, func(c *sim.Cluster) {
+			o := outcomeOf(*seed, c)
+			c.T.Logf("Timeline:\n%s\nAt the end:\n%s\n%s", c.Timeline(), c.Summary(), o)
+			if len(o.Violations) > 0 {
+				t.Fail()
+			}
+		})
+	case *reportFile != "":
+		runBatch(t)
+	default:
+		summarize(t, runInProcesses(t))
+	}
+}
+
+func outcomeOf(seed uint64, c *sim.Cluster) outcome {
+	s := play(c)
+	return outcome{seed, s.told, s.observer.Violations()}
+}
+
+func runBatch(t *testing.T) {
+	var outcomes []outcome
+	for seed := *from; seed < *from+*seeds; seed++ {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			sim.Run(t, seed, func(c *sim.Cluster) { outcomes = append(outcomes, outcomeOf(seed, c)) })
+		})
+	}
+	data, err := json.Marshal(outcomes)
+	require.NoError(t, err)
+	require.NoError(t, os.WriteFile(*reportFile, data, 0o600))
+}
+
+// runInProcesses starts this test again for each batch of seeds, since one process runs one simulation at a time.
+func runInProcesses(t *testing.T) []outcome {
+	program, err := os.Executable()
+	require.NoError(t, err)
+	dir := t.TempDir()
+	batches := make([][]outcome, (*seeds+batchSize-1)/batchSize)
+	spent := make([]time.Duration, len(batches))
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i := range batches {
+		group.Go(func() error {
+			done := uint64(i) * batchSize
+			file := filepath.Join(dir, fmt.Sprint(i))
+			command := exec.CommandContext(t.Context(), program, "-test.run=^TestGeneratedClusters$", "-test.timeout=1h",
+				fmt.Sprint("-from=", *from+done), fmt.Sprint("-seeds=", min(batchSize, *seeds-done)), "-report="+file)
+			if output, err := command.CombinedOutput(); err != nil {
+				t.Errorf("The batch from seed %d failed: %v\n%s", *from+done, err, output)
+			}
+			data, err := os.ReadFile(file)
+			if err != nil {
+				return err
+			}
+			spent[i] = command.ProcessState.UserTime() + command.ProcessState.SystemTime()
+			return json.Unmarshal(data, &batches[i])
+		})
+	}
+	if err := group.Wait(); err != nil {
+		t.Error(err)
+	}
+	var total time.Duration
+	for _, d := range spent {
+		total += d
+	}
+	t.Logf("%d seeds took %s of CPU", *seeds, total.Round(time.Second))
+	return slices.Concat(batches...)
+}
+
+func summarize(t *testing.T, outcomes []outcome) {
+	byRule := map[observer.Rule][]outcome{}
+	failed := 0
+	for _, o := range outcomes {
+		failed += min(1, len(o.Violations))
+		for _, v := range o.Violations {
+			byRule[v.Rule] = append(byRule[v.Rule], o)
+		}
+	}
+	if failed == 0 {
+		return
+	}
+	var counts strings.Builder
+	rules := slices.SortedFunc(maps.Keys(byRule), func(a, b observer.Rule) int { return cmp.Or(len(byRule[b])-len(byRule[a]), cmp.Compare(a, b)) })
+	for _, rule := range rules {
+		broken := byRule[rule]
+		t.Logf("An example in which %s:\n%s", rule, broken[0])
+		fmt.Fprintf(&counts, "%6d  %s; seeds", len(broken), rule)
+		for _, o := range broken[:min(len(broken), examples)] {
+			fmt.Fprint(&counts, " ", o.Seed)
+		}
+		counts.WriteString("\n")
+	}
+	t.Errorf("%d of %d seeds broke a rule:\n%s", failed, len(outcomes), &counts)
+}
+
+func (o outcome) String() string {
+	lines := append([]string{fmt.Sprintf("Seed %d:", o.Seed)}, o.Scenario...)
+	for _, v := range o.Violations {
+		lines = append(lines, fmt.Sprintf("%8s VIOLATION: %s: %s", v.At, v.Rule, v.Detail))
+	}
+	return strings.Join(append(lines, fmt.Sprintf("Replay: go test ./test/simulation -run TestGeneratedClusters -v -seed %d", o.Seed)), "\n")
+}
