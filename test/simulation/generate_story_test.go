@@ -215,13 +215,16 @@ func (s *scenario) scaleDown() {
 
 func (s *scenario) cheaperPool() {
 	victim := s.apps[0]
+	// Nothing can be learnt from moving a pod that is sick already, so the victim is made well first.
+	for _, pod := range s.Pods(victim.name) {
+		if s.observer.Sick.Has(pod.UID) {
+			s.tell("pod %s is deleted", pod.Name)
+			s.Delete(pod)
+		}
+	}
+	s.Until(startLimit, func() bool { return s.Ready(victim.name) == int(victim.replicas) })
 	s.tell("a cheaper pool of arm64 nodes is added, on which %s crashes", victim.name)
 	s.Break(sim.Crashes, sim.App(victim.name), sim.OnLabel(corev1.LabelArchStable, "arm64"))
-	// A pod that was never seen well may be moved to where it is no better.
-	if victim.sick {
-		s.Delete(slices.DeleteFunc(s.Pods(victim.name), func(pod *corev1.Pod) bool { return !s.observer.Sick.Has(pod.UID) })[0])
-		s.Until(startLimit, func() bool { return s.Ready(victim.name) == int(victim.replicas) })
-	}
 	s.observer.Victim = victim.name
 	s.observer.BadPool = "arm"
 	s.addClass("arm")

@@ -14,6 +14,7 @@ import (
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/test/simulation/sim"
 	"github.com/tenon-sh/tenon/test/simulation/sim/apiserver"
+	"github.com/tenon-sh/tenon/test/simulation/sim/standin"
 )
 
 // Rule is a promise of Tenon's, named by how it is broken.
@@ -32,6 +33,7 @@ const (
 	GoodChangeFailed  Rule = "a good change failed"
 	PodsNotReady      Rule = "the run ended with pods that are not Ready"
 	NoRest            Rule = "a pool ended neither rolled out nor Stalled"
+	Runaway           Rule = "nodes kept being launched"
 	FalselyStalled    Rule = "a pool ended Stalled without a true cause"
 	FalselyRolledOut  Rule = "a pool ended rolled out with nodes of another image"
 )
@@ -64,6 +66,8 @@ type Observer struct {
 	triedAt time.Time
 	// misplaced holds the pods of the victim that have landed in the bad pool, with when they did.
 	misplaced map[types.UID]time.Time
+	// launches counts the machines that have joined.
+	launches int
 	// gone holds the pools whose objects have been removed.
 	gone sets.Set[string]
 	// starts holds, by claim, the voluntary departures that were not called off.
@@ -79,6 +83,7 @@ func Watch(c *sim.Cluster) *Observer {
 	}
 	c.Store.Watch(o.changed)
 	c.Kubelets.OnEnd = append(c.Kubelets.OnEnd, o.instanceEnds)
+	c.Kubelets.OnJoin = append(c.Kubelets.OnJoin, func(*standin.Machine) { o.launches++ })
 	return o
 }
 

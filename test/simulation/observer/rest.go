@@ -20,6 +20,9 @@ const (
 	stuckAfter = 2 * time.Hour
 	// restProof is how long the rest is watched, which gives consolidation its turn.
 	restProof = 15 * time.Minute
+	// A fleet may be replaced so many times over on its way to rest, and may waste so many launches more.
+	turnovers     = 3
+	spareLaunches = 30
 	// lookEvery is how often the rest is tested.
 	lookEvery = time.Minute
 )
@@ -29,11 +32,16 @@ func (o *Observer) AwaitRest() {
 	deadline := time.Now().Add(restLimit)
 	rested := time.Time{}
 	moved := time.Now()
-	launched := o.c.AWS.Launched()
+	claims := o.c.Claims("")
+	mostLaunches := o.launches + turnovers*len(claims) + spareLaunches
 	for time.Now().Before(deadline) && time.Since(moved) < stuckAfter {
 		o.c.Advance(lookEvery)
-		if now := o.c.AWS.Launched() + len(o.c.Claims("")); now != launched {
-			launched = now
+		if o.launches > mostLaunches {
+			o.report(Runaway, "%d nodes have been launched", o.launches)
+			break
+		}
+		if now := o.c.Claims(""); !slices.EqualFunc(now, claims, func(a, b *v1.NodeClaim) bool { return a.UID == b.UID }) {
+			claims = now
 			moved = time.Now()
 		}
 		if len(o.unrest()) > 0 {
