@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	diff "github.com/google/go-cmp/cmp"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
@@ -57,6 +58,18 @@ func TestGeneratedClusters(t *testing.T) {
 		runBatch(t)
 	default:
 		summarize(t, runInProcesses(t))
+	}
+}
+
+// A difference here most often comes from a reconciler that writes in the order of a map.
+func TestAGeneratedClusterReplaysExactly(t *testing.T) {
+	const replayed = 12
+	for seed := *from; seed < *from+replayed; seed++ {
+		var timelines [2][]string
+		for i := range timelines {
+			sim.Run(t, seed, func(c *sim.Cluster) { timelines[i] = strings.Split(play(c).Timeline(), "\n") })
+		}
+		require.Empty(t, diff.Diff(timelines[0], timelines[1]), "seed %d", seed)
 	}
 }
 
