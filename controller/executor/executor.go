@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"sync"
@@ -108,7 +109,8 @@ func (e *executor) pass(ctx context.Context) (time.Duration, error) {
 			p.do(func() error { return p.advance(ctx, n) })
 		}
 	}
-	for _, nodes := range actions {
+	for _, action := range slices.Sorted(maps.Keys(actions)) {
+		nodes := actions[action]
 		p.do(func() error { return p.commit(ctx, nodes) })
 	}
 	return p.finish()

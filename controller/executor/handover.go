@@ -25,8 +25,10 @@ func (p *pass) steer(ctx context.Context) {
 	if !p.steering.NextCheck.IsZero() {
 		p.reached(p.steering.NextCheck)
 	}
-	for n, reservation := range p.steering.Reservations {
-		p.do(func() error { return p.editNode(ctx, n, reservation.Apply) })
+	for _, n := range p.snapshot.Nodes {
+		if reservation, changes := p.steering.Reservations[n]; changes {
+			p.do(func() error { return p.editNode(ctx, n, reservation.Apply) })
+		}
 	}
 }
 

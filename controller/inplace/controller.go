@@ -76,7 +76,7 @@ func (c *controller) update(ctx context.Context) (time.Duration, error) {
 			batches[key] = append(batches[key], u)
 		}
 	}
-	return resync, term.Each(slices.Collect(maps.Values(batches)), func(batch []rollout.Update) error { return c.apply(ctx, batch) })
+	return resync, term.Each(slices.Sorted(maps.Keys(batches)), func(key string) error { return c.apply(ctx, batches[key]) })
 }
 
 // apply records its intent on each claim first, so that the keys of an update that is cut short

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -89,7 +90,9 @@ func (l *ledger) swap(ctx context.Context, c client.Client, opened []record, clo
 	return nil
 }
 
-func (l *ledger) open() []record { return slices.Collect(maps.Values(l.records)) }
+func (l *ledger) open() []record {
+	return slices.SortedFunc(maps.Values(l.records), func(a, b record) int { return strings.Compare(a.id(), b.id()) })
+}
 
 // members returns the claims that are in an open launch.
 func (l *ledger) members() map[string]bool {
