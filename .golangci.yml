@@ -36,6 +36,9 @@ linters:
             - "**/internal/drift/**"
             - "**/internal/rollout/**"
             - "**/internal/disruption/**"
+            - "**/internal/drain/**"
+            - "**/internal/health/**"
+            - "**/internal/move/**"
           deny:
             - {pkg: k8s.io/client-go, desc: decisions take a snapshot and use no client}
             - {pkg: sigs.k8s.io/controller-runtime, desc: decisions take a snapshot and use no client}

@@ -30,6 +30,8 @@ func essentialPermissions() []authorizationv1.ResourceAttributes {
 		{Verb: "watch", Resource: "pods"},
 		{Verb: "create", Resource: "pods", Subresource: "eviction"},
 		{Verb: "watch", Group: "apps", Resource: "daemonsets"},
+		{Verb: "watch", Group: "apps", Resource: "deployments"},
+		{Verb: "watch", Group: "apps", Resource: "statefulsets"},
 		{Verb: "watch", Group: "policy", Resource: "poddisruptionbudgets"},
 		{Verb: "watch", Resource: "persistentvolumes"},
 	}

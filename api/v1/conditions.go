@@ -23,6 +23,10 @@ const (
 	ConditionInitialized = "Initialized"
 )
 
+// ConditionPoolLost is true on a claim whose pool has vanished. The node then leaves as those of a
+// deleted pool do, but only once its pods have somewhere to go.
+const ConditionPoolLost = "PoolLost"
+
 // Reasons why a claim's Launched, Registered or Initialized condition is false for good.
 // The controller then deletes the claim.
 const (

@@ -54,7 +54,7 @@ type Disruption struct {
 	// +optional
 	ScaleDownHalfLife Duration `json:"scaleDownHalfLife,omitempty"`
 	// How many of the pool's nodes may be disrupted. Every budget that is active and covers the
-	// reason must allow it; where none is, there is no limit.
+	// reason must allow it; where none is, 10% may go.
 	// +kubebuilder:default={{nodes: "10%"}}
 	// +kubebuilder:validation:MaxItems=50
 	// +optional

@@ -26,7 +26,7 @@ type Budget struct {
 	// +optional
 	Reasons []DisruptionReason `json:"reasons,omitempty"`
 	// When the budget becomes active, in cron syntax. Unset means always. Outside its schedule a
-	// budget limits nothing; to allow disruption only at certain times, use windows.
+	// budget does not apply; to allow disruption only at certain times, use windows.
 	// +optional
 	Schedule Schedule `json:"schedule,omitempty"`
 	// How long the budget stays active each time.

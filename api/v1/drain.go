@@ -8,10 +8,10 @@ type Drain struct {
 	// +optional
 	ProtectJobs bool `json:"protectJobs,omitempty"`
 	// Starts the new pod of a single-replica Deployment, and waits until it is Ready, before the
-	// old one is evicted. The Deployment is not edited. Pods with persistent volume claims and
-	// Deployments with the Recreate strategy are evicted as usual.
+	// old one is evicted. Unset means true. The Deployment is not edited. Pods with a volume that
+	// only one node can mount, and Deployments whose own strategy does not surge, are evicted as usual.
 	// +optional
-	SurgeSingleReplicas bool `json:"surgeSingleReplicas,omitempty"`
+	SurgeSingleReplicas *bool `json:"surgeSingleReplicas,omitempty"`
 	// How many times in a row, 10 seconds apart, a drain may have all its evictions refused.
 	// Unset means that it keeps trying.
 	// +kubebuilder:validation:Minimum=1

@@ -26,7 +26,7 @@ const (
 	ReasonInterrupted DisruptionReason = "Interrupted"
 	// ReasonUnhealthy: the node was unhealthy for longer than its pool tolerates.
 	ReasonUnhealthy DisruptionReason = "Unhealthy"
-	// ReasonOrphaned: the claim has lost its instance, its Node or its pool.
+	// ReasonOrphaned: the claim has lost its instance or its Node.
 	ReasonOrphaned DisruptionReason = "Orphaned"
 	// ReasonDeleted: someone deleted the claim or its Node.
 	ReasonDeleted DisruptionReason = "Deleted"
@@ -52,7 +52,7 @@ type DeparturePhase string
 const (
 	// PhaseReplacing waits for the nodes that will take the pods. No pod has been touched.
 	PhaseReplacing DeparturePhase = "Replacing"
-	// PhaseDraining evicts the pods, and waits for volumes and load balancers to let go.
+	// PhaseDraining evicts the pods, and waits for their successors to be Ready, and for volumes and load balancers to let go.
 	PhaseDraining DeparturePhase = "Draining"
 	// PhaseTerminating waits for the instance to end.
 	PhaseTerminating DeparturePhase = "Terminating"
@@ -92,6 +92,9 @@ type Departure struct {
 	// When the last pod had left.
 	// +optional
 	DrainedAt *metav1.Time `json:"drainedAt,omitempty"`
+	// The workloads whose pods have left, and whose successors are not Ready yet. The instance is kept for them.
+	// +optional
+	Moves []Move `json:"moves,omitempty"`
 	// How many times in a row all evictions were refused.
 	// +optional
 	EvictionAttempts int32 `json:"evictionAttempts,omitempty"`

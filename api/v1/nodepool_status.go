@@ -24,6 +24,10 @@ const (
 	ReasonInvalidSchedule = "InvalidSchedule"
 	// ReasonLaunchesFailing: several nodes in a row failed to launch or to join.
 	ReasonLaunchesFailing = "LaunchesFailing"
+	// ReasonNoProgress: a rollout, a drain or a node that has to go has been stuck for too long.
+	ReasonNoProgress = "NoProgress"
+	// ReasonRecovering: a failed change was reverted or corrected, and pods that it broke are not Ready yet.
+	ReasonRecovering = "Recovering"
 	// ReasonAwaitingNodes: fewer than minNodes nodes are Ready.
 	ReasonAwaitingNodes = "AwaitingNodes"
 	// ReasonUpdatingInPlace: tags, labels, annotations or timeouts have not reached every node.
@@ -81,6 +85,12 @@ type NodePoolStatus struct {
 	// The last twenty images that have baked in this pool, oldest first. One that fails later is removed.
 	// +optional
 	BakedImages []BakedImage `json:"bakedImages,omitempty"`
+	// The last twenty images that have failed a rollout of this pool, oldest first. They hold the rollouts of other pools.
+	// +optional
+	FailedImages []FailedImage `json:"failedImages,omitempty"`
+	// The workloads that failed on this pool's nodes after Tenon had moved them there, oldest first.
+	// +optional
+	FailedMoves []FailedMove `json:"failedMoves,omitempty"`
 	// What is valid in the spec and unlikely to be meant.
 	// +optional
 	Warnings []string `json:"warnings,omitempty"`

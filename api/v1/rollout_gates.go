@@ -5,11 +5,12 @@ import "k8s.io/apimachinery/pkg/util/intstr"
 // Gates say when a wave has failed. New nodes must join and stay Ready, and the workloads and
 // DaemonSets on them must be as healthy as on old nodes.
 type Gates struct {
-	// How long a new node may be NotReady, or a pod on it may crash, before the node counts as
-	// unhealthy. The rollout waits meanwhile. Unset means the bake time, but at least 10s and at most 2m.
+	// How long a new node may be unhealthy, or a pod that Tenon has moved may crash, before it counts
+	// as failed. The rollout waits meanwhile. Unset means the bake time, but at least 10s and at most 2m.
 	// +optional
 	Toleration Duration `json:"toleration,omitempty"`
-	// How long a pod on a new node may stay unready without crashing before the node counts as unhealthy.
+	// How long a pod on a new node, or one that Tenon has moved, may stay unready without crashing
+	// before it counts as failed. The time that its own probes declare is added.
 	// +kubebuilder:default="10m"
 	// +optional
 	PodReadyTimeout Duration `json:"podReadyTimeout,omitempty"`

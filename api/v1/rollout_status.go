@@ -127,6 +127,10 @@ type RolloutProgress struct {
 	// The workloads that were healthy on released nodes, each with its number of ready pods at that time.
 	// +optional
 	Workloads map[string]int32 `json:"workloads,omitempty"`
+	// The workloads that had pods which were not Ready before nodes were released, each with their number.
+	// As many may fail on new nodes.
+	// +optional
+	SickPods map[string]int32 `json:"sickPods,omitempty"`
 	// A person has let the rollout start.
 	// +optional
 	Approved bool `json:"approved,omitempty"`
@@ -247,7 +251,17 @@ type RolloutRecord struct {
 	EndedAt metav1.Time `json:"endedAt"`
 }
 
-// BakedImage is an image that has run in a pool for a whole bake without failing a gate.
+// FailedImage is an image that came with a rollout that failed.
+type FailedImage struct {
+	// The image's ID.
+	ID string `json:"id"`
+	// The evidence.
+	Message string `json:"message"`
+	// When the rollout failed.
+	FailedAt metav1.Time `json:"failedAt"`
+}
+
+// BakedImage is an image that has run pods in a pool for a whole bake without failing a gate.
 type BakedImage struct {
 	// The image's ID.
 	ID string `json:"id"`

@@ -7,10 +7,12 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/cluster"
+	"github.com/tenon-sh/tenon/internal/drain"
 )
 
 // Causes of abandonment, besides the reasons of the arbiter's blockers.
@@ -18,19 +20,28 @@ const (
 	causeReplacementFailed = "ReplacementFailed"
 	causeEvictionsRefused  = "EvictionsRefused"
 	causeSurgeFailed       = "SurgeFailed"
-	causeHostsController   = "HostsController"
+	// causeTakenBack is for successors that failed on some nodes, and causeMoveFailed for those that did for another cause.
+	causeTakenBack       = "TakenBack"
+	causeMoveFailed      = "MoveFailed"
+	causeWithdrawn       = "Withdrawn"
+	causeHostsController = "HostsController"
 )
 
 // setback is why a voluntary departure is called off.
 type setback struct {
 	cause, message string
+	// remembered is true if a pool's failedMoves keep the same from being tried again.
+	remembered bool
 }
 
-// retryDelay doubles with each abandonment. It starts higher after a drain, which has already moved pods for nothing.
+func setbackOf(o *drain.Obstacle) *setback { return &setback{cause: o.Kind, message: o.Message} }
+
+// retryDelay doubles with each abandonment. It starts higher after a drain, which has already moved pods for
+// nothing, unless the same move cannot come again: a pool's status rules it out, or its reason has lapsed.
 func (s setback) retryDelay(phase v1.DeparturePhase, earlier int32) time.Duration {
 	delay := 10 * time.Second
 	switch {
-	case s.cause == causeHostsController:
+	case s.cause == causeHostsController, s.cause == causeWithdrawn, s.remembered:
 		return delay
 	case phase == v1.PhaseDraining:
 		delay = 5 * time.Minute
@@ -42,10 +53,7 @@ func (s setback) retryDelay(phase v1.DeparturePhase, earlier int32) time.Duratio
 func (p *pass) abandon(ctx context.Context, why setback, nodes ...*cluster.Node) error {
 	return each(nodes, func(n *cluster.Node) error {
 		d := n.Claim.Status.Departure
-		if err := p.restoreSuperseded(ctx, n); err != nil {
-			return err
-		}
-		if err := p.editNode(ctx, n, reopen); err != nil {
+		if err := p.reopen(ctx, n); err != nil {
 			return err
 		}
 		if err := p.cancelReplacements(ctx, d); err != nil {
@@ -74,6 +82,14 @@ func (p *pass) abandon(ctx context.Context, why setback, nodes ...*cluster.Node)
 	})
 }
 
+// reopen gives the node its pods back, and then opens it to others.
+func (p *pass) reopen(ctx context.Context, n *cluster.Node) error {
+	if err := p.restoreSuperseded(ctx, n); err != nil {
+		return err
+	}
+	return p.editNode(ctx, n, reopen)
+}
+
 // cancelReplacements deletes the replacements that have no instance yet. The others may have pods by now, and are left to consolidation.
 func (p *pass) cancelReplacements(ctx context.Context, d *v1.Departure) error {
 	return each(p.snapshot.Nodes, func(n *cluster.Node) error {
@@ -95,6 +111,13 @@ func (p *pass) forgetAbandonment(ctx context.Context, n *cluster.Node) error {
 	_, err := update(ctx, p.Term, n.Claim, func(c *v1.NodeClaim) bool {
 		c.Status.Abandoned = nil
 		return true
+	})
+	return err
+}
+
+func (p *pass) forgetLostPool(ctx context.Context, n *cluster.Node) error {
+	_, err := update(ctx, p.Term, n.Claim, func(c *v1.NodeClaim) bool {
+		return meta.RemoveStatusCondition(&c.Status.Conditions, v1.ConditionPoolLost)
 	})
 	return err
 }

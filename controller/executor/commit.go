@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -13,30 +12,8 @@ import (
 	"github.com/tenon-sh/tenon/internal/cluster"
 )
 
-// commit takes the nodes of a voluntary action from waiting for their replacements to
-// draining. The taint goes on before the recheck, so that no pod can slip in after it.
-func (p *pass) commit(ctx context.Context, nodes []*cluster.Node) error {
-	starting, failure := p.replacements(nodes[0].Claim.Status.Departure)
-	if failure != nil {
-		return p.abandon(ctx, *failure, nodes...)
-	}
-	if len(starting) > 0 {
-		return each(nodes, func(n *cluster.Node) error {
-			return p.wait(ctx, n, "replacement "+strings.Join(starting, ", ")+" is starting")
-		})
-	}
-	for _, n := range nodes {
-		if p.outlivesOthers(n) {
-			return p.abandon(ctx, setback{cause: causeHostsController, message: "the node runs the controller, so it goes last"}, nodes...)
-		}
-	}
-	if slices.ContainsFunc(nodes, func(n *cluster.Node) bool { return n.Node != nil && !tainted(n.Node) }) {
-		// The recheck is left to the next pass, whose snapshot shows the taints.
-		return each(nodes, func(n *cluster.Node) error { return p.editNode(ctx, n, taint) })
-	}
-	if waiting := p.steering.Waiting[nodes[0].Claim.Status.Departure.Action]; waiting != "" {
-		return each(nodes, func(n *cluster.Node) error { return p.wait(ctx, n, waiting) })
-	}
+// recheck starts the drains of an action's nodes, which are tainted, unless they should stay after all.
+func (p *pass) recheck(ctx context.Context, nodes []*cluster.Node) error {
 	for _, n := range nodes {
 		if current, err := p.podsAreCurrent(ctx, n); err != nil || !current {
 			return err

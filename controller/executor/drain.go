@@ -14,42 +14,45 @@ import (
 	"github.com/tenon-sh/tenon/internal/drain"
 )
 
-// roomTimeout is the longest that an involuntary departure waits for other nodes to have room.
-const roomTimeout = 10 * time.Minute
-
-// advance takes the next step of a departure that is past its recheck, or needs none.
-func (p *pass) advance(ctx context.Context, n *cluster.Node) error {
-	d := n.Claim.Status.Departure
-	switch {
-	case n.Claim.Status.Instance == nil:
-		// Only the launcher knows whether an instance is on its way, and it releases the claim.
-		return remove(ctx, p.Term, n.Claim)
-	case n.Node == nil, !n.Ready() && !n.Claim.Reached(v1.ConditionInitialized):
-		return p.startTermination(ctx, n)
-	}
-	if !isolated(n.Node) {
-		if err := p.editNode(ctx, n, isolate); err != nil {
-			return err
+// advance has the next step taken for the nodes of one action, or for one node. It returns that step.
+func (p *pass) advance(ctx context.Context, d departure, nodes ...*cluster.Node) step {
+	st, n := next(d), nodes[0]
+	plan := p.drains[n]
+	var moves []v1.Move
+	if plan != nil {
+		var going []*cluster.Pod
+		if st.do == evict {
+			going = p.going(n, slices.Concat(plan.permit.Evict, plan.permit.Surge))
 		}
+		moves = p.moves.Record(n, going, p.stranded)
 	}
-	if deadline := p.deadline(n); !deadline.IsZero() && p.reached(deadline) {
-		return p.startTermination(ctx, n)
-	}
-	if d.Phase == v1.PhaseDraining {
-		return p.drain(ctx, n)
-	}
-	if d.Phase == v1.PhaseReplacing && !d.DrainFirst && !p.reached(waitForRoomUntil(d)) && p.outlook(n.Pods...) == roomComing {
-		return p.wait(ctx, n, "nodes for its pods are starting")
-	}
-	return p.startDrain(ctx, n)
-}
-
-// waitForRoomUntil leaves at least half the time before a deadline to the drain.
-func waitForRoomUntil(d *v1.Departure) time.Time {
-	if d.Deadline == nil {
-		return d.StartedAt.Add(roomTimeout)
-	}
-	return d.StartedAt.Add(min(roomTimeout, d.Deadline.Sub(d.StartedAt.Time)/2))
+	p.do(func() error {
+		if d.joined && st.do != abandon && !isolated(n.Node) {
+			if err := p.editNode(ctx, n, isolate); err != nil {
+				return err
+			}
+		}
+		switch st.do {
+		case taintNodes:
+			return each(nodes, func(n *cluster.Node) error { return p.editNode(ctx, n, taint) })
+		case recheck:
+			return p.recheck(ctx, nodes)
+		case startDrain:
+			return p.startDrain(ctx, n)
+		case evict:
+			return p.evict(ctx, n, plan, moves, d.awaited != "")
+		case letGo:
+			return p.finishDrain(ctx, n, plan.Drain, moves)
+		case terminate:
+			return p.startTermination(ctx, n)
+		case removeClaim:
+			return remove(ctx, p.Term, n.Claim)
+		case abandon:
+			return p.abandon(ctx, st.why, nodes...)
+		}
+		return each(nodes, func(n *cluster.Node) error { return p.wait(ctx, n, st.waiting, moves) })
+	})
+	return st
 }
 
 func (p *pass) startDrain(ctx context.Context, n *cluster.Node) error {
@@ -87,63 +90,8 @@ func (p *pass) deadline(n *cluster.Node) time.Time {
 	return at
 }
 
-func (p *pass) drainOf(n *cluster.Node) drain.Drain {
-	departure := n.Claim.Status.Departure
-	d := drain.Drain{
-		Policy:  drain.Policy{Rollback: departure.Rollback},
-		Budgets: p.budgets(), Deadline: p.deadline(n), Force: p.forced(n),
-	}
-	if departure.DrainStartedAt != nil {
-		d.StartedAt = departure.DrainStartedAt.Time
-	}
-	if pool := p.pool(n); pool != nil {
-		d.Drain = pool.Spec.Disruption.Drain
-	}
-	for _, pod := range n.Pods {
-		// A kubelet that does not answer will never confirm that a pod has stopped.
-		if pod.DeletionTimestamp == nil || !drain.Unreachable(n.Node) {
-			d.Pods = append(d.Pods, pod.Pod)
-		}
-	}
-	return d
-}
-
-func (p *pass) drain(ctx context.Context, n *cluster.Node) error {
-	d := p.drainOf(n)
-	if hold := p.spareController(n, &d); hold != "" {
-		return p.wait(ctx, n, hold)
-	}
-	step := d.Step(p.now)
-	if !step.Next.IsZero() {
-		p.reached(step.Next)
-	}
-	if step.Done {
-		return p.finishDrain(ctx, n, d)
-	}
-	if len(step.Protected) > 0 && yieldsToProtection(n.Claim.Status.Departure.Reason, d.Deadline) {
-		return p.abandon(ctx, setback{step.Protected[0].Kind, step.Protected[0].Message}, n)
-	}
-	// Pods whose time is up wait for no turn.
-	action := n.Claim.Status.Departure.Action
-	if waiting := p.steering.Waiting[action]; waiting != "" && (d.Deadline.IsZero() || len(step.Delete) == 0) {
-		return p.wait(ctx, n, waiting)
-	}
-	for _, pod := range n.Pods {
-		if p.steering.Defers(action, pod) {
-			step.Evict = slices.DeleteFunc(step.Evict, func(other *corev1.Pod) bool { return other == pod.Pod })
-		}
-	}
-	return p.evict(ctx, n, d, step)
-}
-
-// yieldsToProtection reports whether a protected pod calls off the drain. Where the
-// node must go sooner or later, a grace period bounds the wait for that pod instead.
-func yieldsToProtection(reason v1.DisruptionReason, deadline time.Time) bool {
-	return reason.Voluntary() && (deadline.IsZero() || reason == v1.ReasonEmpty || reason == v1.ReasonUnderutilized)
-}
-
 // finishDrain lets the instance go once volumes and load balancers have.
-func (p *pass) finishDrain(ctx context.Context, n *cluster.Node, d drain.Drain) error {
+func (p *pass) finishDrain(ctx context.Context, n *cluster.Node, d drain.Drain, moves []v1.Move) error {
 	drainedAt := p.now
 	if at := n.Claim.Status.Departure.DrainedAt; at != nil {
 		drainedAt = at.Time
@@ -156,7 +104,10 @@ func (p *pass) finishDrain(ctx context.Context, n *cluster.Node, d drain.Drain) 
 		waiting = "load balancers are deregistering the instance"
 	}
 	if waiting != "" {
-		_, err := p.progress(ctx, n, func(d *v1.Departure) { d.Waiting, d.DrainedAt = waiting, new(metav1.NewTime(drainedAt)) })
+		_, err := p.progress(ctx, n, func(d *v1.Departure) {
+			d.Waiting, d.Moves = waiting, moves
+			d.DrainedAt = new(metav1.NewTime(drainedAt))
+		})
 		return err
 	}
 	if current, err := p.podsAreCurrent(ctx, n); err != nil || !current {

@@ -10,6 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -34,17 +35,26 @@ type round struct {
 	refused []drain.Held
 }
 
-// evict carries out a step, and keeps count of the attempts in a row that came to nothing.
-func (p *pass) evict(ctx context.Context, n *cluster.Node, d drain.Drain, step drain.Step) error {
-	departure := n.Claim.Status.Departure
-	surging, failure, err := p.surge(ctx, n, d, &step)
-	if err != nil {
-		return err
+// evict carries out a plan, and keeps count of the attempts in a row that came to nothing. The moves are
+// stored first, so that no crash lets a pod go uncounted.
+func (p *pass) evict(ctx context.Context, n *cluster.Node, plan *drainPlan, moves []v1.Move, awaited bool) error {
+	departure, d, step := n.Claim.Status.Departure, plan.Drain, plan.step
+	held := slices.Concat(step.Protected, plan.permit.Held)
+	recorded := !equality.Semantic.DeepEqual(moves, departure.Moves)
+	if recorded {
+		waiting := waitingFor(slices.Concat(held, plan.permit.Refused))
+		stored, err := p.progress(ctx, n, func(d *v1.Departure) { d.Moves, d.Waiting = moves, waiting })
+		if err != nil || !stored {
+			return err
+		}
 	}
-	if failure != nil {
-		return p.abandon(ctx, *failure, n)
+	for _, pod := range p.going(n, plan.permit.Surge) {
+		if err := p.supersede(ctx, pod); err != nil {
+			return err
+		}
 	}
-	r := p.requestEvictions(ctx, n, step)
+	r := p.requestEvictions(ctx, n, p.going(n, plan.permit.Evict))
+	r.refused = append(r.refused, plan.permit.Refused...)
 	attempts, at := departure.EvictionAttempts, departure.LastAttemptAt
 	switch {
 	case r.removed > 0 || len(step.Terminating) > 0:
@@ -57,27 +67,34 @@ func (p *pass) evict(ctx context.Context, n *cluster.Node, d drain.Drain, step d
 			for _, held := range r.refused {
 				step.Delete = append(step.Delete, drain.Deletion{Pod: held.Pod, Grace: drain.GracePeriod(held.Pod)})
 			}
-		} else if departure.Reason.Voluntary() {
-			return p.abandon(ctx, setback{causeEvictionsRefused, fmt.Sprintf("gave up after %d eviction attempts: %s", attempts, waitingFor(r.refused))}, n)
+		} else if departure.Reason.Voluntary() && !awaited {
+			message := fmt.Sprintf("gave up after %d eviction attempts: %s", attempts, waitingFor(r.refused))
+			return p.abandon(ctx, setback{cause: causeEvictionsRefused, message: message}, n)
 		}
 	}
 	deleteErr := p.deletePods(ctx, n, step.Delete)
-	held := slices.Concat(r.refused, step.Protected, surging)
-	_, err = p.progress(ctx, n, func(d *v1.Departure) {
-		d.EvictionAttempts, d.LastAttemptAt, d.Waiting, d.DrainedAt = attempts, at, waitingFor(held), nil
-	})
-	if len(held) > 0 && r.removed == 0 && p.reached(d.StartedAt.Add(attemptPeriod)) && p.asked.begin(n.Claim.UID, p.now, 5*time.Minute) {
-		Announce(p.Term, n.Claim, corev1.EventTypeWarning, "DrainBlocked", waitingFor(held))
+	var err error
+	// After a write of the moves, which brings on another pass, this one would only conflict.
+	if !recorded {
+		_, err = p.progress(ctx, n, func(d *v1.Departure) {
+			d.EvictionAttempts, d.LastAttemptAt = attempts, at
+			d.Waiting, d.DrainedAt = waitingFor(slices.Concat(r.refused, held)), nil
+		})
+	}
+	blocked := slices.Concat(r.refused, step.Protected)
+	if len(blocked) > 0 && r.removed == 0 && p.reached(d.StartedAt.Add(attemptPeriod)) && p.asked.begin(n.Claim.UID, p.now, 5*time.Minute) {
+		Announce(p.Term, n.Claim, corev1.EventTypeWarning, "DrainBlocked", waitingFor(blocked))
 	}
 	return errors.Join(deleteErr, err)
 }
 
 // requestEvictions asks for the evictions that should succeed. The others are not
 // asked for, since the snapshot changes as soon as their budgets do.
-func (p *pass) requestEvictions(ctx context.Context, n *cluster.Node, step drain.Step) round {
-	r := round{refused: step.Refused}
+func (p *pass) requestEvictions(ctx context.Context, n *cluster.Node, pods []*cluster.Pod) round {
+	var r round
 	spent := map[types.UID]bool{}
-	for _, pod := range step.Evict {
+	for _, chosen := range pods {
+		pod := chosen.Pod
 		budgets := p.budgets().Matching(pod)
 		if len(budgets) > 0 && spent[budgets[0].UID] {
 			continue

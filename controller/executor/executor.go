@@ -22,6 +22,7 @@ import (
 	"github.com/tenon-sh/tenon/internal/cluster"
 	"github.com/tenon-sh/tenon/internal/disruption"
 	"github.com/tenon-sh/tenon/internal/drain"
+	"github.com/tenon-sh/tenon/internal/move"
 	"github.com/tenon-sh/tenon/internal/scheduler"
 )
 
@@ -66,7 +67,11 @@ type pass struct {
 	plan      func() scheduler.Plan
 	rechecker func() *disruption.Rechecker
 	jobs      []func() error
-	steering  disruption.Steering
+	// moves is asked before the jobs run, since it is not safe for concurrent use.
+	moves    *move.Survey
+	drains   map[*cluster.Node]*drainPlan
+	steering disruption.Steering
+	rooms    func() map[*cluster.Pod]room
 
 	mu   sync.Mutex
 	next time.Time
@@ -76,6 +81,8 @@ func (e *executor) newPass(s *cluster.Snapshot) *pass {
 	p := &pass{executor: e, snapshot: s, now: e.Clock.Now()}
 	p.budgets = sync.OnceValue(func() *drain.Budgets { return drain.NewBudgets(s.DisruptionBudgets) })
 	p.plan = sync.OnceValue(func() scheduler.Plan { return scheduler.Provision(s, p.now) })
+	p.rooms = sync.OnceValue(p.findRooms)
+	p.moves = move.NewSurvey(s, p.now)
 	p.rechecker = sync.OnceValue(func() *disruption.Rechecker { return disruption.NewRechecker(s, p.now) })
 	return p
 }
@@ -84,7 +91,9 @@ func (e *executor) pass(ctx context.Context) (time.Duration, error) {
 	p := e.newPass(e.settledSnapshot())
 	e.asked.expire(p.now)
 	e.metrics.countDepartures(p.snapshot.Nodes)
+	p.planDrains()
 	p.steer(ctx)
+	reopening := false
 	actions := map[string][]*cluster.Node{}
 	for _, n := range p.snapshot.Nodes {
 		if n.Claim == nil {
@@ -99,19 +108,26 @@ func (e *executor) pass(ctx context.Context) (time.Duration, error) {
 			})
 		case d == nil && !n.Leaving() && n.Node != nil && cluster.HasTaint(n.Node, v1.TaintDisrupted):
 			// Its departure was lost with an earlier claim.
-			p.do(func() error { return p.editNode(ctx, n, reopen) })
+			p.do(func() error { return p.reopen(ctx, n) })
 		case d == nil && p.backOffIsMoot(n):
 			p.do(func() error { return p.forgetAbandonment(ctx, n) })
+		case d == nil && p.pool(n) != nil && n.Claim.Reached(v1.ConditionPoolLost):
+			p.do(func() error { return p.forgetLostPool(ctx, n) })
 		case d == nil || d.Phase == v1.PhaseTerminating:
 		case d.Tentative():
 			actions[d.Action] = append(actions[d.Action], n)
 		default:
-			p.do(func() error { return p.advance(ctx, n) })
+			st := p.advance(ctx, p.observe(n), n)
+			reopening = reopening || st.do == abandon
 		}
 	}
 	for _, action := range slices.Sorted(maps.Keys(actions)) {
-		nodes := actions[action]
-		p.do(func() error { return p.commit(ctx, nodes) })
+		p.advance(ctx, p.observeAction(actions[action]), actions[action]...)
+	}
+	p.putBack(ctx, reopening)
+	p.closeNodes(ctx)
+	if at := p.moves.NextCheck(); !at.IsZero() {
+		p.reached(at)
 	}
 	return p.finish()
 }
@@ -181,12 +197,12 @@ func sameStage(a, b *v1.Departure) bool {
 	return a != nil && a.Action == b.Action && a.Reason == b.Reason && a.Phase == b.Phase
 }
 
-// wait records what the departure is waiting for.
-func (p *pass) wait(ctx context.Context, n *cluster.Node, what string) error {
-	if n.Claim.Status.Departure.Waiting == what {
+// wait records what the departure is waiting for, and the moves that are not done.
+func (p *pass) wait(ctx context.Context, n *cluster.Node, what string, moves []v1.Move) error {
+	if d := n.Claim.Status.Departure; d.Waiting == what && len(d.Moves) == len(moves) {
 		return nil
 	}
-	_, err := p.progress(ctx, n, func(d *v1.Departure) { d.Waiting = what })
+	_, err := p.progress(ctx, n, func(d *v1.Departure) { d.Waiting, d.Moves = what, moves })
 	return err
 }
 

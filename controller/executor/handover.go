@@ -4,12 +4,8 @@ import (
 	"context"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/cluster"
-	"github.com/tenon-sh/tenon/internal/drain"
 )
 
 // steer decides which actions may remove pods in this pass, and opens and closes their replacements.
@@ -44,25 +40,16 @@ func (p *pass) due(n *cluster.Node) []*cluster.Pod {
 		}
 		return n.Movable()
 	}
-	d := p.drainOf(n)
-	if p.spareController(n, &d) != "" {
-		return nil
-	}
-	step := d.Step(p.now)
+	plan := p.drains[n]
 	moves := func(pod *cluster.Pod) bool {
-		is := func(other *corev1.Pod) bool { return other == pod.Pod }
 		switch refusal, asked := p.asked.outcome(pod.UID); {
 		case asked && refusal == "":
 			return true // It is on its way, and the snapshot has yet to show that.
-		case slices.ContainsFunc(step.Delete, func(d drain.Deletion) bool { return is(d.Pod) }):
+		case plan.deletes(pod.Pod), slices.Contains(plan.permit.Surge, pod):
 			return true
-		case slices.ContainsFunc(step.Evict, is):
-			return refusal == ""
-		case d.MaySurge(pod.Pod) && slices.ContainsFunc(step.Refused, func(h drain.Held) bool { return is(h.Pod) }):
-			_, several := p.asked.outcome(metav1.GetControllerOfNoCopy(pod.Pod).UID)
-			return !several
+		default:
+			return refusal == "" && slices.Contains(plan.permit.Evict, pod)
 		}
-		return false
 	}
 	return slices.DeleteFunc(n.Movable(), func(pod *cluster.Pod) bool { return !moves(pod) })
 }

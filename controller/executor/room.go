@@ -7,7 +7,6 @@ import (
 
 	"github.com/tenon-sh/tenon/internal/cluster"
 	"github.com/tenon-sh/tenon/internal/drain"
-	"github.com/tenon-sh/tenon/internal/scheduler"
 )
 
 // room says whether pods of a leaving node have somewhere to go.
@@ -20,25 +19,39 @@ const (
 	roomReady
 )
 
-// outlook returns the room that provisioning has for the pods. If any is coming, that is the answer.
-func (p *pass) outlook(pods ...*cluster.Pod) room {
-	plan := p.plan()
-	ours := func(pod *cluster.Pod) bool { return slices.Contains(pods, pod) }
-	if slices.ContainsFunc(plan.Nodes, func(n scheduler.NewNode) bool { return slices.ContainsFunc(n.Pods, ours) }) {
-		return roomComing
+// findRooms returns the room that provisioning has for each pod that needs some.
+func (p *pass) findRooms() map[*cluster.Pod]room {
+	plan, rooms := p.plan(), map[*cluster.Pod]room{}
+	for _, planned := range plan.Nodes {
+		for _, pod := range planned.Pods {
+			rooms[pod] = roomComing
+		}
 	}
-	result := roomNone
 	for _, placed := range plan.Placed {
 		switch {
-		case !ours(placed.Pod) || p.closing(placed.Node):
+		case p.closing(placed.Node):
 		case !placed.Node.Initialized():
-			return roomComing
+			rooms[placed.Pod] = roomComing
 		default:
-			result = roomReady
+			rooms[placed.Pod] = roomReady
 		}
+	}
+	return rooms
+}
+
+// outlook returns the room that there is for the pods. If any is coming, that is the answer.
+func (p *pass) outlook(pods ...*cluster.Pod) room {
+	result := roomNone
+	for _, pod := range pods {
+		if p.rooms()[pod] == roomComing {
+			return roomComing
+		}
+		result = max(result, p.rooms()[pod])
 	}
 	return result
 }
+
+func (p *pass) stranded(pod *cluster.Pod) bool { return p.outlook(pod) == roomNone }
 
 func (p *pass) closing(n *cluster.Node) bool {
 	pool := p.snapshot.Pool(n.Pool())

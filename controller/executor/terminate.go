@@ -137,7 +137,7 @@ func (p *pass) settle(ctx context.Context, n *cluster.Node, w *watch, instance i
 	if refusal != nil {
 		return p.heldUp(ctx, n, refusal)
 	}
-	return p.wait(ctx, n, "")
+	return p.wait(ctx, n, "", n.Claim.Status.Departure.Moves)
 }
 
 // heldUp shows an error from EC2 on a claim that is waiting for its termination.

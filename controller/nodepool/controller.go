@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -21,6 +22,7 @@ import (
 	"github.com/tenon-sh/tenon/internal/disruption"
 	"github.com/tenon-sh/tenon/internal/drift"
 	"github.com/tenon-sh/tenon/internal/endpoint"
+	"github.com/tenon-sh/tenon/internal/move"
 	"github.com/tenon-sh/tenon/internal/rollout"
 )
 
@@ -37,6 +39,9 @@ type controller struct {
 	webhooks *webhooks
 	outside  *outside
 	metrics  *metrics
+	stalls   stallClock
+	// revisions are those of the last pass.
+	revisions map[string]*v1.NodePoolRevision
 }
 
 // Setup adds the controller to the manager.
@@ -47,6 +52,7 @@ func Setup(mgr ctrl.Manager, t *term.Term) error {
 		checks:   &checks{jobs: background, caller: caller, clock: t.Clock, readings: map[checkKey]rollout.Reading{}},
 		webhooks: &webhooks{Term: t, jobs: background, caller: caller, deliveries: map[deliveryKey]delivery{}},
 		outside:  &outside{Term: t, jobs: background},
+		stalls:   stallClock{since: map[string]map[string]time.Time{}},
 	}
 	return errors.Join(mgr.Add(background), t.Loop(mgr, "nodepool", minGap, c.pass))
 }
@@ -88,9 +94,16 @@ func (c *controller) stepPools(ctx context.Context) (*cluster.Snapshot, []outcom
 	defer c.Planning.Unlock()
 	s := c.State.Snapshot()
 	var outcomes []outcome
-	var errs []error
+	errs := []error{c.restoreRevisions(ctx, s)}
+	now := c.Clock.Now()
+	moves := move.NewSurvey(s, now)
+	failedMoves := moves.Review()
+	maps.DeleteFunc(c.stalls.since, func(pool string, _ map[string]time.Time) bool { return s.Pool(pool) == nil })
 	for _, pool := range s.Pools {
-		o, err := c.step(ctx, s, pool)
+		o, err := c.step(ctx, s, pool, moves, failedMoves[pool.Name])
+		if at := moves.NextCheck(); !at.IsZero() {
+			o.again = term.Sooner(o.again, at.Sub(now))
+		}
 		if err != nil {
 			o = outcome{pool: pool.NodePool}
 			errs = append(errs, fmt.Errorf("pool %s: %w", pool.Name, err))
@@ -100,7 +113,7 @@ func (c *controller) stepPools(ctx context.Context) (*cluster.Snapshot, []outcom
 	return s, outcomes, errors.Join(errs...)
 }
 
-func (c *controller) step(ctx context.Context, s *cluster.Snapshot, pool *cluster.Pool) (outcome, error) {
+func (c *controller) step(ctx context.Context, s *cluster.Snapshot, pool *cluster.Pool, moves *move.Survey, failedMoves []v1.FailedMove) (outcome, error) {
 	stored := pool.DeepCopy()
 	if !controllerutil.ContainsFinalizer(stored, v1.Finalizer) {
 		if stored.DeletionTimestamp != nil {
@@ -116,25 +129,46 @@ func (c *controller) step(ctx context.Context, s *cluster.Snapshot, pool *cluste
 	if err != nil {
 		return outcome{}, err
 	}
+	stored.Status.FailedMoves = failedMoves
+	reviewed := *pool
+	reviewed.NodePool = stored
 	step := rollout.Next(rollout.Input{
-		Snapshot: s, Pool: pool, Target: target, Types: c.State.Types, Now: now,
+		Snapshot: s, Pool: &reviewed, Target: target, Types: c.State.Types, Now: now,
 		Failures: c.State.Failures.Of(pool.Name), Readings: c.checks.of(pool.NodePool),
 	})
 	stored.Status = step.Status
 	stored.Status.Rollout.Unsent = c.webhooks.pending(stored)
 	stored.Status.Warnings = disruption.Warnings(&pool.Spec)
 	nodes := s.NodesOf(pool.Name)
+	stuck, stallsIn := c.noProgress(s, stored, step.Stuck, moves, now)
 	again := summarize(stored, observation{
 		class: pool.Class, nodes: nodes, drift: step.Drift, problem: problem, launches: c.launchProblem(stored, nodes, now), now: now,
+		stuck: stuck, hadFailed: pool.Status.Rollout.Failure != nil || stalledFor(pool.NodePool, v1.ReasonRecovering),
 	})
+	again = term.Sooner(again, stallsIn)
 	if !equality.Semantic.DeepEqual(pool.Status, stored.Status) {
 		if err := c.Client.Status().Update(ctx, stored); err != nil {
 			return outcome{}, fmt.Errorf("write status: %w", err)
 		}
 		c.State.Observe(stored)
 		c.announce(pool.NodePool, stored, step.Notices)
+		c.announceFailedMoves(s, pool.NodePool, stored)
 	}
 	return outcome{pool: stored, drift: step.Drift, again: term.Sooner(again, step.Again)}, nil
+}
+
+// noProgress returns why the pool is stuck, or else when it may be. A host that leaves a pool's nodes alone can tell nothing of that.
+func (c *controller) noProgress(s *cluster.Snapshot, pool *v1.NodePool, rolloutStuck bool, moves *move.Survey, now time.Time) (*cause, time.Duration) {
+	wasStalled := stalledFor(pool, v1.ReasonNoProgress)
+	if !c.MayDisrupt(pool.Name) && !wasStalled {
+		return nil, 0
+	}
+	return c.stalls.stalled(pool.Name, holdUps(s, pool, rolloutStuck, moves), wasStalled, now)
+}
+
+func stalledFor(pool *v1.NodePool, reason string) bool {
+	stalled := meta.FindStatusCondition(pool.Status.Conditions, v1.ConditionStalled)
+	return stalled != nil && stalled.Reason == reason
 }
 
 // announce records the events of a status that has just been stored.

@@ -12,8 +12,8 @@ import (
 
 // metrics exports the pools' statuses as of the last pass, so that a deleted pool leaves no series.
 type metrics struct {
-	pools  atomic.Pointer[[]*v1.NodePool]
-	events *prometheus.CounterVec
+	pools             atomic.Pointer[[]*v1.NodePool]
+	events, takenBack *prometheus.CounterVec
 
 	nodes, cost, usage, limit, condition, phase, wave, waves *prometheus.Desc
 }
@@ -26,6 +26,9 @@ func newMetrics(registry prometheus.Registerer) *metrics {
 		events: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "tenon_rollout_events_total", Help: "Turns that rollouts have taken, such as RolloutStarted, WaveBaked and RolloutFailed.",
 		}, []string{"nodepool", "event"}),
+		takenBack: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "tenon_moves_taken_back_total", Help: "Workloads that failed on a pool's nodes after a move, and are Ready elsewhere again.",
+		}, []string{"nodepool"}),
 		nodes:     gauge("tenon_nodepool_nodes", "A pool's nodes, by state: all, ready, up_to_date, drifted or blocked.", "state"),
 		cost:      gauge("tenon_nodepool_cost_dollars_per_hour", "What a pool's nodes cost together."),
 		usage:     gauge("tenon_nodepool_usage", "The capacity of a pool's nodes together, in cores, bytes or pieces.", "resource"),
@@ -36,7 +39,7 @@ func newMetrics(registry prometheus.Registerer) *metrics {
 		waves:     gauge("tenon_rollout_waves", "How many waves a pool's rollout has, or 0."),
 	}
 	m.set(nil)
-	registry.MustRegister(m, m.events)
+	registry.MustRegister(m, m.events, m.takenBack)
 	return m
 }
 

@@ -29,7 +29,11 @@ type observation struct {
 	drift map[string]drift.Report
 	// problem is with the declaration, and launches with what EC2 makes of it.
 	problem, launches *problem
-	now               time.Time
+	// stuck is what has made no progress for too long.
+	stuck *cause
+	// hadFailed is true if the pool was last Stalled over a failed change, or over the recovery from one.
+	hadFailed bool
+	now       time.Time
 }
 
 // cause is the reason and message of a condition.
@@ -65,7 +69,7 @@ func summarize(pool *v1.NodePool, o observation) time.Duration {
 	stalled, again := stallCause(pool, o, closing)
 	working := cmp.Or(unready, unrolled, shortfall(pool, o.nodes))
 	if stalled != nil {
-		working = nil
+		working, s.Rollout.EstimatedEnd = nil, nil
 	}
 	for kind, c := range map[string]*cause{v1.ConditionStalled: stalled, v1.ConditionReconciling: working} {
 		if c != nil {
@@ -90,23 +94,27 @@ func stallCause(pool *v1.NodePool, o observation, closing *cause) (*cause, time.
 		if closing.reason == v1.ReasonDeletionProtected {
 			return closing, 0
 		}
-		return nil, 0
+		return o.stuck, 0
+	}
+	var damage *cause
+	if o.hadFailed {
+		damage = recovering(pool, o.nodes)
 	}
 	if p := o.problem; p != nil {
 		since := meta.FindStatusCondition(pool.Status.Conditions, v1.ConditionReady).LastTransitionTime
 		// An edit that is still being resolved may be the very fix.
 		if p.reason == v1.ReasonNodeClassPending {
-			return nil, 0
+			return damage, 0
 		}
 		if left := since.Add(p.grace).Sub(o.now); left > 0 {
-			return nil, left
+			return damage, left
 		}
 		return p.cause(), 0
 	}
 	if failure := pool.Status.Rollout.Failure; failure != nil {
 		return &cause{failure.Reason, failureMessage(&pool.Status.Rollout)}, 0
 	}
-	return o.launches.cause(), 0
+	return cmp.Or(o.launches.cause(), o.stuck, damage), 0
 }
 
 func failureMessage(s *v1.RolloutStatus) string {

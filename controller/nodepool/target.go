@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -98,18 +99,42 @@ func (c *controller) ensureRevision(ctx context.Context, s *cluster.Snapshot, in
 	if len(existing) > 0 {
 		revision.Spec.Number = existing[len(existing)-1].Spec.Number + 1
 	}
+	return revision, c.createRevision(ctx, s, revision)
+}
+
+// createRevision also puts the revision in the snapshot.
+func (c *controller) createRevision(ctx context.Context, s *cluster.Snapshot, revision *v1.NodePoolRevision) error {
 	err := c.Client.Create(ctx, revision)
 	if apierrors.IsAlreadyExists(err) {
 		err = c.Live.Get(ctx, client.ObjectKeyFromObject(revision), revision)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("create revision %s: %w", revision.Name, err)
+		return fmt.Errorf("create revision %s: %w", revision.Name, err)
 	}
 	c.State.Observe(revision)
 	revisions := map[string]*v1.NodePoolRevision{revision.Name: revision}
 	maps.Copy(revisions, s.Revisions)
 	s.Revisions = revisions
-	return revision, nil
+	return nil
+}
+
+// restoreRevisions makes again the revisions that were there at the last pass, have been deleted since, and are
+// still needed. Without its stable revision a pool could not roll back.
+func (c *controller) restoreRevisions(ctx context.Context, s *cluster.Snapshot) error {
+	for _, name := range slices.Sorted(maps.Keys(c.revisions)) {
+		last := c.revisions[name]
+		pool := s.Pool(last.Spec.NodePool)
+		if s.Revisions[name] != nil || pool == nil || pool.Closing() || !rollout.Referenced(s, pool.NodePool).Has(name) {
+			continue
+		}
+		again := &v1.NodePoolRevision{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: maps.Clone(last.Labels)}, Spec: *last.Spec.DeepCopy()}
+		if err := c.createRevision(ctx, s, again); err != nil {
+			return err
+		}
+		c.Events.Eventf(pool.NodePool, nil, corev1.EventTypeWarning, "RevisionRestored", "Reconcile", "Revision %s was deleted while in use", name)
+	}
+	c.revisions = s.Revisions
+	return nil
 }
 
 // launchProblem reports launches that keep failing. One failure may be bad luck.

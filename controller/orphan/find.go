@@ -26,7 +26,7 @@ const (
 	strayInstance kind = "StrayInstance"
 	// strayNode has neither claim nor instance. It is removed.
 	strayNode kind = "StrayNode"
-	// The rest are claims, which the executor takes away.
+	// The rest are claims. The executor takes them away, or in the last case the arbiter, once their pods have room.
 	lostInstance kind = "LostInstance"
 	lostNode     kind = "LostNode"
 	lostPool     kind = "LostPool"
@@ -115,7 +115,7 @@ func (f fleet) orphans(inDoubt func(launchID string) bool, now time.Time) []orph
 func (m *machine) judgeClaimed(hasPool bool, now time.Time) orphan {
 	switch {
 	case m.claim.Leaving():
-	case !hasPool:
+	case m.newlyLostPool(hasPool):
 		return orphan{kind: lostPool, inferred: true}
 	case !m.claim.Reached(v1.ConditionInitialized):
 		// The deadlines of its start cover it.
@@ -127,6 +127,10 @@ func (m *machine) judgeClaimed(hasPool bool, now time.Time) orphan {
 		return orphan{kind: lostNode, inferred: true}
 	}
 	return orphan{}
+}
+
+func (m *machine) newlyLostPool(hasPool bool) bool {
+	return !hasPool && !m.claim.Reached(v1.ConditionPoolLost)
 }
 
 func (m *machine) judgeUnclaimed(now time.Time) orphan {
@@ -160,7 +164,7 @@ func (f fleet) suspicious() bool {
 		case m.claim == nil || m.claim.Status.Instance == nil:
 			return true
 		case m.claim.Leaving():
-		case !f.pools[m.claim.Spec.NodePool], m.claim.Reached(v1.ConditionInitialized) && m.silent():
+		case m.newlyLostPool(f.pools[m.claim.Spec.NodePool]), m.claim.Reached(v1.ConditionInitialized) && m.silent():
 			return true
 		}
 	}

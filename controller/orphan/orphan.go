@@ -183,7 +183,11 @@ func (c *collector) clean(ctx context.Context, o orphan) (err error) {
 		if !c.MayDisrupt(o.claim.Spec.NodePool) {
 			return nil
 		}
-		departure.Message, departure.Phase = "the pool is gone", v1.PhaseReplacing
+		// The arbiter takes it from here, so that its pods are handed over as those of a deleted pool are.
+		claim := o.claim.DeepCopy()
+		err = c.PatchStatus(ctx, claim, func() {
+			c.SetCondition(&claim.Status.Conditions, v1.ConditionPoolLost, true, v1.ConditionPoolLost, "The node leaves once its pods have somewhere to go")
+		}, client.MergeFromWithOptimisticLock{})
 	}
 	if departure.Message != "" {
 		_, err = executor.Depart(ctx, c.Term, o.claim, departure)

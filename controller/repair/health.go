@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/health"
 )
 
 const (
@@ -54,13 +55,8 @@ func toleration(c corev1.NodeCondition, settings *v1.Repair) (_ time.Duration, u
 
 // builtinToleration knows the kubelet's Ready and the conditions of the EKS node monitoring agent.
 func builtinToleration(c corev1.NodeCondition) (_ time.Duration, unhealthy bool) {
-	switch c.Type {
-	case corev1.NodeReady:
-		return defaultToleration, c.Status != corev1.ConditionTrue
-	case "StorageReady", "NetworkingReady", "KernelReady", "ContainerRuntimeReady":
-		return defaultToleration, c.Status == corev1.ConditionFalse
-	case "AcceleratedHardwareReady":
-		return acceleratorToleration, c.Status == corev1.ConditionFalse
+	if c.Type == health.AcceleratedHardwareReady {
+		return acceleratorToleration, health.Broken(c)
 	}
-	return 0, false
+	return defaultToleration, health.Broken(c)
 }

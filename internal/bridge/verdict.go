@@ -3,7 +3,9 @@ package bridge
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -68,13 +70,23 @@ func (v PoolView) Judge(goal Goal) Verdict {
 	return Verdict{Working, v.Progress()}
 }
 
+// takeBackPatience is how long a guest stays for pods that are being put back: a node's startupTimeout, by default.
+const takeBackPatience = 15 * time.Minute
+
 // stall holds back the bad news while a guest, which leaves with it, still has to clean up after a failed rollout.
 func (v PoolView) stall() Verdict {
 	status := &v.Pool.Status
 	evidence := message(status.Conditions, v1.ConditionStalled)
 	restoring := status.Rollout.Phase == v1.PhaseRolledBack && v.LacksNodes() && meta.IsStatusConditionTrue(status.Conditions, v1.ConditionReady)
-	if !v.Leader.Resident && (status.Rollout.Phase == v1.PhaseRollingBack || restoring) {
+	takingBack := slices.ContainsFunc(status.FailedMoves, func(m v1.FailedMove) bool {
+		return m.State == v1.MoveTakingBack && time.Since(m.At.Time) < takeBackPatience
+	})
+	if !v.Leader.Resident && (status.Rollout.Phase == v1.PhaseRollingBack || restoring || takingBack) {
 		return Verdict{Working, "returning to the stable revision: " + evidence}
+	}
+	// The change that is being waited for is the cure. Should it not work, the reason becomes another.
+	if meta.FindStatusCondition(status.Conditions, v1.ConditionStalled).Reason == v1.ReasonRecovering {
+		return Verdict{Working, evidence}
 	}
 	return Verdict{Stalled, evidence}
 }

@@ -30,7 +30,7 @@ func newRolloutCommand(c *connection) *cobra.Command {
 		{"pause", "Release no further nodes; gates and rollback stay active", "paused", pauseRollout},
 		{"resume", "Go on after a pause", "resumed", resumeRollout},
 		{"promote", "Approve a rollout that waits for it, or else end the current bake", "promoted", promoteRollout},
-		{"retry", "Try a failed or undone rollout again", "retried", retryRollout},
+		{"retry", "Try a failed, undone or held rollout again, and the moves that failed", "retried", retryRollout},
 		{"undo", "Take back the running or the last rollout, without changing the spec", "undone", undoRollout},
 		{"restart", "Replace every node, in waves", "restarted", restartRollout},
 	} {
@@ -123,10 +123,10 @@ func promoteRollout(pool *v1.NodePool, now time.Time) error {
 }
 
 func retryRollout(pool *v1.NodePool, now time.Time) error {
-	switch failure := pool.Status.Rollout.Failure; {
-	case failure == nil:
-		return errors.New("no rollout has failed, so there is nothing to retry")
-	case pool.Spec.Rollout.RejectedRevision == pool.Status.Rollout.TargetRevision:
+	if err := rollout.CheckRetry(&pool.Status); err != nil {
+		return err
+	}
+	if pool.Spec.Rollout.RejectedRevision == pool.Status.Rollout.TargetRevision {
 		return errors.New("spec.rollout.rejectedRevision names the target; remove it where the pool is declared")
 	}
 	return request(pool, v1.AnnotationRolloutRetry, now)

@@ -34,12 +34,15 @@ type Mirror struct {
 	volumeClaims   table[types.NamespacedName, *corev1.PersistentVolumeClaim]
 	limitRanges    table[types.NamespacedName, *corev1.LimitRange]
 	daemonSets     table[types.NamespacedName, *appsv1.DaemonSet]
+	deployments    table[types.NamespacedName, *appsv1.Deployment]
+	statefulSets   table[types.NamespacedName, *appsv1.StatefulSet]
 	budgets        table[types.NamespacedName, *policyv1.PodDisruptionBudget]
 
 	pods map[string]*Pod
 	// podsOn holds the pods of each node name; those that have no node are under "".
-	podsOn map[string]*podList
-	joined joined
+	podsOn   map[string]*podList
+	joined   joined
+	finished finishedPods
 	// unlaunched names the claims that have no instance.
 	unlaunched sets.Set[string]
 	// declared outlives the nodes that it was learned from, or a wrong prediction would be launched again and again.
@@ -108,6 +111,10 @@ func (m *Mirror) apply(obj runtime.Object, remove bool) {
 		m.limitRanges.apply(namespaced, o, remove)
 	case *appsv1.DaemonSet:
 		m.daemonSets.apply(namespaced, o, remove)
+	case *appsv1.Deployment:
+		m.deployments.apply(namespaced, o, remove)
+	case *appsv1.StatefulSet:
+		m.statefulSets.apply(namespaced, o, remove)
 	case *policyv1.PodDisruptionBudget:
 		m.budgets.apply(namespaced, o, remove)
 	}
@@ -127,6 +134,9 @@ func (m *Mirror) applyPod(pod *corev1.Pod, remove bool) {
 		}
 	}
 	finished := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+	if finished {
+		m.finished.add(pod)
+	}
 	if remove || finished || pod.Spec.NodeName == "" && pod.DeletionTimestamp != nil {
 		return
 	}
@@ -196,6 +206,9 @@ func (m *Mirror) Snapshot(typesOf TypesFunc) *Snapshot {
 		Pending:           m.podsOf(""),
 		DaemonSets:        m.daemonSets.sorted(),
 		DisruptionBudgets: m.budgets.sorted(),
+		Deployments:       m.deployments.share(),
+		StatefulSets:      m.statefulSets.share(),
+		Finished:          m.finished.share(),
 		Namespaces:        make(map[string]map[string]string, len(m.namespaces.rows)),
 		LimitRanges:       map[string][]*corev1.LimitRange{},
 		VolumeClaims:      m.volumeClaims.share(),

@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
 	"unique"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	resourcehelper "k8s.io/component-helpers/resource"
@@ -31,14 +29,15 @@ type Pod struct {
 	// Repelling are those of Terms that bind other pods too: required anti-affinity.
 	Repelling []Repeller
 
-	key string
+	key      string
+	workload v1.Workload
 	// Every pass reads these of every pod, and working them out means chasing pointers.
 	daemon, movable, ready, unschedulable, queued bool
 }
 
 // NewPod wraps a pod, which must not change afterwards.
 func NewPod(pod *corev1.Pod) *Pod {
-	p := &Pod{Pod: pod, key: pod.Namespace + "/" + pod.Name, Terms: termsOf(pod)}
+	p := &Pod{Pod: pod, key: pod.Namespace + "/" + pod.Name, Terms: termsOf(pod), workload: WorkloadOf(pod)}
 	for i := range p.Terms {
 		if t := &p.Terms[i]; t.Kind == AntiAffinity && !t.Preferred {
 			p.Repelling = append(p.Repelling, Repeller{unique.Make(t.TopologyKey + " " + t.Selector.ID), t})
@@ -135,23 +134,6 @@ func (p *Pod) condition(kind corev1.PodConditionType) corev1.PodCondition {
 		}
 	}
 	return corev1.PodCondition{}
-}
-
-// Workload names what keeps a pod running.
-type Workload struct{ Kind, Namespace, Name string }
-
-// Workload returns the pod's controller, taking a Deployment for its ReplicaSets. A pod without one stands for itself.
-func (p *Pod) Workload() Workload {
-	owner := metav1.GetControllerOfNoCopy(p.Pod)
-	if owner == nil {
-		return Workload{"Pod", p.Namespace, p.Name}
-	}
-	if hash := p.Labels[appsv1.DefaultDeploymentUniqueLabelKey]; hash != "" && owner.Kind == "ReplicaSet" {
-		if name, ok := strings.CutSuffix(owner.Name, "-"+hash); ok {
-			return Workload{"Deployment", p.Namespace, name}
-		}
-	}
-	return Workload{owner.Kind, p.Namespace, owner.Name}
 }
 
 // Admit returns the spec with the requests that the API server would give a pod made from it:

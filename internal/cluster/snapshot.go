@@ -32,6 +32,11 @@ type Snapshot struct {
 	Pending           []*Pod
 	DaemonSets        []*appsv1.DaemonSet
 	DisruptionBudgets []*policyv1.PodDisruptionBudget
+	// Deployments and StatefulSets come without their templates and statuses.
+	Deployments  map[types.NamespacedName]*appsv1.Deployment
+	StatefulSets map[types.NamespacedName]*appsv1.StatefulSet
+	// Finished holds the pods that have ended lately, in the order in which that was seen.
+	Finished []FinishedPod
 	// Namespaces holds the labels of each namespace.
 	Namespaces map[string]map[string]string
 	// LimitRanges is keyed by namespace.

@@ -31,6 +31,11 @@ func Trim(obj any) (any, error) {
 	case *appsv1.DaemonSet:
 		delete(o.Annotations, corev1.LastAppliedConfigAnnotation)
 		trimPodSpec(&o.Spec.Template.Spec)
+	case *appsv1.Deployment:
+		o.Annotations, o.Spec.Template, o.Status = nil, corev1.PodTemplateSpec{}, appsv1.DeploymentStatus{}
+	case *appsv1.StatefulSet:
+		o.Annotations, o.Spec.Template, o.Status = nil, corev1.PodTemplateSpec{}, appsv1.StatefulSetStatus{}
+		o.Spec.VolumeClaimTemplates = nil
 	case *corev1.Node:
 		o.Status.Images = nil
 	}
@@ -44,11 +49,20 @@ func trimPodSpec(spec *corev1.PodSpec) {
 		for i := range containers {
 			c := &containers[i]
 			c.Command, c.Args, c.Env, c.EnvFrom = nil, nil, nil, nil
-			c.LivenessProbe, c.ReadinessProbe, c.StartupProbe, c.Lifecycle, c.SecurityContext = nil, nil, nil, nil, nil
+			c.LivenessProbe, c.Lifecycle, c.SecurityContext = nil, nil, nil
+			c.ReadinessProbe, c.StartupProbe = timingsOf(c.ReadinessProbe), timingsOf(c.StartupProbe)
 			// Bind mount options need a declared feature.
 			c.VolumeMounts = compact(c.VolumeMounts, func(m corev1.VolumeMount) bool { return len(m.BindMountOptions) > 0 })
 		}
 	}
+}
+
+// timingsOf returns the probe without what it calls. The timings say how long the pod may take to start.
+func timingsOf(probe *corev1.Probe) *corev1.Probe {
+	if probe != nil {
+		probe.ProbeHandler = corev1.ProbeHandler{}
+	}
+	return probe
 }
 
 // compact returns what passes keep in a new array, so that the old one can be freed.

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
@@ -41,6 +42,8 @@ type pool struct {
 	// surging counts the replacements whose predecessors still count against limits, and at least the nodes beyond them.
 	surging      int
 	restrictions map[restrictionKey]*Hold
+	// lost pools stand for ones that have vanished and left nodes behind.
+	lost bool
 	// reserve is nil unless the pool has a scaleDownHalfLife.
 	reserve *reserve
 }
@@ -59,14 +62,16 @@ func newArbiter(s *cluster.Snapshot, in Input, now time.Time) *arbiter {
 		nominated: sets.New[*cluster.Node](), taken: sets.New[*cluster.Node](), groups: map[string]string{},
 	}
 	for _, declared := range s.Pools {
-		p := &pool{Pool: declared, meter: newMeter(poolRules(declared.NodePool), now), restrictions: map[restrictionKey]*Hold{}}
-		p.calendar = calendar{p.meter.rules, a.cluster.rules}
-		a.pools = append(a.pools, p)
-		a.byName[p.Name] = p
+		a.addPool(declared)
 	}
 	for _, n := range s.Nodes {
-		if n.Claim != nil {
-			a.byClaim[n.Claim.Name] = n
+		if n.Claim == nil {
+			continue
+		}
+		a.byClaim[n.Claim.Name] = n
+		if a.byName[n.Pool()] == nil && n.Claim.Reached(v1.ConditionPoolLost) {
+			deleted := &v1.NodePool{ObjectMeta: metav1.ObjectMeta{Name: n.Pool(), DeletionTimestamp: &metav1.Time{Time: now}}}
+			a.addPool(&cluster.Pool{NodePool: deleted}).lost = true
 		}
 	}
 	for _, n := range s.Nodes {
@@ -81,6 +86,14 @@ func newArbiter(s *cluster.Snapshot, in Input, now time.Time) *arbiter {
 	a.recallStarts()
 	a.recallRounds()
 	return a
+}
+
+func (a *arbiter) addPool(declared *cluster.Pool) *pool {
+	p := &pool{Pool: declared, meter: newMeter(poolRules(declared.NodePool), a.now), restrictions: map[restrictionKey]*Hold{}}
+	p.calendar = calendar{p.meter.rules, a.cluster.rules}
+	a.pools = append(a.pools, p)
+	a.byName[p.Name] = p
+	return p
 }
 
 func (a *arbiter) count(n *cluster.Node) {

@@ -7,18 +7,20 @@ import (
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/cluster"
 	"github.com/tenon-sh/tenon/internal/drain"
+	"github.com/tenon-sh/tenon/internal/move"
 )
 
-// Inspector finds the blockers of the nodes of one snapshot.
+// Inspector finds the blockers of the nodes of one snapshot. It is not safe for concurrent use.
 type Inspector struct {
 	snapshot *cluster.Snapshot
 	pdbs     *drain.Budgets
+	moves    *move.Survey
 	now      time.Time
 }
 
 // NewInspector indexes the snapshot's PodDisruptionBudgets.
 func NewInspector(s *cluster.Snapshot, now time.Time) Inspector {
-	return Inspector{s, drain.NewBudgets(s.DisruptionBudgets), now}
+	return Inspector{s, drain.NewBudgets(s.DisruptionBudgets), move.NewSurvey(s, now), now}
 }
 
 // Blocker returns what, in the node itself or its pods, keeps it from going for the reason, or nil.
@@ -38,10 +40,10 @@ func (in Inspector) Blocker(n *cluster.Node, reason v1.DisruptionReason) *v1.Blo
 // Stuck returns the pod or PodDisruptionBudget that a draining node is waiting for, or nil.
 func (in Inspector) Stuck(n *cluster.Node) *v1.Blocker {
 	p, d := in.snapshot.Pool(n.Pool()), n.Claim.Status.Departure
-	if p == nil || d == nil {
+	if d == nil {
 		return nil
 	}
-	policy := drain.Policy{Drain: p.Spec.Disruption.Drain, Rollback: d.Rollback}
+	policy := drain.PolicyFor(in.snapshot, p, n, d.Reason, d.Rollback)
 	for _, pod := range n.Pods {
 		if o := policy.Obstacle(pod.Pod, in.pdbs, in.now); o != nil {
 			return holdOf(o).blocker()
@@ -79,12 +81,16 @@ func (in Inspector) protections(p *cluster.Pool, n *cluster.Node, reason v1.Disr
 			return holdOf(o), nil
 		}
 	}
+	// The pods of a deleted pool may have nowhere to go, which only its plan tells.
+	if h := in.workloadHold(n); h != nil && reason != v1.ReasonPoolDeleted {
+		return h, nil
+	}
 	// A node that has to go may start a drain that is sure to end. Saving money never overrides a pod's protection.
 	required := !consolidates(reason)
 	if required && lifetimeOf(p, n).TerminationGracePeriod != "" {
 		return nil, nil
 	}
-	policy := drain.Policy{Drain: p.Spec.Disruption.Drain, Rollback: rollback}
+	policy := drain.PolicyFor(in.snapshot, p, n, reason, rollback)
 	pdbs := in.pdbs
 	if required && policy.MaxEvictionAttempts > 0 && policy.OnEvictionFailure == v1.EvictionForce {
 		pdbs = nil
@@ -100,6 +106,16 @@ func (in Inspector) protections(p *cluster.Pool, n *cluster.Node, reason v1.Disr
 		}
 	}
 	return nil, passing
+}
+
+// workloadHold returns what, in the state of their workloads, keeps the node's pods from being moved.
+func (in Inspector) workloadHold(n *cluster.Node) *Hold {
+	for _, pod := range n.Pods {
+		if o := in.moves.Obstacle(pod); o != nil {
+			return holdOf(o)
+		}
+	}
+	return nil
 }
 
 func (in Inspector) recovers(pod *cluster.Pod) bool {

@@ -20,6 +20,7 @@ const (
 	HeldByRate         = "RateReached"
 	HeldByZone         = "OtherZoneFirst"
 	HeldBySurge        = "SurgeInUse"
+	HeldByLimit        = "OverLimit"
 	HeldByAge          = "MinNodeAge"
 	HeldByBackOff      = "BackOff"
 	HeldByStart        = "Starting"
@@ -80,7 +81,25 @@ func holdOf(o *drain.Obstacle) *Hold {
 // PoolWide reports whether a blocker with this Reason would hold any other node of the pool too.
 func PoolWide(reason string) bool {
 	switch reason {
-	case HeldByPause, HeldByProtection, HeldByInvalidRules, HeldByFreeze, HeldByWindow, HeldByZeroBudget, HeldByBudget, HeldByRate, HeldBySurge, HeldByOtherPool:
+	case HeldByPause, HeldByProtection, HeldByInvalidRules, HeldByFreeze, HeldByWindow, HeldByZeroBudget, HeldByBudget, HeldByRate, HeldBySurge, HeldByLimit, HeldByOtherPool:
+		return true
+	}
+	return false
+}
+
+// Scheduled reports whether a blocker with this Reason is a wait that the user has set.
+func Scheduled(reason string) bool {
+	switch reason {
+	case HeldByPause, HeldByProtection, HeldByFreeze, HeldByWindow, HeldByZeroBudget, HeldByRate, HeldByAge:
+		return true
+	}
+	return false
+}
+
+// WaitsItsTurn reports whether a blocker with this Reason ends when other nodes have left.
+func WaitsItsTurn(reason string) bool {
+	switch reason {
+	case HeldByBudget, HeldByZone, HeldBySurge, HeldByOtherPool, HeldByReplica, HeldByController:
 		return true
 	}
 	return false

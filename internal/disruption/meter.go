@@ -81,11 +81,7 @@ func (m *meter) take(n *cluster.Node, start Start) {
 func (m *meter) budgetsFor(reason v1.DisruptionReason) []*budget {
 	active, known := m.active[reason]
 	if !known {
-		for i := range m.budgets {
-			if on, _ := m.budgets[i].applies(reason, m.now); on {
-				active = append(active, &m.budgets[i])
-			}
-		}
+		active = m.activeBudgets(reason, m.now)
 		m.active[reason] = active
 	}
 	return active
@@ -99,7 +95,7 @@ func (m *meter) admit(nodes []*cluster.Node, reason v1.DisruptionReason, urgent 
 			ready++
 		}
 	}
-	if ready == 0 && (urgent || !nodes[0].Initialized()) {
+	if ready == 0 && !nodes[0].Initialized() {
 		return nil
 	}
 	used := m.leaving + len(nodes)
@@ -107,6 +103,9 @@ func (m *meter) admit(nodes []*cluster.Node, reason v1.DisruptionReason, urgent 
 		used = m.leaving + m.unready + ready
 	}
 	for _, b := range m.budgetsFor(reason) {
+		if b.size(m.fleet) == 0 {
+			return m.zeroBudgetHold(b, reason)
+		}
 		if h := m.exceeds(b, used); h != nil {
 			return h
 		}
@@ -114,10 +113,10 @@ func (m *meter) admit(nodes []*cluster.Node, reason v1.DisruptionReason, urgent 
 			continue
 		}
 		if started, frees := m.started(b); b.Per != "" && started+len(nodes) > b.size(m.fleet) {
-			return holdf(HeldByRate, "budgets[%d] of %s (%s per %s) is spent", b.index, m.owner(), cmp.Or(b.Nodes, defaultBudget), b.Per).until(frees)
+			return holdf(HeldByRate, "%s of %s (%s per %s) is spent", b.name, m.owner(), cmp.Or(b.Nodes, defaultBudget), b.Per).until(frees)
 		}
 		if b.OneZoneAtATime && !m.oneZone(nodes) {
-			return holdf(HeldByZone, "budgets[%d] of %s takes one zone at a time, and nodes of another zone are leaving", b.index, m.owner())
+			return holdf(HeldByZone, "%s of %s takes one zone at a time, and nodes of another zone are leaving", b.name, m.owner())
 		}
 	}
 	return nil
@@ -127,7 +126,7 @@ func (m *meter) exceeds(b *budget, used int) *Hold {
 	if used <= b.size(m.fleet) {
 		return nil
 	}
-	return holdf(HeldByBudget, "budgets[%d] of %s (%s) is used up by nodes that are leaving or not Ready", b.index, m.owner(), cmp.Or(b.Nodes, defaultBudget))
+	return holdf(HeldByBudget, "%s of %s (%s) is used up by nodes that are leaving or not Ready", b.name, m.owner(), cmp.Or(b.Nodes, defaultBudget))
 }
 
 // overdrawn returns the budget that would be exceeded if the waiting nodes of an action began to

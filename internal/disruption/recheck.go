@@ -76,7 +76,7 @@ func (r *Rechecker) stillSound(p *pool, d *v1.Departure, leaving []*cluster.Node
 			return h
 		}
 	}
-	if d.DrainFirst || d.Reason == v1.ReasonPoolDeleted {
+	if d.DrainFirst || d.Reason == v1.ReasonPoolDeleted && !p.lost {
 		return nil
 	}
 	// An empty node is kept only for what a pool holds in advance, and a plan costs as much as the cluster is large.

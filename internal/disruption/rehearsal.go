@@ -8,8 +8,10 @@ import (
 
 	policyv1 "k8s.io/api/policy/v1"
 
+	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/cluster"
 	"github.com/tenon-sh/tenon/internal/drain"
+	"github.com/tenon-sh/tenon/internal/move"
 	"github.com/tenon-sh/tenon/internal/scheduler"
 )
 
@@ -19,9 +21,10 @@ import (
 // A rehearsal therefore replays each plan that way, in the worst order that Handovers allows. It looks
 // only at CPU, memory and pod slots, and has the plan vouch for every other constraint.
 type rehearsal struct {
-	seats  []*seat
-	seatOf map[*cluster.Node]*seat
-	pdbs   *drain.Budgets
+	seats    []*seat
+	seatOf   map[*cluster.Node]*seat
+	pdbs     *drain.Budgets
+	snapshot *cluster.Snapshot
 }
 
 // size is CPU, memory and pod slots.
@@ -58,7 +61,7 @@ type seat struct {
 }
 
 func newRehearsal(s *cluster.Snapshot) *rehearsal {
-	r := &rehearsal{seatOf: make(map[*cluster.Node]*seat, len(s.Nodes)), pdbs: drain.NewBudgets(s.DisruptionBudgets)}
+	r := &rehearsal{snapshot: s, seatOf: make(map[*cluster.Node]*seat, len(s.Nodes)), pdbs: drain.NewBudgets(s.DisruptionBudgets)}
 	var underWay []mover
 	for _, n := range s.Nodes {
 		allocatable := sizeOf(n.Allocatable())
@@ -84,12 +87,18 @@ func (r *rehearsal) moversOf(n *cluster.Node) []mover {
 		return st.own
 	}
 	spent := map[*policyv1.PodDisruptionBudget]int32{}
+	moving := map[v1.Workload]int{}
 	for _, p := range n.Movable() {
-		// Only a ReplicaSet starts a successor at once, and a budget lets only so many go together.
+		// Only a ReplicaSet starts a successor at once, and a budget or an allowance lets only so many go together.
 		late := replicaSetOf(p) == "" || strings.HasPrefix(p.Spec.PriorityClassName, "system-")
-		for _, pdb := range r.pdbs.Matching(p.Pod) {
+		budgets := r.pdbs.Matching(p.Pod)
+		for _, pdb := range budgets {
 			spent[pdb]++
 			late = late || spent[pdb] > pdb.Status.DisruptionsAllowed
+		}
+		if w := p.Workload(); len(budgets) == 0 && w.Kind == cluster.KindDeployment {
+			moving[w]++
+			late = late || moving[w] > move.Allowance(r.snapshot, w, 0)
 		}
 		st.own = append(st.own, mover{sizeOf(p.Requests), late})
 	}

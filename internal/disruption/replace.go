@@ -10,6 +10,7 @@ import (
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/cluster"
+	"github.com/tenon-sh/tenon/internal/health"
 	"github.com/tenon-sh/tenon/internal/scheduler"
 )
 
@@ -21,8 +22,12 @@ const successorGrace = time.Minute
 func (a *arbiter) nominate(p *pool) []queue {
 	var all []Nomination
 	if p.Closing() {
+		message := "pool " + p.Name + " is deleted"
+		if p.lost {
+			message = "pool " + p.Name + " is gone"
+		}
 		for _, n := range p.nodes {
-			all = append(all, Nomination{Node: n, Reason: v1.ReasonPoolDeleted, Message: "pool " + p.Name + " is deleted", MaxSurge: Unlimited})
+			all = append(all, Nomination{Node: n, Reason: v1.ReasonPoolDeleted, Message: message, MaxSurge: Unlimited})
 		}
 		// Idle nodes go first, since they cost no pod anything.
 		slices.SortStableFunc(all, func(x, y Nomination) int { return cmp.Compare(len(x.Node.Pods), len(y.Node.Pods)) })
@@ -107,10 +112,23 @@ func (a *arbiter) holdOn(p *pool, m Nomination) *Hold {
 	if m.Unproven && runsController(m.Node) && a.replicaExposed() {
 		return holdf(HeldByReplica, "the node runs Tenon's controller, whose other replica is moving or tries a new revision")
 	}
+	if m.Urgent && damaged(p.Pool, m.Node, a.now) {
+		return nil
+	}
 	if h := a.admit(p, m.Reason, m.Urgent, m.Node); h != nil {
 		return h
 	}
 	return passing
+}
+
+// damaged reports whether the node, or a pod on it, has failed, or no pod runs on it that a budget could be for.
+// Rolling such a node back takes nothing away that the pods' own allowances do not guard.
+func damaged(p *cluster.Pool, n *cluster.Node, now time.Time) bool {
+	timing := health.TimingOf(&p.Spec.Rollout)
+	failed := func(pod *cluster.Pod) bool {
+		return !pod.Terminating() && timing.Pod(pod.Pod, now).State == health.Failed
+	}
+	return !n.Ready() || !slices.ContainsFunc(n.Movable(), (*cluster.Pod).Ready) || slices.ContainsFunc(n.Movable(), failed)
 }
 
 // replicaExposed reports whether a replica of the controller is on a canary, or may be on its way to one.
@@ -132,9 +150,9 @@ func (a *arbiter) doomed(n *cluster.Node, m Nomination) bool {
 func (a *arbiter) judge(p *pool, m Nomination, plan *scheduler.Plan) *Hold {
 	if m.Reason == v1.ReasonPoolDeleted {
 		if len(plan.Pending) == 0 {
-			return nil
+			return a.inspector.workloadHold(m.Node)
 		}
-		return a.beforeStranding(m.Node, plan)
+		return a.beforeStranding(p, m.Node, plan)
 	}
 	if !plan.Complete() {
 		return holdf(HeldByNoRoom, "%s", plan.Obstacle())
@@ -147,6 +165,9 @@ func (a *arbiter) judge(p *pool, m Nomination, plan *scheduler.Plan) *Hold {
 
 func surgeHold(p *pool, plan *scheduler.Plan, maxSurge int) *Hold {
 	if plan.OverLimit && p.surging > 0 && p.surging+len(plan.Nodes) > maxSurge {
+		if p.meter.leaving == 0 && !slices.ContainsFunc(p.nodes, (*cluster.Node).Leaving) {
+			return holdf(HeldByLimit, "pool %s is over its limits, and no node is leaving; raise spec.limits or spec.rollout.maxSurge", p.Name)
+		}
 		return holdf(HeldBySurge, "pool %s is at a limit, and rollout.maxSurge is used up by other replacements", p.Name)
 	}
 	return nil
@@ -154,9 +175,11 @@ func surgeHold(p *pool, plan *scheduler.Plan, maxSurge int) *Hold {
 
 // beforeStranding returns what to wait for before draining a deleted pool's node whose pods have
 // nowhere to go. If no pool will ever take them it is drained, or the last pool could never be deleted.
-func (a *arbiter) beforeStranding(n *cluster.Node, plan *scheduler.Plan) *Hold {
+// Nobody asked for that where the pool has only vanished, or where the pods have failed in the pool that would take them.
+func (a *arbiter) beforeStranding(from *pool, n *cluster.Node, plan *scheduler.Plan) *Hold {
+	failed := a.snapshot.FailedMoves()
 	for _, pending := range plan.Pending {
-		if pending.Temporary {
+		if pending.Temporary || from.lost || len(failed.Avoiding(pending.Pod)) > 0 {
 			return holdf(HeldByNoRoom, "pod %s waits for room in another pool: %s", pending.Pod.Key(), pending.Reason)
 		}
 	}

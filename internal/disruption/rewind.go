@@ -19,9 +19,9 @@ func (a *arbiter) rewind(pending []*cluster.Pod, undo func(*cluster.Node) bool) 
 	before := *a.snapshot
 	before.Nodes, before.Pending = slices.Clone(before.Nodes), pending
 	// With nothing to launch, no pod holds out for a preference that only a new node would meet.
-	before.Pools = make([]*cluster.Pool, len(a.pools))
-	for i, p := range a.pools {
-		idle := *p.Pool
+	before.Pools = make([]*cluster.Pool, len(a.snapshot.Pools))
+	for i, p := range a.snapshot.Pools {
+		idle := *p
 		idle.BackedOff, before.Pools[i] = "only nodes that are up count", &idle
 	}
 	unchosen := map[*cluster.Node]*cluster.Node{}

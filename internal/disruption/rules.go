@@ -2,6 +2,7 @@ package disruption
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -16,7 +17,7 @@ const (
 	defaultBudget = "10%"
 	// maxCalendarSteps bounds a walk through schedules that change every minute.
 	maxCalendarSteps = 2000
-	// Unlimited is the Concurrency of a reason that no active budget covers.
+	// Unlimited is what the cluster's budgets allow for a reason that none of them covers.
 	Unlimited = math.MaxInt32
 )
 
@@ -42,8 +43,9 @@ type rules struct {
 
 type budget struct {
 	v1.Budget
-	index int
-	span  recurrence
+	// name is how messages refer to it.
+	name string
+	span recurrence
 }
 
 type window struct {
@@ -57,11 +59,7 @@ type freeze struct {
 }
 
 func poolRules(pool *v1.NodePool) *rules {
-	budgets := pool.Spec.Disruption.Budgets
-	if len(budgets) == 0 {
-		budgets = []v1.Budget{{}}
-	}
-	return parseRules(pool.Name, pool.Annotations, budgets, pool.Spec.Disruption.Restrictions)
+	return parseRules(pool.Name, pool.Annotations, pool.Spec.Disruption.Budgets, pool.Spec.Disruption.Restrictions)
 }
 
 func clusterRules(settings *v1.ClusterSettings) *rules {
@@ -79,7 +77,7 @@ func parseRules(pool string, annotations map[string]string, budgets []v1.Budget,
 	}
 	// Nothing below can fail on what has passed validation.
 	for i, b := range budgets {
-		parsed := budget{Budget: b, index: i}
+		parsed := budget{Budget: b, name: fmt.Sprintf("budgets[%d]", i)}
 		if b.Schedule != "" {
 			parsed.span, _ = newRecurrence(b.Schedule, b.Duration, b.TimeZone)
 		}
@@ -148,7 +146,7 @@ func anyActive(spans []recurrence, t time.Time) (active bool, until time.Time) {
 }
 
 // shut returns what forbids all disruption for the reason at t. Its Until is the next time worth
-// looking, and is not in its message. A rollback heeds neither freezes nor windows.
+// looking, and is not in its message. A rollback heeds neither freezes nor windows, and its budgets depend on the node.
 func (r *rules) shut(reason v1.DisruptionReason, rollback bool, t time.Time) *Hold {
 	end := func(h *Hold, until time.Time) *Hold {
 		h.Until = until
@@ -163,13 +161,13 @@ func (r *rules) shut(reason v1.DisruptionReason, rollback bool, t time.Time) *Ho
 	if until, paused := v1.PausedByAnnotation(r.annotations, t); paused {
 		return end(holdf(HeldByPause, "%s is paused (%s ends that)", r.owner(), strings.TrimSpace("tenon resume "+r.pool)), until)
 	}
-	for i := range r.budgets {
-		if on, until := r.budgets[i].applies(reason, t); on && r.budgets[i].size(1) == 0 {
-			return end(holdf(HeldByZeroBudget, "budgets[%d] of %s allows no node to leave as %s", i, r.owner(), reason), until)
-		}
-	}
 	if rollback {
 		return nil
+	}
+	for i := range r.budgets {
+		if on, until := r.budgets[i].applies(reason, t); on && r.budgets[i].size(1) == 0 {
+			return end(r.zeroBudgetHold(&r.budgets[i], reason), until)
+		}
 	}
 	for i, f := range r.freezes {
 		if covers(f.Reasons, reason) && !t.Before(f.start) && t.Before(f.end) {
@@ -190,6 +188,24 @@ func (r *rules) shut(reason v1.DisruptionReason, rollback bool, t time.Time) *Ho
 		return end(holdf(HeldByWindow, "no window of %s is open for %s", r.owner(), reason), until)
 	}
 	return nil
+}
+
+func (r *rules) zeroBudgetHold(b *budget, reason v1.DisruptionReason) *Hold {
+	return holdf(HeldByZeroBudget, "%s of %s allows no node to leave as %s", b.name, r.owner(), reason)
+}
+
+// activeBudgets returns the budgets that limit the reason at t. What a pool's list does not cover has the default.
+func (r *rules) activeBudgets(reason v1.DisruptionReason, t time.Time) []*budget {
+	var active []*budget
+	for i := range r.budgets {
+		if on, _ := r.budgets[i].applies(reason, t); on {
+			active = append(active, &r.budgets[i])
+		}
+	}
+	if len(active) == 0 && r.pool != "" {
+		return []*budget{{name: "the default budget"}}
+	}
+	return active
 }
 
 // calendar is the rules of a pool followed by those of the cluster.
@@ -227,10 +243,8 @@ func (c calendar) hold(reason v1.DisruptionReason, rollback bool, now time.Time)
 // concurrency returns how many nodes the rules let go at once, in a fleet of this size.
 func (r *rules) concurrency(reason v1.DisruptionReason, fleet int, now time.Time) int {
 	limit := Unlimited
-	for i := range r.budgets {
-		if on, _ := r.budgets[i].applies(reason, now); on {
-			limit = min(limit, r.budgets[i].size(fleet))
-		}
+	for _, b := range r.activeBudgets(reason, now) {
+		limit = min(limit, b.size(fleet))
 	}
 	return limit
 }
@@ -239,6 +253,11 @@ func (r *rules) concurrency(reason v1.DisruptionReason, fleet int, now time.Time
 // pool from going for the reason at now, or nil. Settings may be nil.
 func Restriction(pool *v1.NodePool, settings *v1.ClusterSettings, reason v1.DisruptionReason, now time.Time) *Hold {
 	return calendar{poolRules(pool), clusterRules(settings)}.hold(reason, false, now)
+}
+
+// Paused reports whether even a rollback of the pool has to wait.
+func Paused(pool *v1.NodePool, settings *v1.ClusterSettings, now time.Time) bool {
+	return calendar{poolRules(pool), clusterRules(settings)}.shut(v1.ReasonDrifted, true, now) != nil
 }
 
 // NextOpening returns the first time from now on at which no Restriction holds. It returns
@@ -250,8 +269,8 @@ func NextOpening(pool *v1.NodePool, settings *v1.ClusterSettings, reason v1.Disr
 	return now, true
 }
 
-// Concurrency returns how many of a pool's nodes the budgets active at now let go at once, or
-// Unlimited. A cluster-wide percentage is taken of the same number of nodes, so it may come out low.
+// Concurrency returns how many of a pool's nodes the budgets active at now let go at once.
+// A cluster-wide percentage is taken of the same number of nodes, so it may come out low.
 func Concurrency(pool *v1.NodePool, settings *v1.ClusterSettings, reason v1.DisruptionReason, nodes int, now time.Time) int {
 	return min(poolRules(pool).concurrency(reason, nodes, now), clusterRules(settings).concurrency(reason, nodes, now))
 }

@@ -26,7 +26,7 @@ func ValidateSettings(spec *v1.ClusterSettingsSpec) field.ErrorList {
 
 // Warnings returns what is valid in a pool but unlikely to be meant, each as "field path: text".
 func Warnings(spec *v1.NodePoolSpec) []string {
-	warnings := unlimitedOutsideSchedule(spec.Disruption.Budgets, spec.Disruption.Windows)
+	warnings := openOutsideSchedule(spec.Disruption.Budgets, spec.Disruption.Windows, "the default of "+defaultBudget+" applies")
 	life := spec.Template.Spec
 	expiry, expires := life.ExpireAfter.Value()
 	if limit := life.MaxLifetime.Or(0); limit > 0 && expires && limit <= expiry-life.ExpiryJitter.Or(0) {
@@ -41,7 +41,7 @@ func Warnings(spec *v1.NodePoolSpec) []string {
 
 // SettingsWarnings is Warnings for the cluster-wide rules.
 func SettingsWarnings(spec *v1.ClusterSettingsSpec) []string {
-	return unlimitedOutsideSchedule(spec.Disruption.Budgets, spec.Disruption.Windows)
+	return openOutsideSchedule(spec.Disruption.Budgets, spec.Disruption.Windows, "only the pools' own budgets apply")
 }
 
 type fieldErrors struct{ field.ErrorList }
@@ -97,8 +97,8 @@ func validateRules(budgets []v1.Budget, r v1.Restrictions) field.ErrorList {
 	return errs.ErrorList
 }
 
-// unlimitedOutsideSchedule finds budgets that read like "only on Mondays" and mean "without limit on other days".
-func unlimitedOutsideSchedule(budgets []v1.Budget, windows []v1.Window) []string {
+// openOutsideSchedule finds budgets that read like "only on Mondays", and let nodes go on other days too.
+func openOutsideSchedule(budgets []v1.Budget, windows []v1.Window, otherwise string) []string {
 	var warnings []string
 	for i, b := range budgets {
 		if b.Schedule == "" {
@@ -113,8 +113,8 @@ func unlimitedOutsideSchedule(budgets []v1.Budget, windows []v1.Window) []string
 		}
 		if len(exposed) > 0 {
 			warnings = append(warnings, fmt.Sprintf("spec.disruption.budgets[%d].schedule: at other times this list sets no limit, "+
-				"so disruption is unlimited for %s; add a budget without a schedule, or use spec.disruption.windows "+
-				"to allow disruption only at these times", i, strings.Join(exposed, ", ")))
+				"so %s to %s; add a budget without a schedule, or use spec.disruption.windows "+
+				"to allow disruption only at these times", i, otherwise, strings.Join(exposed, ", ")))
 		}
 	}
 	return warnings

@@ -67,9 +67,14 @@ func (b *Budgets) Matching(pod *corev1.Pod) []*policyv1.PodDisruptionBudget {
 	return found
 }
 
-// obstacle returns why the pod's eviction would be refused. With surge, a
-// budget over this pod alone is no obstacle, since the successor satisfies it.
-func (b *Budgets) obstacle(pod *corev1.Pod, surge bool) *Obstacle {
+// selectsOnly reports whether the pod has one budget, which expects no other pod.
+func (b *Budgets) selectsOnly(pod *corev1.Pod) bool {
+	matching := b.Matching(pod)
+	return len(matching) == 1 && matching[0].Status.ExpectedPods == 1 && matching[0].Status.DesiredHealthy <= 1
+}
+
+// obstacle returns why the pod's eviction would be refused.
+func (b *Budgets) obstacle(pod *corev1.Pod) *Obstacle {
 	if pod.Status.Phase == corev1.PodPending {
 		return nil
 	}
@@ -86,7 +91,7 @@ func (b *Budgets) obstacle(pod *corev1.Pod, surge bool) *Obstacle {
 			"pod %s is selected by PodDisruptionBudgets %s; Kubernetes evicts no pod that has more than one", Name(pod), strings.Join(names, " and "))}
 	}
 	pdb := matching[0]
-	if allows(pdb, pod) || surge && pdb.Status.ExpectedPods == 1 && pdb.Status.DesiredHealthy <= 1 {
+	if allows(pdb, pod) {
 		return nil
 	}
 	return &Obstacle{Kind: PodDisruptionBudget, Message: fmt.Sprintf(

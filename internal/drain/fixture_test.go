@@ -33,7 +33,9 @@ func newPod(name string, options ...podOption) *corev1.Pod {
 }
 
 func owner(kind string) podOption {
-	return func(p *corev1.Pod) { p.OwnerReferences = []metav1.OwnerReference{{Kind: kind, Controller: new(true)}} }
+	return func(p *corev1.Pod) {
+		p.OwnerReferences = []metav1.OwnerReference{{Kind: kind, Name: p.Name + "-abc", Controller: new(true)}}
+	}
 }
 
 func annotation(key, value string) podOption {

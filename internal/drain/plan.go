@@ -7,6 +7,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	resourcehelper "k8s.io/component-helpers/resource"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/cluster"
 )
 
 // stuckAfter is how long past its grace period a terminating pod is waited for.
@@ -22,6 +25,27 @@ type Drain struct {
 	Deadline time.Time
 	// Force deletes pods, still in order, whatever protects them.
 	Force bool
+}
+
+// Of returns the drain of a leaving node, without a deadline or force.
+func Of(s *cluster.Snapshot, n *cluster.Node, budgets *Budgets) Drain {
+	departure := n.Claim.Status.Departure
+	d := Drain{Policy: PolicyFor(s, s.Pool(n.Pool()), n, departure.Reason, departure.Rollback), Budgets: budgets}
+	if departure.DrainStartedAt != nil {
+		d.StartedAt = departure.DrainStartedAt.Time
+	}
+	for _, pod := range n.Pods {
+		// A kubelet that does not answer will never confirm that a pod has stopped.
+		if pod.DeletionTimestamp == nil || !Unreachable(n.Node) {
+			d.Pods = append(d.Pods, pod.Pod)
+		}
+	}
+	return d
+}
+
+// Overrides reports whether the user has said that the drain ends whatever budgets say.
+func (d Drain) Overrides() bool {
+	return !d.Deadline.IsZero() || d.Force || d.MaxEvictionAttempts > 0 && d.OnEvictionFailure == v1.EvictionForce
 }
 
 // Held is a pod that cannot leave yet.
@@ -58,7 +82,7 @@ func (d Drain) Step(now time.Time) Step {
 	pods := d.remaining(now)
 	step := Step{Done: len(pods) == 0}
 	for _, pod := range pods {
-		d.place(&step, pod, tier(pod) == tier(pods[0]), now)
+		d.place(&step, pod, d.tier(pod) == d.tier(pods[0]), now)
 	}
 	return step
 }
@@ -70,7 +94,7 @@ func (d Drain) remaining(now time.Time) []*corev1.Pod {
 		switch {
 		case finished(pod):
 		case pod.DeletionTimestamp != nil && !now.Before(pod.DeletionTimestamp.Add(stuckAfter)):
-		case d.left(pod) && (d.Force || d.Protection(pod, now) == nil):
+		case d.left(pod) && (d.Force || d.Protection(pod, now) == nil && d.keepsNode(pod, d.Budgets) == nil):
 		default:
 			pods = append(pods, pod)
 		}
@@ -82,7 +106,7 @@ func (d Drain) remaining(now time.Time) []*corev1.Pod {
 	// Large pods go before small ones, which would otherwise take the only gaps that fit them.
 	slices.SortFunc(pods, func(a, b *corev1.Pod) int {
 		ofA, ofB := requests[a], requests[b]
-		return cmp.Or(cmp.Compare(tier(a), tier(b)), cmp.Compare(priority(a), priority(b)),
+		return cmp.Or(cmp.Compare(d.tier(a), d.tier(b)), cmp.Compare(priority(a), priority(b)),
 			ofB.Cpu().Cmp(*ofA.Cpu()), ofB.Memory().Cmp(*ofA.Memory()),
 			cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 	})
@@ -92,8 +116,7 @@ func (d Drain) remaining(now time.Time) []*corev1.Pod {
 // left reports whether the pod ends with the instance. A pod that tolerates every taint may be
 // scheduled straight back, so one that arrived during the drain is not evicted again.
 func (d Drain) left(pod *corev1.Pod) bool {
-	_, blanket := tolerance(pod)
-	return stays(pod) || blanket && !pod.CreationTimestamp.Time.Before(d.StartedAt.Truncate(time.Second))
+	return d.stays(pod) || CameBack(pod, d.StartedAt)
 }
 
 func (d Drain) place(step *Step, pod *corev1.Pod, itsTurn bool, now time.Time) {
@@ -120,11 +143,12 @@ func (d Drain) place(step *Step, pod *corev1.Pod, itsTurn bool, now time.Time) {
 	if !itsTurn {
 		return
 	}
-	if d.Force || d.disposable(pod) {
+	switch o := d.Budgets.obstacle(pod); {
+	case d.Force, d.disposable(pod), o != nil && d.beyondBudget(pod, now):
 		step.Delete = append(step.Delete, Deletion{pod, grace})
-	} else if o := d.Budgets.obstacle(pod, false); o != nil {
+	case o != nil:
 		step.Refused = append(step.Refused, Held{pod, *o})
-	} else {
+	default:
 		step.Evict = append(step.Evict, pod)
 	}
 }

@@ -7,25 +7,11 @@ import (
 	"strings"
 	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 )
-
-// Policy is how the pods of one node are treated.
-type Policy struct {
-	v1.Drain
-	// Rollback deletes pods that are not ready directly: nothing protects them.
-	Rollback bool
-}
-
-// Evictable reports whether a drain has to remove the pod. Static pods stay to the end,
-// and so do DaemonSet pods that tolerate the drain's taint and other pods that tolerate it by name.
-func Evictable(pod *corev1.Pod) bool {
-	return pod.DeletionTimestamp == nil && !finished(pod) && !stays(pod)
-}
 
 // AllowsEviction reports whether the pod is annotated not to keep its node alive.
 func AllowsEviction(pod *corev1.Pod) bool {
@@ -45,23 +31,21 @@ func Ready(pod *corev1.Pod) bool {
 	})
 }
 
-// MaySurge reports whether the pod has opted in to being replaced before it is evicted, and could
-// run beside its successor. Whether it is its Deployment's only replica is not known from the pod.
-func (p Policy) MaySurge(pod *corev1.Pod) bool {
-	choice := pod.Annotations[v1.AnnotationSurge]
-	if choice != "true" && (!p.SurgeSingleReplicas || choice == "false") {
-		return false
-	}
-	return ownedBy(pod, "ReplicaSet") && pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey] != "" && Ready(pod) &&
-		!slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil })
+func static(pod *corev1.Pod) bool {
+	_, mirror := pod.Annotations[corev1.MirrorPodAnnotationKey]
+	return mirror || ownedBy(pod, "Node")
 }
 
-func stays(pod *corev1.Pod) bool {
-	if _, mirror := pod.Annotations[corev1.MirrorPodAnnotationKey]; mirror || ownedBy(pod, "Node") {
-		return true
-	}
+// ToleratesByName reports whether the pod tolerates a drain's taint by its key.
+func ToleratesByName(pod *corev1.Pod) bool {
+	byName, _ := tolerance(pod)
+	return byName
+}
+
+// CameBack reports whether the pod was scheduled to its node in spite of a drain that began at that time.
+func CameBack(pod *corev1.Pod, drainStartedAt time.Time) bool {
 	byName, blanket := tolerance(pod)
-	return byName || blanket && ownedBy(pod, "DaemonSet")
+	return (byName || blanket) && !pod.CreationTimestamp.Time.Before(drainStartedAt.Truncate(time.Second))
 }
 
 // tolerance reports whether the pod tolerates a drain's taint by its key, or along with every other taint.
@@ -85,8 +69,7 @@ func ownedBy(pod *corev1.Pod, kind string) bool {
 	return owner != nil && owner.Kind == kind
 }
 
-// tier orders a drain so that what pods depend on outlives them: ordinary pods,
-// ordinary DaemonSets, critical pods, critical DaemonSets.
+// tier ranks a pod by how much others may depend on it.
 func tier(pod *corev1.Pod) int {
 	t := 0
 	if class := pod.Spec.PriorityClassName; strings.HasPrefix(class, "system-") && strings.HasSuffix(class, "-critical") {

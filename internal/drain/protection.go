@@ -44,10 +44,18 @@ func (p Policy) Obstacle(pod *corev1.Pod, budgets *Budgets, now time.Time) *Obst
 	if o := p.Protection(pod, now); o != nil {
 		return o
 	}
-	if !Evictable(pod) || p.disposable(pod) {
+	if pod.DeletionTimestamp != nil || finished(pod) || p.disposable(pod) || p.beyondBudget(pod, now) {
 		return nil
 	}
-	return budgets.obstacle(pod, p.MaySurge(pod))
+	if p.stays(pod) {
+		return p.keepsNode(pod, budgets)
+	}
+	o := budgets.obstacle(pod)
+	// A budget over this pod alone is satisfied by the successor.
+	if o != nil && budgets.selectsOnly(pod) && (Superseded(pod) || p.MaySurge(pod)) {
+		return nil
+	}
+	return o
 }
 
 // Protection returns the annotation or running Job that shields the pod, or nil.
@@ -64,10 +72,6 @@ func (p Policy) Protection(pod *corev1.Pod, now time.Time) *Obstacle {
 		return &Obstacle{Kind: RunningJob, Message: fmt.Sprintf("pod %s belongs to a running Job, and the pool sets protectJobs", Name(pod))}
 	}
 	return nil
-}
-
-func (p Policy) disposable(pod *corev1.Pod) bool {
-	return p.Rollback && !Ready(pod)
 }
 
 func annotated(pod *corev1.Pod, key string, now time.Time) *Obstacle {

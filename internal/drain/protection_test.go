@@ -6,11 +6,15 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/intstr"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/health"
 )
 
 func TestProtection(t *testing.T) {
@@ -69,9 +73,36 @@ func TestBudgets(t *testing.T) {
 		edit(pdb)
 		return pdb
 	}
-	surge := Policy{Drain: v1.Drain{SurgeSingleReplicas: true}}
-	withClaim := func(p *corev1.Pod) {
-		p.Spec.Volumes = []corev1.Volume{{VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{}}}}
+	deployed := func(edit func(*appsv1.DeploymentSpec)) Policy {
+		d := &appsv1.Deployment{}
+		edit(&d.Spec)
+		return Policy{
+			Deployments: map[types.NamespacedName]*appsv1.Deployment{{Namespace: "shop", Name: "a"}: d},
+			VolumeClaims: map[types.NamespacedName]*corev1.PersistentVolumeClaim{
+				{Namespace: "shop", Name: "disk"}:  {Spec: corev1.PersistentVolumeClaimSpec{AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}}},
+				{Namespace: "shop", Name: "share"}: {Spec: corev1.PersistentVolumeClaimSpec{AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteMany}}},
+			},
+		}
+	}
+	surge := deployed(func(*appsv1.DeploymentSpec) {})
+	optedOut := surge
+	optedOut.SurgeSingleReplicas = new(false)
+	recreated := deployed(func(d *appsv1.DeploymentSpec) { d.Strategy.Type = appsv1.RecreateDeploymentStrategyType })
+	neverSurges := deployed(func(d *appsv1.DeploymentSpec) {
+		d.Strategy.RollingUpdate = &appsv1.RollingUpdateDeployment{MaxSurge: new(intstr.FromInt32(0))}
+	})
+	twoReplicas := deployed(func(d *appsv1.DeploymentSpec) { d.Replicas = new(int32(2)) })
+	timing := health.TimingOf(&v1.Rollout{})
+	expiry, drift := Policy{Reason: v1.ReasonExpired, Timing: timing}, Policy{Reason: v1.ReasonDrifted, Timing: timing}
+	fromUnproven := Policy{Reason: v1.ReasonDrifted, Timing: timing, Unproven: true}
+	crashing := func(p *corev1.Pod) {
+		unready(p)
+		p.Status.ContainerStatuses = []corev1.ContainerStatus{{State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff"}}}}
+	}
+	withClaim := func(name string) podOption {
+		return func(p *corev1.Pod) {
+			p.Spec.Volumes = []corev1.Volume{{VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: name}}}}
+		}
 	}
 	for name, tc := range map[string]struct {
 		policy  Policy
@@ -97,12 +128,27 @@ func TestBudgets(t *testing.T) {
 		"the same in a rollback":    {policy: Policy{Rollback: true}, pod: newPod("a", unready), budget: newBudget("b", "a", 1, 2)},
 		"a ready pod in a rollback": {policy: Policy{Rollback: true}, pod: newPod("a"), budget: newBudget("b", "a", 1, 2), blocked: true},
 
-		"a single replica":          {pod: newPod("a"), budget: newBudget("b", "a", 1, 1), blocked: true},
-		"one whose pool surges":     {policy: surge, pod: newPod("a"), budget: newBudget("b", "a", 1, 1)},
-		"one that opts in":          {pod: newPod("a", annotation(v1.AnnotationSurge, "true")), budget: newBudget("b", "a", 1, 1)},
-		"one that opts out":         {policy: surge, pod: newPod("a", annotation(v1.AnnotationSurge, "false")), budget: newBudget("b", "a", 1, 1), blocked: true},
-		"one with a volume":         {policy: surge, pod: newPod("a", withClaim), budget: newBudget("b", "a", 1, 1), blocked: true},
-		"two replicas do not surge": {policy: surge, pod: newPod("a"), budget: newBudget("b", "a", 2, 2), blocked: true},
+		"a crashing pod on an expired node":       {policy: expiry, pod: newPod("a", crashing), budget: newBudget("b", "a", 0, 1), blocked: true},
+		"a crashing pod on a drifted node":        {policy: drift, pod: newPod("a", crashing), budget: newBudget("b", "a", 0, 1)},
+		"a slow pod on a drifted node":            {policy: drift, pod: newPod("a", unready), budget: newBudget("b", "a", 0, 1), blocked: true},
+		"a slow pod on an image that never baked": {policy: fromUnproven, pod: newPod("a", unready), budget: newBudget("b", "a", 0, 1)},
+
+		"a pod that tolerates the taint, on a node that could stay": {
+			policy: expiry, pod: newPod("a", tolerates(v1.TaintDisrupted)), budget: newBudget("b", "a", 2, 2), blocked: true},
+		"a DaemonSet's pod that tolerates everything": {
+			policy: expiry, pod: newPod("a", owner("DaemonSet"), tolerates("")), budget: newBudget("b", "a", 2, 2), blocked: true},
+		"the same under a budget that expects no pods": {
+			policy: expiry, pod: newPod("a", owner("DaemonSet"), tolerates("")), budget: newBudget("b", "a", 0, 0)},
+
+		"a single replica surges":             {policy: surge, pod: newPod("a"), budget: newBudget("b", "a", 1, 1)},
+		"one whose pool opts out":             {policy: optedOut, pod: newPod("a"), budget: newBudget("b", "a", 1, 1), blocked: true},
+		"one that opts in all the same":       {policy: optedOut, pod: newPod("a", annotation(v1.AnnotationSurge, "true")), budget: newBudget("b", "a", 1, 1)},
+		"one that opts out":                   {policy: surge, pod: newPod("a", annotation(v1.AnnotationSurge, "false")), budget: newBudget("b", "a", 1, 1), blocked: true},
+		"one with a volume for one node":      {policy: surge, pod: newPod("a", withClaim("disk")), budget: newBudget("b", "a", 1, 1), blocked: true},
+		"one with a volume for many":          {policy: surge, pod: newPod("a", withClaim("share")), budget: newBudget("b", "a", 1, 1)},
+		"one that is recreated":               {policy: recreated, pod: newPod("a"), budget: newBudget("b", "a", 1, 1), blocked: true},
+		"one whose own update does not surge": {policy: neverSurges, pod: newPod("a"), budget: newBudget("b", "a", 1, 1), blocked: true},
+		"two replicas do not surge":           {policy: twoReplicas, pod: newPod("a"), budget: newBudget("b", "a", 2, 2), blocked: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			got := tc.policy.Obstacle(tc.pod, NewBudgets([]*policyv1.PodDisruptionBudget{tc.budget}), noon)

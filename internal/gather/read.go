@@ -44,6 +44,8 @@ func kinds() []kind {
 		{&storagev1.StorageClass{}, &storagev1.StorageClassList{}},
 		{&storagev1.CSINode{}, &storagev1.CSINodeList{}},
 		{&appsv1.DaemonSet{}, &appsv1.DaemonSetList{}},
+		{&appsv1.Deployment{}, &appsv1.DeploymentList{}},
+		{&appsv1.StatefulSet{}, &appsv1.StatefulSetList{}},
 		{&policyv1.PodDisruptionBudget{}, &policyv1.PodDisruptionBudgetList{}},
 	}
 }

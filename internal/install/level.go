@@ -9,7 +9,7 @@ import (
 
 // Level is the compatibility level of this build. It rises with each release that changes the
 // CRDs. A controller publishes it on its Lease.
-const Level = 1
+const Level = 2
 
 // behaviour is a part of a spec that controllers serve from some level on.
 type behaviour struct {

@@ -8,44 +8,145 @@ import (
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/cluster"
+	"github.com/tenon-sh/tenon/internal/disruption"
 	"github.com/tenon-sh/tenon/internal/drift"
 	"github.com/tenon-sh/tenon/internal/words"
 )
 
+// advance takes every turn that is due, and then enters the phase in which the rollout rests.
 func (r *run) advance() {
 	s := r.status
 	r.sortNodes()
-	if s.Wave == 0 && !r.needed() {
-		r.finish()
-		return
+	if s.StartedAt != nil && s.Failure == nil {
+		r.takeStock()
 	}
-	if s.StartedAt == nil {
-		s.StartedAt = r.stamp()
-		s.Change = cmp.Or(changeOf(r.old, r.drift), r.declaredChange())
-	}
-	r.countDone()
-	r.replan()
-	r.pickCanaries()
-	verdict := r.verdict()
-	switch {
-	case verdict.failure != nil:
-		r.fail(*verdict.failure)
-	case r.untried():
-		s.BakeStartedAt = nil
-		r.enter(v1.PhaseUntried, "The pool has no nodes; its first launches will be the gated wave")
-	case s.Wave == 0:
-		r.start(verdict)
-	default:
-		r.continueWave(verdict)
+	for {
+		st := next(r.observe())
+		if st.do == rest {
+			r.enter(st)
+			return
+		}
+		r.take(st.do)
 	}
 }
 
-// needed reports whether there is anything to replace, or a target that only launches can prove.
+// takeStock brings the waves up to date with the nodes, and has the gates judge.
+func (r *run) takeStock() {
+	r.countDone()
+	r.replan()
+	r.pickCanaries()
+	r.judged = r.verdict()
+	r.openTrials(r.judged.controls)
+}
+
+func (r *run) take(do action) {
+	s := r.status
+	switch do {
+	case begin:
+		s.StartedAt = r.stamp()
+		s.Change = cmp.Or(changeOf(r.old, r.drift), r.declaredChange())
+		r.takeStock()
+	case startWave:
+		r.startWave()
+	case refill:
+		r.release(r.whyNotLanded() == "" && !r.anyInFlight())
+		r.refilled = true
+	case startBake:
+		s.BakeStartedAt = r.stamp()
+	case passWave:
+		r.passWave()
+	case adopt:
+		r.adoptTarget()
+		r.release(false)
+		r.refilled = true
+	case finish:
+		r.finish()
+	case fail:
+		r.fail(*r.judged.failure)
+	}
+}
+
+func (r *run) enter(st step) {
+	s, before := r.status, r.status.Phase
+	s.Phase, s.NextStep = st.phase, st.message
+	r.before(st.until)
+	r.step.Stuck = st.stuck
+	switch {
+	case st.phase == before:
+	case st.phase == v1.PhaseAwaitingApproval:
+		r.notify(v1.RolloutHeld, st.message)
+	case st.phase == v1.PhaseRolledBack:
+		r.notify(v1.RolloutRolledBack, "Rolled back to revision "+r.stable.Name)
+	}
+}
+
+// observe works out only the facts that the rollout's progress leaves a use for.
+func (r *run) observe() facts {
+	s := r.status
+	f := facts{now: r.Now, pool: r.Pool.Name, target: r.target.Name, progress: &s.RolloutProgress, spec: r.spec}
+	if r.stable != nil {
+		f.stable = r.stable.Name
+	}
+	if s.Failure != nil {
+		f.noRollback, f.wayOut = r.whyNoRollback(), r.wayOut()
+		f.returning = r.sortForRollback(f.noRollback == "")
+		return f
+	}
+	f.needed, f.rejected = r.needed(), len(s.RejectedNodes)
+	f.superseded = r.stableIsLost || r.stable != nil && r.stable.Name != r.target.Name
+	f.scheduled = r.heldBySchedule()
+	if s.StartedAt == nil {
+		return f
+	}
+	f.gated, f.untried, f.verdict = r.gated(), r.untried(), r.judged
+	f.paused, f.awaited = r.whyPaused(), r.awaited()
+	f.promoted = s.Promoted || r.spec.PromotedRevision == r.target.Name
+	if s.Wave == 0 {
+		f.old, f.approval = len(staying(r.old)), r.whyApproval()
+		if r.stable != nil {
+			f.startAt = s.StartedAt.Add(r.spec.StartDelay.Or(defaultStartDelay))
+		}
+		return f
+	}
+	f.old, f.refilled, f.replacing = len(r.old), r.refilled, r.describeWave()
+	if s.BakedWaves < s.Wave && (r.refilled || f.verdict.doubt != "") {
+		r.observeBake(&f)
+	}
+	return f
+}
+
+// observeBake also drops a bake that has lost what it was of, so that it starts anew.
+func (r *run) observeBake(f *facts) {
+	s := r.status
+	f.replaced, f.skipBake = r.replaced(), r.skipBake
+	noCanary := s.Wave == 1 && !slices.ContainsFunc(staying(r.fresh), (*cluster.Node).Initialized) && len(r.fresh)+len(r.old) > 0
+	if !f.replaced || noCanary || f.untried {
+		s.BakeStartedAt = nil
+	}
+	switch {
+	case !f.replaced || !f.gated:
+	case s.BakeStartedAt != nil:
+		f.bakeEnd, f.unproven = r.bakeEnd(), r.whyReadingsStale()
+		if !r.skipBake {
+			f.unproven = cmp.Or(f.unproven, r.whyNoEvidence())
+		}
+	case noCanary:
+		f.unlanded = cmp.Or(r.whyNotLanded(), "no new node has started yet")
+	default:
+		f.unlanded = r.whyNotLanded()
+	}
+}
+
 func (r *run) needed() bool {
 	if len(staying(r.old)) > 0 {
 		return true
 	}
-	return r.gated() && len(r.replacing(r.stable, r.target)) > 0 && (len(staying(r.fresh)) > 0 || r.empty())
+	return r.gated() && r.changesLaunches() && (len(staying(r.fresh)) > 0 || r.empty())
+}
+
+// changesLaunches reports whether a node of the stable revision could not be of the target.
+func (r *run) changesLaunches() bool {
+	return r.stable != nil && r.stable != r.target && len(r.replacing(r.stable, r.target)) > 0
 }
 
 // empty reports whether the pool has no node that is there to stay.
@@ -56,7 +157,7 @@ func (r *run) empty() bool {
 }
 
 func (r *run) untried() bool {
-	return r.gated() && r.status.BakedWaves == 0 && r.empty() && len(r.status.ReleasedNodes) == 0 && len(r.replacing(r.stable, r.target)) > 0
+	return r.gated() && r.status.BakedWaves == 0 && r.empty() && len(r.status.ReleasedNodes) == 0 && r.changesLaunches()
 }
 
 func (r *run) declaredChange() string {
@@ -65,33 +166,6 @@ func (r *run) declaredChange() string {
 	}
 	all := drift.Between(&r.stable.Spec, &r.target.Spec, r.spec.Ignore)
 	return cmp.Or(all.AtLeast(v1.DriftReplace).String(), all.String())
-}
-
-// start releases the first wave, unless something holds it.
-func (r *run) start(verdict verdict) {
-	s := r.status
-	if len(staying(r.old)) > 0 {
-		if r.holdStart(verdict) {
-			return
-		}
-		r.notify(v1.RolloutStarted, fmt.Sprintf("Rolling out to %s in %s: %s", words.Count(len(r.old), "node"), words.Count(len(s.Waves), "wave"), s.Change))
-	} else {
-		r.notify(v1.RolloutStarted, "Trying on the pool's first nodes: "+s.Change)
-	}
-	r.beginWave(verdict)
-}
-
-func (r *run) holdStart(verdict verdict) bool {
-	s := r.status
-	if r.stable != nil && r.before(s.StartedAt.Add(r.spec.StartDelay.Or(defaultStartDelay))) {
-		r.enter(v1.PhasePending, "Wave 1 waits for further edits until %s", clock(s.StartedAt.Add(r.spec.StartDelay.Or(defaultStartDelay))))
-		return true
-	}
-	if why := r.whyApproval(); why != "" {
-		r.enter(v1.PhaseAwaitingApproval, "%s; run `tenon rollout promote %s`, or set spec.rollout.approvedRevision to %s", why, r.Pool.Name, r.target.Name)
-		return true
-	}
-	return r.holdRelease(v1.PhasePending, verdict)
 }
 
 func (r *run) whyApproval() string {
@@ -113,44 +187,67 @@ func (r *run) whyApproval() string {
 	return ""
 }
 
-// holdRelease reports whether the next wave must wait, and if so says why.
-func (r *run) holdRelease(phase v1.RolloutPhase, verdict verdict) bool {
-	wave := r.status.Wave + 1
+func (r *run) whyPaused() string {
 	switch {
+	case r.spec.Paused:
+		return "Paused; remove spec.rollout.paused to go on"
 	case r.Pool.RolloutPaused():
-		r.enterPaused()
-	case r.Target == nil:
-		r.enter(phase, "Wave %d waits for the class to be resolved", wave)
-	case verdict.doubt != "":
-		r.enter(phase, "Wave %d waits: %s", wave, verdict.doubt)
-	case wave == 1 && r.awaitedPool() != "":
-		r.enter(phase, "Wave 1 waits for the verdict of NodePool %s on the same change of the class", r.awaitedPool())
-	default:
-		return false
+		return fmt.Sprintf("Paused; run `tenon rollout resume %s` to go on", r.Pool.Name)
 	}
-	return true
+	return ""
 }
 
-func (r *run) enterPaused() {
-	if r.spec.Paused {
-		r.enter(v1.PhasePaused, "Paused; remove spec.rollout.paused to go on")
-		return
+// awaited returns what, outside this pool's rollout, the next wave has to wait for.
+func (r *run) awaited() string {
+	if r.Target == nil {
+		return "the class to be resolved"
 	}
-	r.enter(v1.PhasePaused, "Paused; run `tenon rollout resume %s` to go on", r.Pool.Name)
+	if r.status.Wave > 0 {
+		return ""
+	}
+	if pool := r.awaitedPool(); pool != "" {
+		return "the verdict of NodePool " + pool + " on the same change of the class"
+	}
+	return ""
+}
+
+// heldBySchedule reports whether a pause, a window or the like is all that the released nodes wait for.
+func (r *run) heldBySchedule() bool {
+	blockers := r.blockers()
+	if len(blockers) > 0 {
+		return !slices.ContainsFunc(blockers, func(b v1.RolloutBlocker) bool { return !disruption.Scheduled(b.Reason) })
+	}
+	return len(r.status.ReleasedNodes) > 0 && disruption.Restriction(r.Pool.NodePool, r.Snapshot.Settings, v1.ReasonDrifted, r.Now) != nil
+}
+
+func (r *run) describeWave() string {
+	s := r.status
+	text := fmt.Sprintf("Wave %d of %d: %d of %d nodes done", s.Wave, len(s.Waves), s.Done, s.Waves[s.Wave-1])
+	if blockers := r.blockers(); len(blockers) > 0 {
+		return fmt.Sprintf("%s, %d held: %s", text, blockers[0].Nodes, blockers[0].Message)
+	}
+	return text
 }
 
 func (r *run) countWave() {
 	s := r.status
 	s.Wave++
 	s.WaveStartedAt, s.BakeStartedAt, s.SkippedNodes = r.stamp(), nil, nil
-	r.skipBake = false
+	r.skipBake, r.refilled = false, false
 	for workload := range s.Workloads {
 		s.Workloads[workload] = 0 // Still judged, and no longer waited for.
 	}
 }
 
-func (r *run) beginWave(verdict verdict) {
+func (r *run) startWave() {
 	s := r.status
+	switch {
+	case s.Wave > 0:
+	case len(staying(r.old)) > 0:
+		r.notify(v1.RolloutStarted, fmt.Sprintf("Rolling out to %s in %s: %s", words.Count(len(r.old), "node"), words.Count(len(s.Waves), "wave"), s.Change))
+	default:
+		r.notify(v1.RolloutStarted, "Trying on the pool's first nodes: "+s.Change)
+	}
 	r.countWave()
 	r.sortNodes()
 	r.pickCanaries()
@@ -158,92 +255,18 @@ func (r *run) beginWave(verdict verdict) {
 	if len(s.ReleasedNodes) > 0 {
 		r.notify(v1.WaveReleased, fmt.Sprintf("Wave %d of %d released %s", s.Wave, len(s.Waves), words.Count(len(s.ReleasedNodes), "node")))
 	}
-	r.continueWave(verdict)
 }
 
-func (r *run) continueWave(verdict verdict) {
+func (r *run) passWave() {
 	s := r.status
-	if s.BakedWaves < s.Wave && !r.bake(verdict) {
-		if r.Pool.RolloutPaused() {
-			r.enterPaused()
-		}
+	s.BakedWaves, s.Canaries = s.Wave, nil
+	r.refilled = false
+	if !r.gated() {
 		return
 	}
-	switch {
-	case len(r.old) == 0:
-		r.finish()
-	case int(s.Wave) >= len(s.Waves):
-		// What is left is blocked. A later failure must not take the whole pool back past this revision.
-		r.adoptTarget()
-		r.release(false)
-		r.enterReplacing()
-	case s.Wave == r.spec.PauseAfterWave && !s.Promoted && r.spec.PromotedRevision != r.target.Name:
-		r.enter(v1.PhaseAwaitingApproval, "Wave %d of %d has baked; run `tenon rollout promote %s`, or set spec.rollout.promotedRevision to %s",
-			s.Wave, len(s.Waves), r.Pool.Name, r.target.Name)
-	case !r.holdRelease(v1.PhaseBaking, verdict):
-		r.beginWave(verdict)
-	}
-}
-
-func (r *run) enterReplacing() {
-	s := r.status
-	switch blockers := r.blockers(); {
-	case r.Pool.RolloutPaused():
-		r.enterPaused()
-	case len(blockers) > 0:
-		r.enter(v1.PhaseProgressing, "Wave %d of %d: %d of %d nodes done, %d held: %s",
-			s.Wave, len(s.Waves), s.Done, s.Waves[s.Wave-1], blockers[0].Nodes, blockers[0].Message)
-	default:
-		r.enter(v1.PhaseProgressing, "Wave %d of %d: %d of %d nodes done", s.Wave, len(s.Waves), s.Done, s.Waves[s.Wave-1])
-	}
-}
-
-// bake takes the current wave through replacement, landing and its bake, and reports whether it is through.
-func (r *run) bake(verdict verdict) bool {
-	s := r.status
-	unlanded := r.whyNotLanded()
-	// While the gates are in doubt, no further node is put at stake.
-	if verdict.doubt == "" {
-		r.release(unlanded == "" && !r.anyInFlight())
-	}
-	if !r.replaced() {
-		s.BakeStartedAt = nil
-		if r.enterReplacing(); verdict.doubt != "" {
-			s.NextStep += "; " + verdict.doubt
-		}
-		return false
-	}
-	if !r.gated() {
-		s.BakedWaves = s.Wave
-		return true
-	}
-	if s.Wave == 1 && !slices.ContainsFunc(staying(r.fresh), (*cluster.Node).Initialized) && len(r.fresh)+len(r.old) > 0 {
-		unlanded = cmp.Or(unlanded, "no new node has started yet")
-		s.BakeStartedAt = nil
-	}
-	if s.BakeStartedAt == nil {
-		if unlanded != "" {
-			r.enter(v1.PhaseProgressing, "Wave %d of %d waits to bake: %s", s.Wave, len(s.Waves), unlanded)
-			return false
-		}
-		s.BakeStartedAt = r.stamp()
-	}
-	if end := r.bakeEnd(); !r.skipBake && r.before(end) {
-		r.enter(v1.PhaseBaking, "Wave %d of %d bakes until %s", s.Wave, len(s.Waves), clock(end))
-		if verdict.doubt != "" {
-			s.NextStep += "; " + verdict.doubt
-		}
-		return false
-	}
-	if doubt := cmp.Or(verdict.doubt, r.whyReadingsStale()); doubt != "" {
-		r.enter(v1.PhaseBaking, "Wave %d of %d is held: %s", s.Wave, len(s.Waves), doubt)
-		return false
-	}
-	s.BakedWaves, s.Canaries = s.Wave, nil
 	r.noteBaked(r.fresh)
 	r.notify(v1.WaveBaked, fmt.Sprintf("Wave %d of %d has baked", s.Wave, len(s.Waves)))
 	r.replan()
-	return true
 }
 
 func (r *run) bakeEnd() time.Time {
@@ -259,8 +282,4 @@ func (r *run) finish() {
 	}
 	r.adoptTarget()
 	s.RolloutProgress = v1.RolloutProgress{}
-	r.enter(v1.PhaseComplete, "")
-	if len(s.RejectedNodes) > 0 {
-		r.enter(v1.PhaseRollingBack, "Replacing %s of an earlier revision", words.Count(len(s.RejectedNodes), "node"))
-	}
 }

@@ -31,12 +31,8 @@ type Forecast struct {
 // Predict returns what the controller would do if the pool, which may be an edited copy, had this
 // target. The target need not be in the snapshot, and needs a name only to match approvedRevision.
 func Predict(s *cluster.Snapshot, pool *v1.NodePool, target *v1.NodePoolRevision, now time.Time) Forecast {
-	r := &run{
-		Input: Input{Snapshot: s, Pool: &cluster.Pool{NodePool: pool}, Target: target, Now: now},
-		spec:  &pool.Spec.Rollout, step: Step{Status: *pool.Status.DeepCopy()},
-		stable: s.Revisions[pool.Status.Rollout.StableRevision], target: s.Revisions[pool.Status.Rollout.TargetRevision],
-	}
-	r.status = &r.step.Status.Rollout
+	r := newRun(Input{Snapshot: s, Pool: &cluster.Pool{NodePool: pool}, Target: target, Now: now}, &pool.Spec.Rollout)
+	r.stable, r.target = s.Revisions[r.status.StableRevision], s.Revisions[r.status.TargetRevision]
 	r.nodes = staying(s.NodesOf(pool.Name))
 	r.retarget(target)
 	r.recoverStable()

@@ -6,10 +6,7 @@ import (
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/intstr"
-	"k8s.io/utils/ptr"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/backoff"
@@ -19,8 +16,6 @@ import (
 )
 
 const (
-	leastToleration         = 10 * time.Second
-	mostToleration          = 2 * time.Minute
 	defaultFailureThreshold = 3
 	defaultCheckInterval    = 30 * time.Second
 )
@@ -30,17 +25,22 @@ type verdict struct {
 	failure *v1.RolloutFailure
 	// doubt holds the rollout without failing it.
 	doubt string
+	// controls are pods to try on a node of the stable revision. broken are those to put back should the rollout fail.
+	controls, broken []v1.FailedMove
+}
+
+// combined returns the first failure and the first doubt of several gates.
+func combined(verdicts ...verdict) verdict {
+	var all verdict
+	for _, v := range verdicts {
+		all.failure, all.doubt = cmp.Or(all.failure, v.failure), cmp.Or(all.doubt, v.doubt)
+		all.controls, all.broken = append(all.controls, v.controls...), append(all.broken, v.broken...)
+	}
+	return all
 }
 
 func failed(reason, format string, args ...any) verdict {
 	return verdict{failure: &v1.RolloutFailure{Reason: reason, Message: fmt.Sprintf(format, args...)}}
-}
-
-// finding is something wrong with one new node.
-type finding struct {
-	reason, evidence string
-	// conclusive is false while it may still pass.
-	conclusive bool
 }
 
 func (r *run) verdict() verdict {
@@ -51,15 +51,7 @@ func (r *run) verdict() verdict {
 	if failure := r.sharedFailure(); failure != nil {
 		return verdict{failure: failure}
 	}
-	if launches := r.launchVerdict(); launches.failure != nil {
-		return launches
-	}
-	nodes, checks := r.nodeVerdict(), r.checkVerdict()
-	return verdict{cmp.Or(nodes.failure, checks.failure), cmp.Or(nodes.doubt, checks.doubt)}
-}
-
-func (r *run) toleration() time.Duration {
-	return r.spec.Gates.Toleration.Or(min(max(paceOf(r.spec, len(r.status.Waves)).bake, leastToleration), mostToleration))
+	return combined(r.launchVerdict(), r.nodeVerdict(), r.checkVerdict(), verdict{doubt: r.whyImageDistrusted()})
 }
 
 // likeTarget reports whether the revision launches what the target does.
@@ -99,76 +91,6 @@ func sameLaunch(a, b backoff.Failure) bool { return a.At.Sub(b.At).Abs() < 2*tim
 
 func timedOut(f backoff.Failure) bool {
 	return f.Reason == v1.ReasonRegistrationTimedOut || f.Reason == v1.ReasonInitializationTimedOut
-}
-
-// nodeVerdict fails the rollout once more new nodes are unhealthy than the pool allows.
-func (r *run) nodeVerdict() verdict {
-	var findings []finding
-	for _, f := range r.Failures {
-		if timedOut(f) && !f.At.Before(r.status.StartedAt.Time) && r.likeTarget(f.Revision) {
-			findings = append(findings, finding{v1.FailureNodesDidNotJoin, fmt.Sprintf("NodeClaim %s on image %s did not start: %s", f.Claim, f.ImageID, f.Message), true})
-		}
-	}
-	judged := len(findings)
-	workloads := r.healthOnOtherNodes()
-	for _, n := range r.fresh {
-		if !n.Initialized() || leavingBlamelessly(n) {
-			continue
-		}
-		judged++
-		if found := cmp.Or(r.nodeFinding(n), r.podFinding(n, workloads)); found != nil {
-			findings = append(findings, *found)
-		}
-	}
-	allowed := v1.ShareOf(ptr.Deref(r.spec.Gates.MaxUnhealthyNodes, intstr.FromString("10%")), judged, false)
-	if len(findings) <= allowed {
-		return verdict{}
-	}
-	conclusive := slices.DeleteFunc(slices.Clone(findings), func(f finding) bool { return !f.conclusive })
-	if len(conclusive) <= allowed {
-		return verdict{doubt: findings[len(findings)-1].evidence}
-	}
-	return failed(conclusive[0].reason, "%d of %s failed: %s", len(conclusive), words.Count(judged, "new node"), conclusive[0].evidence)
-}
-
-// leavingBlamelessly reports whether the node goes for a reason that says nothing of its revision, such as a spot reclaim.
-func leavingBlamelessly(n *cluster.Node) bool {
-	departure := n.Claim.Status.Departure
-	return n.Leaving() && (departure == nil || departure.Reason != v1.ReasonUnhealthy)
-}
-
-func (r *run) nodeFinding(n *cluster.Node) *finding {
-	if n.Leaving() {
-		return &finding{v1.FailureNodesUnhealthy, fmt.Sprintf("node %s needed repair: %s", n.Name(), n.Claim.Status.Departure.Message), true}
-	}
-	if n.Ready() {
-		return nil
-	}
-	since := n.InitializedAt()
-	for _, c := range n.Node.Status.Conditions {
-		if c.Type == corev1.NodeReady {
-			since = moment.Later(since, c.LastTransitionTime.Time)
-		}
-	}
-	evidence := fmt.Sprintf("node %s on image %s has been NotReady since %s", n.Name(), n.Claim.Status.Instance.ImageID, clock(since))
-	if r.oldNodesAreDown() {
-		return &finding{v1.FailureNodesUnhealthy, evidence + ", and so are most old nodes", false}
-	}
-	return &finding{v1.FailureNodesUnhealthy, evidence, !r.before(since.Add(r.toleration()))}
-}
-
-// oldNodesAreDown tells an outage from a bad revision.
-func (r *run) oldNodesAreDown() bool {
-	started, down := 0, 0
-	for _, n := range r.old {
-		if n.Initialized() && !n.Leaving() {
-			started++
-			if !n.Ready() {
-				down++
-			}
-		}
-	}
-	return 2*down > started
 }
 
 // Reading is the latest result of a check.

@@ -1,10 +1,14 @@
 package rollout
 
 import (
+	"fmt"
 	"slices"
+	"time"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/cluster"
+	"github.com/tenon-sh/tenon/internal/health"
+	"github.com/tenon-sh/tenon/internal/moment"
 )
 
 const (
@@ -19,19 +23,19 @@ func (r *run) record(outcome v1.RolloutOutcome, message string) {
 	}), maxHistory)
 }
 
-// noteBaked lists the target's images that run on those of the nodes that are Ready.
+// noteBaked lists the target's images that have run pods on those of the nodes that are Ready.
 func (r *run) noteBaked(nodes []*cluster.Node) {
-	baked := r.step.Status.BakedImages
+	status := &r.step.Status
 	for _, image := range r.target.Spec.Resolved.AMIs {
-		if slices.ContainsFunc(nodes, runs(image.ID)) && !r.hasBaked(image.ID) {
-			baked = latest(append(baked, v1.BakedImage{ID: image.ID, Release: image.Release, BakedAt: *r.stamp()}), maxBakedImages)
-			r.step.Status.BakedImages = baked
+		proves := func(n *cluster.Node) bool {
+			return n.Ready() && n.Claim.Status.Instance.ImageID == image.ID && r.serves(n)
 		}
+		if r.hasBaked(image.ID) || !slices.ContainsFunc(nodes, proves) {
+			continue
+		}
+		status.BakedImages = latest(append(status.BakedImages, v1.BakedImage{ID: image.ID, Release: image.Release, BakedAt: *r.stamp()}), maxBakedImages)
+		status.FailedImages = slices.DeleteFunc(status.FailedImages, func(f v1.FailedImage) bool { return f.ID == image.ID })
 	}
-}
-
-func runs(image string) func(*cluster.Node) bool {
-	return func(n *cluster.Node) bool { return n.Ready() && n.Claim.Status.Instance.ImageID == image }
 }
 
 func (r *run) hasBaked(image string) bool {
@@ -43,21 +47,67 @@ func (r *run) noteBakedInService() {
 	if r.status.Phase != v1.PhaseComplete {
 		return
 	}
-	var served []*cluster.Node
-	for _, n := range r.nodes {
-		if n.Ready() && !r.hasBaked(n.Claim.Status.Instance.ImageID) && !r.before(n.InitializedAt().Add(r.spec.BakeTime.Or(defaultBakeTime))) {
-			served = append(served, n)
-		}
-	}
-	r.noteBaked(served)
+	r.noteBaked(slices.DeleteFunc(slices.Clone(r.nodes), func(n *cluster.Node) bool {
+		return !n.Ready() || r.hasBaked(n.Claim.Status.Instance.ImageID) || !r.hasServedForABake(n)
+	}))
 }
 
-// forgetBaked takes the failed target's own images off the list, so that nobody promotes them.
-func (r *run) forgetBaked() {
-	has := func(revision *v1.NodePoolRevision, id string) bool {
-		return slices.ContainsFunc(revision.Spec.Resolved.AMIs, func(a v1.AMI) bool { return a.ID == id })
+// hasServedForABake reports whether a pod has run well on the node for the bake time, and none is in trouble there.
+func (r *run) hasServedForABake(n *cluster.Node) bool {
+	var since time.Time
+	for _, p := range n.Pods {
+		if p.Terminating() {
+			continue
+		}
+		if r.timing.Pod(p.Pod, r.Now).Troubled() {
+			return false
+		}
+		if p.Movable() && p.Ready() {
+			since = moment.Earlier(since, health.ReadinessChangedAt(p.Pod))
+		}
 	}
-	r.step.Status.BakedImages = slices.DeleteFunc(r.step.Status.BakedImages, func(b v1.BakedImage) bool {
-		return has(r.target, b.ID) && !has(r.stable, b.ID)
+	for _, p := range r.finishedOn(n) {
+		if p.Outcome == cluster.Succeeded {
+			since = moment.Earlier(since, p.At)
+		}
+	}
+	return !since.IsZero() && !r.before(moment.Later(since, n.InitializedAt()).Add(r.spec.BakeTime.Or(defaultBakeTime)))
+}
+
+// newImages returns the target's images that the stable revision does not have.
+func (r *run) newImages() []v1.AMI {
+	return slices.DeleteFunc(slices.Clone(r.target.Spec.Resolved.AMIs), func(image v1.AMI) bool {
+		return r.stable != nil && slices.ContainsFunc(r.stable.Spec.Resolved.AMIs, func(a v1.AMI) bool { return a.ID == image.ID })
 	})
+}
+
+// distrustImages takes the failed target's own images off the list of baked ones, so that nobody promotes
+// them. If this pool's own gates have failed them, it lists them as failed, so that other pools hold.
+func (r *run) distrustImages() {
+	status, failure := &r.step.Status, r.status.Failure
+	for _, image := range r.newImages() {
+		status.BakedImages = slices.DeleteFunc(status.BakedImages, func(b v1.BakedImage) bool { return b.ID == image.ID })
+		status.FailedImages = slices.DeleteFunc(status.FailedImages, func(f v1.FailedImage) bool { return f.ID == image.ID })
+		if !undone(failure) && failure.NodePool == "" {
+			status.FailedImages = latest(append(status.FailedImages, v1.FailedImage{ID: image.ID, Message: failure.Message, FailedAt: failure.At}), maxBakedImages)
+		}
+	}
+}
+
+// whyImageDistrusted names another pool in which one of the images that this pool is heading for has failed.
+func (r *run) whyImageDistrusted() string {
+	if !r.gated() || r.status.StartedAt == nil {
+		return ""
+	}
+	for _, other := range r.Snapshot.Pools {
+		for _, f := range other.Status.FailedImages {
+			heading := other.Name != r.Pool.Name && slices.ContainsFunc(r.newImages(), func(image v1.AMI) bool { return image.ID == f.ID })
+			overruled := r.status.Retried && !r.status.StartedAt.Before(&f.FailedAt)
+			if heading && !overruled {
+				return fmt.Sprintf("image %s failed in NodePool %s: %s; change the declaration, or run `tenon rollout retry %s` to try it here",
+					f.ID, other.Name, f.Message, r.Pool.Name)
+			}
+		}
+	}
+	return ""
 }

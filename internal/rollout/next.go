@@ -4,7 +4,6 @@
 package rollout
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
@@ -16,6 +15,7 @@ import (
 	"github.com/tenon-sh/tenon/internal/cluster"
 	"github.com/tenon-sh/tenon/internal/disruption"
 	"github.com/tenon-sh/tenon/internal/drift"
+	"github.com/tenon-sh/tenon/internal/health"
 )
 
 // Input is all that one step of one pool depends on.
@@ -42,6 +42,8 @@ type Step struct {
 	Drift map[string]drift.Report
 	// Notices are the turns that the step took.
 	Notices []v1.RolloutNotice
+	// Stuck is true if the rollout waits for something other than the time, a person or the user's own rules.
+	Stuck bool
 	// Again is when to take another step even if nothing changes, or 0.
 	Again time.Duration
 }
@@ -55,15 +57,27 @@ type run struct {
 	// target and stable are the revisions that status names. Stable is nil until one has proved itself.
 	target, stable *v1.NodePoolRevision
 	fleet
-	// skipBake is a promotion that found nothing to approve.
-	skipBake  bool
+	timing health.Timing
+	// judged is what the gates have said in this step.
+	judged verdict
+	// skipBake is a promotion that found nothing to approve. refilled and failedNow say what this step has done.
+	skipBake, refilled, failedNow bool
+	// stableIsLost is true if nodes run a revision that came before the target, and that has been deleted.
+	stableIsLost bool
+	// finished and inspector are built on first use.
+	finished  map[string][]cluster.FinishedPod
 	inspector *disruption.Inspector
+}
+
+func newRun(in Input, spec *v1.Rollout) *run {
+	r := &run{Input: in, spec: spec, timing: health.TimingOf(spec), step: Step{Status: *in.Pool.Status.DeepCopy()}}
+	r.status = &r.step.Status.Rollout
+	return r
 }
 
 // Next takes the pool's rollout as far as it can go now. Taking it again on its own result changes nothing.
 func Next(in Input) Step {
-	r := &run{Input: in, spec: &in.Pool.Spec.Rollout, step: Step{Status: *in.Pool.Status.DeepCopy()}}
-	r.status = &r.step.Status.Rollout
+	r := newRun(in, &in.Pool.Spec.Rollout)
 	r.target, r.stable = in.Snapshot.Revisions[r.status.TargetRevision], in.Snapshot.Revisions[r.status.StableRevision]
 	r.nodes = in.Snapshot.NodesOf(in.Pool.Name)
 	if in.Target != nil {
@@ -82,24 +96,15 @@ func Next(in Input) Step {
 }
 
 func (r *run) proceed() {
-	before := r.status.Phase
 	r.status.StableUnusable = r.whyStableUnusable()
 	r.pruneRejected()
 	if r.Pool.Closing() {
 		r.status.ReleasedNodes, r.status.Canaries, r.status.EstimatedEnd = nil, nil, nil
 		return
 	}
-	if r.status.Failure == nil {
-		r.advance()
-	}
-	if r.status.Failure != nil {
-		r.rollBack(before)
-	}
+	r.advance()
 	r.status.Blockers = r.blockers()
 	r.status.EstimatedEnd = r.estimatedEnd()
-	if r.status.Phase == v1.PhaseAwaitingApproval && before != v1.PhaseAwaitingApproval {
-		r.notify(v1.RolloutHeld, r.status.NextStep)
-	}
 }
 
 func (r *run) count() {
@@ -121,13 +126,9 @@ func (r *run) count() {
 	r.step.Status.NodeCounts = counts
 }
 
-// gated reports whether the rollout goes in waves that are judged.
+// gated reports whether the rollout goes in waves that are judged. Losing the stable revision opens no gate.
 func (r *run) gated() bool {
-	return r.stable != nil && r.spec.Strategy != v1.StrategyImmediate
-}
-
-func (r *run) enter(phase v1.RolloutPhase, format string, args ...any) {
-	r.status.Phase, r.status.NextStep = phase, fmt.Sprintf(format, args...)
+	return (r.stable != nil || r.stableIsLost) && r.spec.Strategy != v1.StrategyImmediate
 }
 
 // stamp is now, as precisely as the API stores it.

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -75,7 +76,7 @@ func (r *recorded) anyCanary(test func(*cluster.Node) bool) bool {
 }
 
 func (r *recorded) firstGatedWave() bool {
-	return r.stable != nil && r.status.Failure == nil && r.status.BakedWaves == 0 && r.pool.Spec.Rollout.Strategy != v1.StrategyImmediate
+	return r.status.StableRevision != "" && r.status.Failure == nil && r.status.BakedWaves == 0 && r.pool.Spec.Rollout.Strategy != v1.StrategyImmediate
 }
 
 // Nominations returns the nodes that rollouts have released for replacement, rejected ones first.
@@ -107,11 +108,9 @@ func (r *recorded) nominations(now time.Time) []disruption.Nomination {
 	}
 	back := base
 	back.Revision, back.Message = r.pool.Status.LaunchRevisions[0], "Rolling back: "
-	if r.stable != nil {
-		urgent := back
-		urgent.Urgent = true
-		nominate(r.rejected, r.fromStable, urgent)
-	}
+	urgent := back
+	urgent.Urgent = true
+	nominate(r.rejected, cmp.Or(r.fromStable, r.fromTarget), urgent)
 	switch {
 	case !r.mayMove(now):
 	case r.rolledBack():
@@ -126,6 +125,12 @@ func (r *recorded) nominations(now time.Time) []disruption.Nomination {
 		nominate(r.released, r.fromTarget, base)
 	}
 	return all
+}
+
+// Withdrawn reports whether the claim is leaving for a rollout that has failed, or been overtaken, since.
+func Withdrawn(pool *v1.NodePool, claim *v1.NodeClaim) bool {
+	d := claim.Status.Departure
+	return d.Reason == v1.ReasonDrifted && !d.Rollback && !slices.Contains(pool.Status.Rollout.ReleasedNodes, claim.Name)
 }
 
 // Shielded returns the claims that consolidation must leave alone: the canaries of first waves.

@@ -12,6 +12,7 @@ import (
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/cluster"
 	"github.com/tenon-sh/tenon/internal/disruption"
+	"github.com/tenon-sh/tenon/internal/health"
 )
 
 const (
@@ -159,23 +160,33 @@ func (r *run) byImage(nodes []*cluster.Node) map[string][]*cluster.Node {
 func (r *run) missingCanaries(chosen, waiting []*cluster.Node) []*cluster.Node {
 	tried, coming, groups := r.byImage(staying(r.fresh)), r.byImage(chosen), r.byImage(waiting)
 	// Pods that run anywhere may never bring about a node of some image.
-	if len(tried) > 0 && int(r.status.Done) >= nextWave(r.spec, 0, lastOf(r.status.Waves))-1+canaryTries*len(r.byImage(r.nodes)) {
+	if slices.ContainsFunc(r.fresh, r.serves) && int(r.status.Done) >= nextWave(r.spec, 0, lastOf(r.status.Waves))-1+canaryTries*len(r.byImage(r.nodes)) {
 		return nil
 	}
 	var picked []*cluster.Node
 	for _, image := range slices.Sorted(maps.Keys(groups)) {
 		group := groups[image]
-		slices.SortStableFunc(group, func(a, b *cluster.Node) int { return falseFirst(!a.Ready() || !working(a), !b.Ready() || !working(b)) })
-		proven := slices.ContainsFunc(tried[image], func(n *cluster.Node) bool { return working(n) || !n.Initialized() })
+		slices.SortStableFunc(group, func(a, b *cluster.Node) int {
+			return falseFirst(!a.Ready() || !hasReadyWork(a), !b.Ready() || !hasReadyWork(b))
+		})
+		proven := slices.ContainsFunc(tried[image], func(n *cluster.Node) bool { return r.serves(n) || r.awaitsPods(n) })
 		if proven || len(coming[image]) > 0 {
 			continue
 		}
 		i := slices.IndexFunc(group, func(n *cluster.Node) bool { return !r.blocked(n) })
-		if i >= 0 && (len(tried[image]) == 0 || working(group[i])) {
+		if i >= 0 && (len(tried[image]) == 0 || hasReadyWork(group[i])) {
 			picked = append(picked, group[i])
 		}
 	}
 	return picked
+}
+
+// awaitsPods reports whether the node, or a pod on it, is still starting.
+func (r *run) awaitsPods(n *cluster.Node) bool {
+	return !n.Initialized() || slices.ContainsFunc(n.Movable(), func(p *cluster.Pod) bool {
+		state := r.timing.Pod(p.Pod, r.Now)
+		return state.State != health.Failed && !state.Crashes
+	})
 }
 
 // pickCanaries names the new nodes that replaced released ones, or else one for each image.

@@ -19,10 +19,16 @@ func (r *run) takeRequests() {
 	retry := isNew(&handled.Retry, annotations[v1.AnnotationRolloutRetry])
 	retry = isNew(&handled.RetryToken, r.spec.RetryToken) || retry
 	rejected := r.spec.RejectedRevision == r.target.Name
-	if failure := r.status.Failure; failure != nil && !rejected && (retry || failure.Reason == v1.FailureRejected) {
+	switch failure := r.status.Failure; {
+	case failure != nil && !rejected && (retry || failure.Reason == v1.FailureRejected):
 		r.status.RolloutProgress = v1.RolloutProgress{Retried: true, Approved: r.status.Approved}
-	} else if r.sharedVerdictLifted() {
+		r.forgetFailures()
+	case r.sharedVerdictLifted():
 		r.status.RolloutProgress = v1.RolloutProgress{Approved: r.status.Approved}
+	case retry && r.whyImageDistrusted() != "":
+		r.status.RolloutProgress = v1.RolloutProgress{Retried: true, Approved: r.status.Approved || r.status.Wave > 0}
+	case retry:
+		r.forgetFailures()
 	}
 	if isNew(&handled.Undo, annotations[v1.AnnotationRolloutUndo]) {
 		r.undo(v1.FailureUndone, "Undone by tenon rollout undo")
@@ -33,6 +39,24 @@ func (r *run) takeRequests() {
 	if isNew(&handled.Promote, annotations[v1.AnnotationRolloutPromote]) {
 		r.promote()
 	}
+}
+
+// forgetFailures lets the target's images, and the moves that have failed in this pool, be tried again.
+func (r *run) forgetFailures() {
+	status := &r.step.Status
+	status.FailedMoves = nil
+	status.FailedImages = slices.DeleteFunc(status.FailedImages, func(f v1.FailedImage) bool {
+		return slices.ContainsFunc(r.target.Spec.Resolved.AMIs, func(image v1.AMI) bool { return image.ID == f.ID })
+	})
+}
+
+// CheckRetry says why a retry would have no effect in the pool, or returns nil.
+func CheckRetry(s *v1.NodePoolStatus) error {
+	// A rollout that is under way may be held by another pool's failure.
+	if s.Rollout.StartedAt == nil && len(s.FailedMoves) == 0 {
+		return errors.New("no rollout or move has failed, so there is nothing to retry")
+	}
+	return nil
 }
 
 func isNew(handled *string, value string) bool {

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/cluster"
@@ -18,7 +19,8 @@ import (
 // carries the rollout over; any other supersedes it.
 func (r *run) retarget(next *v1.NodePoolRevision) {
 	last := r.target
-	if last != nil && last.Name == next.Name {
+	// A revision's name follows from its content, so one that was deleted and made again is the same.
+	if r.status.TargetRevision == next.Name {
 		r.target = next
 		return
 	}
@@ -58,27 +60,56 @@ func (r *run) supersede(by string) {
 }
 
 // recoverStable takes the revision that most Ready nodes have where status names none: the
-// pool's first node has come up, or its status was lost in a restore.
+// pool's first node has come up, or its status was lost in a restore. It gives up one that has proved bad.
 func (r *run) recoverStable() {
-	if r.stable != nil {
+	if r.stable != nil && !r.disproved(r.stable) {
 		return
 	}
-	votes := map[*v1.NodePoolRevision]int{}
+	named := r.status.StableRevision
+	r.stable, r.status.StableRevision = nil, ""
+	votes, lost := map[*v1.NodePoolRevision]int{}, false
 	for _, n := range r.nodes {
-		if revision := r.Snapshot.Revisions[n.Claim.Spec.Revision]; revision != nil && n.Ready() && !n.Leaving() {
-			if votes[revision]++; votes[revision] > votes[r.stable] {
-				r.stable = revision
-			}
+		revision := r.Snapshot.Revisions[n.Claim.Spec.Revision]
+		if revision == nil && n.Initialized() {
+			lost = true
+		}
+		if revision == nil || !n.Ready() || n.Leaving() {
+			continue
+		}
+		// What a rollout is replacing for lack of a stable revision does not become one.
+		overtaken := named == "" && r.status.StartedAt != nil && revision != r.target
+		votes[revision]++
+		if votes[revision] > votes[r.stable] && !overtaken && !r.disproved(revision) {
+			r.stable = revision
 		}
 	}
-	r.status.StableRevision = ""
-	if r.stable != nil {
+	deleted := named != "" && r.Snapshot.Revisions[named] == nil
+	// The target's nodes may be the only ones that have a revision, which proves nothing of it.
+	r.stableIsLost = (lost || deleted && r.status.StartedAt != nil) && (r.stable == nil || r.stable == r.target)
+	switch {
+	case r.stableIsLost:
+		r.stable, r.status.StableRevision = nil, named
+	case r.stable != nil:
 		r.status.StableRevision = r.stable.Name
 	}
 }
 
+// disproved reports whether a revision that the declaration has left behind has only ever broken pods.
+// A pool's first revision is stable only because there is no other, and is nothing to return to then.
+func (r *run) disproved(revision *v1.NodePoolRevision) bool {
+	baked := slices.ContainsFunc(revision.Spec.Resolved.AMIs, func(image v1.AMI) bool { return r.hasBaked(image.ID) })
+	if revision == r.target || baked || r.status.Wave > 0 || r.status.Failure != nil {
+		return false
+	}
+	nodes := slices.DeleteFunc(slices.Clone(r.nodes), func(n *cluster.Node) bool { return n.Claim.Spec.Revision != revision.Name })
+	return !slices.ContainsFunc(nodes, r.serves) && slices.ContainsFunc(nodes, r.breaksPods) && len(r.replacing(revision, r.target)) > 0
+}
+
 // adoptTarget makes the target the stable revision.
 func (r *run) adoptTarget() {
+	if r.stableIsLost {
+		r.stable, r.status.StableRevision, r.stableIsLost = r.target, r.target.Name, false
+	}
 	if r.stable == nil || r.stable.Name == r.target.Name {
 		return
 	}
@@ -119,7 +150,15 @@ func (r *run) chooseLaunchRevisions() {
 	s := r.status
 	order := []*v1.NodePoolRevision{r.stable, r.target}
 	earned := s.BakedWaves > 0 || s.Phase == v1.PhaseUntried || (s.Wave > 0 && !r.gated())
-	if s.StableUnusable != "" || (s.Failure == nil && (s.StartedAt == nil || earned)) {
+	avoided := slices.ContainsFunc(r.step.Status.FailedMoves, func(m v1.FailedMove) bool { return m.BlamesNodes() && m.Revision == s.TargetRevision })
+	switch {
+	case s.StableUnusable != "", s.Failure == nil && s.StartedAt == nil:
+		order = order[1:]
+	case s.Failure != nil || !earned || r.whyImageDistrusted() != "":
+	case avoided:
+		// The stable revision is there for the workloads that are kept off the target.
+		slices.Reverse(order)
+	default:
 		order = order[1:]
 	}
 	var names []string
@@ -137,23 +176,26 @@ func Unreferenced(s *cluster.Snapshot, pool *v1.NodePool) []*v1.NodePoolRevision
 	if slices.ContainsFunc(s.Nodes, func(n *cluster.Node) bool { return n.Claim == nil && n.Labels()[v1.LabelNodePool] == pool.Name }) {
 		return nil
 	}
+	needed, all := Referenced(s, pool), Revisions(s, pool.Name)
+	// The newest stays, so that numbers never repeat.
+	return slices.DeleteFunc(all[:max(0, len(all)-1)], func(r *v1.NodePoolRevision) bool { return needed.Has(r.Name) })
+}
+
+// Referenced returns the names of the revisions that the pool's status and claims refer to.
+func Referenced(s *cluster.Snapshot, pool *v1.NodePool) sets.Set[string] {
 	status := &pool.Status.Rollout
-	needed := map[string]bool{status.TargetRevision: true, status.StableRevision: true, status.PreviousRevision: true}
+	needed := sets.New(status.TargetRevision, status.StableRevision, status.PreviousRevision)
 	for _, n := range s.NodesOf(pool.Name) {
-		needed[n.Claim.Spec.Revision], needed[n.Claim.Status.AppliedRevision] = true, true
+		needed.Insert(n.Claim.Spec.Revision, n.Claim.Status.AppliedRevision)
+		needed.Insert(n.Claim.Status.InPlace.Applying...)
 		for _, name := range n.Claim.Status.InPlace.Kept {
-			needed[name] = true
-		}
-		for _, name := range n.Claim.Status.InPlace.Applying {
-			needed[name] = true
+			needed.Insert(name)
 		}
 	}
 	for _, record := range pool.Status.History {
-		needed[record.Revision] = true
+		needed.Insert(record.Revision)
 	}
-	all := Revisions(s, pool.Name)
-	// The newest stays, so that numbers never repeat.
-	return slices.DeleteFunc(all[:max(0, len(all)-1)], func(r *v1.NodePoolRevision) bool { return needed[r.Name] })
+	return needed
 }
 
 // Revisions returns the pool's revisions, oldest first.

@@ -8,26 +8,30 @@ import (
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/cluster"
 	"github.com/tenon-sh/tenon/internal/drift"
-	"github.com/tenon-sh/tenon/internal/words"
+	"github.com/tenon-sh/tenon/internal/health"
 )
 
 func (r *run) fail(failure v1.RolloutFailure) {
 	s := r.status
 	failure.At = *r.stamp()
 	s.Failure = &failure
-	s.Phase = v1.PhaseFailed
-	s.ReleasedNodes, s.SkippedNodes, s.Canaries, s.Workloads, s.BakeStartedAt = nil, nil, nil, nil, nil
+	r.failedNow = true
+	s.ReleasedNodes, s.SkippedNodes, s.Canaries, s.BakeStartedAt = nil, nil, nil, nil
+	s.Workloads, s.SickPods = nil, nil
 	outcome := v1.OutcomeFailed
 	if undone(&failure) {
 		outcome = v1.OutcomeUndone
 	}
 	r.record(outcome, failure.Message)
-	r.forgetBaked()
+	r.distrustImages()
+	if r.whyNoRollback() == "" && r.changesLaunches() {
+		r.openTrials(r.judged.broken)
+	}
 	r.notify(v1.RolloutFailed, failure.Message)
 }
 
-// pruneRejected keeps rejecting the nodes of a failed rollout after a newer change has come, and
-// rejects starting nodes that a change has overtaken.
+// pruneRejected keeps rejecting the nodes of a failed rollout after a newer change has come. Of the nodes of
+// an unproven revision that a change has overtaken, it rejects those that are starting and those on which pods fail.
 func (r *run) pruneRejected() {
 	s := r.status
 	unwanted := func(name string) bool {
@@ -36,22 +40,36 @@ func (r *run) pruneRejected() {
 	s.RejectedNodes = slices.DeleteFunc(s.RejectedNodes, func(name string) bool { return r.byClaim[name] == nil || !unwanted(name) })
 	for _, n := range r.nodes {
 		name := n.Claim.Name
-		if !n.Initialized() && !n.Leaving() && r.Target != nil && r.drift[name].Action() == v1.DriftReplace && unwanted(name) &&
-			n.Claim.Spec.Revision != r.target.Name && n.Claim.Annotations[v1.AnnotationAdopts] == "" && !slices.Contains(s.RejectedNodes, name) {
+		overtaken := r.Target != nil && r.drift[name].Action() == v1.DriftReplace && unwanted(name) && n.Claim.Spec.Revision != r.target.Name
+		if !overtaken || n.Leaving() || n.Claim.Annotations[v1.AnnotationAdopts] != "" || slices.Contains(s.RejectedNodes, name) {
+			continue
+		}
+		if !n.Initialized() || !r.stableIsLost && r.breaksPods(n) {
 			s.RejectedNodes = append(s.RejectedNodes, name)
 		}
 	}
 }
 
-func (r *run) rollBack(before v1.RolloutPhase) {
+// breaksPods reports whether pods crash on the node or have failed there, and none runs well.
+func (r *run) breaksPods(n *cluster.Node) bool {
+	broken := func(p *cluster.Pod) bool {
+		state := r.timing.Pod(p.Pod, r.Now)
+		r.before(state.Due)
+		return p.Movable() && (state.Crashes || state.State == health.Failed)
+	}
+	failedJob := func(p cluster.FinishedPod) bool { return p.Outcome == cluster.Failed }
+	return !r.serves(n) && (slices.ContainsFunc(n.Pods, broken) || slices.ContainsFunc(r.finishedOn(n), failedJob))
+}
+
+// sortForRollback brings the lists of nodes that are to go back up to date, and returns how many they hold.
+func (r *run) sortForRollback(possible bool) int {
 	s := r.status
-	if why := r.whyNoRollback(); why != "" {
+	if !possible {
 		s.RejectedNodes, s.ReleasedNodes = nil, nil
-		r.enter(v1.PhaseFailed, "Paused, because %s. %s", why, r.wayOut())
-		return
+		return 0
 	}
 	// Nodes are rejected once. One that is launched from the target later serves a pod that nothing else can.
-	first := s.Phase != v1.PhaseRollingBack && s.Phase != v1.PhaseRolledBack
+	first := r.failedNow || s.Phase != v1.PhaseRollingBack && s.Phase != v1.PhaseRolledBack
 	var rejected, released []*cluster.Node
 	for _, n := range r.nodes {
 		switch name := n.Claim.Name; {
@@ -63,19 +81,14 @@ func (r *run) rollBack(before v1.RolloutPhase) {
 		}
 	}
 	s.RejectedNodes, s.ReleasedNodes = claimNames(rejected), claimNames(released)
-	if left := len(rejected) + len(released); left > 0 {
-		r.enter(v1.PhaseRollingBack, "Returning %s to revision %s. %s", words.Count(left, "node"), r.stable.Name, r.wayOut())
-		return
-	}
-	r.enter(v1.PhaseRolledBack, "Rolled back to revision %s. %s", r.stable.Name, r.wayOut())
-	if before != v1.PhaseRolledBack {
-		r.notify(v1.RolloutRolledBack, "Rolled back to revision "+r.stable.Name)
-	}
+	return len(rejected) + len(released)
 }
 
 func (r *run) whyNoRollback() string {
 	byHand := undone(r.status.Failure)
 	switch {
+	case r.stableIsLost:
+		return "the stable revision has been deleted"
 	case r.stable == nil:
 		return "the pool has no stable revision"
 	case r.spec.OnFailure == v1.OnFailurePause && !byHand:

@@ -1,8 +1,6 @@
 package rollout
 
 import (
-	"cmp"
-
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/cluster"
 )
@@ -18,10 +16,10 @@ type Takeover struct {
 // NewTakeover judges the fresh nodes, of in.Target, against the old ones. It works on a copy of progress.
 func NewTakeover(in Input, spec v1.Rollout, progress *v1.RolloutProgress, old, fresh []*cluster.Node) Takeover {
 	spec.Strategy = v1.StrategyWaves
-	r := &run{
-		Input: in, spec: &spec, status: &v1.RolloutStatus{RolloutProgress: *progress.DeepCopy()},
-		target: in.Target, stable: in.Target, fleet: fleet{nodes: fresh, old: old, fresh: fresh},
-	}
+	r := newRun(in, &spec)
+	*r.status = v1.RolloutStatus{RolloutProgress: *progress.DeepCopy()}
+	r.target, r.stable = in.Target, in.Target
+	r.fleet = fleet{nodes: fresh, old: old, fresh: fresh}
 	if r.status.StartedAt == nil {
 		r.status.StartedAt = r.stamp()
 	}
@@ -35,11 +33,11 @@ func Waves(spec *v1.Rollout, sofar []int32, total int) []int32 {
 
 // Judge returns the gate that has failed, or else what keeps the gates from passing, if anything.
 func (t Takeover) Judge() (failure *v1.RolloutFailure, doubt string) {
-	nodes, checks := t.run.nodeVerdict(), t.run.checkVerdict()
-	if failure = cmp.Or(t.run.launchVerdict().failure, nodes.failure, checks.failure); failure != nil {
-		failure.At = *t.run.stamp()
+	v := combined(t.run.launchVerdict(), t.run.nodeVerdict(), t.run.checkVerdict())
+	if v.failure != nil {
+		v.failure.At = *t.run.stamp()
 	}
-	return failure, cmp.Or(nodes.doubt, checks.doubt)
+	return v.failure, v.doubt
 }
 
 // BeginWave moves on to the next wave.

@@ -7,86 +7,69 @@ import (
 	"slices"
 	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/cluster"
+	"github.com/tenon-sh/tenon/internal/health"
 	"github.com/tenon-sh/tenon/internal/moment"
 )
 
-const (
-	defaultPodReadyTimeout = 10 * time.Minute
-	// maxWorkloads bounds the pool's status. Others are judged while they have pods on old nodes.
-	maxWorkloads = 500
-	// crashLoopRestarts is how many restarts mark a pod that is only ever Ready between crashes.
-	crashLoopRestarts = 3
-	crashLoop         = "CrashLoopBackOff"
-)
-
-// workloadOf names one version of a workload, so that a bad release of an app is not held against the nodes.
-func workloadOf(pod *cluster.Pod) string {
-	owner := metav1.GetControllerOfNoCopy(pod.Pod)
-	if owner == nil {
-		return ""
-	}
-	name := owner.Kind + " " + pod.Namespace + "/" + owner.Name
-	if hash := pod.Labels[appsv1.ControllerRevisionHashLabelKey]; hash != "" {
-		return name + "@" + hash
-	}
-	return name
-}
+// maxWorkloads bounds the pool's status. Others are judged while they have pods on old nodes.
+const maxWorkloads = 500
 
 func daemonSetKey(namespace, name string) string { return "DaemonSet " + namespace + "/" + name }
 
-// tally counts the pods of a workload.
+// tally counts the pods of one version of a workload.
 type tally struct {
+	// pods counts those that have a node.
 	pods, ready, troubled int
 	// landing have no node yet, or are starting.
 	landing int
+	// wellSince is for how long one of them has been Ready.
+	wellSince time.Time
 }
 
-// healthy allows for the odd broken pod among many.
-func (t tally) healthy() bool { return t.pods > 0 && 10*t.troubled < t.pods }
+func (t tally) rate() health.Rate { return health.Rate{Failed: t.troubled, Of: t.pods} }
 
-// tallyWorkloads counts the pods of all nodes but the fresh ones, or of the whole cluster.
-func (r *run) tallyWorkloads(skipFresh bool) map[string]tally {
-	tallies := map[string]tally{}
-	add := func(pod *cluster.Pod) {
-		key := workloadOf(pod)
-		if key == "" || pod.Terminating() {
-			return
-		}
-		t := tallies[key]
-		if pod.Spec.NodeName != "" {
-			t.pods++
-		}
-		if pod.Ready() {
-			t.ready++
-		} else if pod.Spec.NodeName == "" || r.Now.Before(startOf(pod).Add(r.podReadyTimeout())) && crashReason(pod) == "" {
-			t.landing++
-		}
-		if trouble, _ := r.troubleOf(pod); trouble != "" && pod.Spec.NodeName != "" {
-			t.troubled++
-		}
-		tallies[key] = t
+func (r *run) add(t tally, pod *cluster.Pod) tally {
+	bound, state := pod.Spec.NodeName != "", r.timing.Pod(pod.Pod, r.Now)
+	if bound {
+		t.pods++
 	}
-	fresh := sets.New(r.fresh...)
-	for _, n := range r.Snapshot.Nodes {
-		if !skipFresh || !fresh.Has(n) && !r.suspect(n) {
-			for _, pod := range n.Pods {
-				add(pod)
+	if bound && state.Troubled() {
+		t.troubled++
+	}
+	switch {
+	case pod.Ready():
+		t.ready++
+		t.wellSince = moment.Earlier(t.wellSince, health.ReadinessChangedAt(pod.Pod))
+	case !bound || state.State != health.Failed && !state.Crashes:
+		t.landing++
+	}
+	return t
+}
+
+// tallyPods counts, by version, the pods of the nodes and the pending ones.
+func (r *run) tallyPods(nodes []*cluster.Node, pending []*cluster.Pod) map[string]tally {
+	tallies := map[string]tally{}
+	add := func(pods []*cluster.Pod) {
+		for _, pod := range pods {
+			if key := pod.Version(); key != "" && !pod.Terminating() {
+				tallies[key] = r.add(tallies[key], pod)
 			}
 		}
 	}
-	if !skipFresh {
-		for _, pod := range r.Snapshot.Pending {
-			add(pod)
-		}
+	for _, n := range nodes {
+		add(n.Pods)
 	}
+	add(pending)
 	return tallies
+}
+
+// referenceNodes returns the nodes whose pods those of the fresh ones are compared with.
+func (r *run) referenceNodes() []*cluster.Node {
+	fresh := sets.New(r.fresh...)
+	return slices.DeleteFunc(slices.Clone(r.Snapshot.Nodes), func(n *cluster.Node) bool { return fresh.Has(n) || r.suspect(n) })
 }
 
 // suspect reports whether a node's pods may suffer from the node, and so are no standard to judge by.
@@ -94,29 +77,17 @@ func (r *run) suspect(n *cluster.Node) bool {
 	if !n.Ready() {
 		return true
 	}
-	if n.Claim == nil {
+	pool := r.Snapshot.Pool(n.Pool())
+	if pool == nil {
 		return false
 	}
-	pool := r.Snapshot.Pool(n.Pool())
-	return pool != nil && (slices.Contains(pool.Status.Rollout.RejectedNodes, n.Claim.Name) ||
-		pool.Name != r.Pool.Name && pool.Status.Rollout.StartedAt != nil && n.Claim.Spec.Revision == pool.Status.Rollout.TargetRevision &&
-			pool.Status.Rollout.TargetRevision != pool.Status.Rollout.StableRevision)
-}
-
-func (r *run) healthOnOtherNodes() map[string]tally {
-	troubled := func(pod *cluster.Pod) bool {
-		trouble, _ := r.troubleOf(pod)
-		return trouble != ""
-	}
-	// Most steps find nothing wrong, and are spared a walk through every pod of the cluster.
-	if !slices.ContainsFunc(r.fresh, func(n *cluster.Node) bool { return slices.ContainsFunc(n.Pods, troubled) }) {
-		return nil
-	}
-	return r.tallyWorkloads(true)
+	theirs := &pool.Status.Rollout
+	unproven := theirs.StartedAt != nil && theirs.TargetRevision != theirs.StableRevision && n.Claim.Spec.Revision == theirs.TargetRevision
+	return slices.Contains(theirs.RejectedNodes, n.Claim.Name) || unproven && pool.Name != r.Pool.Name
 }
 
 // watchWorkloads records what was healthy on newly released nodes, since it may soon have no pod
-// on an old node to compare with.
+// on an old node to compare with, and what was sick, since that will be no better on new ones.
 func (r *run) watchWorkloads(released []*cluster.Node) {
 	if len(released) == 0 || !r.gated() {
 		return
@@ -125,7 +96,26 @@ func (r *run) watchWorkloads(released []*cluster.Node) {
 	if s.Workloads == nil {
 		s.Workloads = map[string]int32{}
 	}
-	tallies, running := r.tallyWorkloads(false), sets.New[string]()
+	everywhere := r.tallyPods(r.Snapshot.Nodes, r.Snapshot.Pending)
+	for key, here := range r.tallyPods(released, nil) {
+		if here.ready > 0 {
+			s.Workloads[key] = max(s.Workloads[key], int32(everywhere[key].ready))
+		}
+	}
+	// The change may be what gives a DaemonSet its first pod.
+	running := r.runningDaemonSets()
+	for _, set := range r.Snapshot.DaemonSets {
+		if key := daemonSetKey(set.Namespace, set.Name); !running.Has(key) {
+			s.Workloads[key] = 0
+		}
+	}
+	r.watchJobs()
+	keepLargest(s.Workloads)
+	r.noteSickPods(released)
+}
+
+func (r *run) runningDaemonSets() sets.Set[string] {
+	running := sets.New[string]()
 	for _, n := range r.Snapshot.Nodes {
 		for _, pod := range n.Pods {
 			if pod.Daemon() {
@@ -133,24 +123,30 @@ func (r *run) watchWorkloads(released []*cluster.Node) {
 			}
 		}
 	}
-	for _, n := range released {
-		for _, pod := range n.Pods {
-			if key := workloadOf(pod); pod.Ready() && tallies[key].healthy() {
-				s.Workloads[key] = max(s.Workloads[key], int32(tallies[key].ready))
-			}
+	return running
+}
+
+// noteSickPods takes a pod that is about to move for sick as soon as it is not Ready, since it will not be there to show more.
+func (r *run) noteSickPods(released []*cluster.Node) {
+	s, leaving := r.status, r.tallyPods(released, nil)
+	sick := map[string]int32{}
+	maps.Copy(sick, s.SickPods)
+	for key, t := range r.tallyPods(r.referenceNodes(), nil) {
+		undecided := leaving[key].pods - leaving[key].ready - leaving[key].troubled
+		if count := int32(t.troubled + max(undecided, 0)); count > sick[key] {
+			sick[key] = count
 		}
 	}
-	// The change may be what gives a DaemonSet its first pod.
-	for _, set := range r.Snapshot.DaemonSets {
-		if key := daemonSetKey(set.Namespace, set.Name); !running.Has(key) {
-			s.Workloads[key] = 0
-		}
+	keepLargest(sick)
+	if len(sick) > 0 {
+		s.SickPods = sick
 	}
-	keys := slices.SortedFunc(maps.Keys(s.Workloads), func(a, b string) int {
-		return cmp.Or(cmp.Compare(s.Workloads[b], s.Workloads[a]), cmp.Compare(a, b))
-	})
+}
+
+func keepLargest(counts map[string]int32) {
+	keys := slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(cmp.Compare(counts[b], counts[a]), cmp.Compare(a, b)) })
 	for _, key := range keys[min(len(keys), maxWorkloads):] {
-		delete(s.Workloads, key)
+		delete(counts, key)
 	}
 }
 
@@ -167,122 +163,12 @@ func (r *run) whyNotLanded() string {
 			}
 		}
 	}
-	tallies := r.tallyWorkloads(false)
+	tallies := r.tallyPods(r.Snapshot.Nodes, r.Snapshot.Pending)
 	for _, key := range slices.Sorted(maps.Keys(s.Workloads)) {
-		if t := tallies[key]; t.landing > 0 && t.ready < int(s.Workloads[key]) {
+		// Jobs come and go, so their number says nothing.
+		if t := tallies[key]; t.landing > 0 && t.ready < int(s.Workloads[key]) && !cluster.IsJobVersion(key) {
 			r.before(r.Now.Add(time.Minute))
 			return fmt.Sprintf("%s has %d of %d pods ready", key, t.ready, s.Workloads[key])
-		}
-	}
-	return ""
-}
-
-// podFinding returns the worst trouble of a pod on the node whose workload is, or was, healthy elsewhere.
-func (r *run) podFinding(n *cluster.Node, elsewhere map[string]tally) *finding {
-	var worst *finding
-	for _, pod := range n.Pods {
-		trouble, due := r.troubleOf(pod)
-		if !due.IsZero() {
-			r.before(due)
-		}
-		if trouble == "" || !r.accountable(pod, elsewhere) {
-			continue
-		}
-		found := &finding{
-			v1.FailureWorkloadsUnhealthy,
-			fmt.Sprintf("pod %s on node %s %s, while %s was healthy on old nodes", pod.Key(), n.Name(), trouble, workloadOf(pod)),
-			due.IsZero(),
-		}
-		if found.conclusive {
-			return found
-		}
-		worst = cmp.Or(worst, found)
-	}
-	return worst
-}
-
-func (r *run) accountable(pod *cluster.Pod, elsewhere map[string]tally) bool {
-	key := workloadOf(pod)
-	if t := elsewhere[key]; t.pods > 0 {
-		return t.healthy() && t.ready > 0
-	}
-	_, watched := r.status.Workloads[key]
-	if !watched && pod.Daemon() {
-		_, watched = r.status.Workloads[daemonSetKey(pod.Namespace, pod.Workload().Name)]
-	}
-	return watched
-}
-
-func (r *run) podReadyTimeout() time.Duration {
-	return r.spec.Gates.PodReadyTimeout.Or(defaultPodReadyTimeout)
-}
-
-// troubleOf says what is wrong with a pod, if anything, and when time alone will change the
-// answer. Trouble with no such time is conclusive.
-func (r *run) troubleOf(pod *cluster.Pod) (trouble string, due time.Time) {
-	if pod.Terminating() {
-		return "", time.Time{}
-	}
-	since, toleration := readinessChangedAt(pod), r.toleration()
-	settled := since.Add(toleration)
-	if pod.Ready() {
-		if r.Now.Before(settled) && restartsOf(pod) >= crashLoopRestarts-1 {
-			return "keeps restarting", settled
-		}
-		return "", time.Time{}
-	}
-	reason := crashReason(pod)
-	if reason == crashLoop && restartsOf(pod) >= crashLoopRestarts {
-		settled = startOf(pod).Add(toleration)
-	}
-	timeout := since.Add(r.podReadyTimeout())
-	switch {
-	case reason != "" && r.Now.Before(settled):
-		return "is in " + reason, settled
-	case reason != "":
-		return "is in " + reason, time.Time{}
-	case !r.Now.Before(timeout):
-		return "has not been ready since " + clock(since), time.Time{}
-	case !r.Now.Before(settled):
-		return "has not been ready since " + clock(since), timeout
-	}
-	return "", settled
-}
-
-func startOf(pod *cluster.Pod) time.Time {
-	if pod.Status.StartTime != nil {
-		return pod.Status.StartTime.Time
-	}
-	return pod.CreationTimestamp.Time
-}
-
-func readinessChangedAt(pod *cluster.Pod) time.Time {
-	since := startOf(pod)
-	for _, c := range pod.Status.Conditions {
-		if c.Type == corev1.PodReady || c.Type == corev1.PodScheduled {
-			since = moment.Later(since, c.LastTransitionTime.Time)
-		}
-	}
-	return since
-}
-
-func restartsOf(pod *cluster.Pod) int32 {
-	var most int32
-	for _, c := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
-		most = max(most, c.RestartCount)
-	}
-	return most
-}
-
-// crashReason returns why a container cannot run, or "".
-func crashReason(pod *cluster.Pod) string {
-	for _, c := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
-		if c.State.Waiting == nil {
-			continue
-		}
-		switch reason := c.State.Waiting.Reason; reason {
-		case crashLoop, "RunContainerError", "CreateContainerError", "ErrImagePull", "ImagePullBackOff":
-			return reason
 		}
 	}
 	return ""

@@ -57,17 +57,18 @@ func (s *Scheduler) classOf(p *cluster.Pod, requests *cluster.Resources) *class 
 		volumes, obstacle = s.storage().clauses(p)
 	}
 	features := s.featuresNeeded(p.Pod)
+	clauses := slices.Concat(volumes, s.failedMoveClauses(p))
 	key := appendStrings(append(s.key[:0], obstacle...), features...)
 	for _, a := range requests.Extended {
 		key = appendStrings(key, string(a.Name))
 	}
-	s.key = appendPod(appendClauses(key, volumes), p)
+	s.key = appendPod(appendClauses(key, clauses), p)
 	if c := s.classes[string(s.key)]; c != nil {
 		return c
 	}
 	c := &class{pod: p, obstacle: obstacle, variants: map[preferences]*variant{}}
 	s.classes[string(s.key)] = c
-	c.required = placement{clauses: append(nodeClauses(&p.Spec), volumes...), tolerations: p.Spec.Tolerations, features: features, ports: p.Ports}
+	c.required = placement{clauses: append(nodeClauses(&p.Spec), clauses...), tolerations: p.Spec.Tolerations, features: features, ports: p.Ports}
 	for _, a := range requests.Extended {
 		c.extended = append(c.extended, a.Name)
 	}

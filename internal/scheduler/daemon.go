@@ -5,6 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/cluster"
 )
 
@@ -50,7 +51,7 @@ func (s *Scheduler) settle(h *host) {
 		return
 	}
 	h.settled = true
-	var present []cluster.Workload
+	var present []v1.Workload
 	for _, p := range h.node.Pods {
 		h.ports = append(h.ports, p.Ports...)
 		if p.Daemon() {
@@ -58,7 +59,7 @@ func (s *Scheduler) settle(h *host) {
 		}
 	}
 	for _, d := range s.daemons() {
-		if slices.Contains(present, cluster.Workload{Kind: "DaemonSet", Namespace: d.Namespace, Name: d.Name}) || !d.placement.matches(h, true) {
+		if slices.Contains(present, v1.Workload{Kind: "DaemonSet", Namespace: d.Namespace, Name: d.Name}) || !d.placement.matches(h, true) {
 			continue
 		}
 		// One that a running node has no room for stays pending, and must not make the node look full.

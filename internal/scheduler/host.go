@@ -94,7 +94,7 @@ func lastingTaints(n *cluster.Node, fresh bool) []corev1.Taint {
 	for _, t := range n.Node.Spec.Taints {
 		passing := fresh && (transient(t.Key) || slices.ContainsFunc(startup, func(s corev1.Taint) bool { return s.MatchTaint(&t) }))
 		// The taint of a cordon follows it with a delay, so the cordon itself is read.
-		if !passing && t.Key != v1.TaintCandidate && t.Key != v1.TaintReserved && t.Key != corev1.TaintNodeUnschedulable {
+		if !passing && !steers(t.Key) && t.Key != corev1.TaintNodeUnschedulable {
 			taints = append(taints, t)
 		}
 	}
@@ -102,6 +102,11 @@ func lastingTaints(n *cluster.Node, fresh bool) []corev1.Taint {
 		taints = append(taints, corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule})
 	}
 	return taints
+}
+
+// steers reports whether the taint is one with which Tenon steers kube-scheduler towards a plan.
+func steers(taint string) bool {
+	return taint == v1.TaintCandidate || taint == v1.TaintReserved || taint == v1.TaintClosed
 }
 
 func transient(taint string) bool {
@@ -120,6 +125,9 @@ func (h *host) label(key string) (string, bool) {
 	}
 	if key == corev1.LabelTopologyZone && h.node.Zone() != "" {
 		return h.node.Zone(), true
+	}
+	if key == revisionField && h.node.Claim != nil {
+		return h.node.Claim.Spec.Revision, true
 	}
 	labels := h.node.Labels()
 	if value, ok := labels[key]; ok {

@@ -22,6 +22,8 @@ type Scheduler struct {
 	version  *version.Version
 	daemons  func() []*daemon
 	storage  func() *storage
+	// failedMoves say which nodes some workloads are kept off.
+	failedMoves cluster.FailedMoves
 
 	pools     []*pool
 	poolNamed map[string]*pool
@@ -72,6 +74,7 @@ func newScheduler(snapshot *cluster.Snapshot, now time.Time) *Scheduler {
 		topologies: map[string]*topology{}, tallies: map[tallyKey]*tally{}, talliesByLabel: map[label][]*tally{}, scopeByID: map[string]*scope{},
 		repellers: map[unique.Handle[string]]*tally{}, classes: map[string]*class{}, lanes: map[string]*lane{},
 	}
+	s.failedMoves = snapshot.FailedMoves()
 	s.daemons = sync.OnceValue(s.newDaemons)
 	s.addPools()
 	s.addHosts()

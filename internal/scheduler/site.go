@@ -54,6 +54,7 @@ func (s *Scheduler) site(t *template, o *outlet, c choice) *site {
 	maps.Copy(st.labels, o.labels)
 	maps.Copy(st.labels, c.labels)
 	st.labels[corev1.LabelHostname], st.labels[nodeNameField] = unnamed, unnamed
+	st.labels[revisionField] = t.Revision.Name
 	for i := range t.machines {
 		st.room[i] = t.machines[i].allocatable
 	}

@@ -16,6 +16,7 @@ import (
 	"k8s.io/component-helpers/storage/ephemeral"
 	"k8s.io/utils/ptr"
 
+	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/cluster"
 )
 
@@ -29,7 +30,7 @@ type expansion struct {
 	// pods and claims hold the names that are taken.
 	pods, claims map[types.NamespacedName]bool
 	// listed counts the pods that the files hold of each workload, as a dump of a cluster does.
-	listed       map[cluster.Workload]int32
+	listed       map[v1.Workload]int32
 	classes      map[string]bool
 	defaultClass string
 	warnings     []string
@@ -38,7 +39,7 @@ type expansion struct {
 // expand puts the objects in the mirror, with pods in place of the workloads that run them.
 func expand(objects []runtime.Object, mirror *cluster.Mirror) (warnings []string, err error) {
 	e := &expansion{
-		mirror: mirror, ranges: map[string][]*corev1.LimitRange{}, listed: map[cluster.Workload]int32{}, classes: map[string]bool{},
+		mirror: mirror, ranges: map[string][]*corev1.LimitRange{}, listed: map[v1.Workload]int32{}, classes: map[string]bool{},
 		pods: map[types.NamespacedName]bool{}, claims: map[types.NamespacedName]bool{}, defaultClass: "default",
 	}
 	total := 0
@@ -114,7 +115,7 @@ func replicasOf(obj runtime.Object) int32 {
 // replicate adds the pods <workload>-<index> that the files do not list themselves.
 func (e *expansion) replicate(kind string, owner *metav1.ObjectMeta, template *corev1.PodTemplateSpec, replicas int32, edit func(*corev1.Pod, int)) {
 	spec := cluster.Admit(template.Spec, e.ranges[owner.Namespace])
-	missing := replicas - e.listed[cluster.Workload{Kind: kind, Namespace: owner.Namespace, Name: owner.Name}]
+	missing := replicas - e.listed[v1.Workload{Kind: kind, Namespace: owner.Namespace, Name: owner.Name}]
 	for index := 0; missing > 0; index++ {
 		name := types.NamespacedName{Namespace: owner.Namespace, Name: owner.Name + "-" + strconv.Itoa(index)}
 		if e.pods[name] {

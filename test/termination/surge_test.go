@@ -15,7 +15,7 @@ import (
 func TestSingleReplicaIsReadyElsewhereBeforeItGoes(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, 1)
-	f.pool.Spec.Disruption.SurgeSingleReplicas = true
+	f.pool.Spec.Disruption.SurgeSingleReplicas = new(true)
 	f.web.Spec.Template.Annotations[kubelet.AnnotationReadyAfter] = "2s"
 	budget := f.Budget("web", 1)
 	f.start(budget)
@@ -97,7 +97,7 @@ func TestRecreateStrategyNeverRunsTwoPods(t *testing.T) {
 	recreated := func(t *testing.T) *fixture {
 		t.Parallel()
 		f := newFixture(t, 1)
-		f.pool.Spec.Disruption.SurgeSingleReplicas = true
+		f.pool.Spec.Disruption.SurgeSingleReplicas = new(true)
 		f.web.Spec.Strategy.Type = appsv1.RecreateDeploymentStrategyType
 		return f
 	}

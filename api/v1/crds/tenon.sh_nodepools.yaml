@@ -87,7 +87,7 @@ spec:
                     - nodes: 10%
                     description: |-
                       How many of the pool's nodes may be disrupted. Every budget that is active and covers the
-                      reason must allow it; where none is, there is no limit.
+                      reason must allow it; where none is, 10% may go.
                     items:
                       description: Budget limits how many nodes are disrupted.
                       properties:
@@ -135,7 +135,7 @@ spec:
                         schedule:
                           description: |-
                             When the budget becomes active, in cron syntax. Unset means always. Outside its schedule a
-                            budget limits nothing; to allow disruption only at certain times, use windows.
+                            budget does not apply; to allow disruption only at certain times, use windows.
                           maxLength: 200
                           type: string
                           x-kubernetes-validations:
@@ -364,8 +364,8 @@ spec:
                   surgeSingleReplicas:
                     description: |-
                       Starts the new pod of a single-replica Deployment, and waits until it is Ready, before the
-                      old one is evicted. The Deployment is not edited. Pods with persistent volume claims and
-                      Deployments with the Recreate strategy are evicted as usual.
+                      old one is evicted. Unset means true. The Deployment is not edited. Pods with a volume that
+                      only one node can mount, and Deployments whose own strategy does not surge, are evicted as usual.
                     type: boolean
                   windows:
                     description: Maintenance windows. A reason that any window covers
@@ -657,15 +657,16 @@ spec:
                           rule: type(self) == string || self >= 0
                       podReadyTimeout:
                         default: 10m
-                        description: How long a pod on a new node may stay unready
-                          without crashing before the node counts as unhealthy.
+                        description: |-
+                          How long a pod on a new node, or one that Tenon has moved, may stay unready without crashing
+                          before it counts as failed. The time that its own probes declare is added.
                         maxLength: 21
                         pattern: ^([0-9]{1,6}(h|m|s)){1,3}$
                         type: string
                       toleration:
                         description: |-
-                          How long a new node may be NotReady, or a pod on it may crash, before the node counts as
-                          unhealthy. The rollout waits meanwhile. Unset means the bake time, but at least 10s and at most 2m.
+                          How long a new node may be unhealthy, or a pod that Tenon has moved may crash, before it counts
+                          as failed. The rollout waits meanwhile. Unset means the bake time, but at least 10s and at most 2m.
                         maxLength: 21
                         pattern: ^([0-9]{1,6}(h|m|s)){1,3}$
                         type: string
@@ -1138,8 +1139,8 @@ spec:
                 description: The last twenty images that have baked in this pool,
                   oldest first. One that fails later is removed.
                 items:
-                  description: BakedImage is an image that has run in a pool for a
-                    whole bake without failing a gate.
+                  description: BakedImage is an image that has run pods in a pool
+                    for a whole bake without failing a gate.
                   properties:
                     bakedAt:
                       description: When it had baked.
@@ -1228,6 +1229,103 @@ spec:
                 description: Nodes that do not match it.
                 format: int32
                 type: integer
+              failedImages:
+                description: The last twenty images that have failed a rollout of
+                  this pool, oldest first. They hold the rollouts of other pools.
+                items:
+                  description: FailedImage is an image that came with a rollout that
+                    failed.
+                  properties:
+                    failedAt:
+                      description: When the rollout failed.
+                      format: date-time
+                      type: string
+                    id:
+                      description: The image's ID.
+                      type: string
+                    message:
+                      description: The evidence.
+                      type: string
+                  required:
+                  - failedAt
+                  - id
+                  - message
+                  type: object
+                type: array
+              failedMoves:
+                description: The workloads that failed on this pool's nodes after
+                  Tenon had moved them there, oldest first.
+                items:
+                  description: FailedMove records that pods which Tenon moved did
+                    not turn Ready, and where.
+                  properties:
+                    architecture:
+                      description: Narrows those nodes to one architecture, where
+                        the pods came from another.
+                      type: string
+                    at:
+                      description: When the failure was seen.
+                      format: date-time
+                      type: string
+                    message:
+                      description: The evidence.
+                      type: string
+                    node:
+                      description: Narrows them to one node, where the workload is
+                        well on others like it.
+                      type: string
+                    pods:
+                      description: The UIDs of the failed pods that are to be replaced.
+                      items:
+                        description: |-
+                          UID is a type that holds unique ID values, including UUIDs.  Because we
+                          don't ONLY use UUIDs, this is an alias to string.  Being a type captures
+                          intent and helps make sure that UIDs and names do not get conflated.
+                        type: string
+                      type: array
+                    ready:
+                      description: How many Ready pods the workload has once it has
+                        recovered.
+                      format: int32
+                      type: integer
+                    revision:
+                      description: The revision from which the nodes on which the
+                        pods failed were launched. Empty if they found no node, or
+                        one that is not Tenon's.
+                      type: string
+                    state:
+                      description: TakingBack, TakenBack or Unrecovered.
+                      type: string
+                    version:
+                      description: The version of the workload that failed. Another
+                        version gets another try.
+                      type: string
+                    workload:
+                      description: Whose pods they are.
+                      properties:
+                        kind:
+                          description: Such as Deployment or StatefulSet.
+                          type: string
+                        name:
+                          description: Its name.
+                          type: string
+                        namespace:
+                          description: Its namespace.
+                          type: string
+                      required:
+                      - kind
+                      - name
+                      - namespace
+                      type: object
+                  required:
+                  - at
+                  - message
+                  - ready
+                  - state
+                  - version
+                  - workload
+                  type: object
+                type: array
               history:
                 description: The last ten rollouts, oldest first.
                 items:
@@ -1420,6 +1518,14 @@ spec:
                     description: A person has retried it, so earlier verdicts of other
                       pools do not count.
                     type: boolean
+                  sickPods:
+                    additionalProperties:
+                      format: int32
+                      type: integer
+                    description: |-
+                      The workloads that had pods which were not Ready before nodes were released, each with their number.
+                      As many may fail on new nodes.
+                    type: object
                   skippedNodes:
                     description: The claims that were passed over because something
                       held them, and that are not released again for a while.

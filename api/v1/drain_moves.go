@@ -1,0 +1,99 @@
+package v1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// TaintClosed (NoSchedule) keeps pods off a node for as long as one that must not land there is
+// looking for a place: its workload has failed on such nodes, or it tolerates TaintDisrupted.
+const TaintClosed = "tenon.sh/closed"
+
+// Workload names what keeps pods running. A Deployment stands for its ReplicaSets.
+type Workload struct {
+	// Such as Deployment or StatefulSet.
+	Kind string `json:"kind"`
+	// Its namespace.
+	Namespace string `json:"namespace"`
+	// Its name.
+	Name string `json:"name"`
+}
+
+// String returns the form that messages use, such as "Deployment shop/web".
+func (w Workload) String() string { return w.Kind + " " + w.Namespace + "/" + w.Name }
+
+// Move records that a drain has removed Ready pods of a workload. It ends when their successors are Ready.
+type Move struct {
+	// Whose pods they are.
+	Workload Workload `json:"workload"`
+	// How many Ready pods the workload had, and must have again.
+	Ready int32 `json:"ready"`
+	// The UIDs of the pods that were last chosen to go. They count as gone from then on.
+	// +optional
+	Pods []types.UID `json:"pods,omitempty"`
+	// When the first pod was chosen. Pods created since then count as successors.
+	StartedAt metav1.Time `json:"startedAt"`
+	// When the last pod was chosen.
+	LastPodAt metav1.Time `json:"lastPodAt"`
+}
+
+// FailedMoveState is how far the repair of a failed move has got.
+type FailedMoveState string
+
+// The states of a failed move.
+const (
+	// MoveTakingBack: the failed pods are being replaced on other nodes. No other pod of the workload is moved.
+	MoveTakingBack FailedMoveState = "TakingBack"
+	// MoveTakenBack: they are Ready there, so the workload is kept off the nodes on which it failed.
+	MoveTakenBack FailedMoveState = "TakenBack"
+	// MoveUnrecovered: they are not Ready there either, so those nodes are not to blame.
+	// No other pod of the workload is moved until it has recovered.
+	MoveUnrecovered FailedMoveState = "Unrecovered"
+)
+
+// FailedMove records that pods which Tenon moved did not turn Ready, and where.
+type FailedMove struct {
+	// Whose pods they are.
+	Workload Workload `json:"workload"`
+	// The version of the workload that failed. Another version gets another try.
+	Version string `json:"version"`
+	// TakingBack, TakenBack or Unrecovered.
+	State FailedMoveState `json:"state"`
+	// The revision from which the nodes on which the pods failed were launched. Empty if they found no node, or one that is not Tenon's.
+	// +optional
+	Revision string `json:"revision,omitempty"`
+	// Narrows those nodes to one architecture, where the pods came from another.
+	// +optional
+	Architecture string `json:"architecture,omitempty"`
+	// Narrows them to one node, where the workload is well on others like it.
+	// +optional
+	Node string `json:"node,omitempty"`
+	// How many Ready pods the workload has once it has recovered.
+	Ready int32 `json:"ready"`
+	// The UIDs of the failed pods that are to be replaced.
+	// +optional
+	Pods []types.UID `json:"pods,omitempty"`
+	// The evidence.
+	Message string `json:"message"`
+	// When the failure was seen.
+	At metav1.Time `json:"at"`
+}
+
+// Open reports whether the workload is still short of Ready pods.
+func (m *FailedMove) Open() bool { return m.State != MoveTakenBack }
+
+// BlamesNodes reports whether the workload is to be kept off the nodes on which it failed.
+func (m *FailedMove) BlamesNodes() bool {
+	return m.State != MoveUnrecovered && (m.Revision != "" || m.Node != "")
+}
+
+// Nodes describes the nodes on which the workload failed, for people.
+func (m *FailedMove) Nodes() string {
+	switch {
+	case m.Node != "":
+		return "node " + m.Node
+	case m.Architecture != "":
+		return m.Architecture + " nodes of revision " + m.Revision
+	}
+	return "nodes of revision " + m.Revision
+}

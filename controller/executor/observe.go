@@ -1,0 +1,175 @@
+package executor
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/cluster"
+	"github.com/tenon-sh/tenon/internal/drain"
+	"github.com/tenon-sh/tenon/internal/move"
+	"github.com/tenon-sh/tenon/internal/rollout"
+)
+
+// roomTimeout is the longest that an involuntary departure waits for other nodes to have room.
+const roomTimeout = 10 * time.Minute
+
+// drainPlan is what one pass makes of a draining node, before its turn is known.
+type drainPlan struct {
+	drain.Drain
+	step   drain.Step
+	permit move.Permit
+	// controllerWaits says why the controller's own pod keeps the node.
+	controllerWaits string
+}
+
+// planDrains shares out the workloads' allowances. The drain that began first is served first, so that nodes finish one by one.
+func (p *pass) planDrains() {
+	nodes := slices.DeleteFunc(slices.Clone(p.snapshot.Nodes), func(n *cluster.Node) bool {
+		return n.Claim == nil || n.Node == nil || n.Claim.Status.Departure == nil || n.Claim.Status.Departure.Phase != v1.PhaseDraining
+	})
+	plans := make(map[*cluster.Node]*drainPlan, len(nodes))
+	for _, n := range nodes {
+		plans[n] = &drainPlan{Drain: p.drainOf(n)}
+	}
+	slices.SortStableFunc(nodes, func(a, b *cluster.Node) int { return plans[a].StartedAt.Compare(plans[b].StartedAt) })
+	for _, n := range nodes {
+		plan := plans[n]
+		plan.controllerWaits = p.spareController(n, &plan.Drain)
+		if plan.controllerWaits != "" {
+			continue
+		}
+		plan.step = plan.Step(p.now)
+		plan.permit = p.moves.Permit(n, plan.Drain, plan.step, p.stranded)
+		if !plan.step.Next.IsZero() {
+			p.reached(plan.step.Next)
+		}
+	}
+	p.drains = plans
+}
+
+func (p *pass) drainOf(n *cluster.Node) drain.Drain {
+	d := drain.Of(p.snapshot, n, p.budgets())
+	d.Deadline, d.Force = p.deadline(n), p.forced(n)
+	return d
+}
+
+// observeAction looks at the nodes of a voluntary action that has touched no pod yet.
+func (p *pass) observeAction(nodes []*cluster.Node) departure {
+	d := departure{Departure: nodes[0].Claim.Status.Departure}
+	d.starting, d.failure = p.replacements(d.Departure)
+	d.failure = cmp.Or(d.failure, p.withdrawal(nodes[0]))
+	if len(d.starting) == 0 && slices.ContainsFunc(nodes, p.outlivesOthers) {
+		d.obstacle = &setback{cause: causeHostsController, message: "the node runs the controller, so it goes last"}
+	}
+	d.tainted = !slices.ContainsFunc(nodes, func(n *cluster.Node) bool { return n.Node != nil && !tainted(n.Node) })
+	d.turn = p.steering.Waiting[d.Action]
+	return d
+}
+
+// observe looks at a node whose departure is past its second check, or needs none.
+func (p *pass) observe(n *cluster.Node) departure {
+	d := departure{Departure: n.Claim.Status.Departure, launched: n.Claim.Status.Instance != nil}
+	d.joined = n.Node != nil && (n.Ready() || n.Claim.Reached(v1.ConditionInitialized))
+	if !d.launched || !d.joined {
+		return d
+	}
+	deadline := p.deadline(n)
+	d.overdue = !deadline.IsZero() && p.reached(deadline)
+	plan := p.drains[n]
+	if plan == nil {
+		d.roomComing = d.Phase == v1.PhaseReplacing && !d.DrainFirst && !p.reached(waitForRoomUntil(d.Departure)) && p.outlook(n.Pods...) == roomComing
+		return d
+	}
+	d.podsLeft = !plan.step.Done
+	d.turn = plan.controllerWaits
+	// Pods whose time is up wait for no turn.
+	if d.podsLeft && (deadline.IsZero() || len(plan.step.Delete) == 0) {
+		d.turn = cmp.Or(d.turn, p.steering.Waiting[d.Action])
+	}
+	if workload, awaited := p.moves.Awaited(n); awaited {
+		d.awaited = move.AwaitedMessage(workload)
+	}
+	if d.Reason.Voluntary() {
+		d.failure, d.obstacle = p.failure(n), p.obstacle(n, plan)
+	}
+	return d
+}
+
+// failure returns why the pods that have left a draining node need it back, or nil.
+func (p *pass) failure(n *cluster.Node) *setback {
+	if m := p.moves.CalledOff(n); m != nil {
+		cause := causeMoveFailed
+		switch {
+		case slices.ContainsFunc(n.Pods, func(pod *cluster.Pod) bool { return drain.Superseded(pod.Pod) && pod.Workload() == m.Workload }):
+			cause = causeSurgeFailed
+		case m.BlamesNodes():
+			cause = causeTakenBack
+		}
+		return &setback{cause: cause, message: m.Message, remembered: m.BlamesNodes()}
+	}
+	if pool := p.pool(n); pool != nil && pool.Status.Rollout.Failure != nil {
+		return p.withdrawal(n)
+	}
+	return nil
+}
+
+// obstacle returns why a draining node should lose no more pods, or nil.
+func (p *pass) obstacle(n *cluster.Node, plan *drainPlan) *setback {
+	d := n.Claim.Status.Departure
+	if len(plan.step.Protected) > 0 && yieldsToProtection(d.Reason, plan.Deadline) {
+		return setbackOf(&plan.step.Protected[0].Obstacle)
+	}
+	if !plan.Overrides() {
+		if o := p.moves.CameBack(n, p.budgets()); o != nil {
+			return setbackOf(o)
+		}
+	}
+	for _, held := range plan.permit.Held {
+		if held.Kind != move.HeldByAllowance {
+			return setbackOf(&held.Obstacle)
+		}
+	}
+	return p.withdrawal(n)
+}
+
+// withdrawal returns why the node's reason to go has lapsed, or nil.
+func (p *pass) withdrawal(n *cluster.Node) *setback {
+	pool := p.pool(n)
+	switch d := n.Claim.Status.Departure; {
+	case pool == nil || pool.Closing():
+	case d.Reason == v1.ReasonPoolDeleted:
+		return &setback{cause: causeWithdrawn, message: "pool " + pool.Name + " is there again"}
+	case rollout.Withdrawn(pool.NodePool, n.Claim):
+		return &setback{cause: causeWithdrawn, message: "the rollout that released it has ended"}
+	}
+	return nil
+}
+
+// yieldsToProtection reports whether a protected pod calls off a voluntary drain. Where the
+// node must go sooner or later, a grace period bounds the wait for that pod instead.
+func yieldsToProtection(reason v1.DisruptionReason, deadline time.Time) bool {
+	return deadline.IsZero() || reason == v1.ReasonEmpty || reason == v1.ReasonUnderutilized
+}
+
+// waitForRoomUntil leaves at least half the time before a deadline to the drain.
+func waitForRoomUntil(d *v1.Departure) time.Time {
+	if d.Deadline == nil {
+		return d.StartedAt.Add(roomTimeout)
+	}
+	return d.StartedAt.Add(min(roomTimeout, d.Deadline.Sub(d.StartedAt.Time)/2))
+}
+
+// going returns the pods of a plan that the steering lets leave in this pass.
+func (p *pass) going(n *cluster.Node, pods []*cluster.Pod) []*cluster.Pod {
+	action := n.Claim.Status.Departure.Action
+	return slices.DeleteFunc(slices.Clone(pods), func(pod *cluster.Pod) bool { return p.steering.Defers(action, pod) })
+}
+
+// deletes reports whether the plan removes the pod without an eviction.
+func (plan *drainPlan) deletes(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(plan.step.Delete, func(d drain.Deletion) bool { return d.Pod == pod })
+}

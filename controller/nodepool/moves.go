@@ -1,0 +1,60 @@
+package nodepool
+
+import (
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/cluster"
+	"github.com/tenon-sh/tenon/internal/move"
+)
+
+// announceFailedMoves tells the pool and the workload of each failed move that is new, or has changed its state.
+func (c *controller) announceFailedMoves(s *cluster.Snapshot, before, after *v1.NodePool) {
+	for _, m := range after.Status.FailedMoves {
+		i := slices.IndexFunc(before.Status.FailedMoves, func(old v1.FailedMove) bool { return move.Same(&old, &m) && old.At.Equal(&m.At) })
+		if i >= 0 && before.Status.FailedMoves[i].State == m.State {
+			continue
+		}
+		if m.State == v1.MoveTakenBack {
+			c.metrics.takenBack.WithLabelValues(after.Name).Inc()
+		}
+		reason, note := describeFailedMove(&m, after.Name)
+		c.Log.Info(note, "nodepool", after.Name, "event", reason)
+		c.Events.Eventf(after, nil, corev1.EventTypeWarning, reason, "Move", "%s", note)
+		c.Events.Eventf(objectOf(s, m.Workload), nil, corev1.EventTypeWarning, reason, "Move", "%s", note)
+	}
+}
+
+func describeFailedMove(m *v1.FailedMove, pool string) (reason, note string) {
+	switch m.State {
+	case v1.MoveTakingBack:
+		return "MoveFailed", fmt.Sprintf("%s is being started again away from %s: %s", m.Workload, m.Nodes(), m.Message)
+	case v1.MoveTakenBack:
+		return "MoveTakenBack", fmt.Sprintf("%s is Ready again, and is kept off %s until it or they change, or `tenon rollout retry %s`: %s",
+			m.Workload, m.Nodes(), pool, m.Message)
+	}
+	return "MoveUnrecovered", fmt.Sprintf("%s is short of Ready pods, wherever they run, and no other is moved until it recovers: %s", m.Workload, m.Message)
+}
+
+// objectOf returns what an event about the workload is put on. kubectl describe finds events by UID.
+func objectOf(s *cluster.Snapshot, w v1.Workload) runtime.Object {
+	key := types.NamespacedName{Namespace: w.Namespace, Name: w.Name}
+	if d := s.Deployments[key]; d != nil && w.Kind == cluster.KindDeployment {
+		return d
+	}
+	ref := &corev1.ObjectReference{Kind: w.Kind, Namespace: w.Namespace, Name: w.Name}
+	for _, n := range s.Nodes {
+		for _, p := range n.Pods {
+			if owner := metav1.GetControllerOfNoCopy(p.Pod); owner != nil && p.Workload() == w && owner.Kind == w.Kind {
+				ref.APIVersion, ref.UID = owner.APIVersion, owner.UID
+			}
+		}
+	}
+	return ref
+}

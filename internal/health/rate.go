@@ -1,0 +1,38 @@
+package health
+
+import "math"
+
+// chance is the probability below which a difference in rates is not put down to luck. Gates
+// look again at every change, and so get many tries at being unlucky.
+const chance = 0.001
+
+// Rate is how many of some pods have failed.
+type Rate struct{ Failed, Of int }
+
+// Exceeds reports whether the rate is higher than the other, by any margin.
+func (r Rate) Exceeds(other Rate) bool { return r.Failed*other.Of > other.Failed*r.Of }
+
+// FarExceeds reports whether the rate is higher than the other by more than luck explains. It is
+// Fisher's exact test: how likely it is that so many of the failures fall on this side by themselves.
+func (r Rate) FarExceeds(other Rate) bool {
+	failures, all := r.Failed+other.Failed, r.Of+other.Of
+	var likelihood float64
+	for here := r.Failed; here <= min(failures, r.Of); here++ {
+		likelihood += math.Exp(logChoose(failures, here) + logChoose(all-failures, r.Of-here) - logChoose(all, r.Of))
+	}
+	return r.Exceeds(other) && likelihood < chance
+}
+
+// FailsAlways reports whether every pod has failed, in a run too long for the other rate to explain.
+// The other is given one failure and one success more, so that few pods prove little.
+func (r Rate) FailsAlways(other Rate) bool {
+	usual := float64(other.Failed+1) / float64(other.Of+2)
+	return r.Failed == r.Of && other.Failed < other.Of && math.Pow(usual, float64(r.Failed)) < chance
+}
+
+func logChoose(n, k int) float64 { return logFactorial(n) - logFactorial(k) - logFactorial(n-k) }
+
+func logFactorial(n int) float64 {
+	value, _ := math.Lgamma(float64(n + 1))
+	return value
+}
