@@ -121,6 +121,9 @@ type Abandonment struct {
 	Count int32 `json:"count"`
 	// The node is not chosen again before this time.
 	RetryAt metav1.Time `json:"retryAt"`
+	// The moves that were not done. The node stays while their pods may need it back.
+	// +optional
+	Moves []Move `json:"moves,omitempty"`
 }
 
 // Holds reports whether it is too early to choose the node again.

@@ -33,7 +33,7 @@ type Move struct {
 	Pods []types.UID `json:"pods,omitempty"`
 	// When the first pod was chosen. Pods created since then count as successors.
 	StartedAt metav1.Time `json:"startedAt"`
-	// When the last pod was chosen.
+	// When one of them was last seen, to within a few minutes.
 	LastPodAt metav1.Time `json:"lastPodAt"`
 }
 

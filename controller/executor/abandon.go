@@ -67,11 +67,12 @@ func (p *pass) abandon(ctx context.Context, why setback, nodes ...*cluster.Node)
 			if c.Status.Abandoned != nil {
 				earlier = c.Status.Abandoned.Count
 			}
-			c.Status.Departure = nil
 			c.Status.Abandoned = &v1.Abandonment{
 				Reason: d.Reason, Cause: why.cause, Message: why.message, Count: earlier + 1,
 				RetryAt: metav1.NewTime(p.now.Add(why.retryDelay(d.Phase, earlier))),
+				Moves:   p.moves.Abandoned(n, c.Status.Departure.Moves),
 			}
+			c.Status.Departure = nil
 			return true
 		})
 		if changed {
@@ -113,6 +114,25 @@ func (p *pass) forgetAbandonment(ctx context.Context, n *cluster.Node) error {
 		return true
 	})
 	return err
+}
+
+// pruneAbandoned takes the moves that are done off a departure that was called off, so that no later trouble is put down to them.
+func (p *pass) pruneAbandoned(ctx context.Context, n *cluster.Node) {
+	last := n.Claim.Status.Abandoned
+	expected := p.moves.Expected(n)
+	if last == nil || len(expected) == len(last.Moves) {
+		return
+	}
+	p.do(func() error {
+		_, err := update(ctx, p.Term, n.Claim, func(c *v1.NodeClaim) bool {
+			same := c.Status.Abandoned != nil && c.Status.Abandoned.Count == last.Count
+			if same {
+				c.Status.Abandoned.Moves = expected
+			}
+			return same
+		})
+		return err
+	})
 }
 
 func (p *pass) forgetLostPool(ctx context.Context, n *cluster.Node) error {

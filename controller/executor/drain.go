@@ -40,7 +40,7 @@ func (p *pass) advance(ctx context.Context, d departure, nodes ...*cluster.Node)
 		case startDrain:
 			return p.startDrain(ctx, n)
 		case evict:
-			return p.evict(ctx, n, plan, moves, d.awaited != "")
+			return p.evict(ctx, n, plan, moves)
 		case letGo:
 			return p.finishDrain(ctx, n, plan.Drain, moves)
 		case terminate:

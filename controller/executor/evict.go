@@ -37,7 +37,7 @@ type round struct {
 
 // evict carries out a plan, and keeps count of the attempts in a row that came to nothing. The moves are
 // stored first, so that no crash lets a pod go uncounted.
-func (p *pass) evict(ctx context.Context, n *cluster.Node, plan *drainPlan, moves []v1.Move, awaited bool) error {
+func (p *pass) evict(ctx context.Context, n *cluster.Node, plan *drainPlan, moves []v1.Move) error {
 	departure, d, step := n.Claim.Status.Departure, plan.Drain, plan.step
 	held := slices.Concat(step.Protected, plan.permit.Held)
 	recorded := !equality.Semantic.DeepEqual(moves, departure.Moves)
@@ -67,7 +67,7 @@ func (p *pass) evict(ctx context.Context, n *cluster.Node, plan *drainPlan, move
 			for _, held := range r.refused {
 				step.Delete = append(step.Delete, drain.Deletion{Pod: held.Pod, Grace: drain.GracePeriod(held.Pod)})
 			}
-		} else if departure.Reason.Voluntary() && !awaited {
+		} else if departure.Reason.Voluntary() {
 			message := fmt.Sprintf("gave up after %d eviction attempts: %s", attempts, waitingFor(r.refused))
 			return p.abandon(ctx, setback{cause: causeEvictionsRefused, message: message}, n)
 		}

@@ -99,6 +99,7 @@ func (e *executor) pass(ctx context.Context) (time.Duration, error) {
 		if n.Claim == nil {
 			continue
 		}
+		p.pruneAbandoned(ctx, n)
 		d := n.Claim.Status.Departure
 		switch demanded := p.demanded(n); {
 		case demanded != nil:
@@ -199,7 +200,7 @@ func sameStage(a, b *v1.Departure) bool {
 
 // wait records what the departure is waiting for, and the moves that are not done.
 func (p *pass) wait(ctx context.Context, n *cluster.Node, what string, moves []v1.Move) error {
-	if d := n.Claim.Status.Departure; d.Waiting == what && len(d.Moves) == len(moves) {
+	if d := n.Claim.Status.Departure; d.Waiting == what && equality.Semantic.DeepEqual(d.Moves, moves) {
 		return nil
 	}
 	_, err := p.progress(ctx, n, func(d *v1.Departure) { d.Waiting, d.Moves = what, moves })

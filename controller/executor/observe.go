@@ -60,10 +60,10 @@ func (p *pass) drainOf(n *cluster.Node) drain.Drain {
 // observeAction looks at the nodes of a voluntary action that has touched no pod yet.
 func (p *pass) observeAction(nodes []*cluster.Node) departure {
 	d := departure{Departure: nodes[0].Claim.Status.Departure}
-	d.starting, d.failure = p.replacements(d.Departure)
-	d.failure = cmp.Or(d.failure, p.withdrawal(nodes[0]))
-	if len(d.starting) == 0 && slices.ContainsFunc(nodes, p.outlivesOthers) {
-		d.obstacle = &setback{cause: causeHostsController, message: "the node runs the controller, so it goes last"}
+	d.starting, d.setback = p.replacements(d.Departure)
+	d.setback = cmp.Or(d.setback, p.withdrawal(nodes[0]))
+	if d.setback == nil && len(d.starting) == 0 && slices.ContainsFunc(nodes, p.outlivesOthers) {
+		d.setback = &setback{cause: causeHostsController, message: "the node runs the controller, so it goes last"}
 	}
 	d.tainted = !slices.ContainsFunc(nodes, func(n *cluster.Node) bool { return n.Node != nil && !tainted(n.Node) })
 	d.turn = p.steering.Waiting[d.Action]
@@ -94,27 +94,25 @@ func (p *pass) observe(n *cluster.Node) departure {
 		d.awaited = move.AwaitedMessage(workload)
 	}
 	if d.Reason.Voluntary() {
-		d.failure, d.obstacle = p.failure(n), p.obstacle(n, plan)
+		d.setback = cmp.Or(p.failure(n), p.withdrawal(n), p.obstacle(n, plan))
 	}
 	return d
 }
 
 // failure returns why the pods that have left a draining node need it back, or nil.
 func (p *pass) failure(n *cluster.Node) *setback {
-	if m := p.moves.CalledOff(n); m != nil {
-		cause := causeMoveFailed
-		switch {
-		case slices.ContainsFunc(n.Pods, func(pod *cluster.Pod) bool { return drain.Superseded(pod.Pod) && pod.Workload() == m.Workload }):
-			cause = causeSurgeFailed
-		case m.BlamesNodes():
-			cause = causeTakenBack
-		}
-		return &setback{cause: cause, message: m.Message, remembered: m.BlamesNodes()}
+	m := p.moves.CalledOff(n)
+	if m == nil {
+		return nil
 	}
-	if pool := p.pool(n); pool != nil && pool.Status.Rollout.Failure != nil {
-		return p.withdrawal(n)
+	cause := causeMoveFailed
+	switch {
+	case slices.ContainsFunc(n.Pods, func(pod *cluster.Pod) bool { return drain.Superseded(pod.Pod) && pod.Workload() == m.Workload }):
+		cause = causeSurgeFailed
+	case m.BlamesNodes():
+		cause = causeTakenBack
 	}
-	return nil
+	return &setback{cause: cause, message: m.Message, remembered: m.BlamesNodes()}
 }
 
 // obstacle returns why a draining node should lose no more pods, or nil.
@@ -133,7 +131,7 @@ func (p *pass) obstacle(n *cluster.Node, plan *drainPlan) *setback {
 			return setbackOf(&held.Obstacle)
 		}
 	}
-	return p.withdrawal(n)
+	return nil
 }
 
 // withdrawal returns why the node's reason to go has lapsed, or nil.

@@ -63,9 +63,8 @@ type departure struct {
 	// awaited says whose successors are not Ready.
 	awaited string
 
-	// failure calls the departure off at once. So does obstacle, but not while successors are
-	// awaited: they may yet fail, and only the departure's record of them gets them taken back.
-	failure, obstacle *setback
+	// setback calls a voluntary departure off.
+	setback *setback
 }
 
 // step is what a departure needs next.
@@ -103,14 +102,10 @@ func next(d departure) step {
 		return step{do: removeClaim}
 	case !d.joined:
 		return step{do: terminate}
-	case d.failure != nil:
-		return step{do: abandon, why: *d.failure}
 	case d.overdue:
 		return step{do: terminate}
-	case d.obstacle != nil && d.awaited != "":
-		return step{waiting: d.awaited}
-	case d.obstacle != nil:
-		return step{do: abandon, why: *d.obstacle}
+	case d.setback != nil:
+		return step{do: abandon, why: *d.setback}
 	case current == awaitingRoom && d.roomComing:
 		return step{waiting: "nodes for its pods are starting"}
 	case current == awaitingRoom:
@@ -127,12 +122,10 @@ func next(d departure) step {
 
 func nextOfAction(d departure) step {
 	switch {
-	case d.failure != nil:
-		return step{do: abandon, why: *d.failure}
+	case d.setback != nil:
+		return step{do: abandon, why: *d.setback}
 	case len(d.starting) > 0:
 		return step{waiting: "replacement " + strings.Join(d.starting, ", ") + " is starting"}
-	case d.obstacle != nil:
-		return step{do: abandon, why: *d.obstacle}
 	case !d.tainted:
 		return step{do: taintNodes}
 	case d.turn != "":

@@ -104,8 +104,11 @@ func (s *search) open(c *candidate) bool {
 	return h == nil
 }
 
-// shuns reports whether the node is about to go. Filling an emptied one would evict pods for a saving that comes anyway.
-func (s *search) shuns(n *cluster.Node) bool { return n.Marked() || s.emptied.Has(n) }
+// shuns reports whether the node is about to go, or its room may be needed for pods that have just left it.
+// Filling an emptied one would evict pods for a saving that comes anyway.
+func (s *search) shuns(n *cluster.Node) bool {
+	return n.Marked() || s.emptied.Has(n) || len(s.inspector.moves.Expected(n)) > 0
+}
 
 func (s *search) remove(i int) (Action, bool) {
 	return s.try(s.candidates[i:i+1], scheduler.Request{NoLaunch: true, Avoid: s.shuns})

@@ -91,9 +91,13 @@ func (t Timing) Pod(pod *corev1.Pod, now time.Time) Pod {
 		return Pod{State: Well}
 	}
 	if reason := crashReason(pod); reason != "" {
-		if reason == crashLoop && restartsOf(pod) >= crashLoopRestarts {
+		switch last := lastCrashOf(pod); {
+		case reason == crashLoop && restartsOf(pod) >= crashLoopRestarts:
 			// A pod that turns Ready between its crashes would otherwise start the toleration anew each time.
 			tolerated = startOf(pod).Add(t.Toleration)
+		case last.After(tolerated):
+			// The time that a slow pod took to start is not time that it has crashed for.
+			tolerated = last.Add(t.Toleration)
 		}
 		return failingAt(tolerated, now, Pod{Crashes: true, Trouble: "is in " + reason})
 	}
@@ -127,6 +131,13 @@ func failingAt(deadline, now time.Time, p Pod) Pod {
 		p.State, p.Due = Suspect, deadline
 	}
 	return p
+}
+
+// HasBeenReady reports whether the pod is Ready, or has been since it started. The kubelet
+// reports a pod as not ready within moments of taking it on, and says nothing more until it is.
+func HasBeenReady(pod *corev1.Pod) bool {
+	const moments = 2 * time.Second
+	return ready(pod) || pod.Status.StartTime != nil && ReadinessChangedAt(pod).After(pod.Status.StartTime.Add(moments))
 }
 
 // DeclaredStartTime returns how long the pod's own probes allow it to take until it is Ready.

@@ -30,12 +30,12 @@ func (s *Survey) debt(w *workload, settling time.Duration) debt {
 	var d debt
 	var since time.Time
 	for _, m := range w.moves {
-		d.want = max(d.want, int(m.Ready))
+		d.want = max(d.want, w.atMost(m.Ready))
 		since = moment.Earlier(since, m.StartedAt.Add(-clockSkew))
 	}
 	expected := d.want
 	if w.declared {
-		d.want, expected = min(d.want, w.replicas), w.replicas
+		expected = w.replicas
 	}
 	stranded := 0
 	for _, p := range w.pods {
@@ -82,11 +82,14 @@ func (s *Survey) awaitsCreation(w *workload) bool {
 	if len(w.moves) == 0 {
 		return false
 	}
-	// Many controllers create none until the old pod is gone, and a surge is the other way round.
-	stillThere := w.stopping > 0 || slices.ContainsFunc(w.chosen, func(p placed) bool { return !drain.Superseded(p.Pod.Pod) })
-	return stillThere || slices.ContainsFunc(w.moves, func(m departing) bool {
+	return w.oldPodsRemain() || slices.ContainsFunc(w.moves, func(m departing) bool {
 		return s.before(m.LastPodAt.Add(s.timing(m.node).ReadyTimeout))
 	})
+}
+
+// oldPodsRemain reports whether pods have yet to go before their successors are due. A surge is the other way round.
+func (w *workload) oldPodsRemain() bool {
+	return w.stopping > 0 || slices.ContainsFunc(w.chosen, func(p placed) bool { return !drain.Superseded(p.Pod.Pod) })
 }
 
 // used returns how much of its allowance the workload has spent. Pods that are starting or stopping
@@ -170,7 +173,7 @@ func waitsForSuccessors(d *v1.Departure) bool {
 
 // Verifies reports whether the node is kept until the successors of the workload's pods are Ready.
 func Verifies(n *cluster.Node, w v1.Workload) bool {
-	return waitsForSuccessors(departureOf(n)) && slices.ContainsFunc(movesOf(n), func(m v1.Move) bool { return m.Workload == w })
+	return slices.ContainsFunc(allMovesOf(n), func(m departing) bool { return m.checked && m.Workload == w })
 }
 
 // ReadyPods counts the workload's pods that are Ready and staying.
@@ -195,6 +198,6 @@ func (s *Survey) Busy(n *cluster.Node) bool {
 		d := s.debt(w, s.timing(n).Settling)
 		return d.owed > 0 && len(d.unready)+w.stopping > 0
 	}
-	return slices.ContainsFunc(movesOf(n), func(m v1.Move) bool { return busy(m.Workload) }) ||
+	return slices.ContainsFunc(allMovesOf(n), func(m departing) bool { return busy(m.Workload) }) ||
 		slices.ContainsFunc(n.Pods, func(p *cluster.Pod) bool { return Tracked(p) && busy(p.Workload()) })
 }

@@ -16,7 +16,7 @@ import (
 
 // failure returns the record of a workload whose moves cannot succeed any more, with the pool that keeps it, or nil.
 func (s *Survey) failure(w *workload) (_ *v1.FailedMove, pool string) {
-	origin := slices.IndexFunc(w.moves, func(m departing) bool { return waitsForSuccessors(departureOf(m.node)) })
+	origin := slices.IndexFunc(w.moves, func(m departing) bool { return m.checked && s.recorded(m.Move) == nil })
 	if origin < 0 {
 		return nil, ""
 	}
@@ -132,10 +132,18 @@ func (s *Survey) CalledOff(n *cluster.Node) *v1.FailedMove {
 		return nil
 	}
 	for _, move := range movesOf(n) {
-		for _, m := range s.failed[move.Workload] {
-			if m.Open() || !m.At.Before(&move.StartedAt) {
-				return m.FailedMove
-			}
+		if m := s.recorded(&move); m != nil {
+			return m
+		}
+	}
+	return nil
+}
+
+// recorded returns the failed move that has overtaken a move, or nil.
+func (s *Survey) recorded(move *v1.Move) *v1.FailedMove {
+	for _, m := range s.failed[move.Workload] {
+		if m.Open() || !m.At.Before(&move.StartedAt) {
+			return m.FailedMove
 		}
 	}
 	return nil
@@ -158,4 +166,26 @@ func (s *Survey) CameBack(n *cluster.Node, budgets *drain.Budgets) *drain.Obstac
 		}
 	}
 	return nil
+}
+
+// returnTime bounds how long a node is kept for pods that had left it when its departure was called off.
+const returnTime = time.Hour
+
+// Expected returns the moves of a departure that was called off whose pods may still need the node back.
+func (s *Survey) Expected(n *cluster.Node) []v1.Move {
+	return slices.DeleteFunc(slices.Clone(abandonedMovesOf(n)), func(m v1.Move) bool {
+		return !s.before(m.LastPodAt.Add(returnTime)) || s.done(s.workload(m.Workload), n)
+	})
+}
+
+// Abandoned returns the moves to keep when the node's departure, which has these, is called off. The pods that are still there stay.
+func (s *Survey) Abandoned(n *cluster.Node, moves []v1.Move) []v1.Move {
+	kept := s.Expected(n)
+	for _, m := range moves {
+		if !slices.ContainsFunc(kept, func(earlier v1.Move) bool { return earlier.Workload == m.Workload }) {
+			m.Pods, m.LastPodAt = nil, metav1.NewTime(s.now.Truncate(time.Second))
+			kept = append(kept, m)
+		}
+	}
+	return kept
 }

@@ -82,7 +82,7 @@ func (s *Survey) surges(p *cluster.Pod, n *cluster.Node, d drain.Drain, stranded
 // whose pods no other can take is asking for them to stop.
 func (s *Survey) guards(p *cluster.Pod, n *cluster.Node, stranded Stranded) bool {
 	d := departureOf(n)
-	if !handsOver(d) || !Tracked(p) || !p.Ready() {
+	if !handsOver(d) || !Tracked(p) {
 		return false
 	}
 	deliberate := d.Reason == v1.ReasonPoolDeleted && s.snapshot.Pool(n.Pool()) != nil && len(s.failed.Avoiding(p)) == 0
@@ -104,6 +104,9 @@ func (s *Survey) admit(p *cluster.Pod, n *cluster.Node, d drain.Drain, stranded 
 	if !s.guards(p, n, stranded) {
 		return nil
 	}
+	if !p.Ready() {
+		return s.awaitStart(p, n)
+	}
 	if !isChosen(movesOf(n), p) {
 		w := s.workload(p.Workload())
 		if o := s.wait(w, p, n, d); o != nil {
@@ -112,6 +115,15 @@ func (s *Survey) admit(p *cluster.Pod, n *cluster.Node, d drain.Drain, stranded 
 		w.permitted++
 	}
 	return s.closeNodesFor(p, n)
+}
+
+// awaitStart gives a pod that is starting its time. Evicted now, nothing would tell whether its successor ought to turn Ready.
+// A sick one goes at once, since its workload loses nothing by that.
+func (s *Survey) awaitStart(p *cluster.Pod, n *cluster.Node) *drain.Obstacle {
+	if health.HasBeenReady(p.Pod) || !s.isStarting(placed{p, n}, s.timing(n)) {
+		return nil
+	}
+	return &drain.Obstacle{Kind: HeldByAllowance, Message: fmt.Sprintf("pod %s is starting", p.Key())}
 }
 
 // wait returns what keeps a Ready pod of the workload from going now, or nil.
@@ -242,16 +254,22 @@ func ordinal(p *cluster.Pod) int {
 // that are done. It must be stored before any of the pods is touched.
 func (s *Survey) Record(n *cluster.Node, going []*cluster.Pod, stranded Stranded) []v1.Move {
 	var moves []v1.Move
+	stamp := metav1.NewTime(s.now.Truncate(time.Second))
 	for _, m := range movesOf(n) {
 		w := s.workload(m.Workload)
 		hasChosen := slices.ContainsFunc(w.chosen, func(p placed) bool { return p.node == n })
-		if hasChosen || !s.done(w, n) {
-			moves = append(moves, *m.DeepCopy())
+		if !hasChosen && s.done(w, n) {
+			continue
 		}
+		m = *m.DeepCopy()
+		// The time for a successor to be created counts from when the old pod has gone, which can take hours.
+		if w.oldPodsRemain() && !s.before(m.LastPodAt.Add(s.timing(n).ReadyTimeout/2)) {
+			m.LastPodAt = stamp
+		}
+		moves = append(moves, m)
 	}
-	stamp := metav1.NewTime(s.now.Truncate(time.Second))
 	for _, p := range going {
-		if isChosen(moves, p) || drain.Superseded(p.Pod) || !s.guards(p, n, stranded) {
+		if isChosen(moves, p) || drain.Superseded(p.Pod) || !p.Ready() || !s.guards(p, n, stranded) {
 			continue
 		}
 		i := slices.IndexFunc(moves, func(m v1.Move) bool { return m.Workload == p.Workload() })

@@ -25,10 +25,7 @@ func (s *Survey) Review() map[string][]v1.FailedMove {
 	}
 	reviewed := map[v1.Workload]bool{}
 	for _, n := range s.snapshot.Nodes {
-		if s.CalledOff(n) != nil {
-			continue
-		}
-		for _, move := range movesOf(n) {
+		for _, move := range allMovesOf(n) {
 			if reviewed[move.Workload] {
 				continue
 			}
@@ -118,14 +115,10 @@ func sides(w *workload, m *v1.FailedMove) (there, elsewhere []placed) {
 func (s *Survey) observe(m *v1.FailedMove, pool *cluster.Pool) evidence {
 	w, timing := s.workload(m.Workload), health.TimingOf(&pool.Spec.Rollout)
 	there, elsewhere := sides(w, m)
-	want := int(m.Ready)
-	if w.declared {
-		want = min(want, w.replicas)
-	}
 	e := evidence{
 		replaced:  len(there)+len(elsewhere) == 0 && s.hasMovedOn(w, m),
 		obsolete:  !s.mayHaveNodes(m, pool),
-		recovered: s.readyPods(w, timing) >= want,
+		recovered: s.readyPods(w, timing) >= w.atMost(m.Ready),
 		wellThere: len(there) > 0,
 		clearing:  len(s.toClear(w, m, timing)) > 0,
 	}

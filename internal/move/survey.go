@@ -57,6 +57,8 @@ type placed struct {
 type departing struct {
 	*v1.Move
 	node *cluster.Node
+	// checked is true if the node is there to take the pods back.
+	checked bool
 }
 
 type workload struct {
@@ -74,6 +76,14 @@ type workload struct {
 	minReady time.Duration
 	// ordered workloads create no pod while one of a lower ordinal is not Ready.
 	ordered bool
+}
+
+// atMost lowers a number of Ready pods to what the workload has been scaled down to since.
+func (w *workload) atMost(ready int32) int {
+	if w.declared {
+		return min(int(ready), w.replicas)
+	}
+	return int(ready)
 }
 
 // Tracked reports whether a successor is expected for the pod, and waited for. Pods that run to
@@ -116,9 +126,9 @@ func (s *Survey) index() {
 func (s *Survey) indexNode(n *cluster.Node) {
 	s.launching = s.launching || s.startsForPendingPods(n)
 	moves := movesOf(n)
-	for i := range moves {
-		w := s.workload(moves[i].Workload)
-		w.moves = append(w.moves, departing{&moves[i], n})
+	for _, m := range allMovesOf(n) {
+		w := s.workload(m.Workload)
+		w.moves = append(w.moves, m)
 	}
 	ending := departureOf(n) != nil && departureOf(n).Phase == v1.PhaseTerminating
 	for _, p := range n.Pods {
@@ -210,6 +220,26 @@ func movesOf(n *cluster.Node) []v1.Move {
 		return d.Moves
 	}
 	return nil
+}
+
+// allMovesOf adds the moves of a departure that was called off. Their successors are followed all the same.
+func allMovesOf(n *cluster.Node) []departing {
+	var all []departing
+	moves, abandoned := movesOf(n), abandonedMovesOf(n)
+	for i := range moves {
+		all = append(all, departing{&moves[i], n, waitsForSuccessors(departureOf(n))})
+	}
+	for i := range abandoned {
+		all = append(all, departing{&abandoned[i], n, true})
+	}
+	return all
+}
+
+func abandonedMovesOf(n *cluster.Node) []v1.Move {
+	if n.Claim == nil || n.Claim.Status.Abandoned == nil {
+		return nil
+	}
+	return n.Claim.Status.Abandoned.Moves
 }
 
 func isChosen(moves []v1.Move, p *cluster.Pod) bool {

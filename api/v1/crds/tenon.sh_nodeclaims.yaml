@@ -160,6 +160,62 @@ spec:
                   message:
                     description: The particulars, for people.
                     type: string
+                  moves:
+                    description: The moves that were not done. The node stays while
+                      their pods may need it back.
+                    items:
+                      description: Move records that a drain has removed Ready pods
+                        of a workload. It ends when their successors are Ready.
+                      properties:
+                        lastPodAt:
+                          description: When one of them was last seen, to within a
+                            few minutes.
+                          format: date-time
+                          type: string
+                        pods:
+                          description: The UIDs of the pods that were last chosen
+                            to go. They count as gone from then on.
+                          items:
+                            description: |-
+                              UID is a type that holds unique ID values, including UUIDs.  Because we
+                              don't ONLY use UUIDs, this is an alias to string.  Being a type captures
+                              intent and helps make sure that UIDs and names do not get conflated.
+                            type: string
+                          type: array
+                        ready:
+                          description: How many Ready pods the workload had, and must
+                            have again.
+                          format: int32
+                          type: integer
+                        startedAt:
+                          description: When the first pod was chosen. Pods created
+                            since then count as successors.
+                          format: date-time
+                          type: string
+                        workload:
+                          description: Whose pods they are.
+                          properties:
+                            kind:
+                              description: Such as Deployment or StatefulSet.
+                              type: string
+                            name:
+                              description: Its name.
+                              type: string
+                            namespace:
+                              description: Its namespace.
+                              type: string
+                          required:
+                          - kind
+                          - name
+                          - namespace
+                          type: object
+                      required:
+                      - lastPodAt
+                      - ready
+                      - startedAt
+                      - workload
+                      type: object
+                    type: array
                   reason:
                     description: Why the node was going.
                     type: string
@@ -293,7 +349,8 @@ spec:
                         of a workload. It ends when their successors are Ready.
                       properties:
                         lastPodAt:
-                          description: When the last pod was chosen.
+                          description: When one of them was last seen, to within a
+                            few minutes.
                           format: date-time
                           type: string
                         pods:
