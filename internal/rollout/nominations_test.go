@@ -1,0 +1,85 @@
+package rollout
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+)
+
+// newFirstWave returns a pool that has just released one node for ami-2.
+func newFirstWave(t *testing.T) *fixture {
+	f := newFixture(3, v1.Rollout{StartDelay: "0s"})
+	f.useImage("ami-2")
+	f.next()
+	require.Len(t, f.nominations(), 1)
+	return f
+}
+
+func TestReleasedNodesWaitWhileStatusLagsBehindAnEdit(t *testing.T) {
+	for name, image := range map[string]string{"a revert": "ami-1", "a newer change": "ami-3"} {
+		f := newFirstWave(t)
+		f.useImage(image)
+		assert.Empty(t, f.nominations(), name)
+	}
+}
+
+func TestCanaryIsShieldedUntilItHasBaked(t *testing.T) {
+	f := newFirstWave(t)
+	old := f.released()[0]
+	canary := f.successor(old, f.webPod())
+	f.remove(old)
+	f.nextAfter(time.Minute)
+	assert.True(t, Shielded(f.snapshot()).Has(canary.Claim.Name))
+	f.nextAfter(10 * time.Minute)
+	assert.Empty(t, Shielded(f.snapshot()))
+}
+
+func TestCanaryThatWasLeftIdleIsUsedOrJudged(t *testing.T) {
+	f := newFirstWave(t)
+	require.True(t, f.nominations()[0].Canary)
+	old := f.released()[0]
+	canary := f.successor(old)
+	f.nextAfter(time.Second)
+	assert.False(t, f.nominations()[0].Canary, "no second canary is launched")
+
+	f.setNotReady(canary)
+	old.Node.Annotations = map[string]string{v1.AnnotationDoNotDisrupt: "true"}
+	f.nextAfter(time.Minute)
+	assert.Equal(t, []string{old.Claim.Name}, f.status().ReleasedNodes, "no other node is put at stake")
+	assert.Empty(t, f.nominations())
+}
+
+func TestRejectedNodeIsCordonedAndReturnsUrgently(t *testing.T) {
+	f := newFirstWave(t)
+	old := f.released()[0]
+	canary := f.successor(old, f.webPod())
+	f.remove(old)
+	f.setNotReady(canary)
+	f.next()
+	f.nextAfter(3 * time.Minute)
+	require.Equal(t, v1.PhaseRollingBack, f.status().Phase)
+
+	cordon := PlanCordons(f.snapshot()).Cordon
+	require.Len(t, cordon, 1)
+	assert.Equal(t, canary.Node.Name, cordon[0].Name())
+	nominations := f.nominations()
+	require.Len(t, nominations, 1)
+	assert.Equal(t, canary.Node.Name, nominations[0].Node.Name())
+	assert.Equal(t, f.status().StableRevision, nominations[0].Revision)
+	assert.True(t, nominations[0].Urgent)
+}
+
+func TestPoolWithoutAStableRevisionStartsAtOnce(t *testing.T) {
+	f := newFixture(0, v1.Rollout{})
+	hopeless := f.Claim("starting", v1.NodeClaimSpec{NodePool: f.pool.Name, Revision: f.status().TargetRevision})
+	f.useImage("ami-2")
+	f.next()
+	assert.Equal(t, []string{f.status().TargetRevision}, f.pool.Status.LaunchRevisions)
+	discard := PlanCordons(f.snapshot()).Discard
+	require.Len(t, discard, 1)
+	assert.Equal(t, hopeless.Name, discard[0].Name())
+}
