@@ -120,6 +120,7 @@ func TestOutageHoldsTheRollout(t *testing.T) {
 			f.setReady(node.Name, corev1.ConditionFalse)
 		}
 		f.Advance(time.Hour)
+		require.Nil(f.T, f.status().Failure)
 		f.requirePhase(v1.PhaseBaking)
 		assert.EqualValues(f.T, 1, f.status().Wave)
 		assert.Contains(f.T, f.status().NextStep, "so are most old nodes")
@@ -169,13 +170,15 @@ func TestEmptyPoolGatesItsFirstLaunches(t *testing.T) {
 }
 
 func TestTwentyPoolsLoseOneCanary(t *testing.T) {
+	// A canary starts, fails and is gone in about five minutes.
+	const oneTry = 10 * time.Minute
 	run(t, 2, v1.Rollout{}, func(f *fleet) {
 		for i := range 19 {
 			f.addPool(fmt.Sprint("other-", i), 1)
 		}
 		f.rest()
 		bad := f.change(sim.CrashesPods)
-		f.Advance(time.Hour)
+		f.Advance(oneTry)
 		assert.Equal(f.T, images{bad: 1}, f.endedImages())
 		var tried []string
 		for _, pool := range sim.List[*v1.NodePool](f.Cluster) {
@@ -187,7 +190,7 @@ func TestTwentyPoolsLoseOneCanary(t *testing.T) {
 		require.Len(f.T, tried, 1)
 
 		f.Retry(tried[0])
-		f.Advance(time.Hour)
+		f.Advance(oneTry)
 		assert.Equal(f.T, images{bad: 2}, f.endedImages())
 		assert.Equal(f.T, images{first: 21}, f.images())
 	})

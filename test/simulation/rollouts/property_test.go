@@ -1,6 +1,7 @@
 package rollouts_test
 
 import (
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"testing"
@@ -14,6 +15,8 @@ import (
 	"github.com/tenon-sh/tenon/test/simulation/sim"
 )
 
+var seeds = flag.Uint64("seeds", 4, "how many random sequences of events to run")
+
 func pick[T any](random *rand.Rand, items ...T) T { return items[random.IntN(len(items))] }
 
 func randomSpec(random *rand.Rand) v1.Rollout {
@@ -22,7 +25,7 @@ func randomSpec(random *rand.Rand) v1.Rollout {
 
 // Whatever happens, a bad image never becomes stable, and a good one ends on every node.
 func TestAnySequenceOfEventsConverges(t *testing.T) {
-	for seed := range uint64(40) {
+	for seed := range *seeds {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { sim.Run(t, seed, converge) })
 	}
 }

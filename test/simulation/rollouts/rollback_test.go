@@ -44,17 +44,17 @@ func TestBadImageIsRolledBackAndStaysSo(t *testing.T) {
 					assert.Len(f.T, f.Pool("main").Status.History, tries)
 				}
 				f.change(tc.fault)
-				f.Advance(day)
+				f.Advance(time.Hour)
 				f.AWS.AddSubnet(awssim.Subnet{Zone: "us-east-1a", Free: 100, Tags: map[string]string{awssim.DiscoveryTag: awssim.ClusterName}})
-				f.Advance(day)
+				f.Advance(time.Hour)
 				requireRolledBack(1)
 
 				f.Retry("main")
-				f.Advance(longEnough)
+				f.Advance(time.Hour)
 				requireRolledBack(2)
 
 				good := f.change()
-				f.Advance(longEnough)
+				f.Await(longEnough, "the correction", f.InPhase("main", v1.PhaseComplete))
 				assert.Equal(f.T, images{good: 20}, f.images())
 			})
 		})

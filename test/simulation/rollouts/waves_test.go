@@ -225,14 +225,14 @@ func TestPauseAndPromote(t *testing.T) {
 		f.Advance(30 * time.Minute)
 		assert.Len(f.T, f.ended, 2, "a promotion ends one bake")
 		f.requirePhase(v1.PhaseBaking)
-		f.Advance(day)
+		f.Advance(longEnough)
 		f.requirePhase(v1.PhaseAwaitingApproval)
 
 		f.editRollout(func(r *v1.Rollout) {
 			r.Paused = true
 			r.PromotedRevision = f.status().TargetRevision
 		})
-		f.Advance(day)
+		f.Advance(longEnough)
 		f.requirePhase(v1.PhasePaused)
 		assert.Len(f.T, f.ended, 2)
 		f.editRollout(func(r *v1.Rollout) { r.Paused = false })
@@ -292,7 +292,7 @@ func TestScheduledRestartReplacesEachNodeOnce(t *testing.T) {
 		f.editRollout(func(r *v1.Rollout) { r.RestartAt = time.Now().Add(time.Hour).UTC().Format(time.RFC3339) })
 		f.Advance(time.Hour)
 		assert.Equal(f.T, old, f.Instances("main"))
-		f.Advance(day)
+		f.Advance(longEnough)
 		assert.Len(f.T, f.ended, 3)
 		for _, id := range old {
 			assert.NotContains(f.T, f.Instances("main"), id)
