@@ -198,7 +198,7 @@ func (s *storm) disturb() {
 	}
 	pool := node.Labels[v1.LabelNodePool]
 	switch event := r.IntN(100); {
-	case event < 40:
+	case event < 36:
 		pods := s.podsOn(node.Name)
 		scaleIn(s.Cluster, pods[:min(len(pods), r.IntN(2*len(pods)+1))])
 	case event < 44:
@@ -233,7 +233,7 @@ func TestNoSequenceOfEventsBreaksABudgetOrAWindowOrStrandsAPod(t *testing.T) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			sim.Run(t, seed, func(c *sim.Cluster) {
 				s := newStorm(c, drained)
-				c.Create(sim.Deployment("big", 8, "9", sim.InPool("b")))
+				c.Create(sim.Deployment("big", 11, "9", sim.InPool("b")))
 				for range 4 {
 					s.addPods(4)
 				}

@@ -14,7 +14,7 @@ import (
 	"github.com/tenon-sh/tenon/test/simulation/sim"
 )
 
-var measure = flag.Bool("measure", false, "run the measurement at the size that docs/benchmarks.md reports")
+var measure = flag.Bool("measure", false, "run the fleets of 100 and 1,000 nodes in place of small ones")
 
 // TestTimeOfAHealthyRollout logs the virtual time from the edit to RolledOut, with default settings and no PDB.
 func TestTimeOfAHealthyRollout(t *testing.T) {

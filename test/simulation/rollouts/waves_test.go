@@ -14,17 +14,19 @@ import (
 	"github.com/tenon-sh/tenon/test/simulation/sim"
 )
 
-func TestHundredNodesInADay(t *testing.T) {
-	const (
-		slot = 3 * time.Hour
-		// The simulation fires a timer up to two minutes late while nothing changes, and each wave is timed from the last.
-		late = 2 * time.Minute
-	)
-	run(t, 100, v1.Rollout{Factor: 2, Duration: "24h", StartDelay: "0s"}, func(f *fleet) {
+func TestDurationSpreadsTheWavesOverADay(t *testing.T) {
+	// The simulation fires a timer up to two minutes late while nothing changes, and each wave is timed from the last.
+	const late = 2 * time.Minute
+	waves := []int{1, 2, 4, 8, 16, 20}
+	if *measure {
+		waves = []int{1, 2, 4, 8, 16, 32, 64, 100}
+	}
+	nodes, slot := slices.Max(waves), day/time.Duration(len(waves))
+	run(t, int32(nodes), v1.Rollout{Factor: 2, Duration: "24h", StartDelay: "0s"}, func(f *fleet) {
 		image := f.change()
 		start := time.Now().Truncate(time.Second)
 		due := start
-		for i, released := range []int{1, 2, 4, 8, 16, 32, 64, 100} {
+		for i, released := range waves {
 			f.Advance(time.Until(due.Add(slot - time.Second)))
 			s := f.status()
 			require.Len(f.T, f.ended, released)
@@ -36,7 +38,7 @@ func TestHundredNodesInADay(t *testing.T) {
 		}
 		f.Advance(time.Until(due.Add(late)))
 		f.requirePhase(v1.PhaseComplete)
-		assert.Equal(f.T, images{image: 100}, f.images())
+		assert.Equal(f.T, images{image: nodes}, f.images())
 		assert.Equal(f.T, f.status().TargetRevision, f.status().StableRevision)
 		require.Equal(f.T, []sim.Image{first, image}, f.bakedImages())
 		assert.WithinRange(f.T, f.Pool("main").Status.BakedImages[1].BakedAt.Time, start.Add(slot), start.Add(slot+late))
