@@ -198,12 +198,13 @@ func (s *storm) disturb() {
 	}
 	pool := node.Labels[v1.LabelNodePool]
 	switch event := r.IntN(100); {
-	case event < 36:
-		pods := s.podsOn(node.Name)
-		scaleIn(s.Cluster, pods[:min(len(pods), r.IntN(2*len(pods)+1))])
 	case event < 44:
+		pods := s.podsOn(node.Name)
+		// Most often all of them go, which leaves the node empty.
+		scaleIn(s.Cluster, pods[:min(len(pods), r.IntN(4*len(pods)+1))])
+	case event < 50:
 		s.UseImage(pool, s.NewImage())
-	case event < 47:
+	case event < 53:
 		s.SetCondition(node.Name, corev1.NodeReady, corev1.ConditionFalse)
 	case event < 75:
 		s.SetCondition(node.Name, corev1.NodeReady, corev1.ConditionTrue)
