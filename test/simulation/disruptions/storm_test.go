@@ -223,33 +223,35 @@ func (s *storm) disturb() {
 	}
 }
 
+// run disturbs the cluster every few minutes, and deletes a pool halfway.
+func (s *storm) run() {
+	const steps = 70
+	s.Create(sim.Deployment("big", 11, "9", sim.InPool("b")))
+	for range 4 {
+		s.addPods(4)
+	}
+	for step := range steps {
+		if step == steps/2 {
+			s.Delete(s.Pool("b"))
+		}
+		s.disturb()
+		s.Advance(time.Duration(1+s.Rand.IntN(600)) * time.Second)
+	}
+}
+
+// It runs storms until nodes have gone for every reason often enough for the test to mean much, which takes about four.
 func TestNoSequenceOfEventsBreaksABudgetOrAWindowOrStrandsAPod(t *testing.T) {
-	const (
-		// It takes three storms for every reason to come up often enough.
-		stormsPerSeed = 3
-		steps         = 70
-	)
+	const tooFew, mostStorms = 20, 15
 	drained := map[v1.DisruptionReason]int{}
-	for seed := range stormsPerSeed * *seeds {
+	reasons := []v1.DisruptionReason{v1.ReasonEmpty, v1.ReasonUnderutilized, v1.ReasonDrifted, v1.ReasonExpired, v1.ReasonPoolDeleted}
+	rare := func(reason v1.DisruptionReason) bool { return drained[reason] <= tooFew }
+	for seed := range max(*seeds, mostStorms) {
+		if seed >= *seeds && !slices.ContainsFunc(reasons, rare) {
+			break
+		}
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			sim.Run(t, seed, func(c *sim.Cluster) {
-				s := newStorm(c, drained)
-				c.Create(sim.Deployment("big", 11, "9", sim.InPool("b")))
-				for range 4 {
-					s.addPods(4)
-				}
-				for step := range steps {
-					if step == steps/2 {
-						c.Delete(c.Pool("b"))
-					}
-					s.disturb()
-					c.Advance(time.Duration(1+c.Rand.IntN(600)) * time.Second)
-				}
-			})
+			sim.Run(t, seed, func(c *sim.Cluster) { newStorm(c, drained).run() })
 		})
 	}
-	t.Log("nodes drained:", drained)
-	for _, reason := range []v1.DisruptionReason{v1.ReasonEmpty, v1.ReasonUnderutilized, v1.ReasonDrifted, v1.ReasonExpired, v1.ReasonPoolDeleted} {
-		assert.Greater(t, drained[reason], 20, "too few nodes went as %s for the test to mean much", reason)
-	}
+	assert.False(t, slices.ContainsFunc(reasons, rare), "too few nodes went for some reason: %v", drained)
 }
