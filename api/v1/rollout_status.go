@@ -131,6 +131,12 @@ type RolloutProgress struct {
 	// As many may fail on new nodes.
 	// +optional
 	SickPods map[string]int32 `json:"sickPods,omitempty"`
+	// The gates can neither pass nor fail the change. No released node starts to drain meanwhile.
+	// +optional
+	Inconclusive bool `json:"inconclusive,omitempty"`
+	// When a new node last turned unhealthy together with most old ones. What began by then is not put down to the change.
+	// +optional
+	OutageAt *metav1.Time `json:"outageAt,omitempty"`
 	// A person has let the rollout start.
 	// +optional
 	Approved bool `json:"approved,omitempty"`

@@ -2086,6 +2086,10 @@ func (in *RolloutProgress) DeepCopyInto(out *RolloutProgress) {
 			(*out)[key] = val
 		}
 	}
+	if in.OutageAt != nil {
+		in, out := &in.OutageAt, &out.OutageAt
+		*out = (*in).DeepCopy()
+	}
 	if in.Failure != nil {
 		in, out := &in.Failure, &out.Failure
 		*out = new(RolloutFailure)

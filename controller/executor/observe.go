@@ -137,14 +137,17 @@ func (p *pass) obstacle(n *cluster.Node, plan *drainPlan) *setback {
 // withdrawal returns why the node's reason to go has lapsed, or nil.
 func (p *pass) withdrawal(n *cluster.Node) *setback {
 	pool := p.pool(n)
-	switch d := n.Claim.Status.Departure; {
-	case pool == nil || pool.Closing():
-	case d.Reason == v1.ReasonPoolDeleted:
-		return &setback{cause: causeWithdrawn, message: "pool " + pool.Name + " is there again"}
-	case rollout.Withdrawn(pool.NodePool, n.Claim):
-		return &setback{cause: causeWithdrawn, message: "the rollout that released it has ended"}
+	if pool == nil || pool.Closing() {
+		return nil
 	}
-	return nil
+	why := rollout.Withdrawal(pool.NodePool, n.Claim)
+	if n.Claim.Status.Departure.Reason == v1.ReasonPoolDeleted {
+		why = "pool " + pool.Name + " is there again"
+	}
+	if why == "" {
+		return nil
+	}
+	return &setback{cause: causeWithdrawn, message: why}
 }
 
 // yieldsToProtection reports whether a protected pod calls off a voluntary drain. Where the

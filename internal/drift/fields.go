@@ -1,6 +1,7 @@
 package drift
 
 import (
+	"reflect"
 	"fmt"
 	"slices"
 	"strings"
@@ -84,8 +85,11 @@ func recordedInputs() []input {
 func compare(inputs []input, have, want *revision, action v1.DriftAction) Report {
 	var report Report
 	for _, in := range inputs {
-		name := string(in.field)
-		report = append(report, flatten(name, in.value(have)).diff(flatten(name, in.value(want)), action)...)
+		name, had, wanted := string(in.field), in.value(have), in.value(want)
+		// Most inputs are the same, and flattening them costs far more than finding that out.
+		if !reflect.DeepEqual(had, wanted) {
+			report = append(report, flatten(name, had).diff(flatten(name, wanted), action)...)
+		}
 	}
 	return report
 }

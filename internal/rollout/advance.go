@@ -36,6 +36,7 @@ func (r *run) takeStock() {
 	r.replan()
 	r.pickCanaries()
 	r.judged = r.verdict()
+	r.status.Inconclusive = r.judged.doubt != ""
 	r.openTrials(r.judged.controls)
 }
 

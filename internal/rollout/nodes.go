@@ -76,7 +76,7 @@ func leavingBlamelessly(n *cluster.Node) bool {
 }
 
 func (r *run) nodeFinding(n *cluster.Node) *finding {
-	if n.Leaving() {
+	if n.Leaving() && !slices.ContainsFunc(n.Node.Status.Conditions, func(c corev1.NodeCondition) bool { return unhealthy(c) && r.inOutage(c) }) {
 		return &finding{v1.FailureNodesUnhealthy, fmt.Sprintf("node %s needed repair: %s", n.Name(), n.Claim.Status.Departure.Message), true}
 	}
 	var worst *finding
@@ -105,10 +105,18 @@ func (r *run) conditionFinding(n *cluster.Node, c corev1.NodeCondition) *finding
 		what = "been NotReady"
 	}
 	evidence := fmt.Sprintf("node %s on image %s has %s since %s", n.Name(), n.Claim.Status.Instance.ImageID, what, clock(since))
-	if r.mostOldNodesHave(c.Type) {
-		return &finding{v1.FailureNodesUnhealthy, evidence + ", and so are most old nodes", false}
+	if r.mostOldNodesHave(c.Type) && !r.inOutage(c) {
+		r.status.OutageAt = new(c.LastTransitionTime)
+	}
+	if r.inOutage(c) {
+		return &finding{v1.FailureNodesUnhealthy, evidence + ", together with most old nodes", false}
 	}
 	return &finding{v1.FailureNodesUnhealthy, evidence, !r.before(since.Add(r.timing.Toleration))}
+}
+
+// inOutage reports whether the condition began with an outage. The old nodes that showed it may have been replaced since.
+func (r *run) inOutage(c corev1.NodeCondition) bool {
+	return r.status.OutageAt != nil && !r.status.OutageAt.Before(&c.LastTransitionTime)
 }
 
 // mostOldNodesHave tells an outage from a bad revision.

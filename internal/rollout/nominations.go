@@ -11,6 +11,7 @@ import (
 	"github.com/tenon-sh/tenon/internal/cluster"
 	"github.com/tenon-sh/tenon/internal/disruption"
 	"github.com/tenon-sh/tenon/internal/drift"
+	"github.com/tenon-sh/tenon/internal/health"
 	"github.com/tenon-sh/tenon/internal/resolve"
 )
 
@@ -53,7 +54,7 @@ func (r *recorded) rolledBack() bool {
 // the verdict or the canary of a pool that shares the class.
 func (r *recorded) mayMove(now time.Time) bool {
 	pool := r.pool
-	if r.released.Len() == 0 || pool.RolloutPaused() || pool.Class == nil || !pool.Class.IsResolved() || !pool.Judged(pool.Class) ||
+	if r.released.Len() == 0 || r.status.Inconclusive || pool.RolloutPaused() || pool.Class == nil || !pool.Class.IsResolved() || !pool.Judged(pool.Class) ||
 		!Declares(r.target, resolve.Revision(pool.NodePool, pool.Class)) {
 		return false
 	}
@@ -61,7 +62,8 @@ func (r *recorded) mayMove(now time.Time) bool {
 		return true
 	}
 	if underWay(r.snapshot, pool.NodePool) {
-		return !r.anyCanary(func(n *cluster.Node) bool { return !n.Ready() })
+		timing := health.TimingOf(&pool.Spec.Rollout)
+		return !r.anyCanary(func(n *cluster.Node) bool { return !n.Ready() || !hasReadyWork(n) && startsPods(n, timing, now) })
 	}
 	peers := peersOf(r.snapshot, pool.NodePool, r.stable, r.target)
 	return peers.scout(now) == "" && (peers.condemning() == nil || r.status.Retried)
@@ -92,6 +94,10 @@ func Nominations(s *cluster.Snapshot, now time.Time) []disruption.Nomination {
 
 func (r *recorded) nominations(now time.Time) []disruption.Nomination {
 	nodes := r.snapshot.NodesOf(r.pool.Name)
+	// A node that is about to be reopened may save a launch.
+	if slices.ContainsFunc(nodes, func(n *cluster.Node) bool { return n.Ready() && Withdrawal(r.pool.NodePool, n.Claim) != "" }) {
+		return nil
+	}
 	base := disruption.Nomination{Reason: v1.ReasonDrifted, MaxSurge: r.pool.Spec.Rollout.Surge(len(staying(nodes)))}
 	var all []disruption.Nomination
 	nominate := func(names sets.Set[string], judge *drift.Judge, like disruption.Nomination) {
@@ -127,10 +133,17 @@ func (r *recorded) nominations(now time.Time) []disruption.Nomination {
 	return all
 }
 
-// Withdrawn reports whether the claim is leaving for a rollout that has failed, or been overtaken, since.
-func Withdrawn(pool *v1.NodePool, claim *v1.NodeClaim) bool {
-	d := claim.Status.Departure
-	return d.Reason == v1.ReasonDrifted && !d.Rollback && !slices.Contains(pool.Status.Rollout.ReleasedNodes, claim.Name)
+// Withdrawal returns why the rollout that made the claim leave no longer wants that, or "".
+func Withdrawal(pool *v1.NodePool, claim *v1.NodeClaim) string {
+	d, status := claim.Status.Departure, &pool.Status.Rollout
+	switch {
+	case d == nil || d.Reason != v1.ReasonDrifted || d.Rollback || d.Phase == v1.PhaseTerminating:
+	case !slices.Contains(status.ReleasedNodes, claim.Name):
+		return "the rollout that released it has ended"
+	case status.Inconclusive && d.Phase == v1.PhaseReplacing:
+		return "the rollout is held until its gates can judge"
+	}
+	return ""
 }
 
 // Shielded returns the claims that consolidation must leave alone: the canaries of first waves.

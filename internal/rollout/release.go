@@ -183,8 +183,13 @@ func (r *run) missingCanaries(chosen, waiting []*cluster.Node) []*cluster.Node {
 
 // awaitsPods reports whether the node, or a pod on it, is still starting.
 func (r *run) awaitsPods(n *cluster.Node) bool {
-	return !n.Initialized() || slices.ContainsFunc(n.Movable(), func(p *cluster.Pod) bool {
-		state := r.timing.Pod(p.Pod, r.Now)
+	return !n.Initialized() || startsPods(n, r.timing, r.Now)
+}
+
+// startsPods reports whether the node has a pod that shows no fault so far.
+func startsPods(n *cluster.Node, timing health.Timing, now time.Time) bool {
+	return slices.ContainsFunc(n.Movable(), func(p *cluster.Pod) bool {
+		state := timing.Pod(p.Pod, now)
 		return state.State != health.Failed && !state.Crashes
 	})
 }

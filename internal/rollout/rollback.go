@@ -17,7 +17,7 @@ func (r *run) fail(failure v1.RolloutFailure) {
 	s.Failure = &failure
 	r.failedNow = true
 	s.ReleasedNodes, s.SkippedNodes, s.Canaries, s.BakeStartedAt = nil, nil, nil, nil
-	s.Workloads, s.SickPods = nil, nil
+	s.Workloads, s.SickPods, s.Inconclusive, s.OutageAt = nil, nil, false, nil
 	outcome := v1.OutcomeFailed
 	if undone(&failure) {
 		outcome = v1.OutcomeUndone

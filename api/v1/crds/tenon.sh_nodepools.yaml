@@ -1488,8 +1488,17 @@ spec:
                         description: Of the annotation tenon.sh/rollout-undo.
                         type: string
                     type: object
+                  inconclusive:
+                    description: The gates can neither pass nor fail the change. No
+                      released node starts to drain meanwhile.
+                    type: boolean
                   nextStep:
                     description: What happens next, or what is waited for.
+                    type: string
+                  outageAt:
+                    description: When a new node last turned unhealthy together with
+                      most old ones. What began by then is not put down to the change.
+                    format: date-time
                     type: string
                   phase:
                     description: |-

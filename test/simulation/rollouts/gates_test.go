@@ -123,7 +123,7 @@ func TestOutageHoldsTheRollout(t *testing.T) {
 		require.Nil(f.T, f.status().Failure)
 		f.requirePhase(v1.PhaseBaking)
 		assert.EqualValues(f.T, 1, f.status().Wave)
-		assert.Contains(f.T, f.status().NextStep, "so are most old nodes")
+		assert.Contains(f.T, f.status().NextStep, "together with most old nodes")
 	})
 }
 
