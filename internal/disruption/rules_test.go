@@ -49,9 +49,9 @@ func TestConcurrency(t *testing.T) {
 		"defaults to a tenth, rounded up":  {want: 3},
 		"takes the smallest":               {pool: []v1.Budget{{Nodes: "50%"}, {Nodes: "4"}}, want: 4},
 		"heeds the cluster":                {pool: []v1.Budget{{Nodes: "4"}}, cluster: []v1.Budget{{Nodes: "2"}}, want: 2},
-		"has no limit for another reason":  {pool: []v1.Budget{{Nodes: "1", Reasons: only(v1.ReasonEmpty)}}, want: Unlimited},
+		"gives another reason the default": {pool: []v1.Budget{{Nodes: "1", Reasons: only(v1.ReasonEmpty)}}, want: 3},
 		"reads the schedule in its zone":   {pool: []v1.Budget{{Nodes: "1", Schedule: "0 21 * * *", Duration: "1h", TimeZone: "Asia/Tokyo"}}, want: 1},
-		"reads the schedule in UTC if not": {pool: []v1.Budget{{Nodes: "1", Schedule: "0 21 * * *", Duration: "1h"}}, want: Unlimited},
+		"reads the schedule in UTC if not": {pool: []v1.Budget{{Nodes: "1", Schedule: "0 21 * * *", Duration: "1h"}}, want: 3},
 	} {
 		t.Run(name, func(t *testing.T) {
 			settings := &v1.ClusterSettings{Spec: v1.ClusterSettingsSpec{Disruption: v1.ClusterDisruption{Budgets: tc.cluster}}}
@@ -165,11 +165,11 @@ func TestValidateNamesTheField(t *testing.T) {
 	}
 }
 
-func TestWarnsOfABudgetThatIsUnlimitedAtOtherTimes(t *testing.T) {
+func TestWarnsOfABudgetThatSaysNothingOfOtherTimes(t *testing.T) {
 	mondays := v1.Budget{Nodes: "35%", Schedule: "0 1 * * mon", Duration: "4h"}
 	warnings := Warnings(&poolWith(v1.Disruption{Budgets: []v1.Budget{mondays}}).Spec)
 	require.Len(t, warnings, 1)
-	assert.Regexp(t, `^spec.disruption.budgets\[0\].schedule: .*unlimited.*spec.disruption.windows`, warnings[0])
+	assert.Regexp(t, `^spec.disruption.budgets\[0\].schedule: .*the default of 10% applies.*spec.disruption.windows`, warnings[0])
 
 	for name, d := range map[string]v1.Disruption{
 		"beside a standing budget": {Budgets: []v1.Budget{mondays, {Nodes: "1"}}},

@@ -1,8 +1,8 @@
 package drift
 
 import (
-	"reflect"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 

@@ -112,18 +112,26 @@ func TestWhatFailsNothing(t *testing.T) {
 
 func TestOutageHoldsTheRollout(t *testing.T) {
 	run(t, 4, v1.Rollout{}, func(f *fleet) {
-		f.change()
+		image := f.change()
 		f.awaitBake(1)
 		// Nothing launches during the outage either.
-		f.AWS.SellOut(awssim.Shortage{})
+		restock := f.AWS.SellOut(awssim.Shortage{})
 		for _, node := range f.Nodes("main") {
 			f.setReady(node.Name, corev1.ConditionFalse)
 		}
+		f.Advance(8 * time.Minute)
+		f.requirePhase(v1.PhaseBaking)
+		assert.Contains(f.T, f.status().NextStep, "together with most old nodes")
+
+		// Kubernetes evicts the pods, and the nodes go as empty, so that no old one is left to show the outage.
 		f.Advance(time.Hour)
 		require.Nil(f.T, f.status().Failure)
-		f.requirePhase(v1.PhaseBaking)
-		assert.EqualValues(f.T, 1, f.status().Wave)
-		assert.Contains(f.T, f.status().NextStep, "together with most old nodes")
+		assert.Zero(f.T, f.status().BakedWaves)
+
+		restock()
+		f.Advance(longEnough)
+		f.requirePhase(v1.PhaseComplete)
+		assert.Equal(f.T, images{image: 4}, f.images())
 	})
 }
 
