@@ -15,7 +15,7 @@ rules:
     resourceNames: [tenon-cluster, kube-root-ca.crt]
     verbs: [get]
   - apiGroups: [apps]
-    resources: [daemonsets]
+    resources: [daemonsets, deployments, statefulsets]
     verbs: [list]
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
