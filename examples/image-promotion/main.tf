@@ -1,4 +1,4 @@
-# A new image goes to staging first. Production gets it only once it has baked there.
+# A new image goes to staging first. Production gets it only once it has baked there, with pods running on it.
 #
 # Both pools are in one cluster here. With two clusters, give production a provider of its own, and
 # read the staging pool through staging's.
