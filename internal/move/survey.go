@@ -143,7 +143,8 @@ func (s *Survey) startsForPendingPods(n *cluster.Node) bool {
 	}
 	return !slices.ContainsFunc(n.Claim.Spec.Replaces, func(name string) bool {
 		old := s.snapshot.Node(name)
-		return old != nil && old.Claim.Status.Departure.Tentative()
+		// A predecessor without a claim is Karpenter's, and is waiting to be drained.
+		return old != nil && (old.Claim == nil || old.Claim.Status.Departure.Tentative())
 	})
 }
 
