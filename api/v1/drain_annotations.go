@@ -22,6 +22,9 @@ const (
 // Such a pod needs no room on another node.
 const AnnotationSuperseded = "tenon.sh/superseded"
 
+// AnnotationDeparture holds, on a Node of Karpenter's, the departure that `tenon migrate` has asked the controller for.
+const AnnotationDeparture = "tenon.sh/departure"
+
 // AnnotationAdopts names the running instance that a claim was created for. Nothing is launched for such a claim.
 const AnnotationAdopts = "tenon.sh/adopts"
 

@@ -88,7 +88,7 @@ func (e *executor) newPass(s *cluster.Snapshot) *pass {
 }
 
 func (e *executor) pass(ctx context.Context) (time.Duration, error) {
-	p := e.newPass(e.settledSnapshot())
+	p := e.newPass(e.settledSnapshot().WithForeignDepartures())
 	e.asked.expire(p.now)
 	e.metrics.countDepartures(p.snapshot.Nodes)
 	p.planDrains()
@@ -113,6 +113,8 @@ func (e *executor) pass(ctx context.Context) (time.Duration, error) {
 			p.do(func() error { return p.forgetAbandonment(ctx, n) })
 		case d == nil && p.pool(n) != nil && n.Claim.Reached(v1.ConditionPoolLost):
 			p.do(func() error { return p.forgetLostPool(ctx, n) })
+		case n.Foreign() && d.Phase == v1.PhaseTerminating:
+			p.keepDrained(ctx, n)
 		case d == nil || d.Phase == v1.PhaseTerminating:
 		case d.Tentative():
 			actions[d.Action] = append(actions[d.Action], n)
@@ -150,6 +152,8 @@ func (p *pass) demanded(n *cluster.Node) *v1.Departure {
 	}
 	pool := p.pool(n)
 	switch {
+	case n.Foreign():
+		return nil
 	case n.Claim.DeletionTimestamp != nil && n.Claim.Status.Instance == nil:
 		return nil
 	case n.Claim.DeletionTimestamp != nil:

@@ -21,12 +21,12 @@ import (
 const excludedByTenon = "tenon"
 
 func tainted(node *corev1.Node) bool {
-	return cluster.HasTaint(node, v1.TaintDisrupted) && cluster.HasTaint(node, v1.TaintKarpenterDisrupted)
+	return !slices.ContainsFunc(drainTaints(node), func(key string) bool { return !cluster.HasTaint(node, key) })
 }
 
 // taint keeps new pods off the node.
 func taint(node *corev1.Node) {
-	for _, key := range []string{v1.TaintDisrupted, v1.TaintKarpenterDisrupted} {
+	for _, key := range drainTaints(node) {
 		if !cluster.HasTaint(node, key) {
 			node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: key, Effect: corev1.TaintEffectNoSchedule})
 		}
@@ -48,7 +48,7 @@ func isolate(node *corev1.Node) {
 // reopen undoes isolate.
 func reopen(node *corev1.Node) {
 	node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(t corev1.Taint) bool {
-		return t.Key == v1.TaintDisrupted || t.Key == v1.TaintKarpenterDisrupted
+		return slices.Contains(drainTaints(node), t.Key)
 	})
 	if node.Labels[corev1.LabelNodeExcludeBalancers] == excludedByTenon {
 		delete(node.Labels, corev1.LabelNodeExcludeBalancers)
@@ -59,6 +59,9 @@ func reopen(node *corev1.Node) {
 func (p *pass) editNode(ctx context.Context, n *cluster.Node, edit func(*corev1.Node)) error {
 	if n.Node == nil {
 		return nil
+	}
+	if n.Foreign() {
+		edit = whileDeparting(edit)
 	}
 	written, err := patch(ctx, p.Term, n.Node, edit)
 	if written != nil {

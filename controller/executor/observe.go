@@ -54,6 +54,9 @@ func (p *pass) planDrains() {
 func (p *pass) drainOf(n *cluster.Node) drain.Drain {
 	d := drain.Of(p.snapshot, n, p.budgets())
 	d.Deadline, d.Force = p.deadline(n), p.forced(n)
+	if n.Foreign() {
+		d.Pods = p.withoutDaemons(n, d.Pods)
+	}
 	return d
 }
 
@@ -111,7 +114,7 @@ func (p *pass) failure(n *cluster.Node) *setback {
 		}
 		return &setback{cause: cause, message: m.Message, remembered: m.BlamesNodes()}
 	}
-	if pool := p.pool(n); pool != nil && pool.Status.Rollout.Failure != nil {
+	if pool := p.pool(n); pool != nil && pool.Status.Rollout.Failure != nil && !n.Foreign() {
 		return p.withdrawal(n)
 	}
 	return nil
@@ -140,6 +143,8 @@ func (p *pass) obstacle(n *cluster.Node, plan *drainPlan) *setback {
 func (p *pass) withdrawal(n *cluster.Node) *setback {
 	pool := p.pool(n)
 	switch d := n.Claim.Status.Departure; {
+	case n.Foreign():
+		return p.foreignWithdrawal(n)
 	case pool == nil || pool.Closing():
 	case d.Reason == v1.ReasonPoolDeleted:
 		return &setback{cause: causeWithdrawn, message: "pool " + pool.Name + " is there again"}

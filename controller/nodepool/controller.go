@@ -96,7 +96,7 @@ func (c *controller) stepPools(ctx context.Context) (*cluster.Snapshot, []outcom
 	var outcomes []outcome
 	errs := []error{c.restoreRevisions(ctx, s)}
 	now := c.Clock.Now()
-	moves := move.NewSurvey(s, now)
+	moves := move.NewSurvey(s.WithForeignDepartures(), now)
 	failedMoves := moves.Review()
 	maps.DeleteFunc(c.stalls.since, func(pool string, _ map[string]time.Time) bool { return s.Pool(pool) == nil })
 	for _, pool := range s.Pools {

@@ -10,7 +10,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/controller"
+	"github.com/tenon-sh/tenon/controller/executor"
 	"github.com/tenon-sh/tenon/internal/bridge"
+	"github.com/tenon-sh/tenon/internal/cluster"
 	"github.com/tenon-sh/tenon/internal/gather"
 	"github.com/tenon-sh/tenon/internal/migrate/brake"
 )
@@ -55,7 +58,37 @@ func Abort(ctx context.Context, c client.Client, names []string, out io.Writer) 
 			}
 		}
 	}
-	return nil
+	return reopenNodes(ctx, c, pools, out)
+}
+
+// reopenNodes withdraws the pools' departures, and returns once their nodes take pods again.
+// That is left to the controller if one runs, since it also takes back the pods that fail.
+func reopenNodes(ctx context.Context, c client.Client, pools []object, out io.Writer) error {
+	names := make([]string, len(pools))
+	for i := range pools {
+		names[i] = pools[i].GetName()
+	}
+	said := map[string]bool{}
+	return repeat(ctx, func() (done bool, err error) {
+		draining, err := withdrawAll(ctx, c, names)
+		if err != nil || len(draining) == 0 {
+			return true, err
+		}
+		leader, err := controller.Leader(ctx, c)
+		if err != nil {
+			return false, err
+		}
+		for _, node := range draining {
+			switch {
+			case !leader.Resident:
+				err = errors.Join(err, executor.ReopenForeign(ctx, c, node))
+			case !said[node.Name]:
+				said[node.Name] = true
+				fmt.Fprintf(out, "%s: %s\n", cluster.ForeignDepartureOf(node).Pool, reopening(node))
+			}
+		}
+		return false, err
+	})
 }
 
 // standDown keeps Tenon's pool from launching nodes for the same pods as Karpenter, unless someone else manages it.

@@ -16,6 +16,7 @@ import (
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/controller/arbiter"
 	"github.com/tenon-sh/tenon/controller/term"
+	"github.com/tenon-sh/tenon/internal/cluster"
 	"github.com/tenon-sh/tenon/internal/endpoint"
 	"github.com/tenon-sh/tenon/internal/gather"
 	"github.com/tenon-sh/tenon/internal/manifest/source"
@@ -23,9 +24,14 @@ import (
 	"github.com/tenon-sh/tenon/internal/rollout"
 )
 
-const passGap = time.Second
+const (
+	passGap = time.Second
+	// withdrawTimeout bounds the last writes of a run that is ending. Departures that they miss lapse by themselves.
+	withdrawTimeout = 10 * time.Second
+)
 
-// Migration carries out a plan. Tenon's controller launches the claims that it creates, and Karpenter drains those that it deletes.
+// Migration carries out a plan. Tenon's controller launches the claims that it creates and drains
+// Karpenter's nodes, and Karpenter ends the instances of the claims that it deletes.
 type Migration struct {
 	// Client has no cache, and State follows the cluster.
 	Client client.Client
@@ -62,7 +68,22 @@ func (m *Migration) Run(ctx context.Context, plan *Plan) error {
 	if err := m.stopKarpenter(ctx); err != nil {
 		return err
 	}
-	return repeat(ctx, func() (bool, error) { return m.pass(ctx) })
+	err := repeat(ctx, func() (bool, error) { return m.pass(ctx) })
+	if err == nil {
+		return nil
+	}
+	return errors.Join(err, m.stopDrains(ctx))
+}
+
+// stopDrains leaves the drains that are under way to the controller to wind up. It works even if ctx has ended.
+func (m *Migration) stopDrains(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), withdrawTimeout)
+	defer cancel()
+	draining, err := withdrawAll(ctx, m.Client, m.names())
+	for _, node := range draining {
+		m.say(cluster.ForeignDepartureOf(node).Pool, reopening(node))
+	}
+	return err
 }
 
 func repeat(ctx context.Context, try func() (done bool, err error)) error {
@@ -163,6 +184,10 @@ func (m *Migration) pass(ctx context.Context) (done bool, err error) {
 		}
 	}
 	for _, name := range m.names() {
+		// While one pool's failure is being put back, no other starts anything.
+		if failing := m.failingPool(); failing != "" && failing != name {
+			continue
+		}
 		in := Input{
 			Claims: claims, Pools: map[string]Progress{}, Pool: name, Starts: ledger.Starts,
 			Readings: m.readChecks(ctx, name), BakeTime: m.BakeTime, ClaimName: term.ClaimName,
@@ -176,6 +201,16 @@ func (m *Migration) pass(ctx context.Context) (done bool, err error) {
 		}
 	}
 	return len(m.records) == 0, nil
+}
+
+// failingPool returns a pool that has failed a gate, or "".
+func (m *Migration) failingPool() string {
+	for _, name := range m.names() {
+		if m.records[name].progress.Rollout.Failure != nil {
+			return name
+		}
+	}
+	return ""
 }
 
 func (m *Migration) observe(written []client.Object, err error) error {
@@ -201,16 +236,26 @@ func (m *Migration) readChecks(ctx context.Context, name string) map[string]roll
 	return readings
 }
 
+func (m *Migration) gateError(name string, failure *v1.RolloutFailure) error {
+	advice := "No further node is moved. Correct Tenon's pool or class and run the command again, or give the pools back with 'tenon migrate --abort'"
+	if pool := m.State.Snapshot().Pool(name); pool != nil && len(pool.Status.FailedMoves) > 0 {
+		advice += fmt.Sprintf(". To try the same nodes again, first run 'tenon rollout retry %s'", name)
+	}
+	return fmt.Errorf("pool %s failed the gate %s: %s\n%s", name, failure.Reason, failure.Message, advice)
+}
+
 func (m *Migration) act(ctx context.Context, pool string, step Step) error {
-	if err := m.records[pool].save(ctx, m.Client, step.Progress, len(step.Delete) > 0); err != nil {
+	if err := m.records[pool].save(ctx, m.Client, step.Progress, len(step.Drain)+len(step.Delete) > 0); err != nil {
 		return err
 	}
 	if err := m.observe(shieldClaims(ctx, m.Client, m.State.Snapshot(), pool, step.Progress.Busy())); err != nil {
 		return err
 	}
-	if failure := step.Progress.Rollout.Failure; failure != nil {
-		return fmt.Errorf("pool %s failed the gate %s: %s\nNo further node is moved. Correct Tenon's pool or class and run the command again, "+
-			"or give the pools back with 'tenon migrate --abort'", pool, failure.Reason, failure.Message)
+	if err := errors.Join(m.steerDrains(ctx, pool, step), m.takeBack(ctx, pool, step.TakeBack)); err != nil {
+		return err
+	}
+	if step.Failed {
+		return m.gateError(pool, step.Progress.Rollout.Failure)
 	}
 	for name, spec := range step.Launch {
 		claim := &v1.NodeClaim{Spec: spec, ObjectMeta: metav1.ObjectMeta{

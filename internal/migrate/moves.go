@@ -18,8 +18,8 @@ import (
 // retryAfter is how long a node stays after its move was called off.
 const retryAfter = 30 * time.Second
 
-// follow counts the moves that have ended, and calls off those that have lost a replacement.
-// It gives the progress slices and maps of its own.
+// follow counts the moves that have ended, drops those that the controller has called off, and calls
+// off those that have lost a replacement. It gives the progress slices and maps of its own.
 func (s *stepper) follow() {
 	p := &s.Progress
 	moves, calledOff := p.Moves, p.CalledOff
@@ -32,8 +32,13 @@ func (s *stepper) follow() {
 			p.Rollout.Done++
 			continue
 		}
+		f := s.foreignDeparture(c)
+		calledOffByController := f.Departure == nil && f.Abandoned.Holds(s.Now)
+		if calledOffByController && c.DeletionTimestamp == nil {
+			continue
+		}
 		m.Replacements = slices.Clone(m.Replacements)
-		if lost := s.followReplacements(m.Replacements, c.DeletionTimestamp != nil); lost != "" {
+		if lost := s.followReplacements(m.Replacements, c.DeletionTimestamp != nil || f.Departure != nil); lost != "" {
 			s.callOff(m, lost)
 		} else {
 			p.Moves = append(p.Moves, m)
@@ -73,12 +78,12 @@ func (s *stepper) callOff(m Move, why string) {
 	s.Progress.CalledOff[m.Claim] = v1.Abandonment{Reason: v1.ReasonDrifted, Message: why, RetryAt: metav1.NewTime(s.Now.Add(retryAfter))}
 }
 
-// start asks the arbiter for up to room further moves. It returns what holds the first node that stays.
-func (s *stepper) start(room int) (held string) {
+// start asks the arbiter for up to room further moves among the nodes. It returns what holds the first node that stays.
+func (s *stepper) start(room int, nodes []*cluster.Node) (held string) {
 	if s.pool.RolloutPaused() {
 		return "the pool's rollouts are paused"
 	}
-	nominations := s.nominations()
+	nominations := s.nominations(nodes)
 	if room <= 0 || len(nominations) == 0 {
 		return "Karpenter's remaining claims are starting or leaving"
 	}
@@ -108,11 +113,11 @@ func (s *stepper) start(room int) (held string) {
 }
 
 // nominations puts nodes with work first, since moving an empty one proves nothing, and then the oldest.
-func (s *stepper) nominations() []disruption.Nomination {
+func (s *stepper) nominations(nodes []*cluster.Node) []disruption.Nomination {
 	var working, idle []disruption.Nomination
 	// With no surge the arbiter would drain first.
 	surge := max(1, s.pool.Spec.Rollout.Surge(len(s.old)))
-	for _, n := range slices.SortedStableFunc(slices.Values(s.old), func(a, b *cluster.Node) int { return a.Created().Compare(b.Created()) }) {
+	for _, n := range slices.SortedStableFunc(slices.Values(nodes), func(a, b *cluster.Node) int { return a.Created().Compare(b.Created()) }) {
 		switch m := (disruption.Nomination{Node: n, Reason: v1.ReasonDrifted, Message: "the node is Karpenter's", MaxSurge: surge}); {
 		case n.Leaving():
 		case disruption.Empty(n):
@@ -136,7 +141,8 @@ func (s *stepper) begin(action disruption.Action) {
 	s.Progress.Moves = append(s.Progress.Moves, m)
 }
 
-// commit hands Karpenter the nodes whose replacements are up, and says what the first move waits for.
+// commit has the controller drain the nodes whose replacements are up, and Karpenter remove those
+// that are drained. It says what the first move waits for.
 func (s *stepper) commit() (waiting string) {
 	s.Progress.Moves = slices.DeleteFunc(s.Progress.Moves, func(m Move) bool {
 		text, obstacle := s.commitMove(m)
@@ -153,14 +159,18 @@ func (s *stepper) commit() (waiting string) {
 func (s *stepper) commitMove(m Move) (waiting, obstacle string) {
 	c := s.claims[m.Claim]
 	n := s.seen.Node(c.Node)
-	if n == nil || !foreign(n) || n.Claim.Status.Departure != nil && !n.Claim.Status.Departure.Tentative() {
-		waiting = "waits for Karpenter to drain node " + c.Node
-		if n != nil && foreign(n) {
-			if stuck := disruption.NewInspector(s.seen, s.Now).Stuck(n); stuck != nil {
-				waiting += ": " + stuck.Message
-			}
+	if n == nil || !n.Foreign() {
+		return "waits for Karpenter to remove node " + c.Node, ""
+	}
+	if d := n.Claim.Status.Departure; d != nil && !d.Reason.Voluntary() {
+		waiting = "waits for Karpenter to remove node " + c.Node
+		if stuck := disruption.NewInspector(s.seen, s.Now).Stuck(n); stuck != nil {
+			waiting += ": " + stuck.Message
 		}
 		return waiting, ""
+	}
+	if f := s.foreignDeparture(c); f.Departure != nil {
+		return s.followDrain(c, n, f)
 	}
 	for _, r := range m.Replacements {
 		switch replacement := s.Snapshot.Node(r.Name); {
@@ -178,7 +188,7 @@ func (s *stepper) commitMove(m Move) (waiting, obstacle string) {
 		if blocker := disruption.NewRechecker(s.seen, s.Now).Recheck([]*cluster.Node{n}); blocker != nil {
 			return "", blocker.Message
 		}
-		s.Delete = append(s.Delete, *c)
+		s.requestDrain(n)
 	}
-	return "waits for Karpenter to drain node " + c.Node, ""
+	return "drains node " + c.Node, ""
 }

@@ -1,6 +1,7 @@
 // Package migrate moves a live cluster's work from Karpenter's nodes to Tenon's. Next decides,
-// with the arbiter and the gates of rollouts, and a Migration carries that out. All state is in
-// the cluster, so that any later run can go on or take it back.
+// with the arbiter and the gates of rollouts, and a Migration carries that out. The pods are
+// moved by the controller, as those of its own nodes are. All state is in the cluster,
+// so that any later run can go on or take it back.
 package migrate
 
 import (
@@ -35,7 +36,8 @@ type Progress struct {
 	CalledOff map[string]v1.Abandonment `json:"calledOff,omitempty"`
 }
 
-// Move is one of Karpenter's nodes on its way out. It is draining once its claim is deleted.
+// Move is one of Karpenter's nodes on its way out. Once its replacements are up, the rest is
+// recorded in a cluster.ForeignDeparture on its Node.
 type Move struct {
 	Claim        string        `json:"claim"`
 	StartedAt    metav1.Time   `json:"startedAt"`
@@ -85,34 +87,29 @@ func view(s *cluster.Snapshot, claims []Claim, pools map[string]Progress) *clust
 }
 
 func standIn(c *Claim, n *cluster.Node, progress *Progress) *v1.NodeClaim {
-	claim := &v1.NodeClaim{ObjectMeta: c.ObjectMeta, Spec: v1.NodeClaimSpec{NodePool: c.pool()}, Status: v1.NodeClaimStatus{
-		NodeName:   c.Node,
-		Instance:   &v1.Instance{ID: v1.InstanceID(n.Node.Spec.ProviderID), Zone: n.Zone()},
-		Conditions: []metav1.Condition{{Type: v1.ConditionInitialized, Status: metav1.ConditionTrue, LastTransitionTime: n.Node.CreationTimestamp}},
-	}}
+	f := cluster.ForeignDepartureOf(n.Node)
+	f.Pool = c.pool()
 	if last, ok := progress.CalledOff[c.Name]; ok {
-		claim.Status.Abandoned = &last
+		f.Abandoned = &last
 	}
 	switch i := slices.IndexFunc(progress.Moves, func(m Move) bool { return m.Claim == c.Name }); {
 	case c.DeletionTimestamp != nil || n.Leaving():
-		claim.Status.Departure = &v1.Departure{Reason: v1.ReasonDeleted, Phase: v1.PhaseDraining}
-	case i >= 0:
-		d := &v1.Departure{Reason: v1.ReasonDrifted, Phase: v1.PhaseReplacing, StartedAt: progress.Moves[i].StartedAt, Action: c.Name}
+		f.Departure = &v1.Departure{Reason: v1.ReasonDeleted, Phase: v1.PhaseDraining}
+	case i >= 0 && f.Departure == nil:
+		f.Departure = &v1.Departure{Reason: v1.ReasonDrifted, Phase: v1.PhaseReplacing, StartedAt: progress.Moves[i].StartedAt, Action: c.Name}
 		for _, r := range progress.Moves[i].Replacements {
-			d.Replacements = append(d.Replacements, r.Name)
+			f.Departure.Replacements = append(f.Departure.Replacements, r.Name)
 		}
-		claim.Status.Departure = d
 	}
+	claim := f.StandIn(n.Node)
+	claim.ObjectMeta = c.ObjectMeta
 	return claim
 }
-
-// foreign reports whether a node of a view is Karpenter's.
-func foreign(n *cluster.Node) bool { return n.Claim != nil && n.Claim.Spec.Revision == "" }
 
 // sides sorts a pool's nodes in a view into Karpenter's and Tenon's.
 func sides(s *cluster.Snapshot, pool string) (old, fresh []*cluster.Node) {
 	for _, n := range s.NodesOf(pool) {
-		if foreign(n) {
+		if n.Foreign() {
 			old = append(old, n)
 		} else {
 			fresh = append(fresh, n)

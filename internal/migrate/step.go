@@ -1,7 +1,6 @@
 package migrate
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -37,12 +36,20 @@ type Step struct {
 	Progress Progress
 	// Launch holds the claims of Tenon's to create, by name.
 	Launch map[string]v1.NodeClaimSpec
-	// Delete holds the claims of Karpenter's whose pods have somewhere to go.
+	// Drain holds, by node, the departures to give the controller, since their pods have somewhere to go.
+	Drain map[string]*v1.Departure
+	// Renew names the nodes whose departures are still wanted, and Withdraw those whose departures are not.
+	Renew, Withdraw []string
+	// Delete holds the claims of Karpenter's whose pods are Ready elsewhere.
 	Delete []Claim
+	// TakeBack holds the failed moves to add to the pool's status. Their pods failed after their drains had ended.
+	TakeBack []v1.FailedMove
 	// Status says where the pool stands, for people.
 	Status string
 	// Finished means that Karpenter's pool has no claim left, and the last wave has baked.
 	Finished bool
+	// Failed means that a gate has failed, and that nothing more is being put back.
+	Failed bool
 }
 
 // stepper is the working state of one step.
@@ -62,6 +69,7 @@ func Next(in Input) Step {
 	s := &stepper{Input: in, Step: Step{Progress: in.Pools[in.Pool]}, pool: in.Snapshot.Pool(in.Pool), claims: map[string]*Claim{}}
 	if why := whyUnusable(s.pool); why != "" {
 		s.Status = "waits: " + why
+		s.Failed = s.Progress.Rollout.Failure != nil
 		return s.Step
 	}
 	for i := range in.Claims {
@@ -72,6 +80,7 @@ func Next(in Input) Step {
 	s.follow()
 	s.survey()
 	s.Status = s.advance()
+	s.keepDrains()
 	s.Progress.Rollout = *s.gates.Progress
 	return s.Step
 }
@@ -114,9 +123,12 @@ func (s *stepper) replan() {
 func (s *stepper) advance() string {
 	r := s.gates.Progress
 	failure, doubt := s.gates.Judge()
-	if r.Failure = cmp.Or(r.Failure, failure); r.Failure != nil {
-		s.Progress.Moves = slices.DeleteFunc(s.Progress.Moves, func(m Move) bool { return s.claims[m.Claim].DeletionTimestamp == nil })
-		return "failed: " + r.Failure.Message
+	if r.Failure == nil && failure != nil {
+		r.Failure = failure
+		s.TakeBack = s.gates.Broken()
+	}
+	if r.Failure != nil {
+		return s.fail()
 	}
 	if doubt != "" {
 		return "is held: " + doubt
@@ -134,6 +146,16 @@ func (s *stepper) advance() string {
 	return s.inWave(s.continueWave())
 }
 
+// fail ends the moves that can still be ended, and waits for the controller to put their pods back.
+func (s *stepper) fail() string {
+	s.Progress.Moves = slices.DeleteFunc(s.Progress.Moves, func(m Move) bool { return s.claims[m.Claim].DeletionTimestamp == nil })
+	if waiting := s.recovery(); waiting != "" {
+		return "has failed, and " + waiting
+	}
+	s.Failed = true
+	return "failed: " + s.gates.Progress.Failure.Message
+}
+
 func (s *stepper) inWave(text string) string {
 	r := s.gates.Progress
 	return fmt.Sprintf("%d of %d nodes moved; wave %d of %d %s", r.Done, int(r.Done)+len(s.claims), r.Wave, len(r.Waves), text)
@@ -145,7 +167,7 @@ func (s *stepper) continueWave() string {
 	r := s.gates.Progress
 	if r.BakeStartedAt == nil {
 		// Starting comes first, since a move that is called off leaves the view behind.
-		held := s.start(int(r.Waves[r.Wave-1]-r.Done) - len(s.Progress.Moves))
+		held := s.start(int(r.Waves[r.Wave-1]-r.Done)-len(s.Progress.Moves), s.old)
 		if len(s.Progress.Moves) > 0 {
 			return s.commit()
 		}
@@ -155,9 +177,25 @@ func (s *stepper) continueWave() string {
 		r.Waves[r.Wave-1] = r.Done
 		s.replan()
 	}
+	if nodes := s.gates.NodesForEvidence(); len(nodes) > 0 {
+		return s.extendWave(nodes)
+	}
 	if waiting := s.gates.Bake(); waiting != "" {
 		return waiting
 	}
 	r.BakedWaves = r.Wave
 	return ""
+}
+
+// extendWave adds one of the nodes to a wave whose pods have all landed outside the pool. Waiting would bring no evidence.
+func (s *stepper) extendWave(nodes []*cluster.Node) string {
+	held := s.start(1, nodes)
+	if len(s.Progress.Moves) == 0 {
+		return "is held: no pod has run on a new node yet, and " + held
+	}
+	r := s.gates.Progress
+	r.BakeStartedAt = nil
+	r.Waves[r.Wave-1] = r.Done + 1
+	s.replan()
+	return s.commit()
 }

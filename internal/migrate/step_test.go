@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -15,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/cluster"
 	ct "github.com/tenon-sh/tenon/internal/cluster/clustertest"
 	"github.com/tenon-sh/tenon/internal/rollout"
 )
@@ -64,6 +66,15 @@ func (w *world) step() Step {
 	for name, spec := range step.Launch {
 		w.launched = append(w.launched, w.Claim(name, spec))
 	}
+	for name, d := range step.Drain {
+		depart("web", d, w.now)(w.nodeNamed(name))
+	}
+	for _, name := range step.Renew {
+		renew(w.now)(w.nodeNamed(name))
+	}
+	for _, name := range step.Withdraw {
+		withdraw(w.nodeNamed(name))
+	}
 	for _, deleted := range step.Delete {
 		w.claims[slices.IndexFunc(w.claims, func(c Claim) bool { return c.Name == deleted.Name })].DeletionTimestamp = &metav1.Time{Time: w.now}
 	}
@@ -79,37 +90,62 @@ func (w *world) boot() {
 	}
 }
 
-// drain moves the pods of deleted claims to their replacements.
-func (w *world) drain() {
-	w.claims = slices.DeleteFunc(w.claims, func(c Claim) bool {
-		if c.DeletionTimestamp == nil {
-			return false
-		}
-		w.drop(w.nodeNamed(c.Node))
-		for _, claim := range w.launched {
-			if slices.Contains(claim.Spec.Replaces, c.Name) {
-				ct.Bind(w.pods[c.Name], claim.Name)
+func (w *world) editDeparture(name string, edit func(*cluster.ForeignDeparture)) {
+	f := cluster.ForeignDepartureOf(w.nodeNamed(name))
+	edit(&f)
+	f.Store(w.nodeNamed(name))
+}
+
+// evict plays the controller, which moves the pods of departing nodes to their replacements.
+func (w *world) evict() {
+	for _, c := range w.claims {
+		w.editDeparture(c.Node, func(f *cluster.ForeignDeparture) {
+			if f.Departure == nil {
+				return
 			}
+			f.Departure.Phase = v1.PhaseTerminating
+			target := "own" + strings.TrimPrefix(c.Name, "k")
+			if len(f.Departure.Replacements) > 0 {
+				target = f.Departure.Replacements[0]
+			}
+			ct.Bind(w.pods[c.Name], target)
+		})
+	}
+}
+
+// terminate plays Karpenter, which removes the nodes of deleted claims.
+func (w *world) terminate() {
+	w.claims = slices.DeleteFunc(w.claims, func(c Claim) bool {
+		if c.DeletionTimestamp != nil {
+			w.drop(w.nodeNamed(c.Node))
 		}
-		return true
+		return c.DeletionTimestamp != nil
 	})
 }
 
-func (w *world) nodeNamed(name string) runtime.Object {
+func (w *world) crash(pod string) {
+	status := &w.pods[pod].Status
+	status.Conditions[1].Status = corev1.ConditionFalse
+	status.ContainerStatuses = []corev1.ContainerStatus{{State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff"}}}}
+}
+
+func (w *world) nodeNamed(name string) *corev1.Node {
 	return w.Objects[slices.IndexFunc(w.Objects, func(o runtime.Object) bool {
 		node, ok := o.(*corev1.Node)
 		return ok && node.Name == name
-	})]
+	})].(*corev1.Node)
 }
 
 // wave takes the moves that start now to their end, and returns the claims that went.
 func (w *world) wave() (gone []string) {
 	require.Empty(w.t, w.step().Delete)
 	w.boot()
+	require.Empty(w.t, w.step().Delete)
+	w.evict()
 	for _, c := range w.step().Delete {
 		gone = append(gone, c.Name)
 	}
-	w.drain()
+	w.terminate()
 	return gone
 }
 
@@ -182,17 +218,17 @@ func TestWavesGrowAndBake(t *testing.T) {
 func TestOnceTheReplacementIsUp(t *testing.T) {
 	for name, tc := range map[string]struct {
 		edit    func(*world)
-		deleted int
+		drained int
 		status  string
 	}{
-		"Karpenter's claim is deleted": {func(*world) {}, 1, "waits for Karpenter to drain node k0"},
+		"the controller is asked to drain": {func(*world) {}, 1, "drains node k0"},
 		"a pod has become protected": {func(w *world) {
 			w.pods["k0"].Annotations = map[string]string{v1.AnnotationDoNotDisrupt: "true"}
 		}, 0, "leaves node k0 for now"},
 		"the pool has been paused":    {func(w *world) { w.pool.Spec.Disruption.Paused = true }, 0, "leaves node k0 for now"},
 		"rollouts have been paused":   {func(w *world) { w.pool.Spec.Rollout.Paused = true }, 0, "leaves node k0 for now"},
 		"other pods have taken it":    {func(w *world) { w.Add(ct.Bind(ct.Pod("other", "1"), "t1")) }, 0, "no longer fits"},
-		"the replacement is cordoned": {func(w *world) { w.nodeNamed("t1").(*corev1.Node).Spec.Unschedulable = true }, 0, "takes no pods"},
+		"the replacement is cordoned": {func(w *world) { w.nodeNamed("t1").Spec.Unschedulable = true }, 0, "takes no pods"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, 2)
@@ -203,8 +239,9 @@ func TestOnceTheReplacementIsUp(t *testing.T) {
 			w.boot()
 			tc.edit(w)
 			step := w.step()
-			assert.Len(t, step.Delete, tc.deleted)
-			assert.Len(t, step.Progress.Moves, tc.deleted)
+			assert.Empty(t, step.Delete)
+			assert.Len(t, step.Drain, tc.drained)
+			assert.Len(t, step.Progress.Moves, tc.drained)
 			assert.Contains(t, step.Status, tc.status)
 		})
 	}
@@ -214,13 +251,11 @@ func TestGatesStopTheMove(t *testing.T) {
 	for reason, spoil := range map[string]func(*world){
 		v1.FailureWorkloadsUnhealthy: func(w *world) {
 			w.wave()
-			status := &w.pods["k0"].Status
-			status.Conditions[1].Status = corev1.ConditionFalse
-			status.ContainerStatuses = []corev1.ContainerStatus{{State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff"}}}}
+			w.crash("k0")
 		},
 		v1.FailureNodesUnhealthy: func(w *world) {
 			w.wave()
-			w.nodeNamed("t1").(*corev1.Node).Status.Conditions[0].Status = corev1.ConditionFalse
+			w.nodeNamed("t1").Status.Conditions[0].Status = corev1.ConditionFalse
 		},
 		v1.FailureNodesDidNotJoin: func(w *world) {
 			w.step()

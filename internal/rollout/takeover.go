@@ -1,6 +1,8 @@
 package rollout
 
 import (
+	"slices"
+
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/cluster"
 )
@@ -40,6 +42,12 @@ func (t Takeover) Judge() (failure *v1.RolloutFailure, doubt string) {
 	return v.failure, v.doubt
 }
 
+// Broken returns the failed moves that put back the pods which have failed on new nodes. It is asked once a gate has failed.
+func (t Takeover) Broken() []v1.FailedMove {
+	broken := t.run.nodeVerdict().broken
+	return broken[:min(len(broken), maxTrials)]
+}
+
 // BeginWave moves on to the next wave.
 func (t Takeover) BeginWave() { t.run.countWave() }
 
@@ -62,5 +70,17 @@ func (t Takeover) Bake() string {
 	if stale := r.whyReadingsStale(); stale != "" {
 		return "is held: " + stale
 	}
+	if t.run.whyNoEvidence() != "" {
+		return "is held: no pod has run on a new node yet"
+	}
 	return ""
+}
+
+// NodesForEvidence returns, for a wave that has had its bake time without a pod on a new node, the old nodes whose pods could supply one.
+func (t Takeover) NodesForEvidence() []*cluster.Node {
+	r := t.run
+	if r.status.BakeStartedAt == nil || r.before(r.bakeEnd()) || r.whyNoEvidence() == "" {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(r.old), func(n *cluster.Node) bool { return !hasReadyWork(n) })
 }

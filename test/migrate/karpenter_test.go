@@ -2,6 +2,7 @@ package migrate_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -22,6 +23,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/cluster"
 	"github.com/tenon-sh/tenon/internal/sandbox/awssim"
 	"github.com/tenon-sh/tenon/test/harness"
 )
@@ -150,8 +152,10 @@ func (k *karpenter) claims(ctx context.Context) []unstructured.Unstructured {
 func (k *karpenter) reconcile(ctx context.Context) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
+	k.shortenSettling(ctx)
 	for _, claim := range k.claims(ctx) {
 		if claim.GetDeletionTimestamp() == nil {
+			k.removeStrayTaint(ctx, claim.GetName())
 			continue
 		}
 		var own v1.NodeClaimList
@@ -165,6 +169,23 @@ func (k *karpenter) reconcile(ctx context.Context) {
 	}
 }
 
+// shortenSettling edits the pool that a migration has created, as its user may. By default each node would be kept for 10 seconds.
+func (k *karpenter) shortenSettling(ctx context.Context) {
+	pool := k.Pool()
+	if k.Client.Get(ctx, client.ObjectKeyFromObject(pool), pool) == nil && pool.Spec.Rollout.BakeTime == "" {
+		_ = k.Client.Patch(ctx, pool, client.RawPatch("application/merge-patch+json", []byte(`{"spec":{"rollout":{"bakeTime":"0s"}}}`))) // The next round tries again.
+	}
+}
+
+// removeStrayTaint takes Karpenter's taint off a node that Karpenter is not disrupting.
+func (k *karpenter) removeStrayTaint(ctx context.Context, name string) {
+	node := &corev1.Node{}
+	if k.Client.Get(ctx, client.ObjectKey{Name: name}, node) == nil && cluster.HasTaint(node, v1.TaintKarpenterDisrupted) {
+		node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == v1.TaintKarpenterDisrupted })
+		_ = k.Client.Update(ctx, node) // The next round tries again.
+	}
+}
+
 func (k *karpenter) drain(ctx context.Context, claim *unstructured.Unstructured) error {
 	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: claim.GetName()}}
 	if err := k.Client.Patch(ctx, node, client.RawPatch("application/merge-patch+json", []byte(`{"spec":{"unschedulable":true}}`))); client.IgnoreNotFound(err) != nil {
@@ -174,8 +195,13 @@ func (k *karpenter) drain(ctx context.Context, claim *unstructured.Unstructured)
 	if err := k.Client.List(ctx, &pods, client.MatchingFields{"spec.nodeName": node.Name}); err != nil {
 		return err
 	}
+	pods.Items = slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool { return cluster.WorkloadOf(&pod).Kind == "DaemonSet" })
 	if len(pods.Items) > 0 {
-		return k.Client.SubResource("eviction").Create(ctx, &pods.Items[0], &policyv1.Eviction{})
+		var errs []error
+		for i := range pods.Items {
+			errs = append(errs, k.Client.SubResource("eviction").Create(ctx, &pods.Items[i], &policyv1.Eviction{}))
+		}
+		return errors.Join(errs...)
 	}
 	if err := k.Client.Delete(ctx, node); client.IgnoreNotFound(err) != nil {
 		return err

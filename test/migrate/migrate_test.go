@@ -216,7 +216,7 @@ func TestAFailedGateStopsTheMove(t *testing.T) {
 	result := k.Tenon("migrate", k.Name, "--yes", "--bake-time", "1h")
 	assert.Equal(t, 1, result.Code)
 	assert.Contains(t, result.Stderr, "failed the gate "+v1.FailureWorkloadsUnhealthy)
-	assert.Len(t, k.claims(t.Context()), 2)
+	assert.Len(t, k.claims(t.Context()), 3)
 	assert.Positive(t, readings.Load())
 
 	result = k.Tenon("migrate", k.Name, "--abort")

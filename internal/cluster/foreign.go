@@ -1,0 +1,94 @@
+package cluster
+
+import (
+	"encoding/json"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+)
+
+// ForeignDeparture is the value of v1.AnnotationDeparture. With it, `tenon migrate` has the
+// controller drain a node of Karpenter's, which has no claim of Tenon's to hold the departure.
+// The controller takes it as far as the phase Terminating, and never touches the instance.
+type ForeignDeparture struct {
+	// Pool is the pool of Tenon's whose settings apply.
+	Pool string `json:"pool"`
+	// WantedUntil is renewed while the command runs, and is zero once it has withdrawn the departure.
+	// After that time the controller reopens the node, so a command that is killed leaves no taint for good.
+	WantedUntil time.Time `json:"wantedUntil,omitzero"`
+	// Departure and Abandoned mean what they do in a claim's status.
+	Departure *v1.Departure   `json:"departure,omitempty"`
+	Abandoned *v1.Abandonment `json:"abandoned,omitempty"`
+}
+
+// ForeignDepartureOf returns what the Node's annotation says, or the zero value if it has none that can be read.
+func ForeignDepartureOf(node *corev1.Node) ForeignDeparture {
+	text, annotated := node.Annotations[v1.AnnotationDeparture]
+	if !annotated {
+		return ForeignDeparture{}
+	}
+	var f ForeignDeparture
+	if json.Unmarshal([]byte(text), &f) != nil {
+		return ForeignDeparture{}
+	}
+	return f
+}
+
+// Wanted reports whether the node is still to go at that time.
+func (f ForeignDeparture) Wanted(at time.Time) bool { return at.Before(f.WantedUntil) }
+
+// Store writes the Node's annotation, or removes it if the departure was withdrawn and is over.
+func (f ForeignDeparture) Store(node *corev1.Node) {
+	if f.Departure == nil && f.WantedUntil.IsZero() {
+		delete(node.Annotations, v1.AnnotationDeparture)
+		return
+	}
+	text, _ := json.Marshal(f) // Strings, numbers and times always encode.
+	metav1.SetMetaDataAnnotation(&node.ObjectMeta, v1.AnnotationDeparture, string(text))
+}
+
+// standInKind is the kind of a stand-in, so that events about it are put on its Node.
+const standInKind = "Node"
+
+// StandIn returns a claim for a Node that Tenon does not own, so that decisions can treat it as a node of the pool.
+// The claim exists only in memory.
+func (f ForeignDeparture) StandIn(node *corev1.Node) *v1.NodeClaim {
+	return &v1.NodeClaim{
+		TypeMeta:   metav1.TypeMeta{APIVersion: corev1.SchemeGroupVersion.String(), Kind: standInKind},
+		ObjectMeta: metav1.ObjectMeta{Name: node.Name, UID: node.UID, CreationTimestamp: node.CreationTimestamp},
+		Spec:       v1.NodeClaimSpec{NodePool: f.Pool},
+		Status: v1.NodeClaimStatus{
+			NodeName:   node.Name,
+			Instance:   &v1.Instance{ID: v1.InstanceID(node.Spec.ProviderID), Zone: node.Labels[corev1.LabelTopologyZone]},
+			Conditions: []metav1.Condition{{Type: v1.ConditionInitialized, Status: metav1.ConditionTrue, LastTransitionTime: node.CreationTimestamp}},
+			Departure:  f.Departure,
+			Abandoned:  f.Abandoned,
+		},
+	}
+}
+
+// IsStandIn reports whether the claim is a result of StandIn.
+func IsStandIn(claim *v1.NodeClaim) bool { return claim != nil && claim.Kind == standInKind }
+
+// Foreign reports whether the node's claim is only a stand-in.
+func (n *Node) Foreign() bool { return IsStandIn(n.Claim) }
+
+// WithForeignDepartures returns the snapshot with a stand-in claim for each node that has a ForeignDeparture under way.
+// It is for what moves pods. Nothing that launches or ends instances may be given it.
+func (s *Snapshot) WithForeignDepartures() *Snapshot {
+	view := *s
+	view.Nodes = slices.Clone(s.Nodes)
+	for i, n := range s.Nodes {
+		if n.Claim != nil {
+			continue
+		}
+		if f := ForeignDepartureOf(n.Node); f.Departure != nil {
+			view.Nodes[i] = NewNode(n.Node, f.StandIn(n.Node), n.Pods, nil, nil)
+		}
+	}
+	return &view
+}
