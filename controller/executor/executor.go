@@ -114,7 +114,7 @@ func (e *executor) pass(ctx context.Context) (time.Duration, error) {
 			p.do(func() error { return p.forgetAbandonment(ctx, n) })
 		case d == nil && p.pool(n) != nil && n.Claim.Reached(v1.ConditionPoolLost):
 			p.do(func() error { return p.forgetLostPool(ctx, n) })
-		case n.Foreign() && d.Phase == v1.PhaseTerminating:
+		case n.Foreign() && d != nil && d.Phase == v1.PhaseTerminating:
 			p.keepDrained(ctx, n)
 		case d == nil || d.Phase == v1.PhaseTerminating:
 		case d.Tentative():

@@ -29,7 +29,7 @@ func drainTaints(node *corev1.Node) []string {
 // whileDeparting keeps a pass with an old snapshot from tainting a node whose departure has gone, since nothing would reopen it.
 func whileDeparting(edit func(*corev1.Node)) func(*corev1.Node) {
 	return func(node *corev1.Node) {
-		if cluster.ForeignDepartureOf(node).Departure != nil {
+		if cluster.ForeignDepartureOf(node).Active() {
 			edit(node)
 		}
 	}

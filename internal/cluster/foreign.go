@@ -41,9 +41,14 @@ func ForeignDepartureOf(node *corev1.Node) ForeignDeparture {
 // Wanted reports whether the node is still to go at that time.
 func (f ForeignDeparture) Wanted(at time.Time) bool { return at.Before(f.WantedUntil) }
 
+// Active reports whether the node is leaving, or has been reopened and may yet have to take pods back.
+func (f ForeignDeparture) Active() bool {
+	return f.Departure != nil || f.Abandoned != nil && len(f.Abandoned.Moves) > 0
+}
+
 // Store writes the Node's annotation, or removes it if the departure was withdrawn and is over.
 func (f ForeignDeparture) Store(node *corev1.Node) {
-	if f.Departure == nil && f.WantedUntil.IsZero() {
+	if !f.Active() && f.WantedUntil.IsZero() {
 		delete(node.Annotations, v1.AnnotationDeparture)
 		return
 	}
@@ -77,7 +82,7 @@ func IsStandIn(claim *v1.NodeClaim) bool { return claim != nil && claim.Kind == 
 // Foreign reports whether the node's claim is only a stand-in.
 func (n *Node) Foreign() bool { return IsStandIn(n.Claim) }
 
-// WithForeignDepartures returns the snapshot with a stand-in claim for each node that has a ForeignDeparture under way.
+// WithForeignDepartures returns the snapshot with a stand-in claim for each node that has an active ForeignDeparture.
 // It is for what moves pods. Nothing that launches or ends instances may be given it.
 func (s *Snapshot) WithForeignDepartures() *Snapshot {
 	view := *s
@@ -86,7 +91,7 @@ func (s *Snapshot) WithForeignDepartures() *Snapshot {
 		if n.Claim != nil {
 			continue
 		}
-		if f := ForeignDepartureOf(n.Node); f.Departure != nil {
+		if f := ForeignDepartureOf(n.Node); f.Active() {
 			view.Nodes[i] = NewNode(n.Node, f.StandIn(n.Node), n.Pods, nil, nil)
 		}
 	}

@@ -85,8 +85,12 @@ func (s *stepper) recovery() string {
 		return ""
 	}
 	for _, n := range s.old {
-		if d := n.Claim.Status.Departure; d != nil && d.Reason.Voluntary() && cluster.ForeignDepartureOf(n.Node).Departure != nil {
+		switch f := cluster.ForeignDepartureOf(n.Node); {
+		case n.Claim.DeletionTimestamp != nil:
+		case f.Departure != nil:
 			return "node " + n.Name() + " is being reopened"
+		case f.Active():
+			return "pods that left node " + n.Name() + " are not Ready yet"
 		}
 	}
 	if len(s.TakeBack) > 0 {

@@ -99,7 +99,15 @@ func TestWhileTheControllerDrains(t *testing.T) {
 func TestAFailureIsReportedOnceItsNodesAreOpen(t *testing.T) {
 	for name, passes := range map[string]func(*world){
 		"the controller reopens the node": func(w *world) { w.reopen("k0", "the migration has stopped") },
-		"the controller never answers":    func(w *world) { w.now = w.now.Add(10 * time.Minute) },
+		"the pods that had left recover": func(w *world) {
+			w.editDeparture("k0", func(f *cluster.ForeignDeparture) {
+				f.Departure = nil
+				f.Abandoned = &v1.Abandonment{Moves: []v1.Move{{Ready: 2}}}
+			})
+			require.False(w.t, w.step().Failed)
+			w.editDeparture("k0", func(f *cluster.ForeignDeparture) { f.Abandoned.Moves = nil })
+		},
+		"the controller never answers": func(w *world) { w.now = w.now.Add(10 * time.Minute) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := draining(t)

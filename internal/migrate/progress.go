@@ -90,6 +90,9 @@ func standIn(c *Claim, n *cluster.Node, progress *Progress) *v1.NodeClaim {
 	f := cluster.ForeignDepartureOf(n.Node)
 	f.Pool = c.pool()
 	if last, ok := progress.CalledOff[c.Name]; ok {
+		if f.Abandoned != nil {
+			last.Moves = f.Abandoned.Moves
+		}
 		f.Abandoned = &last
 	}
 	switch i := slices.IndexFunc(progress.Moves, func(m Move) bool { return m.Claim == c.Name }); {
