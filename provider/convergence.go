@@ -58,7 +58,7 @@ func explainWait(pool string, err error) string {
 }
 
 func stalledAdvice(pool string) string {
-	return fmt.Sprintf("Correct the declaration. Applying it unchanged does not retry a failed rollout; `tenon rollout retry %s` or a new rollout.retry_token does.", pool)
+	return fmt.Sprintf("If a change has failed, correct the declaration. Applying it unchanged does not retry a failed rollout; `tenon rollout retry %s` or a new rollout.retry_token does.", pool)
 }
 
 func explainRollout(view bridge.PoolView) string {

@@ -25,6 +25,10 @@ const AnnotationSuperseded = "tenon.sh/superseded"
 // AnnotationDeparture holds, on a Node of Karpenter's, the departure that `tenon migrate` has asked the controller for.
 const AnnotationDeparture = "tenon.sh/departure"
 
+// LabelDeparting is on a Node for as long as AnnotationDeparture is, which counts for nothing without it.
+// A kubelet may annotate its own Node, but Kubernetes keeps it from setting labels of this domain.
+const LabelDeparting = "tenon.node-restriction.kubernetes.io/departing"
+
 // AnnotationAdopts names the running instance that a claim was created for. Nothing is launched for such a claim.
 const AnnotationAdopts = "tenon.sh/adopts"
 

@@ -13,6 +13,7 @@ import (
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/cluster"
 	"github.com/tenon-sh/tenon/internal/drain"
+	"github.com/tenon-sh/tenon/internal/move"
 )
 
 // Causes of abandonment, besides the reasons of the arbiter's blockers.
@@ -70,7 +71,7 @@ func (p *pass) abandon(ctx context.Context, why setback, nodes ...*cluster.Node)
 			c.Status.Abandoned = &v1.Abandonment{
 				Reason: d.Reason, Cause: why.cause, Message: why.message, Count: earlier + 1,
 				RetryAt: metav1.NewTime(p.now.Add(why.retryDelay(d.Phase, earlier))),
-				Moves:   p.moves.Abandoned(n, c.Status.Departure.Moves),
+				Moves:   move.Abandoned(c, p.now),
 			}
 			c.Status.Departure = nil
 			return true

@@ -20,7 +20,7 @@ import (
 // drainTaints returns the keys of the taints that a draining node gets. On its own nodes,
 // Karpenter's taint is Karpenter's to manage: it removes one that it has not set.
 func drainTaints(node *corev1.Node) []string {
-	if _, foreign := node.Annotations[v1.AnnotationDeparture]; foreign {
+	if _, foreign := node.Labels[v1.LabelDeparting]; foreign {
 		return []string{v1.TaintDisrupted}
 	}
 	return []string{v1.TaintDisrupted, v1.TaintKarpenterDisrupted}

@@ -52,7 +52,7 @@ func Setup(mgr ctrl.Manager, t *term.Term) error {
 		checks:   &checks{jobs: background, caller: caller, clock: t.Clock, readings: map[checkKey]rollout.Reading{}},
 		webhooks: &webhooks{Term: t, jobs: background, caller: caller, deliveries: map[deliveryKey]delivery{}},
 		outside:  &outside{Term: t, jobs: background},
-		stalls:   stallClock{since: map[string]map[string]time.Time{}},
+		stalls:   stallClock{pools: map[string]look{}},
 	}
 	return errors.Join(mgr.Add(background), t.Loop(mgr, "nodepool", minGap, c.pass))
 }
@@ -98,7 +98,7 @@ func (c *controller) stepPools(ctx context.Context) (*cluster.Snapshot, []outcom
 	now := c.Clock.Now()
 	moves := move.NewSurvey(s.WithForeignDepartures(), now)
 	failedMoves := moves.Review()
-	maps.DeleteFunc(c.stalls.since, func(pool string, _ map[string]time.Time) bool { return s.Pool(pool) == nil })
+	maps.DeleteFunc(c.stalls.pools, func(pool string, _ look) bool { return s.Pool(pool) == nil })
 	for _, pool := range s.Pools {
 		o, err := c.step(ctx, s, pool, moves, failedMoves[pool.Name])
 		if at := moves.NextCheck(); !at.IsZero() {

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/controller/term"
 	"github.com/tenon-sh/tenon/internal/cluster"
@@ -30,6 +32,8 @@ type holdUp struct {
 	patience time.Duration
 	// retrying is true during a try whose end is bounded. The clock runs on, and nobody is called meanwhile.
 	retrying bool
+	// suspended is true while the user's own rules hide what else may hold. The clock stands still, and keeps its time.
+	suspended bool
 }
 
 // holdUps returns what is waiting in the pool for something other than the time, a person or the user's own rules.
@@ -74,7 +78,9 @@ func nodeHoldUp(n *cluster.Node, timing health.Timing, anyLeaving bool) (_ holdU
 		h.retrying = true
 	case blocker == nil:
 		h.message = fmt.Sprintf("Node %s cannot leave: %s", n.Name(), d.Waiting)
-	case disruption.Scheduled(blocker.Reason), anyLeaving && disruption.WaitsItsTurn(blocker.Reason):
+	case disruption.Scheduled(blocker.Reason):
+		h.suspended = true
+	case anyLeaving && disruption.WaitsItsTurn(blocker.Reason):
 		return holdUp{}, false
 	default:
 		h.message = withRemedy(fmt.Sprintf("Node %s cannot leave: %s", n.Name(), blocker.Message), blocker.Reason)
@@ -117,32 +123,42 @@ func withRemedy(message, blocker string) string {
 // stallClock times the hold-ups of the pools. It lives in memory, since a pool is not stuck for the time that no
 // controller ran. Losing it delays a verdict, and takes none back.
 type stallClock struct {
-	// since holds, by pool and key, when each hold-up was first seen. A key that is missing from one look is forgotten.
-	since map[string]map[string]time.Time
+	pools map[string]look
+}
+
+// look is what the clock saw of one pool.
+type look struct {
+	at time.Time
+	// lasted holds, by key, for how long each hold-up had lasted. A key that is missing from one look is forgotten.
+	lasted    map[string]time.Duration
+	suspended sets.Set[string]
 }
 
 // stalled returns the hold-up that has lasted too long, or else when the first will have.
 // Those of a pool that was Stalled over one when this clock first saw it have lasted too long already.
 func (c *stallClock) stalled(pool string, all []holdUp, wasStalled bool, now time.Time) (_ *cause, due time.Duration) {
-	earlier, watched := c.since[pool]
-	seen := make(map[string]time.Time, len(all))
+	last, watched := c.pools[pool]
+	this := look{at: now, lasted: make(map[string]time.Duration, len(all)), suspended: sets.New[string]()}
 	var found *cause
 	for _, h := range all {
-		since, known := earlier[h.key]
-		if !known {
-			since = now
+		lasted, known := last.lasted[h.key]
+		switch {
+		case !watched && wasStalled:
+			lasted = h.patience
+		case known && !last.suspended.Has(h.key):
+			lasted += now.Sub(last.at)
 		}
-		if !watched && wasStalled {
-			since = now.Add(-h.patience)
-		}
-		seen[h.key] = since
-		if left := since.Add(h.patience).Sub(now); left > 0 {
-			due = term.Sooner(due, left)
-		} else if !h.retrying {
+		this.lasted[h.key] = lasted
+		switch {
+		case h.suspended:
+			this.suspended.Insert(h.key)
+		case lasted < h.patience:
+			due = term.Sooner(due, h.patience-lasted)
+		case !h.retrying:
 			found = cmp.Or(found, &cause{v1.ReasonNoProgress, h.message})
 		}
 	}
-	c.since[pool] = seen
+	c.pools[pool] = this
 	return found, due
 }
 

@@ -28,7 +28,7 @@ type ForeignDeparture struct {
 // ForeignDepartureOf returns what the Node's annotation says, or the zero value if it has none that can be read.
 func ForeignDepartureOf(node *corev1.Node) ForeignDeparture {
 	text, annotated := node.Annotations[v1.AnnotationDeparture]
-	if !annotated {
+	if !annotated || node.Labels[v1.LabelDeparting] == "" {
 		return ForeignDeparture{}
 	}
 	var f ForeignDeparture
@@ -50,10 +50,12 @@ func (f ForeignDeparture) Active() bool {
 func (f ForeignDeparture) Store(node *corev1.Node) {
 	if !f.Active() && f.WantedUntil.IsZero() {
 		delete(node.Annotations, v1.AnnotationDeparture)
+		delete(node.Labels, v1.LabelDeparting)
 		return
 	}
 	text, _ := json.Marshal(f) // Strings, numbers and times always encode.
 	metav1.SetMetaDataAnnotation(&node.ObjectMeta, v1.AnnotationDeparture, string(text))
+	metav1.SetMetaDataLabel(&node.ObjectMeta, v1.LabelDeparting, "true")
 }
 
 // standInKind is the kind of a stand-in, so that events about it are put on its Node.

@@ -178,12 +178,15 @@ func (s *Survey) Expected(n *cluster.Node) []v1.Move {
 	})
 }
 
-// Abandoned returns the moves to keep when the node's departure, which has these, is called off. The pods that are still there stay.
-func (s *Survey) Abandoned(n *cluster.Node, moves []v1.Move) []v1.Move {
-	kept := s.Expected(n)
-	for _, m := range moves {
+// Abandoned returns the moves to keep when the claim's departure is called off. The pods that are still there stay.
+func Abandoned(claim *v1.NodeClaim, now time.Time) []v1.Move {
+	var kept []v1.Move
+	if earlier := claim.Status.Abandoned; earlier != nil {
+		kept = slices.Clone(earlier.Moves)
+	}
+	for _, m := range claim.Status.Departure.Moves {
 		if !slices.ContainsFunc(kept, func(earlier v1.Move) bool { return earlier.Workload == m.Workload }) {
-			m.Pods, m.LastPodAt = nil, metav1.NewTime(s.now.Truncate(time.Second))
+			m.Pods, m.LastPodAt = nil, metav1.NewTime(now.Truncate(time.Second))
 			kept = append(kept, m)
 		}
 	}

@@ -89,11 +89,12 @@ func (s *Survey) toClear(w *workload, m *v1.FailedMove, timing health.Timing) []
 	there, elsewhere := sides(w, m)
 	othersWellSince := wellSince(elsewhere)
 	failsEverywhere := len(elsewhere) > 0 && othersWellSince.IsZero()
+	cured := slices.ContainsFunc(elsewhere, func(p placed) bool { return p.Ready() && !p.CreationTimestamp.Before(&m.At) })
 	return slices.DeleteFunc(there, func(p placed) bool {
 		if m.State == v1.MoveTakingBack && slices.Contains(m.Pods, p.UID) {
 			return p.Ready()
 		}
-		due := m.State == v1.MoveTakenBack && !failsEverywhere || m.State == v1.MoveTakingBack && !p.CreationTimestamp.Before(&m.At)
+		due := m.State == v1.MoveTakenBack && !failsEverywhere || m.State == v1.MoveTakingBack && (cured || !p.CreationTimestamp.Before(&m.At))
 		return !due || s.healthOf(p, timing, othersWellSince).State != health.Failed
 	})
 }

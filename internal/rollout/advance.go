@@ -72,11 +72,11 @@ func (r *run) enter(st step) {
 	s.Phase, s.NextStep = st.phase, st.message
 	r.before(st.until)
 	r.step.Stuck = st.stuck
-	switch {
-	case st.phase == before:
-	case st.phase == v1.PhaseAwaitingApproval:
+	switch st.phase {
+	case before:
+	case v1.PhaseAwaitingApproval:
 		r.notify(v1.RolloutHeld, st.message)
-	case st.phase == v1.PhaseRolledBack:
+	case v1.PhaseRolledBack:
 		r.notify(v1.RolloutRolledBack, "Rolled back to revision "+r.stable.Name)
 	}
 }

@@ -81,12 +81,28 @@ func (r *run) newImages() []v1.AMI {
 	})
 }
 
+// delistIfReverted takes the target's own images off the list of baked ones if the declaration has gone back to the
+// stable ones before the rollout ended. Not every workload has been tried on them, and someone had cause to revert.
+func (r *run) delistIfReverted(next *v1.NodePoolRevision) {
+	if r.target == nil || r.stable == nil || len(r.replacing(r.stable, next)) > 0 {
+		return
+	}
+	for _, image := range r.newImages() {
+		r.delist(image)
+	}
+}
+
+func (r *run) delist(image v1.AMI) {
+	status := &r.step.Status
+	status.BakedImages = slices.DeleteFunc(status.BakedImages, func(b v1.BakedImage) bool { return b.ID == image.ID })
+}
+
 // distrustImages takes the failed target's own images off the list of baked ones, so that nobody promotes
 // them. If this pool's own gates have failed them, it lists them as failed, so that other pools hold.
 func (r *run) distrustImages() {
 	status, failure := &r.step.Status, r.status.Failure
 	for _, image := range r.newImages() {
-		status.BakedImages = slices.DeleteFunc(status.BakedImages, func(b v1.BakedImage) bool { return b.ID == image.ID })
+		r.delist(image)
 		status.FailedImages = slices.DeleteFunc(status.FailedImages, func(f v1.FailedImage) bool { return f.ID == image.ID })
 		if !undone(failure) && failure.NodePool == "" {
 			status.FailedImages = latest(append(status.FailedImages, v1.FailedImage{ID: image.ID, Message: failure.Message, FailedAt: failure.At}), maxBakedImages)

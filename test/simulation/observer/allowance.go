@@ -10,6 +10,7 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/test/simulation/sim"
 	"github.com/tenon-sh/tenon/test/simulation/sim/apiserver"
 	"github.com/tenon-sh/tenon/test/simulation/sim/standin"
@@ -144,9 +145,18 @@ func (o *Observer) instanceEnds(m *standin.Machine) {
 	owed := o.owedBy[m.NodeName]
 	for _, app := range slices.Sorted(maps.Keys(owed)) {
 		w, _ := o.workload(app)
-		if ready := o.c.Ready(app) - lost[app]; o.readied[app] < owed[app] && ready < w.replicas {
+		if ready := o.c.Ready(app) - lost[app]; o.readied[app] < owed[app] && ready < w.replicas && !o.makesRoom(m.NodeName, app) {
 			o.report(OldNodeLost, "node %s (%s) ended while %s had %d of %d pods Ready", m.NodeName, reason, app, ready, w.replicas)
 		}
 	}
 	delete(o.owedBy, m.NodeName)
+}
+
+// makesRoom reports whether a node of a failed change ends while a successor has no node. It could
+// not take that pod back, and in a pool at its limit no other is launched before it has gone.
+func (o *Observer) makesRoom(node, app string) bool {
+	rolledBack := slices.ContainsFunc(o.c.Claims(""), func(claim *v1.NodeClaim) bool {
+		return claim.Status.NodeName == node && claim.Status.Departure != nil && claim.Status.Departure.Rollback
+	})
+	return rolledBack && slices.ContainsFunc(o.c.Pods(app), func(pod *corev1.Pod) bool { return pod.Spec.NodeName == "" })
 }

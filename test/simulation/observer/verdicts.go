@@ -22,7 +22,12 @@ const (
 // show notes evidence against the bad image, unless the pool has no rollout that could judge it.
 func (o *Observer) show(poolName string, weight int) {
 	pool := o.c.Pool(poolName)
-	if pool != nil && o.imageOf(pool) == o.Bad && pool.Status.Rollout.Phase != v1.PhaseComplete {
+	if pool == nil || o.imageOf(pool) != o.Bad {
+		return
+	}
+	// A pool on whose first image no pod has ever run well has nothing to compare with or go back to, and changes without a rollout.
+	neverWell := pool.Status.Rollout.StartedAt == nil && len(pool.Status.BakedImages) == 0
+	if pool.Status.Rollout.Phase != v1.PhaseComplete && !neverWell {
 		o.shown[poolName] += weight
 	}
 }
