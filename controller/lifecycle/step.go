@@ -23,6 +23,25 @@ const (
 	lateGrace = 2 * time.Minute
 )
 
+// state is where a claim stands between its launch and its initialization. It is not stored, but
+// seen in the claim and its Node. docs/architecture.md has the diagram.
+type state int
+
+const (
+	// booting has an instance, and no Node yet.
+	booting state = iota
+	// registering has a Node that is yet to get its labels, taints and finalizer.
+	registering
+	// opening has a Node whose taint still keeps pods off.
+	opening
+	// initializing has a Node that is not Ready, has a startup taint, or lacks a resource.
+	initializing
+	// awaitingControlPlane has a Ready Node that is still tainted as not Ready.
+	awaitingControlPlane
+	// usable has only to be marked as initialized.
+	usable
+)
+
 type action int
 
 const (
@@ -50,43 +69,80 @@ func starting(n *cluster.Node) bool {
 		!n.Leaving() && !n.Claim.Reached(v1.ConditionInitialized)
 }
 
-func next(n *cluster.Node, now time.Time) step {
-	claim := n.Claim
-	timeout := n.Revision.Spec.Template.Spec.StartupTimeout.Or(defaultStartupTimeout)
-	// A claim that adopted its instance is younger than it.
-	deadline := moment.Later(claim.Status.Instance.LaunchedAt.Time, claim.CreationTimestamp.Time).Add(timeout)
+// stateOf returns the state of a node that is starting.
+func stateOf(n *cluster.Node) state {
 	switch {
-	case n.Node == nil && now.Before(deadline):
-		return step{until: deadline}
 	case n.Node == nil:
-		return step{do: giveUp, condition: v1.ConditionRegistered, reason: v1.ReasonRegistrationTimedOut, message: fmt.Sprintf(
-			"instance %s (image %s) did not join within %s; check the image, the user data, the node role's access entry and the route to the API server",
-			claim.Status.Instance.ID, claim.Status.Instance.ImageID, timeout)}
-	case !claim.Reached(v1.ConditionRegistered):
+		return booting
+	case !n.Claim.Reached(v1.ConditionRegistered):
+		return registering
+	case closed(n.Node):
+		return opening
+	}
+	if reason, _ := lacking(n); reason != "" {
+		return initializing
+	}
+	if cluster.HasTaint(n.Node, corev1.TaintNodeNotReady) || cluster.HasTaint(n.Node, corev1.TaintNodeUnreachable) {
+		return awaitingControlPlane
+	}
+	return usable
+}
+
+func next(n *cluster.Node, now time.Time) step {
+	switch stateOf(n) {
+	case booting:
+		return whileBooting(n, now)
+	case registering:
 		return step{do: register}
-	}
-	if closed(n.Node) {
-		if openAt := n.Node.CreationTimestamp.Add(min(readyPatience, timeout/2)); !cluster.ReportsReady(n.Node) && now.Before(openAt) {
-			return step{until: openAt}
-		}
-		return step{do: open}
-	}
-	reason, message := lacking(n)
-	switch {
-	case reason != "":
-	case cluster.HasTaint(n.Node, corev1.TaintNodeNotReady) || cluster.HasTaint(n.Node, corev1.TaintNodeUnreachable):
+	case opening:
+		return whileOpening(n, now)
+	case initializing:
+		return whileInitializing(n, now)
+	case awaitingControlPlane:
 		// There is no deadline: another node would wait as long, and the image is not to blame.
 		return step{condition: v1.ConditionInitialized, reason: "ControlPlaneBehind",
 			message: "it is Ready, and kube-controller-manager has yet to lift the taint that says it is not"}
-	default:
-		return step{do: initialize}
 	}
-	registered := meta.FindStatusCondition(claim.Status.Conditions, v1.ConditionRegistered).LastTransitionTime
-	if deadline = moment.Later(deadline, registered.Add(min(timeout, lateGrace))); now.Before(deadline) {
+	return step{do: initialize}
+}
+
+func whileBooting(n *cluster.Node, now time.Time) step {
+	if deadline := startupDeadline(n); now.Before(deadline) {
+		return step{until: deadline}
+	}
+	instance := n.Claim.Status.Instance
+	return step{do: giveUp, condition: v1.ConditionRegistered, reason: v1.ReasonRegistrationTimedOut, message: fmt.Sprintf(
+		"instance %s (image %s) did not join within %s; check the image, the user data, the node role's access entry and the route to the API server",
+		instance.ID, instance.ImageID, startupTimeout(n))}
+}
+
+func whileOpening(n *cluster.Node, now time.Time) step {
+	openAt := n.Node.CreationTimestamp.Add(min(readyPatience, startupTimeout(n)/2))
+	if !cluster.ReportsReady(n.Node) && now.Before(openAt) {
+		return step{until: openAt}
+	}
+	return step{do: open}
+}
+
+func whileInitializing(n *cluster.Node, now time.Time) step {
+	reason, message := lacking(n)
+	timeout := startupTimeout(n)
+	registered := meta.FindStatusCondition(n.Claim.Status.Conditions, v1.ConditionRegistered).LastTransitionTime
+	deadline := moment.Later(startupDeadline(n), registered.Add(min(timeout, lateGrace)))
+	if now.Before(deadline) {
 		return step{condition: v1.ConditionInitialized, reason: reason, message: message, until: deadline}
 	}
 	return step{do: giveUp, condition: v1.ConditionInitialized, reason: v1.ReasonInitializationTimedOut,
-		message: fmt.Sprintf("node %s (image %s) was not usable within %s: %s", n.Node.Name, claim.Status.Instance.ImageID, timeout, message)}
+		message: fmt.Sprintf("node %s (image %s) was not usable within %s: %s", n.Node.Name, n.Claim.Status.Instance.ImageID, timeout, message)}
+}
+
+func startupTimeout(n *cluster.Node) time.Duration {
+	return n.Revision.Spec.Template.Spec.StartupTimeout.Or(defaultStartupTimeout)
+}
+
+func startupDeadline(n *cluster.Node) time.Time {
+	// A claim that adopted its instance is younger than it.
+	return moment.Later(n.Claim.Status.Instance.LaunchedAt.Time, n.Claim.CreationTimestamp.Time).Add(startupTimeout(n))
 }
 
 // lacking returns what keeps a registered node from being initialized, if anything.

@@ -91,6 +91,31 @@ func TestNext(t *testing.T) {
 	}
 }
 
+func TestAClaimPassesThroughItsStatesInOrder(t *testing.T) {
+	n := joined()
+	node, registered, ready := n.Node, n.Claim.Status.Conditions, n.Node.Status.Conditions
+	node.Spec.Taints = []corev1.Taint{{Key: v1.TaintUnregistered}, {Key: corev1.TaintNodeNotReady}}
+	node.Status.Conditions = nil
+	n.Claim.Status.Conditions = nil
+	n.Node = nil
+	assert.Equal(t, booting, stateOf(n))
+
+	n.Node = node
+	assert.Equal(t, registering, stateOf(n))
+
+	n.Claim.Status.Conditions = registered
+	assert.Equal(t, opening, stateOf(n))
+
+	node.Spec.Taints = node.Spec.Taints[1:]
+	assert.Equal(t, initializing, stateOf(n))
+
+	node.Status.Conditions = ready
+	assert.Equal(t, awaitingControlPlane, stateOf(n))
+
+	node.Spec.Taints = nil
+	assert.Equal(t, usable, stateOf(n))
+}
+
 func TestStartupTaintsAreNeverPutBack(t *testing.T) {
 	for family, want := range map[v1.AMIFamily]int{v1.FamilyCustom: 1, v1.FamilyAL2023: 0} {
 		n := joined()
