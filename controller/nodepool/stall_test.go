@@ -26,7 +26,7 @@ type stallFixture struct {
 }
 
 func newStallFixture() *stallFixture {
-	f := &stallFixture{Cluster: ct.New(), pods: ct.Pods("web", 2, "1"), clock: stallClock{since: map[string]map[string]time.Time{}}}
+	f := &stallFixture{Cluster: ct.New(), pods: ct.Pods("web", 2, "1"), clock: stallClock{pools: map[string]look{}}}
 	f.pool = f.Pool("p")
 	f.claim = f.Node("n", f.pool, "M", ct.ZoneA, f.pods...).Claim
 	return f
@@ -148,5 +148,16 @@ func TestAPoolIsRecoveringWhilePodsThatTheChangeBrokeAreNotReady(t *testing.T) {
 			c := recovering(f.pool, f.Snapshot().Nodes)
 			assert.Equal(t, tc.want, c != nil && c.reason == v1.ReasonRecovering)
 		})
+	}
+}
+
+func TestTheStallClockAddsUpWindowsThatAreShorterThanItsTime(t *testing.T) {
+	f := newStallFixture()
+	for day := range time.Duration(2) {
+		blockedBy(drain.PodDisruptionBudget)(f)
+		assert.Nil(t, f.causeAt(day*24*time.Hour))
+		assert.Equal(t, day == 1, f.causeAt(day*24*time.Hour+19*time.Minute) != nil)
+		blockedBy(disruption.HeldByWindow)(f)
+		assert.Nil(t, f.causeAt(day*24*time.Hour+20*time.Minute))
 	}
 }

@@ -92,7 +92,7 @@ func (t Timing) Pod(pod *corev1.Pod, now time.Time) Pod {
 	}
 	if reason := crashReason(pod); reason != "" {
 		switch last := lastCrashOf(pod); {
-		case reason == crashLoop && restartsOf(pod) >= crashLoopRestarts:
+		case reason == crashLoop && hasAlwaysCrashed(pod):
 			// A pod that turns Ready between its crashes would otherwise start the toleration anew each time.
 			tolerated = startOf(pod).Add(t.Toleration)
 		case last.After(tolerated):
@@ -106,6 +106,14 @@ func (t Timing) Pod(pod *corev1.Pod, now time.Time) Pod {
 		return Pod{State: Starting, Due: moment.Earlier(tolerated, timeout)}
 	}
 	return failingAt(timeout, now, Pod{Trouble: "has not been ready since " + since.UTC().Format(time.RFC3339)})
+}
+
+// hasAlwaysCrashed tells a pod in a crash loop from an old one that has gathered a few restarts.
+func hasAlwaysCrashed(pod *corev1.Pod) bool {
+	// A kubelet ends the back-off of a container that has run for twice the longest one.
+	const longestCycle = 3 * longestBackOff
+	restarts := restartsOf(pod)
+	return restarts >= crashLoopRestarts && ReadinessChangedAt(pod).Sub(startOf(pod)) < time.Duration(restarts)*longestCycle
 }
 
 // PodSince is Pod for a workload whose other pods have been well only since some time, as after an

@@ -98,6 +98,7 @@ func TestAPodFailsWhenItHasHadItsTime(t *testing.T) {
 		"an image that cannot be pulled is a crash":      {newPod(waiting("ImagePullBackOff")), 2 * minute, true},
 		"an init container's crash counts":               {newPod(waiting(crashLoop), inInit), 2 * minute, true},
 		"an old pod's first crash has the toleration":    {newPod(unreadyAt(time.Hour), waiting(crashLoop), restarted(1, time.Hour)), 62 * minute, true},
+		"so has one with a few restarts in a long life":  {newPod(unreadyAt(24*time.Hour), waiting(crashLoop), restarted(3, 24*time.Hour)), 24*time.Hour + 2*minute, true},
 		"a slow start is not time spent crashing":        {newPod(slow, waiting(crashLoop), restarted(1, 15*minute)), 17 * minute, true},
 		"being Ready between crashes gains no more time": {newPod(unreadyAt(minute), waiting(crashLoop), restarted(3, minute)), 2 * minute, true},
 	} {

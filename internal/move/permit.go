@@ -107,7 +107,14 @@ func (s *Survey) admit(p *cluster.Pod, n *cluster.Node, d drain.Drain, stranded 
 	if !p.Ready() {
 		return s.awaitStart(p, n)
 	}
-	if !isChosen(movesOf(n), p) {
+	chosen := isChosen(movesOf(n), p)
+	if o := s.Obstacle(p); o != nil && !chosen {
+		return o
+	}
+	if o := s.awaitLowerOrdinals(p); o != nil {
+		return o
+	}
+	if !chosen {
 		w := s.workload(p.Workload())
 		if o := s.wait(w, p, n, d); o != nil {
 			return o
@@ -126,14 +133,26 @@ func (s *Survey) awaitStart(p *cluster.Pod, n *cluster.Node) *drain.Obstacle {
 	return &drain.Obstacle{Kind: HeldByAllowance, Message: fmt.Sprintf("pod %s is starting", p.Key())}
 }
 
-// wait returns what keeps a Ready pod of the workload from going now, or nil.
+// awaitLowerOrdinals holds a pod that an ordered StatefulSet would not create again at once. One that is missing is not Ready either.
+func (s *Survey) awaitLowerOrdinals(p *cluster.Pod) *drain.Obstacle {
+	w := s.workload(p.Workload())
+	if !w.ordered {
+		return nil
+	}
+	missing := ordinal(p) - w.firstOrdinal
+	for _, other := range slices.Concat(w.pods, w.chosen) {
+		if ordinal(other.Pod) < ordinal(p) && other.Ready() {
+			missing--
+		}
+	}
+	if missing <= 0 {
+		return nil
+	}
+	return &drain.Obstacle{Kind: HeldByAllowance, Message: fmt.Sprintf("pod %s waits for the pods of lower ordinals to be Ready", p.Key())}
+}
+
+// wait returns what keeps a Ready pod from going within its workload's allowance now, or nil.
 func (s *Survey) wait(w *workload, p *cluster.Pod, n *cluster.Node, d drain.Drain) *drain.Obstacle {
-	if o := s.Obstacle(p); o != nil {
-		return o
-	}
-	if first := s.precedes(p, func(other placed) bool { return !other.Ready() }); first != nil {
-		return &drain.Obstacle{Kind: HeldByAllowance, Message: fmt.Sprintf("pod %s waits for pod %s to be Ready", p.Key(), first.Name)}
-	}
 	if len(d.Budgets.Matching(p.Pod)) > 0 {
 		return nil
 	}
@@ -202,25 +221,25 @@ func (s *Survey) Obstacle(p *cluster.Pod) *drain.Obstacle {
 	if o := s.failedMoveObstacle(p); o != nil {
 		return o
 	}
-	// A successor that fails is taken back, and so passes.
-	sick := func(other placed) bool {
-		return len(s.workload(other.Workload()).moves) == 0 && s.healthOf(other, s.timing(other.node), time.Time{}).State == health.Failed
-	}
-	if first := s.precedes(p, sick); first != nil {
+	if first := s.sickLowerOrdinal(p); first != nil {
 		return &drain.Obstacle{Kind: HeldByOrder, Message: fmt.Sprintf(
 			"%s would not create pod %s again while pod %s is not Ready", p.Workload(), p.Name, first.Name)}
 	}
 	return nil
 }
 
-// precedes returns a pod that passes the test and that an ordered StatefulSet waits for before it creates this one, or nil.
-func (s *Survey) precedes(p *cluster.Pod, test func(placed) bool) *cluster.Pod {
+// sickLowerOrdinal returns a failed pod that an ordered StatefulSet waits for before it creates this one, or nil.
+func (s *Survey) sickLowerOrdinal(p *cluster.Pod) *cluster.Pod {
 	if p.Workload().Kind != cluster.KindStatefulSet {
 		return nil
 	}
 	w := s.workload(p.Workload())
+	// A successor that fails is taken back, and so passes.
+	if !w.ordered || len(w.moves) > 0 {
+		return nil
+	}
 	for _, other := range w.pods {
-		if w.ordered && ordinal(other.Pod) < ordinal(p) && test(other) {
+		if ordinal(other.Pod) < ordinal(p) && s.healthOf(other, s.timing(other.node), time.Time{}).State == health.Failed {
 			return other.Pod
 		}
 	}

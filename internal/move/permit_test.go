@@ -168,6 +168,14 @@ func TestStatefulSetOrder(t *testing.T) {
 			f.sicken(0)
 			f.budget(2)
 		}, 0, HeldByOrder},
+		"a lower ordinal that is missing is waited for": {func(f *fixture) {
+			f.budget(2)
+			f.remove(f.pod(0).Name)
+		}, 0, HeldByAllowance},
+		"a pod that was chosen waits too": {func(f *fixture) {
+			f.pass()
+			f.sicken(0)
+		}, 0, HeldByAllowance},
 		"a sick higher ordinal stops none": {func(f *fixture) {
 			f.scaleUp(f.other, 8)
 			f.sicken(10)

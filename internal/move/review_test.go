@@ -154,7 +154,7 @@ func TestAFailedMoveIsTakenBackAndRememberedUntilTheTemplateChanges(t *testing.T
 func TestTheMovesOfADepartureThatWasCalledOffAreFollowed(t *testing.T) {
 	f := afterEviction(t)
 	survey, old := f.survey()
-	f.old.Claim.Status.Abandoned = &v1.Abandonment{Moves: survey.Abandoned(old, f.departure().Moves)}
+	f.old.Claim.Status.Abandoned = &v1.Abandonment{Moves: Abandoned(f.old.Claim, f.now)}
 	f.old.Claim.Status.Departure = nil
 	crashingSuccessor(f)
 

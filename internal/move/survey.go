@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/cluster"
@@ -75,7 +76,8 @@ type workload struct {
 	replicas int
 	minReady time.Duration
 	// ordered workloads create no pod while one of a lower ordinal is not Ready.
-	ordered bool
+	ordered      bool
+	firstOrdinal int
 }
 
 // atMost lowers a number of Ready pods to what the workload has been scaled down to since.
@@ -170,6 +172,7 @@ func (s *Survey) declare(w *workload) {
 		w.declared, w.replicas = true, drain.Replicas(statefulSet.Spec.Replicas)
 		w.minReady = time.Duration(statefulSet.Spec.MinReadySeconds) * time.Second
 		w.ordered = statefulSet.Spec.PodManagementPolicy != appsv1.ParallelPodManagement
+		w.firstOrdinal = int(ptr.Deref(statefulSet.Spec.Ordinals, appsv1.StatefulSetOrdinals{}).Start)
 	case w.Kind == cluster.KindDeployment || w.Kind == cluster.KindStatefulSet:
 		// With pods, its object may only be late in coming. Without, it was deleted and wants none.
 		w.declared = len(w.pods) == 0

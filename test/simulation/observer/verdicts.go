@@ -22,14 +22,14 @@ const (
 // show notes evidence against the bad image, unless the pool has no rollout that could judge it.
 func (o *Observer) show(poolName string, weight int) {
 	pool := o.c.Pool(poolName)
-	if pool == nil || o.imageOf(pool) != o.Bad {
-		return
-	}
-	// A pool on whose first image no pod has ever run well has nothing to compare with or go back to, and changes without a rollout.
-	neverWell := pool.Status.Rollout.StartedAt == nil && len(pool.Status.BakedImages) == 0
-	if pool.Status.Rollout.Phase != v1.PhaseComplete && !neverWell {
+	if pool != nil && o.imageOf(pool) == o.Bad && pool.Status.Rollout.Phase != v1.PhaseComplete && !neverWell(pool) {
 		o.shown[poolName] += weight
 	}
+}
+
+// neverWell reports whether no pod has ever run well in a pool. It has nothing to compare with or go back to, and changes without a rollout.
+func neverWell(pool *v1.NodePool) bool {
+	return pool != nil && pool.Status.Rollout.Phase == v1.PhaseRollingBack && pool.Status.Rollout.StartedAt == nil && len(pool.Status.BakedImages) == 0
 }
 
 func (o *Observer) imageOf(pool *v1.NodePool) sim.Image {
@@ -53,6 +53,9 @@ func (o *Observer) noteFaultOfPod(change apiserver.Change, pod *corev1.Pod) {
 	harmed := app == o.Victim || m.Instance.Image.Fault.CrashesPods
 	if !o.onBadImage(m) || !harmed {
 		return
+	}
+	if neverWell(o.c.Pool(pool)) && len(o.Sick) > 0 {
+		o.Sick.Insert(pod.UID)
 	}
 	if pod.Status.Phase == corev1.PodFailed {
 		o.show(pool, 1)
