@@ -138,7 +138,7 @@ spec:
                             schedule:
                               description: |-
                                 When the budget becomes active, in cron syntax. Unset means always. Outside its schedule a
-                                budget limits nothing; to allow disruption only at certain times, use windows.
+                                budget does not apply; to allow disruption only at certain times, use windows.
                               maxLength: 200
                               type: string
                             timeZone:

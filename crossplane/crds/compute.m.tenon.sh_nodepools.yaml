@@ -81,7 +81,7 @@ spec:
                       budgets:
                         description: |-
                           How many of the pool's nodes may be disrupted. Every budget that is active and covers the
-                          reason must allow it; where none is, there is no limit.
+                          reason must allow it; where none is, 10% may go.
                         items:
                           description: Budget limits how many nodes are disrupted.
                           properties:
@@ -124,7 +124,7 @@ spec:
                             schedule:
                               description: |-
                                 When the budget becomes active, in cron syntax. Unset means always. Outside its schedule a
-                                budget limits nothing; to allow disruption only at certain times, use windows.
+                                budget does not apply; to allow disruption only at certain times, use windows.
                               maxLength: 200
                               type: string
                             timeZone:
@@ -296,8 +296,9 @@ spec:
                       surgeSingleReplicas:
                         description: |-
                           Starts the new pod of a single-replica Deployment, and waits until it is Ready, before the
-                          old one is evicted. The Deployment is not edited. Pods with persistent volume claims and
-                          Deployments with the Recreate strategy are evicted as usual.
+                          old one is evicted. Unset, it does so wherever the Deployment's own strategy would surge; true includes
+                          rolling updates with a maxSurge of 0. The Deployment is not edited. Pods with a volume that
+                          only one node can mount, and Deployments with the strategy Recreate, are evicted as usual.
                         type: boolean
                       windows:
                         description: Maintenance windows. A reason that any window
@@ -598,15 +599,16 @@ spec:
                             pattern: ^([0-9]{1,6}|(100|[0-9]{1,2})%)$
                             x-kubernetes-int-or-string: true
                           podReadyTimeout:
-                            description: How long a pod on a new node may stay unready
-                              without crashing before the node counts as unhealthy.
+                            description: |-
+                              How long a pod on a new node, or one that Tenon has moved, may stay unready without crashing
+                              before it counts as failed. The time that its own probes declare is added.
                             maxLength: 21
                             pattern: ^([0-9]{1,6}(h|m|s)){1,3}$
                             type: string
                           toleration:
                             description: |-
-                              How long a new node may be NotReady, or a pod on it may crash, before the node counts as
-                              unhealthy. The rollout waits meanwhile. Unset means the bake time, but at least 10s and at most 2m.
+                              How long a new node may be unhealthy, or a pod that Tenon has moved may crash, before it counts
+                              as failed. The rollout waits meanwhile. Unset means the bake time, but at least 10s and at most 2m.
                             maxLength: 21
                             pattern: ^([0-9]{1,6}(h|m|s)){1,3}$
                             type: string

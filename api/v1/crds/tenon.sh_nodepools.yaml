@@ -364,8 +364,9 @@ spec:
                   surgeSingleReplicas:
                     description: |-
                       Starts the new pod of a single-replica Deployment, and waits until it is Ready, before the
-                      old one is evicted. Unset means true. The Deployment is not edited. Pods with a volume that
-                      only one node can mount, and Deployments whose own strategy does not surge, are evicted as usual.
+                      old one is evicted. Unset, it does so wherever the Deployment's own strategy would surge; true includes
+                      rolling updates with a maxSurge of 0. The Deployment is not edited. Pods with a volume that
+                      only one node can mount, and Deployments with the strategy Recreate, are evicted as usual.
                     type: boolean
                   windows:
                     description: Maintenance windows. A reason that any window covers
