@@ -7,6 +7,7 @@ import (
 
 	"github.com/tenon-sh/tenon/internal/cluster"
 	"github.com/tenon-sh/tenon/internal/drain"
+	"github.com/tenon-sh/tenon/internal/scheduler"
 )
 
 // room says whether pods of a leaving node have somewhere to go.
@@ -51,7 +52,11 @@ func (p *pass) outlook(pods ...*cluster.Pod) room {
 	return result
 }
 
-func (p *pass) stranded(pod *cluster.Pod) bool { return p.outlook(pod) == roomNone }
+// stranded reports whether the pod has nowhere to go, and waiting will not change that.
+func (p *pass) stranded(pod *cluster.Pod) bool {
+	return p.outlook(pod) == roomNone &&
+		!slices.ContainsFunc(p.plan().Pending, func(e scheduler.Pending) bool { return e.Pod == pod && e.Temporary })
+}
 
 func (p *pass) closing(n *cluster.Node) bool {
 	pool := p.snapshot.Pool(n.Pool())

@@ -22,9 +22,6 @@ func (s *Survey) failure(w *workload) (_ *v1.FailedMove, pool string) {
 	}
 	from, d := w.moves[origin].node, s.debt(w, 0)
 	hopeful := 0
-	if s.awaitsCreation(w) {
-		hopeful = d.absent
-	}
 	var failed []placed
 	troubles := map[*cluster.Pod]string{}
 	for _, p := range d.unready {
@@ -33,6 +30,10 @@ func (s *Survey) failure(w *workload) (_ *v1.FailedMove, pool string) {
 		} else {
 			hopeful++
 		}
+	}
+	// An ordered StatefulSet creates no pod while another is starting.
+	if s.awaitsCreation(w) || w.ordered && hopeful > 0 && len(failed) == 0 {
+		hopeful += d.absent
 	}
 	// The successor of a pod that was sick already may fail without anything being owed for it.
 	if d.owed <= hopeful {

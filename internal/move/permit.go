@@ -36,7 +36,7 @@ type Permit struct {
 	Refused, Held []drain.Held
 }
 
-// Stranded reports whether no other node, and no launch, has room for a pod.
+// Stranded reports whether no other node, and no launch, has room for a pod, or will have.
 type Stranded func(*cluster.Pod) bool
 
 // Permit narrows a step of the node's drain to what the workloads allow. What it lets go is not
@@ -288,7 +288,7 @@ func (s *Survey) Record(n *cluster.Node, going []*cluster.Pod, stranded Stranded
 		moves = append(moves, m)
 	}
 	for _, p := range going {
-		if isChosen(moves, p) || drain.Superseded(p.Pod) || !p.Ready() || !s.guards(p, n, stranded) {
+		if drain.Superseded(p.Pod) || !p.Ready() || !s.guards(p, n, stranded) {
 			continue
 		}
 		i := slices.IndexFunc(moves, func(m v1.Move) bool { return m.Workload == p.Workload() })
@@ -297,8 +297,14 @@ func (s *Survey) Record(n *cluster.Node, going []*cluster.Pod, stranded Stranded
 			moves = append(moves, v1.Move{Workload: p.Workload(), StartedAt: stamp})
 		}
 		m := &moves[i]
+		ready := int32(s.baseline(s.workload(m.Workload), n))
+		if slices.Contains(m.Pods, p.UID) {
+			// Sick pods may have recovered while its eviction was refused.
+			m.Ready = max(m.Ready, ready)
+			continue
+		}
 		m.Pods = append(slices.DeleteFunc(m.Pods, func(uid types.UID) bool { return !runs(n, uid) }), p.UID)
-		m.Ready = int32(s.baseline(s.workload(m.Workload), n))
+		m.Ready = ready
 		m.LastPodAt = stamp
 	}
 	return moves
@@ -312,7 +318,13 @@ func runs(n *cluster.Node, uid types.UID) bool {
 // its limit, replicas that were waiting take the replacement's room, and stand in for the successors.
 func (s *Survey) baseline(w *workload, n *cluster.Node) int {
 	d, departure := s.debt(w, 0), departureOf(n)
-	ready := d.available + d.owed
+	serving := 0
+	for _, p := range w.chosen {
+		if p.Ready() && !drain.Superseded(p.Pod.Pod) {
+			serving++
+		}
+	}
+	ready := d.available + max(d.owed, serving)
 	for _, p := range w.pods {
 		onReplacement := p.node != nil && p.node.Claim != nil && slices.Contains(departure.Replacements, p.node.Claim.Name)
 		waited := p.CreationTimestamp.Before(&departure.StartedAt)

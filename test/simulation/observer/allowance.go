@@ -67,12 +67,18 @@ func (o *Observer) podChanged(change apiserver.Change, pod *corev1.Pod) {
 	if apiserver.Ready(pod) && !o.wasReady.Has(pod.UID) {
 		o.wasReady.Insert(pod.UID)
 		o.readied[app]++
+		if w, _ := o.workload(app); o.c.Ready(app)+o.sickPods(app)+o.sickRemoved[app] > w.replicas {
+			o.sickRemoved[app] = max(0, o.sickRemoved[app]-1)
+		}
 		o.debts[app] = o.debts[app][min(1, len(o.debts[app])):]
 	}
 	old, existed := change.Old.(*corev1.Pod)
 	removed := existed && apiserver.Active(old) && (change.New == nil || pod.DeletionTimestamp != nil)
 	if !removed || change.Actor != sim.Tenon {
 		return
+	}
+	if o.Sick.Has(pod.UID) {
+		o.sickRemoved[app]++
 	}
 	if !o.c.Serving(old) {
 		if app == o.Outage.App && o.Outage.Ended.IsZero() {

@@ -57,6 +57,8 @@ type Observer struct {
 	// readied counts, by workload, the pods that have turned Ready, and wasReady names them.
 	readied  map[string]int
 	wasReady sets.Set[types.UID]
+	// sickRemoved counts, by workload, the sick pods that Tenon has removed and whose successors have shown nothing yet.
+	sickRemoved map[string]int
 	// owedBy holds, by node and workload, what readied must reach before the node may end.
 	owedBy map[string]map[string]int
 
@@ -78,7 +80,7 @@ type Observer struct {
 func Watch(c *sim.Cluster) *Observer {
 	o := &Observer{
 		Truth: Truth{Images: map[string]sim.Image{}, Sick: sets.New[types.UID](), Undone: sets.New[string]()},
-		c:     c, debts: map[string][]string{}, readied: map[string]int{}, wasReady: sets.New[types.UID](), owedBy: map[string]map[string]int{},
+		c:     c, debts: map[string][]string{}, readied: map[string]int{}, sickRemoved: map[string]int{}, wasReady: sets.New[types.UID](), owedBy: map[string]map[string]int{},
 		shown: map[string]int{}, misplaced: map[types.UID]time.Time{}, gone: sets.New[string](), starts: map[string]start{},
 	}
 	c.Store.Watch(o.changed)

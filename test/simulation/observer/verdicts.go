@@ -27,9 +27,9 @@ func (o *Observer) show(poolName string, weight int) {
 	}
 }
 
-// neverWell reports whether no pod has ever run well in a pool. It has nothing to compare with or go back to, and changes without a rollout.
+// neverWell reports whether no workload has ever run well in a pool. It has nothing to lose or go back to, and changes without gates.
 func neverWell(pool *v1.NodePool) bool {
-	return pool != nil && pool.Status.Rollout.Phase == v1.PhaseRollingBack && pool.Status.Rollout.StartedAt == nil && len(pool.Status.BakedImages) == 0
+	return pool.Status.Rollout.Phase == v1.PhaseRollingBack && pool.Status.Rollout.StartedAt == nil && len(pool.Status.BakedImages) == 0
 }
 
 func (o *Observer) imageOf(pool *v1.NodePool) sim.Image {
@@ -54,8 +54,13 @@ func (o *Observer) noteFaultOfPod(change apiserver.Change, pod *corev1.Pod) {
 	if !o.onBadImage(m) || !harmed {
 		return
 	}
-	if neverWell(o.c.Pool(pool)) && len(o.Sick) > 0 {
+	// Nothing tells a sick pod's successor that the image breaks from one that is sick as well.
+	if !o.Sick.Has(pod.UID) && o.sickRemoved[app] > 0 {
+		o.sickRemoved[app]--
 		o.Sick.Insert(pod.UID)
+	}
+	if o.Sick.Has(pod.UID) {
+		return
 	}
 	if pod.Status.Phase == corev1.PodFailed {
 		o.show(pool, 1)
