@@ -18,6 +18,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
@@ -200,9 +201,20 @@ func (h *Test) WatchBudget(pdb *policyv1.PodDisruptionBudget) (stop func()) {
 	h.WaitFor(pdb, "its pods counted", func() bool { return pdb.Status.ObservedGeneration >= pdb.Generation && pdb.Status.ExpectedPods > 0 })
 	selector, err := metav1.LabelSelectorAsSelector(pdb.Spec.Selector)
 	require.NoError(h.T, err)
-	watcher, err := budget.Watch(h.T.Context(), h.Clientset, pdb.Namespace, selector, int(pdb.Status.DesiredHealthy))
+	return h.watchHealthy(pdb.Namespace, selector, int(pdb.Status.DesiredHealthy))
+}
+
+// WatchReady is WatchBudget for the pods with this name, which need no budget.
+func (h *Test) WatchReady(name string, least int) (stop func()) {
+	h.T.Helper()
+	return h.watchHealthy(h.Name, labels.SelectorFromSet(appLabels(name)), least)
+}
+
+func (h *Test) watchHealthy(namespace string, selector labels.Selector, least int) (stop func()) {
+	h.T.Helper()
+	watcher, err := budget.Watch(h.T.Context(), h.Clientset, namespace, selector, least)
 	require.NoError(h.T, err)
-	stop = sync.OnceFunc(func() { assert.NoError(h.T, watcher.Stop(context.Background()), "disruption budget %s", pdb.Name) })
+	stop = sync.OnceFunc(func() { assert.NoError(h.T, watcher.Stop(context.Background()), "the pods with %s", selector) })
 	h.T.Cleanup(stop)
 	return stop
 }

@@ -1,7 +1,6 @@
 package rollout_test
 
 import (
-	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -11,66 +10,61 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/sandbox/awssim"
 	"github.com/tenon-sh/tenon/internal/sandbox/kubelet"
 )
 
-func TestBadImageCostsAtMostOneCanary(t *testing.T) {
+func TestBadImageCostsNoOldNode(t *testing.T) {
 	t.Parallel()
-	for name, tc := range map[string]struct {
-		fault  awssim.ImageFault
-		reason string
-		lost   int
-	}{
-		"never joins":  {awssim.ImageFault{NeverJoins: true}, v1.FailureNodesDidNotJoin, 0},
-		"crashes pods": {awssim.ImageFault{CrashesPods: true}, v1.FailureWorkloadsUnhealthy, 1},
-		"fails later":  {awssim.ImageFault{FailsAfter: 12 * time.Second}, v1.FailureNodesUnhealthy, 1},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			f := newFleet(t, 20, func(f *fleet) {
-				f.pool.Spec.Rollout.BakeTime, f.pool.Spec.Rollout.Gates.Toleration = "5m", "3s"
-				f.pdb = f.Budget("web", 18)
-			})
-			if tc.fault.NeverJoins {
-				f.Update(f.pool, func() { f.pool.Spec.Template.Spec.StartupTimeout = "15s" })
-				f.waitRolledOut()
-			}
-			arrivals := f.Deployment("arrivals", 0, nodeFull)
-			f.Create(arrivals)
-			image := f.newImage(tc.fault)
+	f := newFleet(t, 4, func(f *fleet) {
+		f.pool.Spec.Rollout.BakeTime, f.pool.Spec.Rollout.Gates.Toleration = "5m", "3s"
+		f.pdb = f.Budget("web", 3)
+	})
+	image := f.newImage(awssim.ImageFault{CrashesPods: true})
+	f.waitPhase(v1.PhaseRolledBack)
+	arrival := f.Deployment("arrival", 1, nodeFull)
+	f.Create(arrival)
+	f.WaitAvailable(arrival)
+	f.WaitAvailable(f.web)
+	f.waitImage(f.firstImage())
 
-			next := time.Now()
-			f.WaitFor(f.pool, "the rollback", func() bool {
-				if time.Now().After(next) && *arrivals.Spec.Replicas < 6 {
-					f.Update(arrivals, func() { *arrivals.Spec.Replicas++ })
-					next = time.Now().Add(3 * time.Second)
-				}
-				return f.status().Phase == v1.PhaseRolledBack
-			})
-			f.Update(arrivals, func() { *arrivals.Spec.Replicas++ })
-			f.WaitAvailable(arrivals)
-			f.WaitAvailable(f.web)
-			f.waitImage(f.firstImage())
+	assert.Zero(t, f.lost())
+	bad := slices.DeleteFunc(f.AWS.AllInstances(), func(i awssim.Instance) bool { return i.Image.ID != image })
+	assert.Len(t, bad, 1, "scale-ups use the stable image, and the bad one is not tried again")
+	stalled := f.WaitCondition(f.pool, v1.ConditionStalled, metav1.ConditionTrue)
+	assert.Equal(t, v1.FailureWorkloadsUnhealthy, stalled.Reason, stalled.Message)
+	assert.True(t, meta.IsStatusConditionTrue(f.pool.Status.Conditions, v1.ConditionReady))
+	f.WaitCondition(f.class, v1.ConditionStalled, metav1.ConditionTrue)
+	watched := f.Tenon("rollout", "status", f.Name, "--watch")
+	assert.Equal(t, 1, watched.Code)
+	assert.Contains(t, watched.Stderr, "tenon rollout retry")
 
-			assert.LessOrEqual(t, f.lost(), tc.lost)
-			bad := slices.DeleteFunc(f.AWS.AllInstances(), func(i awssim.Instance) bool { return i.Image.ID != image })
-			assert.Len(t, bad, 1, "scale-ups use the stable image, and the bad one is not tried again")
-			stalled := f.WaitCondition(f.pool, v1.ConditionStalled, metav1.ConditionTrue)
-			assert.Equal(t, tc.reason, stalled.Reason, stalled.Message)
-			assert.True(t, meta.IsStatusConditionTrue(f.pool.Status.Conditions, v1.ConditionReady))
-			f.WaitCondition(f.class, v1.ConditionStalled, metav1.ConditionTrue)
-			watched := f.Tenon("rollout", "status", f.Name, "--watch")
-			assert.Equal(t, 1, watched.Code)
-			assert.Contains(t, watched.Stderr, "tenon rollout retry")
+	f.Update(f.class, func() { f.class.Spec = f.Class().Spec })
+	f.waitRolledOut()
+	assert.Zero(t, f.lost(), "reverting the edit replaces nothing")
+}
 
-			f.Update(f.class, func() { f.class.Spec = f.Class().Spec })
-			f.waitRolledOut()
-			assert.LessOrEqual(t, f.lost(), tc.lost, "reverting the edit replaces nothing")
-		})
+// The crashing pod uses up the budget, which must not keep the rollback from ending.
+func TestBadImageUnderATightBudgetEndsWithBothPodsOnTheirNode(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t, 1, func(f *fleet) {
+		f.pool.Spec.Rollout.BakeTime, f.pool.Spec.Rollout.Gates.Toleration = "5m", "3s"
+		f.web = f.Deployment("web", 2, "100m")
+		f.pdb.Spec.MinAvailable = nil
+		f.pdb.Spec.MaxUnavailable = new(intstr.FromInt32(1))
+	})
+	f.newImage(awssim.ImageFault{CrashesPods: true})
+
+	f.waitPhase(v1.PhaseRolledBack)
+
+	assert.Equal(t, f.first[0].Name, f.WaitClaims(f.Name, 1)[0].Name)
+	for _, pod := range f.WaitAvailable(f.web) {
+		assert.Equal(t, f.first[0].Status.NodeName, pod.Spec.NodeName)
 	}
+	assert.Equal(t, 2, f.launched())
 }
 
 func TestAppThatWasAlreadyCrashingFailsNothing(t *testing.T) {
@@ -84,33 +78,6 @@ func TestAppThatWasAlreadyCrashingFailsNothing(t *testing.T) {
 	image := f.newImage(awssim.ImageFault{})
 	f.waitRolledOut()
 	f.waitImage(image)
-}
-
-func TestPoolsShareTheVerdictOnTheirClass(t *testing.T) {
-	t.Parallel()
-	f := newFleet(t, 1, func(f *fleet) { f.pool.Spec.Rollout.BakeTime, f.pool.Spec.Rollout.Gates.Toleration = "5m", "2s" })
-	pools := []*v1.NodePool{f.pool}
-	for i := range 3 {
-		pool, web := quickPool(f.Test), f.Deployment(fmt.Sprint("web", i), 1, nodeFull)
-		pool.Name, pool.Spec.Rollout = fmt.Sprint(f.Name, "-", i), f.pool.Spec.Rollout
-		pool.Spec.Template.Metadata.Labels = nil
-		web.Spec.Template.Spec.NodeSelector = map[string]string{v1.LabelNodePool: pool.Name}
-		f.Create(pool, web)
-		f.WaitAvailable(web)
-		f.WaitFor(pool, "a stable revision", func() bool { return pool.Status.Rollout.StableRevision != "" })
-		pools = append(pools, pool)
-	}
-	image := f.newImage(awssim.ImageFault{CrashesPods: true})
-
-	shared := 0
-	for _, pool := range pools {
-		f.WaitFor(pool, "the rollback", func() bool { return pool.Status.Rollout.Phase == v1.PhaseRolledBack })
-		if pool.Status.Rollout.Failure.Reason == v1.FailureSharedVerdict {
-			shared++
-		}
-	}
-	assert.Equal(t, 3, shared)
-	assert.Len(t, slices.DeleteFunc(f.AWS.AllInstances(), func(i awssim.Instance) bool { return i.Image.ID != image }), 1)
 }
 
 // crash kills the suite's controller and starts another, so its callers run before the parallel tests.

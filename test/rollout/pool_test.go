@@ -27,7 +27,13 @@ func TestPoolFromCreationToDeletion(t *testing.T) {
 	assert.Contains(t, unready.Message, "spec.template.spec.nodeClassRef.name")
 
 	h.Create(h.Class())
-	h.WaitFor(pool, "nothing left to do", func() bool { return len(pool.Status.Conditions) == 2 && len(pool.Status.BakedImages) == 1 })
+	h.WaitFor(pool, "nothing left to do", func() bool { return len(pool.Status.Conditions) == 2 && pool.Status.Rollout.StableRevision != "" })
+	h.Consistently("an image on which no pod has run is not listed", 3*time.Second, func() bool {
+		h.Get(pool)
+		return len(pool.Status.BakedImages) == 0
+	})
+	h.Create(h.Deployment("web", 1, "100m"))
+	h.WaitFor(pool, "its image listed", func() bool { return len(pool.Status.Conditions) == 2 && len(pool.Status.BakedImages) == 1 })
 	assert.Equal(t, v1.NodeCounts{Nodes: 2, Ready: 2, UpToDate: 2}, pool.Status.NodeCounts)
 	assert.Equal(t, "0.192", pool.Status.CostPerHour)
 	assert.Equal(t, "4", pool.Status.Resources.Cpu().String())

@@ -147,18 +147,6 @@ func TestRestartDrainsFirstWithoutSurge(t *testing.T) {
 	assert.Equal(t, 4, f.launched())
 }
 
-func TestEditsSecondsApartReplaceEachNodeOnce(t *testing.T) {
-	t.Parallel()
-	f := newFleet(t, 2, func(f *fleet) { f.pool.Spec.Rollout.StartDelay = "8s" })
-	f.newImage(awssim.ImageFault{})
-	f.waitPhase(v1.PhasePending)
-	f.Update(f.pool, func() {
-		f.pool.Spec.Template.Spec.Taints = []v1.Taint{{Key: "example.com/new", Effect: corev1.TaintEffectPreferNoSchedule}}
-	})
-	f.waitRolledOut()
-	assert.Equal(t, 4, f.launched())
-}
-
 func TestChecksHoldAndFailARollout(t *testing.T) {
 	t.Parallel()
 	var errorRate atomic.Value

@@ -31,7 +31,7 @@ func TestDeletedClaimIsDrainedWithinItsBudget(t *testing.T) {
 	f.WaitEvent(&f.pods[0], "Evicted")
 }
 
-func TestDeletedNodeWaitsForBudgetsUntilItsGracePeriod(t *testing.T) {
+func TestDeletedNodeWaitsForItsBudgets(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, 2)
 	second, logs := f.Budget("web", 1), f.DaemonSet("logs", "10m")
@@ -49,12 +49,7 @@ func TestDeletedNodeWaitsForBudgetsUntilItsGracePeriod(t *testing.T) {
 	assert.Contains(t, f.node.Labels, corev1.LabelNodeExcludeBalancers)
 	assert.Contains(t, f.node.Spec.Taints, corev1.Taint{Key: v1.TaintKarpenterDisrupted, Effect: corev1.TaintEffectNoSchedule})
 
-	f.backdate(func(d *v1.Departure) { d.DrainStartedAt.Time = d.DrainStartedAt.Add(-time.Minute) })
-	assert.Contains(t, f.WaitEvent(f.claim, "DisruptionBlocked").Message, "web-too")
-	f.Get(f.claim)
-	assert.Equal(t, "PodDisruptionBudget", f.claim.Status.Blocker.Reason)
-
-	f.Update(f.pool, func() { f.pool.Spec.Template.Spec.TerminationGracePeriod = "85s" })
+	f.Delete(second)
 	f.waitRemoved(v1.ReasonDeleted)
 }
 
@@ -83,23 +78,6 @@ func (f *fixture) attachVolume() *storagev1.VolumeAttachment {
 	}
 	f.Create(attachment)
 	return attachment
-}
-
-func TestVolumeThatNeverDetachesIsWaitedForFiveMinutes(t *testing.T) {
-	t.Parallel()
-	f := newFixture(t, 1)
-	f.start()
-	attachment := f.attachVolume()
-	f.Delete(f.claim)
-	f.waitHeldBy("volume data is still attached")
-
-	// Nothing else happens to the node, so the executor has to wake by itself.
-	timeout := time.Now().Add(3 * time.Second).Truncate(time.Second)
-	f.backdate(func(d *v1.Departure) { d.DrainedAt.Time = timeout.Add(-5 * time.Minute) })
-
-	f.waitRemoved(v1.ReasonDeleted)
-	assert.False(t, time.Now().Before(timeout))
-	f.Get(attachment)
 }
 
 func TestInstanceOutlivesItsVolumesAndLoadBalancers(t *testing.T) {

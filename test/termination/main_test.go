@@ -40,7 +40,8 @@ type fixture struct {
 func newFixture(t *testing.T, replicas int32) *fixture {
 	h := suite.Test(t)
 	f := &fixture{Test: h, class: h.Class(), pool: h.Pool("m5.large"), web: h.Deployment("web", replicas, "100m")}
-	f.pool.Spec.Rollout = v1.Rollout{Strategy: v1.StrategyImmediate, StartDelay: "0s"}
+	// The bake time also sets how long a successor must stay Ready before its old node goes.
+	f.pool.Spec.Rollout = v1.Rollout{Strategy: v1.StrategyImmediate, StartDelay: "0s", BakeTime: "1s"}
 	return f
 }
 
@@ -77,15 +78,6 @@ func (f *fixture) waitDeparture(what string, holds func(*v1.Departure) bool) *v1
 func (f *fixture) waitHeldBy(text string) *v1.Departure {
 	f.T.Helper()
 	return f.waitDeparture("held by "+text, func(d *v1.Departure) bool { return strings.Contains(d.Waiting, text) })
-}
-
-// backdate edits the times that a departure has recorded, which spares a test the minutes of a timeout.
-func (f *fixture) backdate(edit func(*v1.Departure)) {
-	f.T.Helper()
-	f.Get(f.claim)
-	before := f.claim.DeepCopy()
-	edit(f.claim.Status.Departure)
-	require.NoError(f.T, f.Client.Status().Patch(f.T.Context(), f.claim, client.MergeFrom(before)))
 }
 
 // waitRemoved waits for the claim to go, by when Node and instance must have.

@@ -52,7 +52,16 @@ func TestOrphans(t *testing.T) {
 	dead.WaitAvailable(dead.web)
 
 	h.RestartController(func() { lose(h, poolless.pool) })
-	poolless.waitRemoved(v1.ReasonOrphaned)
+	poolless.WaitCondition(poolless.claim, v1.ConditionPoolLost, metav1.ConditionTrue)
+	poolless.WaitFor(poolless.claim, "to wait for room", func() bool { return poolless.claim.Status.Blocker != nil })
+	poolless.requirePodsUntouched()
+	poolless.WatchReady("web", 1)
+	other := poolless.Pool("m5.large")
+	other.Name += "-b"
+	other.Spec.Rollout = poolless.pool.Spec.Rollout
+	poolless.Create(other)
+	poolless.waitRemoved(v1.ReasonPoolDeleted)
+	poolless.WaitAvailable(poolless.web)
 	unclaimed.requirePodsUntouched()
 	assert.Len(t, h.Instances(unclaimed.pool.Name), 1)
 }

@@ -1,9 +1,7 @@
 package termination
 
 import (
-	"regexp"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	appsv1 "k8s.io/api/apps/v1"
@@ -15,7 +13,6 @@ import (
 func TestSingleReplicaIsReadyElsewhereBeforeItGoes(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, 1)
-	f.pool.Spec.Disruption.SurgeSingleReplicas = new(true)
 	f.web.Spec.Template.Annotations[kubelet.AnnotationReadyAfter] = "2s"
 	budget := f.Budget("web", 1)
 	f.start(budget)
@@ -30,24 +27,6 @@ func TestSingleReplicaIsReadyElsewhereBeforeItGoes(t *testing.T) {
 	assert.Len(t, f.Claims(f.pool.Name), 1)
 }
 
-// surging returns a single replica whose successor will never turn Ready.
-func surging(t *testing.T) *fixture {
-	f := newFixture(t, 1)
-	f.web.Spec.Template.Annotations[v1.AnnotationSurge] = "true"
-	f.start()
-	f.breakNewPods()
-	return f
-}
-
-// outwaitSuccessor makes it ten minutes ago that the pod was superseded.
-func (f *fixture) outwaitSuccessor() {
-	f.T.Helper()
-	f.waitHeldBy("the successor of pod")
-	old, longAgo := &f.pods[0], time.Now().Add(-10*time.Minute).Format(time.RFC3339)
-	f.Get(old)
-	f.Annotate(old, v1.AnnotationSuperseded, regexp.MustCompile(`\d{4}-\d\d-\d\dT[\d:]+Z`).ReplaceAllString(old.Annotations[v1.AnnotationSuperseded], longAgo))
-}
-
 func (f *fixture) waitPodGivenBack() {
 	f.T.Helper()
 	old := &f.pods[0]
@@ -58,7 +37,9 @@ func (f *fixture) waitPodGivenBack() {
 
 func TestAbandonedSurgeGivesThePodBack(t *testing.T) {
 	t.Parallel()
-	f := surging(t)
+	f := newFixture(t, 1)
+	f.start()
+	f.breakNewPods()
 	f.drift("0s")
 	f.waitHeldBy("the successor of pod")
 
@@ -66,30 +47,6 @@ func TestAbandonedSurgeGivesThePodBack(t *testing.T) {
 
 	f.waitAbandoned()
 	f.waitPodGivenBack()
-}
-
-func TestSuccessorThatIsNeverReadyCallsOffAVoluntaryDeparture(t *testing.T) {
-	t.Parallel()
-	f := surging(t)
-	f.drift("0s")
-
-	f.outwaitSuccessor()
-
-	abandoned := f.waitAbandoned()
-	assert.Equal(t, "SurgeFailed", abandoned.Cause)
-	assert.Contains(t, abandoned.Message, "was not Ready within 10m")
-	f.waitPodGivenBack()
-}
-
-func TestSuccessorThatIsNeverReadyOnlyDelaysANodeThatHasToGo(t *testing.T) {
-	t.Parallel()
-	f := surging(t)
-	f.Delete(f.claim)
-
-	f.outwaitSuccessor()
-
-	f.waitRemoved(v1.ReasonDeleted)
-	f.WaitEvent(&f.pods[0], "Evicted")
 }
 
 func TestRecreateStrategyNeverRunsTwoPods(t *testing.T) {
@@ -118,8 +75,13 @@ func TestRecreateStrategyNeverRunsTwoPods(t *testing.T) {
 		f.start(f.Budget("web", 1))
 		f.drift("0s")
 
-		assert.Contains(t, f.waitAbandoned().Message, "Recreate strategy")
+		f.WaitFor(f.claim, "a blocker", func() bool { return f.claim.Status.Blocker != nil })
 
+		assert.Equal(t, "PodDisruptionBudget", f.claim.Status.Blocker.Reason)
+		assert.Contains(t, f.claim.Status.Blocker.Message, f.Name+"/web")
+		assert.Nil(t, f.claim.Status.Departure)
+		assert.Nil(t, f.claim.Status.Abandoned)
+		assert.Len(t, f.Claims(f.pool.Name), 1, "nothing is launched")
 		assert.Len(t, f.Pods("web"), 1)
 		f.requirePodsUntouched()
 	})

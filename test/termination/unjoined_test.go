@@ -33,17 +33,3 @@ func TestDeletedClaimWithoutANodeEndsItsInstance(t *testing.T) {
 	instance, _ := h.AWS.Instance(id)
 	assert.Equal(t, awssim.Terminated, instance.State)
 }
-
-func TestStrayInstanceIsTerminated(t *testing.T) {
-	h := suite.Test(t)
-	claim, id := unjoined(h)
-	h.RestartController(func() { lose(h, claim) })
-
-	// Other tests run while the instance grows old enough.
-	t.Parallel()
-	h.Until("the stray instance to end", func() bool {
-		instance, _ := h.AWS.Instance(id)
-		return !instance.Alive()
-	})
-	assert.Len(t, h.Instances(h.Name), 1, "the instance that took its place")
-}

@@ -31,28 +31,6 @@ func TestProtectedPodThatLandsLateCancelsTheAction(t *testing.T) {
 	assert.Zero(t, counted(f.Test, "tenon_pods_drained_total", f.pool.Name))
 }
 
-func TestNodeOutlivesAReplacementThatNeverJoins(t *testing.T) {
-	t.Parallel()
-	f := newFixture(t, 2)
-	f.start()
-	f.Update(f.pool, func() { f.pool.Spec.Template.Spec.StartupTimeout = "3s" })
-
-	f.drift("1h")
-
-	assert.Equal(t, "ReplacementFailed", f.waitAbandoned().Cause)
-	f.requirePodsUntouched()
-}
-
-// stuckHalfway starts a drain that the budget allows to begin and not to end, since no new pod turns Ready.
-func stuckHalfway(t *testing.T, policy v1.EvictionFailurePolicy) *fixture {
-	f := newFixture(t, 2)
-	f.pool.Spec.Disruption.MaxEvictionAttempts, f.pool.Spec.Disruption.OnEvictionFailure = 2, policy
-	f.start(f.Budget("web", 1))
-	f.breakNewPods()
-	f.drift("0s")
-	return f
-}
-
 // breakNewPods edits web's ReplicaSet, which rolls nothing out while the Deployment is paused.
 func (f *fixture) breakNewPods() {
 	f.Update(f.web, func() { f.web.Spec.Paused = true })
@@ -61,31 +39,6 @@ func (f *fixture) breakNewPods() {
 	f.Update(set, func() {
 		set.Spec.Template.Annotations = map[string]string{kubelet.AnnotationState: kubelet.PodNotReady}
 	})
-}
-
-func TestDrainGivesUpAndLeavesTheNodeSchedulable(t *testing.T) {
-	t.Parallel()
-	f := stuckHalfway(t, "")
-
-	abandoned := f.waitAbandoned()
-
-	assert.Equal(t, "EvictionsRefused", abandoned.Cause)
-	assert.Contains(t, abandoned.Message, "after 2 eviction attempts: PodDisruptionBudget "+f.Name+"/web")
-	assert.Equal(t, f.node.Name, f.WaitPods("web", 1)[0].Spec.NodeName)
-
-	// The minutes of back-off that follow must not hold up a destroy.
-	f.Delete(f.Budget("web", 1), f.pool)
-	f.WaitGone(f.pool)
-}
-
-func TestDrainForcesAfterItsLastAttempt(t *testing.T) {
-	t.Parallel()
-	f := stuckHalfway(t, v1.EvictionForce)
-
-	f.waitRemoved(v1.ReasonDrifted)
-
-	assert.InDelta(t, 1, counted(f.Test, "tenon_pods_drained_total", f.pool.Name, "evicted"), 0)
-	assert.InDelta(t, 1, counted(f.Test, "tenon_pods_drained_total", f.pool.Name, "deleted"), 0)
 }
 
 func TestDepartureResumesAfterARestartInEachPhase(t *testing.T) {

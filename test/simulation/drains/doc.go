@@ -1,0 +1,2 @@
+// Package drains tests the timeouts of departures on virtual time, at their true lengths.
+package drains
