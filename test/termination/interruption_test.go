@@ -32,7 +32,8 @@ func TestInterruptions(t *testing.T) {
 	h.WaitCondition(settings, v1.ConditionQueueReadable, metav1.ConditionTrue)
 
 	for name, test := range map[string]func(*fixture, *testing.T){
-		"spot": spotWarning, "maintenance": maintenance, "rebalance": rebalanceAdvice, "stop": stoppedInstance, "noise": harmlessMessages,
+		"spot": spotWarning, "surge": spotWarningToASingleReplica, "maintenance": maintenance,
+		"rebalance": rebalanceAdvice, "stop": stoppedInstance, "noise": harmlessMessages,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -43,7 +44,16 @@ func TestInterruptions(t *testing.T) {
 	}
 }
 
+func spotWarningToASingleReplica(f *fixture, t *testing.T) {
+	f.start()
+	f.WatchReady("web", 1)
+	require.NoError(t, f.AWS.Reclaim(f.claim.Status.Instance.ID, time.Hour))
+	f.waitRemoved(v1.ReasonInterrupted)
+	f.WaitAvailable(f.web)
+}
+
 func spotWarning(f *fixture, t *testing.T) {
+	f.web.Spec.Template.Annotations[v1.AnnotationSurge] = "false"
 	f.start(f.Budget("web", 1))
 	reclaimed := *f.claim.Status.Instance
 
