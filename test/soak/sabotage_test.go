@@ -39,15 +39,23 @@ func sabotage() map[observer.Promise][]cut {
 			{"controller/executor/executor.go", "drain.NewBudgets(s.DisruptionBudgets)", "drain.NewBudgets(nil)"},
 			{"controller/executor/evict.go", "return p.Client.SubResource(", "return p.Client.Delete(ctx, &corev1.Pod{ObjectMeta: name}); return p.Client.SubResource("},
 		},
-		observer.NodeBudget: {{"internal/disruption/meter.go", "if used <= b.size(m.fleet) {", "if true {"}},
-		observer.Window:     {{"internal/disruption/arbiter.go", "h = p.calendar.hold(reason, rollback, a.now)", "h = nil"}},
-		observer.Limit:      {{"internal/gather/state.go", "s.backOff(pool)", unlimited}},
-		observer.TrueReason: {{"controller/executor/start.go", "Reason: action.Reason,", "Reason: v1.ReasonExpired,"}},
+		observer.Allowance:       {{"internal/move/permit.go", "if s.used(w, s.timing(n))+w.permitted < allowance {", "if true {"}},
+		observer.SingleReplica:   {{"internal/move/permit.go", "if !d.MaySurge(p.Pod) ||", "if true ||"}},
+		observer.SuccessorsFirst: {{"internal/move/count.go", "if !s.done(s.workload(m.Workload), n) {", "if false {"}},
+		// One pool keeps its gates, and they fail whatever comes to bake.
+		observer.BadImageTakenBack: {{"internal/rollout/next.go", "r.spec.Strategy != v1.StrategyImmediate", `r.Pool.Name == "` + windowed + `"`}},
+		observer.GoodImageKept:     {{"internal/rollout/gates.go", "if failure := r.sharedFailure();", failsEveryBake + "; if failure := r.sharedFailure();"}},
+		observer.NodeBudget:        {{"internal/disruption/meter.go", "if used <= b.size(m.fleet) {", "if true {"}},
+		observer.Window:            {{"internal/disruption/arbiter.go", "h = p.calendar.hold(reason, rollback, a.now)", "h = nil"}},
+		observer.Limit:             {{"internal/gather/state.go", "s.backOff(pool)", unlimited}},
+		observer.TrueReason:        {{"controller/executor/start.go", "Reason: action.Reason,", "Reason: v1.ReasonExpired,"}},
 	}
 }
 
 // unlimited also never launches for the pool of spot nodes, whose pods then stay pending.
 const unlimited = `pool.NodePool = pool.DeepCopy(); if pool.Spec.Limits = nil; pool.Name == "` + spot + `" { pool.Launch = nil }`
+
+const failsEveryBake = `if s.BakeStartedAt != nil { return failed(v1.FailureNodesUnhealthy, "for no reason") }`
 
 // buildSabotaged builds tenon with every cut made, and leaves the checkout as it is.
 func buildSabotaged(t *testing.T) string {
@@ -86,17 +94,26 @@ func TestTheObserverCatchesABrokenController(t *testing.T) {
 	w := newWorld(t, r, 2*time.Second)
 	report := w.apps[len(w.apps)-1]
 	w.Update(report, func() { report.Spec.Replicas = new(int32(12)) })
-	for _, pool := range w.pools {
-		w.Update(pool, func() { pool.Spec.Rollout.Strategy = v1.StrategyImmediate })
-	}
 	startChartHost(w, startProxy(w), broken)
-	w.WaitPods(guarded, guardedPods)
+	for app, workload := range workloads() {
+		if app != spotBase {
+			w.WaitPods(app, workload.Replicas)
+		}
+	}
 	w.WaitAvailable(report)
-	w.Update(w.class, func() { w.UseNewImage(w.class, awssim.ImageFault{}) })
-
-	for promise := range sabotage() {
+	w.Until("the observer to hold the controller to every pod", w.observer.PodsAreKnown)
+	caught := func(promise observer.Promise) {
 		w.Until(fmt.Sprintf("the observer to report a breach of %q", promise), func() bool { return len(w.observer.Violations()[promise]) > 0 })
 		t.Log(promise, "-", w.observer.Violations()[promise][0])
 	}
-	require.True(t, slices.ContainsFunc(w.observer.Unsettled(w.isBad), func(open string) bool { return strings.HasPrefix(open, "pod spot-base") }))
+
+	w.Update(w.class, func() { w.UseNewImage(w.class, awssim.ImageFault{}) })
+	for promise := range sabotage() {
+		if promise != observer.BadImageTakenBack {
+			caught(promise)
+		}
+	}
+	w.Update(w.class, func() { w.UseNewImage(w.class, awssim.ImageFault{CrashesPods: true}) })
+	caught(observer.BadImageTakenBack)
+	require.True(t, slices.ContainsFunc(w.observer.Unsettled(), func(open string) bool { return strings.HasPrefix(open, "pod "+spotBase) }))
 }

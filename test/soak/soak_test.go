@@ -18,7 +18,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tenon-sh/tenon/internal/sandbox/awssim"
 	"github.com/tenon-sh/tenon/test/harness"
+	"github.com/tenon-sh/tenon/test/soak/observer"
 )
 
 var (
@@ -113,6 +115,7 @@ func TestSoak(t *testing.T) {
 	w := newWorld(t, usualRules(), surplusLife)
 	hosts := startHosts(w, harness.RaceProgram(t, "tenon"))
 	w.waitSettled()
+	require.True(t, w.sicken(t.Context(), rand.New(rand.NewPCG(*seed, 0))))
 
 	var injected, edits tally
 	lanes := []lane{
@@ -140,12 +143,23 @@ func TestSoak(t *testing.T) {
 
 	w.calmDown()
 	w.waitSettled()
+	rested := time.Now()
+	w.failAnImage()
 	counts, total := injected.read()
 	changes, _ := edits.read()
-	t.Logf("%d faults in %s, and at rest %s later\nfaults: %v\nedits: %v\ninstances launched: %d\ndepartures confirmed: %v",
-		total, stopped.Sub(started).Round(time.Second), time.Since(stopped).Round(time.Second), counts, changes, w.AWS.Launched(), w.observer.Confirmed())
+	t.Logf("%d faults in %s, and at rest %s later\nfaults: %v\nedits: %v\ninstances launched: %d\nconfirmed: %v",
+		total, stopped.Sub(started).Round(time.Second), rested.Sub(stopped).Round(time.Second), counts, changes, w.AWS.Launched(), w.observer.Confirmed())
 	assert.Empty(t, w.observer.Violations())
 	hosts.assertSound()
+}
+
+// failAnImage sees a bad image through to its rollback. In a short run, the next edit may overtake each one before its verdict.
+func (w *world) failAnImage() {
+	w.T.Helper()
+	before := w.observer.Confirmed()[observer.BadImageFailed]
+	w.Update(w.class, func() { w.journal.Println("image", w.UseNewImage(w.class, awssim.ImageFault{CrashesPods: true})) })
+	w.Until("the bad image to fail", func() bool { return w.observer.Confirmed()[observer.BadImageFailed] > before })
+	w.waitSettled()
 }
 
 // waitSettled fails only once nothing has come closer to rest for a whole timeout.
@@ -153,7 +167,7 @@ func (w *world) waitSettled() {
 	w.T.Helper()
 	for least := -1; least != 0; {
 		w.Eventually("the cluster to come to rest", func() error {
-			open := w.observer.Unsettled(w.isBad)
+			open := w.observer.Unsettled()
 			if least < 0 || len(open) < least {
 				least = len(open)
 				return nil

@@ -40,8 +40,6 @@ const (
 
 const (
 	clusterBudget = 4
-	guarded       = "guarded"
-	guardedPods   = 4
 	foreignTag    = "example.com/foreign"
 )
 
@@ -99,7 +97,7 @@ func newWorld(t *testing.T, r rules, surplusLife time.Duration) *world {
 	w.launchForeignInstances()
 	w.observer, err = observer.Start(t.Context(), observer.Config{
 		Etcd: h.ControlPlane.EtcdURL(), Instances: w.instances, Pools: r.pools, ClusterBudget: clusterBudget,
-		MinAvailable: map[string]int{guarded: guardedPods - 1}, SurplusLife: surplusLife,
+		Workloads: workloads(), BadImage: w.isBad, Sick: sick, SurplusLife: surplusLife,
 	})
 	require.NoError(t, err)
 	w.declarePools(r)
@@ -125,26 +123,6 @@ func (w *world) declarePools(r rules) {
 	w.pools[spot].Spec.Template.Spec.ExpireAfter = v1.DurationOrNever(r.pools[spot].ExpireAfter.String())
 	w.pools[windowed].Spec.Disruption.Windows = []v1.Window{r.window}
 	w.Create(w.pools[steady], w.pools[spot], w.pools[windowed])
-}
-
-func (w *world) app(name, pool string, replicas int32, cpu string) *appsv1.Deployment {
-	d := w.Deployment(name, replicas, cpu)
-	d.Spec.Template.Spec.NodeSelector = map[string]string{v1.LabelNodePool: pool}
-	return d
-}
-
-func (w *world) deployApps() {
-	slow := w.app(guarded, steady, guardedPods, "1100m")
-	slow.Spec.Template.Annotations[kubelet.AnnotationReadyAfter] = "1s"
-	// A canary needs work to be judged by, so no pool is ever idle.
-	w.Create(slow, w.Budget(guarded, guardedPods-1), w.app("spot-base", spot, 2, "300m"), w.app("windowed-base", windowed, 1, "300m"), w.DaemonSet("agent", "50m"))
-	w.apps = []*appsv1.Deployment{
-		w.app("api", steady, 2, "1700m"), w.app("web", steady, 2, "400m"),
-		w.app("batch", spot, 2, "1500m"), w.app("queue", spot, 2, "600m"), w.app("report", windowed, 1, "900m"),
-	}
-	for _, d := range w.apps {
-		w.Create(d)
-	}
 }
 
 // launchForeignInstances adds instances that come as close to being the cluster's as they can.
@@ -222,6 +200,7 @@ func (w *world) edits() map[string]step {
 		"another good image":     image(awssim.ImageFault{}),
 		"image that never joins": image(awssim.ImageFault{NeverJoins: true}),
 		"image that crashes":     image(awssim.ImageFault{CrashesPods: true}),
+		"sick pod":               w.sicken,
 		"tag": func(ctx context.Context, random *rand.Rand) bool {
 			return w.change(ctx, w.class, func() { w.class.Spec.Tags = map[string]string{"edit": fmt.Sprint(random.Uint32())} })
 		},

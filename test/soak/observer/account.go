@@ -9,8 +9,8 @@ import (
 // machine is an instance and what the store has said about it.
 type machine struct {
 	Instance
-	// claim names the one that holds it now.
-	claim string
+	// claim names the one that holds it now, and pool that of the last.
+	claim, pool string
 	// unclaimedSince is zero while it has a claim.
 	unclaimedSince time.Time
 	// node is the Node that a claim has named, and reason the last one given for its departure.
@@ -18,6 +18,8 @@ type machine struct {
 	// exempt says that it was chosen when no budget applied to it.
 	exempt bool
 	judged bool
+	// handovers holds, by workload, what its voluntary departure has to wait for.
+	handovers map[string]*handover
 }
 
 func (o *Observer) machine(id string) *machine {
@@ -66,6 +68,7 @@ func (o *Observer) instanceSeen(i Instance, now time.Time) {
 		o.violate(OthersUntouched, "instance %s is not the cluster's, and was ended, claimed or tagged", i.ID)
 	case i.Foreign:
 	case !i.Alive:
+		o.checkHandovers(m, now)
 		// An instance that never had a Node is a surplus, and needs no reason.
 		if m.judged = true; i.Ended && m.node != "" && m.reason == "" {
 			o.violate(TrueReason, "instance %s of node %s was ended with no reason recorded", i.ID, m.node)
@@ -103,6 +106,7 @@ func (o *Observer) bind(before, after *claim) {
 		o.violate(OneInstanceAClaim, "claims %s and %s both have instance %s", m.claim, name, is)
 	}
 	m.claim, m.unclaimedSince = name, time.Time{}
+	m.pool = after.Spec.NodePool
 	if after.initialized() {
 		m.node = after.Status.NodeName
 	}

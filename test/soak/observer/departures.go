@@ -14,6 +14,10 @@ func (o *Observer) claimChanged(before, after *claim, now time.Time) {
 	o.bind(before, after)
 	switch {
 	case after == nil:
+		// What a departure was waiting for is lost with its claim.
+		if before != nil && before.Status.Instance.ID != "" {
+			o.machine(before.Status.Instance.ID).handovers = nil
+		}
 		return
 	case before == nil:
 		o.checkLimit(after.Spec.NodePool)
@@ -30,6 +34,15 @@ func (o *Observer) claimChanged(before, after *claim, now time.Time) {
 	if chosen && is.voluntary() {
 		m.exempt = !after.initialized() || is.Rollback && now.Sub(o.unready[after.Status.NodeName]) < lag
 		o.checkBudgets(after.Spec.NodePool)
+		o.beginHandovers(m)
+	}
+	switch {
+	case is.Reason == "":
+		m.handovers = nil
+	case is.Reason == "FailedToStart":
+		o.noteFault(m)
+	case is.Phase == "Terminating":
+		o.checkHandovers(m, now)
 	}
 	if (chosen || committed) && is.voluntary() && !is.Rollback {
 		if open := o.config.Pools[after.Spec.NodePool].Open; open != nil && !open(now) && !open(now.Add(-latency)) {
@@ -134,36 +147,4 @@ func (o *Observer) drifted(pool string, instance *Instance, now time.Time) bool 
 	return slices.ContainsFunc(o.declared[pool], func(d declaration) bool {
 		return (d.until.IsZero() || now.Sub(d.until) < lag) && !d.admits(instance)
 	})
-}
-
-// podChanged checks the removal of a healthy pod. Kubernetes answers for evictions, which it judges
-// on counts that may be a moment old, and nobody for a pod on a node that has to go.
-func (o *Observer) podChanged(before, after *corev1.Pod) {
-	if !healthy(before) || after != nil && after.DeletionTimestamp == nil || has(before, corev1.DisruptionTarget) {
-		return
-	}
-	app := before.Labels["app"]
-	least, guarded := o.config.MinAvailable[app]
-	if !guarded || o.forcedOut(before.Spec.NodeName) {
-		return
-	}
-	left := 0
-	for _, pod := range o.pods {
-		if pod.Labels["app"] == app && healthy(pod) {
-			left++
-		}
-	}
-	if left < least {
-		o.violate(PodBudget, "pod %s was removed, which leaves %d healthy of the %d that %s needs", before.Name, left, least, app)
-	}
-}
-
-func (o *Observer) forcedOut(node string) bool {
-	for _, m := range o.machines {
-		if m.node == node {
-			truth := o.truth(m.ID)
-			return truth.Reclaimed || m.reason != "" && !(&departure{Reason: m.reason}).voluntary()
-		}
-	}
-	return false
 }

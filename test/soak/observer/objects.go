@@ -48,7 +48,11 @@ type pool struct {
 	Status struct {
 		ObservedGeneration int64
 		Conditions         []metav1.Condition
-		Rollout            struct{ Phase string }
+		BakedImages        []struct{ ID string }
+		Rollout            struct {
+			Phase, TargetRevision, StableRevision string
+			Failure                               *struct{ Reason, Message string }
+		}
 	}
 }
 
@@ -61,8 +65,12 @@ func (p *pool) zones() []string {
 	return nil
 }
 
-type class struct {
-	Spec struct{ AMISelectorTerms []struct{ ID string } }
+type class struct{ Spec classSpec }
+
+type classSpec struct{ AMISelectorTerms []struct{ ID string } }
+
+type revision struct {
+	Spec struct{ Class classSpec }
 }
 
 func ready(node *corev1.Node) bool {

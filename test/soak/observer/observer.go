@@ -13,6 +13,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 // Promise is what a violation breaks.
@@ -23,6 +25,11 @@ const (
 	OneInstanceAClaim Promise = "one instance a claim"
 	OthersUntouched   Promise = "others' instances untouched"
 	PodBudget         Promise = "pod disruption budget"
+	Allowance         Promise = "the allowance of a workload without a budget"
+	SingleReplica     Promise = "a single replica never down"
+	SuccessorsFirst   Promise = "successors Ready before the old node ends"
+	BadImageTakenBack Promise = "a bad image taken back"
+	GoodImageKept     Promise = "a good image never rolled back"
 	NodeBudget        Promise = "node budget"
 	Window            Promise = "window"
 	Limit             Promise = "limit plus surge"
@@ -39,8 +46,11 @@ type Config struct {
 	Pools     map[string]Pool
 	// ClusterBudget is the most nodes of all pools that may leave voluntarily at once.
 	ClusterBudget int
-	// MinAvailable is the disruption budget of the pods with each value of the label app.
-	MinAvailable map[string]int
+	// Workloads holds those of a fixed size, by their pods' label app.
+	Workloads map[string]Workload
+	// BadImage reports whether an image has a fault, and Sick whether a pod fails for reasons of its own.
+	BadImage func(id string) bool
+	Sick     func(*corev1.Pod) bool
 	// SurplusLife is how long an instance may run without a claim.
 	SurplusLife time.Duration
 }
@@ -78,16 +88,20 @@ type Observer struct {
 	confirmed  map[string]int
 	leader     string
 
-	claims  map[string]*claim
-	pools   map[string]*pool
-	classes map[string]*class
-	nodes   map[string]*corev1.Node
-	pods    map[string]*corev1.Pod
+	claims    map[string]*claim
+	pools     map[string]*pool
+	classes   map[string]*class
+	revisions map[string]*revision
+	nodes     map[string]*corev1.Node
+	pods      map[string]*corev1.Pod
 	// declared holds, by pool, each declaration and when it ceased to be the current one.
 	declared map[string][]declaration
 	// unready holds when each Node was last not Ready.
-	unready  map[string]time.Time
-	machines map[string]*machine
+	unready   map[string]time.Time
+	machines  map[string]*machine
+	histories map[string]*history
+	// shown holds the bad images that have shown their faults.
+	shown sets.Set[trial]
 }
 
 // Start observes until ctx ends.
@@ -97,6 +111,10 @@ func Start(ctx context.Context, config Config) (*Observer, error) {
 		claims: map[string]*claim{}, pools: map[string]*pool{}, classes: map[string]*class{},
 		nodes: map[string]*corev1.Node{}, pods: map[string]*corev1.Pod{},
 		declared: map[string][]declaration{}, unready: map[string]time.Time{}, machines: map[string]*machine{},
+		revisions: map[string]*revision{}, histories: map[string]*history{}, shown: sets.New[trial](),
+	}
+	for app := range config.Workloads {
+		o.histories[app] = &history{readyAt: map[types.UID]time.Time{}}
 	}
 	if err := o.followStore(ctx); err != nil {
 		return nil, err
@@ -116,7 +134,7 @@ func (o *Observer) Violations() map[Promise][]string {
 	return maps.Clone(o.violations)
 }
 
-// Confirmed counts the departures whose reasons were found true, by reason.
+// Confirmed counts what was found true: departures by reason, handovers by workload, and failures of bad images.
 func (o *Observer) Confirmed() map[string]int {
 	o.mu.Lock()
 	defer o.mu.Unlock()

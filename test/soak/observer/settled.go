@@ -9,14 +9,14 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 )
 
-// Unsettled returns what keeps the cluster from being at rest: with every pod running, every instance
-// claimed, and every pool converged or stalled because its image is one of the bad ones.
-func (o *Observer) Unsettled(bad func(image string) bool) []string {
+// Unsettled returns what keeps the cluster from being at rest: with every pod running but the sick ones, every
+// instance claimed, and every pool converged or stalled because its image is one of the bad ones.
+func (o *Observer) Unsettled() []string {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	var open []string
 	for _, pod := range o.pods {
-		if !healthy(pod) {
+		if !healthy(pod) && !o.config.Sick(pod) {
 			open = append(open, fmt.Sprintf("pod %s on %q is not ready", pod.Name, pod.Spec.NodeName))
 		}
 	}
@@ -32,15 +32,15 @@ func (o *Observer) Unsettled(bad func(image string) bool) []string {
 		}
 	}
 	for name := range o.pools {
-		open = append(open, o.unconverged(name, bad)...)
+		open = append(open, o.unconverged(name)...)
 	}
 	slices.SortFunc(open, strings.Compare)
 	return open
 }
 
-func (o *Observer) unconverged(name string, bad func(image string) bool) (open []string) {
+func (o *Observer) unconverged(name string) (open []string) {
 	status, declared := &o.pools[name].Status, &o.declared[name][len(o.declared[name])-1]
-	stalled := meta.IsStatusConditionTrue(status.Conditions, "Stalled") && bad(declared.image)
+	stalled := meta.IsStatusConditionTrue(status.Conditions, "Stalled") && o.config.BadImage(declared.image)
 	if status.ObservedGeneration != o.pools[name].Metadata.Generation || !stalled && !meta.IsStatusConditionTrue(status.Conditions, "RolledOut") {
 		open = append(open, fmt.Sprintf("pool %s is in phase %s: %v", name, status.Rollout.Phase, status.Conditions))
 	}

@@ -77,8 +77,13 @@ func (o *Observer) apply(key string, value []byte, now time.Time) error {
 		o.claimChanged(before, o.claims[name], now)
 		return err
 	case dir == "tenon.sh/nodepools/":
-		_, err := store(o.pools, name, value)
+		before, err := store(o.pools, name, value)
 		o.redeclare(now)
+		o.checkVerdicts(before, o.pools[name])
+		return err
+	// A pool may still name a revision that has been deleted.
+	case dir == "tenon.sh/nodepoolrevisions/" && len(value) > 0:
+		_, err := store(o.revisions, name, value)
 		return err
 	case dir == "tenon.sh/ec2nodeclasses/":
 		_, err := store(o.classes, name, value)
@@ -92,7 +97,8 @@ func (o *Observer) apply(key string, value []byte, now time.Time) error {
 		return err
 	case strings.HasPrefix(dir, "pods/"):
 		before, err := store(o.pods, key, value)
-		o.podChanged(before, o.pods[key])
+		o.podChanged(before, o.pods[key], now)
+		o.noteCrash(o.pods[key])
 		return err
 	case dir == "leases/kube-system/" && name == "tenon-controller":
 		var lease coordinationv1.Lease
