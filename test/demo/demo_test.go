@@ -43,7 +43,8 @@ func TestDemo(t *testing.T) {
 		result := harness.Run(t, cmd)
 		require.Zero(t, result.Code, "%s\n%s", result.Stdout, result.Stderr)
 		for _, fact := range []string{
-			"2 nodes Ready", "bound all 12 pods", "CrashLoopBackOff", "v20261101 again", "budget was never broken", "the plan is empty",
+			"2 nodes Ready", "bound all 12 pods", "CrashLoopBackOff", "v20261101 again", "the plan is empty",
+			"1 pod crashed on the canary, and all 12 are Ready again", "never fewer than 11 of 12 pods were Ready", "✓ 0 of ",
 			"0 instances, 0 launch templates, 0 instance profiles",
 		} {
 			assert.Contains(t, result.Stdout, fact)

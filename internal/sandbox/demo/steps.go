@@ -23,6 +23,7 @@ import (
 	"github.com/tenon-sh/tenon/internal/sandbox/kubelet"
 	"github.com/tenon-sh/tenon/internal/sandbox/process"
 	"github.com/tenon-sh/tenon/internal/sandbox/tools"
+	"github.com/tenon-sh/tenon/internal/words"
 )
 
 // What examples/quickstart declares.
@@ -41,7 +42,7 @@ func (d *demo) steps() []step {
 		{"Start a cluster with no nodes and no controller", d.startSandbox},
 		{"Apply examples/quickstart: the provider launches the first nodes itself", d.applyQuickstart},
 		{"Start the controller and scale a Deployment", d.scaleUp},
-		{"Apply a bad image: it costs one canary, and is rolled back", d.rollOutBadImage},
+		{"Apply a bad image: a pod fails on the canary, and is put back", d.rollOutBadImage},
 		{"Apply a good image: each node is replaced, the new one first", d.rollOutGoodImage},
 		{"Plan again", d.planAgain},
 		{"Stop the controller and destroy", d.destroy},
@@ -113,20 +114,21 @@ func (d *demo) rollOutBadImage(ctx context.Context) error {
 	stable := d.box.AWS.Releases()
 	bad := d.box.AWS.PublishImage(awssim.ImageFault{CrashesPods: true})
 	d.out.say("Nodes of image %s turn Ready, and then every pod on them crashes.", bad.Version)
-	f, err := d.rollOut(ctx, bad, v1.PhaseRolledBack)
+	f, seen, err := d.rollOut(ctx, bad, v1.PhaseRolledBack)
 	if err != nil {
 		return err
 	}
 	lost, version := len(before.nodes)-f.survivorsOf(before), stable[len(stable)-1].Version
 	return errors.Join(
-		d.out.verify(lost <= 1, "%d of %d old nodes was replaced", lost, len(before.nodes)),
+		d.out.verify(seen.crashed.Len() > 0 && f.readyPods == replicas, "%s crashed on the canary, and all %d are Ready again", words.Count(seen.crashed.Len(), "pod"), f.readyPods),
+		d.out.verify(lost == 0, "%d of %d old nodes were lost", lost, len(before.nodes)),
 		d.out.verify(f.allOn(version), "every node is on %s again", version),
 	)
 }
 
 func (d *demo) rollOutGoodImage(ctx context.Context) error {
 	good := d.box.AWS.PublishImage(awssim.ImageFault{})
-	f, err := d.rollOut(ctx, good, v1.PhaseComplete)
+	f, _, err := d.rollOut(ctx, good, v1.PhaseComplete)
 	if err != nil {
 		return err
 	}
@@ -134,14 +136,18 @@ func (d *demo) rollOutGoodImage(ctx context.Context) error {
 }
 
 // rollOut applies an image and waits for the rollout to end in a phase, watching the disruption budget.
-func (d *demo) rollOut(ctx context.Context, release awssim.Release, end v1.RolloutPhase) (*fleet, error) {
+func (d *demo) rollOut(ctx context.Context, release awssim.Release, end v1.RolloutPhase) (*fleet, lows, error) {
 	selector, err := metav1.LabelSelectorAsSelector(appSelector())
 	if err != nil {
-		return nil, err
+		return nil, lows{}, err
 	}
 	watcher, err := budget.Watch(ctx, d.clientset, metav1.NamespaceDefault, selector, minAvailable)
 	if err != nil {
-		return nil, err
+		return nil, lows{}, err
+	}
+	stopCounting, err := watchLows(ctx, d.clientset)
+	if err != nil {
+		return nil, lows{}, errors.Join(err, watcher.Stop(ctx))
 	}
 	var f *fleet
 	err = d.apply(ctx, release)
@@ -153,10 +159,12 @@ func (d *demo) rollOut(ctx context.Context, release awssim.Release, end v1.Rollo
 		f, err = d.await(ctx, func(f *fleet) bool { return f.pool.Status.Rollout.Phase == end && f.settled() })
 	}
 	breach := watcher.Stop(ctx)
+	seen := stopCounting()
 	if err != nil {
-		return nil, err
+		return nil, lows{}, err
 	}
-	return f, errors.Join(breach, d.out.verify(breach == nil, "the disruption budget was never broken"))
+	kept := breach == nil && seen.fewestReady >= minAvailable
+	return f, seen, errors.Join(breach, d.out.verify(kept, "never fewer than %d of %d pods were Ready, and the budget asks for %d", seen.fewestReady, replicas, minAvailable))
 }
 
 func (d *demo) planAgain(ctx context.Context) error {

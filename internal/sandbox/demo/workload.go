@@ -13,8 +13,8 @@ const (
 	appName  = "web"
 	podCPU   = "600m"
 	replicas = 12
-	// minAvailable spares more pods than one node holds, so that a crashing canary's drain can end.
-	minAvailable = 8
+	// minAvailable spares one pod, so a single crash uses the whole budget up.
+	minAvailable = replicas - 1
 )
 
 func appSelector() *metav1.LabelSelector {
