@@ -93,8 +93,7 @@ func TestDrainForcesAfterItsLastAttempt(t *testing.T) {
 	})
 }
 
-// Giving up would leave the successor where it fails, with nobody to take it back.
-func TestDrainThatWaitsForASuccessorOutlastsItsAttempts(t *testing.T) {
+func TestMoveIsTakenBackAfterItsDrainHasGivenUp(t *testing.T) {
 	run(t, func(c *sim.Cluster) {
 		pool := ungated()
 		pool.Spec.Disruption.MaxEvictionAttempts = 2
@@ -103,12 +102,11 @@ func TestDrainThatWaitsForASuccessorOutlastsItsAttempts(t *testing.T) {
 		c.Break(sim.NeverReady, sim.App("web"), sim.OnImage(image))
 		c.UseImage("main", image)
 		c.Await(time.Hour, "the first eviction", func() bool { return f.untouched() == 1 })
-		c.Advance(readyTimeout - margin)
-		assert.Contains(c.T, f.waiting(), "default/web")
+		assert.Equal(c.T, "EvictionsRefused", f.awaitAbandoned(margin).Cause)
 
-		assert.Equal(c.T, "TakenBack", f.awaitAbandoned(2*margin).Cause)
+		c.Await(readyTimeout+margin, "both pods to be Ready", func() bool { return c.Ready("web") == 2 })
 
-		c.Await(margin, "both pods to be Ready", c.AllReady)
 		assert.Equal(c.T, 1, f.untouched())
+		c.Await(margin, "the event", func() bool { return len(c.Events("MoveTakenBack")) > 0 })
 	})
 }
