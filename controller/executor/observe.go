@@ -54,6 +54,9 @@ func (p *pass) planDrains() {
 func (p *pass) drainOf(n *cluster.Node) drain.Drain {
 	d := drain.Of(p.snapshot, n, p.budgets())
 	d.Deadline, d.Force = p.deadline(n), p.forced(n)
+	if n.Foreign() {
+		d.Pods = p.withoutDaemons(n, d.Pods)
+	}
 	return d
 }
 
@@ -136,6 +139,9 @@ func (p *pass) obstacle(n *cluster.Node, plan *drainPlan) *setback {
 
 // withdrawal returns why the node's reason to go has lapsed, or nil.
 func (p *pass) withdrawal(n *cluster.Node) *setback {
+	if n.Foreign() {
+		return p.foreignWithdrawal(n)
+	}
 	pool := p.pool(n)
 	if pool == nil || pool.Closing() {
 		return nil
