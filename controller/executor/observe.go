@@ -11,7 +11,6 @@ import (
 	"github.com/tenon-sh/tenon/internal/cluster"
 	"github.com/tenon-sh/tenon/internal/drain"
 	"github.com/tenon-sh/tenon/internal/move"
-	"github.com/tenon-sh/tenon/internal/rollout"
 )
 
 // roomTimeout is the longest that an involuntary departure waits for other nodes to have room.
@@ -142,18 +141,10 @@ func (p *pass) withdrawal(n *cluster.Node) *setback {
 	if n.Foreign() {
 		return p.foreignWithdrawal(n)
 	}
-	pool := p.pool(n)
-	if pool == nil || pool.Closing() {
-		return nil
+	if why := p.snapshot.Withdrawal(n); why != "" {
+		return &setback{cause: causeWithdrawn, message: why}
 	}
-	why := rollout.Withdrawal(pool.NodePool, n.Claim)
-	if n.Claim.Status.Departure.Reason == v1.ReasonPoolDeleted {
-		why = "pool " + pool.Name + " is there again"
-	}
-	if why == "" {
-		return nil
-	}
-	return &setback{cause: causeWithdrawn, message: why}
+	return nil
 }
 
 // yieldsToProtection reports whether a protected pod calls off a voluntary drain. Where the

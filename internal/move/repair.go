@@ -43,8 +43,12 @@ func (s *Survey) Repair(mayRollBack func(*cluster.Pool) bool) []Clearance {
 }
 
 func (s *Survey) clearRejected(pool *cluster.Pool, timing health.Timing) []Clearance {
+	nodes := s.snapshot.NodesOf(pool.Name)
+	if slices.ContainsFunc(nodes, s.snapshot.Reopening) {
+		return nil
+	}
 	var all []Clearance
-	for _, n := range s.snapshot.NodesOf(pool.Name) {
+	for _, n := range nodes {
 		if n.Node == nil || !n.Cordoned() || !slices.Contains(pool.Status.Rollout.RejectedNodes, n.Claim.Name) {
 			continue
 		}

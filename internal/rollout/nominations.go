@@ -95,7 +95,7 @@ func Nominations(s *cluster.Snapshot, now time.Time) []disruption.Nomination {
 func (r *recorded) nominations(now time.Time) []disruption.Nomination {
 	nodes := r.snapshot.NodesOf(r.pool.Name)
 	// A node that is about to be reopened may save a launch.
-	if slices.ContainsFunc(nodes, func(n *cluster.Node) bool { return n.Ready() && Withdrawal(r.pool.NodePool, n.Claim) != "" }) {
+	if slices.ContainsFunc(nodes, r.snapshot.Reopening) {
 		return nil
 	}
 	base := disruption.Nomination{Reason: v1.ReasonDrifted, MaxSurge: r.pool.Spec.Rollout.Surge(len(staying(nodes)))}
@@ -131,19 +131,6 @@ func (r *recorded) nominations(now time.Time) []disruption.Nomination {
 		nominate(r.released, r.fromTarget, base)
 	}
 	return all
-}
-
-// Withdrawal returns why the rollout that made the claim leave no longer wants that, or "".
-func Withdrawal(pool *v1.NodePool, claim *v1.NodeClaim) string {
-	d, status := claim.Status.Departure, &pool.Status.Rollout
-	switch {
-	case d == nil || d.Reason != v1.ReasonDrifted || d.Rollback || d.Phase == v1.PhaseTerminating:
-	case !slices.Contains(status.ReleasedNodes, claim.Name):
-		return "the rollout that released it has ended"
-	case status.Inconclusive && d.Phase == v1.PhaseReplacing:
-		return "the rollout is held until its gates can judge"
-	}
-	return ""
 }
 
 // Shielded returns the claims that consolidation must leave alone: the canaries of first waves.

@@ -62,8 +62,9 @@ func (s *Scheduler) wanting(extra *cluster.Pod) []entry {
 		if h.node.Leaving() {
 			// The replacements of a tentative departure are claimed already.
 			tentative := h.node.Claim != nil && h.node.Claim.Status.Departure.Tentative()
+			roomOnly := tentative || s.snapshot.Reopening(h.node)
 			for _, p := range h.node.Movable() {
-				entries = append(entries, entry{p, task{running: true, roomOnly: tentative}})
+				entries = append(entries, entry{p, task{running: true, roomOnly: roomOnly}})
 			}
 		}
 	}

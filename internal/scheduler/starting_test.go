@@ -93,7 +93,15 @@ func TestLeavingNodes(t *testing.T) {
 			c.Node("n", pool, "L", ct.ZoneA, pods...).Claim.Status.Departure = &d
 		}
 	}
+	web := v1.Workload{Kind: "Deployment", Namespace: "default", Name: "web"}
+	expired := v1.Departure{Reason: v1.ReasonExpired, Phase: v1.PhaseDraining, Moves: []v1.Move{{Workload: web}}}
 	provisions(t, map[string]scenario{
+		"a drain that has lost its room gets more":         {given: leaving(expired), nodes: "S@a:1"},
+		"unless its rollout has ended, so that it reopens": {given: leaving(v1.Departure{Reason: v1.ReasonDrifted, Phase: v1.PhaseDraining})},
+		"or its move has failed": {given: func(c *ct.Cluster, pool *v1.NodePool) {
+			leaving(expired)(c, pool)
+			pool.Status.FailedMoves = []v1.FailedMove{{Workload: web, State: v1.MoveTakingBack}}
+		}},
 		"its pods get a node, and do not repel themselves": {given: leaving(v1.Departure{Reason: v1.ReasonInterrupted}), nodes: "S@a:1"},
 		"unless its replacements are claimed already":      {given: leaving(v1.Departure{Reason: v1.ReasonDrifted, Phase: v1.PhaseReplacing})},
 	})

@@ -29,9 +29,12 @@ func TestEmptyNodesGoDownToMinNodes(t *testing.T) {
 	h.Create(h.Class(), pool, web, h.DaemonSet("agent", "50m"))
 	h.WaitAvailable(web)
 	h.WaitClaims(pool.Name, 3)
+	h.Until("the arbiter to have seen the pods", func() bool {
+		return h.Metric("tenon_disruption_held_nodes", pool.Name, string(v1.ReasonUnderutilized)) == 3
+	})
 	scale(h, web, 0)
+	h.Until("the last pod's leaving to be stored", func() bool { return h.WaitClaims(pool.Name, 1)[0].Status.LastPodLeftAt != nil })
 	last := h.WaitClaims(pool.Name, 1)[0]
-	assert.NotNil(t, last.Status.LastPodLeftAt)
 	assert.Len(t, h.Instances(pool.Name), 1)
 	h.Until("minNodes as the explanation", func() bool { return explain(h, last.Status.NodeName).Blocker.Reason == "MinNodes" })
 }

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync/atomic"
 
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
@@ -144,3 +145,21 @@ func (c *Cluster) ControllerLog() string {
 }
 
 func (c *Cluster) controllerLogPath() string { return filepath.Join(c.Dir, "controller.log") }
+
+// Metric returns the sum of a metric's series whose labels include all these values.
+func (h *Test) Metric(metric string, values ...string) (sum float64) {
+	families, err := h.Controller.Metrics.Gather()
+	require.NoError(h.T, err)
+	for _, family := range families {
+		for _, series := range family.GetMetric() {
+			missing := slices.Clone(values)
+			for _, label := range series.GetLabel() {
+				missing = slices.DeleteFunc(missing, func(v string) bool { return v == label.GetValue() })
+			}
+			if family.GetName() == metric && len(missing) == 0 {
+				sum += series.GetCounter().GetValue() + series.GetGauge().GetValue()
+			}
+		}
+	}
+	return sum
+}

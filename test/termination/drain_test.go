@@ -27,7 +27,7 @@ func TestDeletedClaimIsDrainedWithinItsBudget(t *testing.T) {
 
 	f.waitRemoved(v1.ReasonDeleted)
 	f.WaitAvailable(f.web)
-	assert.InDelta(t, 3, counted(f.Test, "tenon_pods_drained_total", f.pool.Name, "evicted"), 0)
+	assert.InDelta(t, 3, f.Metric("tenon_pods_drained_total", f.pool.Name, "evicted"), 0)
 	f.WaitEvent(&f.pods[0], "Evicted")
 }
 

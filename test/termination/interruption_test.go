@@ -111,7 +111,7 @@ func harmlessMessages(f *fixture, t *testing.T) {
 	})
 	f.Get(f.claim)
 	assert.False(t, f.claim.Leaving())
-	assert.Positive(t, counted(f.Test, "tenon_interruption_notices_total", "late"))
+	assert.Positive(t, f.Metric("tenon_interruption_notices_total", "late"))
 }
 
 func TestNodeOfAnEndedReservationBecomesOnDemand(t *testing.T) {

@@ -112,21 +112,3 @@ func (f *fixture) requirePodsUntouched() {
 		require.Nil(f.T, pod.DeletionTimestamp)
 	}
 }
-
-// counted returns the sum of a metric's series whose labels include all these values.
-func counted(h *harness.Test, metric string, values ...string) (sum float64) {
-	families, err := h.Controller.Metrics.Gather()
-	require.NoError(h.T, err)
-	for _, family := range families {
-		for _, series := range family.GetMetric() {
-			missing := slices.Clone(values)
-			for _, label := range series.GetLabel() {
-				missing = slices.DeleteFunc(missing, func(v string) bool { return v == label.GetValue() })
-			}
-			if family.GetName() == metric && len(missing) == 0 {
-				sum += series.GetCounter().GetValue() + series.GetGauge().GetValue()
-			}
-		}
-	}
-	return sum
-}

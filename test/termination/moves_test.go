@@ -27,7 +27,7 @@ func TestReplicasWithoutABudgetLeaveOneAtATime(t *testing.T) {
 	})
 	f.waitRemoved(v1.ReasonDrifted)
 	f.WaitAvailable(f.web)
-	assert.InDelta(t, 3, counted(f.Test, "tenon_pods_drained_total", f.pool.Name, "evicted"), 0)
+	assert.InDelta(t, 3, f.Metric("tenon_pods_drained_total", f.pool.Name, "evicted"), 0)
 }
 
 func TestMoveToAPoolOnWhichTheAppCrashesIsTakenBack(t *testing.T) {
@@ -55,7 +55,7 @@ func TestMoveToAPoolOnWhichTheAppCrashesIsTakenBack(t *testing.T) {
 	assert.Equal(t, v1.Workload{Kind: "Deployment", Namespace: f.Name, Name: "web"}, failed.Workload)
 	assert.Equal(t, v1.MoveTakenBack, failed.State)
 	assert.Equal(t, cheaper.Status.Rollout.TargetRevision, failed.Revision)
-	assert.InDelta(t, 1, counted(f.Test, "tenon_moves_taken_back_total", cheaper.Name), 0)
+	assert.InDelta(t, 1, f.Metric("tenon_moves_taken_back_total", cheaper.Name), 0)
 	assert.Equal(t, "TakenBack", f.waitAbandoned().Cause)
 	for _, pod := range f.WaitAvailable(f.web) {
 		assert.Equal(t, f.node.Name, pod.Spec.NodeName)

@@ -76,7 +76,7 @@ func TestCleanUpHaltsWhenMuchOfTheFleetLooksOrphaned(t *testing.T) {
 	h.RestartController(func() { lose(h, pool) })
 
 	assert.Contains(t, h.WaitEvent(&claims[0], "CleanupHalted").Message, "look orphaned")
-	assert.InDelta(t, 4, counted(h, "tenon_orphans_halted"), 0)
+	assert.InDelta(t, 4, h.Metric("tenon_orphans_halted"), 0)
 	h.WaitClaims(pool.Name, 4)
 	for i := range claims {
 		h.Delete(&claims[i])

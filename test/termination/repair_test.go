@@ -36,7 +36,7 @@ func sickNodeHandsOverItsPods(t *testing.T) {
 	assert.Contains(t, f.waitHeldBy("nodes for its pods are starting").Message, "KernelReady has been False")
 	f.waitRemoved(v1.ReasonUnhealthy)
 	f.WaitAvailable(f.web)
-	assert.InDelta(t, 2, counted(f.Test, "tenon_pods_drained_total", f.pool.Name, "evicted"), 0)
+	assert.InDelta(t, 2, f.Metric("tenon_pods_drained_total", f.pool.Name, "evicted"), 0)
 }
 
 func unreachableNodesGoUnlessTooManyAre(t *testing.T) {

@@ -28,7 +28,7 @@ func TestProtectedPodThatLandsLateCancelsTheAction(t *testing.T) {
 
 	assert.Contains(t, f.waitAbandoned().Message, f.Name+"/late")
 	f.requirePodsUntouched()
-	assert.Zero(t, counted(f.Test, "tenon_pods_drained_total", f.pool.Name))
+	assert.Zero(t, f.Metric("tenon_pods_drained_total", f.pool.Name))
 }
 
 // breakNewPods edits web's ReplicaSet, which rolls nothing out while the Deployment is paused.

@@ -1,0 +1,42 @@
+package cluster
+
+import (
+	"slices"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+)
+
+// Withdrawal returns why the pool no longer wants the departure that one of its nodes is on, or "".
+func (s *Snapshot) Withdrawal(n *Node) string {
+	pool := s.Pool(n.Pool())
+	if pool == nil || pool.Closing() || n.Foreign() {
+		return ""
+	}
+	d, rollout := n.Claim.Status.Departure, &pool.Status.Rollout
+	switch {
+	case d == nil || d.Phase == v1.PhaseTerminating:
+	case d.Reason == v1.ReasonPoolDeleted:
+		return "pool " + pool.Name + " is there again"
+	case d.Reason != v1.ReasonDrifted || d.Rollback:
+	case !slices.Contains(rollout.ReleasedNodes, n.Claim.Name):
+		return "the rollout that released it has ended"
+	case rollout.Inconclusive && d.Phase == v1.PhaseReplacing:
+		return "the rollout is held until its gates can judge"
+	}
+	return ""
+}
+
+// Reopening reports whether the node's departure is about to be called off, because it was withdrawn or a move
+// has failed. Until the executor has seen to that, the node only seems to be lost, and nothing is launched in its place.
+func (s *Snapshot) Reopening(n *Node) bool {
+	if n.Claim == nil || n.Claim.Status.Departure == nil || !n.Ready() {
+		return false
+	}
+	d := n.Claim.Status.Departure
+	failed := func(pool *Pool) bool {
+		return slices.ContainsFunc(pool.Status.FailedMoves, func(f v1.FailedMove) bool {
+			return f.Open() && slices.ContainsFunc(d.Moves, func(m v1.Move) bool { return m.Workload == f.Workload })
+		})
+	}
+	return s.Withdrawal(n) != "" || d.Reason.Voluntary() && d.Phase == v1.PhaseDraining && !d.DrainFirst && slices.ContainsFunc(s.Pools, failed)
+}
