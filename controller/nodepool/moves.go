@@ -1,7 +1,6 @@
 package nodepool
 
 import (
-	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -24,22 +23,21 @@ func (c *controller) announceFailedMoves(s *cluster.Snapshot, before, after *v1.
 		if m.State == v1.MoveTakenBack {
 			c.metrics.takenBack.WithLabelValues(after.Name).Inc()
 		}
-		reason, note := describeFailedMove(&m, after.Name)
+		reason, note := eventReason(m.State), move.Describe(&m, after.Name)
 		c.Log.Info(note, "nodepool", after.Name, "event", reason)
 		c.Events.Eventf(after, nil, corev1.EventTypeWarning, reason, "Move", "%s", note)
 		c.Events.Eventf(objectOf(s, m.Workload), nil, corev1.EventTypeWarning, reason, "Move", "%s", note)
 	}
 }
 
-func describeFailedMove(m *v1.FailedMove, pool string) (reason, note string) {
-	switch m.State {
+func eventReason(state v1.FailedMoveState) string {
+	switch state {
 	case v1.MoveTakingBack:
-		return "MoveFailed", fmt.Sprintf("%s is being started again away from %s: %s", m.Workload, m.Nodes(), m.Message)
+		return "MoveFailed"
 	case v1.MoveTakenBack:
-		return "MoveTakenBack", fmt.Sprintf("%s is Ready again, and is kept off %s until it or they change, or `tenon rollout retry %s`: %s",
-			m.Workload, m.Nodes(), pool, m.Message)
+		return "MoveTakenBack"
 	}
-	return "MoveUnrecovered", fmt.Sprintf("%s is short of Ready pods, wherever they run, and no other is moved until it recovers: %s", m.Workload, m.Message)
+	return "MoveUnrecovered"
 }
 
 // objectOf returns what an event about the workload is put on. kubectl describe finds events by UID.

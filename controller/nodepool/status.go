@@ -15,6 +15,7 @@ import (
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/cluster"
 	"github.com/tenon-sh/tenon/internal/drift"
+	"github.com/tenon-sh/tenon/internal/words"
 )
 
 const (
@@ -152,7 +153,7 @@ func closingCause(pool *v1.NodePool, nodes []*cluster.Node) *cause {
 	case !pool.Closing():
 		return nil
 	}
-	message := fmt.Sprintf("%d nodes are left", len(nodes))
+	message := words.Count(len(nodes), "node") + " left"
 	if pool.DeletionTimestamp == nil {
 		message += "; the pool launches nothing until its annotation " + v1.AnnotationTeardown + " is removed"
 	}

@@ -16,6 +16,7 @@ import (
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/controller"
+	"github.com/tenon-sh/tenon/internal/move"
 )
 
 const (
@@ -161,6 +162,9 @@ func (v rolloutView) progress() string {
 	b.WriteString("\n")
 	for _, blocker := range s.Blockers {
 		fmt.Fprintf(&b, "  %d held: %s\n", blocker.Nodes, blocker.Message)
+	}
+	for i := range status.FailedMoves {
+		fmt.Fprintf(&b, "  %s\n", move.Describe(&status.FailedMoves[i], v.pool.Name))
 	}
 	if !v.led && !v.finished() {
 		b.WriteString("  No controller is running, so nothing moves; start 'tenon controller'.\n")

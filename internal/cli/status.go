@@ -16,6 +16,7 @@ import (
 	"github.com/tenon-sh/tenon/internal/cluster"
 	"github.com/tenon-sh/tenon/internal/disruption"
 	"github.com/tenon-sh/tenon/internal/gather"
+	"github.com/tenon-sh/tenon/internal/move"
 )
 
 // usage is what pods request of some nodes. CPU is in thousandths and memory in bytes.
@@ -159,6 +160,9 @@ func poolNotes(s *cluster.Snapshot, pool *cluster.Pool, now time.Time) []string 
 	if stalled := meta.FindStatusCondition(pool.Status.Conditions, v1.ConditionStalled); stalled != nil {
 		add(stalled.Message)
 	}
+	for i := range pool.Status.FailedMoves {
+		add(move.Describe(&pool.Status.FailedMoves[i], pool.Name))
+	}
 	for _, reason := range []v1.DisruptionReason{v1.ReasonDrifted, v1.ReasonExpired, v1.ReasonEmpty, v1.ReasonUnderutilized} {
 		if hold := disruption.Restriction(pool.NodePool, s.Settings, reason, now); hold != nil {
 			add(hold.Message)
@@ -179,7 +183,7 @@ func (f *fleetStatus) write(w io.Writer) error {
 	fmt.Fprintln(table, "POOL\tREADY\tLEAVING\tDRIFTED\tBLOCKED\tPODS\tCPU\tMEMORY\t$/HOUR\tROLLOUT")
 	for _, p := range f.Pools {
 		rollout := cmp.Or(string(p.Rollout), "-")
-		if p.Wave > 0 {
+		if p.Wave > 0 && p.Rollout != v1.PhaseRollingBack && p.Rollout != v1.PhaseRolledBack {
 			rollout += fmt.Sprintf(", wave %d of %d", p.Wave, p.Waves)
 		}
 		fmt.Fprintf(table, "%s\t%d/%d\t%d\t%d\t%d\t%d\t%s\t%s\t%.3f\t%s\n", p.Name, p.Ready, p.Nodes, p.Leaving, p.Drifted, p.Blocked,

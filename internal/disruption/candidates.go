@@ -141,6 +141,9 @@ func (a *arbiter) settled(p *pool, n *cluster.Node, reason v1.DisruptionReason) 
 		return holdf(HeldByStart, "the node is still starting")
 	case a.in.Shielded.Has(n.Claim.Name):
 		return holdf(HeldByCanary, "the node is a canary of the pool's rollout")
+	case reason == v1.ReasonUnderutilized && len(p.Status.Rollout.Canaries) > 0:
+		// Its pods would land on the canaries, and put more at stake than the first wave has.
+		return holdf(HeldByCanary, "the first wave of the pool's rollout has not baked")
 	}
 	if h := a.restriction(p, reason, false); h != nil {
 		return h

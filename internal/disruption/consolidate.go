@@ -104,10 +104,11 @@ func (s *search) open(c *candidate) bool {
 	return h == nil
 }
 
-// shuns reports whether the node is about to go, or its room may be needed for pods that have just left it.
+// shuns reports whether the node is about to go, is a canary, or has room that may be needed for pods that have just left it.
 // Filling an emptied one would evict pods for a saving that comes anyway.
 func (s *search) shuns(n *cluster.Node) bool {
-	return n.Marked() || s.emptied.Has(n) || len(s.inspector.moves.Expected(n)) > 0
+	canary := n.Claim != nil && s.in.Shielded.Has(n.Claim.Name)
+	return n.Marked() || canary || s.emptied.Has(n) || len(s.inspector.moves.Expected(n)) > 0
 }
 
 func (s *search) remove(i int) (Action, bool) {

@@ -1,6 +1,7 @@
 package move
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -170,4 +171,15 @@ func (s *Survey) mayHaveNodes(m *v1.FailedMove, pool *cluster.Pool) bool {
 	}
 	return slices.Contains(pool.Status.LaunchRevisions, m.Revision) && !pool.Closing() ||
 		slices.ContainsFunc(s.snapshot.Nodes, func(n *cluster.Node) bool { return n.BlamedBy(m) })
+}
+
+// Describe says, for people, where a failed move of the pool stands.
+func Describe(m *v1.FailedMove, pool string) string {
+	switch m.State {
+	case v1.MoveTakingBack:
+		return fmt.Sprintf("%s is being started again away from %s: %s", m.Workload, m.Nodes(), m.Message)
+	case v1.MoveTakenBack:
+		return fmt.Sprintf("%s is Ready again, and is kept off %s until it or they change, or `tenon rollout retry %s`: %s", m.Workload, m.Nodes(), pool, m.Message)
+	}
+	return fmt.Sprintf("%s is short of Ready pods, wherever they run, and no other is moved until it recovers: %s", m.Workload, m.Message)
 }

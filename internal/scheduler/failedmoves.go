@@ -19,7 +19,10 @@ const revisionField = "(revision)"
 func (s *Scheduler) failedMoveClauses(p *cluster.Pod) []clause {
 	var clauses []clause
 	for _, m := range s.failedMoves.Avoiding(p) {
-		c := clause{source: fmt.Sprintf("its failure on %s (`tenon rollout retry %s` forgets that)", m.Nodes(), m.Pool)}
+		c := clause{
+			source: "its failure on " + m.Nodes(),
+			unmet:  fmt.Sprintf("its workload has failed on %s; correct pool %s or the workload, or run `tenon rollout retry %s`", m.Nodes(), m.Pool, m.Pool),
+		}
 		switch {
 		case m.Node != "":
 			c.terms = []requirement.Set{otherThan(nodeNameField, m.Node)}

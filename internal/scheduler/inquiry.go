@@ -68,6 +68,9 @@ func (q *inquiry) labels() verdict {
 		if q.narrow(func(o option) bitset { return c.machinesAt(o.site) }) {
 			continue
 		}
+		if c.unmet != "" {
+			return verdict{atLabel, c.unmet}
+		}
 		if len(c.terms) == 0 {
 			return verdict{atLabel, c.source + " has only empty terms, which match no node; fill them in"}
 		}

@@ -31,6 +31,8 @@ type clause struct {
 	// source says where it comes from, such as "node selector".
 	source string
 	terms  []requirement.Set
+	// unmet, if set, explains a pool that has no such node better than the terms would.
+	unmet string
 }
 
 // nodeNameField is the one field that node affinity can match. It is treated as a label.
@@ -44,7 +46,7 @@ func nodeClauses(spec *corev1.PodSpec) []clause {
 		for _, key := range slices.Sorted(maps.Keys(spec.NodeSelector)) {
 			term = append(term, v1.Requirement{Key: key, Operator: v1.OpIn, Values: []string{spec.NodeSelector[key]}})
 		}
-		clauses = append(clauses, clause{"its node selector", []requirement.Set{term}})
+		clauses = append(clauses, clause{source: "its node selector", terms: []requirement.Set{term}})
 	}
 	if a := spec.Affinity; a != nil && a.NodeAffinity != nil && a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution != nil {
 		clauses = append(clauses, newClause("its node affinity", a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms...))

@@ -211,7 +211,7 @@ func volumeClauses(volume *corev1.PersistentVolume) []clause {
 	for _, key := range []string{corev1.LabelTopologyZone, corev1.LabelFailureDomainBetaZone} {
 		if zones := volume.Labels[key]; zones != "" {
 			term := requirement.New(v1.Requirement{Key: key, Operator: v1.OpIn, Values: strings.Split(zones, "__")})
-			clauses = append(clauses, clause{volumeSource, []requirement.Set{term}})
+			clauses = append(clauses, clause{source: volumeSource, terms: []requirement.Set{term}})
 		}
 	}
 	return clauses

@@ -156,3 +156,21 @@ func TestAnImageThatFailedInOnePoolHoldsAPoolOfAnotherClass(t *testing.T) {
 		assert.Regexp(c.T, `\bmain\b`, slices.Compact(said), "the other pool names where the image failed")
 	})
 }
+
+func TestConsolidationPutsNoMorePodsOnACanary(t *testing.T) {
+	sim.Run(t, 1, func(c *sim.Cluster) {
+		pool := sim.Pool("main")
+		pool.Spec.Rollout.BakeTime = "1h"
+		start(c, pool, sim.Deployment("web", 2, halfNode), sim.Deployment("batch", 2, halfNode, sim.OnePerNode))
+		image := c.NewImage()
+		c.UseImage("main", image)
+		c.Await(time.Hour, "the bake", c.InPhase("main", v1.PhaseBaking))
+		nodes := c.Nodes("main")
+		require.Len(c.T, nodes, 2)
+		c.Scale("batch", 0)
+		c.Advance(30 * time.Minute)
+		for _, node := range nodes {
+			assert.Len(c.T, c.Store.PodsOn(node.Name), 1, "pods on %s", node.Name)
+		}
+	})
+}

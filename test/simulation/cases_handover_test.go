@@ -35,6 +35,11 @@ func TestAMoveToACheaperPoolThatCrashesTheAppIsTriedOnceAndTakenBack(t *testing.
 		onPool := slices.DeleteFunc(c.Events("MoveTakenBack"), func(e sim.Event) bool { return e.Kind != "NodePool" })
 		require.NotEmpty(c.T, onPool, "events that say why")
 		assert.Contains(c.T, onPool[0].Message, "web")
+
+		c.Delete(c.Pool("main"))
+		c.Advance(time.Hour)
+		assert.Equal(c.T, 4, c.Ready("web"), "Ready pods while their pool is being deleted")
+		assert.Contains(c.T, c.Claims("main")[0].Status.Blocker.Message, "correct pool arm or the workload")
 	})
 }
 
