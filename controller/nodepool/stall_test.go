@@ -153,11 +153,11 @@ func TestAPoolIsRecoveringWhilePodsThatTheChangeBrokeAreNotReady(t *testing.T) {
 
 func TestTheStallClockAddsUpWindowsThatAreShorterThanItsTime(t *testing.T) {
 	f := newStallFixture()
-	for day := range time.Duration(2) {
+	for i, opens := range []time.Duration{0, 24 * time.Hour} {
 		blockedBy(drain.PodDisruptionBudget)(f)
-		assert.Nil(t, f.causeAt(day*24*time.Hour))
-		assert.Equal(t, day == 1, f.causeAt(day*24*time.Hour+19*time.Minute) != nil)
+		assert.Nil(t, f.causeAt(opens))
+		assert.Equal(t, i == 1, f.causeAt(opens+19*time.Minute) != nil)
 		blockedBy(disruption.HeldByWindow)(f)
-		assert.Nil(t, f.causeAt(day*24*time.Hour+20*time.Minute))
+		assert.Nil(t, f.causeAt(opens+20*time.Minute))
 	}
 }

@@ -153,14 +153,13 @@ func TestAFailedMoveIsTakenBackAndRememberedUntilTheTemplateChanges(t *testing.T
 
 func TestTheMovesOfADepartureThatWasCalledOffAreFollowed(t *testing.T) {
 	f := afterEviction(t)
-	survey, old := f.survey()
 	f.old.Claim.Status.Abandoned = &v1.Abandonment{Moves: Abandoned(f.old.Claim, f.now)}
 	f.old.Claim.Status.Departure = nil
 	crashingSuccessor(f)
 
 	f.wait(time.Hour - time.Second)
 	assert.Len(t, f.review(), 1)
-	survey, old = f.survey()
+	survey, old := f.survey()
 	assert.Len(t, survey.Expected(old), 1)
 
 	f.wait(time.Second)
