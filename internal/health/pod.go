@@ -23,6 +23,8 @@ const (
 	mostSettling = 10 * time.Second
 	// settlingsPerBake keeps the settling of one node's pods a small part of a wave.
 	settlingsPerBake = 10
+	// tolerationsPerProbation leaves time for a fault to begin and to be judged, and keeps a long bake from being served twice.
+	tolerationsPerProbation = 3
 
 	// crashLoopRestarts is how many restarts mark a pod that is only ever Ready between crashes.
 	crashLoopRestarts = 3
@@ -39,15 +41,19 @@ type Timing struct {
 	ReadyTimeout time.Duration
 	// Settling is how long a successor must stay Ready before the node that it came from is given up.
 	Settling time.Duration
+	// Probation is how long a canary must have run before the node that it replaces is given up.
+	Probation time.Duration
 }
 
 // TimingOf returns the timing of a pool's rollout settings. The zero value of those gives the defaults.
 func TimingOf(spec *v1.Rollout) Timing {
 	bake := spec.BakeTime.Or(defaultBakeTime)
+	toleration := spec.Gates.Toleration.Or(min(max(bake, leastToleration), mostToleration))
 	return Timing{
-		Toleration:   spec.Gates.Toleration.Or(min(max(bake, leastToleration), mostToleration)),
+		Toleration:   toleration,
 		ReadyTimeout: spec.Gates.PodReadyTimeout.Or(defaultReadyTimeout),
 		Settling:     min(bake/settlingsPerBake, mostSettling),
+		Probation:    min(bake, tolerationsPerProbation*toleration),
 	}
 }
 

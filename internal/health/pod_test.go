@@ -67,11 +67,11 @@ func TestTimingOf(t *testing.T) {
 		spec v1.Rollout
 		want Timing
 	}{
-		"the defaults":                    {v1.Rollout{}, Timing{2 * time.Minute, 10 * time.Minute, 10 * time.Second}},
-		"a long bake changes nothing":     {v1.Rollout{BakeTime: "3h"}, Timing{2 * time.Minute, 10 * time.Minute, 10 * time.Second}},
-		"a short bake is not outlasted":   {v1.Rollout{BakeTime: "30s"}, Timing{30 * time.Second, 10 * time.Minute, 3 * time.Second}},
-		"no bake still tolerates a crash": {v1.Rollout{BakeTime: "0s"}, Timing{10 * time.Second, 10 * time.Minute, 0}},
-		"the user's times are taken":      {chosen, Timing{7 * time.Minute, time.Hour, 10 * time.Second}},
+		"the defaults":                    {v1.Rollout{}, Timing{2 * time.Minute, 10 * time.Minute, 10 * time.Second, 5 * time.Minute}},
+		"a long bake changes little":      {v1.Rollout{BakeTime: "3h"}, Timing{2 * time.Minute, 10 * time.Minute, 10 * time.Second, 6 * time.Minute}},
+		"a short bake is not outlasted":   {v1.Rollout{BakeTime: "30s"}, Timing{30 * time.Second, 10 * time.Minute, 3 * time.Second, 30 * time.Second}},
+		"no bake still tolerates a crash": {v1.Rollout{BakeTime: "0s"}, Timing{10 * time.Second, 10 * time.Minute, 0, 0}},
+		"the user's times are taken":      {chosen, Timing{7 * time.Minute, time.Hour, 10 * time.Second, 5 * time.Minute}},
 	} {
 		t.Run(name, func(t *testing.T) { assert.Equal(t, tc.want, TimingOf(&tc.spec)) })
 	}

@@ -40,6 +40,8 @@ func (s *Survey) debt(w *workload, settling time.Duration) debt {
 	stranded := 0
 	for _, p := range w.pods {
 		switch successor := len(w.moves) > 0 && !p.CreationTimestamp.Time.Before(since); {
+		case successor && settling > 0 && s.onProbation(w, p):
+			d.unready = append(d.unready, p)
 		case !successor && s.available(w, p, 0), successor && s.available(w, p, settling):
 			d.available++
 		case successor && p.Unschedulable() && s.everyPoolIsClosing():
@@ -64,6 +66,25 @@ func (s *Survey) available(w *workload, p placed, settling time.Duration) bool {
 	}
 	wait := max(w.minReady, settling)
 	return wait == 0 || !s.before(health.ReadinessChangedAt(p.Pod.Pod).Add(wait))
+}
+
+// onProbation reports whether the pod is on a canary that has yet to show that it lasts. A node can fail minutes after its
+// start, so until then the workload's other pods stay, and its old nodes too. A drain with a near deadline has no time for that.
+func (s *Survey) onProbation(w *workload, p placed) bool {
+	if len(w.moves) == 0 || p.node == nil || p.node.Claim == nil {
+		return false
+	}
+	pool := s.snapshot.Pool(p.node.Pool())
+	if pool == nil || !slices.Contains(pool.Status.Rollout.Canaries, p.node.Claim.Name) {
+		return false
+	}
+	timing := s.timing(p.node)
+	end := p.node.InitializedAt().Add(timing.Probation)
+	hurried := slices.ContainsFunc(w.moves, func(m departing) bool {
+		d := departureOf(m.node)
+		return d != nil && d.Deadline != nil && d.Deadline.Time.Before(end.Add(timing.ReadyTimeout))
+	})
+	return !hurried && s.before(end)
 }
 
 // cameBack reports whether the pod was scheduled to a node that is being drained, and so will end with it.

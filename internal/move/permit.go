@@ -1,6 +1,7 @@
 package move
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -111,7 +112,7 @@ func (s *Survey) admit(p *cluster.Pod, n *cluster.Node, d drain.Drain, stranded 
 	if o := s.Obstacle(p); o != nil && !chosen {
 		return o
 	}
-	if o := s.awaitLowerOrdinals(p); o != nil {
+	if o := cmp.Or(s.awaitLowerOrdinals(p), s.awaitProbation(p)); o != nil {
 		return o
 	}
 	if !chosen {
@@ -131,6 +132,17 @@ func (s *Survey) awaitStart(p *cluster.Pod, n *cluster.Node) *drain.Obstacle {
 		return nil
 	}
 	return &drain.Obstacle{Kind: HeldByAllowance, Message: fmt.Sprintf("pod %s is starting", p.Key())}
+}
+
+// awaitProbation holds the rest of a workload while its first pods try a canary.
+func (s *Survey) awaitProbation(p *cluster.Pod) *drain.Obstacle {
+	w := s.workload(p.Workload())
+	for _, other := range w.pods {
+		if other.Ready() && s.onProbation(w, other) {
+			return &drain.Obstacle{Kind: HeldByAllowance, Message: fmt.Sprintf("%s is being tried on the canary %s first", w.Workload, other.node.Name())}
+		}
+	}
+	return nil
 }
 
 // awaitLowerOrdinals holds a pod that an ordered StatefulSet would not create again at once. One that is missing is not Ready either.
@@ -195,7 +207,7 @@ func awaiting(w v1.Workload) *drain.Obstacle {
 
 // AwaitedMessage says that a node is kept for the workload's sake.
 func AwaitedMessage(w v1.Workload) string {
-	return "the new pods of " + w.String() + " are not Ready yet"
+	return "the new pods of " + w.String() + " are not Ready yet, or not for long enough"
 }
 
 // closeNodesFor has the nodes closed on which the pod's successor must not land, and waits until they are.
@@ -329,7 +341,7 @@ func (s *Survey) baseline(w *workload, n *cluster.Node) int {
 		onReplacement := p.node != nil && p.node.Claim != nil && slices.Contains(departure.Replacements, p.node.Claim.Name)
 		waited := p.CreationTimestamp.Before(&departure.StartedAt)
 		switch available := s.available(w, p, 0); {
-		case available && onReplacement && waited:
+		case available && onReplacement && waited && !s.launching:
 			ready--
 		case !available && p.Ready() && p.node == n && !cameBack(p):
 			ready++ // It serves, though not yet for minReadySeconds.

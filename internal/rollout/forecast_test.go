@@ -33,7 +33,8 @@ func TestPredictNamesTheNodesAndWavesThatFollow(t *testing.T) {
 			f := newEditedFixture(seed)
 			forecast := Predict(f.snapshot(), f.pool, f.declared(), f.now)
 			assert.Equal(t, forecast.Nodes, len(forecast.Replace)+len(forecast.InPlace))
-			assert.Equal(t, defaultStartDelay+time.Duration(len(forecast.Waves))*(replaceTime+defaultBakeTime), forecast.End.Sub(f.now))
+			const probation = defaultBakeTime
+			assert.Equal(t, defaultStartDelay+probation+time.Duration(len(forecast.Waves))*(replaceTime+defaultBakeTime), forecast.End.Sub(f.now))
 			f.next()
 			f.nextAfter(time.Minute)
 			assert.Equal(t, forecast.Waves, f.status().Waves)

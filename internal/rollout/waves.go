@@ -173,7 +173,11 @@ func (r *run) endFrom(soonest time.Time) (time.Time, bool) {
 		}
 		atOnce := max(1, disruption.Concurrency(r.Pool.NodePool, r.Snapshot.Settings, v1.ReasonDrifted, len(r.nodes), opening))
 		rounds := 1 + max(int(s.Waves[i]-done)-1, 0)/atOnce
-		at, done = timing.bakeEnd(released, opening.Add(time.Duration(rounds)*replaceTime)), s.Waves[i]
+		landed := opening.Add(time.Duration(rounds) * replaceTime)
+		if i == 0 && r.gated() {
+			landed = landed.Add(r.timing.Probation)
+		}
+		at, done = timing.bakeEnd(released, landed), s.Waves[i]
 	}
 	return at, int(s.BakedWaves) < len(s.Waves)
 }

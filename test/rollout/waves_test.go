@@ -159,7 +159,7 @@ func TestChecksHoldAndFailARollout(t *testing.T) {
 		_ = json.NewEncoder(w).Encode(map[string]any{"data": map[string]any{"resultType": "scalar", "result": []any{1, errorRate.Load()}}})
 	}))
 	f := newFleet(t, 2, func(f *fleet) {
-		f.pool.Spec.Rollout.BakeTime = "1h"
+		f.pool.Spec.Rollout.BakeTime, f.pool.Spec.Rollout.Gates.Toleration = "1h", "1s"
 		f.pool.Spec.Rollout.Gates.Checks = []v1.Check{{Name: "errors", Interval: "1s", FailureThreshold: 2, Prometheus: &v1.PrometheusCheck{
 			Server: v1.Endpoint{URL: prometheus, SecretName: f.Name}, Query: "error_rate", Max: "0.01",
 		}}}
@@ -247,6 +247,7 @@ func TestOneReplicaOfTheChartStaysOnTheStableRevision(t *testing.T) {
 	require.NoError(t, err)
 	f := &fleet{Test: h, class: h.Class(), pool: quickPool(h), web: &appsv1.Deployment{}}
 	f.pool.Spec.Rollout.FirstWave, f.pool.Spec.Rollout.BakeTime = 2, "1h"
+	f.pool.Spec.Rollout.Gates.Toleration = "2s"
 	// Without the chart's disruption budget, which would only make them go one after the other.
 	require.NoError(t, h.Client.Scheme().Convert(objects[len(objects)-1], f.web, nil))
 	h.Create(f.class, f.pool, f.web)

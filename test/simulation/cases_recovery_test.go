@@ -108,3 +108,23 @@ func TestTheNodesOfAVanishedPoolWaitForRoom(t *testing.T) {
 		assert.Equal(c.T, old, c.Instances("main"), "the pool's instances")
 	})
 }
+
+func TestACanaryThatFailsMinutesAfterItsStartCostsAFewPodsAndNoNode(t *testing.T) {
+	const small = "200m"
+	for _, after := range []time.Duration{time.Minute, 4 * time.Minute} {
+		sim.Run(t, 1, func(c *sim.Cluster) {
+			start(c, sim.Pool("main"), sim.Deployment("web", 3, small), sim.Deployment("single", 1, small),
+				sim.Deployment("guarded", 3, small), sim.MaxUnavailable("guarded", "1"))
+			old := c.Instances("main")
+			require.Len(c.T, old, 1)
+			web, single, guarded := c.TrackReady("web"), c.TrackReady("single"), c.TrackReady("guarded")
+			bad := c.NewImage(sim.FailsAfter(after))
+			c.UseImage("main", bad)
+			c.Advance(longEnough)
+			assertRolledBack(c, "main", bad)
+			assert.Equal(c.T, []int{2, 1, 2}, []int{web.Min, single.Min, guarded.Min}, "the fewest Ready pods")
+			assert.True(c.T, c.AllReady())
+			assert.Equal(c.T, old, c.Instances("main"), "the instances at the end")
+		})
+	}
+}

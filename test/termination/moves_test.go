@@ -23,7 +23,7 @@ func TestReplicasWithoutABudgetLeaveOneAtATime(t *testing.T) {
 	f.drift("0s")
 
 	f.WaitFor(f.claim, "the end of its drain", func() bool {
-		return f.claim.Status.Departure != nil && f.claim.Status.Departure.Waiting == "the new pods of Deployment "+f.Name+"/web are not Ready yet"
+		return f.claim.Status.Departure != nil && f.claim.Status.Departure.Waiting == "the new pods of Deployment "+f.Name+"/web are not Ready yet, or not for long enough"
 	})
 	f.waitRemoved(v1.ReasonDrifted)
 	f.WaitAvailable(f.web)

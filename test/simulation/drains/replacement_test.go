@@ -72,7 +72,7 @@ func TestBadImageReachesOneNodeWhilePodsArrive(t *testing.T) {
 	}{
 		"never joins":  {sim.NeverJoins, v1.FailureNodesDidNotJoin, 0},
 		"crashes pods": {sim.CrashesPods, v1.FailureWorkloadsUnhealthy, 0},
-		"fails later":  {sim.FailsAfter(2 * time.Minute), v1.FailureNodesUnhealthy, 1},
+		"fails later":  {sim.FailsAfter(2 * time.Minute), v1.FailureNodesUnhealthy, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
 			sim.Run(t, 1, func(c *sim.Cluster) {

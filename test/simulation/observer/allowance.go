@@ -87,7 +87,7 @@ func (o *Observer) podChanged(change apiserver.Change, pod *corev1.Pod) {
 		return
 	}
 	if o.leavingByChoice(pod.Spec.NodeName) != "" || !o.isLeaving(pod.Spec.NodeName) {
-		o.tookDown(pod, o.c.Ready(app))
+		o.tookDown(pod, o.seemReady(app))
 	}
 }
 
@@ -165,4 +165,9 @@ func (o *Observer) makesRoom(node, app string) bool {
 		return claim.Status.NodeName == node && claim.Status.Departure != nil && claim.Status.Departure.Rollback
 	})
 	return rolledBack && slices.ContainsFunc(o.c.Pods(app), func(pod *corev1.Pod) bool { return pod.Spec.NodeName == "" })
+}
+
+// seemReady counts the pods that Kubernetes calls Ready. It goes on doing so for a while after an instance has ended without warning.
+func (o *Observer) seemReady(app string) int {
+	return len(slices.DeleteFunc(o.c.Pods(app), func(pod *corev1.Pod) bool { return !apiserver.Active(pod) || !apiserver.Ready(pod) }))
 }

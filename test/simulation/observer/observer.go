@@ -59,6 +59,8 @@ type Observer struct {
 	wasReady sets.Set[types.UID]
 	// sickRemoved counts, by workload, the sick pods that Tenon has removed and whose successors have shown nothing yet.
 	sickRemoved map[string]int
+	// succeeded names the Jobs of which a pod has succeeded.
+	succeeded sets.Set[string]
 	// owedBy holds, by node and workload, what readied must reach before the node may end.
 	owedBy map[string]map[string]int
 
@@ -80,7 +82,8 @@ type Observer struct {
 func Watch(c *sim.Cluster) *Observer {
 	o := &Observer{
 		Truth: Truth{Images: map[string]sim.Image{}, Sick: sets.New[types.UID](), Undone: sets.New[string]()},
-		c:     c, debts: map[string][]string{}, readied: map[string]int{}, sickRemoved: map[string]int{}, wasReady: sets.New[types.UID](), owedBy: map[string]map[string]int{},
+		c:     c, debts: map[string][]string{}, readied: map[string]int{}, sickRemoved: map[string]int{},
+		succeeded: sets.New[string](), wasReady: sets.New[types.UID](), owedBy: map[string]map[string]int{},
 		shown: map[string]int{}, misplaced: map[types.UID]time.Time{}, gone: sets.New[string](), starts: map[string]start{},
 	}
 	c.Store.Watch(o.changed)

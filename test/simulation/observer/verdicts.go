@@ -50,6 +50,9 @@ func (o *Observer) noteFaultOfPod(change apiserver.Change, pod *corev1.Pod) {
 	if app == o.Victim && pool == o.BadPool {
 		o.noteMisplaced(pod)
 	}
+	if pod.Status.Phase == corev1.PodSucceeded {
+		o.succeeded.Insert(app)
+	}
 	harmed := app == o.Victim || m.Instance.Image.Fault.CrashesPods
 	if !o.onBadImage(m) || !harmed {
 		return
@@ -62,7 +65,8 @@ func (o *Observer) noteFaultOfPod(change apiserver.Change, pod *corev1.Pod) {
 	if o.Sick.Has(pod.UID) {
 		return
 	}
-	if pod.Status.Phase == corev1.PodFailed {
+	// A Job that has never succeeded may be broken itself.
+	if pod.Status.Phase == corev1.PodFailed && o.succeeded.Has(app) {
 		o.show(pool, 1)
 	} else if pod.Spec.RestartPolicy == corev1.RestartPolicyAlways {
 		o.show(pool, enoughEvidence)

@@ -25,9 +25,10 @@ func TestBadImageIsRolledBackAndStaysSo(t *testing.T) {
 		// lost counts the old nodes that one try costs.
 		lost int
 	}{
-		"never joins":  {sim.NeverJoins, v1.FailureNodesDidNotJoin, 0},
-		"crashes pods": {sim.CrashesPods, v1.FailureWorkloadsUnhealthy, 0},
-		"goes down":    {goesDown(), v1.FailureNodesUnhealthy, 1},
+		"never joins":                          {sim.NeverJoins, v1.FailureNodesDidNotJoin, 0},
+		"crashes pods":                         {sim.CrashesPods, v1.FailureWorkloadsUnhealthy, 0},
+		"goes down":                            {goesDown(), v1.FailureNodesUnhealthy, 0},
+		"goes down once its old node has gone": {sim.FailsAfter(7 * time.Minute), v1.FailureNodesUnhealthy, 1},
 	} {
 		t.Run(name, func(t *testing.T) {
 			run(t, 20, v1.Rollout{}, func(f *fleet) {
