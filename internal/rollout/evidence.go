@@ -74,6 +74,35 @@ func (r *run) watchJobs() {
 type runs struct {
 	onNew, onOld health.Rate
 	lastFailure  cluster.FinishedPod
+	// failedInARow counts the latest failures on new nodes.
+	failedInARow int
+}
+
+// brokenRuns is how many failures in a row tell a Job that has stopped working from one that fails now and then.
+const brokenRuns = 3
+
+// count adds a run. Runs must come in the order in which they ended.
+func (r *runs) count(p cluster.FinishedPod, onNew bool) {
+	failed := p.Outcome == cluster.Failed
+	rate := &r.onOld
+	if onNew {
+		rate = &r.onNew
+	}
+	if onNew && failed && r.onNew.Of > 0 && r.onNew.Failed == 0 {
+		// It has run well on new nodes, so what it did on others before it began to fail shows nothing.
+		r.onOld = health.Rate{}
+	}
+	rate.Of++
+	if failed {
+		rate.Failed++
+	}
+	switch {
+	case onNew && failed:
+		r.lastFailure = p
+		r.failedInARow++
+	case onNew:
+		r.failedInARow = 0
+	}
 }
 
 // jobVerdict compares how Jobs end on new nodes with how they have on others, those that are gone included.
@@ -84,12 +113,14 @@ func (r *run) jobVerdict() verdict {
 		runs := byVersion[key]
 		evidence := fmt.Sprintf("%d of %d pods of %s failed on new nodes, such as %s on node %s, and %d of %d on others",
 			runs.onNew.Failed, runs.onNew.Of, key, runs.lastFailure.Key, runs.lastFailure.Node, runs.onOld.Failed, runs.onOld.Of)
-		neverWell := runs.onNew.Failed == runs.onNew.Of && runs.lastFailure.At.After(r.recently())
+		lately := runs.lastFailure.At.After(r.recently())
+		neverWell := runs.onNew.Failed == runs.onNew.Of
+		stoppedWorking := !neverWell && runs.failedInARow >= brokenRuns
 		wellOnOld := runs.onOld.Failed < runs.onOld.Of
 		switch {
 		case runs.onNew.FailsAlways(runs.onOld), runs.onNew.FarExceeds(runs.onOld):
 			all.failure = cmp.Or(all.failure, failed(v1.FailureWorkloadsUnhealthy, "%s", evidence).failure)
-		case neverWell && (wellOnOld || runs.onOld.Of == 0 && !slices.ContainsFunc(r.fresh, r.serves)):
+		case lately && stoppedWorking, lately && neverWell && (wellOnOld || runs.onOld.Of == 0 && !slices.ContainsFunc(r.fresh, r.serves)):
 			all.doubt = cmp.Or(all.doubt, evidence)
 		}
 	}
@@ -110,22 +141,12 @@ func (r *run) tallyRuns() map[string]*runs {
 	if len(byVersion) == 0 {
 		return nil
 	}
-	for _, p := range r.Snapshot.Finished {
-		runs := byVersion[p.Version]
-		if runs == nil || p.Outcome == cluster.Evicted {
-			continue
-		}
-		rate := &runs.onOld
-		if isNew.Has(p.Node) && !p.At.Before(r.status.StartedAt.Time) {
-			rate = &runs.onNew
-		}
-		rate.Of++
-		if p.Outcome == cluster.Failed {
-			rate.Failed++
-		}
-		if p.Outcome == cluster.Failed && rate == &runs.onNew {
-			runs.lastFailure = p
-		}
+	telling := slices.DeleteFunc(slices.Clone(r.Snapshot.Finished), func(p cluster.FinishedPod) bool {
+		return byVersion[p.Version] == nil || p.Outcome == cluster.Evicted
+	})
+	slices.SortStableFunc(telling, func(a, b cluster.FinishedPod) int { return a.At.Compare(b.At) })
+	for _, p := range telling {
+		byVersion[p.Version].count(p, isNew.Has(p.Node) && !p.At.Before(r.status.StartedAt.Time))
 	}
 	return byVersion
 }
