@@ -91,6 +91,8 @@ func TestWhatNoRevisionNeedsIsRemoved(t *testing.T) {
 		all := templatesOf(h)
 		return len(all) == 1 && all[0].Tags[v1.TagRevision] == second.Spec.Revision
 	})
+	// A revision that is deleted while it is still the stable one is made again.
+	h.WaitFor(pool, "the new revision to be stable", func() bool { return pool.Status.Rollout.StableRevision == second.Spec.Revision })
 	require.Len(t, profilesOf(h), 2, "an undo needs the old one")
 	require.NoError(t, client.IgnoreNotFound(h.Client.Delete(t.Context(), &v1.NodePoolRevision{ObjectMeta: metav1.ObjectMeta{Name: first.Spec.Revision}})))
 	h.Until("the old profile goes with its revision", func() bool { return len(profilesOf(h)) == 1 })
