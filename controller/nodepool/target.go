@@ -124,7 +124,13 @@ func (c *controller) restoreRevisions(ctx context.Context, s *cluster.Snapshot) 
 	for _, name := range slices.Sorted(maps.Keys(c.revisions)) {
 		last := c.revisions[name]
 		pool := s.Pool(last.Spec.NodePool)
-		if s.Revisions[name] != nil || pool == nil || pool.Closing() || !rollout.Referenced(s, pool.NodePool).Has(name) {
+		if s.Revisions[name] != nil || pool == nil || pool.Closing() {
+			continue
+		}
+		// One that is only kept for an undo is the user's to give up.
+		withoutUndo := pool.DeepCopy()
+		withoutUndo.Status.Rollout.PreviousRevision = ""
+		if !rollout.Referenced(s, withoutUndo).Has(name) {
 			continue
 		}
 		again := &v1.NodePoolRevision{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: maps.Clone(last.Labels)}, Spec: *last.Spec.DeepCopy()}

@@ -173,7 +173,13 @@ func (s *Survey) Awaited(n *cluster.Node) (_ v1.Workload, awaited bool) {
 // Pods that are only chosen have not left, and a successor that came back to a leaving node gets another only when that has gone.
 func (s *Survey) done(w *workload, n *cluster.Node) bool {
 	d := s.debt(w, s.timing(n).Settling)
-	excused := len(w.chosen)
+	excused := 0
+	for _, p := range w.chosen {
+		// One that ends with its node is lost, and may have been a successor.
+		if departureOf(p.node) == nil || departureOf(p.node).Phase != v1.PhaseTerminating {
+			excused++
+		}
+	}
 	for _, p := range d.unready {
 		if cameBack(p) {
 			excused++

@@ -61,6 +61,23 @@ func TestGeneratedClusters(t *testing.T) {
 	}
 }
 
+// These lie beyond the seeds that are run by default.
+func TestRareGeneratedClusters(t *testing.T) {
+	for name, seed := range map[string]uint64{
+		"successors fail seconds apart":                278,
+		"an image is reverted after a wave":            296,
+		"a deleted pool's pods lose their room":        499,
+		"a reclaim leaves a gap in a StatefulSet":      616,
+		"a sick pod recovers during a drain":           682,
+		"a successor ends with a reclaimed node":       1837,
+		"a reclaimed pod takes the replacement's room": 1391,
+	} {
+		t.Run(name, func(t *testing.T) {
+			sim.Run(t, seed, func(c *sim.Cluster) { require.Empty(c.T, outcomeOf(seed, c).Violations) })
+		})
+	}
+}
+
 // A difference here most often comes from a reconciler that writes in the order of a map.
 func TestAGeneratedClusterReplaysExactly(t *testing.T) {
 	const replayed = 12
