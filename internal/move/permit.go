@@ -337,11 +337,12 @@ func (s *Survey) baseline(w *workload, n *cluster.Node) int {
 		}
 	}
 	ready := d.available + max(d.owed, serving)
+	poolGrows := slices.ContainsFunc(s.snapshot.NodesOf(n.Pool()), s.startsForPendingPods)
 	for _, p := range w.pods {
 		onReplacement := p.node != nil && p.node.Claim != nil && slices.Contains(departure.Replacements, p.node.Claim.Name)
 		waited := p.CreationTimestamp.Before(&departure.StartedAt)
 		switch available := s.available(w, p, 0); {
-		case available && onReplacement && waited && !s.launching:
+		case available && onReplacement && waited && !poolGrows:
 			ready--
 		case !available && p.Ready() && p.node == n && !cameBack(p):
 			ready++ // It serves, though not yet for minReadySeconds.

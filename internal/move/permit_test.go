@@ -291,3 +291,15 @@ func TestAnOpenFailedMoveHoldsTheWorkload(t *testing.T) {
 	require.Len(t, permit.Held, 2)
 	assert.Equal(t, HeldByFailedMove, permit.Held[0].Kind)
 }
+
+func TestAReplicaThatTookTheReplacementsRoomStandsInUnlessThePoolGrows(t *testing.T) {
+	for launching, kept := range map[string]bool{"p": true, "another": false} {
+		f := withDeployment(1, 1)
+		f.departure().Replacements = []string{f.fresh.Claim.Name}
+		f.scaleUp(f.fresh, 1)
+		f.departure().StartedAt.Time = f.now.Add(time.Second)
+		f.Claim("starting", v1.NodeClaimSpec{NodePool: launching})
+		require.Len(t, f.evict(), 1)
+		assert.Equal(t, kept, f.awaited(), "with a launch in pool %s", launching)
+	}
+}
