@@ -100,9 +100,7 @@ func next(d departure) step {
 		return nextOfAction(d)
 	case !d.launched:
 		return step{do: removeClaim}
-	case !d.joined:
-		return step{do: terminate}
-	case d.overdue:
+	case !d.joined, d.overdue:
 		return step{do: terminate}
 	case d.setback != nil:
 		return step{do: abandon, why: *d.setback}

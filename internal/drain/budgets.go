@@ -9,6 +9,8 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/tenon-sh/tenon/internal/health"
 )
 
 // Budgets finds the PodDisruptionBudgets of pods, and foretells what the Eviction API will answer.
@@ -99,7 +101,7 @@ func (b *Budgets) obstacle(pod *corev1.Pod) *Obstacle {
 }
 
 func allows(pdb *policyv1.PodDisruptionBudget, pod *corev1.Pod) bool {
-	if !Ready(pod) {
+	if !health.Ready(pod) {
 		if policy := pdb.Spec.UnhealthyPodEvictionPolicy; policy != nil && *policy == policyv1.AlwaysAllow {
 			return true
 		}

@@ -49,7 +49,7 @@ func Replicas(declared *int32) int { return int(ptr.Deref(declared, 1)) }
 func (p Policy) MaySurge(pod *corev1.Pod) bool {
 	choice := pod.Annotations[v1.AnnotationSurge]
 	wanted := choice == "true" || choice != "false" && ptr.Deref(p.SurgeSingleReplicas, true)
-	if !wanted || !Ready(pod) || Superseded(pod) || AllowsEviction(pod) && choice != "true" {
+	if !wanted || !health.Ready(pod) || Superseded(pod) || AllowsEviction(pod) && choice != "true" {
 		return false
 	}
 	workload := cluster.WorkloadOf(pod)
@@ -82,13 +82,13 @@ func (p Policy) exclusive(namespace string, volume corev1.Volume) bool {
 }
 
 func (p Policy) disposable(pod *corev1.Pod) bool {
-	return p.Rollback && !Ready(pod)
+	return p.Rollback && !health.Ready(pod)
 }
 
 // beyondBudget reports whether the pod has failed on a node whose replacement may be the very cure. Its budget
 // would otherwise wait for it to recover there. A pod that is only slow may be doing just that, unless the image is in doubt.
 func (p Policy) beyondBudget(pod *corev1.Pod, now time.Time) bool {
-	if p.Reason != v1.ReasonDrifted || Ready(pod) {
+	if p.Reason != v1.ReasonDrifted || health.Ready(pod) {
 		return false
 	}
 	state := p.Timing.Pod(pod, now)
@@ -108,7 +108,7 @@ func (p Policy) stays(pod *corev1.Pod) bool {
 // keepsNode returns the budget that forbids the end of a Ready pod which no eviction can move, or nil. A
 // budget that expects no pods, as happens to some kinds over a DaemonSet, would forbid that for ever.
 func (p Policy) keepsNode(pod *corev1.Pod, budgets *Budgets) *Obstacle {
-	if !p.Reason.Voluntary() || !Ready(pod) || !p.stays(pod) {
+	if !p.Reason.Voluntary() || !health.Ready(pod) || !p.stays(pod) {
 		return nil
 	}
 	if matching := budgets.Matching(pod); len(matching) != 1 || matching[0].Status.ExpectedPods == 0 {

@@ -13,8 +13,10 @@ import (
 	"github.com/tenon-sh/tenon/internal/moment"
 )
 
+// DefaultBakeTime is how long a wave bakes in a pool that does not say.
+const DefaultBakeTime = 5 * time.Minute
+
 const (
-	defaultBakeTime     = 5 * time.Minute
 	defaultReadyTimeout = 10 * time.Minute
 	// The default toleration follows the bake time between these bounds, so that a short bake is not outlasted by its own gates.
 	leastToleration = 10 * time.Second
@@ -47,7 +49,7 @@ type Timing struct {
 
 // TimingOf returns the timing of a pool's rollout settings. The zero value of those gives the defaults.
 func TimingOf(spec *v1.Rollout) Timing {
-	bake := spec.BakeTime.Or(defaultBakeTime)
+	bake := spec.BakeTime.Or(DefaultBakeTime)
 	toleration := spec.Gates.Toleration.Or(min(max(bake, leastToleration), mostToleration))
 	return Timing{
 		Toleration:   toleration,
@@ -90,7 +92,7 @@ func (p Pod) Troubled() bool { return p.State >= Suspect }
 func (t Timing) Pod(pod *corev1.Pod, now time.Time) Pod {
 	since := ReadinessChangedAt(pod)
 	tolerated := since.Add(t.Toleration)
-	if ready(pod) {
+	if Ready(pod) {
 		if now.Before(tolerated) && restartsOf(pod) >= crashLoopRestarts-1 {
 			return Pod{State: Suspect, Crashes: true, Trouble: "keeps restarting", Due: tolerated}
 		}
@@ -151,7 +153,7 @@ func failingAt(deadline, now time.Time, p Pod) Pod {
 // reports a pod as not ready within moments of taking it on, and says nothing more until it is.
 func HasBeenReady(pod *corev1.Pod) bool {
 	const moments = 2 * time.Second
-	return ready(pod) || pod.Status.StartTime != nil && ReadinessChangedAt(pod).After(pod.Status.StartTime.Add(moments))
+	return Ready(pod) || pod.Status.StartTime != nil && ReadinessChangedAt(pod).After(pod.Status.StartTime.Add(moments))
 }
 
 // DeclaredStartTime returns how long the pod's own probes allow it to take until it is Ready.
@@ -191,7 +193,8 @@ func ReadinessChangedAt(pod *corev1.Pod) time.Time {
 	return since
 }
 
-func ready(pod *corev1.Pod) bool {
+// Ready reports whether the pod's Ready condition is true.
+func Ready(pod *corev1.Pod) bool {
 	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
 		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
 	})

@@ -18,7 +18,7 @@ import (
 const recentBakes = 3
 
 func (r *run) recently() time.Time {
-	return r.Now.Add(-recentBakes * r.spec.BakeTime.Or(defaultBakeTime))
+	return r.Now.Add(-recentBakes * r.spec.BakeTime.Or(health.DefaultBakeTime))
 }
 
 // finishedOn returns the pods that have ended on the node.

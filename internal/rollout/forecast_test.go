@@ -10,6 +10,7 @@ import (
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/cluster/clustertest"
+	"github.com/tenon-sh/tenon/internal/health"
 )
 
 // newEditedFixture returns a pool of both architectures whose class has just had a random edit.
@@ -33,8 +34,8 @@ func TestPredictNamesTheNodesAndWavesThatFollow(t *testing.T) {
 			f := newEditedFixture(seed)
 			forecast := Predict(f.snapshot(), f.pool, f.declared(), f.now)
 			assert.Equal(t, forecast.Nodes, len(forecast.Replace)+len(forecast.InPlace))
-			const probation = defaultBakeTime
-			assert.Equal(t, defaultStartDelay+probation+time.Duration(len(forecast.Waves))*(replaceTime+defaultBakeTime), forecast.End.Sub(f.now))
+			const probation = health.DefaultBakeTime
+			assert.Equal(t, defaultStartDelay+probation+time.Duration(len(forecast.Waves))*(replaceTime+health.DefaultBakeTime), forecast.End.Sub(f.now))
 			f.next()
 			f.nextAfter(time.Minute)
 			assert.Equal(t, forecast.Waves, f.status().Waves)

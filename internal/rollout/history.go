@@ -71,7 +71,7 @@ func (r *run) hasServedForABake(n *cluster.Node) bool {
 			since = moment.Earlier(since, p.At)
 		}
 	}
-	return !since.IsZero() && !r.before(moment.Later(since, n.InitializedAt()).Add(r.spec.BakeTime.Or(defaultBakeTime)))
+	return !since.IsZero() && !r.before(moment.Later(since, n.InitializedAt()).Add(r.spec.BakeTime.Or(health.DefaultBakeTime)))
 }
 
 // newImages returns the target's images that the stable revision does not have.

@@ -10,11 +10,11 @@ import (
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/cluster"
 	"github.com/tenon-sh/tenon/internal/disruption"
+	"github.com/tenon-sh/tenon/internal/health"
 	"github.com/tenon-sh/tenon/internal/moment"
 )
 
 const (
-	defaultBakeTime   = 5 * time.Minute
 	defaultStartDelay = 15 * time.Second
 	defaultFactor     = 2
 	// replaceTime is what estimates allow for launching a node and draining another.
@@ -126,7 +126,7 @@ type pace struct{ interval, bake time.Duration }
 
 func paceOf(spec *v1.Rollout, waves int) pace {
 	if spec.Duration == "" {
-		return pace{bake: spec.BakeTime.Or(defaultBakeTime)}
+		return pace{bake: spec.BakeTime.Or(health.DefaultBakeTime)}
 	}
 	interval := spec.Duration.Or(0) / time.Duration(max(waves, 1))
 	return pace{interval: interval, bake: interval / 2}
