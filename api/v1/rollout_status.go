@@ -67,6 +67,9 @@ type RolloutStatus struct {
 	// Why no node can be launched from the stable revision, if that is so.
 	// +optional
 	StableUnusable string `json:"stableUnusable,omitempty"`
+	// Pods have only ever failed on the stable revision, so it is used only if the target fails too.
+	// +optional
+	StableBroken bool `json:"stableBroken,omitempty"`
 	// The claims of a failed rollout, which are cordoned and replaced ahead of all others.
 	// +optional
 	RejectedNodes []string `json:"rejectedNodes,omitempty"`
@@ -134,6 +137,9 @@ type RolloutProgress struct {
 	// The gates can neither pass nor fail the change. No released node starts to drain meanwhile.
 	// +optional
 	Inconclusive bool `json:"inconclusive,omitempty"`
+	// The new claims that take no pods for now, so that Jobs which fail on them get a run on an old node.
+	// +optional
+	ClosedNodes []string `json:"closedNodes,omitempty"`
 	// When a new node last turned unhealthy together with most old ones. What began by then is not put down to the change.
 	// +optional
 	OutageAt *metav1.Time `json:"outageAt,omitempty"`

@@ -2086,6 +2086,11 @@ func (in *RolloutProgress) DeepCopyInto(out *RolloutProgress) {
 			(*out)[key] = val
 		}
 	}
+	if in.ClosedNodes != nil {
+		in, out := &in.ClosedNodes, &out.ClosedNodes
+		*out = make([]string, len(*in))
+		copy(*out, *in)
+	}
 	if in.OutageAt != nil {
 		in, out := &in.OutageAt, &out.OutageAt
 		*out = (*in).DeepCopy()

@@ -90,7 +90,7 @@ func (p *pass) observe(n *cluster.Node) departure {
 	d.turn = plan.controllerWaits
 	// Pods whose time is up wait for no turn.
 	if d.podsLeft && (deadline.IsZero() || len(plan.step.Delete) == 0) {
-		d.turn = cmp.Or(d.turn, p.steering.Waiting[d.Action])
+		d.turn = cmp.Or(d.turn, p.steering.Waiting[d.Action], p.awaitedRoom(n, plan))
 	}
 	if workload, awaited := p.moves.Awaited(n); awaited {
 		d.awaited = move.AwaitedMessage(workload)

@@ -5,9 +5,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/cluster"
 	"github.com/tenon-sh/tenon/internal/drain"
-	"github.com/tenon-sh/tenon/internal/scheduler"
 )
 
 // room says whether pods of a leaving node have somewhere to go.
@@ -15,6 +15,8 @@ type room int
 
 const (
 	roomNone room = iota
+	// roomAwaited is none for now, because of a limit or a lack of capacity.
+	roomAwaited
 	// roomComing is on a node that is planned or starting.
 	roomComing
 	roomReady
@@ -23,6 +25,11 @@ const (
 // findRooms returns the room that provisioning has for each pod that needs some.
 func (p *pass) findRooms() map[*cluster.Pod]room {
 	plan, rooms := p.plan(), map[*cluster.Pod]room{}
+	for _, pending := range plan.Pending {
+		if pending.Temporary {
+			rooms[pending.Pod] = roomAwaited
+		}
+	}
 	for _, planned := range plan.Nodes {
 		for _, pod := range planned.Pods {
 			rooms[pod] = roomComing
@@ -53,9 +60,19 @@ func (p *pass) outlook(pods ...*cluster.Pod) room {
 }
 
 // stranded reports whether the pod has nowhere to go, and waiting will not change that.
-func (p *pass) stranded(pod *cluster.Pod) bool {
-	return p.outlook(pod) == roomNone &&
-		!slices.ContainsFunc(p.plan().Pending, func(e scheduler.Pending) bool { return e.Pod == pod && e.Temporary })
+func (p *pass) stranded(pod *cluster.Pod) bool { return p.rooms()[pod] == roomNone }
+
+// awaitedRoom says which of the pods that are due to leave a deleted pool's node has lost its room to another, or returns "".
+func (p *pass) awaitedRoom(n *cluster.Node, plan *drainPlan) string {
+	if n.Claim.Status.Departure.Reason != v1.ReasonPoolDeleted {
+		return ""
+	}
+	for _, pod := range plan.permit.Evict {
+		if pod.Ready() && pod.Movable() && p.rooms()[pod] == roomAwaited {
+			return "pod " + pod.Key() + " waits for room in another pool"
+		}
+	}
+	return ""
 }
 
 func (p *pass) closing(n *cluster.Node) bool {
@@ -77,7 +94,7 @@ func (p *pass) ownPod(n *cluster.Node) *cluster.Pod {
 // has nowhere to go and other nodes of closing pools still to remove.
 func (p *pass) outlivesOthers(n *cluster.Node) bool {
 	own := p.ownPod(n)
-	return own != nil && p.closing(n) && p.outlook(own) == roomNone &&
+	return own != nil && p.closing(n) && p.outlook(own) < roomComing &&
 		slices.ContainsFunc(p.snapshot.Nodes, func(other *cluster.Node) bool { return other != n && p.closing(other) })
 }
 

@@ -27,7 +27,9 @@ const (
 // holdUp is something in a pool that is making no progress at present.
 type holdUp struct {
 	// key stays the same until it makes some.
-	key      string
+	key string
+	// pods is how many are left on its node. Only a new low is progress, since a blocked node's pods come and go.
+	pods     int
 	message  string
 	patience time.Duration
 	// retrying is true during a try whose end is bounded. The clock runs on, and nobody is called meanwhile.
@@ -72,8 +74,12 @@ func nodeHoldUp(n *cluster.Node, timing health.Timing, anyLeaving bool) (_ holdU
 	if blocker == nil && d == nil {
 		return holdUp{}, false
 	}
-	h := holdUp{key: fmt.Sprint("claim ", n.Claim.Name, len(n.Movable())), patience: patienceFor("", timing)}
+	last := n.Claim.Status.Abandoned
+	h := holdUp{key: "claim " + n.Claim.Name, pods: len(n.Movable()), patience: patienceFor("", timing)}
 	switch {
+	case d.Tentative() && last != nil && last.Reason == d.Reason:
+		// Another try at what has failed before is no progress yet.
+		h.message = fmt.Sprintf("Node %s cannot leave: %s", n.Name(), last.Message)
 	case d.Tentative(), d != nil && blocker == nil && (d.Waiting == "" || isStopping(n, d)):
 		h.retrying = true
 	case blocker == nil:
@@ -130,25 +136,33 @@ type stallClock struct {
 type look struct {
 	at time.Time
 	// lasted holds, by key, for how long each hold-up had lasted. A key that is missing from one look is forgotten.
-	lasted    map[string]time.Duration
-	suspended sets.Set[string]
+	lasted     map[string]time.Duration
+	fewestPods map[string]int
+	suspended  sets.Set[string]
 }
 
 // stalled returns the hold-up that has lasted too long, or else when the first will have.
 // Those of a pool that was Stalled over one when this clock first saw it have lasted too long already.
 func (c *stallClock) stalled(pool string, all []holdUp, wasStalled bool, now time.Time) (_ *cause, due time.Duration) {
 	last, watched := c.pools[pool]
-	this := look{at: now, lasted: make(map[string]time.Duration, len(all)), suspended: sets.New[string]()}
+	this := look{at: now, lasted: make(map[string]time.Duration, len(all)), fewestPods: make(map[string]int, len(all)), suspended: sets.New[string]()}
 	var found *cause
 	for _, h := range all {
 		lasted, known := last.lasted[h.key]
+		fewest := h.pods
+		if known {
+			fewest = min(fewest, last.fewestPods[h.key])
+		}
 		switch {
 		case !watched && wasStalled:
 			lasted = h.patience
+		case fewest < last.fewestPods[h.key]:
+			lasted = 0
 		case known && !last.suspended.Has(h.key):
 			lasted += now.Sub(last.at)
 		}
 		this.lasted[h.key] = lasted
+		this.fewestPods[h.key] = fewest
 		switch {
 		case h.suspended:
 			this.suspended.Insert(h.key)

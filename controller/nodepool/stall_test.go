@@ -112,6 +112,34 @@ func TestProgressStartsTheStallClockAnew(t *testing.T) {
 	assert.NotNil(t, f.causeAt(50*time.Minute))
 }
 
+func TestPodsThatComeAndGoAreNoProgress(t *testing.T) {
+	f := newStallFixture()
+	blockedBy(drain.PodDisruptionBudget)(f)
+	assert.Nil(t, f.causeAt(0))
+	job := ct.Bind(ct.Pod("job", "100m"), "n")
+	f.Add(job)
+	assert.Nil(t, f.causeAt(10*time.Minute))
+	job.Status.Phase = corev1.PodSucceeded
+	assert.Nil(t, f.causeAt(20*time.Minute))
+	assert.NotNil(t, f.causeAt(30*time.Minute))
+}
+
+func TestAnotherTryAtAFailedDepartureDoesNotClearStalled(t *testing.T) {
+	f := newStallFixture()
+	blockedBy(disruption.HeldByBackOff)(f)
+	f.claim.Status.Abandoned = &v1.Abandonment{Reason: v1.ReasonExpired, Message: "its replacement is gone"}
+	assert.Nil(t, f.causeAt(0))
+	require.NotNil(t, f.causeAt(30*time.Minute))
+
+	f.claim.Status.Blocker = nil
+	f.claim.Status.Departure = &v1.Departure{Reason: v1.ReasonExpired, Phase: v1.PhaseReplacing}
+	require.NotNil(t, f.causeAt(31*time.Minute))
+	assert.Contains(t, f.causeAt(31*time.Minute).message, "its replacement is gone")
+
+	f.claim.Status.Departure.Phase = v1.PhaseDraining
+	assert.Nil(t, f.causeAt(32*time.Minute))
+}
+
 func TestARestartDoesNotClearStalled(t *testing.T) {
 	f := newStallFixture()
 	blockedBy(drain.PodDisruptionBudget)(f)

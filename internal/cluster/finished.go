@@ -30,8 +30,10 @@ type FinishedPod struct {
 	UID types.UID
 	// Key and Version are as a Pod's.
 	Key, Version, Node string
-	Outcome            Outcome
-	At                 time.Time
+	// Revision is that of its node, which may be gone by now. It is empty if that is not known.
+	Revision string
+	Outcome  Outcome
+	At       time.Time
 }
 
 type finishedPods struct {
@@ -39,7 +41,7 @@ type finishedPods struct {
 	seen sets.Set[types.UID]
 }
 
-func (f *finishedPods) add(pod *corev1.Pod) {
+func (f *finishedPods) add(pod *corev1.Pod, revision string) {
 	outcome, telling := outcomeOf(pod)
 	if !telling || f.seen.Has(pod.UID) {
 		return
@@ -49,7 +51,8 @@ func (f *finishedPods) add(pod *corev1.Pod) {
 	}
 	f.seen.Insert(pod.UID)
 	f.list = append(f.list, FinishedPod{
-		UID: pod.UID, Key: pod.Namespace + "/" + pod.Name, Version: versionOf(pod), Node: pod.Spec.NodeName, Outcome: outcome, At: endOf(pod),
+		UID: pod.UID, Key: pod.Namespace + "/" + pod.Name, Version: versionOf(pod),
+		Node: pod.Spec.NodeName, Revision: revision, Outcome: outcome, At: endOf(pod),
 	})
 }
 

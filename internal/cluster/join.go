@@ -39,6 +39,15 @@ func (j *joined) touch(index map[string]int, name string) {
 	}
 }
 
+// revisionOf returns the revision that a Node was launched from, or "".
+func (j *joined) revisionOf(node string) string {
+	i, known := j.byNode[node]
+	if !known || j.nodes[i].Claim == nil {
+		return ""
+	}
+	return j.nodes[i].Claim.Spec.Revision
+}
+
 func instanceOf(claim *v1.NodeClaim) string {
 	if claim.Status.Instance == nil {
 		return ""

@@ -135,7 +135,7 @@ func (m *Mirror) applyPod(pod *corev1.Pod, remove bool) {
 	}
 	finished := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 	if finished {
-		m.finished.add(pod)
+		m.finished.add(pod, m.joined.revisionOf(pod.Spec.NodeName))
 	}
 	if remove || finished || pod.Spec.NodeName == "" && pod.DeletionTimestamp != nil {
 		return

@@ -40,3 +40,8 @@ func (s *Snapshot) Reopening(n *Node) bool {
 	}
 	return s.Withdrawal(n) != "" || d.Reason.Voluntary() && d.Phase == v1.PhaseDraining && !d.DrainFirst && slices.ContainsFunc(s.Pools, failed)
 }
+
+// Closes reports whether the pool's rollout keeps pods off the node, to have them tried on an old one.
+func (p *Pool) Closes(n *Node) bool {
+	return n.Claim != nil && slices.Contains(p.Status.Rollout.ClosedNodes, n.Claim.Name)
+}

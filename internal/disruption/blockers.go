@@ -64,7 +64,7 @@ func (in Inspector) inspect(p *cluster.Pool, n *cluster.Node, reason v1.Disrupti
 	if last := n.Claim.Status.Abandoned; last.Holds(in.now) && (!rollback || last.Reason == reason) {
 		return holdf(HeldByBackOff, "its last departure was called off (%s), so it stays", last.Message).until(last.RetryAt.Time), nil
 	}
-	if expected := in.moves.Expected(n); len(expected) > 0 && !rollback && reason != v1.ReasonPoolDeleted {
+	if expected := in.moves.Expected(n); len(expected) > 0 && !rollback {
 		return holdf(HeldByArrivals, "pods of %s have left the node, and may need it back", expected[0].Workload), nil
 	}
 	age := p.Spec.Disruption.MinNodeAge

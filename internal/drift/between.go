@@ -57,7 +57,7 @@ func imageDifference(old v1.AMI, now *v1.AMI) v1.Difference {
 	default:
 		to = now.ID
 	}
-	return difference(string(fieldImage), from, to, v1.DriftReplace)
+	return difference(string(FieldImage), from, to, v1.DriftReplace)
 }
 
 func narrowed(field v1.DriftField, have, want []string) Report {

@@ -15,9 +15,11 @@ import (
 
 type revision = v1.NodePoolRevisionSpec
 
+// FieldImage is what differs between nodes of different images.
+const FieldImage v1.DriftField = "image"
+
 // The fields that are compared with facts of the node, or that others refer to.
 const (
-	fieldImage          v1.DriftField = "image"
 	fieldSubnets        v1.DriftField = "subnets"
 	fieldReservations   v1.DriftField = "capacityReservations"
 	fieldSecurityGroups v1.DriftField = "securityGroups"

@@ -126,7 +126,7 @@ func TestEveryComparedFieldCanBeIgnored(t *testing.T) {
 	source, err := os.ReadFile("../../api/v1/rollout_drift.go")
 	require.NoError(t, err)
 	allowed := strings.Split(string(regexp.MustCompile(`Enum=(.*)`).FindSubmatch(source)[1]), ";")
-	compared := []string{string(fieldImage), string(fieldSubnets), string(fieldReservations), string(fieldRequirements)}
+	compared := []string{string(FieldImage), string(fieldSubnets), string(fieldReservations), string(fieldRequirements)}
 	for _, in := range append(launchInputs(), keyedInputs()...) {
 		compared = append(compared, string(in.field))
 	}

@@ -156,6 +156,9 @@ func HasBeenReady(pod *corev1.Pod) bool {
 	return Ready(pod) || pod.Status.StartTime != nil && ReadinessChangedAt(pod).After(pod.Status.StartTime.Add(moments))
 }
 
+// HasRunWell reports whether the pod has been Ready for more than the moments between its crashes.
+func HasRunWell(pod *corev1.Pod) bool { return HasBeenReady(pod) && !hasAlwaysCrashed(pod) }
+
 // DeclaredStartTime returns how long the pod's own probes allow it to take until it is Ready.
 // Sidecars start one after another, and the other containers side by side.
 func DeclaredStartTime(pod *corev1.Pod) time.Duration {

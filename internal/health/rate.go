@@ -9,18 +9,24 @@ const chance = 0.001
 // Rate is how many of some pods have failed.
 type Rate struct{ Failed, Of int }
 
+// Plus returns the rate of both sets of pods together.
+func (r Rate) Plus(other Rate) Rate { return Rate{r.Failed + other.Failed, r.Of + other.Of} }
+
 // Exceeds reports whether the rate is higher than the other, by any margin.
 func (r Rate) Exceeds(other Rate) bool { return r.Failed*other.Of > other.Failed*r.Of }
 
 // FarExceeds reports whether the rate is higher than the other by more than luck explains. It is
 // Fisher's exact test: how likely it is that so many of the failures fall on this side by themselves.
 func (r Rate) FarExceeds(other Rate) bool {
+	if !r.Exceeds(other) {
+		return false
+	}
 	failures, all := r.Failed+other.Failed, r.Of+other.Of
 	var likelihood float64
-	for here := r.Failed; here <= min(failures, r.Of); here++ {
+	for here := r.Failed; here <= min(failures, r.Of) && likelihood < chance; here++ {
 		likelihood += math.Exp(logChoose(failures, here) + logChoose(all-failures, r.Of-here) - logChoose(all, r.Of))
 	}
-	return r.Exceeds(other) && likelihood < chance
+	return likelihood < chance
 }
 
 // FailsAlways reports whether every pod has failed, in a run too long for the other rate to explain.

@@ -35,6 +35,11 @@ func (s *Survey) Repair(mayRollBack func(*cluster.Pool) bool) []Clearance {
 				all = append(all, s.repair(m, timing)...)
 			}
 		}
+		for _, name := range pool.Status.Rollout.ClosedNodes {
+			if n := s.snapshot.Node(name); n != nil && n.Node != nil {
+				s.close(n)
+			}
+		}
 		if len(pool.Status.Rollout.RejectedNodes) > 0 && mayRollBack(pool) {
 			all = append(all, s.clearRejected(pool, timing)...)
 		}

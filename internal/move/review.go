@@ -162,7 +162,7 @@ func (s *Survey) hasMovedOn(w *workload, m *v1.FailedMove) bool {
 	}
 	// A workload that has no object to look at is taken to be gone when it has had no pod at a look this long after.
 	const forgotten = time.Hour
-	return len(w.chosen)+w.stopping == 0 && !s.exists(w) && !s.before(m.At.Add(forgotten))
+	return len(w.chosen)+w.stopping == 0 && !w.exists && !s.before(m.At.Add(forgotten))
 }
 
 func (s *Survey) mayHaveNodes(m *v1.FailedMove, pool *cluster.Pool) bool {

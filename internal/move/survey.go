@@ -71,10 +71,10 @@ type workload struct {
 	// permitted counts the pods that Permit has let go on this snapshot.
 	permitted int
 
-	// declared is true if replicas is known.
-	declared bool
-	replicas int
-	minReady time.Duration
+	// exists is true if its own object is in the snapshot, and declared if replicas is known.
+	exists, declared bool
+	replicas         int
+	minReady         time.Duration
 	// ordered workloads create no pod while one of a lower ordinal is not Ready.
 	ordered      bool
 	firstOrdinal int
@@ -86,6 +86,11 @@ func (w *workload) atMost(ready int32) int {
 		return min(int(ready), w.replicas)
 	}
 	return int(ready)
+}
+
+// scaledAway reports whether the pod is beyond its StatefulSet's last ordinal, and so about to stop.
+func (w *workload) scaledAway(p *cluster.Pod) bool {
+	return w.Kind == cluster.KindStatefulSet && w.exists && ordinal(p) >= w.firstOrdinal+w.replicas
 }
 
 // Tracked reports whether a successor is expected for the pod, and waited for. Pods that run to
@@ -138,7 +143,7 @@ func (s *Survey) indexNode(n *cluster.Node) {
 			continue
 		}
 		switch w := s.workload(p.Workload()); {
-		case p.Terminating():
+		case p.Terminating() || w.scaledAway(p):
 			w.stopping++
 		case ending || isChosen(moves, p) || n.Leaving() && drain.Superseded(p.Pod):
 			w.chosen = append(w.chosen, placed{p, n})
@@ -166,10 +171,12 @@ func (s *Survey) declare(w *workload) {
 	deployment, statefulSet := s.snapshot.Deployments[key], s.snapshot.StatefulSets[key]
 	switch {
 	case w.Kind == cluster.KindDeployment && deployment != nil:
-		w.declared, w.replicas = true, drain.Replicas(deployment.Spec.Replicas)
+		w.exists, w.declared = true, true
+		w.replicas = drain.Replicas(deployment.Spec.Replicas)
 		w.minReady = time.Duration(deployment.Spec.MinReadySeconds) * time.Second
 	case w.Kind == cluster.KindStatefulSet && statefulSet != nil:
-		w.declared, w.replicas = true, drain.Replicas(statefulSet.Spec.Replicas)
+		w.exists, w.declared = true, true
+		w.replicas = drain.Replicas(statefulSet.Spec.Replicas)
 		w.minReady = time.Duration(statefulSet.Spec.MinReadySeconds) * time.Second
 		w.ordered = statefulSet.Spec.PodManagementPolicy != appsv1.ParallelPodManagement
 		w.firstOrdinal = int(ptr.Deref(statefulSet.Spec.Ordinals, appsv1.StatefulSetOrdinals{}).Start)
@@ -177,12 +184,6 @@ func (s *Survey) declare(w *workload) {
 		// With pods, its object may only be late in coming. Without, it was deleted and wants none.
 		w.declared = len(w.pods) == 0
 	}
-}
-
-// exists reports whether the workload's own object is in the snapshot.
-func (s *Survey) exists(w *workload) bool {
-	key := types.NamespacedName{Namespace: w.Namespace, Name: w.Name}
-	return w.Kind == cluster.KindDeployment && s.snapshot.Deployments[key] != nil || w.Kind == cluster.KindStatefulSet && s.snapshot.StatefulSets[key] != nil
 }
 
 // Allowance returns how many pods of a workload that has no PodDisruptionBudget may be on the move

@@ -37,6 +37,7 @@ func (r *run) takeStock() {
 	r.pickCanaries()
 	r.judged = r.verdict()
 	r.status.Inconclusive = r.judged.doubt != ""
+	r.status.ClosedNodes = r.closedForJobs()
 	r.openTrials(r.judged.controls)
 }
 

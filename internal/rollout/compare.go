@@ -24,6 +24,10 @@ type comparison struct {
 	remembered, known bool
 	// landed is true if it has been seen to run well on new nodes.
 	landed bool
+	// ranWell is true if one of the troubled pods did so before it failed.
+	ranWell bool
+	// noControl is true if none of its pods can be tried on a node of the stable revision.
+	noControl bool
 	// moving is true while a move of it is being checked or taken back, which will tell more than a comparison.
 	moving bool
 	// otherEvidence is true if other pods run well on new nodes.
@@ -54,6 +58,10 @@ const oddShare = 10
 // excused returns how many pods may fail on new nodes because those that they replace did.
 func (c comparison) excused() int { return max(0, c.sick-c.onOld.troubled) }
 
+// mayFailAnywhere reports whether a control could show that new pods fail wherever they start, as they do over a
+// missing Secret or a deleted image. Pods that have run for long on old nodes say nothing of that.
+func (c comparison) mayFailAnywhere() bool { return !c.ranWell && !c.noControl }
+
 func (c comparison) conclude() conclusion {
 	noneWell := c.onNew.ready == 0 && c.onNew.troubled == c.onNew.pods
 	switch {
@@ -69,7 +77,7 @@ func (c comparison) conclude() conclusion {
 		return someNodes
 	case c.failed <= c.excused():
 		return undecided
-	case c.remembered && !c.landed:
+	case c.remembered && !c.landed && c.noControl:
 		return newNodes
 	}
 	return needsControl
@@ -88,6 +96,8 @@ func (c comparison) concludeFromRates(noneWell bool) conclusion {
 		return failsAlike
 	case !rate.Exceeds(c.onOld.rate()):
 		return blameless
+	case (noneWell || far) && c.failed > c.excused() && c.mayFailAnywhere():
+		return needsControl
 	case (noneWell || far) && c.failed > c.excused():
 		return newNodes
 	case noneWell || far:
@@ -125,11 +135,11 @@ func (r *run) workloadVerdict(nodes []*cluster.Node) (verdict, map[*cluster.Node
 		case failsAlike:
 			all.doubt = cmp.Or(all.doubt, fmt.Sprintf("%s, and %s fails on old nodes too; repair or remove it", evidence, key))
 		case needsControl:
-			all.doubt = cmp.Or(all.doubt, fmt.Sprintf("%s, and no pod of %s is left on an old node to compare with; "+
+			all.doubt = cmp.Or(all.doubt, fmt.Sprintf("%s, and no pod of %s has started on an old node since; "+
 				"repair it, or run `tenon rollout undo %s`", evidence, key, r.Pool.Name))
-			all.controls = append(all.controls, r.control(pods[0], c)...)
+			all.controls = append(all.controls, r.control(pods, c)...)
 		case someNodes:
-			blameNodes(findings, pods, key)
+			r.blameNodes(findings, pods, c)
 		case newNodes:
 			all.failure = cmp.Or(all.failure, failed(v1.FailureWorkloadsUnhealthy, "%d of %d pods on new nodes failed: %s, while %s was healthy on old nodes",
 				c.onNew.troubled, c.onNew.pods, evidence, key).failure)
@@ -143,11 +153,15 @@ func (p troubledPod) describe() string {
 	return fmt.Sprintf("pod %s on node %s %s", p.Key(), p.node.Name(), p.state.Trouble)
 }
 
-func blameNodes(findings map[*cluster.Node]*finding, pods []troubledPod, key string) {
+func (r *run) blameNodes(findings map[*cluster.Node]*finding, pods []troubledPod, c comparison) {
+	var controls []v1.FailedMove
+	if c.mayFailAnywhere() {
+		controls = r.control(pods, c)
+	}
 	for _, p := range pods {
 		if known := findings[p.node]; known == nil || !known.conclusive && p.state.State == health.Failed {
-			evidence := fmt.Sprintf("%s, while %s was healthy on old nodes", p.describe(), key)
-			findings[p.node] = &finding{v1.FailureWorkloadsUnhealthy, evidence, p.state.State == health.Failed}
+			evidence := fmt.Sprintf("%s, while %s was healthy on old nodes", p.describe(), p.Version())
+			findings[p.node] = &finding{reason: v1.FailureWorkloadsUnhealthy, evidence: evidence, conclusive: p.state.State == health.Failed, controls: controls}
 		}
 	}
 }
@@ -181,6 +195,11 @@ func (r *run) compare(key string, pods []troubledPod, onNew, onOld tally) compar
 			c.failed++
 		}
 	}
+	c.noControl = !r.canLaunchStable() || !r.mayTry(pods[0])
+	c.ranWell = slices.ContainsFunc(pods, func(p troubledPod) bool { return health.HasRunWell(p.Pod.Pod) })
+	if onOld.landing == 0 && onOld.troubled <= c.sick && slices.ContainsFunc(pods, r.findsNoRoom) {
+		c.noControl, c.moving = true, false
+	}
 	awaited, remembered := s.Workloads[key]
 	c.remembered, c.landed = remembered, awaited == 0 || s.BakeStartedAt != nil
 	// A DaemonSet cannot be tried elsewhere, so it is taken to have landed only once a wave has baked.
@@ -201,19 +220,37 @@ func (r *run) isMoving(w v1.Workload) bool {
 	return slices.ContainsFunc(r.Snapshot.Nodes, func(n *cluster.Node) bool { return move.Verifies(n, w) })
 }
 
-// control returns the trial of one pod on a node of the stable revision, if such a node can be had.
-func (r *run) control(p troubledPod, c comparison) []v1.FailedMove {
-	if !r.changesLaunches() || r.status.StableUnusable != "" {
+// canLaunchStable reports whether a node can be had that differs from the new ones as the old ones did.
+func (r *run) canLaunchStable() bool {
+	return r.changesLaunches() && r.status.StableUnusable == ""
+}
+
+// mayTry reports whether deleting the pod would have it started again, on a node that can be told from its own.
+func (r *run) mayTry(p troubledPod) bool {
+	return move.Tracked(p.Pod) && r.likeTarget(p.node.Claim.Spec.Revision)
+}
+
+// findsNoRoom reports whether the pod has stayed where it fails, or has come back there, well after it was to be started elsewhere.
+func (r *run) findsNoRoom(p troubledPod) bool {
+	return slices.ContainsFunc(r.step.Status.FailedMoves, func(m v1.FailedMove) bool {
+		tried := slices.Contains(m.Pods, p.UID) || m.Version == p.Version() && !p.CreationTimestamp.Before(&m.At)
+		return m.State == v1.MoveTakingBack && tried && p.node.BlamedBy(&m) && !r.before(m.At.Add(r.timing.Toleration))
+	})
+}
+
+// control returns the trial of the first pod on a node of the stable revision, if such a node can be had. The others follow once it is Ready there.
+func (r *run) control(pods []troubledPod, c comparison) []v1.FailedMove {
+	if !r.canLaunchStable() {
 		return nil
 	}
 	c.onNew.troubled = c.excused() + 1
-	return r.trial([]troubledPod{p}, c)
+	return r.trial(pods[:1], c)
 }
 
 // trial returns the failed move that has the pods started again away from the nodes like theirs, if they can be.
 func (r *run) trial(pods []troubledPod, c comparison) []v1.FailedMove {
 	first := pods[0]
-	if c.moving || !move.Tracked(first.Pod) || !r.likeTarget(first.node.Claim.Spec.Revision) {
+	if r.isMoving(first.Workload()) || !r.mayTry(first) {
 		return nil
 	}
 	m := v1.FailedMove{
@@ -254,7 +291,7 @@ func (r *run) movesVerdict() (verdict, []finding) {
 		case m.State == v1.MoveUnrecovered:
 			all.doubt = cmp.Or(all.doubt, fmt.Sprintf("%s, and %s fails on old nodes too; repair or remove it", m.Message, m.Workload))
 		case m.Node != "":
-			findings = append(findings, finding{v1.FailureWorkloadsUnhealthy, evidence, true})
+			findings = append(findings, finding{reason: v1.FailureWorkloadsUnhealthy, evidence: evidence, conclusive: true})
 		default:
 			all.failure = cmp.Or(all.failure, failed(v1.FailureWorkloadsUnhealthy, "%s", evidence).failure)
 		}

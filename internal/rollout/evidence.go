@@ -1,15 +1,10 @@
 package rollout
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/sets"
-
-	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/cluster"
 	"github.com/tenon-sh/tenon/internal/health"
 )
@@ -68,85 +63,4 @@ func (r *run) watchJobs() {
 			}
 		}
 	}
-}
-
-// runs is how the pods of one kind of Job have ended.
-type runs struct {
-	onNew, onOld health.Rate
-	lastFailure  cluster.FinishedPod
-	// failedInARow counts the latest failures on new nodes.
-	failedInARow int
-}
-
-// brokenRuns is how many failures in a row tell a Job that has stopped working from one that fails now and then.
-const brokenRuns = 3
-
-// count adds a run. Runs must come in the order in which they ended.
-func (r *runs) count(p cluster.FinishedPod, onNew bool) {
-	failed := p.Outcome == cluster.Failed
-	rate := &r.onOld
-	if onNew {
-		rate = &r.onNew
-	}
-	if onNew && failed && r.onNew.Of > 0 && r.onNew.Failed == 0 {
-		// It has run well on new nodes, so what it did on others before it began to fail shows nothing.
-		r.onOld = health.Rate{}
-	}
-	rate.Of++
-	if failed {
-		rate.Failed++
-	}
-	switch {
-	case onNew && failed:
-		r.lastFailure = p
-		r.failedInARow++
-	case onNew:
-		r.failedInARow = 0
-	}
-}
-
-// jobVerdict compares how Jobs end on new nodes with how they have on others, those that are gone included.
-func (r *run) jobVerdict() verdict {
-	var all verdict
-	byVersion := r.tallyRuns()
-	for _, key := range slices.Sorted(maps.Keys(byVersion)) {
-		runs := byVersion[key]
-		evidence := fmt.Sprintf("%d of %d pods of %s failed on new nodes, such as %s on node %s, and %d of %d on others",
-			runs.onNew.Failed, runs.onNew.Of, key, runs.lastFailure.Key, runs.lastFailure.Node, runs.onOld.Failed, runs.onOld.Of)
-		lately := runs.lastFailure.At.After(r.recently())
-		neverWell := runs.onNew.Failed == runs.onNew.Of
-		stoppedWorking := !neverWell && runs.failedInARow >= brokenRuns
-		wellOnOld := runs.onOld.Failed < runs.onOld.Of
-		switch {
-		case runs.onNew.FailsAlways(runs.onOld), runs.onNew.FarExceeds(runs.onOld):
-			all.failure = cmp.Or(all.failure, failed(v1.FailureWorkloadsUnhealthy, "%s", evidence).failure)
-		case lately && stoppedWorking, lately && neverWell && (wellOnOld || runs.onOld.Of == 0 && !slices.ContainsFunc(r.fresh, r.serves)):
-			all.doubt = cmp.Or(all.doubt, evidence)
-		}
-	}
-	return all
-}
-
-// tallyRuns returns the kinds of Job that have failed on new nodes.
-func (r *run) tallyRuns() map[string]*runs {
-	byVersion, isNew := map[string]*runs{}, sets.New[string]()
-	for _, n := range r.fresh {
-		isNew.Insert(n.Name())
-		for _, p := range r.finishedOn(n) {
-			if p.Outcome == cluster.Failed && cluster.IsJobVersion(p.Version) && !leavingBlamelessly(n) {
-				byVersion[p.Version] = &runs{}
-			}
-		}
-	}
-	if len(byVersion) == 0 {
-		return nil
-	}
-	telling := slices.DeleteFunc(slices.Clone(r.Snapshot.Finished), func(p cluster.FinishedPod) bool {
-		return byVersion[p.Version] == nil || p.Outcome == cluster.Evicted
-	})
-	slices.SortStableFunc(telling, func(a, b cluster.FinishedPod) int { return a.At.Compare(b.At) })
-	for _, p := range telling {
-		byVersion[p.Version].count(p, isNew.Has(p.Node) && !p.At.Before(r.status.StartedAt.Time))
-	}
-	return byVersion
 }

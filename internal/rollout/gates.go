@@ -27,6 +27,8 @@ type verdict struct {
 	doubt string
 	// controls are pods to try on a node of the stable revision. broken are those to put back should the rollout fail.
 	controls, broken []v1.FailedMove
+	// jobControlSince is since when Jobs have awaited a run on a node of the stable revision, or zero.
+	jobControlSince time.Time
 }
 
 // combined returns the first failure and the first doubt of several gates.
@@ -35,6 +37,7 @@ func combined(verdicts ...verdict) verdict {
 	for _, v := range verdicts {
 		all.failure, all.doubt = cmp.Or(all.failure, v.failure), cmp.Or(all.doubt, v.doubt)
 		all.controls, all.broken = append(all.controls, v.controls...), append(all.broken, v.broken...)
+		all.jobControlSince = moment.Later(all.jobControlSince, v.jobControlSince)
 	}
 	return all
 }

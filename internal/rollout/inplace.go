@@ -46,7 +46,7 @@ func PlanCordons(s *cluster.Snapshot) Cordons {
 
 // condemned reports whether the node is rejected, and more than its labels is wrong with it.
 func (r *recorded) condemned(n *cluster.Node) bool {
-	return r.rejected.Has(n.Claim.Name) && (r.stable == nil || r.fromStable.Node(n).Action() == v1.DriftReplace)
+	return r.rejected.Has(n.Claim.Name) && (r.stable == nil || escapesStable(r.status) || r.fromStable.Node(n).Action() == v1.DriftReplace)
 }
 
 // PlanUpdates returns the in-place updates that are due. Gated label edits are made only in pools that pass mayDisrupt.

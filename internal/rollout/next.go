@@ -85,6 +85,7 @@ func Next(in Input) Step {
 	}
 	if r.target != nil {
 		r.recoverStable()
+		r.judgeStable()
 		r.takeRequests()
 		r.survey()
 		r.proceed()
@@ -99,7 +100,7 @@ func (r *run) proceed() {
 	r.status.StableUnusable = r.whyStableUnusable()
 	r.pruneRejected()
 	if r.Pool.Closing() {
-		r.status.ReleasedNodes, r.status.Canaries, r.status.EstimatedEnd = nil, nil, nil
+		r.status.ReleasedNodes, r.status.Canaries, r.status.ClosedNodes, r.status.EstimatedEnd = nil, nil, nil, nil
 		return
 	}
 	r.advance()

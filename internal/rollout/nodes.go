@@ -24,6 +24,8 @@ type finding struct {
 	reason, evidence string
 	// conclusive is false while it may still pass.
 	conclusive bool
+	// controls are pods to try on an old node before the rollout fails over it.
+	controls []v1.FailedMove
 }
 
 // nodeVerdict fails the rollout if a workload fails on new nodes, or once more of them are unhealthy than the pool allows.
@@ -33,7 +35,7 @@ func (r *run) nodeVerdict() verdict {
 	for _, f := range r.Failures {
 		if timedOut(f) && !f.At.Before(r.status.StartedAt.Time) && r.likeTarget(f.Revision) {
 			neverStarted++
-			findings = append(findings, finding{v1.FailureNodesDidNotJoin, fmt.Sprintf("NodeClaim %s on image %s did not start: %s", f.Claim, f.ImageID, f.Message), true})
+			findings = append(findings, finding{reason: v1.FailureNodesDidNotJoin, evidence: fmt.Sprintf("NodeClaim %s on image %s did not start: %s", f.Claim, f.ImageID, f.Message), conclusive: true})
 		}
 	}
 	judged := slices.DeleteFunc(slices.Clone(r.fresh), func(n *cluster.Node) bool { return !n.Initialized() || leavingBlamelessly(n) })
@@ -65,6 +67,11 @@ func (r *run) weigh(findings []finding, judged int) verdict {
 	if len(conclusive) <= allowed {
 		return verdict{doubt: findings[len(findings)-1].evidence}
 	}
+	awaitsControl := func(f finding) bool { return len(f.controls) > 0 }
+	if confirmed := slices.DeleteFunc(slices.Clone(conclusive), awaitsControl); len(confirmed) <= allowed {
+		first := conclusive[slices.IndexFunc(conclusive, awaitsControl)]
+		return verdict{doubt: first.evidence, controls: first.controls}
+	}
 	judged = max(judged, len(conclusive))
 	return failed(conclusive[0].reason, "%d of %s failed: %s", len(conclusive), words.Count(judged, "new node"), conclusive[0].evidence)
 }
@@ -77,7 +84,7 @@ func leavingBlamelessly(n *cluster.Node) bool {
 
 func (r *run) nodeFinding(n *cluster.Node) *finding {
 	if n.Leaving() && !slices.ContainsFunc(n.Node.Status.Conditions, func(c corev1.NodeCondition) bool { return unhealthy(c) && r.inOutage(c) }) {
-		return &finding{v1.FailureNodesUnhealthy, fmt.Sprintf("node %s needed repair: %s", n.Name(), n.Claim.Status.Departure.Message), true}
+		return &finding{reason: v1.FailureNodesUnhealthy, evidence: fmt.Sprintf("node %s needed repair: %s", n.Name(), n.Claim.Status.Departure.Message), conclusive: true}
 	}
 	var worst *finding
 	for _, c := range n.Node.Status.Conditions {
@@ -93,7 +100,7 @@ func (r *run) nodeFinding(n *cluster.Node) *finding {
 	if !r.evictsPods(n) || slices.ContainsFunc(r.old, r.evictsPods) {
 		return worst
 	}
-	return &finding{v1.FailureNodesUnhealthy, fmt.Sprintf("the kubelet of node %s on image %s keeps evicting pods", n.Name(), n.Claim.Status.Instance.ImageID), true}
+	return &finding{reason: v1.FailureNodesUnhealthy, evidence: fmt.Sprintf("the kubelet of node %s on image %s keeps evicting pods", n.Name(), n.Claim.Status.Instance.ImageID), conclusive: true}
 }
 
 func unhealthy(c corev1.NodeCondition) bool { return health.Broken(c) || health.UnderPressure(c) }
@@ -109,9 +116,9 @@ func (r *run) conditionFinding(n *cluster.Node, c corev1.NodeCondition) *finding
 		r.status.OutageAt = new(c.LastTransitionTime)
 	}
 	if r.inOutage(c) {
-		return &finding{v1.FailureNodesUnhealthy, evidence + ", together with most old nodes", false}
+		return &finding{reason: v1.FailureNodesUnhealthy, evidence: evidence + ", together with most old nodes", conclusive: false}
 	}
-	return &finding{v1.FailureNodesUnhealthy, evidence, !r.before(since.Add(r.timing.Toleration))}
+	return &finding{reason: v1.FailureNodesUnhealthy, evidence: evidence, conclusive: !r.before(since.Add(r.timing.Toleration))}
 }
 
 // inOutage reports whether the condition began with an outage. The old nodes that showed it may have been replaced since.

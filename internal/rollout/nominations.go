@@ -1,7 +1,6 @@
 package rollout
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -116,7 +115,11 @@ func (r *recorded) nominations(now time.Time) []disruption.Nomination {
 	back.Revision, back.Message = r.pool.Status.LaunchRevisions[0], "Rolling back: "
 	urgent := back
 	urgent.Urgent = true
-	nominate(r.rejected, cmp.Or(r.fromStable, r.fromTarget), urgent)
+	if r.fromStable == nil || escapesStable(r.status) {
+		nominate(r.rejected, r.fromTarget, urgent)
+	} else {
+		nominate(r.rejected, r.fromStable, urgent)
+	}
 	switch {
 	case !r.mayMove(now):
 	case r.rolledBack():

@@ -29,7 +29,23 @@ func (r *run) retarget(next *v1.NodePoolRevision) {
 		r.supersede("revision " + next.Name)
 		r.delistIfReverted(next)
 	}
+	if last != nil && r.stable == nil && len(r.nodes) == 0 && r.vouchedFor(last, next) {
+		r.stable, r.status.StableRevision = last, last.Name
+	}
 	r.target, r.status.TargetRevision = next, next.Name
+}
+
+// vouchedFor reports whether only the images change, and another pool is stable on the last ones. A pool
+// that has never had a node then has something to return to, and a bad image finds no way in through it.
+func (r *run) vouchedFor(last, next *v1.NodePoolRevision) bool {
+	change := r.replacing(last, next)
+	if len(change) == 0 || slices.ContainsFunc(change, func(d v1.Difference) bool { return d.Field != string(drift.FieldImage) }) {
+		return false
+	}
+	return slices.ContainsFunc(r.Snapshot.Pools, func(other *cluster.Pool) bool {
+		stable := r.Snapshot.Revisions[other.Status.Rollout.StableRevision]
+		return stable != nil && equality.Semantic.DeepEqual(stable.Spec.Resolved.AMIs, last.Spec.Resolved.AMIs)
+	})
 }
 
 func sameDeclaration(a, b *v1.NodePoolRevision) bool {
@@ -61,9 +77,9 @@ func (r *run) supersede(by string) {
 }
 
 // recoverStable takes the revision that most Ready nodes have where status names none: the
-// pool's first node has come up, or its status was lost in a restore. It gives up one that has proved bad.
+// pool's first node has come up, or its status was lost in a restore.
 func (r *run) recoverStable() {
-	if r.stable != nil && !r.disproved(r.stable) {
+	if r.stable != nil {
 		return
 	}
 	named := r.status.StableRevision
@@ -80,7 +96,7 @@ func (r *run) recoverStable() {
 		// What a rollout is replacing for lack of a stable revision does not become one.
 		overtaken := named == "" && r.status.StartedAt != nil && revision != r.target
 		votes[revision]++
-		if votes[revision] > votes[r.stable] && !overtaken && !r.disproved(revision) {
+		if votes[revision] > votes[r.stable] && !overtaken {
 			r.stable = revision
 		}
 	}
@@ -95,15 +111,21 @@ func (r *run) recoverStable() {
 	}
 }
 
-// disproved reports whether a revision that the declaration has left behind has only ever broken pods.
-// A pool's first revision is stable only because there is no other, and is nothing to return to then.
-func (r *run) disproved(revision *v1.NodePoolRevision) bool {
-	baked := slices.ContainsFunc(revision.Spec.Resolved.AMIs, func(image v1.AMI) bool { return r.hasBaked(image.ID) })
-	if revision == r.target || baked || r.status.Wave > 0 || r.status.Failure != nil {
-		return false
+// judgeStable notes a stable revision that the declaration has left behind, and whose nodes have only ever broken pods. A pool's
+// first revision is stable only because there is no other. Its pods may be at fault, so it is kept for the gates to compare with.
+func (r *run) judgeStable() {
+	s := r.status
+	nodes := slices.DeleteFunc(slices.Clone(r.nodes), func(n *cluster.Node) bool { return n.Claim.Spec.Revision != s.StableRevision })
+	switch {
+	case !r.changesLaunches(), r.hasBakedAny(r.stable), slices.ContainsFunc(nodes, r.serves):
+		s.StableBroken = false
+	case s.Wave == 0 && s.Failure == nil && slices.ContainsFunc(nodes, r.breaksPods):
+		s.StableBroken = true
 	}
-	nodes := slices.DeleteFunc(slices.Clone(r.nodes), func(n *cluster.Node) bool { return n.Claim.Spec.Revision != revision.Name })
-	return !slices.ContainsFunc(nodes, r.serves) && slices.ContainsFunc(nodes, r.breaksPods) && len(r.replacing(revision, r.target)) > 0
+}
+
+func (r *run) hasBakedAny(revision *v1.NodePoolRevision) bool {
+	return slices.ContainsFunc(revision.Spec.Resolved.AMIs, func(image v1.AMI) bool { return r.hasBaked(image.ID) })
 }
 
 // adoptTarget makes the target the stable revision.
@@ -150,12 +172,12 @@ func (r *run) hasClass(revision *v1.NodePoolRevision) bool {
 func (r *run) chooseLaunchRevisions() {
 	s := r.status
 	order := []*v1.NodePoolRevision{r.stable, r.target}
-	earned := s.BakedWaves > 0 || s.Phase == v1.PhaseUntried || (s.Wave > 0 && !r.gated())
+	earned := s.BakedWaves > 0 || s.StableBroken || s.Phase == v1.PhaseUntried || (s.Wave > 0 && !r.gated())
 	avoided := slices.ContainsFunc(r.step.Status.FailedMoves, func(m v1.FailedMove) bool { return m.BlamesNodes() && m.Revision == s.TargetRevision })
 	switch {
 	case s.StableUnusable != "", s.Failure == nil && s.StartedAt == nil:
 		order = order[1:]
-	case s.Failure != nil || !earned || r.whyImageDistrusted() != "":
+	case s.Failure != nil || !earned || !r.judged.jobControlSince.IsZero() || r.whyImageDistrusted() != "":
 	case avoided:
 		// The stable revision is there for the workloads that are kept off the target.
 		slices.Reverse(order)

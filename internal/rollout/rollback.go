@@ -16,7 +16,7 @@ func (r *run) fail(failure v1.RolloutFailure) {
 	failure.At = *r.stamp()
 	s.Failure = &failure
 	r.failedNow = true
-	s.ReleasedNodes, s.SkippedNodes, s.Canaries, s.BakeStartedAt = nil, nil, nil, nil
+	s.ReleasedNodes, s.SkippedNodes, s.Canaries, s.ClosedNodes, s.BakeStartedAt = nil, nil, nil, nil, nil
 	s.Workloads, s.SickPods, s.Inconclusive, s.OutageAt = nil, nil, false, nil
 	outcome := v1.OutcomeFailed
 	if undone(&failure) {
@@ -35,7 +35,7 @@ func (r *run) fail(failure v1.RolloutFailure) {
 func (r *run) pruneRejected() {
 	s := r.status
 	unwanted := func(name string) bool {
-		return (r.stable == nil || r.fromStable[name].NeedsWave()) && (s.Failure != nil || r.drift[name].NeedsWave())
+		return (r.stable == nil || escapesStable(s) || r.fromStable[name].NeedsWave()) && (s.Failure != nil || r.drift[name].NeedsWave())
 	}
 	s.RejectedNodes = slices.DeleteFunc(s.RejectedNodes, func(name string) bool { return r.byClaim[name] == nil || !unwanted(name) })
 	for _, n := range r.nodes {
@@ -49,6 +49,9 @@ func (r *run) pruneRejected() {
 		}
 	}
 }
+
+// escapesStable reports whether the stable revision's broken nodes are rejected too, and replaced from the target.
+func escapesStable(s *v1.RolloutStatus) bool { return s.StableBroken && s.Failure == nil }
 
 // breaksPods reports whether pods crash on the node or have failed there, and none runs well.
 func (r *run) breaksPods(n *cluster.Node) bool {

@@ -81,9 +81,15 @@ func (r *run) suspect(n *cluster.Node) bool {
 	if pool == nil {
 		return false
 	}
-	theirs := &pool.Status.Rollout
-	unproven := theirs.StartedAt != nil && theirs.TargetRevision != theirs.StableRevision && n.Claim.Spec.Revision == theirs.TargetRevision
-	return slices.Contains(theirs.RejectedNodes, n.Claim.Name) || unproven && pool.Name != r.Pool.Name
+	return slices.Contains(pool.Status.Rollout.RejectedNodes, n.Claim.Name) || r.unprovenElsewhere(n.Claim.Spec.Revision)
+}
+
+// unprovenElsewhere reports whether another pool is trying the revision, or has failed it.
+func (r *run) unprovenElsewhere(revision string) bool {
+	return slices.ContainsFunc(r.Snapshot.Pools, func(pool *cluster.Pool) bool {
+		theirs := &pool.Status.Rollout
+		return pool.Name != r.Pool.Name && theirs.StartedAt != nil && revision == theirs.TargetRevision && revision != theirs.StableRevision
+	})
 }
 
 // watchWorkloads records what was healthy on newly released nodes, since it may soon have no pod

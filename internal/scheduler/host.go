@@ -76,6 +76,9 @@ func (s *Scheduler) adopt(h *host, n *cluster.Node) {
 		h.fresh = !n.Initialized() || s.now.Sub(initialized.LastTransitionTime.Time) < freshFor
 	}
 	h.taints = lastingTaints(n, h.fresh)
+	if h.pool != nil && h.pool.Closes(n) {
+		h.taints = append(h.taints, corev1.Taint{Key: v1.TaintClosed, Effect: corev1.TaintEffectNoSchedule})
+	}
 	if n.Marked() {
 		h.shunned = 1
 	}

@@ -64,13 +64,22 @@ func TestGeneratedClusters(t *testing.T) {
 // These lie beyond the seeds that are run by default.
 func TestRareGeneratedClusters(t *testing.T) {
 	for name, seed := range map[string]uint64{
-		"successors fail seconds apart":                278,
-		"an image is reverted after a wave":            296,
-		"a deleted pool's pods lose their room":        499,
-		"a reclaim leaves a gap in a StatefulSet":      616,
-		"a sick pod recovers during a drain":           682,
-		"a successor ends with a reclaimed node":       1837,
-		"a reclaimed pod takes the replacement's room": 1391,
+		"successors fail seconds apart":                            278,
+		"an image is reverted after a wave":                        296,
+		"a deleted pool's pods lose their room":                    499,
+		"a reclaim leaves a gap in a StatefulSet":                  616,
+		"a sick pod recovers during a drain":                       682,
+		"a successor ends with a reclaimed node":                   1837,
+		"a reclaimed pod takes the replacement's room":             1391,
+		"a bad image comes in through an unused pool":              2445,
+		"every new pod fails after a reclaim":                      2603,
+		"a first image that seems broken is changed for a bad one": 3671,
+		"two nodes of a deleted pool count on the same room":       3859,
+		"Jobs come and go on a blocked node":                       4196,
+		"a StatefulSet is scaled down during a move":               4510,
+		"an outage begins just before the pods move":               471,
+		"a Job's outage begins as it reaches new nodes":            575,
+		"a Job fails on old nodes and then on new ones":            1022,
 	} {
 		t.Run(name, func(t *testing.T) {
 			sim.Run(t, seed, func(c *sim.Cluster) { require.Empty(c.T, outcomeOf(seed, c).Violations) })

@@ -1440,6 +1440,12 @@ spec:
                   change:
                     description: What changes, for people.
                     type: string
+                  closedNodes:
+                    description: The new claims that take no pods for now, so that
+                      Jobs which fail on them get a run on an old node.
+                    items:
+                      type: string
+                    type: array
                   done:
                     description: How many released nodes have been replaced or relabelled.
                     format: int32
@@ -1555,6 +1561,10 @@ spec:
                       - until
                       type: object
                     type: array
+                  stableBroken:
+                    description: Pods have only ever failed on the stable revision,
+                      so it is used only if the target fails too.
+                    type: boolean
                   stableRevision:
                     description: The last revision that proved itself, to which a
                       rollback returns.

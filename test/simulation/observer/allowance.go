@@ -59,7 +59,7 @@ func (o *Observer) protected(app string, w workload) (int, bool) {
 	case budget.Spec.MinAvailable != nil:
 		return scaled(budget.Spec.MinAvailable, w.replicas, true), true
 	}
-	return w.replicas - scaled(budget.Spec.MaxUnavailable, w.replicas, true), true
+	return max(0, w.replicas-scaled(budget.Spec.MaxUnavailable, w.replicas, true)), true
 }
 
 func (o *Observer) podChanged(change apiserver.Change, pod *corev1.Pod) {

@@ -22,14 +22,9 @@ const (
 // show notes evidence against the bad image, unless the pool has no rollout that could judge it.
 func (o *Observer) show(poolName string, weight int) {
 	pool := o.c.Pool(poolName)
-	if pool != nil && o.imageOf(pool) == o.Bad && pool.Status.Rollout.Phase != v1.PhaseComplete && !neverWell(pool) {
+	if pool != nil && o.imageOf(pool) == o.Bad && pool.Status.Rollout.Phase != v1.PhaseComplete {
 		o.shown[poolName] += weight
 	}
-}
-
-// neverWell reports whether no workload has ever run well in a pool. It has nothing to lose or go back to, and changes without gates.
-func neverWell(pool *v1.NodePool) bool {
-	return pool.Status.Rollout.Phase == v1.PhaseRollingBack && pool.Status.Rollout.StartedAt == nil && len(pool.Status.BakedImages) == 0
 }
 
 func (o *Observer) imageOf(pool *v1.NodePool) sim.Image {

@@ -1,0 +1,171 @@
+package rollout
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/cluster"
+	"github.com/tenon-sh/tenon/internal/health"
+)
+
+const (
+	// brokenRuns is how many failures in a row tell a Job that has stopped working from one that fails now and then.
+	brokenRuns = 3
+	// controlTimeouts is how many times podReadyTimeout a Job gets to run on an old node. It ends before the hold counts as no progress.
+	controlTimeouts = 2
+)
+
+// runs is how the pods of one kind of Job have ended.
+type runs struct {
+	onNew, onOld health.Rate
+	// witnessed counts the runs on new nodes that lie between two successes elsewhere, so that no outage of the Job's own explains them.
+	// unwitnessed counts those since the last run elsewhere.
+	witnessed, unwitnessed health.Rate
+	// failsElsewhere is true if the last run elsewhere failed.
+	failsElsewhere bool
+	// suspectSince is when the unwitnessed runs became enough to fail the rollout, had they a witness. It is zero if they are not.
+	suspectSince time.Time
+	lastFailure  cluster.FinishedPod
+	// failedInARow counts the latest failures on new nodes.
+	failedInARow int
+}
+
+func rateOf(p cluster.FinishedPod) health.Rate {
+	if p.Outcome == cluster.Failed {
+		return health.Rate{Failed: 1, Of: 1}
+	}
+	return health.Rate{Of: 1}
+}
+
+// countOnNew adds a run on a new node. Runs must come in the order in which they ended.
+func (r *runs) countOnNew(p cluster.FinishedPod) {
+	if p.Outcome != cluster.Failed {
+		r.failedInARow = 0
+	} else {
+		if r.onNew.Of > 0 && r.onNew.Failed == 0 {
+			// It has run well on new nodes, so what it did on others before it began to fail shows nothing.
+			r.onOld = health.Rate{}
+		}
+		r.lastFailure = p
+		r.failedInARow++
+	}
+	r.onNew = r.onNew.Plus(rateOf(p))
+	r.unwitnessed = r.unwitnessed.Plus(rateOf(p))
+	if !r.damning(r.witnessed.Plus(r.unwitnessed)) {
+		r.suspectSince = time.Time{}
+	} else if r.suspectSince.IsZero() {
+		r.suspectSince = p.At
+	}
+}
+
+// countElsewhere adds a run on any other node.
+func (r *runs) countElsewhere(p cluster.FinishedPod) {
+	failed := p.Outcome == cluster.Failed
+	if !failed && !r.failsElsewhere {
+		r.witnessed = r.witnessed.Plus(r.unwitnessed)
+	}
+	r.onOld = r.onOld.Plus(rateOf(p))
+	r.unwitnessed = health.Rate{}
+	r.suspectSince = time.Time{}
+	r.failsElsewhere = failed
+}
+
+// damning reports whether so many failures on new nodes are more than luck explains.
+func (r *runs) damning(onNew health.Rate) bool {
+	neverWell := r.onNew.Failed == r.onNew.Of
+	return neverWell && onNew.FailsAlways(r.onOld) || onNew.FarExceeds(r.onOld)
+}
+
+// jobVerdict compares how Jobs end on new nodes with how they have on others, those that are gone included.
+func (r *run) jobVerdict() verdict {
+	var all verdict
+	byVersion := r.tallyRuns()
+	for _, key := range slices.Sorted(maps.Keys(byVersion)) {
+		runs := byVersion[key]
+		evidence := fmt.Sprintf("%d of %d pods of %s failed on new nodes, such as %s on node %s, and %d of %d on others",
+			runs.onNew.Failed, runs.onNew.Of, key, runs.lastFailure.Key, runs.lastFailure.Node, runs.onOld.Failed, runs.onOld.Of)
+		suspect := !runs.suspectSince.IsZero()
+		lately := runs.lastFailure.At.After(r.recently())
+		neverWell := runs.onNew.Failed == runs.onNew.Of
+		stoppedWorking := !neverWell && runs.failedInARow >= brokenRuns
+		wellOnOld := runs.onOld.Failed < runs.onOld.Of
+		switch {
+		case runs.damning(runs.witnessed):
+			all = combined(all, failed(v1.FailureWorkloadsUnhealthy, "%s", evidence))
+		case suspect && r.awaitsControl(runs.suspectSince):
+			all = combined(all, verdict{doubt: evidence + "; the next is being tried on an old node", jobControlSince: runs.suspectSince})
+		case suspect && !runs.failsElsewhere:
+			// No control could be had, so how the Job used to end decides.
+			all = combined(all, failed(v1.FailureWorkloadsUnhealthy, "%s", evidence))
+		case lately && stoppedWorking, lately && neverWell && (wellOnOld || runs.onOld.Of == 0 && !slices.ContainsFunc(r.fresh, r.serves)):
+			all.doubt = cmp.Or(all.doubt, evidence)
+		}
+	}
+	return all
+}
+
+// awaitsControl reports whether new nodes may stay closed for a Job's sake. They may not once that leaves a pod without a node.
+func (r *run) awaitsControl(since time.Time) bool {
+	if !r.canLaunchStable() || !r.before(since.Add(controlTimeouts*r.timing.ReadyTimeout)) {
+		return false
+	}
+	launching := slices.ContainsFunc(r.Snapshot.Nodes, func(n *cluster.Node) bool { return !n.Initialized() && !n.Leaving() })
+	return launching || !slices.ContainsFunc(r.Snapshot.Pending, func(p *cluster.Pod) bool {
+		created := p.CreationTimestamp.Time
+		return p.Unschedulable() && !created.Before(since) && !r.before(created.Add(r.timing.Toleration))
+	})
+}
+
+// closedForJobs returns the new nodes to close, since Tenon can neither start a Job's pod nor choose its node.
+// Those that started later stay open: they were launched for pods that no node of the stable revision can run.
+func (r *run) closedForJobs() []string {
+	since := r.judged.jobControlSince
+	return claimNames(slices.DeleteFunc(staying(r.fresh), func(n *cluster.Node) bool {
+		return !n.Initialized() || !n.Created().Before(since)
+	}))
+}
+
+// tallyRuns returns the kinds of Job that have failed on new nodes.
+func (r *run) tallyRuns() map[string]*runs {
+	isNew := r.ranOnNewNode()
+	byVersion := map[string]*runs{}
+	for _, p := range r.Snapshot.Finished {
+		if p.Outcome == cluster.Failed && cluster.IsJobVersion(p.Version) && isNew(p) {
+			byVersion[p.Version] = &runs{}
+		}
+	}
+	if len(byVersion) == 0 {
+		return nil
+	}
+	telling := slices.DeleteFunc(slices.Clone(r.Snapshot.Finished), func(p cluster.FinishedPod) bool {
+		return byVersion[p.Version] == nil || p.Outcome == cluster.Evicted
+	})
+	slices.SortStableFunc(telling, func(a, b cluster.FinishedPod) int { return a.At.Compare(b.At) })
+	for _, p := range telling {
+		switch {
+		case isNew(p):
+			byVersion[p.Version].countOnNew(p)
+		case !r.unprovenElsewhere(p.Revision):
+			byVersion[p.Version].countElsewhere(p)
+		}
+	}
+	return byVersion
+}
+
+// ranOnNewNode returns a test that also knows the new nodes that have gone, as those that run only Jobs soon do.
+func (r *run) ranOnNewNode() func(cluster.FinishedPod) bool {
+	fresh := sets.New[string]()
+	for _, n := range r.fresh {
+		fresh.Insert(n.Name())
+	}
+	ownRevision := r.changesLaunches()
+	return func(p cluster.FinishedPod) bool {
+		return !p.At.Before(r.status.StartedAt.Time) && (fresh.Has(p.Node) || ownRevision && p.Revision == r.target.Name)
+	}
+}
