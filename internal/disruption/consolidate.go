@@ -190,6 +190,7 @@ func priceCap(p *pool, price float64) float64 {
 // try plans the removal of the group and adopts the plan if it is worth it.
 func (s *search) try(group []*candidate, request scheduler.Request) (Action, bool) {
 	var price float64
+	request.Remove = nil
 	for _, c := range group {
 		price += c.price
 		request.Remove = append(request.Remove, c.Node)
@@ -203,6 +204,10 @@ func (s *search) try(group []*candidate, request scheduler.Request) (Action, boo
 			group[0].hold = holdf(HeldByMinNodes, "%s", plan.Obstacle())
 		}
 		return Action{}, false
+	}
+	if rest := withoutRebuilt(group, &plan); len(rest) > 0 && len(rest) < len(group) {
+		request.MaxNodes = len(rest)
+		return s.try(rest, request)
 	}
 	if !s.planner().holds(request.Remove, &plan) {
 		return Action{}, false
@@ -219,6 +224,18 @@ func (s *search) try(group []*candidate, request scheduler.Request) (Action, boo
 	action := s.adopt(v1.ReasonUnderutilized, describe(len(group), &plan, price), plan, request.Remove...)
 	action.Saving = price - plan.Price()
 	return action, true
+}
+
+// withoutRebuilt leaves out the nodes whose pods would only move together to a node that costs no less. That saves
+// nothing, and kube-scheduler may give such a node to other pods, so that the same action is due again.
+func withoutRebuilt(group []*candidate, plan *scheduler.Plan) []*candidate {
+	return slices.DeleteFunc(slices.Clone(group), func(c *candidate) bool {
+		own := c.Movable()
+		foreign := func(p *cluster.Pod) bool { return p.Spec.NodeName != c.Name() }
+		return slices.ContainsFunc(plan.Nodes, func(planned scheduler.NewNode) bool {
+			return planned.Price >= c.price && len(planned.Pods) == len(own) && !slices.ContainsFunc(planned.Pods, foreign)
+		})
+	})
 }
 
 // worth returns why a plan that saves money is not carried out, or nil.

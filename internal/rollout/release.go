@@ -198,7 +198,7 @@ func startsPods(n *cluster.Node, timing health.Timing, now time.Time) bool {
 func (r *run) pickCanaries() {
 	s := r.status
 	s.Canaries = nil
-	if s.Wave == 0 || s.BakedWaves > 0 || !r.gated() {
+	if s.BakedWaves > 0 || !r.gated() {
 		return
 	}
 	fresh := staying(r.fresh)

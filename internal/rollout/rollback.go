@@ -32,19 +32,23 @@ func (r *run) fail(failure v1.RolloutFailure) {
 
 // pruneRejected keeps rejecting the nodes of a failed rollout after a newer change has come. Of the nodes of
 // an unproven revision that a change has overtaken, it rejects those that are starting and those on which pods fail.
+// It also rejects an idle replacement whose image has failed in another pool, before a pod finds it.
 func (r *run) pruneRejected() {
 	s := r.status
+	distrusted := r.whyImageDistrusted() != ""
 	unwanted := func(name string) bool {
-		return (r.stable == nil || escapesStable(s) || r.fromStable[name].NeedsWave()) && (s.Failure != nil || r.drift[name].NeedsWave())
+		unlikeStable := r.stable == nil || escapesStable(s) || r.fromStable[name].NeedsWave()
+		return unlikeStable && (s.Failure != nil || distrusted || r.drift[name].NeedsWave())
 	}
 	s.RejectedNodes = slices.DeleteFunc(s.RejectedNodes, func(name string) bool { return r.byClaim[name] == nil || !unwanted(name) })
 	for _, n := range r.nodes {
 		name := n.Claim.Name
 		overtaken := r.Target != nil && r.drift[name].Action() == v1.DriftReplace && unwanted(name) && n.Claim.Spec.Revision != r.target.Name
-		if !overtaken || n.Leaving() || n.Claim.Annotations[v1.AnnotationAdopts] != "" || slices.Contains(s.RejectedNodes, name) {
+		spare := distrusted && unwanted(name) && len(n.Claim.Spec.Replaces) > 0 && !working(n)
+		if !overtaken && !spare || n.Leaving() || n.Claim.Annotations[v1.AnnotationAdopts] != "" || slices.Contains(s.RejectedNodes, name) {
 			continue
 		}
-		if !n.Initialized() || !r.stableIsLost && r.breaksPods(n) {
+		if spare || !n.Initialized() || !r.stableIsLost && r.breaksPods(n) {
 			s.RejectedNodes = append(s.RejectedNodes, name)
 		}
 	}

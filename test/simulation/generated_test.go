@@ -77,6 +77,8 @@ func TestRareGeneratedClusters(t *testing.T) {
 		"two nodes of a deleted pool count on the same room":       3859,
 		"Jobs come and go on a blocked node":                       4196,
 		"a StatefulSet is scaled down during a move":               4510,
+		"a canary starts as its image fails elsewhere":             4993,
+		"a repacking would rebuild some of its nodes":              5284,
 		"an outage begins just before the pods move":               471,
 		"a Job's outage begins as it reaches new nodes":            575,
 		"a Job fails on old nodes and then on new ones":            1022,
