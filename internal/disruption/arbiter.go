@@ -85,6 +85,7 @@ func newArbiter(s *cluster.Snapshot, in Input, now time.Time) *arbiter {
 	}
 	a.recallStarts()
 	a.recallRounds()
+	a.recallTries()
 	return a
 }
 
@@ -220,6 +221,9 @@ func (a *arbiter) start(action Action) {
 	a.Actions = append(a.Actions, action)
 	if action.Reason == v1.ReasonUnderutilized {
 		a.noteRound(action.Nodes)
+	}
+	if action.Reason == v1.ReasonUnderutilized && len(action.Replacements) > 0 {
+		a.Ledger.Rounds.Tries = a.Ledger.Rounds.Tries.after(a.stayingPrice(), a.now)
 	}
 	for _, n := range action.Nodes {
 		a.taken.Insert(n)

@@ -250,6 +250,9 @@ func (s *search) worth(group []*candidate, nodes []*cluster.Node, plan *schedule
 	if h := s.Ledger.Rounds.hold(nodes); h != nil && s.merelyTightens(nodes, plan, price-plan.Price()) {
 		return h
 	}
+	if h := s.Ledger.Rounds.Tries.hold(s.now); h != nil && len(plan.Nodes) > 0 {
+		return h
+	}
 	if chasesSpotPrice(nodes, plan) {
 		return holdf(HeldByNoSaving, "fewer than %d spot types are cheaper and none is smaller, so a replacement would likely be interrupted sooner", spotChoices)
 	}

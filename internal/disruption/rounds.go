@@ -26,6 +26,7 @@ type Rounds struct {
 	Demand Amount    `json:"demand"`
 	First  time.Time `json:"first"`
 	Second time.Time `json:"second,omitzero"`
+	Tries  Tries     `json:"tries,omitzero"`
 }
 
 func totalDemand(s *cluster.Snapshot) (demand Amount) {

@@ -43,8 +43,7 @@ func (r *run) whyNoEvidence() string {
 		return ""
 	}
 	ranLately := func(p cluster.FinishedPod) bool {
-		_, watched := r.status.Workloads[p.Version]
-		return watched && p.At.After(r.recently())
+		return r.remembers(p.Version) && p.At.After(r.recently())
 	}
 	atStake := slices.ContainsFunc(r.old, hasReadyWork) || slices.ContainsFunc(r.Snapshot.Finished, ranLately) ||
 		slices.ContainsFunc(r.fresh, func(n *cluster.Node) bool { return n.Initialized() && r.awaitsPods(n) })
@@ -58,7 +57,7 @@ func (r *run) whyNoEvidence() string {
 func (r *run) watchJobs() {
 	for _, n := range r.old {
 		for _, p := range r.finishedOn(n) {
-			if _, watched := r.status.Workloads[p.Version]; !watched && p.Outcome == cluster.Succeeded && p.At.After(r.recently()) {
+			if !r.remembers(p.Version) && p.Outcome == cluster.Succeeded && p.At.After(r.recently()) {
 				r.status.Workloads[p.Version] = 0
 			}
 		}

@@ -77,19 +77,25 @@ func (r *run) hasServedForABake(n *cluster.Node) bool {
 // newImages returns the target's images that the stable revision does not have.
 func (r *run) newImages() []v1.AMI {
 	return slices.DeleteFunc(slices.Clone(r.target.Spec.Resolved.AMIs), func(image v1.AMI) bool {
-		return r.stable != nil && slices.ContainsFunc(r.stable.Spec.Resolved.AMIs, func(a v1.AMI) bool { return a.ID == image.ID })
+		return r.stable != nil && hasImage(r.stable, image.ID)
 	})
 }
 
-// delistIfReverted takes the target's own images off the list of baked ones if the declaration has gone back to the
-// stable ones before the rollout ended. Not every workload has been tried on them, and someone had cause to revert.
-func (r *run) delistIfReverted(next *v1.NodePoolRevision) {
-	if r.target == nil || r.stable == nil || len(r.replacing(r.stable, next)) > 0 {
+// delistAbandoned takes the target's own images off the list of baked ones if the declaration has left them
+// before the rollout ended. Not every workload has been tried on them, and someone had cause to change course.
+func (r *run) delistAbandoned(next *v1.NodePoolRevision) {
+	if r.target == nil || r.stable == nil {
 		return
 	}
 	for _, image := range r.newImages() {
-		r.delist(image)
+		if !hasImage(next, image.ID) {
+			r.delist(image)
+		}
 	}
+}
+
+func hasImage(revision *v1.NodePoolRevision, id string) bool {
+	return slices.ContainsFunc(revision.Spec.Resolved.AMIs, func(image v1.AMI) bool { return image.ID == id })
 }
 
 func (r *run) delist(image v1.AMI) {

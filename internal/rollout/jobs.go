@@ -24,6 +24,8 @@ const (
 // runs is how the pods of one kind of Job have ended.
 type runs struct {
 	onNew, onOld health.Rate
+	// presumedWell is true if a Job with no run elsewhere on record is worth a control.
+	presumedWell bool
 	// witnessed counts the runs on new nodes that lie between two successes elsewhere, so that no outage of the Job's own explains them.
 	// unwitnessed counts those since the last run elsewhere.
 	witnessed, unwitnessed health.Rate
@@ -79,7 +81,11 @@ func (r *runs) countElsewhere(p cluster.FinishedPod) {
 // damning reports whether so many failures on new nodes are more than luck explains.
 func (r *runs) damning(onNew health.Rate) bool {
 	neverWell := r.onNew.Failed == r.onNew.Of
-	return neverWell && onNew.FailsAlways(r.onOld) || onNew.FarExceeds(r.onOld)
+	onOld := r.onOld
+	if onOld.Of == 0 && r.presumedWell {
+		onOld = health.Rate{Of: 1}
+	}
+	return neverWell && onNew.FailsAlways(onOld) || onNew.FarExceeds(onOld)
 }
 
 // jobVerdict compares how Jobs end on new nodes with how they have on others, those that are gone included.
@@ -100,14 +106,20 @@ func (r *run) jobVerdict() verdict {
 			all = combined(all, failed(v1.FailureWorkloadsUnhealthy, "%s", evidence))
 		case suspect && r.awaitsControl(runs.suspectSince):
 			all = combined(all, verdict{doubt: evidence + "; the next is being tried on an old node", jobControlSince: runs.suspectSince})
-		case suspect && !runs.failsElsewhere:
+		case suspect && !runs.failsElsewhere && (wellOnOld || r.remembers(key)):
 			// No control could be had, so how the Job used to end decides.
 			all = combined(all, failed(v1.FailureWorkloadsUnhealthy, "%s", evidence))
-		case lately && stoppedWorking, lately && neverWell && (wellOnOld || runs.onOld.Of == 0 && !slices.ContainsFunc(r.fresh, r.serves)):
+		case lately && stoppedWorking, lately && neverWell && (wellOnOld || runs.onOld.Of == 0 && runs.presumedWell):
 			all.doubt = cmp.Or(all.doubt, evidence)
 		}
 	}
 	return all
+}
+
+// remembers reports whether the version was seen well before its wave. That outlasts a restart, as the record of runs does not.
+func (r *run) remembers(version string) bool {
+	_, remembered := r.status.Workloads[version]
+	return remembered
 }
 
 // awaitsControl reports whether new nodes may stay closed for a Job's sake. They may not once that leaves a pod without a node.
@@ -134,10 +146,11 @@ func (r *run) closedForJobs() []string {
 // tallyRuns returns the kinds of Job that have failed on new nodes.
 func (r *run) tallyRuns() map[string]*runs {
 	isNew := r.ranOnNewNode()
+	onlyEvidence := !slices.ContainsFunc(r.fresh, r.serves)
 	byVersion := map[string]*runs{}
 	for _, p := range r.Snapshot.Finished {
 		if p.Outcome == cluster.Failed && cluster.IsJobVersion(p.Version) && isNew(p) {
-			byVersion[p.Version] = &runs{}
+			byVersion[p.Version] = &runs{presumedWell: onlyEvidence || r.remembers(p.Version)}
 		}
 	}
 	if len(byVersion) == 0 {

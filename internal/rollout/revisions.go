@@ -27,7 +27,7 @@ func (r *run) retarget(next *v1.NodePoolRevision) {
 	// A verdict stands until the declaration changes, which a subnet that AWS adds does not.
 	if last == nil || r.asksMore(last, next) || (r.status.Failure != nil && !sameDeclaration(last, next)) {
 		r.supersede("revision " + next.Name)
-		r.delistIfReverted(next)
+		r.delistAbandoned(next)
 	}
 	if last != nil && r.stable == nil && len(r.nodes) == 0 && r.vouchedFor(last, next) {
 		r.stable, r.status.StableRevision = last, last.Name

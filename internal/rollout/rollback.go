@@ -45,13 +45,19 @@ func (r *run) pruneRejected() {
 		name := n.Claim.Name
 		overtaken := r.Target != nil && r.drift[name].Action() == v1.DriftReplace && unwanted(name) && n.Claim.Spec.Revision != r.target.Name
 		spare := distrusted && unwanted(name) && len(n.Claim.Spec.Replaces) > 0 && !working(n)
-		if !overtaken && !spare || n.Leaving() || n.Claim.Annotations[v1.AnnotationAdopts] != "" || slices.Contains(s.RejectedNodes, name) {
+		if !overtaken && !spare || r.isControl(n) || n.Leaving() || n.Claim.Annotations[v1.AnnotationAdopts] != "" || slices.Contains(s.RejectedNodes, name) {
 			continue
 		}
 		if spare || !n.Initialized() || !r.stableIsLost && r.breaksPods(n) {
 			s.RejectedNodes = append(s.RejectedNodes, name)
 		}
 	}
+}
+
+// isControl reports whether the rollout itself has had the node launched from the stable revision.
+func (r *run) isControl(n *cluster.Node) bool {
+	s := r.status
+	return s.StartedAt != nil && n.Claim.Spec.Revision == s.StableRevision && !n.Created().Before(s.StartedAt.Time)
 }
 
 // escapesStable reports whether the stable revision's broken nodes are rejected too, and replaced from the target.

@@ -113,10 +113,18 @@ func (o *Observer) checkVerdict(old, pool *v1.NodePool) {
 		o.Undone.Insert(pool.Name)
 		return
 	}
-	// The class may have been edited so lately that the verdict is still on the bad image.
-	if o.imageOf(pool) != o.Bad && pool.Judged(sim.Get[*v1.EC2NodeClass](o.c, pool.Spec.Template.Spec.NodeClassRef.Name)) {
+	if !o.targetsBad(pool) {
 		o.report(GoodChangeFailed, "pool %s: %s: %s", pool.Name, failure.Reason, failure.Message)
 	}
+}
+
+// targetsBad reads the revision where it can, since the class may have been edited after the verdict was reached.
+func (o *Observer) targetsBad(pool *v1.NodePool) bool {
+	target := sim.Get[*v1.NodePoolRevision](o.c, pool.Status.Rollout.TargetRevision)
+	if target == nil {
+		return o.imageOf(pool) == o.Bad
+	}
+	return slices.ContainsFunc(target.Spec.Resolved.AMIs, func(image v1.AMI) bool { return image.ID == string(o.Bad) })
 }
 
 // badChangeLeft returns what remains of a bad image in a pool in which it has shown its fault.
