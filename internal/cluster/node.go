@@ -91,8 +91,11 @@ func HasTaint(node *corev1.Node, key string) bool {
 	return slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == key })
 }
 
-// InitializedAt returns when the claim of an initialized node became so.
+// InitializedAt returns when the node's claim became initialized, or zero if it has not. Pods can land on it before then.
 func (n *Node) InitializedAt() time.Time {
+	if !n.Claim.Reached(v1.ConditionInitialized) {
+		return time.Time{}
+	}
 	return meta.FindStatusCondition(n.Claim.Status.Conditions, v1.ConditionInitialized).LastTransitionTime.Time
 }
 

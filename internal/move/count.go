@@ -1,6 +1,7 @@
 package move
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -79,7 +80,7 @@ func (s *Survey) onProbation(w *workload, p placed) bool {
 		return false
 	}
 	timing := s.timing(p.node)
-	end := p.node.InitializedAt().Add(timing.Probation)
+	end := cmp.Or(p.node.InitializedAt(), s.now).Add(timing.Probation)
 	hurried := slices.ContainsFunc(w.moves, func(m departing) bool {
 		d := departureOf(m.node)
 		return d != nil && d.Deadline != nil && d.Deadline.Time.Before(end.Add(timing.ReadyTimeout))

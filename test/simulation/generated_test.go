@@ -83,6 +83,7 @@ func TestRareGeneratedClusters(t *testing.T) {
 		"replacements go to other pods than planned":               6491,
 		"a restart loses how a Job used to end":                    7467,
 		"an image is corrected after a wave":                       7527,
+		"a pod lands on a canary that is still starting":           7967,
 		"an outage begins just before the pods move":               471,
 		"a Job's outage begins as it reaches new nodes":            575,
 		"a Job fails on old nodes and then on new ones":            1022,
