@@ -35,6 +35,7 @@ func (r *run) takeStock() {
 	r.countDone()
 	r.replan()
 	r.pickCanaries()
+	r.watchJobs()
 	r.judged = r.verdict()
 	r.status.Inconclusive = r.judged.doubt != ""
 	r.status.ClosedNodes = r.closedForJobs()

@@ -55,11 +55,16 @@ func (r *run) whyNoEvidence() string {
 
 // watchJobs remembers the Jobs that have lately run in the pool, whose next pods will be the first to try a new node.
 func (r *run) watchJobs() {
+	s := r.status
 	for _, n := range r.old {
 		for _, p := range r.finishedOn(n) {
-			if !r.remembers(p.Version) && p.Outcome == cluster.Succeeded && p.At.After(r.recently()) {
-				r.status.Workloads[p.Version] = 0
+			if !r.gated() || r.remembers(p.Version) || p.Outcome != cluster.Succeeded || !p.At.After(r.recently()) || len(s.Workloads) >= maxWorkloads {
+				continue
 			}
+			if s.Workloads == nil {
+				s.Workloads = map[string]int32{}
+			}
+			s.Workloads[p.Version] = 0
 		}
 	}
 }

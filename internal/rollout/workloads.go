@@ -115,7 +115,6 @@ func (r *run) watchWorkloads(released []*cluster.Node) {
 			s.Workloads[key] = 0
 		}
 	}
-	r.watchJobs()
 	keepLargest(s.Workloads)
 	r.noteSickPods(released)
 }

@@ -42,6 +42,7 @@ type outcome struct {
 	Seed       uint64
 	Scenario   []string
 	Violations []observer.Violation
+	Misled     bool
 }
 
 func TestGeneratedClusters(t *testing.T) {
@@ -84,6 +85,7 @@ func TestRareGeneratedClusters(t *testing.T) {
 		"a restart loses how a Job used to end":                    7467,
 		"an image is corrected after a wave":                       7527,
 		"a pod lands on a canary that is still starting":           7967,
+		"a Job first succeeds in the middle of a wave":             9412,
 		"an outage begins just before the pods move":               471,
 		"a Job's outage begins as it reaches new nodes":            575,
 		"a Job fails on old nodes and then on new ones":            1022,
@@ -108,7 +110,7 @@ func TestAGeneratedClusterReplaysExactly(t *testing.T) {
 
 func outcomeOf(seed uint64, c *sim.Cluster) outcome {
 	s := play(c)
-	return outcome{seed, s.told, s.observer.Violations()}
+	return outcome{seed, s.told, s.observer.Violations(), s.observer.Misled()}
 }
 
 func runBatch(t *testing.T) {
@@ -163,12 +165,17 @@ func runInProcesses(t *testing.T) []outcome {
 func summarize(t *testing.T, outcomes []outcome) {
 	byRule := map[observer.Rule][]outcome{}
 	failed := 0
+	var misled []uint64
 	for _, o := range outcomes {
+		if o.Misled {
+			misled = append(misled, o.Seed)
+		}
 		failed += min(1, len(o.Violations))
 		for _, v := range o.Violations {
 			byRule[v.Rule] = append(byRule[v.Rule], o)
 		}
 	}
+	t.Logf("In %d seeds an outage ended during a control, and a good change failed: %v", len(misled), misled)
 	if failed == 0 {
 		return
 	}

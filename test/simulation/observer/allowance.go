@@ -151,11 +151,22 @@ func (o *Observer) instanceEnds(m *standin.Machine) {
 	owed := o.owedBy[m.NodeName]
 	for _, app := range slices.Sorted(maps.Keys(owed)) {
 		w, _ := o.workload(app)
-		if ready := o.c.Ready(app) - lost[app]; o.readied[app] < owed[app] && ready < w.replicas && !o.makesRoom(m.NodeName, app) {
+		ready := o.c.Ready(app) - lost[app]
+		if o.readied[app] < owed[app] && ready < o.attainable(m.NodeName, app, w) && !o.makesRoom(m.NodeName, app) {
 			o.report(OldNodeLost, "node %s (%s) ended while %s had %d of %d pods Ready", m.NodeName, reason, app, ready, w.replicas)
 		}
 	}
 	delete(o.owedBy, m.NodeName)
+}
+
+// attainable returns how many Ready pods a workload can have once a node has left. Under a limit, that is as many as it had before.
+func (o *Observer) attainable(node, app string, w workload) int {
+	for _, claim := range o.c.Claims("") {
+		if began, known := o.starts[claim.Name]; known && claim.Status.NodeName == node && o.waitsForLimit(app) {
+			return began.ready[app]
+		}
+	}
+	return w.replicas
 }
 
 // makesRoom reports whether a node of a failed change ends while a successor has no node. It could

@@ -19,6 +19,8 @@ type start struct {
 	pool   string
 	reason v1.DisruptionReason
 	at     time.Time
+	// ready counts the Ready pods of each workload then.
+	ready map[string]int
 }
 
 // usesBudget is false for every rollback, since some of them use none.
@@ -37,7 +39,11 @@ func (o *Observer) checkBudgets(old, claim *v1.NodeClaim) {
 		return
 	}
 	reason := claim.Status.Departure.Reason
-	o.starts[claim.Name] = start{pool.Name, reason, time.Now()}
+	ready := map[string]int{}
+	for _, app := range o.apps() {
+		ready[app] = o.c.Ready(app)
+	}
+	o.starts[claim.Name] = start{pool.Name, reason, time.Now(), ready}
 	budgets := slices.DeleteFunc(slices.Clone(pool.Spec.Disruption.Budgets), func(b v1.Budget) bool { return !covers(b, reason) || !o.active(b) })
 	if len(budgets) == 0 {
 		budgets = []v1.Budget{{Nodes: defaultBudget, Reasons: []v1.DisruptionReason{reason}}}

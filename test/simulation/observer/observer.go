@@ -66,8 +66,10 @@ type Observer struct {
 
 	// shown counts, by pool, how often the bad image has shown its fault during a rollout.
 	shown map[string]int
-	// triedAt is when Tenon last removed a failing pod of the workload that has an outage.
+	// triedAt is when Tenon last had a pod of the workload that has an outage started on an old node.
 	triedAt time.Time
+	// misled is set once the end of that outage has made a good change fail.
+	misled bool
 	// misplaced holds the pods of the victim that have landed in the bad pool, with when they did.
 	misplaced map[types.UID]time.Time
 	// launches counts the machines that have joined.

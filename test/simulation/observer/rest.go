@@ -137,5 +137,5 @@ func (o *Observer) mayStall(pool *v1.NodePool) bool {
 	anyAtLimit := slices.ContainsFunc(sim.List[*v1.NodePool](o.c), o.atLimit)
 	// A pool waits for the verdict of another that shares its class, and that one may be stuck.
 	waitsForOther := slices.ContainsFunc(o.c.Nodes(""), func(node *corev1.Node) bool { return o.pinned(node.Name) }) && pool.Status.Rollout.Phase == v1.PhasePending
-	return declaresBad || hasPinnedNode || anyAtLimit || waitsForOther || o.Undone.Has(pool.Name)
+	return declaresBad || o.misled || hasPinnedNode || anyAtLimit || waitsForOther || o.Undone.Has(pool.Name)
 }

@@ -103,20 +103,26 @@ func (o *Observer) noteFaultOfClaim(claim *v1.NodeClaim) {
 
 // checkVerdict judges a rollout's failure as it is written.
 func (o *Observer) checkVerdict(old, pool *v1.NodePool) {
+	if len(pool.Status.Rollout.ClosedNodes) > 0 && o.Outage.App != "" && o.Outage.Ended.IsZero() {
+		o.triedAt = time.Now()
+	}
 	failure := pool.Status.Rollout.Failure
-	if failure == nil || old.Status.Rollout.Failure != nil || failure.Reason == v1.FailureUndone {
+	if failure == nil || old.Status.Rollout.Failure != nil || failure.Reason == v1.FailureUndone || o.targetsBad(pool) {
 		return
 	}
 	// An outage that ends while a pod is being tried on an old node looks just like a bad image.
 	ended := o.Outage.Ended
 	if !ended.IsZero() && ended.Sub(o.triedAt) < oneAttempt && time.Since(ended) < oneAttempt {
+		o.c.Note("EXCUSED: the outage of %s ended while it was tried on an old node", o.Outage.App)
+		o.misled = true
 		o.Undone.Insert(pool.Name)
 		return
 	}
-	if !o.targetsBad(pool) {
-		o.report(GoodChangeFailed, "pool %s: %s: %s", pool.Name, failure.Reason, failure.Message)
-	}
+	o.report(GoodChangeFailed, "pool %s: %s: %s", pool.Name, failure.Reason, failure.Message)
 }
+
+// Misled reports whether a good change failed because an outage ended while it was being looked into.
+func (o *Observer) Misled() bool { return o.misled }
 
 // targetsBad reads the revision where it can, since the class may have been edited after the verdict was reached.
 func (o *Observer) targetsBad(pool *v1.NodePool) bool {
