@@ -131,14 +131,17 @@ func (t Timing) PodSince(pod *corev1.Pod, othersWellSince, now time.Time) Pod {
 	if p.State != Failed {
 		return p
 	}
-	chance := othersWellSince.Add(t.Toleration)
-	if p.Crashes && lastCrashOf(pod).After(othersWellSince) {
+	crashed := lastCrashOf(pod)
+	switch {
+	case p.Crashes && crashed.After(othersWellSince):
 		return p
+	case p.Crashes:
+		return failingAt(othersWellSince.Add(longestBackOff+t.Toleration), now, p)
+	case !crashed.IsZero() && !crashed.After(othersWellSince):
+		// It has sat out its back-off, and is starting again.
+		return failingAt(othersWellSince.Add(longestBackOff+t.ReadyTimeout+DeclaredStartTime(pod)), now, p)
 	}
-	if p.Crashes {
-		chance = chance.Add(longestBackOff)
-	}
-	return failingAt(chance, now, p)
+	return failingAt(othersWellSince.Add(t.Toleration), now, p)
 }
 
 func failingAt(deadline, now time.Time, p Pod) Pod {

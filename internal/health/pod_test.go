@@ -149,6 +149,8 @@ func TestAfterAnOutageAPodHasTheSameChanceAsTheOthers(t *testing.T) {
 		"a crashing pod has its back-off too":         {backingOff, 6 * time.Minute, Suspect},
 		"a crashing pod fails after its back-off":     {backingOff, 7 * time.Minute, Failed},
 		"a pod that crashed again has had its chance": {newPod(waiting(crashLoop), restarted(9, outageEnd+time.Second)), time.Minute, Failed},
+		"a pod that starts again has its time":        {newPod(restarted(9, outageEnd-time.Second)), 14 * time.Minute, Suspect},
+		"and fails after it":                          {newPod(restarted(9, outageEnd-time.Second)), 15 * time.Minute, Failed},
 		"a pod that recovered is well":                {newPod(readyAt(outageEnd)), time.Minute, Well},
 	} {
 		t.Run(name, func(t *testing.T) {

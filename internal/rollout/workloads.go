@@ -155,7 +155,7 @@ func keepLargest(counts map[string]int32) {
 	}
 }
 
-// whyNotLanded names a workload that has fewer ready pods than before the wave, and more on the way.
+// whyNotLanded names a workload that has fewer ready pods than before the wave, and more on the way or none at all.
 func (r *run) whyNotLanded() string {
 	s := r.status
 	if s.BakeStartedAt != nil || !r.gated() || slices.ContainsFunc(r.released(), (*cluster.Node).Leaving) {
@@ -170,8 +170,10 @@ func (r *run) whyNotLanded() string {
 	}
 	tallies := r.tallyPods(r.Snapshot.Nodes, r.Snapshot.Pending)
 	for _, key := range slices.Sorted(maps.Keys(s.Workloads)) {
+		t := tallies[key]
+		allFail := t.ready == 0 && t.troubled > int(s.SickPods[key])
 		// Jobs come and go, so their number says nothing.
-		if t := tallies[key]; t.landing > 0 && t.ready < int(s.Workloads[key]) && !cluster.IsJobVersion(key) {
+		if (t.landing > 0 || allFail) && t.ready < int(s.Workloads[key]) && !cluster.IsJobVersion(key) {
 			r.before(r.Now.Add(time.Minute))
 			return fmt.Sprintf("%s has %d of %d pods ready", key, t.ready, s.Workloads[key])
 		}

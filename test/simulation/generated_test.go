@@ -86,12 +86,18 @@ func TestRareGeneratedClusters(t *testing.T) {
 		"an image is corrected after a wave":                       7527,
 		"a pod lands on a canary that is still starting":           7967,
 		"a Job first succeeds in the middle of a wave":             9412,
+		"a pool at its limit has no room for a control":            699,
+		"a slow pod starts again after an outage":                  2162,
 		"an outage begins just before the pods move":               471,
 		"a Job's outage begins as it reaches new nodes":            575,
 		"a Job fails on old nodes and then on new ones":            1022,
 	} {
 		t.Run(name, func(t *testing.T) {
-			sim.Run(t, seed, func(c *sim.Cluster) { require.Empty(c.T, outcomeOf(seed, c).Violations) })
+			sim.Run(t, seed, func(c *sim.Cluster) {
+				o := outcomeOf(seed, c)
+				require.Empty(c.T, o.Violations)
+				require.False(c.T, o.Misled, "a good change failed")
+			})
 		})
 	}
 }
