@@ -7,6 +7,7 @@ import (
 
 // TaintClosed (NoSchedule) keeps pods off a node for as long as one that must not land there is
 // looking for a place: its workload has failed on such nodes, or it tolerates TaintDisrupted.
+// A rollout also sets it on its ClosedNodes.
 const TaintClosed = "tenon.sh/closed"
 
 // Workload names what keeps pods running. A Deployment stands for its ReplicaSets.

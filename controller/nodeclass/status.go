@@ -94,9 +94,9 @@ func (f facts) write(class *v1.EC2NodeClass, now time.Time) {
 		open = append(open, failure)
 	}
 
-	counts, rolledOut, failed := rollout.ForClass(class, f.pools)
+	counts, rolledOut, needsPerson := rollout.ForClass(class, f.pools)
 	status.NodeCounts = counts
-	progress := verdict{rolledOut.Reason, rolledOut.Message, failed}
+	progress := verdict{rolledOut.Reason, rolledOut.Message, needsPerson}
 	set(v1.ConditionRolledOut, rolledOut.Status == metav1.ConditionTrue, progress)
 	if rolledOut.Status != metav1.ConditionTrue {
 		open = append(open, progress)

@@ -6,6 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
+	ct "github.com/tenon-sh/tenon/internal/cluster/clustertest"
 )
 
 func TestWaveBar(t *testing.T) {
@@ -16,4 +17,17 @@ func TestWaveBar(t *testing.T) {
 	} {
 		assert.Equal(t, want, waveBar(&v1.RolloutStatus{RolloutProgress: progress}))
 	}
+}
+
+func TestBothStatusCommandsTellOfAMoveThatWasTakenBack(t *testing.T) {
+	c := ct.New()
+	pool := c.Pool("arm")
+	pool.Status.FailedMoves = []v1.FailedMove{{
+		Workload: v1.Workload{Kind: "Deployment", Namespace: "shop", Name: "web"},
+		State:    v1.MoveTakenBack, Revision: "arm-1", Message: "its pod crashes",
+	}}
+	const want = "Deployment shop/web is Ready again, and is kept off nodes of revision arm-1 until it or they change, or `tenon rollout retry arm`: its pod crashes"
+	s := c.Snapshot()
+	assert.Contains(t, poolNotes(s, s.Pool("arm"), ct.Now()), want)
+	assert.Contains(t, rolloutView{pool: pool}.progress(), want)
 }

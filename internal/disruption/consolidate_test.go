@@ -314,3 +314,39 @@ func TestEarlierVerdictsStandInForTheSearchAlone(t *testing.T) {
 	f.in.Searched = nil
 	assert.Equal(t, []string{"idle", "b"}, going(f.decide()))
 }
+
+func TestConsolidationThatLeavesTheFleetNoCheaperWaitsEverLonger(t *testing.T) {
+	f := newFixture(t, ct.Type("dear", 4, 16, 0.20), ct.Type("cheap", 4, 16, 0.10))
+	f.node("a", "dear", ct.Pod("web", "3"))
+	tryInVain := func(after time.Duration) {
+		f.now = f.now.Add(after)
+		d := f.decide()
+		require.Len(t, d.Actions, 1)
+		f.in.Ledger = d.Ledger
+	}
+	for range 1 + freeTries {
+		tryInVain(time.Minute)
+	}
+	for _, wait := range []time.Duration{time.Hour, 2 * time.Hour} {
+		f.now = f.now.Add(wait - time.Second)
+		f.held("a", HeldByMoves)
+		tryInVain(time.Second)
+	}
+
+	f.held("a", HeldByMoves)
+	f.Add(ct.Bind(ct.Pod("new", "500m"), "a"))
+	assert.Len(t, f.only().Replacements, 1, "a change in demand ends the wait")
+}
+
+func TestTriesThatLowerThePriceNeverWait(t *testing.T) {
+	var tries Tries
+	now := ct.Now()
+	for price := 100.0; price > 1; price-- {
+		now = now.Add(time.Second)
+		// The actions of one pass all start from the same fleet.
+		for range 2 * freeTries {
+			tries = tries.after(price, now)
+			require.Nil(t, tries.hold(now))
+		}
+	}
+}

@@ -13,8 +13,8 @@ import (
 )
 
 // ForClass sums up the pools that use a class: their nodes, the class's RolledOut condition, and
-// whether a rollout has failed in one of them.
-func ForClass(class *v1.EC2NodeClass, pools []*v1.NodePool) (counts v1.NodeCounts, rolledOut metav1.Condition, failed bool) {
+// whether a rollout has failed or makes no progress in one of them.
+func ForClass(class *v1.EC2NodeClass, pools []*v1.NodePool) (counts v1.NodeCounts, rolledOut metav1.Condition, stalled bool) {
 	rolledOut = metav1.Condition{
 		Type: v1.ConditionRolledOut, Status: metav1.ConditionTrue, ObservedGeneration: class.Generation,
 		Reason: string(v1.PhaseComplete), Message: "Every node matches the declaration",
@@ -36,7 +36,10 @@ func ForClass(class *v1.EC2NodeClass, pools []*v1.NodePool) (counts v1.NodeCount
 				continue
 			}
 			reason, line = c.Reason, c.Message
-			failed = failed || s.Rollout.Failure != nil
+			if stuck := noProgress(pool); stuck != nil {
+				line = stuck.Message
+			}
+			stalled = stalled || s.Rollout.Failure != nil || noProgress(pool) != nil
 		}
 		if end := s.Rollout.EstimatedEnd; end != nil {
 			line += "; ends about " + clock(end.Time)
@@ -53,13 +56,24 @@ func ForClass(class *v1.EC2NodeClass, pools []*v1.NodePool) (counts v1.NodeCount
 	if len(lines) > 0 {
 		rolledOut.Message = strings.Join(lines, ". ")
 	}
-	return counts, rolledOut, failed
+	return counts, rolledOut, stalled
 }
 
-// failedFirst puts the pool in which a verdict fell before those that only share it.
+// noProgress returns the pool's Stalled condition if that is its reason, or nil.
+func noProgress(pool *v1.NodePool) *metav1.Condition {
+	c := meta.FindStatusCondition(pool.Status.Conditions, v1.ConditionStalled)
+	if c == nil || c.Status != metav1.ConditionTrue || c.Reason != v1.ReasonNoProgress {
+		return nil
+	}
+	return c
+}
+
+// failedFirst puts the pool in which a verdict fell before those that only share it, and then those that are stuck.
 func failedFirst(a, b *v1.NodePool) int {
 	rank := func(p *v1.NodePool) string {
 		switch failure := p.Status.Rollout.Failure; {
+		case failure == nil && noProgress(p) == nil:
+			return "3" + p.Name
 		case failure == nil:
 			return "2" + p.Name
 		case failure.NodePool != "":

@@ -21,21 +21,25 @@ func TestForClass(t *testing.T) {
 		return p
 	}
 	done, verdict := pool("a", 2, v1.PhaseComplete, nil), &v1.RolloutFailure{}
+	stuck := pool("b", 2, v1.PhaseProgressing, nil)
+	stuck.Status.Conditions = append(stuck.Status.Conditions,
+		metav1.Condition{Type: v1.ConditionStalled, Status: metav1.ConditionTrue, Reason: v1.ReasonNoProgress, Message: "relax the budget"})
 	for name, tc := range map[string]struct {
 		other   *v1.NodePool
 		message string
-		failed  bool
+		stalled bool
 	}{
 		"all done":                {done, "Every node matches the declaration", false},
 		"one is baking":           {pool("b", 2, v1.PhaseBaking, nil), "NodePool b: details", false},
 		"one has failed":          {pool("b", 2, v1.PhaseRolledBack, verdict), "NodePool b: details", true},
+		"one makes no progress":   {stuck, "NodePool b: relax the budget", true},
 		"done with the last edit": {pool("b", 1, v1.PhaseComplete, nil), "NodePool b: has yet to see the latest edit", false},
 		"failed on the last edit": {pool("b", 1, v1.PhaseRolledBack, verdict), "NodePool b: has yet to see the latest edit", false},
 	} {
-		counts, rolledOut, failed := ForClass(class, []*v1.NodePool{done, tc.other})
+		counts, rolledOut, stalled := ForClass(class, []*v1.NodePool{done, tc.other})
 		assert.EqualValues(t, 4, counts.Nodes, name)
 		assert.Equal(t, tc.other == done, rolledOut.Status == metav1.ConditionTrue, name)
 		assert.Equal(t, tc.message, rolledOut.Message, name)
-		assert.Equal(t, tc.failed, failed, name)
+		assert.Equal(t, tc.stalled, stalled, name)
 	}
 }

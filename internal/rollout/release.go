@@ -84,7 +84,7 @@ func (r *run) replaced() bool {
 }
 
 // release fills the wave. A blocked node gives its place to one that can go, so that it starves
-// no other. With canaries, the first wave grows until each image has one that carries work.
+// no other. With canaries, a wave that needs them grows until each image has one that carries work.
 func (r *run) release(canaries bool) {
 	s := r.status
 	if r.Pool.RolloutPaused() || r.Target == nil {
@@ -101,9 +101,13 @@ func (r *run) release(canaries bool) {
 	}
 	waiting := slices.DeleteFunc(staying(r.eligible(r.old)), func(n *cluster.Node) bool { return was.Has(n.Claim.Name) })
 	slices.SortStableFunc(waiting, releaseOrder)
-	if s.BakedWaves == 0 && r.gated() && (canaries || len(stuck) > 0) {
-		chosen = append(chosen, r.missingCanaries(chosen, waiting)...)
-		s.Waves[0] = max(s.Waves[0], s.Done+int32(len(chosen)))
+	if r.needsCanaries() && (canaries || len(stuck) > 0) {
+		missing := r.missingCanaries(chosen, waiting)
+		if len(missing) > 0 {
+			s.BakeStartedAt = nil
+		}
+		chosen = append(chosen, missing...)
+		s.Waves[s.Wave-1] = max(s.Waves[s.Wave-1], s.Done+int32(len(chosen)))
 	}
 	room := int(s.Waves[s.Wave-1] - s.Done)
 	taken := sets.New(chosen...)
@@ -127,6 +131,12 @@ func (r *run) release(canaries bool) {
 	s.ReleasedNodes = claimNames(chosen)
 	r.watchWorkloads(slices.DeleteFunc(chosen, func(n *cluster.Node) bool { return was.Has(n.Claim.Name) }))
 	r.replan()
+}
+
+// needsCanaries is true of the first wave, and of a later one whose new nodes have all lost their pods. Nothing else would give it evidence.
+func (r *run) needsCanaries() bool {
+	s := r.status
+	return r.gated() && s.BakedWaves < s.Wave && (s.BakedWaves == 0 || !slices.ContainsFunc(r.fresh, r.serves))
 }
 
 // releaseOrder puts nodes that serve nobody first, and then the oldest.
