@@ -10,6 +10,7 @@ import (
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/cluster"
 	"github.com/tenon-sh/tenon/internal/drain"
+	"github.com/tenon-sh/tenon/internal/health"
 	"github.com/tenon-sh/tenon/internal/move"
 )
 
@@ -21,8 +22,8 @@ type drainPlan struct {
 	drain.Drain
 	step   drain.Step
 	permit move.Permit
-	// controllerWaits says why the controller's own pod keeps the node.
-	controllerWaits string
+	// paused says why no pod leaves the node for now: its rollout is held, or it runs the controller.
+	paused string
 }
 
 // planDrains shares out the workloads' allowances. The drain that began first is served first, so that nodes finish one by one.
@@ -37,8 +38,8 @@ func (p *pass) planDrains() {
 	slices.SortStableFunc(nodes, func(a, b *cluster.Node) int { return plans[a].StartedAt.Compare(plans[b].StartedAt) })
 	for _, n := range nodes {
 		plan := plans[n]
-		plan.controllerWaits = p.spareController(n, &plan.Drain)
-		if plan.controllerWaits != "" {
+		plan.paused = cmp.Or(p.spareController(n, &plan.Drain), p.held(n, plan.Deadline))
+		if plan.paused != "" {
 			continue
 		}
 		plan.step = plan.Step(p.now)
@@ -48,6 +49,18 @@ func (p *pass) planDrains() {
 		}
 	}
 	p.drains = plans
+}
+
+// held says that the node waits for its rollout's gates, or returns "". It does not once that would leave its pods too little time.
+func (p *pass) held(n *cluster.Node, deadline time.Time) string {
+	if !p.snapshot.Held(n) {
+		return ""
+	}
+	needed := health.TimingOf(&p.pool(n).Spec.Rollout).ReadyTimeout
+	if !deadline.IsZero() && p.reached(deadline.Add(-needed)) {
+		return ""
+	}
+	return "the rollout is held until its gates can judge"
 }
 
 func (p *pass) drainOf(n *cluster.Node) drain.Drain {
@@ -87,7 +100,7 @@ func (p *pass) observe(n *cluster.Node) departure {
 		return d
 	}
 	d.podsLeft = !plan.step.Done
-	d.turn = plan.controllerWaits
+	d.turn = plan.paused
 	// Pods whose time is up wait for no turn.
 	if d.podsLeft && (deadline.IsZero() || len(plan.step.Delete) == 0) {
 		d.turn = cmp.Or(d.turn, p.steering.Waiting[d.Action], p.awaitedRoom(n, plan))

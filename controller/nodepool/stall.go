@@ -42,6 +42,9 @@ type holdUp struct {
 func holdUps(s *cluster.Snapshot, pool *v1.NodePool, rolloutStuck bool, moves *move.Survey) []holdUp {
 	timing, nodes := health.TimingOf(&pool.Spec.Rollout), s.NodesOf(pool.Name)
 	anyLeaving := slices.ContainsFunc(s.Nodes, (*cluster.Node).Leaving)
+	// The rollout speaks for the nodes that it holds.
+	held := func(n *cluster.Node) bool { return s.Held(n) && !moves.Busy(n) }
+	nodes = slices.DeleteFunc(slices.Clone(nodes), held)
 	var all []holdUp
 	for _, m := range pool.Status.FailedMoves {
 		if m.Open() {
@@ -50,7 +53,7 @@ func holdUps(s *cluster.Snapshot, pool *v1.NodePool, rolloutStuck bool, moves *m
 		}
 	}
 	for _, n := range nodes {
-		if h, held := nodeHoldUp(n, timing, anyLeaving); held && !moves.Busy(n) {
+		if h, waits := nodeHoldUp(n, timing, anyLeaving); waits && !moves.Busy(n) {
 			all = append(all, h)
 		}
 	}
@@ -63,7 +66,7 @@ func holdUps(s *cluster.Snapshot, pool *v1.NodePool, rolloutStuck bool, moves *m
 			key:      fmt.Sprint("rollout ", r.TargetRevision, r.Wave, r.Done, r.Phase),
 			message:  withRemedy(r.NextStep, blocker.Reason),
 			patience: patienceFor(blocker.Reason, timing),
-			retrying: slices.ContainsFunc(nodes, (*cluster.Node).Leaving) || anyLeaving && disruption.WaitsItsTurn(blocker.Reason),
+			retrying: slices.ContainsFunc(nodes, (*cluster.Node).Leaving) || anyLeaving && disruption.WaitsItsTurn(blocker.Reason) && !r.Inconclusive,
 		})
 	}
 	return all

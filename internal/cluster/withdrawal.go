@@ -13,6 +13,9 @@ func (s *Snapshot) Withdrawal(n *Node) string {
 		return ""
 	}
 	d, rollout := n.Claim.Status.Departure, &pool.Status.Rollout
+	takesNoPods := func(claim string) bool {
+		return slices.Contains(rollout.ClosedNodes, claim) || slices.Contains(rollout.RejectedNodes, claim)
+	}
 	switch {
 	case d == nil || d.Phase == v1.PhaseTerminating:
 	case d.Reason == v1.ReasonPoolDeleted:
@@ -20,10 +23,21 @@ func (s *Snapshot) Withdrawal(n *Node) string {
 	case d.Reason != v1.ReasonDrifted || d.Rollback:
 	case !slices.Contains(rollout.ReleasedNodes, n.Claim.Name):
 		return "the rollout that released it has ended"
-	case rollout.Inconclusive && d.Phase == v1.PhaseReplacing:
+	case rollout.Inconclusive && (d.Phase == v1.PhaseReplacing || slices.ContainsFunc(d.Replacements, takesNoPods)):
 		return "the rollout is held until its gates can judge"
 	}
 	return ""
+}
+
+// Held reports whether the node is part way through a drain for a rollout whose gates are in doubt. It
+// keeps its other pods and its instance meanwhile. One that drains first has to go for its pods to run at all.
+func (s *Snapshot) Held(n *Node) bool {
+	pool := s.Pool(n.Pool())
+	if pool == nil || pool.Closing() || n.Foreign() {
+		return false
+	}
+	d := n.Claim.Status.Departure
+	return pool.Status.Rollout.Inconclusive && d != nil && d.Reason == v1.ReasonDrifted && d.Phase == v1.PhaseDraining && !d.Rollback && !d.DrainFirst
 }
 
 // Reopening reports whether the node's departure is about to be called off, because it was withdrawn or a move

@@ -36,6 +36,7 @@ func (r *run) takeStock() {
 	r.replan()
 	r.pickCanaries()
 	r.watchJobs()
+	r.forgetHealth()
 	r.judged = r.verdict()
 	r.status.Inconclusive = r.judged.doubt != ""
 	r.status.ClosedNodes = r.closedForJobs()

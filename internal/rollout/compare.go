@@ -133,7 +133,7 @@ func (r *run) workloadVerdict(nodes []*cluster.Node) (verdict, map[*cluster.Node
 			all.doubt = cmp.Or(all.doubt, evidence)
 			all.broken = append(all.broken, r.trial(pods, c)...)
 		case failsAlike:
-			all.doubt = cmp.Or(all.doubt, fmt.Sprintf("%s, and %s fails on old nodes too; repair or remove it", evidence, key))
+			all.doubt = cmp.Or(all.doubt, r.failsOnOld(evidence, key))
 		case needsControl:
 			all.doubt = cmp.Or(all.doubt, fmt.Sprintf("%s, and no pod of %s has started on an old node since; "+
 				"repair it, or run `tenon rollout undo %s`", evidence, key, r.Pool.Name))
@@ -220,59 +220,12 @@ func (r *run) isMoving(w v1.Workload) bool {
 	return slices.ContainsFunc(r.Snapshot.Nodes, func(n *cluster.Node) bool { return move.Verifies(n, w) })
 }
 
-// canLaunchStable reports whether a node can be had that differs from the new ones as the old ones did.
-func (r *run) canLaunchStable() bool {
-	return r.changesLaunches() && r.status.StableUnusable == ""
-}
-
-// mayTry reports whether deleting the pod would have it started again, on a node that can be told from its own.
-func (r *run) mayTry(p troubledPod) bool {
-	return move.Tracked(p.Pod) && r.likeTarget(p.node.Claim.Spec.Revision)
-}
-
-// findsNoRoom reports whether the pod has stayed where it fails, or has come back there, well after it was to be started elsewhere.
-func (r *run) findsNoRoom(p troubledPod) bool {
-	return slices.ContainsFunc(r.step.Status.FailedMoves, func(m v1.FailedMove) bool {
-		tried := slices.Contains(m.Pods, p.UID) || m.Version == p.Version() && !p.CreationTimestamp.Before(&m.At)
-		return m.State == v1.MoveTakingBack && tried && p.node.BlamedBy(&m) && !r.before(m.At.Add(r.timing.Toleration))
-	})
-}
-
-// control returns the trial of the first pod on a node of the stable revision, if such a node can be had. The others follow once it is Ready there.
-func (r *run) control(pods []troubledPod, c comparison) []v1.FailedMove {
-	if !r.canLaunchStable() {
-		return nil
+// failsOnOld completes the evidence against a workload that no node is to blame for.
+func (r *run) failsOnOld(evidence, workload string) string {
+	if r.status.StableBroken {
+		return fmt.Sprintf("%s, and %s has run well on no revision of the pool; correct the pool, its class or the workload", evidence, workload)
 	}
-	c.onNew.troubled = c.excused() + 1
-	return r.trial(pods[:1], c)
-}
-
-// trial returns the failed move that has the pods started again away from the nodes like theirs, if they can be.
-func (r *run) trial(pods []troubledPod, c comparison) []v1.FailedMove {
-	first := pods[0]
-	if r.isMoving(first.Workload()) || !r.mayTry(first) {
-		return nil
-	}
-	m := v1.FailedMove{
-		Workload: first.Workload(), Version: first.Version(), State: v1.MoveTakingBack, Revision: first.node.Claim.Spec.Revision,
-		Message: first.describe(), At: *r.stamp(),
-	}
-	for _, p := range pods {
-		if p.node.BlamedBy(&m) {
-			m.Pods = append(m.Pods, p.UID)
-		}
-	}
-	m.Ready = int32(move.ReadyPods(r.Snapshot, m.Workload) + min(len(m.Pods), c.onNew.troubled-c.excused()))
-	return []v1.FailedMove{m}
-}
-
-// maxTrials bounds the failed moves that one verdict adds to the pool's status.
-const maxTrials = 50
-
-func (r *run) openTrials(trials []v1.FailedMove) {
-	for _, m := range trials[:min(len(trials), maxTrials)] {
-		r.step.Status.FailedMoves = move.Add(r.step.Status.FailedMoves, m)
-	}
+	return fmt.Sprintf("%s, and %s fails on old nodes too; repair or remove it", evidence, workload)
 }
 
 // movesVerdict draws on the moves to new nodes that have failed. Starting the pods again elsewhere has then told whose fault it was.
@@ -289,7 +242,7 @@ func (r *run) movesVerdict() (verdict, []finding) {
 		case m.State == v1.MoveTakingBack:
 			all.doubt = cmp.Or(all.doubt, m.Message+"; it is being tried on an old node")
 		case m.State == v1.MoveUnrecovered:
-			all.doubt = cmp.Or(all.doubt, fmt.Sprintf("%s, and %s fails on old nodes too; repair or remove it", m.Message, m.Workload))
+			all.doubt = cmp.Or(all.doubt, r.failsOnOld(m.Message, m.Workload.String()))
 		case m.Node != "":
 			findings = append(findings, finding{reason: v1.FailureWorkloadsUnhealthy, evidence: evidence, conclusive: true})
 		default:

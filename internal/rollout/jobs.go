@@ -11,82 +11,10 @@ import (
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/cluster"
-	"github.com/tenon-sh/tenon/internal/health"
 )
 
-const (
-	// brokenRuns is how many failures in a row tell a Job that has stopped working from one that fails now and then.
-	brokenRuns = 3
-	// controlTimeouts is how many times podReadyTimeout a Job gets to run on an old node. It ends before the hold counts as no progress.
-	controlTimeouts = 2
-)
-
-// runs is how the pods of one kind of Job have ended.
-type runs struct {
-	onNew, onOld health.Rate
-	// presumedWell is true if a Job with no run elsewhere on record is worth a control.
-	presumedWell bool
-	// witnessed counts the runs on new nodes that lie between two successes elsewhere, so that no outage of the Job's own explains them.
-	// unwitnessed counts those since the last run elsewhere.
-	witnessed, unwitnessed health.Rate
-	// failsElsewhere is true if the last run elsewhere failed.
-	failsElsewhere bool
-	// suspectSince is when the unwitnessed runs became enough to fail the rollout, had they a witness. It is zero if they are not.
-	suspectSince time.Time
-	lastFailure  cluster.FinishedPod
-	// failedInARow counts the latest failures on new nodes.
-	failedInARow int
-}
-
-func rateOf(p cluster.FinishedPod) health.Rate {
-	if p.Outcome == cluster.Failed {
-		return health.Rate{Failed: 1, Of: 1}
-	}
-	return health.Rate{Of: 1}
-}
-
-// countOnNew adds a run on a new node. Runs must come in the order in which they ended.
-func (r *runs) countOnNew(p cluster.FinishedPod) {
-	if p.Outcome != cluster.Failed {
-		r.failedInARow = 0
-	} else {
-		if r.onNew.Of > 0 && r.onNew.Failed == 0 {
-			// It has run well on new nodes, so what it did on others before it began to fail shows nothing.
-			r.onOld = health.Rate{}
-		}
-		r.lastFailure = p
-		r.failedInARow++
-	}
-	r.onNew = r.onNew.Plus(rateOf(p))
-	r.unwitnessed = r.unwitnessed.Plus(rateOf(p))
-	if !r.damning(r.witnessed.Plus(r.unwitnessed)) {
-		r.suspectSince = time.Time{}
-	} else if r.suspectSince.IsZero() {
-		r.suspectSince = p.At
-	}
-}
-
-// countElsewhere adds a run on any other node.
-func (r *runs) countElsewhere(p cluster.FinishedPod) {
-	failed := p.Outcome == cluster.Failed
-	if !failed && !r.failsElsewhere {
-		r.witnessed = r.witnessed.Plus(r.unwitnessed)
-	}
-	r.onOld = r.onOld.Plus(rateOf(p))
-	r.unwitnessed = health.Rate{}
-	r.suspectSince = time.Time{}
-	r.failsElsewhere = failed
-}
-
-// damning reports whether so many failures on new nodes are more than luck explains.
-func (r *runs) damning(onNew health.Rate) bool {
-	neverWell := r.onNew.Failed == r.onNew.Of
-	onOld := r.onOld
-	if onOld.Of == 0 && r.presumedWell {
-		onOld = health.Rate{Of: 1}
-	}
-	return neverWell && onNew.FailsAlways(onOld) || onNew.FarExceeds(onOld)
-}
+// controlTimeouts is how many times podReadyTimeout a Job gets to run on an old node. It ends before the hold counts as no progress.
+const controlTimeouts = 2
 
 // jobVerdict compares how Jobs end on new nodes with how they have on others, those that are gone included.
 func (r *run) jobVerdict() verdict {
@@ -99,21 +27,27 @@ func (r *run) jobVerdict() verdict {
 		suspect := !runs.suspectSince.IsZero()
 		lately := runs.lastFailure.At.After(r.recently())
 		neverWell := runs.onNew.Failed == runs.onNew.Of
-		stoppedWorking := !neverWell && runs.failedInARow >= brokenRuns
+		stoppedWorking := !neverWell && runs.streak.failures >= brokenRuns
 		wellOnOld := runs.onOld.Failed < runs.onOld.Of
 		switch {
-		case runs.damning(runs.witnessed):
+		case runs.damning(runs.witnessed), stoppedWorking && runs.streak.damning():
 			all = combined(all, failed(v1.FailureWorkloadsUnhealthy, "%s", evidence))
 		case suspect && r.awaitsControl(runs.suspectSince):
-			all = combined(all, verdict{doubt: evidence + "; the next is being tried on an old node", jobControlSince: runs.suspectSince})
+			all = combined(all, awaitingControl(evidence, runs.suspectSince))
+		case stoppedWorking && runs.streak.needsControl() && r.awaitsControl(runs.streak.brokenAt):
+			all = combined(all, awaitingControl(evidence, runs.streak.brokenAt))
 		case suspect && !runs.failsElsewhere && (wellOnOld || r.remembers(key)):
 			// No control could be had, so how the Job used to end decides.
 			all = combined(all, failed(v1.FailureWorkloadsUnhealthy, "%s", evidence))
 		case lately && stoppedWorking, lately && neverWell && (wellOnOld || runs.onOld.Of == 0 && runs.presumedWell):
-			all.doubt = cmp.Or(all.doubt, evidence)
+			all.doubt = cmp.Or(all.doubt, fmt.Sprintf("%s; further runs will tell why, or run `tenon rollout undo %s`", evidence, r.Pool.Name))
 		}
 	}
 	return all
+}
+
+func awaitingControl(evidence string, since time.Time) verdict {
+	return verdict{doubt: evidence + "; the next is being tried on an old node", jobControlSince: since}
 }
 
 // remembers reports whether the version was seen well before its wave. That outlasts a restart, as the record of runs does not.

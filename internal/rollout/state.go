@@ -105,7 +105,7 @@ func next(f facts) step {
 	case f.verdict.failure != nil:
 		return step{do: fail}
 	case f.untried:
-		return in(v1.PhaseUntried, "The pool has no nodes; its first launches will be the gated wave")
+		return in(v1.PhaseUntried, "The pool has no nodes to keep; its next launches will be the gated wave")
 	case p.Wave == 0:
 		return beforeFirstWave(f)
 	case p.BakedWaves < p.Wave:
@@ -159,7 +159,7 @@ func withinWave(f facts) step {
 		// While the gates are in doubt, no further node is put at stake.
 		return step{do: refill}
 	case !f.replaced:
-		return in(v1.PhaseProgressing, "%s", joined(f.replacing, doubt)).stuckIf(!f.scheduled)
+		return in(v1.PhaseProgressing, "%s", joined(f.replacing, doubt)).stuckIf(!f.scheduled || doubt != "")
 	case !f.gated:
 		return step{do: passWave}
 	case p.BakeStartedAt == nil && f.unlanded != "":

@@ -119,6 +119,16 @@ func (r *run) watchWorkloads(released []*cluster.Node) {
 	r.noteSickPods(released)
 }
 
+// forgetHealth stops counting on a workload whose pods have all turned sick before they left their released nodes.
+func (r *run) forgetHealth() {
+	s := r.status
+	for key, t := range r.tallyPods(r.released(), nil) {
+		if t.ready == 0 && t.pods > int(s.SickPods[key]) && r.remembers(key) {
+			s.Workloads[key] = 0
+		}
+	}
+}
+
 func (r *run) runningDaemonSets() sets.Set[string] {
 	running := sets.New[string]()
 	for _, n := range r.Snapshot.Nodes {

@@ -69,7 +69,7 @@ func (q *inquiry) labels() verdict {
 			continue
 		}
 		if c.unmet != "" {
-			return verdict{atLabel, c.unmet}
+			return verdict{atFailedMove, c.unmet}
 		}
 		if len(c.terms) == 0 {
 			return verdict{atLabel, c.source + " has only empty terms, which match no node; fill them in"}

@@ -22,6 +22,7 @@ const (
 	atPool hurdle = iota
 	atTaint
 	atLabel
+	atFailedMove
 	atFeature
 	atSize
 	atRule

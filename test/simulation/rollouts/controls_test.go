@@ -102,3 +102,45 @@ func TestNewPodsThatFailAnywhereFailNoRollout(t *testing.T) {
 		assert.Equal(f.T, 4, f.Ready("api"))
 	})
 }
+
+func TestAJobThatStopsWorkingOnACanaryCostsNoOldNode(t *testing.T) {
+	run(t, 2, v1.Rollout{}, func(f *fleet) {
+		f.Scale("web", 0)
+		report := sim.CronJob("report", 1, "100m", 20*time.Second)
+		f.Create(sim.Deployment("api", 2, sliver), report)
+		f.Await(time.Hour, "one node", func() bool { return len(f.Claims("main")) == 1 })
+		f.rest()
+		old := f.Instances("main")
+		bad := f.change()
+		f.Await(time.Hour, "the canary", func() bool { return len(f.Nodes("main")) == 2 })
+		f.Advance(150 * time.Second)
+		f.Break(sim.Crashes, sim.App("report"), sim.OnImage(bad))
+		f.Await(15*time.Minute, "the verdict", func() bool { return f.status().Failure != nil })
+		f.Advance(time.Hour)
+		f.requirePhase(v1.PhaseRolledBack)
+		assert.Equal(f.T, old, f.Instances("main"))
+		assert.True(f.T, f.lastRunSucceeded())
+	})
+}
+
+func TestAHeldRolloutFinishesNoDrain(t *testing.T) {
+	run(t, 1, v1.Rollout{}, func(f *fleet) {
+		f.Create(sim.Deployment("api", 2, sliver, sim.InPool("main")))
+		f.rest()
+		old := f.Instances("main")
+		good := f.change()
+		f.Await(time.Hour, "a pod to move", func() bool { return f.Ready("api") == 1 })
+		f.Await(time.Minute, "it to be Ready", func() bool { return f.Ready("api") == 2 })
+		sim.Edit(f.Cluster, "main", func(pool *v1.NodePool) {
+			pool.Spec.Rollout.Gates.Checks = []v1.Check{{Name: "unreadable", HTTP: &v1.Endpoint{SecretName: "missing"}}}
+		})
+		f.Advance(45 * time.Minute)
+		assert.Subset(f.T, f.Instances("main"), old)
+		require.NotNil(f.T, f.Stalled("main"))
+		assert.Contains(f.T, f.Stalled("main").Message, "unreadable")
+
+		f.editRollout(func(r *v1.Rollout) { r.Gates.Checks = nil })
+		f.Advance(longEnough)
+		assert.Equal(f.T, images{good: 1}, f.images())
+	})
+}

@@ -55,6 +55,22 @@ func TestWhatTheRunsOfAJobShow(t *testing.T) {
 	}
 }
 
+func TestAJobThatHasRunWellOnNewNodesMustFailThereAfterItsControl(t *testing.T) {
+	for history, want := range map[string]struct{ needsControl, damning bool }{
+		"ONNnn":          {},
+		"ONNnnn":         {needsControl: true},
+		"ONNnnnnnnnnO":   {},
+		"ONNnnnOnnnn":    {},
+		"ONNnnnOnnnnn":   {damning: true},
+		"ONNnnnonOnnnnn": {},
+		"ONNnnnOnnnnnN":  {},
+	} {
+		s := runsOf(history, false).streak
+		assert.Equal(t, want.needsControl, s.needsControl(), history)
+		assert.Equal(t, want.damning, s.damning(), history)
+	}
+}
+
 func TestAnOutageThatAnOldNodeHasSeenNeverFailsARollout(t *testing.T) {
 	for seed := range uint64(500) {
 		random := rand.New(rand.NewPCG(seed, 0))
@@ -68,7 +84,7 @@ func TestAnOutageThatAnOldNodeHasSeenNeverFailsARollout(t *testing.T) {
 		history := some("ON") + some("nnno") + "o" + some("nnno") + some("ON")
 		for end := range history {
 			r := runsOf(history[:end+1], seed%2 == 0)
-			require.False(t, r.damning(r.witnessed), "seed %d: %s", seed, history[:end+1])
+			require.False(t, r.damning(r.witnessed) || r.streak.damning(), "seed %d: %s", seed, history[:end+1])
 		}
 	}
 }
