@@ -339,8 +339,9 @@ func TestConsolidationThatLeavesTheFleetNoCheaperWaitsEverLonger(t *testing.T) {
 }
 
 func TestTriesThatLowerThePriceNeverWait(t *testing.T) {
-	var tries Tries
 	now := ct.Now()
+	// Nodes for pods that found no room have since made the fleet dearer than it was at first.
+	tries := Tries{}.after(50, now)
 	for price := 100.0; price > 1; price-- {
 		now = now.Add(time.Second)
 		// The actions of one pass all start from the same fleet.

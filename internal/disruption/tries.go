@@ -20,8 +20,10 @@ const (
 // Tries counts how often consolidation has launched nodes without making the fleet cheaper. kube-scheduler
 // may give a replacement to other pods than planned, and so bring back the very state that led to the plan.
 type Tries struct {
-	// Lowest is the least that the fleet has cost at the start of a try, and InVain how many have started since.
-	Lowest float64   `json:"lowest"`
+	// Lowest is the least that the fleet has cost at the start of a try, and Latest what it cost at the last.
+	Lowest float64 `json:"lowest"`
+	Latest float64 `json:"latest"`
+	// InVain counts the tries since the lowest that started no cheaper than the one before.
 	InVain int       `json:"inVain,omitempty"`
 	Last   time.Time `json:"last"`
 }
@@ -33,11 +35,15 @@ func (t Tries) after(price float64, now time.Time) Tries {
 	now = now.UTC().Truncate(time.Second)
 	switch {
 	case t.Last.IsZero() || t.beatenBy(price):
-		return Tries{Lowest: price, Last: now}
+		return Tries{Lowest: price, Latest: price, Last: now}
 	case t.Last.Equal(now):
 		return t
+	case price >= t.Latest-priceRounding:
+		t.InVain++
 	}
-	return Tries{Lowest: t.Lowest, InVain: t.InVain + 1, Last: now}
+	t.Latest = price
+	t.Last = now
+	return t
 }
 
 // hold returns a hold while the next try has to wait.
