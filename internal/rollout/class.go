@@ -36,10 +36,11 @@ func ForClass(class *v1.EC2NodeClass, pools []*v1.NodePool) (counts v1.NodeCount
 				continue
 			}
 			reason, line = c.Reason, c.Message
-			if stuck := noProgress(pool); stuck != nil {
+			stuck := noProgress(pool)
+			if stuck != nil {
 				line = stuck.Message
 			}
-			stalled = stalled || s.Rollout.Failure != nil || noProgress(pool) != nil
+			stalled = stalled || s.Rollout.Failure != nil || stuck != nil
 		}
 		if end := s.Rollout.EstimatedEnd; end != nil {
 			line += "; ends about " + clock(end.Time)

@@ -55,10 +55,13 @@ func (r *run) whyNoEvidence() string {
 
 // watchJobs remembers the Jobs that have lately run in the pool, whose next pods will be the first to try a new node.
 func (r *run) watchJobs() {
+	if !r.gated() {
+		return
+	}
 	s := r.status
 	for _, n := range r.old {
 		for _, p := range r.finishedOn(n) {
-			if !r.gated() || r.remembers(p.Version) || p.Outcome != cluster.Succeeded || !p.At.After(r.recently()) || len(s.Workloads) >= maxWorkloads {
+			if r.remembers(p.Version) || p.Outcome != cluster.Succeeded || !p.At.After(r.recently()) || len(s.Workloads) >= maxWorkloads {
 				continue
 			}
 			if s.Workloads == nil {

@@ -115,9 +115,13 @@ func (r *run) recoverStable() {
 // first revision is stable only because there is no other. Its pods may be at fault, so it is kept for the gates to compare with.
 func (r *run) judgeStable() {
 	s := r.status
+	if !r.changesLaunches() || r.hasBakedAny(r.stable) {
+		s.StableBroken = false
+		return
+	}
 	nodes := slices.DeleteFunc(slices.Clone(r.nodes), func(n *cluster.Node) bool { return n.Claim.Spec.Revision != s.StableRevision })
 	switch {
-	case !r.changesLaunches(), r.hasBakedAny(r.stable), slices.ContainsFunc(nodes, r.serves):
+	case slices.ContainsFunc(nodes, r.serves):
 		s.StableBroken = false
 	case s.Wave == 0 && s.Failure == nil && slices.ContainsFunc(nodes, r.breaksPods):
 		s.StableBroken = true
