@@ -45,7 +45,7 @@ type NodeClaimSpec struct {
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=100
 	InstanceTypes []string `json:"instanceTypes"`
-	// The zones to choose from.
+	// The zones to choose from. The first is preferred, to balance the pool.
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=100
 	Zones []string `json:"zones"`

@@ -91,6 +91,9 @@ type NodePoolStatus struct {
 	// The workloads that failed on this pool's nodes after Tenon had moved them there, oldest first.
 	// +optional
 	FailedMoves []FailedMove `json:"failedMoves,omitempty"`
+	// What launches that did not go as planned have taught.
+	// +optional
+	Launches LaunchStatus `json:"launches,omitzero"`
 	// What is valid in the spec and unlikely to be meant.
 	// +optional
 	Warnings []string `json:"warnings,omitempty"`

@@ -22,9 +22,9 @@ const (
 // Failure is a claim that did not become a node.
 type Failure struct {
 	Revision string
-	// ImageID is empty if nothing was launched.
-	ImageID string
-	Claim   string
+	// ImageID and the instance Family are empty if nothing was launched.
+	ImageID, Family string
+	Claim           string
 	// Reason is one of the claim's condition reasons, such as v1.ReasonLaunchFailed.
 	Reason  string
 	Message string

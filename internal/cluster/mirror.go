@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"maps"
 	"sync"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -37,6 +38,7 @@ type Mirror struct {
 	deployments    table[types.NamespacedName, *appsv1.Deployment]
 	statefulSets   table[types.NamespacedName, *appsv1.StatefulSet]
 	budgets        table[types.NamespacedName, *policyv1.PodDisruptionBudget]
+	attachments    table[string, *storagev1.VolumeAttachment]
 
 	pods map[string]*Pod
 	// podsOn holds the pods of each node name; those that have no node are under "".
@@ -47,7 +49,9 @@ type Mirror struct {
 	unlaunched sets.Set[string]
 	// declared outlives the nodes that it was learned from, or a wrong prediction would be launched again and again.
 	declared map[string]map[string][]string
-	removed  removals
+	// daemonPods outlives its pods for the same reason.
+	daemonPods map[types.NamespacedName]*Pod
+	removed    removals
 }
 
 // TypesFunc returns the instance types that a revision's class can launch. It must not call the Mirror.
@@ -55,7 +59,10 @@ type TypesFunc = func(*v1.NodePool, *v1.NodePoolRevision) []*catalog.InstanceTyp
 
 // NewMirror returns an empty mirror.
 func NewMirror() *Mirror {
-	return &Mirror{pods: map[string]*Pod{}, podsOn: map[string]*podList{}, unlaunched: sets.New[string](), declared: map[string]map[string][]string{}}
+	return &Mirror{
+		pods: map[string]*Pod{}, podsOn: map[string]*podList{}, unlaunched: sets.New[string](),
+		declared: map[string]map[string][]string{}, daemonPods: map[types.NamespacedName]*Pod{},
+	}
 }
 
 // Set records an object, unless a newer version of it or its deletion has been seen.
@@ -105,12 +112,16 @@ func (m *Mirror) apply(obj runtime.Object, remove bool) {
 		m.storageClasses.apply(name, o, remove)
 	case *storagev1.CSINode:
 		m.csiNodes.apply(name, o, remove)
+	case *storagev1.VolumeAttachment:
+		m.attachments.apply(name, o, remove)
 	case *corev1.PersistentVolumeClaim:
 		m.volumeClaims.apply(namespaced, o, remove)
 	case *corev1.LimitRange:
 		m.limitRanges.apply(namespaced, o, remove)
 	case *appsv1.DaemonSet:
-		m.daemonSets.apply(namespaced, o, remove)
+		if m.daemonSets.apply(namespaced, o, remove) && remove {
+			delete(m.daemonPods, namespaced)
+		}
 	case *appsv1.Deployment:
 		m.deployments.apply(namespaced, o, remove)
 	case *appsv1.StatefulSet:
@@ -149,6 +160,9 @@ func (m *Mirror) applyPod(pod *corev1.Pod, remove bool) {
 	p := NewPod(pod)
 	m.pods[key] = p
 	list.add(p)
+	if !p.Terminating() {
+		m.noteDaemonPod(p)
+	}
 }
 
 func (m *Mirror) podsOf(node string) []*Pod {
@@ -205,6 +219,7 @@ func (m *Mirror) Snapshot(typesOf TypesFunc) *Snapshot {
 		Nodes:             m.join(typesOf),
 		Pending:           m.podsOf(""),
 		DaemonSets:        m.daemonSets.sorted(),
+		DaemonPods:        maps.Clone(m.daemonPods),
 		DisruptionBudgets: m.budgets.sorted(),
 		Deployments:       m.deployments.share(),
 		StatefulSets:      m.statefulSets.share(),
@@ -215,6 +230,7 @@ func (m *Mirror) Snapshot(typesOf TypesFunc) *Snapshot {
 		Volumes:           m.volumes.share(),
 		StorageClasses:    m.storageClasses.share(),
 		CSINodes:          m.csiNodes.share(),
+		Attachments:       m.attachments.share(),
 	}
 	for name, ns := range m.namespaces.rows {
 		s.Namespaces[name] = ns.Labels

@@ -71,12 +71,23 @@ func NewNode(node *corev1.Node, claim *v1.NodeClaim, pods []*Pod, revision *v1.N
 		n.price = claim.Status.Instance.Price()
 		// A limit counts a device even while its plugin is down.
 		n.capacity = orEstimate(n.capacity, claim.Status.Instance.Capacity)
+		n.creditDevices()
 	}
 	if !n.initialized {
 		n.expect(types)
 	}
 	n.name, n.zone = n.Name(), n.labels[corev1.LabelTopologyZone]
 	return n
+}
+
+// creditDevices gives the node its estimate of each resource that it does not report, and that kube-scheduler
+// has bound a pod for all the same. A DRA driver serves those.
+func (n *Node) creditDevices() {
+	for _, used := range n.Requested.Extended {
+		if reported := n.Node.Status.Capacity[used.Name]; used.Value > 0 && reported.IsZero() {
+			n.allocatable = n.allocatable.With(used.Name, max(used.Value, Units(used.Name, n.Claim.Status.Instance.Allocatable[used.Name])))
+		}
+	}
 }
 
 // ReportsReady reports whether a Node's Ready condition is true.

@@ -29,8 +29,10 @@ type Snapshot struct {
 	// Nodes holds every Node and every claim, joined by instance ID.
 	Nodes []*Node
 	// Pending holds, sorted by key, every pod that has no node and is not being deleted, whether or not kube-scheduler has tried it.
-	Pending           []*Pod
-	DaemonSets        []*appsv1.DaemonSet
+	Pending    []*Pod
+	DaemonSets []*appsv1.DaemonSet
+	// DaemonPods holds the newest pod that each DaemonSet has had.
+	DaemonPods        map[types.NamespacedName]*Pod
 	DisruptionBudgets []*policyv1.PodDisruptionBudget
 	// Deployments and StatefulSets come without their templates and statuses.
 	Deployments  map[types.NamespacedName]*appsv1.Deployment
@@ -45,6 +47,7 @@ type Snapshot struct {
 	Volumes        map[string]*corev1.PersistentVolume
 	StorageClasses map[string]*storagev1.StorageClass
 	CSINodes       map[string]*storagev1.CSINode
+	Attachments    map[string]*storagev1.VolumeAttachment
 }
 
 // Pool is a NodePool with what it can launch.

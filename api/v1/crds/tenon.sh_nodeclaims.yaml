@@ -127,7 +127,8 @@ spec:
                 description: The NodePoolRevision that the instance is launched from.
                 type: string
               zones:
-                description: The zones to choose from.
+                description: The zones to choose from. The first is preferred, to
+                  balance the pool.
                 items:
                   type: string
                 maxItems: 100

@@ -1369,6 +1369,297 @@ spec:
                 items:
                   type: string
                 type: array
+              launches:
+                description: What launches that did not go as planned have taught.
+                properties:
+                  avoided:
+                    description: The families and zones that are used only for pods
+                      that nothing else takes.
+                    items:
+                      description: AvoidedNodes names a family or a zone in which
+                        a node failed to start, or did not take its pods.
+                      properties:
+                        at:
+                          description: When it failed.
+                          format: date-time
+                          type: string
+                        key:
+                          description: The label of the instance family, or of the
+                            zone.
+                          type: string
+                        launchedAt:
+                          description: When the last such node was launched.
+                          format: date-time
+                          type: string
+                        podShape:
+                          description: The shape of the pods that avoid such nodes.
+                            Empty means all pods.
+                          type: string
+                        revision:
+                          description: The revision that the node was launched from.
+                          type: string
+                        until:
+                          description: When such nodes are tried again.
+                          format: date-time
+                          type: string
+                        value:
+                          description: Its value.
+                          type: string
+                      required:
+                      - at
+                      - key
+                      - launchedAt
+                      - revision
+                      - until
+                      - value
+                      type: object
+                    type: array
+                  daemonSets:
+                    description: A digest of the cluster's DaemonSets. A change to
+                      them may be the cure, and so gives another try.
+                    type: string
+                  differences:
+                    description: How real nodes differ from the estimate. New nodes
+                      are planned with these.
+                    items:
+                      description: NodeDifference is how real nodes differ from what
+                        was planned.
+                      properties:
+                        allocatable:
+                          description: What a node offered to pods, where that was
+                            less than its estimate.
+                          properties:
+                            imageID:
+                              description: Its image.
+                              type: string
+                            instanceType:
+                              description: Its instance type.
+                              type: string
+                            resources:
+                              additionalProperties:
+                                anyOf:
+                                - type: integer
+                                - type: string
+                                pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                x-kubernetes-int-or-string: true
+                              description: Its Node's status.allocatable.
+                              type: object
+                          required:
+                          - imageID
+                          - instanceType
+                          - resources
+                          type: object
+                        claim:
+                          description: The claim on whose node it was last seen.
+                          type: string
+                        confirmed:
+                          description: Whether two nodes have shown the same taints
+                            and labels. Until then those keep no pod from a launch.
+                          type: boolean
+                        labels:
+                          additionalProperties:
+                            type: string
+                          description: The labels that pods select by, and that the
+                            nodes have unexpectedly or with another value.
+                          type: object
+                        launchedAt:
+                          description: When that was launched.
+                          format: date-time
+                          type: string
+                        missingLabels:
+                          description: The labels that pods select by, and that the
+                            nodes lack.
+                          items:
+                            type: string
+                          type: array
+                        nodeLabels:
+                          additionalProperties:
+                            type: string
+                          description: The architecture, accelerator and capacity
+                            type of the nodes that it holds for, as labels. An empty
+                            value stands for no such label.
+                          type: object
+                        residents:
+                          description: What runs on the nodes before any pod that
+                            could run elsewhere, where no DaemonSet's template says
+                            so.
+                          items:
+                            description: Resident is a pod that each new node gets,
+                              whatever it is launched for.
+                            properties:
+                              ports:
+                                description: The host ports that it holds.
+                                items:
+                                  description: ContainerPort represents a network
+                                    port in a single container.
+                                  properties:
+                                    containerPort:
+                                      description: |-
+                                        Number of port to expose on the pod's IP address.
+                                        This must be a valid port number, 0 < x < 65536.
+                                      format: int32
+                                      type: integer
+                                    hostIP:
+                                      description: What host IP to bind the external
+                                        port to.
+                                      type: string
+                                    hostPort:
+                                      description: |-
+                                        Number of port to expose on the host.
+                                        If specified, this must be a valid port number, 0 < x < 65536.
+                                        If HostNetwork is specified, this must match ContainerPort.
+                                        Most containers do not need this.
+                                      format: int32
+                                      type: integer
+                                    name:
+                                      description: |-
+                                        If specified, this must be an IANA_SVC_NAME and unique within the pod. Each
+                                        named port in a pod must have a unique name. Name for the port that can be
+                                        referred to by services.
+                                      type: string
+                                    protocol:
+                                      default: TCP
+                                      description: |-
+                                        Protocol for port. Must be UDP, TCP, or SCTP.
+                                        Defaults to "TCP".
+                                      type: string
+                                  required:
+                                  - containerPort
+                                  type: object
+                                type: array
+                              requests:
+                                additionalProperties:
+                                  anyOf:
+                                  - type: integer
+                                  - type: string
+                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                  x-kubernetes-int-or-string: true
+                                description: What it requests.
+                                type: object
+                              workload:
+                                description: Its DaemonSet, or else the pod itself.
+                                properties:
+                                  kind:
+                                    description: Such as Deployment or StatefulSet.
+                                    type: string
+                                  name:
+                                    description: Its name.
+                                    type: string
+                                  namespace:
+                                    description: Its namespace.
+                                    type: string
+                                required:
+                                - kind
+                                - name
+                                - namespace
+                                type: object
+                            required:
+                            - workload
+                            type: object
+                          type: array
+                        revision:
+                          description: The revision that they were launched from.
+                          type: string
+                        taints:
+                          description: The taints that the pool does not declare.
+                          items:
+                            description: |-
+                              The node this Taint is attached to has the "effect" on
+                              any pod that does not tolerate the Taint.
+                            properties:
+                              effect:
+                                description: |-
+                                  Required. The effect of the taint on pods
+                                  that do not tolerate the taint.
+                                  Valid effects are NoSchedule, PreferNoSchedule and NoExecute.
+                                type: string
+                              key:
+                                description: Required. The taint key to be applied
+                                  to a node.
+                                type: string
+                              timeAdded:
+                                description: TimeAdded represents the time at which
+                                  the taint was added.
+                                format: date-time
+                                type: string
+                              value:
+                                description: The taint value corresponding to the
+                                  taint key.
+                                type: string
+                            required:
+                            - effect
+                            - key
+                            type: object
+                          type: array
+                      required:
+                      - claim
+                      - launchedAt
+                      - nodeLabels
+                      - revision
+                      type: object
+                    type: array
+                  retriedAt:
+                    description: When the pool was last given another try. Claims
+                      from before then count for nothing.
+                    format: date-time
+                    type: string
+                  wasted:
+                    description: The pods that nodes were launched for in vain.
+                    items:
+                      description: WastedLaunch records that nodes came up and took
+                        none of the pods of one shape that they were launched for.
+                      properties:
+                        claim:
+                          description: The claim of the last.
+                          type: string
+                        count:
+                          description: How many launches were wasted. Nodes that were
+                            launched before the first of them came up count as one
+                            launch.
+                          format: int32
+                          type: integer
+                        firstLaunchedAt:
+                          description: When the first was launched.
+                          format: date-time
+                          type: string
+                        joinedAt:
+                          description: When its node joined.
+                          format: date-time
+                          type: string
+                        landedAt:
+                          description: When such a pod was seen on one of the nodes
+                            after all, or on a later one.
+                          format: date-time
+                          type: string
+                        launchedAt:
+                          description: When the last was launched.
+                          format: date-time
+                          type: string
+                        message:
+                          description: What was seen on its node.
+                          type: string
+                        pod:
+                          description: One such pod, as namespace/name.
+                          type: string
+                        podShape:
+                          description: A digest of the pods' namespace and of all
+                            that they ask of a node.
+                          type: string
+                        revision:
+                          description: The revision that they were launched from.
+                          type: string
+                      required:
+                      - claim
+                      - firstLaunchedAt
+                      - joinedAt
+                      - launchedAt
+                      - message
+                      - pod
+                      - podShape
+                      - revision
+                      type: object
+                    type: array
+                type: object
               nodeClassObservedGeneration:
                 description: The generation of the class that this status reflects.
                 format: int64
