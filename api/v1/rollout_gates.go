@@ -77,6 +77,9 @@ type PrometheusCheck struct {
 	Max string `json:"max,omitempty"`
 }
 
+// LabelCredentials, with the value "true", lets checks and webhooks read a Secret.
+const LabelCredentials = "tenon.sh/credentials"
+
 // Endpoint is an HTTP server that the controller calls. Link-local addresses are refused.
 // +kubebuilder:validation:XValidation:rule="has(self.url) || has(self.secretName)",message="set url, or name a Secret that has the key url"
 type Endpoint struct {
@@ -85,9 +88,10 @@ type Endpoint struct {
 	// +kubebuilder:validation:Pattern=`^https?://[^/?#@\s]+([/?][^\s]*)?$`
 	// +optional
 	URL string `json:"url,omitempty"`
-	// A Secret in the namespace tenon-system. Its key token is sent as a bearer token, or its keys
-	// username and password as basic authentication. Its key url, if present, is called in place
-	// of url, and its key ca.crt is trusted.
+	// A Secret in the namespace tenon-system that is labelled tenon.sh/credentials=true. Its key token is
+	// sent as a bearer token, or its keys username and password as basic authentication. Its key url, if
+	// present, is called in place of url, and its key ca.crt is trusted. Credentials go over plain HTTP
+	// only to the Secret's own url.
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$`
 	// +optional

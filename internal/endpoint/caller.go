@@ -35,7 +35,7 @@ const (
 
 var errLinkLocal = errors.New("link-local and instance metadata addresses are refused")
 
-// Caller makes calls with the credentials of Secrets in Tenon's namespace.
+// Caller makes calls with the credentials of labelled Secrets in Tenon's namespace.
 type Caller struct {
 	secrets client.Reader
 	timeout time.Duration
@@ -80,17 +80,15 @@ func (a answer) statusError() error {
 func (c *Caller) call(ctx context.Context, to v1.Endpoint, r request) (answer, error) {
 	ctx, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
-	var secret corev1.Secret
-	if to.SecretName != "" {
-		if err := c.secrets.Get(ctx, client.ObjectKey{Namespace: v1.Namespace, Name: to.SecretName}, &secret); err != nil {
-			return answer{}, fmt.Errorf("read Secret %s/%s: %w", v1.Namespace, to.SecretName, err)
-		}
-	}
-	req, err := newRequest(ctx, to, secret.Data, r)
+	secret, err := c.readSecret(ctx, to.SecretName)
 	if err != nil {
 		return answer{}, err
 	}
-	httpClient, err := newClient(secret.Data["ca.crt"])
+	req, err := newRequest(ctx, to, secret, r)
+	if err != nil {
+		return answer{}, err
+	}
+	httpClient, err := newClient(secret["ca.crt"])
 	if err != nil {
 		return answer{}, err
 	}
@@ -109,6 +107,23 @@ func (c *Caller) call(ctx context.Context, to v1.Endpoint, r request) (answer, e
 		}
 	}
 	return got, nil
+}
+
+// readSecret returns the keys of a Secret whose owner has offered it. Otherwise, whoever may edit a pool
+// could have any Secret of the namespace sent to a server of their choice.
+func (c *Caller) readSecret(ctx context.Context, name string) (map[string][]byte, error) {
+	if name == "" {
+		return nil, nil
+	}
+	var secret corev1.Secret
+	if err := c.secrets.Get(ctx, client.ObjectKey{Namespace: v1.Namespace, Name: name}, &secret); err != nil {
+		return nil, fmt.Errorf("read Secret %s/%s: %w", v1.Namespace, name, err)
+	}
+	if secret.Labels[v1.LabelCredentials] != "true" {
+		return nil, fmt.Errorf("the Secret %[1]s/%[2]s is not labelled for checks and webhooks; "+
+			"if it is meant for them, run `kubectl -n %[1]s label --overwrite secret %[2]s %[3]s=true`", v1.Namespace, name, v1.LabelCredentials)
+	}
+	return secret.Data, nil
 }
 
 func newRequest(ctx context.Context, to v1.Endpoint, secret map[string][]byte, r request) (*retryablehttp.Request, error) {
@@ -132,6 +147,10 @@ func newRequest(ctx context.Context, to v1.Endpoint, secret map[string][]byte, r
 		req.Header.Set("Authorization", "Bearer "+token)
 	} else if user := key("username"); user != "" {
 		req.SetBasicAuth(user, key("password"))
+	}
+	if req.Header.Get("Authorization") != "" && address.Scheme == "http" && key("url") == "" {
+		return nil, fmt.Errorf("the credentials of Secret %s/%s would be sent unencrypted; "+
+			"use an https URL, or put the http URL in the Secret's key url", v1.Namespace, to.SecretName)
 	}
 	return req, nil
 }

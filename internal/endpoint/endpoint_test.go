@@ -25,6 +25,8 @@ import (
 type oneSecret struct {
 	client.Reader
 	data map[string]string
+	// labels, if not nil, replace the label that offers the Secret.
+	labels map[string]string
 }
 
 func (s oneSecret) Get(_ context.Context, key client.ObjectKey, obj client.Object, _ ...client.GetOption) error {
@@ -32,6 +34,10 @@ func (s oneSecret) Get(_ context.Context, key client.ObjectKey, obj client.Objec
 		return errors.New("not found")
 	}
 	secret := obj.(*corev1.Secret)
+	secret.Labels = map[string]string{v1.LabelCredentials: "true"}
+	if s.labels != nil {
+		secret.Labels = s.labels
+	}
 	secret.Data = map[string][]byte{}
 	for k, v := range s.data {
 		secret.Data[k] = []byte(v)
@@ -127,6 +133,54 @@ func TestPostRetriesWithTheSecretsURLAuthorityAndPassword(t *testing.T) {
 	require.NoError(t, caller.Post(t.Context(), v1.Endpoint{SecretName: "s"}, "hello"))
 	assert.EqualValues(t, 2, calls.Load())
 	assert.ErrorContains(t, caller.Post(t.Context(), v1.Endpoint{SecretName: "other"}, "hello"), "Secret tenon-system/other")
+}
+
+func TestCredentialsGoOnlyWhereTheirSecretAllows(t *testing.T) {
+	var received atomic.Value
+	handler := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		received.Store(r.Header.Get("Authorization"))
+		_, _ = io.WriteString(w, `{"data":{"resultType":"scalar","result":[1,"0"]}}`)
+	})
+	plain, secure := serve(t, handler), httptest.NewTLSServer(handler)
+	defer secure.Close()
+	authority := string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: secure.Certificate().Raw}))
+	type keys = map[string]string
+	const noCall, label = "no call", "kubectl -n tenon-system label --overwrite secret s tenon.sh/credentials=true"
+
+	for name, tc := range map[string]struct {
+		url           string
+		labels, data  keys
+		sent, refusal string
+	}{
+		"no label":                {secure.URL, keys{}, keys{"token": "sesame", "ca.crt": authority}, noCall, label},
+		"a label that says no":    {secure.URL, keys{v1.LabelCredentials: "false"}, keys{"token": "sesame", "ca.crt": authority}, noCall, label},
+		"no label, and a URL":     {"", keys{}, keys{"url": plain}, noCall, label},
+		"a token over HTTPS":      {secure.URL, nil, keys{"token": "sesame", "ca.crt": authority}, "Bearer sesame", ""},
+		"a token over HTTP":       {plain, nil, keys{"token": "sesame"}, noCall, "put the http URL in the Secret's key url"},
+		"a password over HTTP":    {plain, nil, keys{"username": "me", "password": "sesame"}, noCall, "would be sent unencrypted"},
+		"a blank URL of its own":  {plain, nil, keys{"token": "sesame", "url": "\n"}, noCall, "would be sent unencrypted"},
+		"an HTTP URL of its own":  {secure.URL, nil, keys{"token": "sesame", "url": plain}, "Bearer sesame", ""},
+		"no credentials for HTTP": {plain, nil, keys{"ca.crt": authority}, "", ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			caller, to := NewCaller(oneSecret{data: tc.data, labels: tc.labels}), v1.Endpoint{URL: tc.url, SecretName: "s"}
+			received.Store(noCall)
+			for _, err := range []error{
+				caller.Check(t.Context(), v1.Check{HTTP: &to}),
+				caller.Check(t.Context(), v1.Check{Prometheus: &v1.PrometheusCheck{Server: to, Query: "up", Max: "1"}}),
+				caller.Post(t.Context(), to, "hello"),
+			} {
+				if tc.refusal == "" {
+					require.NoError(t, err)
+					continue
+				}
+				require.ErrorContains(t, err, tc.refusal)
+				assert.Equal(t, "unreadable", outcome(err), "it holds a rollout, and does not fail it")
+				assert.NotContains(t, err.Error(), "sesame")
+			}
+			assert.Equal(t, tc.sent, received.Load())
+		})
+	}
 }
 
 func TestErrorsHideTheURL(t *testing.T) {

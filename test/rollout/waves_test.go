@@ -171,7 +171,13 @@ func TestChecksHoldAndFailARollout(t *testing.T) {
 	assert.Equal(t, 2, f.launched())
 
 	require.NoError(t, client.IgnoreAlreadyExists(f.Client.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: v1.Namespace}})))
-	f.Create(&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: v1.Namespace, Name: f.Name}, StringData: map[string]string{"token": "sesame"}})
+	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: v1.Namespace, Name: f.Name}, StringData: map[string]string{"token": "sesame"}}
+	f.Create(secret)
+	f.WaitFor(f.pool, "held for the label", func() bool { return strings.Contains(f.status().NextStep, v1.LabelCredentials+"=true") })
+	f.Update(secret, func() { secret.Labels = map[string]string{v1.LabelCredentials: "true"} })
+	f.WaitFor(f.pool, "held for plain HTTP", func() bool { return strings.Contains(f.status().NextStep, "would be sent unencrypted") })
+	assert.Equal(t, 2, f.launched())
+	f.Update(secret, func() { secret.Data["url"] = []byte(prometheus) })
 	f.waitPhase(v1.PhaseBaking)
 	errorRate.Store("0.2")
 	f.waitPhase(v1.PhaseRolledBack)
