@@ -51,7 +51,7 @@ type BlockDevice struct {
 	// +kubebuilder:validation:Minimum=1
 	// +optional
 	Throughput *int32 `json:"throughput,omitempty"`
-	// Whether the volume is encrypted.
+	// Whether the volume is encrypted. Unset means true, unless snapshotID is set: the snapshot then decides.
 	// +optional
 	Encrypted *bool `json:"encrypted,omitempty"`
 	// The ID, alias or ARN of the KMS key that encrypts the volume.

@@ -133,6 +133,23 @@ func TestDefaultsAreSafe(t *testing.T) {
 	}
 }
 
+func TestDeclaredVolumesAreEncryptedUnlessTheySayOtherwise(t *testing.T) {
+	f, rev := start(t), revision("a", "al2023@latest")
+	size := new(resource.MustParse("100Gi"))
+	rev.Spec.Class.BlockDeviceMappings = []v1.BlockDeviceMapping{
+		{DeviceName: "/dev/xvda", EBS: v1.BlockDevice{VolumeSize: size}},
+		{DeviceName: "/dev/xvdb", EBS: v1.BlockDevice{VolumeSize: size, Encrypted: new(false)}},
+		{DeviceName: "/dev/xvdc", EBS: v1.BlockDevice{SnapshotID: "snap-1"}},
+	}
+	data, _ := f.derived(rev, variant(rev, "m5.large"))
+	var encrypted []*bool
+	for _, disk := range data.BlockDeviceMappings {
+		encrypted = append(encrypted, disk.Ebs.Encrypted)
+	}
+	assert.Equal(t, []*bool{new(true), new(false), nil}, encrypted)
+	assert.Nil(t, rev.Spec.Class.BlockDeviceMappings[0].EBS.Encrypted, "the revision stays as it is, so no node drifts")
+}
+
 func TestEveryOptionReachesEC2(t *testing.T) {
 	f, rev := start(t), revision("a", "al2@latest")
 	class := &rev.Spec.Class

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
@@ -40,6 +41,18 @@ type profile struct {
 	Burstable bool `json:",omitempty"`
 }
 
+// encryptedByDefault keeps a class that only sets a size from losing the encryption that default volumes have.
+// EC2 documents that a volume from a snapshot takes no such value.
+func encryptedByDefault(disks []v1.BlockDeviceMapping) []v1.BlockDeviceMapping {
+	disks = slices.Clone(disks)
+	for i := range disks {
+		if volume := &disks[i].EBS; volume.Encrypted == nil && volume.SnapshotID == "" {
+			volume.Encrypted = new(true)
+		}
+	}
+	return disks
+}
+
 func profileOf(rev *v1.NodePoolRevisionSpec, v Variant) profile {
 	shape, family := v.Type.Shape, rev.Class.Family()
 	image := catalog.ImageFor(rev.Resolved.AMIs, v.Type.Labels)
@@ -47,7 +60,7 @@ func profileOf(rev *v1.NodePoolRevisionSpec, v Variant) profile {
 		image = &v1.AMI{}
 	}
 	p := profile{
-		Disks:     catalog.Disks(rev, image),
+		Disks:     encryptedByDefault(catalog.Disks(rev, image)),
 		Dedicated: v.Tenancy == v1.TenancyDedicated,
 		Burstable: shape.Burstable && rev.Resolved.LaunchTemplate != nil,
 	}
