@@ -60,6 +60,9 @@ func FromDocuments(ctx context.Context, documents []*source.Document, options Op
 	f := &Files{Skipped: map[string]int{}, kinds: map[string]*schema.Kind{}}
 	seen := map[string]*source.Document{}
 	for _, d := range documents {
+		if f.givesUpAt(d) {
+			return f
+		}
 		switch workload := newWorkload(d); {
 		case isTenons(d):
 			f.readOwn(d)
@@ -78,12 +81,27 @@ func FromDocuments(ctx context.Context, documents []*source.Document, options Op
 	converted, findings := karpenter.Convert(documents, options.Karpenter)
 	f.Declarations, f.Findings = append(f.Declarations, converted...), append(f.Findings, findings...)
 	for _, d := range f.Declarations {
+		if f.givesUpAt(d.Origin) {
+			return f
+		}
 		if f.unique(seen, d.Kind+"/"+d.Name, d.Origin) {
 			f.check(ctx, d, options)
 		}
 	}
 	f.Findings = f.Findings.Sorted()
 	return f
+}
+
+// maxFindings is more than anyone reads before correcting some.
+const maxFindings = 1000
+
+// givesUpAt reports whether the files have failed so often that d and the objects after it are not worth reading.
+func (f *Files) givesUpAt(d *source.Document) bool {
+	if len(f.Findings) < maxFindings || f.Findings.Count(source.Error) < maxFindings {
+		return false
+	}
+	f.Findings = append(f.Findings, d.Report(source.Error, nil, "there are too many errors to go on; correct those above first")).Sorted()
+	return true
 }
 
 func (f *Files) unique(seen map[string]*source.Document, key string, d *source.Document) bool {

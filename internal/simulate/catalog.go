@@ -19,6 +19,12 @@ import (
 
 const catalogHeader = "name,arch,vcpus,memory_mib,gpus,gpu_manufacturer,max_enis,ipv4_per_eni,local_nvme_gb,hypervisor,bare_metal,on_demand_usd_per_hour"
 
+// EC2 has about 1,000 instance types, whose catalogue takes under 100 KiB.
+const (
+	maxCatalogBytes = 4 << 20
+	maxCatalogTypes = 10_000
+)
+
 // ReadCatalog reads instance types from CSV, and offers each on demand in every zone.
 // What the columns do not say of a known type, such as its GPU's name, comes from the built-in catalogue.
 func ReadCatalog(in io.Reader, zones []string) (*catalog.Market, error) {
@@ -53,6 +59,9 @@ func ReadCatalog(in io.Reader, zones []string) (*catalog.Market, error) {
 		} else if err != nil {
 			return nil, err
 		}
+		if len(shapes) == maxCatalogTypes {
+			return nil, fmt.Errorf("it lists more than %d instance types; list those of one region", maxCatalogTypes)
+		}
 		r := row{header: header, fields: fields}
 		shape, price := r.shape(known[r.text("name")]), r.price()
 		if _, listed := prices[shape.Name]; listed || shape.Name == "" {
@@ -71,7 +80,10 @@ func ReadCatalog(in io.Reader, zones []string) (*catalog.Market, error) {
 
 // newTableReader takes a table as spreadsheets save it: in their encodings, and with semicolons or tabs.
 func newTableReader(in io.Reader) (*csv.Reader, error) {
-	text, err := io.ReadAll(in)
+	text, err := io.ReadAll(io.LimitReader(in, maxCatalogBytes+1))
+	if len(text) > maxCatalogBytes {
+		return nil, fmt.Errorf("it is larger than %d MiB; keep only the columns %s", maxCatalogBytes>>20, catalogHeader)
+	}
 	if err == nil {
 		text, err = source.ToUTF8(text)
 	}

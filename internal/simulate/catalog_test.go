@@ -1,6 +1,7 @@
 package simulate
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -23,4 +24,16 @@ func TestCataloguesAsSpreadsheetsSaveThem(t *testing.T) {
 		require.NoError(t, err, name)
 		assert.Equal(t, map[string]float64{"m5.large": 0.096}, market.OnDemand, name)
 	}
+}
+
+func TestTooLargeACatalogueIsRefused(t *testing.T) {
+	_, err := ReadCatalog(strings.NewReader(catalogHeader+strings.Repeat("\n", maxCatalogBytes)), []string{"a"})
+	assert.ErrorContains(t, err, "larger than 4 MiB")
+
+	lines := []string{catalogHeader}
+	for i := range maxCatalogTypes + 1 {
+		lines = append(lines, fmt.Sprintf("m%d.large,amd64,2,8192,0,,3,10,0,nitro,false,0.096", i))
+	}
+	_, err = ReadCatalog(strings.NewReader(strings.Join(lines, "\n")), []string{"a"})
+	assert.ErrorContains(t, err, "more than 10000 instance types")
 }

@@ -2,7 +2,6 @@ package source
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"strings"
 
@@ -51,25 +50,14 @@ func (d *Document) reportAt(severity Severity, line int, path schema.Path, messa
 
 // splitter finds the objects of one file.
 type splitter struct {
-	file string
-	// named is true for a file that was asked for by name, and so is meant to hold objects.
+	file      string
 	named     bool
 	documents []*Document
 	findings  Findings
 }
 
-func parse(file string, data []byte, named bool) ([]*Document, Findings) {
-	s := &splitter{file: file, named: named}
-	text, err := ToUTF8(data)
-	var roots []*yaml.Node
-	if err == nil {
-		roots, err = parseTrees(text)
-	}
-	if at, ok := errors.AsType[*lineError](err); ok {
-		s.fail(at.line, at.message)
-	} else if err != nil {
-		s.fail(0, err.Error())
-	}
+func split(f file, roots []*yaml.Node) ([]*Document, Findings) {
+	s := &splitter{file: f.name, named: f.named}
 	for _, root := range roots {
 		s.add(resolve(root), "", "")
 	}
@@ -77,7 +65,12 @@ func parse(file string, data []byte, named bool) ([]*Document, Findings) {
 }
 
 func (s *splitter) fail(line int, message string) {
-	s.findings = append(s.findings, Finding{Severity: Error, File: s.file, Line: line, Message: message})
+	if len(s.findings) == maxReports {
+		message = moreErrors
+	}
+	if len(s.findings) <= maxReports {
+		s.findings = append(s.findings, Finding{Severity: Error, File: s.file, Line: line, Message: message})
+	}
 }
 
 // add takes an object or a list of them. The items of a typed list take their version and kind from it.
@@ -110,12 +103,16 @@ func (s *splitter) add(n *yaml.Node, apiVersion, kind string) {
 // repeatsKind catches two objects that have run together, of which the first may be one to skip.
 func (s *splitter) repeatsKind(n *yaml.Node) bool {
 	seen := map[string]bool{}
-	for _, e := range entries(n) {
-		if key := e.key.Value; seen[key] && (key == "kind" || key == "apiVersion" || key == "items") {
+	for e := range pairs(n) {
+		key := e.key.Value
+		if key != "kind" && key != "apiVersion" && key != "items" {
+			continue
+		}
+		if seen[key] {
 			s.fail(e.key.Line, key+" is given twice; put a line of --- between objects")
 			return true
 		}
-		seen[e.key.Value] = true
+		seen[key] = true
 	}
 	return false
 }

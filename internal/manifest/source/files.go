@@ -1,6 +1,7 @@
 package source
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -11,19 +12,11 @@ import (
 	"strings"
 )
 
-// Limits, all well above real use.
-const (
-	maxFileBytes = 64 << 20
-	maxFiles     = 20_000
-	maxDepth     = 100
-	// maxAliased is how many values aliases may add to a file.
-	maxAliased = 1_000_000
-)
-
 // Stdin is the path that stands for standard input.
 const Stdin = "-"
 
 // Read returns the objects in files, in folders and below them, and on standard input.
+// It parses nothing until all of them are known to be within the limits.
 func Read(paths []string, stdin io.Reader) ([]*Document, Findings) {
 	r := &reader{stdin: stdin, seen: map[string]bool{}}
 	for _, path := range paths {
@@ -33,25 +26,49 @@ func Read(paths []string, stdin io.Reader) ([]*Document, Findings) {
 			r.file(path, true)
 		}
 	}
-	return r.documents, r.findings
+	return r.parse()
+}
+
+// Parse returns the objects in the contents of one file.
+func Parse(name string, data []byte) ([]*Document, Findings) {
+	r := &reader{}
+	r.add(name, bytes.NewReader(data), true)
+	return r.parse()
 }
 
 type reader struct {
-	stdin     io.Reader
-	seen      map[string]bool
-	documents []*Document
-	findings  Findings
+	stdin    io.Reader
+	seen     map[string]bool
+	usage    usage
+	tooLarge bool
+	files    []file
+	findings Findings
+}
+
+// file is one that has been read and not yet parsed.
+type file struct {
+	name string
+	text []byte
+	// named is true for a file that was asked for by name, and so is meant to hold objects.
+	named bool
 }
 
 func (r *reader) fail(path string, err error) {
+	finding := Finding{Severity: Error, File: path, Message: err.Error()}
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err
+		finding.Message = pathErr.Err.Error()
 	}
-	r.findings = append(r.findings, Finding{Severity: Error, File: path, Message: err.Error()})
+	if at, ok := errors.AsType[*lineError](err); ok {
+		finding.Line = at.line
+	}
+	if _, ok := errors.AsType[*limitError](err); ok {
+		r.tooLarge = true
+	}
+	r.findings = append(r.findings, finding)
 }
 
 func (r *reader) folder(root string) {
-	found := 0
+	var found []string
 	// The separator makes the walk follow a root that is a link.
 	err := filepath.WalkDir(root+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
 		hidden := entry != nil && strings.HasPrefix(entry.Name(), ".") && filepath.Clean(path) != filepath.Clean(root)
@@ -61,51 +78,70 @@ func (r *reader) folder(root string) {
 		case hidden && entry.IsDir():
 			return filepath.SkipDir
 		case !hidden && !entry.IsDir() && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path))):
-			if found++; found > maxFiles {
-				return fmt.Errorf("it holds more than %d manifests; name a smaller folder", maxFiles)
+			if found = append(found, path); len(found) > maxFiles {
+				return &limitError{fmt.Sprintf("it holds more than %d manifests; name a smaller folder", maxFiles)}
 			}
-			r.file(path, false)
 		}
 		return nil
 	})
-	if err == nil && found == 0 {
+	if err == nil && len(found) == 0 {
 		err = errors.New("it holds no .yaml, .yml or .json file")
 	}
 	if err != nil {
 		r.fail(root, err)
 	}
+	for _, path := range found {
+		r.file(path, false)
+	}
 }
 
 // file reads one file, unless it has been read already. named is false for one that was only found in a folder.
 func (r *reader) file(path string, named bool) {
+	if r.tooLarge {
+		return
+	}
 	name, key, in := "<stdin>", Stdin, r.stdin
 	if path != Stdin {
-		file, err := os.Open(path)
+		opened, err := os.Open(path)
 		if err != nil {
 			r.fail(path, err)
 			return
 		}
-		defer file.Close()
-		name, in = filepath.Clean(path), file
+		defer opened.Close()
+		name, in = filepath.Clean(path), opened
 		if key, err = filepath.Abs(path); err != nil {
 			key = name
 		}
 	}
-	if r.seen[key] {
-		return
+	if !r.seen[key] {
+		r.seen[key] = true
+		r.add(name, in, named)
 	}
-	r.seen[key] = true
-	data, err := io.ReadAll(io.LimitReader(in, maxFileBytes+1))
-	if len(data) > maxFileBytes {
-		err = fmt.Errorf("it is larger than %d MiB; split it", maxFileBytes>>20)
-	}
+}
+
+func (r *reader) add(name string, in io.Reader, named bool) {
+	text, err := r.usage.readText(in)
 	if err != nil {
 		r.fail(name, err)
 		return
 	}
-	documents, findings := parse(name, data, named)
-	r.documents, r.findings = append(r.documents, documents...), append(r.findings, findings...)
+	r.files = append(r.files, file{name: name, text: text, named: named})
 }
 
-// Parse returns the objects in the contents of one file.
-func Parse(name string, data []byte) ([]*Document, Findings) { return parse(name, data, true) }
+func (r *reader) parse() ([]*Document, Findings) {
+	var documents []*Document
+	for _, f := range r.files {
+		if r.tooLarge {
+			return nil, r.findings
+		}
+		roots, err := parseTrees(f.text, &r.usage)
+		if err != nil {
+			r.fail(f.name, err)
+			continue
+		}
+		found, findings := split(f, roots)
+		documents = append(documents, found...)
+		r.findings = append(r.findings, findings...)
+	}
+	return documents, r.findings
+}

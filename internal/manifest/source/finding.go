@@ -61,7 +61,10 @@ func (fs Findings) Count(severity Severity) int {
 // Sorted returns them by file and line, without repeats.
 func (fs Findings) Sorted() Findings {
 	return slices.Compact(slices.SortedFunc(slices.Values(fs), func(a, b Finding) int {
-		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.String(), b.String()))
+		if order := cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line)); order != 0 {
+			return order
+		}
+		return cmp.Compare(a.String(), b.String())
 	}))
 }
 

@@ -10,12 +10,22 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
+// isJSON reports whether the text is one or more JSON objects or arrays.
+func isJSON(text []byte) bool {
+	for decoder := json.NewDecoder(bytes.NewReader(text)); ; {
+		rest := bytes.TrimLeft(text[decoder.InputOffset():], " \t\n")
+		if len(rest) == 0 {
+			return decoder.InputOffset() > 0
+		}
+		if (rest[0] != '{' && rest[0] != '[') || decoder.Decode(new(json.RawMessage)) != nil {
+			return false
+		}
+	}
+}
+
 // parseJSON reads one JSON value after another into YAML's nodes. The YAML parser
 // would refuse such a stream, as jq writes it, and escaped surrogate pairs.
 func parseJSON(text []byte) ([]*yaml.Node, error) {
-	if start := bytes.TrimSpace(text); len(start) == 0 || (start[0] != '{' && start[0] != '[') {
-		return nil, errors.New("not JSON")
-	}
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.UseNumber()
 	open := []*yaml.Node{{}}

@@ -46,7 +46,7 @@ func (w *walker) leaf(n *yaml.Node, t reflect.Type, path schema.Path) any {
 	case reflect.String, reflect.Slice:
 		// The text is taken as written, so that 1.30 and 012345 keep their zeros.
 		if tag := n.ShortTag(); tag == "!!int" || tag == "!!float" || tag == "!!bool" {
-			w.out.Unquoted = append(w.out.Unquoted, path)
+			w.noteUnquoted(path)
 		}
 		return n.Value
 	case reflect.Bool:
@@ -84,7 +84,7 @@ func (w *walker) special(n *yaml.Node, t reflect.Type, path schema.Path) any {
 	if number, ok := wholeNumber(n); ok {
 		value = number
 	} else if n.ShortTag() == "!!float" {
-		w.out.Unquoted = append(w.out.Unquoted, path)
+		w.noteUnquoted(path)
 	}
 	isQuantity := t == reflect.TypeFor[resource.Quantity]()
 	encoded, err := json.Marshal(value)

@@ -13,15 +13,17 @@ import (
 )
 
 // parseTrees returns the root of each document in a text.
-func parseTrees(text []byte) ([]*yaml.Node, error) {
-	roots, err := parseJSON(text)
-	if err != nil {
-		// What looks like JSON and is not may still be YAML, as with a comment or a trailing comma.
-		if roots, err = parseYAML(text); err != nil {
-			return nil, err
-		}
+func parseTrees(text []byte, u *usage) ([]*yaml.Node, error) {
+	parse := parseYAML
+	// What looks like JSON and is not may still be YAML, as with a comment or a trailing comma.
+	if isJSON(text) {
+		parse = parseJSON
 	}
-	m := meter{sizes: map[*yaml.Node]extent{}}
+	roots, err := parse(text)
+	if err != nil {
+		return nil, err
+	}
+	m := meter{sizes: map[*yaml.Node]extent{}, usage: u}
 	for _, root := range roots {
 		if _, err := m.measure(root, 1); err != nil {
 			return nil, err
@@ -53,20 +55,22 @@ func explainSyntax(err error, text []byte) error {
 	}
 	line, _ := strconv.Atoi(match[1])
 	message := "not valid YAML or JSON: " + match[2]
-	lines := strings.Split(string(text), "\n")
-	for i := max(line-2, 0); i < min(line+2, len(lines)); i++ {
-		content := lines[i]
+	number := 0
+	for content := range strings.Lines(string(text)) {
+		if number++; number < line-1 || number > line+2 {
+			continue
+		}
 		switch indent := content[:len(content)-len(strings.TrimLeft(content, " \t"))]; {
 		case strings.Contains(indent, "\t"):
-			return &lineError{i + 1, message + "; indent with spaces, not tabs"}
+			return &lineError{number, message + "; indent with spaces, not tabs"}
 		case strings.HasPrefix(content, "```"):
-			return &lineError{i + 1, message + "; remove the Markdown fence"}
+			return &lineError{number, message + "; remove the Markdown fence"}
 		case strings.Contains(content, ":\u00a0"):
-			return &lineError{i + 1, message + "; replace the no-break space after the colon with a plain one"}
+			return &lineError{number, message + "; replace the no-break space after the colon with a plain one"}
 		case strings.Contains(content, "{{"):
-			return &lineError{i + 1, message + "; " + renderFirst}
+			return &lineError{number, message + "; " + renderFirst}
 		case strings.Contains(content, "${"):
-			return &lineError{i + 1, message + "; put quotes around a ${PLACEHOLDER} that is inside [ ] or { }"}
+			return &lineError{number, message + "; put quotes around a ${PLACEHOLDER} that is inside [ ] or { }"}
 		}
 	}
 	return &lineError{line, message}
@@ -77,8 +81,8 @@ const renderFirst = "this looks like a Helm template, so render it first with `h
 // meter refuses trees that are too deep, or that their aliases would blow up. It visits each node once.
 type meter struct {
 	// sizes holds the anchored nodes that have been measured.
-	sizes   map[*yaml.Node]extent
-	aliased int
+	sizes map[*yaml.Node]extent
+	usage *usage
 }
 
 type extent struct{ values, depth int }
@@ -93,8 +97,8 @@ func (m *meter) measure(n *yaml.Node, depth int) (extent, error) {
 		if total, done = m.sizes[n.Alias]; !done {
 			return total, &lineError{n.Line, fmt.Sprintf("the alias *%s is inside its own anchor", n.Value)}
 		}
-		if m.aliased += total.values; m.aliased > maxAliased {
-			return total, &lineError{n.Line, fmt.Sprintf("aliases add more than %d values to this file; write them out, or split it", maxAliased)}
+		if m.usage.aliased += total.values; m.usage.aliased > maxAliased {
+			return total, &limitError{fmt.Sprintf("by line %d, aliases add more than %d values to the input; use fewer of them", n.Line, maxAliased)}
 		}
 	}
 	if depth+total.depth-1 > maxDepth {

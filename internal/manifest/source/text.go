@@ -34,7 +34,9 @@ func ToUTF8(data []byte) ([]byte, error) {
 	}
 	// A mark inside the text comes from joining files, and Ctrl-Z at its end from DOS's copy.
 	for _, swap := range [][2]string{{"\r\r\n", "\n"}, {"\r\n", "\n"}, {"\r", "\n"}, {"\n\ufeff", "\n"}} {
-		text = bytes.ReplaceAll(text, []byte(swap[0]), []byte(swap[1]))
+		if bytes.Contains(text, []byte(swap[0])) { // ReplaceAll copies the text even if it replaces nothing.
+			text = bytes.ReplaceAll(text, []byte(swap[0]), []byte(swap[1]))
+		}
 	}
 	text = bytes.TrimSuffix(text, []byte("\x1a"))
 	line := 0

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"iter"
 	"slices"
 
 	"go.yaml.in/yaml/v3"
@@ -19,32 +20,50 @@ func isNull(n *yaml.Node) bool {
 	return n == nil || (n.Kind == yaml.ScalarNode && n.ShortTag() == "!!null")
 }
 
-// entries returns a mapping's own entries, repeats included, and then those that << merges into it.
-func entries(mapping *yaml.Node) []entry {
-	if mapping == nil || mapping.Kind != yaml.MappingNode {
-		return nil
-	}
-	var all []entry
-	var merged []*yaml.Node
-	for pair := range slices.Chunk(mapping.Content, 2) {
-		key, value := resolve(pair[0]), resolve(pair[1])
-		switch {
-		case key.ShortTag() == "!!merge" && value.Kind == yaml.MappingNode:
-			merged = append(merged, value)
-		case key.ShortTag() == "!!merge" && value.Kind == yaml.SequenceNode:
-			merged = append(merged, value.Content...)
-		default:
-			all = append(all, entry{key, value})
+// pairs yields a mapping's entries as they are written.
+func pairs(mapping *yaml.Node) iter.Seq[entry] {
+	return func(yield func(entry) bool) {
+		if mapping == nil || mapping.Kind != yaml.MappingNode {
+			return
+		}
+		for pair := range slices.Chunk(mapping.Content, 2) {
+			if !yield(entry{resolve(pair[0]), resolve(pair[1])}) {
+				return
+			}
 		}
 	}
-	if len(merged) == 0 {
+}
+
+// merged returns the mappings that a << entry names, or false for any other entry.
+func (e entry) merged() ([]*yaml.Node, bool) {
+	switch {
+	case e.key.Value != "<<" || e.key.ShortTag() != "!!merge":
+		return nil, false
+	case e.value.Kind == yaml.MappingNode:
+		return []*yaml.Node{e.value}, true
+	}
+	return e.value.Content, e.value.Kind == yaml.SequenceNode
+}
+
+// entries returns a mapping's own entries, repeats included, and then those that << merges into it.
+func entries(mapping *yaml.Node) []entry {
+	var all []entry
+	var bases []*yaml.Node
+	for e := range pairs(mapping) {
+		if merged, ok := e.merged(); ok {
+			bases = append(bases, merged...)
+		} else {
+			all = append(all, e)
+		}
+	}
+	if len(bases) == 0 {
 		return all
 	}
 	taken := map[string]bool{}
 	for _, e := range all {
 		taken[e.key.Value] = true
 	}
-	for _, base := range merged {
+	for _, base := range bases {
 		for _, e := range entries(resolve(base)) {
 			if !taken[e.key.Value] {
 				taken[e.key.Value], all = true, append(all, e)
@@ -54,14 +73,31 @@ func entries(mapping *yaml.Node) []entry {
 	return all
 }
 
-// lookup returns the entry with the key, or one with nil parts.
+// lookup returns the first of the entries with the key, or one with nil parts. It copies nothing,
+// since it also meets mappings that are too large to be objects.
 func lookup(mapping *yaml.Node, key string) entry {
-	for _, e := range entries(mapping) {
-		if e.key.Value == key {
+	var inherited entry
+	for e := range pairs(mapping) {
+		bases, isMerge := e.merged()
+		if !isMerge && e.key.Value == key {
 			return e
 		}
+		for _, base := range bases {
+			if inherited.key == nil {
+				inherited = lookup(resolve(base), key)
+			}
+		}
 	}
-	return entry{}
+	return inherited
+}
+
+// countValues returns how many values there are at and below a node, with its aliases written out.
+func countValues(n *yaml.Node) int {
+	count := 1
+	for _, child := range resolve(n).Content {
+		count += countValues(child)
+	}
+	return count
 }
 
 // scalar returns the text under a path of keys, or "".

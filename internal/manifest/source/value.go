@@ -16,7 +16,7 @@ type Value struct {
 	JSON map[string]any
 	// Placeholders are the paths of values such as ${NAME}, which are kept as text whatever belongs there.
 	Placeholders []schema.Path
-	// Unquoted are the paths of numbers and booleans that were read as the text that belongs there.
+	// Unquoted are the paths of the first numbers and booleans that were read as the text that belongs there.
 	Unquoted []schema.Path
 }
 
@@ -25,7 +25,14 @@ func ValueOf[T any](d *Document) (Value, Findings) { return d.value(reflect.Type
 
 func (d *Document) value(shape reflect.Type) (Value, Findings) {
 	w := &walker{document: d, shape: shape, fields: map[reflect.Type]map[string]reflect.Type{}}
-	w.out.JSON, _ = w.read(d.root, shape, nil).(map[string]any)
+	if countValues(d.root) > maxObjectValues {
+		w.fail(d.root, nil, "it has more than %d values, which is more than Kubernetes stores of one object", maxObjectValues)
+	} else {
+		w.out.JSON, _ = w.read(d.root, shape, nil).(map[string]any)
+	}
+	if w.out.JSON == nil {
+		w.out.JSON = map[string]any{}
+	}
 	w.out.JSON["apiVersion"], w.out.JSON["kind"] = d.ToAPIVersionAndKind()
 	return w.out, w.findings
 }
@@ -65,8 +72,21 @@ type walker struct {
 }
 
 func (w *walker) fail(n *yaml.Node, path schema.Path, format string, args ...any) any {
-	w.findings = append(w.findings, w.document.reportAt(Error, n.Line, path, fmt.Sprintf(format, args...)))
+	switch {
+	case len(w.findings) < maxReports:
+		w.findings = append(w.findings, w.document.reportAt(Error, n.Line, path, fmt.Sprintf(format, args...)))
+	case !w.gaveUp():
+		w.findings = append(w.findings, w.document.reportAt(Error, n.Line, nil, moreErrors))
+	}
 	return nil
+}
+
+func (w *walker) gaveUp() bool { return len(w.findings) > maxReports }
+
+func (w *walker) noteUnquoted(path schema.Path) {
+	if len(w.out.Unquoted) < maxReports {
+		w.out.Unquoted = append(w.out.Unquoted, path)
+	}
 }
 
 // read returns nil for a null, and for what it has reported.
@@ -116,6 +136,8 @@ func (w *walker) mapping(n *yaml.Node, t reflect.Type, path schema.Path) map[str
 			at, member = path.Field(key), w.fieldsOf(t)[key]
 		}
 		switch first, repeated := lines[key]; {
+		case w.gaveUp():
+			return object
 		case e.key.Kind != yaml.ScalarNode:
 			w.fail(e.key, path, "a key must be text; found %s", describe(e.key))
 		case repeated:
@@ -127,7 +149,8 @@ func (w *walker) mapping(n *yaml.Node, t reflect.Type, path schema.Path) map[str
 				object[key] = value
 			} else if t.Kind() == reflect.Map && member.Kind() == reflect.String && isNull(e.value) {
 				// A label or tag with nothing after its colon is meant to exist.
-				object[key], w.out.Unquoted = "", append(w.out.Unquoted, at)
+				object[key] = ""
+				w.noteUnquoted(at)
 			}
 		}
 		lines[key] = e.key.Line

@@ -1,0 +1,83 @@
+package source
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+)
+
+// These limits hold for all the files of one command together, since all stay in memory.
+const (
+	maxBytes = 64 << 20
+	// maxSeparators bounds the parser's memory, which maxBytes does not: a value takes about 170 bytes,
+	// however short its text. In what kubectl prints, maxBytes hold about 3 million.
+	maxSeparators = 4_000_000
+	// maxAliased is how many values aliases may add.
+	maxAliased = 1_000_000
+)
+
+const (
+	// maxFiles is how many manifests a folder may hold.
+	maxFiles = 20_000
+	maxDepth = 100
+	// maxObjectValues is more than fit in the 1.5 MiB in which Kubernetes stores an object.
+	maxObjectValues = 200_000
+	// maxReports is how many faults of one kind are listed for one file or object.
+	maxReports = 50
+)
+
+const moreErrors = "there are more errors from here on; correct those above first"
+
+// usage is how much of the limits the files so far have taken.
+type usage struct{ bytes, separators, aliased int }
+
+// limitError says that the input as a whole is too large, so that no more of it is worth reading.
+type limitError struct{ message string }
+
+func (e *limitError) Error() string { return e.message }
+
+// readText returns a file's text, and refuses it before it is parsed if that would take too much memory.
+func (u *usage) readText(in io.Reader) ([]byte, error) {
+	subject := "the input"
+	if u.bytes > 0 {
+		subject = "with the files before this one, the input"
+	}
+	data, err := io.ReadAll(io.LimitReader(in, int64(maxBytes-u.bytes+1)))
+	if err != nil {
+		return nil, err
+	}
+	if u.bytes += len(data); u.bytes > maxBytes {
+		return nil, &limitError{fmt.Sprintf("%s is larger than %d MiB; leave out what is not needed", subject, maxBytes>>20)}
+	}
+	text, err := ToUTF8(data)
+	if err != nil {
+		return nil, err
+	}
+	if u.separators += countSeparators(text); u.separators > maxSeparators {
+		return nil, &limitError{fmt.Sprintf("%s has too many values: more than %d separators, such as colons, commas and dashes; "+
+			"leave out what is not needed", subject, maxSeparators)}
+	}
+	// This directive would put its text in front of every tag that names it.
+	if bytes.HasPrefix(text, []byte("%TAG")) || bytes.Contains(text, []byte("\n%TAG")) {
+		return nil, errors.New("manifests take no %TAG directive; remove it")
+	}
+	return text, nil
+}
+
+// countSeparators counts the characters that can begin an entry, an item or a comment in YAML or JSON.
+// None makes more than two values. It counts those inside text too, since only parsing could tell them apart.
+func countSeparators(text []byte) int {
+	count := 0
+	for i, char := range text {
+		switch char {
+		case ':', ',', '[', '{', '?', '#':
+			count++
+		case '-':
+			if inWord := i+1 < len(text) && text[i+1] > ' ' && text[i+1] <= '~'; !inWord {
+				count++
+			}
+		}
+	}
+	return count
+}
