@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
@@ -86,17 +87,47 @@ func (o *object) ValidateConfig(ctx context.Context, req resource.ValidateConfig
 		name = v1.ClusterSettingsName // Any kind may have this name.
 	}
 	problems, warnings := bridge.Review(ctx, o.kind, o.kind.Object(name, spec), d.unknown...)
-	snake := o.kind.SnakeNames()
 	for _, problem := range problems {
-		if at, detail := attributePath(problem.Path), sentence(errors.New(snake(problem.Message))); len(at.Steps()) > 0 {
-			resp.Diagnostics.AddAttributeError(at, "Invalid "+at.String(), detail)
+		if problem.Ratcheted { // Only the plan knows whether the value is stored already.
+			warnings = append(warnings, problem)
 		} else {
-			resp.Diagnostics.AddError("Invalid "+o.kind.Name, detail)
+			o.addProblem(&resp.Diagnostics, problem)
 		}
 	}
 	for _, warning := range warnings {
 		at := attributePath(warning.Path)
-		resp.Diagnostics.AddAttributeWarning(at, o.title(name, "has a doubtful "+at.String()), sentence(errors.New(snake(warning.Message))))
+		resp.Diagnostics.AddAttributeWarning(at, o.title(name, "has a doubtful "+at.String()), o.detail(warning))
+	}
+}
+
+func (o *object) addProblem(diags *diag.Diagnostics, problem schema.Problem) {
+	if at := attributePath(problem.Path); len(at.Steps()) > 0 {
+		diags.AddAttributeError(at, "Invalid "+at.String(), o.detail(problem))
+	} else {
+		diags.AddError("Invalid "+o.kind.Name, o.detail(problem))
+	}
+}
+
+func (o *object) detail(problem schema.Problem) string {
+	return sentence(errors.New(o.kind.SnakeNames()(problem.Message)))
+}
+
+// checkRatcheted refuses a plan that writes a value which only a stored object may still hold.
+func (o *object) checkRatcheted(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+	planned := o.declaration(resp.Plan.Raw)
+	var stored map[string]any
+	if prior := o.declaration(req.State.Raw); prior.Name == planned.Name {
+		stored = prior.Spec
+	}
+	// What is not known yet may turn out as it is stored. Terraform plans again once it is known.
+	var undecided []schema.Problem
+	if stored != nil && !req.Config.Raw.IsFullyKnown() {
+		undecided = o.declaration(req.State.Raw).Ratcheted(ctx, nil)
+	}
+	for _, problem := range planned.Ratcheted(ctx, stored) {
+		if !slices.ContainsFunc(undecided, func(p schema.Problem) bool { return p.Error() == problem.Error() }) {
+			o.addProblem(&resp.Diagnostics, problem)
+		}
 	}
 }
 
@@ -179,7 +210,7 @@ func (o *object) importedValue(ctx context.Context, f *schema.Field, stored brid
 	}
 	spec := map[string]any{f.Name: empty}
 	maps.Copy(spec, stored.Spec())
-	if len(o.kind.Validate(ctx, o.kind.Object(stored.GetName(), spec))) > 0 {
+	if len(o.kind.ValidateUpdate(ctx, o.kind.Object(stored.GetName(), spec), stored.Object)) > 0 {
 		return nil
 	}
 	return empty

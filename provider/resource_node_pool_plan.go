@@ -42,6 +42,10 @@ func (r *poolResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 		plan["convergence"] = prior["convergence"]
 	}
 	resp.Plan.Raw = plan.value(req.Plan.Raw.Type())
+	r.checkRatcheted(ctx, req, resp)
+	if resp.Diagnostics.HasError() {
+		return
+	}
 
 	// For a replacement, Terraform goes on to plan the new pool as if there were no old one.
 	switch {

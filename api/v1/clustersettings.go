@@ -29,8 +29,13 @@ type ClusterSettings struct {
 // ClusterSettingsSpec is what a user declares for the whole cluster.
 type ClusterSettingsSpec struct {
 	// The most capacity that the nodes of all pools may have together, by resource name,
-	// such as cpu, memory or nodes.
+	// such as cpu, memory, nodes or nvidia.com/gpu.
 	// +kubebuilder:validation:MaxProperties=50
+	// +kubebuilder:validation:XValidation:rule="!self.exists(k, k != 'cpu' && k.matches('(?i)^[^/]*(cpu|core)[^/]*$'))",messageExpression="'no node has a resource named %s; did you mean cpu?'.format([self.filter(k, k != 'cpu' && k.matches('(?i)^[^/]*(cpu|core)[^/]*$'))[0]])",reason=FieldValueForbidden
+	// +kubebuilder:validation:XValidation:rule="!self.exists(k, k != 'memory' && k.matches('(?i)^[^/]*(mem|ram)[^/]*$'))",messageExpression="'no node has a resource named %s; did you mean memory?'.format([self.filter(k, k != 'memory' && k.matches('(?i)^[^/]*(mem|ram)[^/]*$'))[0]])",reason=FieldValueForbidden
+	// +kubebuilder:validation:XValidation:rule="!self.exists(k, k != 'nodes' && k.matches('(?i)^(count/)?[^/]*(node|instance)[^/]*$'))",messageExpression="'no node has a resource named %s; did you mean nodes?'.format([self.filter(k, k != 'nodes' && k.matches('(?i)^(count/)?[^/]*(node|instance)[^/]*$'))[0]])",reason=FieldValueForbidden
+	// +kubebuilder:validation:XValidation:rule="!self.exists(k, k != 'nvidia.com/gpu' && k.matches('(?i)^([^/]*gpu[^/]*|[^/]*nvidia[^/]*/gpus?)$'))",messageExpression="'no node has a resource named %s; did you mean nvidia.com/gpu?'.format([self.filter(k, k != 'nvidia.com/gpu' && k.matches('(?i)^([^/]*gpu[^/]*|[^/]*nvidia[^/]*/gpus?)$'))[0]])",reason=FieldValueForbidden
+	// +kubebuilder:validation:XValidation:rule="!self.exists(k, !k.matches('^(pods|ephemeral-storage|hugepages-[0-9]+[KMG]i|[a-z0-9.-]+/.+)$|(?i)cpu|core|mem|ram|node|instance|gpu'))",messageExpression="'no node has a resource named %s; use cpu, memory, nodes, pods, ephemeral-storage, hugepages-2Mi, or a name with its domain, such as aws.amazon.com/neuron'.format([self.filter(k, !k.matches('^(pods|ephemeral-storage|hugepages-[0-9]+[KMG]i|[a-z0-9.-]+/.+)$|(?i)cpu|core|mem|ram|node|instance|gpu'))[0]])",reason=FieldValueForbidden
 	// +optional
 	Limits corev1.ResourceList `json:"limits,omitempty"`
 	// Limits on voluntary disruption across all pools.

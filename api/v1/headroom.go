@@ -13,6 +13,10 @@ type Headroom struct {
 	Slots int32 `json:"slots,omitempty"`
 	// The size of one slot, by resource name, such as cpu and memory.
 	// +kubebuilder:validation:MaxProperties=10
+	// +kubebuilder:validation:XValidation:rule="!self.exists(k, k != 'cpu' && k.matches('(?i)^[^/]*(cpu|core)[^/]*$'))",messageExpression="'no node has a resource named %s; did you mean cpu?'.format([self.filter(k, k != 'cpu' && k.matches('(?i)^[^/]*(cpu|core)[^/]*$'))[0]])",reason=FieldValueForbidden
+	// +kubebuilder:validation:XValidation:rule="!self.exists(k, k != 'memory' && k.matches('(?i)^[^/]*(mem|ram)[^/]*$'))",messageExpression="'no node has a resource named %s; did you mean memory?'.format([self.filter(k, k != 'memory' && k.matches('(?i)^[^/]*(mem|ram)[^/]*$'))[0]])",reason=FieldValueForbidden
+	// +kubebuilder:validation:XValidation:rule="!self.exists(k, k != 'nvidia.com/gpu' && k.matches('(?i)^([^/]*gpu[^/]*|[^/]*nvidia[^/]*/gpus?)$'))",messageExpression="'no node has a resource named %s; did you mean nvidia.com/gpu?'.format([self.filter(k, k != 'nvidia.com/gpu' && k.matches('(?i)^([^/]*gpu[^/]*|[^/]*nvidia[^/]*/gpus?)$'))[0]])",reason=FieldValueForbidden
+	// +kubebuilder:validation:XValidation:rule="!self.exists(k, !k.matches('^(pods|ephemeral-storage|hugepages-[0-9]+[KMG]i|[a-z0-9.-]+/.+)$|(?i)cpu|core|mem|ram|gpu'))",messageExpression="'no node has a resource named %s; use cpu, memory, ephemeral-storage, hugepages-2Mi, or a name with its domain, such as aws.amazon.com/neuron'.format([self.filter(k, !k.matches('^(pods|ephemeral-storage|hugepages-[0-9]+[KMG]i|[a-z0-9.-]+/.+)$|(?i)cpu|core|mem|ram|gpu'))[0]])",reason=FieldValueForbidden
 	// +optional
 	Requests corev1.ResourceList `json:"requests,omitempty"`
 	// Keeps room for this many percent more pods than the pool runs, rounded up, each of their average size.

@@ -33,10 +33,21 @@ type NodePool struct {
 // +kubebuilder:validation:XValidation:rule="!has(self.minNodes) || !has(self.limits) || !('nodes' in self.limits) || (type(self.limits['nodes']) == int ? self.limits['nodes'] >= self.minNodes : quantity(self.limits['nodes']).asApproximateFloat() >= double(self.minNodes))",message="minNodes is above limits.nodes; lower it or raise the limit",fieldPath=".minNodes"
 type NodePoolSpec struct {
 	// The pool's nodes.
+	// ---
+	// These rules are not on NodeTemplate, because revisions share that type, and a pool that was stored
+	// before the rules must still get revisions.
+	// +kubebuilder:validation:XValidation:rule="!has(self.spec.expireAfter) || self.spec.expireAfter == 'Never' || duration(self.spec.expireAfter) >= duration('1m')",message="under a minute, nodes would be replaced without end; use 1m or more, such as 720h, or Never",fieldPath=".spec.expireAfter",reason=FieldValueForbidden
+	// +kubebuilder:validation:XValidation:rule="!has(self.spec.maxLifetime) || duration(self.spec.maxLifetime) >= duration('1m')",message="under a minute, nodes would be replaced without end; use 1m or more, such as 720h, or leave it out",fieldPath=".spec.maxLifetime",reason=FieldValueForbidden
+	// +kubebuilder:validation:XValidation:rule="!has(self.spec.startupTimeout) || duration(self.spec.startupTimeout) >= duration('1m')",message="under a minute, nodes would be replaced before they can start; use 1m or more, such as 15m",fieldPath=".spec.startupTimeout",reason=FieldValueForbidden
 	Template NodeTemplate `json:"template"`
 	// The most capacity that the pool's nodes may have together, by resource name, such as cpu,
-	// memory or nodes. Lowering a limit removes no node.
+	// memory, nodes or nvidia.com/gpu. Lowering a limit removes no node.
 	// +kubebuilder:validation:MaxProperties=50
+	// +kubebuilder:validation:XValidation:rule="!self.exists(k, k != 'cpu' && k.matches('(?i)^[^/]*(cpu|core)[^/]*$'))",messageExpression="'no node has a resource named %s; did you mean cpu?'.format([self.filter(k, k != 'cpu' && k.matches('(?i)^[^/]*(cpu|core)[^/]*$'))[0]])",reason=FieldValueForbidden
+	// +kubebuilder:validation:XValidation:rule="!self.exists(k, k != 'memory' && k.matches('(?i)^[^/]*(mem|ram)[^/]*$'))",messageExpression="'no node has a resource named %s; did you mean memory?'.format([self.filter(k, k != 'memory' && k.matches('(?i)^[^/]*(mem|ram)[^/]*$'))[0]])",reason=FieldValueForbidden
+	// +kubebuilder:validation:XValidation:rule="!self.exists(k, k != 'nodes' && k.matches('(?i)^(count/)?[^/]*(node|instance)[^/]*$'))",messageExpression="'no node has a resource named %s; did you mean nodes?'.format([self.filter(k, k != 'nodes' && k.matches('(?i)^(count/)?[^/]*(node|instance)[^/]*$'))[0]])",reason=FieldValueForbidden
+	// +kubebuilder:validation:XValidation:rule="!self.exists(k, k != 'nvidia.com/gpu' && k.matches('(?i)^([^/]*gpu[^/]*|[^/]*nvidia[^/]*/gpus?)$'))",messageExpression="'no node has a resource named %s; did you mean nvidia.com/gpu?'.format([self.filter(k, k != 'nvidia.com/gpu' && k.matches('(?i)^([^/]*gpu[^/]*|[^/]*nvidia[^/]*/gpus?)$'))[0]])",reason=FieldValueForbidden
+	// +kubebuilder:validation:XValidation:rule="!self.exists(k, !k.matches('^(pods|ephemeral-storage|hugepages-[0-9]+[KMG]i|[a-z0-9.-]+/.+)$|(?i)cpu|core|mem|ram|node|instance|gpu'))",messageExpression="'no node has a resource named %s; use cpu, memory, nodes, pods, ephemeral-storage, hugepages-2Mi, or a name with its domain, such as aws.amazon.com/neuron'.format([self.filter(k, !k.matches('^(pods|ephemeral-storage|hugepages-[0-9]+[KMG]i|[a-z0-9.-]+/.+)$|(?i)cpu|core|mem|ram|node|instance|gpu'))[0]])",reason=FieldValueForbidden
 	// +optional
 	Limits corev1.ResourceList `json:"limits,omitempty"`
 	// Pools of higher weight are tried first. Unset ranks below 1.

@@ -1,6 +1,10 @@
 package v1
 
-import corev1 "k8s.io/api/core/v1"
+import (
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+)
 
 // NodeTemplate describes the nodes of a pool.
 type NodeTemplate struct {
@@ -61,24 +65,50 @@ type NodeTemplateSpec struct {
 	// +optional
 	StartupTaints []Taint `json:"startupTaints,omitempty"`
 	// How long after its launch a node may take to join the cluster and become usable.
-	// A node that takes longer is terminated.
+	// A node that takes longer is terminated. At least 1m.
 	// +kubebuilder:default="15m"
 	// +optional
 	StartupTimeout Duration `json:"startupTimeout,omitempty"`
-	// The age at which a node is replaced, within budgets and windows.
+	// The age at which a node is replaced, within budgets and windows. At least 1m, or Never.
 	// +kubebuilder:default="720h"
 	// +optional
 	ExpireAfter DurationOrNever `json:"expireAfter,omitempty"`
 	// Each node expires up to this much earlier, so that nodes launched together do not expire together.
 	// +optional
 	ExpiryJitter Duration `json:"expiryJitter,omitempty"`
-	// The age at which a node is drained whatever budgets, windows and pauses say. Unset means no such age.
+	// The age at which a node is drained whatever budgets, windows and pauses say. At least 1m. Unset means no such age.
 	// +optional
 	MaxLifetime Duration `json:"maxLifetime,omitempty"`
 	// How long a drain may take before the remaining pods are deleted, whatever their
 	// disruption budgets and annotations say. Unset means that a drain waits.
 	// +optional
 	TerminationGracePeriod Duration `json:"terminationGracePeriod,omitempty"`
+}
+
+// MinLifetime is the least that expireAfter, maxLifetime and startupTimeout may be. A pool that was stored
+// before this rule may hold less. Such a value is ignored, since it would replace nodes without end.
+const MinLifetime = time.Minute
+
+const defaultStartupTimeout = 15 * time.Minute
+
+// ExpiryAge returns expireAfter, or false if nodes do not expire.
+func (s *NodeTemplateSpec) ExpiryAge() (time.Duration, bool) {
+	age, set := s.ExpireAfter.Value()
+	return age, set && age >= MinLifetime
+}
+
+// MaxAge returns maxLifetime, or false if there is none.
+func (s *NodeTemplateSpec) MaxAge() (time.Duration, bool) {
+	age := s.MaxLifetime.Or(0)
+	return age, age >= MinLifetime
+}
+
+// TimeToStart returns startupTimeout, or its default.
+func (s *NodeTemplateSpec) TimeToStart() time.Duration {
+	if timeout := s.StartupTimeout.Or(0); timeout >= MinLifetime {
+		return timeout
+	}
+	return defaultStartupTimeout
 }
 
 // NodeClassReference names an EC2NodeClass.

@@ -84,6 +84,8 @@ type Overlay struct {
 	// +kubebuilder:validation:MaxProperties=20
 	// +kubebuilder:validation:XValidation:rule="self.all(k, !(k in ['cpu','memory','ephemeral-storage','pods']))",message="cpu, memory, ephemeral-storage and pods follow from the class; set only extended resources"
 	// +kubebuilder:validation:XValidation:rule="self.all(k, type(self[k]) == int ? self[k] >= 0 : self[k] >= '.')",message="an amount cannot be negative"
+	// +kubebuilder:validation:XValidation:rule="!self.exists(k, k != 'nvidia.com/gpu' && k.matches('(?i)^([^/]*gpu[^/]*|[^/]*nvidia[^/]*/gpus?)$'))",messageExpression="'no node has a resource named %s; did you mean nvidia.com/gpu?'.format([self.filter(k, k != 'nvidia.com/gpu' && k.matches('(?i)^([^/]*gpu[^/]*|[^/]*nvidia[^/]*/gpus?)$'))[0]])",reason=FieldValueForbidden
+	// +kubebuilder:validation:XValidation:rule="!self.exists(k, !k.matches('^(cpu|memory|pods|ephemeral-storage|hugepages-[0-9]+[KMG]i|[a-z0-9.-]+/.+)$|(?i)gpu'))",messageExpression="'no node has a resource named %s; use hugepages-2Mi, or a name with its domain, such as aws.amazon.com/neuron'.format([self.filter(k, !k.matches('^(cpu|memory|pods|ephemeral-storage|hugepages-[0-9]+[KMG]i|[a-z0-9.-]+/.+)$|(?i)gpu'))[0]])",reason=FieldValueForbidden
 	// +optional
 	Capacity corev1.ResourceList `json:"capacity,omitempty"`
 }

@@ -76,7 +76,7 @@ func (c *Cluster) Create(ctx context.Context, d Declaration) (Object, error) {
 	if placeholder {
 		return c.Update(ctx, d)
 	}
-	if err := c.prepare(ctx, d); err != nil {
+	if err := c.prepare(ctx, d, nil); err != nil {
 		return Object{}, err
 	}
 	ctx, cancel := uninterrupted(ctx)
@@ -100,14 +100,18 @@ func (c *Cluster) Create(ctx context.Context, d Declaration) (Object, error) {
 // adopts an object that has no owner, leaves all other metadata alone, and writes nothing if
 // nothing would change.
 func (c *Cluster) Update(ctx context.Context, d Declaration) (Object, error) {
-	if err := c.prepare(ctx, d); err != nil {
+	before, err := c.Get(ctx, d.Kind.Name, d.Name)
+	if err != nil {
+		return Object{}, err
+	}
+	if err := c.prepare(ctx, d, before.Spec()); err != nil {
 		return Object{}, err
 	}
 	return c.edit(ctx, d.Kind.Name, d.Name, d.Owner, func(stored Object) bool {
 		changed := stored.Owner() != d.Owner
 		stored.annotate(AnnotationOwner, string(d.Owner))
 		if !d.Matches(stored) {
-			stored.Object["spec"], changed = d.object().Spec(), true
+			stored.Object["spec"], changed = d.over(stored.Spec()), true
 		}
 		return changed
 	})
@@ -146,21 +150,16 @@ func uninterrupted(ctx context.Context) (context.Context, context.CancelFunc) {
 }
 
 // prepare refuses what is invalid or beyond the resident controller, and then installs the CRDs.
-func (c *Cluster) prepare(ctx context.Context, d Declaration) error {
-	object := d.object().Object
-	if problems, _ := Review(ctx, d.Kind, object); len(problems) > 0 {
-		errs := make([]error, len(problems))
-		for i, problem := range problems {
-			errs[i] = problem
-		}
-		return errors.Join(errs...)
+func (c *Cluster) prepare(ctx context.Context, d Declaration, stored map[string]any) error {
+	if err := d.refusal(ctx, stored); err != nil {
+		return err
 	}
 	leader, err := c.Leader(ctx)
 	if err != nil {
 		return err
 	}
 	if leader.Resident {
-		if err := install.Check(d.Kind.Name, object, leader.Level); err != nil {
+		if err := install.Check(d.Kind.Name, d.object().Object, leader.Level); err != nil {
 			return err
 		}
 	}

@@ -24,14 +24,14 @@ type Lifetime struct {
 func LifetimeOf(p *cluster.Pool, n *cluster.Node) Lifetime {
 	spec := lifetimeOf(p, n)
 	var life Lifetime
-	if age, expires := spec.ExpireAfter.Value(); expires {
+	if age, expires := spec.ExpiryAge(); expires {
 		// Jitter comes from the claim's name, so that every host and every restart agrees on it.
 		sum := sha256.Sum256([]byte(n.Claim.Name))
 		share := float64(binary.BigEndian.Uint32(sum[:])) / (1 << 32)
 		jitter := time.Duration(share * float64(min(spec.ExpiryJitter.Or(0), age/2)))
 		life.Expires = n.Created().Add(age - jitter.Truncate(time.Second))
 	}
-	if age := spec.MaxLifetime.Or(0); age > 0 {
+	if age, limited := spec.MaxAge(); limited {
 		life.Ends = n.Created().Add(age)
 		// Nodes that an edit made overdue would all be drained at once, so they only expire.
 		if n.Revision == nil || !life.Ends.After(n.Revision.CreationTimestamp.Time) {

@@ -6,18 +6,24 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel/model"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/listtype"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
+	"k8s.io/apiserver/pkg/cel/common"
 )
 
 // Problem is a reason why the API server would refuse an object.
 type Problem struct {
 	Path    Path
 	Message string
+	// Ratcheted is true of a rule that an earlier release lacked, which the CRD marks with the reason
+	// FieldValueForbidden. A stored object may break it for as long as the field stays unchanged.
+	Ratcheted bool
 }
 
 func (p Problem) Error() string { return p.Path.String() + ": " + p.Message }
@@ -26,6 +32,12 @@ func (p Problem) Error() string { return p.Path.String() + ": " + p.Message }
 // path. Values that are not yet known are left out of the object and named in unknown; what may
 // depend on them is not reported.
 func (k *Kind) Validate(ctx context.Context, object map[string]any, unknown ...Path) []Problem {
+	return k.ValidateUpdate(ctx, object, nil, unknown...)
+}
+
+// ValidateUpdate is Validate for an object that replaces a stored one, or none if that is nil. Like the
+// API server, it lets a field that is left as it was break a rule.
+func (k *Kind) ValidateUpdate(ctx context.Context, object, stored map[string]any, unknown ...Path) []Problem {
 	object = k.Default(object)
 	delete(object, "status")
 
@@ -39,7 +51,7 @@ func (k *Kind) Validate(ctx context.Context, object map[string]any, unknown ...P
 	// A value of the wrong type fails several checks, of which the first says enough.
 	problems = slices.CompactFunc(problems, func(a, b Problem) bool { return slices.Equal(a.Path, b.Path) })
 
-	problems = append(problems, k.brokenRules(ctx, object, problems, unknown)...)
+	problems = append(problems, k.brokenRules(ctx, object, stored, problems, unknown)...)
 	slices.SortStableFunc(problems, byPath)
 	return problems
 }
@@ -48,18 +60,23 @@ func byPath(a, b Problem) int { return strings.Compare(a.Path.String(), b.Path.S
 
 // brokenRules evaluates the CEL rules. The API server skips them all once a value is malformed;
 // here only those above such a value are skipped, so that one run reports as much as it can.
-func (k *Kind) brokenRules(ctx context.Context, object map[string]any, malformed []Problem, unknown []Path) []Problem {
-	errs, _ := k.rules().Validate(ctx, nil, k.structural, object, nil, celconfig.RuntimeCELCostBudget)
+func (k *Kind) brokenRules(ctx context.Context, object, stored map[string]any, malformed []Problem, unknown []Path) []Problem {
+	var options []cel.Option
+	if stored != nil {
+		options = append(options, cel.WithRatcheting(common.NewCorrelatedObject(object, k.Default(stored), &model.Structural{Structural: k.structural})))
+	}
+	errs, _ := k.rules().Validate(ctx, nil, k.structural, object, nil, celconfig.RuntimeCELCostBudget, options...)
 	var problems []Problem
 	for _, err := range errs {
 		path := k.ParsePath(err.Field)
 		if len(path) == 0 { // Rules at the root are about the name.
 			path = namePath()
 		}
-		// A rule may report at one of the fields that it reads, and so depend on that field's siblings.
-		if !slices.ContainsFunc(unknown, path.parent().Contains) &&
-			!slices.ContainsFunc(malformed, func(m Problem) bool { return path.Contains(m.Path) }) {
-			problems = append(problems, Problem{path, err.Detail})
+		// A rule may report at one of the fields that it reads, and so depend on that field's siblings. No ratcheted one does.
+		ratcheted := err.Type == field.ErrorTypeForbidden
+		undecided := !ratcheted && slices.ContainsFunc(unknown, path.parent().Contains)
+		if !undecided && !slices.ContainsFunc(malformed, func(m Problem) bool { return path.Contains(m.Path) }) {
+			problems = append(problems, Problem{Path: path, Message: err.Detail, Ratcheted: ratcheted})
 		}
 	}
 	return problems
@@ -70,7 +87,7 @@ func (k *Kind) explainAll(errs field.ErrorList) []Problem {
 	for _, err := range errs {
 		// Without a path, an error only sums up others, as for a failed allOf or anyOf.
 		if path, trail := k.locate(err.Field); len(path) > 0 {
-			problems = append(problems, Problem{path, explain(err, trail)})
+			problems = append(problems, Problem{Path: path, Message: explain(err, trail)})
 		}
 	}
 	return problems
@@ -82,9 +99,9 @@ func nameProblems(object map[string]any) []Problem {
 	name, _, _ := unstructured.NestedString(object, "metadata", "name")
 	switch {
 	case name == "":
-		return []Problem{{namePath(), "a name is required"}}
+		return []Problem{{Path: namePath(), Message: "a name is required"}}
 	case len(apivalidation.NameIsDNSSubdomain(name, false)) > 0:
-		return []Problem{{namePath(), "use lower-case letters, digits, '-' and '.', and begin and end with a letter or digit"}}
+		return []Problem{{Path: namePath(), Message: "use lower-case letters, digits, '-' and '.', and begin and end with a letter or digit"}}
 	}
 	return nil
 }
@@ -104,7 +121,7 @@ func unknownFields(f *Field, path Path, value any) []Problem {
 			case child != nil:
 				problems = append(problems, unknownFields(child, path.Field(name), value[name])...)
 			case len(f.Fields) > 0: // The object's own metadata has no schema.
-				problems = append(problems, Problem{path.Field(name), explainUnknown(f, name)})
+				problems = append(problems, Problem{Path: path.Field(name), Message: explainUnknown(f, name)})
 			}
 		}
 	}

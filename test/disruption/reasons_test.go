@@ -148,7 +148,7 @@ func TestNodesThatExpireTogetherGoOneAtATime(t *testing.T) {
 	h.WaitAvailable(web)
 	old := h.WaitClaims(pool.Name, 3)
 	watchDrains(h, pool.Name, 1)
-	h.Update(pool, func() { pool.Spec.Template.Spec.ExpireAfter = "1s" })
+	h.Update(pool, func() { pool.Spec.Template.Spec.ExpireAfter = "1m" })
 	for i := range old {
 		requireWentAs(h, &old[i], v1.ReasonExpired)
 	}
@@ -158,7 +158,7 @@ func TestMaxLifetimeOverridesAPause(t *testing.T) {
 	t.Parallel()
 	h := suite.Test(t)
 	pool := eager(h, "m5.large")
-	pool.Spec.MinNodes, pool.Spec.Template.Spec.MaxLifetime, pool.Spec.Disruption.Paused = 1, "10s", true
+	pool.Spec.MinNodes, pool.Spec.Template.Spec.MaxLifetime, pool.Spec.Disruption.Paused = 1, "1m", true
 	h.Create(h.Class(), pool)
 	h.Until("a claim", func() bool { return len(h.Claims(pool.Name)) > 0 })
 	requireWentAs(h, &h.Claims(pool.Name)[0], v1.ReasonMaxLifetime)

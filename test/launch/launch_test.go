@@ -119,7 +119,7 @@ func TestANodeThatNeverTurnsReadyIsTerminated(t *testing.T) {
 	h := suite.Test(t)
 	class, pool := h.Class(), h.Pool("m5.large")
 	class.Spec.Tags = map[string]string{kubelet.TagRequireCNI: "true"}
-	pool.Spec.Template.Spec.StartupTimeout, pool.Spec.MinNodes = "10s", 1
+	pool.Spec.Template.Spec.StartupTimeout, pool.Spec.MinNodes = "1m", 1
 	h.Create(class, pool)
 
 	var claims []v1.NodeClaim

@@ -115,7 +115,7 @@ func (w *world) declarePools(r rules) {
 		pool, own := w.Pool(types...), r.pools[name]
 		pool.Name, w.pools[name] = name, pool
 		pool.Spec.Limits = corev1.ResourceList{v1.ResourceNodes: *resource.NewQuantity(int64(own.Limit), resource.DecimalSI)}
-		pool.Spec.Template.Spec.StartupTimeout = "30s"
+		pool.Spec.Template.Spec.StartupTimeout = "1m"
 		pool.Spec.Disruption.ConsolidateAfter, pool.Spec.Disruption.Budgets = "5s", []v1.Budget{{Nodes: strconv.Itoa(own.Budget)}}
 		pool.Spec.Rollout = v1.Rollout{StartDelay: "1s", BakeTime: "4s", MaxSurge: new(intstr.FromInt(own.Surge)), Gates: v1.Gates{Toleration: "2s"}}
 	}

@@ -61,6 +61,7 @@ func write(h *harness.Test, path, text string) {
 }
 
 func TestEveryReleaseIsCarriedOn(t *testing.T) {
+	t.Parallel()
 	if *captureAs != "" {
 		capture(harness.New(t, harness.Options{}), filepath.Join("testdata", *captureAs))
 	}

@@ -168,7 +168,8 @@ spec:
                             Unset means true.
                           type: boolean
                         encrypted:
-                          description: Whether the volume is encrypted.
+                          description: 'Whether the volume is encrypted. Unset means
+                            true, unless snapshotID is set: the snapshot then decides.'
                           type: boolean
                         iops:
                           description: The I/O operations a second of a gp3, io1 or

@@ -169,7 +169,9 @@ spec:
                                 instance. Unset means true.
                               type: boolean
                             encrypted:
-                              description: Whether the volume is encrypted.
+                              description: 'Whether the volume is encrypted. Unset
+                                means true, unless snapshotID is set: the snapshot
+                                then decides.'
                               type: boolean
                             iops:
                               description: The I/O operations a second of a gp3, io1
@@ -1019,7 +1021,7 @@ spec:
                       expireAfter:
                         default: 720h
                         description: The age at which a node is replaced, within budgets
-                          and windows.
+                          and windows. At least 1m, or Never.
                         maxLength: 21
                         pattern: ^(([0-9]{1,6}(h|m|s)){1,3}|Never)$
                         type: string
@@ -1031,7 +1033,8 @@ spec:
                         type: string
                       maxLifetime:
                         description: The age at which a node is drained whatever budgets,
-                          windows and pauses say. Unset means no such age.
+                          windows and pauses say. At least 1m. Unset means no such
+                          age.
                         maxLength: 21
                         pattern: ^([0-9]{1,6}(h|m|s)){1,3}$
                         type: string
@@ -1185,7 +1188,7 @@ spec:
                         default: 15m
                         description: |-
                           How long after its launch a node may take to join the cluster and become usable.
-                          A node that takes longer is terminated.
+                          A node that takes longer is terminated. At least 1m.
                         maxLength: 21
                         pattern: ^([0-9]{1,6}(h|m|s)){1,3}$
                         type: string

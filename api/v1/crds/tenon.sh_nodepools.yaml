@@ -454,6 +454,26 @@ spec:
                       and memory.
                     maxProperties: 10
                     type: object
+                    x-kubernetes-validations:
+                    - messageExpression: '''no node has a resource named %s; did you
+                        mean cpu?''.format([self.filter(k, k != ''cpu'' && k.matches(''(?i)^[^/]*(cpu|core)[^/]*$''))[0]])'
+                      reason: FieldValueForbidden
+                      rule: '!self.exists(k, k != ''cpu'' && k.matches(''(?i)^[^/]*(cpu|core)[^/]*$''))'
+                    - messageExpression: '''no node has a resource named %s; did you
+                        mean memory?''.format([self.filter(k, k != ''memory'' && k.matches(''(?i)^[^/]*(mem|ram)[^/]*$''))[0]])'
+                      reason: FieldValueForbidden
+                      rule: '!self.exists(k, k != ''memory'' && k.matches(''(?i)^[^/]*(mem|ram)[^/]*$''))'
+                    - messageExpression: '''no node has a resource named %s; did you
+                        mean nvidia.com/gpu?''.format([self.filter(k, k != ''nvidia.com/gpu''
+                        && k.matches(''(?i)^([^/]*gpu[^/]*|[^/]*nvidia[^/]*/gpus?)$''))[0]])'
+                      reason: FieldValueForbidden
+                      rule: '!self.exists(k, k != ''nvidia.com/gpu'' && k.matches(''(?i)^([^/]*gpu[^/]*|[^/]*nvidia[^/]*/gpus?)$''))'
+                    - messageExpression: '''no node has a resource named %s; use cpu,
+                        memory, ephemeral-storage, hugepages-2Mi, or a name with its
+                        domain, such as aws.amazon.com/neuron''.format([self.filter(k,
+                        !k.matches(''^(pods|ephemeral-storage|hugepages-[0-9]+[KMG]i|[a-z0-9.-]+/.+)$|(?i)cpu|core|mem|ram|gpu''))[0]])'
+                      reason: FieldValueForbidden
+                      rule: '!self.exists(k, !k.matches(''^(pods|ephemeral-storage|hugepages-[0-9]+[KMG]i|[a-z0-9.-]+/.+)$|(?i)cpu|core|mem|ram|gpu''))'
                   slots:
                     description: How many more pods, each as large as requests, the
                       pool keeps room for.
@@ -478,9 +498,33 @@ spec:
                   x-kubernetes-int-or-string: true
                 description: |-
                   The most capacity that the pool's nodes may have together, by resource name, such as cpu,
-                  memory or nodes. Lowering a limit removes no node.
+                  memory, nodes or nvidia.com/gpu. Lowering a limit removes no node.
                 maxProperties: 50
                 type: object
+                x-kubernetes-validations:
+                - messageExpression: '''no node has a resource named %s; did you mean
+                    cpu?''.format([self.filter(k, k != ''cpu'' && k.matches(''(?i)^[^/]*(cpu|core)[^/]*$''))[0]])'
+                  reason: FieldValueForbidden
+                  rule: '!self.exists(k, k != ''cpu'' && k.matches(''(?i)^[^/]*(cpu|core)[^/]*$''))'
+                - messageExpression: '''no node has a resource named %s; did you mean
+                    memory?''.format([self.filter(k, k != ''memory'' && k.matches(''(?i)^[^/]*(mem|ram)[^/]*$''))[0]])'
+                  reason: FieldValueForbidden
+                  rule: '!self.exists(k, k != ''memory'' && k.matches(''(?i)^[^/]*(mem|ram)[^/]*$''))'
+                - messageExpression: '''no node has a resource named %s; did you mean
+                    nodes?''.format([self.filter(k, k != ''nodes'' && k.matches(''(?i)^(count/)?[^/]*(node|instance)[^/]*$''))[0]])'
+                  reason: FieldValueForbidden
+                  rule: '!self.exists(k, k != ''nodes'' && k.matches(''(?i)^(count/)?[^/]*(node|instance)[^/]*$''))'
+                - messageExpression: '''no node has a resource named %s; did you mean
+                    nvidia.com/gpu?''.format([self.filter(k, k != ''nvidia.com/gpu''
+                    && k.matches(''(?i)^([^/]*gpu[^/]*|[^/]*nvidia[^/]*/gpus?)$''))[0]])'
+                  reason: FieldValueForbidden
+                  rule: '!self.exists(k, k != ''nvidia.com/gpu'' && k.matches(''(?i)^([^/]*gpu[^/]*|[^/]*nvidia[^/]*/gpus?)$''))'
+                - messageExpression: '''no node has a resource named %s; use cpu,
+                    memory, nodes, pods, ephemeral-storage, hugepages-2Mi, or a name
+                    with its domain, such as aws.amazon.com/neuron''.format([self.filter(k,
+                    !k.matches(''^(pods|ephemeral-storage|hugepages-[0-9]+[KMG]i|[a-z0-9.-]+/.+)$|(?i)cpu|core|mem|ram|node|instance|gpu''))[0]])'
+                  reason: FieldValueForbidden
+                  rule: '!self.exists(k, !k.matches(''^(pods|ephemeral-storage|hugepages-[0-9]+[KMG]i|[a-z0-9.-]+/.+)$|(?i)cpu|core|mem|ram|node|instance|gpu''))'
               minNodes:
                 description: |-
                   The pool keeps at least this many nodes, spread over its zones, even with no pods to run.
@@ -552,9 +596,10 @@ spec:
                               properties:
                                 secretName:
                                   description: |-
-                                    A Secret in the namespace tenon-system. Its key token is sent as a bearer token, or its keys
-                                    username and password as basic authentication. Its key url, if present, is called in place
-                                    of url, and its key ca.crt is trusted.
+                                    A Secret in the namespace tenon-system that is labelled tenon.sh/credentials=true. Its key token is
+                                    sent as a bearer token, or its keys username and password as basic authentication. Its key url, if
+                                    present, is called in place of url, and its key ca.crt is trusted. Credentials go over plain HTTP
+                                    only to the Secret's own url.
                                   maxLength: 253
                                   pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                                   type: string
@@ -607,9 +652,10 @@ spec:
                                   properties:
                                     secretName:
                                       description: |-
-                                        A Secret in the namespace tenon-system. Its key token is sent as a bearer token, or its keys
-                                        username and password as basic authentication. Its key url, if present, is called in place
-                                        of url, and its key ca.crt is trusted.
+                                        A Secret in the namespace tenon-system that is labelled tenon.sh/credentials=true. Its key token is
+                                        sent as a bearer token, or its keys username and password as basic authentication. Its key url, if
+                                        present, is called in place of url, and its key ca.crt is trusted. Credentials go over plain HTTP
+                                        only to the Secret's own url.
                                       maxLength: 253
                                       pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                                       type: string
@@ -822,9 +868,10 @@ spec:
                     properties:
                       secretName:
                         description: |-
-                          A Secret in the namespace tenon-system. Its key token is sent as a bearer token, or its keys
-                          username and password as basic authentication. Its key url, if present, is called in place
-                          of url, and its key ca.crt is trusted.
+                          A Secret in the namespace tenon-system that is labelled tenon.sh/credentials=true. Its key token is
+                          sent as a bearer token, or its keys username and password as basic authentication. Its key url, if
+                          present, is called in place of url, and its key ca.crt is trusted. Credentials go over plain HTTP
+                          only to the Secret's own url.
                         maxLength: 253
                         pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                         type: string
@@ -888,7 +935,7 @@ spec:
                       expireAfter:
                         default: 720h
                         description: The age at which a node is replaced, within budgets
-                          and windows.
+                          and windows. At least 1m, or Never.
                         maxLength: 21
                         pattern: ^(([0-9]{1,6}(h|m|s)){1,3}|Never)$
                         type: string
@@ -900,7 +947,8 @@ spec:
                         type: string
                       maxLifetime:
                         description: The age at which a node is drained whatever budgets,
-                          windows and pauses say. Unset means no such age.
+                          windows and pauses say. At least 1m. Unset means no such
+                          age.
                         maxLength: 21
                         pattern: ^([0-9]{1,6}(h|m|s)){1,3}$
                         type: string
@@ -1054,7 +1102,7 @@ spec:
                         default: 15m
                         description: |-
                           How long after its launch a node may take to join the cluster and become usable.
-                          A node that takes longer is terminated.
+                          A node that takes longer is terminated. At least 1m.
                         maxLength: 21
                         pattern: ^([0-9]{1,6}(h|m|s)){1,3}$
                         type: string
@@ -1112,6 +1160,25 @@ spec:
                 required:
                 - spec
                 type: object
+                x-kubernetes-validations:
+                - fieldPath: .spec.expireAfter
+                  message: under a minute, nodes would be replaced without end; use
+                    1m or more, such as 720h, or Never
+                  reason: FieldValueForbidden
+                  rule: '!has(self.spec.expireAfter) || self.spec.expireAfter == ''Never''
+                    || duration(self.spec.expireAfter) >= duration(''1m'')'
+                - fieldPath: .spec.maxLifetime
+                  message: under a minute, nodes would be replaced without end; use
+                    1m or more, such as 720h, or leave it out
+                  reason: FieldValueForbidden
+                  rule: '!has(self.spec.maxLifetime) || duration(self.spec.maxLifetime)
+                    >= duration(''1m'')'
+                - fieldPath: .spec.startupTimeout
+                  message: under a minute, nodes would be replaced before they can
+                    start; use 1m or more, such as 15m
+                  reason: FieldValueForbidden
+                  rule: '!has(self.spec.startupTimeout) || duration(self.spec.startupTimeout)
+                    >= duration(''1m'')'
               weight:
                 description: Pools of higher weight are tried first. Unset ranks below
                   1.
