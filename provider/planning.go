@@ -24,6 +24,8 @@ type planning struct {
 	classEdits map[string]preview.Change
 	applying   bool
 
+	queue queueWarnings
+
 	look     sync.Once
 	fleet    *preview.Fleet
 	fleetErr error

@@ -52,6 +52,7 @@ func (o *object) previewPools(ctx context.Context, name string, change preview.C
 		diags.AddWarning(o.title(name, "changes, and the effect on nodes is unknown"), sentence(err))
 	}
 	for _, p := range pools {
+		o.session.planning.queue.takeFrom(diags, &p)
 		if change.Settings == nil || !p.Quiet() {
 			addPreview(diags, p, "")
 		}
@@ -82,6 +83,7 @@ func (r *settingsResource) previewEdit(ctx context.Context, plan tftypes.Value, 
 // previewEdit previews the pool's own edit, if it has one, together with that of its class.
 func (r *poolResource) previewEdit(ctx context.Context, plan tftypes.Value, action preview.Action, edited bool, diags *diag.Diagnostics) {
 	name, pool := attributesOf(plan).text("name"), &v1.NodePool{}
+	r.checkQueue(ctx, plan, diags)
 	if err := r.declared(plan, pool); err != nil {
 		addPreview(diags, preview.Unknown(name, action, err.Error()), "")
 		return
@@ -92,6 +94,7 @@ func (r *poolResource) previewEdit(ctx context.Context, plan tftypes.Value, acti
 	}
 	change.Pools = []*v1.NodePool{pool}
 	p := r.previewOf(ctx, name, action, change)
+	r.session.planning.queue.takeFrom(diags, &p)
 	switch {
 	case p.OverLimit && action == preview.Update:
 		diags.AddAttributeError(path.Root("rollout").AtName("max_replaced_nodes"), r.title(name, "would replace more nodes than max_replaced_nodes"),

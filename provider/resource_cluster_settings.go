@@ -30,7 +30,11 @@ func (r *settingsResource) ModifyPlan(ctx context.Context, req resource.ModifyPl
 	}
 	plan, changed := r.planSpec(req)
 	resp.Plan.Raw = plan.value(req.Plan.Raw.Type())
-	if changed && r.previews(req) {
+	if !plan["interruption"].IsNull() {
+		r.session.planning.queue.markPlanned()
+	}
+	r.checkRatcheted(ctx, req, resp)
+	if changed && r.previews(req) && !resp.Diagnostics.HasError() {
 		r.previewEdit(ctx, resp.Plan.Raw, &resp.Diagnostics)
 	}
 }

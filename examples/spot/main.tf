@@ -2,6 +2,11 @@
 #
 # One pool that allows both capacity types also falls back. Two pools let the fallback have a limit of its own.
 
+# EC2 warns two minutes before it takes a spot instance back. Tenon needs the queue to drain the node in that time.
+resource "tenon_cluster_settings" "this" {
+  interruption = { queue = var.interruption_queue }
+}
+
 resource "tenon_ec2_node_class" "general" {
   name = "general"
   role = var.node_role
@@ -40,4 +45,6 @@ resource "tenon_node_pool" "general" {
       ]
     }
   }
+
+  depends_on = [tenon_cluster_settings.this]
 }

@@ -20,3 +20,9 @@ variable "discovery_tags" {
   type        = map(string)
   default     = { "karpenter.sh/discovery" = "sandbox" }
 }
+
+variable "interruption_queue" {
+  description = "The SQS queue that gets EC2's warnings. examples/eks shows how to create one."
+  type        = string
+  default     = "sandbox"
+}

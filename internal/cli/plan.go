@@ -82,7 +82,7 @@ func unknownPlan(change preview.Change, cause error) planResult {
 	const why = "the cluster could not be read"
 	result := planResult{Pools: []preview.Pool{}, Unknown: cause.Error()}
 	for _, pool := range change.Pools {
-		result.Pools = append(result.Pools, preview.Unknown(pool.Name, preview.Update, why))
+		result.Pools = append(result.Pools, preview.UnknownDeclared(pool, change.Settings, preview.Update, why))
 	}
 	for _, name := range change.Deleted {
 		result.Pools = append(result.Pools, preview.Unknown(name, preview.Delete, why))

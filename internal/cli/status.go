@@ -171,6 +171,9 @@ func poolNotes(s *cluster.Snapshot, pool *cluster.Pool, now time.Time) []string 
 	if zones := v1.AvoidedZones(pool.NodePool, s.Settings, now); len(zones) > 0 {
 		add("avoids " + strings.Join(zones, ", "))
 	}
+	for _, warning := range disruption.StatusWarnings(s, pool.NodePool) {
+		add(warning)
+	}
 	return notes
 }
 

@@ -11,6 +11,7 @@ import (
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/catalog"
 	"github.com/tenon-sh/tenon/internal/cluster"
+	"github.com/tenon-sh/tenon/internal/disruption"
 )
 
 // Change is what an apply would write. Objects carry their defaults; their status is not read.
@@ -70,7 +71,7 @@ type Pool struct {
 	Blockers  []string `json:"blockers,omitempty"`
 	// AtRisk names the workloads that would fit no pool.
 	AtRisk []string `json:"atRisk,omitempty"`
-	// Warnings come from resolving the pool's class.
+	// Warnings are about the declaration, its class, and spot without an interruption queue.
 	Warnings []string `json:"warnings,omitempty"`
 	// Revision is the name that the new revision would have, as rollout.approvedRevision takes it.
 	Revision string `json:"revision,omitempty"`
@@ -99,6 +100,9 @@ func Compute(before *cluster.Snapshot, change Change, types TypesFunc, now time.
 	pools := make([]Pool, len(w.touched))
 	for i, t := range w.touched {
 		pools[i] = w.preview(t)
+		if w.lacksQueue(t) {
+			pools[i].Warnings = append(pools[i].Warnings, disruption.NoQueueWarning)
+		}
 	}
 	return pools
 }

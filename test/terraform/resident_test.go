@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http/httptest"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -12,10 +13,12 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/bridge"
+	"github.com/tenon-sh/tenon/internal/disruption"
 	"github.com/tenon-sh/tenon/internal/sandbox/awssim"
 	"github.com/tenon-sh/tenon/internal/sandbox/kubelet"
 	"github.com/tenon-sh/tenon/test/harness"
@@ -33,7 +36,6 @@ func TestBesideAResidentController(t *testing.T) {
 		"Connecting":      connecting,
 		"AWSSettings":     awsSettings,
 		"CutShort":        cutShort,
-		"Spot":            spotExample,
 		"GPU":             gpuExample,
 		"Reference":       referenceExamples,
 	} {
@@ -42,6 +44,8 @@ func TestBesideAResidentController(t *testing.T) {
 			test(t, suite.Test(t))
 		})
 	}
+	// This one declares the cluster's settings, so it runs alone.
+	t.Run("Spot", func(t *testing.T) { spotExample(t, suite.Test(t)) })
 	// This one moves @latest, so it runs before the others.
 	t.Run("Promotion", func(t *testing.T) { promotionExample(t, suite.Test(t)) })
 }
@@ -145,11 +149,18 @@ func outputOf[T any](w *workspace, name string) T {
 
 func spotExample(t *testing.T, h *harness.Test) {
 	w := newExample(h, "tofu", "spot")
-	w.must("apply")
+	assert.NotContains(t, w.must("apply"), "needs an interruption queue")
 	nodes := h.Nodes("spot")
 	require.Len(t, nodes, 1)
 	assert.Equal(t, v1.CapacitySpot, nodes[0].Labels[v1.LabelCapacityType])
 	w.planIsEmpty()
+
+	w.configure(strings.Replace(read(t, filepath.Join(w.dir, "main.tf")), "interruption = { queue = var.interruption_queue }", "", 1))
+	const warning = `NodePool "spot" needs an interruption queue`
+	assert.Equal(t, 1, strings.Count(w.must("apply"), warning), "the plan that removes the queue")
+	assert.Equal(t, 1, strings.Count(w.must("plan"), warning), "a plan that changes nothing")
+	pool := &v1.NodePool{ObjectMeta: metav1.ObjectMeta{Name: "spot"}}
+	h.WaitFor(pool, "a warning in its status", func() bool { return slices.Contains(pool.Status.Warnings, disruption.NoQueueWarning) })
 	w.must("destroy")
 }
 
