@@ -34,6 +34,11 @@ type LaunchStatus struct {
 	DaemonSets string `json:"daemonSets,omitempty"`
 }
 
+// Empty reports whether there is nothing to plan with.
+func (s *LaunchStatus) Empty() bool {
+	return len(s.Wasted) == 0 && len(s.Differences) == 0 && len(s.Avoided) == 0
+}
+
 // WastedLaunch records that nodes came up and took none of the pods of one shape that they were launched for.
 type WastedLaunch struct {
 	// The revision that they were launched from.

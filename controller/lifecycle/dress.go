@@ -54,3 +54,13 @@ func dress(node *corev1.Node, claim *v1.NodeClaim, rev *v1.NodePoolRevisionSpec)
 		}
 	}
 }
+
+// exchangeForCordon lifts the taint that keeps all pods off a new Node, and cordons it.
+func exchangeForCordon(node *corev1.Node) {
+	node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, unregistered)
+	cluster.ReservedByCordon.Apply(node)
+	// Kubernetes would add it, but perhaps only after the cordon has been lifted, and turn the first pods away.
+	if !cluster.HasTaint(node, corev1.TaintNodeUnschedulable) {
+		node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule})
+	}
+}

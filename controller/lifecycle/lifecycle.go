@@ -18,6 +18,7 @@ import (
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/controller/term"
 	"github.com/tenon-sh/tenon/internal/cluster"
+	"github.com/tenon-sh/tenon/internal/landing"
 )
 
 const passGap = 50 * time.Millisecond
@@ -26,8 +27,10 @@ type lifecycle struct {
 	*term.Term
 	// checkedAt is when EC2 was last asked about instances that have not joined.
 	checkedAt time.Time
-	startup   *prometheus.HistogramVec
-	failures  *prometheus.CounterVec
+	// usableSince is by claim. Losing it only makes a node wait longer.
+	usableSince map[string]time.Time
+	startup     *prometheus.HistogramVec
+	failures    *prometheus.CounterVec
 }
 
 // Setup adds the claims' lifecycle to a term's manager.
@@ -48,18 +51,20 @@ func Setup(mgr ctrl.Manager, t *term.Term) error {
 
 func (l *lifecycle) pass(ctx context.Context) (time.Duration, error) {
 	s, now := l.State.Snapshot(), l.Clock.Now()
-	nodes := slices.DeleteFunc(s.Nodes, func(n *cluster.Node) bool { return !starting(n) })
+	nodes := slices.DeleteFunc(slices.Clone(s.Nodes), func(n *cluster.Node) bool { return !starting(n) })
 	var again time.Duration
 	steps := make(map[*cluster.Node]step, len(nodes))
+	around := &neighbours{Survey: landing.NewSurvey(s, now), pending: s.Pending, now: now, before: l.usableSince, usableSince: map[string]time.Time{}}
 	for _, n := range nodes {
-		st := next(n, now)
+		st := next(n, around, now)
 		if steps[n] = st; !st.until.IsZero() {
 			again = term.Sooner(again, st.until.Sub(now))
 		}
 	}
+	l.usableSince = around.usableSince
 	err := term.Each(nodes, func(n *cluster.Node) error {
 		// kube-scheduler clears a nomination to a node that is still closed whenever another opens, so it is made last.
-		if steps[n].do == open {
+		if steps[n].do == open || steps[n].do == uncordon {
 			l.nominate(ctx, s.Awaited(n), n)
 		}
 		return l.apply(ctx, n, steps[n])
@@ -84,6 +89,10 @@ func (l *lifecycle) apply(ctx context.Context, n *cluster.Node, st step) error {
 	case open:
 		return l.Patch(ctx, node, func() { node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, unregistered) },
 			client.MergeFromWithOptimisticLock{})
+	case cordon:
+		return l.Patch(ctx, node, func() { exchangeForCordon(node) }, client.MergeFromWithOptimisticLock{})
+	case uncordon:
+		return l.Patch(ctx, node, func() { cluster.Unreserved.Apply(node) }, client.MergeFromWithOptimisticLock{})
 	case initialize:
 		return l.initialize(ctx, claim, node)
 	case giveUp:

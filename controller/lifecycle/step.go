@@ -19,6 +19,12 @@ const (
 	// readyPatience is how long a node is kept closed to pods while it is not Ready. It is
 	// opened anyway after that, in case its network plugin does not tolerate the taint.
 	readyPatience = 30 * time.Second
+	// daemonPatience is how long a node that could take pods is kept from them until its DaemonSets' pods are bound.
+	daemonPatience = 5 * time.Second
+	// refusalPatience is how long an agent gets to lift a taint that the pool does not declare, to add a label or to
+	// register its driver. It gets provenPatience where another node of the pool shows that it will.
+	refusalPatience = 30 * time.Second
+	provenPatience  = 5 * time.Minute
 	// lateGrace is the least time that a node gets after it registers, which may be late if no controller was running.
 	lateGrace = 2 * time.Minute
 )
@@ -38,7 +44,7 @@ const (
 	initializing
 	// awaitingControlPlane has a Ready Node that is still tainted as not Ready.
 	awaitingControlPlane
-	// usable has only to be marked as initialized.
+	// usable has only to get its DaemonSets' pods, to lose what would turn its own pods away, and to be marked as initialized.
 	usable
 )
 
@@ -50,6 +56,10 @@ const (
 	register
 	// open nominates the planned pods, and lifts the taint that kept pods off.
 	open
+	// cordon lifts that taint, and cordons the Node. Only DaemonSets' pods get on, and so they cannot lose their room.
+	cordon
+	// uncordon nominates the planned pods, and lifts that cordon.
+	uncordon
 	initialize
 	giveUp
 )
@@ -61,6 +71,18 @@ type step struct {
 	condition, reason, message string
 	// until is when a wait ends by itself, or zero.
 	until time.Time
+}
+
+// surroundings answers what a node's next step depends on besides the node itself.
+type surroundings interface {
+	// AwaitedDaemon names a DaemonSet whose pod will run on the node and is not there yet, or returns "".
+	AwaitedDaemon(*cluster.Node) string
+	// Refusal says what would keep a pod that the node was launched for off it, and whether that is known to pass.
+	Refusal(*cluster.Node) (refusal string, passes bool)
+	// KeptOffByCordon reports whether a pending pod tolerates all that the node has but a cordon. It may be an agent that the node waits for.
+	KeptOffByCordon(*cluster.Node) bool
+	// UsableSince returns when the node was first seen to be usable.
+	UsableSince(*cluster.Node) time.Time
 }
 
 // starting reports whether a node is launched and on its way to being initialized.
@@ -88,20 +110,54 @@ func stateOf(n *cluster.Node) state {
 	return usable
 }
 
-func next(n *cluster.Node, now time.Time) step {
-	switch stateOf(n) {
+func next(n *cluster.Node, around surroundings, now time.Time) step {
+	state := stateOf(n)
+	switch state {
 	case booting:
 		return whileBooting(n, now)
 	case registering:
 		return step{do: register}
 	case opening:
-		return whileOpening(n, now)
+		return whileOpening(n, around, now)
+	}
+	if ownsCordon(n) && state != usable && around.KeptOffByCordon(n) {
+		return step{do: uncordon}
+	}
+	switch state {
 	case initializing:
+		// The other pods need not wait for a device, and one that a DRA driver serves shows only once a pod has it.
+		if reason, _ := lacking(n); reason == reasonResourceMissing && ownsCordon(n) {
+			return whileUsable(n, around, now)
+		}
 		return whileInitializing(n, now)
 	case awaitingControlPlane:
 		// There is no deadline: another node would wait as long, and the image is not to blame.
 		return step{condition: v1.ConditionInitialized, reason: "ControlPlaneBehind",
 			message: "it is Ready, and kube-controller-manager has yet to lift the taint that says it is not"}
+	}
+	return whileUsable(n, around, now)
+}
+
+// ownsCordon reports whether the node has the cordon that the step cordon sets. That of a replacement is the executor's to lift.
+func ownsCordon(n *cluster.Node) bool {
+	return n.Reservation() == cluster.ReservedByCordon && len(n.Claim.Spec.Replaces) == 0
+}
+
+func whileUsable(n *cluster.Node, around surroundings, now time.Time) step {
+	since := around.UsableSince(n)
+	if until := since.Add(daemonPatience); n.Reservation() == cluster.ReservedByCordon && now.Before(until) && around.AwaitedDaemon(n) != "" {
+		return step{until: until}
+	}
+	if ownsCordon(n) {
+		return step{do: uncordon}
+	}
+	refusal, passes := around.Refusal(n)
+	until := since.Add(refusalPatience)
+	if passes {
+		until = since.Add(provenPatience)
+	}
+	if refusal != "" && now.Before(until) {
+		return step{condition: v1.ConditionInitialized, reason: "RefusesPods", message: "it " + refusal, until: until}
 	}
 	return step{do: initialize}
 }
@@ -116,10 +172,16 @@ func whileBooting(n *cluster.Node, now time.Time) step {
 		instance.ID, instance.ImageID, startupTimeout(n))}
 }
 
-func whileOpening(n *cluster.Node, now time.Time) step {
+func whileOpening(n *cluster.Node, around surroundings, now time.Time) step {
 	openAt := n.Node.CreationTimestamp.Add(min(readyPatience, startupTimeout(n)/2))
 	if !cluster.ReportsReady(n.Node) && now.Before(openAt) {
 		return step{until: openAt}
+	}
+	// kube-scheduler clears a nomination to a node that cannot take the pod yet.
+	reason, _ := lacking(n)
+	early := reason != "" && reason != reasonResourceMissing
+	if len(n.Claim.Spec.Replaces) == 0 && (early || around.AwaitedDaemon(n) != "") {
+		return step{do: cordon}
 	}
 	return step{do: open}
 }
@@ -145,6 +207,8 @@ func startupDeadline(n *cluster.Node) time.Time {
 	return moment.Later(n.Claim.Status.Instance.LaunchedAt.Time, n.Claim.CreationTimestamp.Time).Add(startupTimeout(n))
 }
 
+const reasonResourceMissing = "ResourceMissing"
+
 // lacking returns what keeps a registered node from being initialized, if anything.
 func lacking(n *cluster.Node) (reason, message string) {
 	if !cluster.ReportsReady(n.Node) {
@@ -157,8 +221,11 @@ func lacking(n *cluster.Node) (reason, message string) {
 		}
 	}
 	for _, wanted := range cluster.NewResources(n.Claim.Spec.Requests).Extended {
-		if have := n.Node.Status.Allocatable[wanted.Name]; wanted.Value > 0 && have.IsZero() && strings.Contains(string(wanted.Name), "/") {
-			return "ResourceMissing", fmt.Sprintf("it does not report %s; check that its device plugin runs on it", wanted.Name)
+		// A DRA driver reports nothing on the Node, but kube-scheduler binds no pod to a node that lacks its device.
+		reported := n.Node.Status.Allocatable[wanted.Name]
+		present := !reported.IsZero() || n.Requested.Get(wanted.Name) > 0
+		if wanted.Value > 0 && !present && strings.Contains(string(wanted.Name), "/") {
+			return reasonResourceMissing, fmt.Sprintf("it does not report %s; check that its device plugin runs on it", wanted.Name)
 		}
 	}
 	return "", ""

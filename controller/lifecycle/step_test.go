@@ -30,10 +30,23 @@ func joined() *cluster.Node {
 	}
 }
 
+// fixed are surroundings that give the same answers for any node, which has been usable since Now.
+type fixed struct {
+	daemon, refusal string
+	passes, keptOff bool
+}
+
+func (f fixed) AwaitedDaemon(*cluster.Node) string   { return f.daemon }
+func (f fixed) Refusal(*cluster.Node) (string, bool) { return f.refusal, f.passes }
+func (f fixed) KeptOffByCordon(*cluster.Node) bool   { return f.keptOff }
+func (fixed) UsableSince(*cluster.Node) time.Time    { return clustertest.Now() }
+
 func TestNext(t *testing.T) {
 	type edit = func(*cluster.Node)
 	absent := func(n *cluster.Node) { n.Node = nil }
 	unready := func(n *cluster.Node) { n.Node.Status.Conditions = nil }
+	cordoned := func(n *cluster.Node) { exchangeForCordon(n.Node) }
+	wantsGPU := func(n *cluster.Node) { n.Claim.Spec.Requests = clustertest.List("nvidia.com/gpu", "1") }
 	tainted := func(key string) edit {
 		return func(n *cluster.Node) {
 			n.Node.Spec.Taints = []corev1.Taint{{Key: key, Effect: corev1.TaintEffectNoExecute}}
@@ -41,6 +54,7 @@ func TestNext(t *testing.T) {
 	}
 	for name, tc := range map[string]struct {
 		edits  []edit
+		around fixed
 		age    time.Duration
 		want   action
 		reason string
@@ -52,17 +66,31 @@ func TestNext(t *testing.T) {
 		"registers a node that joined while nobody led": {
 			edits: []edit{func(n *cluster.Node) { n.Claim.Status.Conditions = nil }}, age: time.Hour, want: register,
 		},
-		"opens a Ready node":                    {edits: []edit{tainted(v1.TaintUnregistered)}, want: open},
-		"lifts Karpenter's taint too":           {edits: []edit{tainted(v1.TaintKarpenterUnregistered)}, want: open},
-		"keeps a node closed until it is Ready": {edits: []edit{tainted(v1.TaintUnregistered), unready}, want: wait},
-		"but not for long":                      {edits: []edit{tainted(v1.TaintUnregistered), unready}, age: time.Minute, want: open},
+		"opens a Ready node":                                    {edits: []edit{tainted(v1.TaintUnregistered)}, want: open},
+		"lifts Karpenter's taint too":                           {edits: []edit{tainted(v1.TaintKarpenterUnregistered)}, want: open},
+		"keeps a node closed until it is Ready":                 {edits: []edit{tainted(v1.TaintUnregistered), unready}, want: wait},
+		"lets the network plugin onto a node that is not Ready": {edits: []edit{tainted(v1.TaintUnregistered), unready}, age: time.Minute, want: cordon},
+		"lets DaemonSets on before other pods":                  {edits: []edit{tainted(v1.TaintUnregistered)}, around: fixed{daemon: "a"}, want: cordon},
+		"keeps the cordon until their pods are bound":           {edits: []edit{cordoned}, around: fixed{daemon: "a"}, want: wait},
+		"does not wait long for a DaemonSet":                    {edits: []edit{cordoned}, around: fixed{daemon: "a"}, age: daemonPatience, want: uncordon},
+		"lifts the cordon once they are":                        {edits: []edit{cordoned}, want: uncordon},
+		"keeps the cordon while the node is not Ready":          {edits: []edit{cordoned, unready}, want: wait, reason: "NodeNotReady"},
+		"lifts it for an agent that it keeps off":               {edits: []edit{cordoned, unready}, around: fixed{keptOff: true}, want: uncordon},
+		"lifts it without waiting for a device":                 {edits: []edit{cordoned, wantsGPU}, want: uncordon},
+		"leaves a replacement's cordon to the executor":         {edits: []edit{cordoned, func(n *cluster.Node) { n.Claim.Spec.Replaces = []string{"old"} }}, want: initialize},
+		"gives an agent a moment to lift an undeclared taint":   {around: fixed{refusal: "has a taint"}, want: wait, reason: "RefusesPods"},
+		"takes that taint to last after a while":                {around: fixed{refusal: "has a taint"}, age: refusalPatience, want: initialize},
+		"waits longer where other nodes have lost it":           {around: fixed{refusal: "has a taint", passes: true}, age: 4 * time.Minute, want: wait, reason: "RefusesPods"},
+		"takes a bound pod as proof of a device": {edits: []edit{wantsGPU, func(n *cluster.Node) {
+			n.Requested = cluster.NewResources(clustertest.List("nvidia.com/gpu", "1"))
+		}}, age: time.Hour, want: initialize},
 		"waits for a startup taint": {
 			edits: []edit{tainted("agent"), func(n *cluster.Node) {
 				n.Revision.Spec.Template.Spec.StartupTaints = []v1.Taint{{Key: "agent", Effect: corev1.TaintEffectNoExecute}}
 			}}, want: wait, reason: "StartupTaint",
 		},
 		"waits for a device plugin": {
-			edits: []edit{func(n *cluster.Node) { n.Claim.Spec.Requests = clustertest.List("nvidia.com/gpu", "1") }}, want: wait, reason: "ResourceMissing",
+			edits: []edit{wantsGPU}, want: wait, reason: "ResourceMissing",
 		},
 		"gives up on a node that never turns Ready": {
 			edits: []edit{unready}, age: 15 * time.Minute, want: giveUp, reason: v1.ReasonInitializationTimedOut,
@@ -84,7 +112,7 @@ func TestNext(t *testing.T) {
 			for _, edit := range tc.edits {
 				edit(n)
 			}
-			got := next(n, clustertest.Now().Add(tc.age))
+			got := next(n, tc.around, clustertest.Now().Add(tc.age))
 			assert.Equal(t, tc.want, got.do)
 			assert.Equal(t, tc.reason, got.reason)
 		})

@@ -2,6 +2,7 @@
 package nodepool
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -98,9 +99,10 @@ func (c *controller) stepPools(ctx context.Context) (*cluster.Snapshot, []outcom
 	now := c.Clock.Now()
 	moves := move.NewSurvey(s.WithForeignDepartures(), now)
 	failedMoves := moves.Review()
+	launches := newLaunches(s, now)
 	maps.DeleteFunc(c.stalls.pools, func(pool string, _ look) bool { return s.Pool(pool) == nil })
 	for _, pool := range s.Pools {
-		o, err := c.step(ctx, s, pool, moves, failedMoves[pool.Name])
+		o, err := c.step(ctx, s, pool, moves, failedMoves[pool.Name], launches)
 		if at := moves.NextCheck(); !at.IsZero() {
 			o.again = term.Sooner(o.again, at.Sub(now))
 		}
@@ -113,7 +115,7 @@ func (c *controller) stepPools(ctx context.Context) (*cluster.Snapshot, []outcom
 	return s, outcomes, errors.Join(errs...)
 }
 
-func (c *controller) step(ctx context.Context, s *cluster.Snapshot, pool *cluster.Pool, moves *move.Survey, failedMoves []v1.FailedMove) (outcome, error) {
+func (c *controller) step(ctx context.Context, s *cluster.Snapshot, pool *cluster.Pool, moves *move.Survey, failedMoves []v1.FailedMove, launches launches) (outcome, error) {
 	stored := pool.DeepCopy()
 	if !controllerutil.ContainsFinalizer(stored, v1.Finalizer) {
 		if stored.DeletionTimestamp != nil {
@@ -130,6 +132,7 @@ func (c *controller) step(ctx context.Context, s *cluster.Snapshot, pool *cluste
 		return outcome{}, err
 	}
 	stored.Status.FailedMoves = failedMoves
+	stored.Status.Launches = launches.Review(pool)
 	reviewed := *pool
 	reviewed.NodePool = stored
 	step := rollout.Next(rollout.Input{
@@ -142,8 +145,9 @@ func (c *controller) step(ctx context.Context, s *cluster.Snapshot, pool *cluste
 	nodes := s.NodesOf(pool.Name)
 	stuck, stallsIn := c.noProgress(s, stored, step.Stuck, moves, now)
 	again := summarize(stored, observation{
-		class: pool.Class, nodes: nodes, drift: step.Drift, problem: problem, launches: c.launchProblem(stored, nodes, now), now: now,
-		stuck: stuck, hadFailed: pool.Status.Rollout.Failure != nil || stalledFor(pool.NodePool, v1.ReasonRecovering),
+		class: pool.Class, nodes: nodes, drift: step.Drift, problem: problem, now: now,
+		launches: cmp.Or(launches.problem(stored), c.launchProblem(stored, nodes, now)),
+		stuck:    stuck, hadFailed: pool.Status.Rollout.Failure != nil || stalledFor(pool.NodePool, v1.ReasonRecovering),
 	})
 	again = term.Sooner(again, stallsIn)
 	if !equality.Semantic.DeepEqual(pool.Status, stored.Status) {
@@ -152,6 +156,7 @@ func (c *controller) step(ctx context.Context, s *cluster.Snapshot, pool *cluste
 		}
 		c.State.Observe(stored)
 		c.announce(pool.NodePool, stored, step.Notices)
+		c.announceWaste(pool.NodePool, stored)
 		c.announceFailedMoves(s, pool.NodePool, stored)
 	}
 	return outcome{pool: stored, drift: step.Drift, again: term.Sooner(again, step.Again)}, nil

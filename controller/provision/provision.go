@@ -3,18 +3,22 @@ package provision
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
 	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/controller/term"
 	"github.com/tenon-sh/tenon/internal/cluster"
+	"github.com/tenon-sh/tenon/internal/landing"
 	"github.com/tenon-sh/tenon/internal/scheduler"
 )
 
@@ -28,7 +32,8 @@ const (
 
 type provisioner struct {
 	*term.Term
-	window window
+	window   window
+	refusals landing.Refusals
 	// restUntil is the earliest time for a plan that no new pod calls for.
 	restUntil time.Time
 	warned    map[types.UID]warning
@@ -69,17 +74,37 @@ func (p *provisioner) pass(ctx context.Context) (time.Duration, error) {
 		return wait, nil
 	}
 	s := p.State.Snapshot()
+	landing.NewSurvey(s, now).Apply()
 	plan := scheduler.Provision(s, now)
 	if len(plan.Nodes) > 0 {
 		p.solve.Observe(p.Clock.Since(now).Seconds())
 	}
 	err := term.Each(plan.Nodes, func(n scheduler.NewNode) error { return p.claim(ctx, n) })
 	p.warn(s, &plan, now)
+	refused, next := p.refusals.Step(s, &plan, now)
+	err = errors.Join(err, term.Each(refused, func(r landing.Refused) error { return p.markRefused(ctx, r) }))
 	// A failure is paced by the loop's back-off, which a pass that only rests would reset.
 	if err == nil {
 		p.restUntil = now.Add(p.Stretch(planGap))
 	}
-	return 0, err
+	if next.IsZero() {
+		return 0, err
+	}
+	return next.Sub(now), err
+}
+
+// markRefused records the verdict on the pod, where the next plan and tenon explain find it.
+func (p *provisioner) markRefused(ctx context.Context, r landing.Refused) error {
+	pod := r.Pod.DeepCopy()
+	err := p.Patch(ctx, pod, func() {
+		metav1.SetMetaDataAnnotation(&pod.ObjectMeta, v1.AnnotationRefusedAt, r.At.UTC().Format(time.RFC3339))
+	})
+	if err != nil {
+		return client.IgnoreNotFound(err)
+	}
+	p.Events.Eventf(pod, nil, corev1.EventTypeWarning, "Refused", "Provision",
+		"kube-scheduler keeps the pod off nodes that have room for it, so only a new node is counted on now")
+	return nil
 }
 
 func (p *provisioner) claim(ctx context.Context, n scheduler.NewNode) error {

@@ -47,6 +47,8 @@ type Mirror struct {
 	finished finishedPods
 	// unlaunched names the claims that have no instance.
 	unlaunched sets.Set[string]
+	// refused holds the keys of the pods that have v1.AnnotationRefusedAt.
+	refused sets.Set[string]
 	// declared outlives the nodes that it was learned from, or a wrong prediction would be launched again and again.
 	declared map[string]map[string][]string
 	// daemonPods outlives its pods for the same reason.
@@ -60,7 +62,7 @@ type TypesFunc = func(*v1.NodePool, *v1.NodePoolRevision) []*catalog.InstanceTyp
 // NewMirror returns an empty mirror.
 func NewMirror() *Mirror {
 	return &Mirror{
-		pods: map[string]*Pod{}, podsOn: map[string]*podList{}, unlaunched: sets.New[string](),
+		pods: map[string]*Pod{}, podsOn: map[string]*podList{}, unlaunched: sets.New[string](), refused: sets.New[string](),
 		declared: map[string]map[string][]string{}, daemonPods: map[types.NamespacedName]*Pod{},
 	}
 }
@@ -138,6 +140,7 @@ func (m *Mirror) applyPod(pod *corev1.Pod, remove bool) {
 			return
 		}
 		delete(m.pods, key)
+		m.refused.Delete(key)
 		m.joined.touch(m.joined.byNode, old.Spec.NodeName)
 		list := m.podsOn[old.Spec.NodeName]
 		if list.remove(key); list.size == 0 {
@@ -160,6 +163,9 @@ func (m *Mirror) applyPod(pod *corev1.Pod, remove bool) {
 	p := NewPod(pod)
 	m.pods[key] = p
 	list.add(p)
+	if !p.RefusedAt().IsZero() {
+		m.refused.Insert(key)
+	}
 	if !p.Terminating() {
 		m.noteDaemonPod(p)
 	}
@@ -219,6 +225,7 @@ func (m *Mirror) Snapshot(typesOf TypesFunc) *Snapshot {
 		Nodes:             m.join(typesOf),
 		Pending:           m.podsOf(""),
 		DaemonSets:        m.daemonSets.sorted(),
+		Refusals:          m.refusals(),
 		DaemonPods:        maps.Clone(m.daemonPods),
 		DisruptionBudgets: m.budgets.sorted(),
 		Deployments:       m.deployments.share(),

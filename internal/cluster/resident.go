@@ -71,6 +71,16 @@ func (p *Pod) DaemonSet() (_ types.NamespacedName, ok bool) {
 // labelTemplateGeneration is on each pod of a DaemonSet. The DaemonSet has its present value in an annotation.
 const labelTemplateGeneration = "pod-template-generation"
 
+// KindDaemonSet is the kind of the workload of a DaemonSet's pod.
+const KindDaemonSet = "DaemonSet"
+
+// TemplatePodOf returns the pod that the DaemonSet's template promises, under the DaemonSet's name.
+func (s *Snapshot) TemplatePodOf(ds *appsv1.DaemonSet) *Pod {
+	pod := &corev1.Pod{ObjectMeta: ds.Spec.Template.ObjectMeta, Spec: Admit(ds.Spec.Template.Spec, s.LimitRanges[ds.Namespace])}
+	pod.Namespace, pod.Name = ds.Namespace, ds.Name
+	return NewPod(pod)
+}
+
 // LivePodOf returns the newest pod that was made from the DaemonSet's present template, or nil.
 // It has what admission adds, which the template lacks.
 func (s *Snapshot) LivePodOf(ds *appsv1.DaemonSet) *Pod {

@@ -31,6 +31,8 @@ type Snapshot struct {
 	// Pending holds, sorted by key, every pod that has no node and is not being deleted, whether or not kube-scheduler has tried it.
 	Pending    []*Pod
 	DaemonSets []*appsv1.DaemonSet
+	// Refusals holds the latest v1.AnnotationRefusedAt among the pods of each workload.
+	Refusals map[v1.Workload]time.Time
 	// DaemonPods holds the newest pod that each DaemonSet has had.
 	DaemonPods        map[types.NamespacedName]*Pod
 	DisruptionBudgets []*policyv1.PodDisruptionBudget

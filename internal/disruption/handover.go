@@ -125,7 +125,10 @@ func (h *Handovers) Step(s *cluster.Snapshot, due Due, plan func() scheduler.Pla
 		st.checkAt(t.end)
 	}
 	for _, n := range s.Nodes {
-		if n.Claim != nil && n.Reservation() != wanted[n] {
+		// A starting node that replaces no other is cordoned only until its DaemonSets' pods are there.
+		_, replaces := wanted[n]
+		steered := n.Claim != nil && (replaces || n.Initialized() || len(n.Claim.Spec.Replaces) > 0)
+		if steered && n.Reservation() != wanted[n] {
 			st.Reservations[n] = wanted[n]
 		}
 	}

@@ -98,9 +98,27 @@ func (c *typeCache) learn(s *cluster.Snapshot) bool {
 		c.observed, changed = c.observed.With(&revision.Spec, n.Claim.Status.Instance, n.Node)
 		c.learnt[n.Claim.Name], corrected = n.Node, corrected || changed
 	}
+	corrected = c.recall(s) || corrected
 	if c.seen = seen; len(c.learnt) > 2*len(s.Nodes) {
 		clear(c.learnt)
 	}
 	maps.DeleteFunc(c.byRevision, func(name string, _ *revisionTypes) bool { return corrected || s.Revisions[name] == nil })
+	return corrected
+}
+
+// recall corrects the estimates from what the pools remember of nodes that may be gone, and reports whether that changed any.
+func (c *typeCache) recall(s *cluster.Snapshot) (corrected bool) {
+	for _, pool := range s.Pools {
+		for _, d := range pool.Status.Launches.Differences {
+			revision := s.Revisions[d.Revision]
+			if revision == nil || d.Allocatable == nil {
+				continue
+			}
+			var changed bool
+			instance := &v1.Instance{Type: d.Allocatable.InstanceType, ImageID: d.Allocatable.ImageID}
+			c.observed, changed = c.observed.With(&revision.Spec, instance, &corev1.Node{Status: corev1.NodeStatus{Allocatable: d.Allocatable.Resources}})
+			corrected = corrected || changed
+		}
+	}
 	return corrected
 }

@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/backoff"
 	"github.com/tenon-sh/tenon/internal/cluster"
 	"github.com/tenon-sh/tenon/internal/health"
 	"github.com/tenon-sh/tenon/internal/moment"
@@ -32,8 +34,11 @@ type finding struct {
 func (r *run) nodeVerdict() verdict {
 	moves, findings := r.movesVerdict()
 	neverStarted := 0
-	for _, f := range r.Failures {
-		if timedOut(f) && !f.At.Before(r.status.StartedAt.Time) && r.likeTarget(f.Revision) {
+	timeouts := slices.DeleteFunc(slices.Clone(r.Failures), func(f backoff.Failure) bool {
+		return !timedOut(f) || f.At.Before(r.status.StartedAt.Time) || !r.likeTarget(f.Revision)
+	})
+	for _, f := range timeouts {
+		if !r.blamesFamily(f, timeouts) {
 			neverStarted++
 			findings = append(findings, finding{reason: v1.FailureNodesDidNotJoin, evidence: fmt.Sprintf("NodeClaim %s on image %s did not start: %s", f.Claim, f.ImageID, f.Message), conclusive: true})
 		}
@@ -56,6 +61,22 @@ func (r *run) nodeVerdict() verdict {
 	}
 	return combined(r.weigh(findings, len(judged)+neverStarted), moves, workloads, r.jobVerdict())
 }
+
+// blamesFamily reports whether a node's failure to start is put down to its instance family, and not to the change. That
+// takes a family that has not started in this pool, and either a node on the same image that has, or no second try yet.
+func (r *run) blamesFamily(f backoff.Failure, timeouts []backoff.Failure) bool {
+	started := slices.DeleteFunc(slices.Clone(r.nodes), func(n *cluster.Node) bool { return !n.Initialized() })
+	if f.Family == "" || slices.ContainsFunc(started, func(n *cluster.Node) bool { return n.Labels()[v1.LabelInstanceFamily] == f.Family }) {
+		return false
+	}
+	imageStarts := slices.ContainsFunc(r.fresh, func(n *cluster.Node) bool { return n.Initialized() && n.Claim.Status.Instance.ImageID == f.ImageID })
+	// The nodes of one launch time out within moments of each other, and a second try takes a whole timeout.
+	triedAgain := slices.ContainsFunc(timeouts, func(other backoff.Failure) bool { return other.At.Sub(f.At).Abs() > sameTry })
+	return imageStarts || !triedAgain
+}
+
+// sameTry is less than the shortest startupTimeout.
+const sameTry = 30 * time.Second
 
 // weigh holds findings about so many new nodes against gates.maxUnhealthyNodes.
 func (r *run) weigh(findings []finding, judged int) verdict {

@@ -9,6 +9,7 @@ import (
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/cluster"
+	"github.com/tenon-sh/tenon/internal/landing"
 )
 
 // takeRequests acts on the commands and their declarative forms. A one-time request is used up
@@ -18,6 +19,9 @@ func (r *run) takeRequests() {
 	r.takeRestart()
 	retry := isNew(&handled.Retry, annotations[v1.AnnotationRolloutRetry])
 	retry = isNew(&handled.RetryToken, r.spec.RetryToken) || retry
+	if retry {
+		r.step.Status.Launches = landing.Retry(r.step.Status.Launches, r.Now)
+	}
 	rejected := r.spec.RejectedRevision == r.target.Name
 	switch failure := r.status.Failure; {
 	case failure != nil && !rejected && (retry || failure.Reason == v1.FailureRejected):
@@ -53,8 +57,8 @@ func (r *run) forgetFailures() {
 // CheckRetry says why a retry would have no effect in the pool, or returns nil.
 func CheckRetry(s *v1.NodePoolStatus) error {
 	// A rollout that is under way may be held by another pool's failure.
-	if s.Rollout.StartedAt == nil && len(s.FailedMoves) == 0 {
-		return errors.New("no rollout or move has failed, so there is nothing to retry")
+	if s.Rollout.StartedAt == nil && len(s.FailedMoves) == 0 && s.Launches.Empty() {
+		return errors.New("no rollout, move or launch has failed, so there is nothing to retry")
 	}
 	return nil
 }

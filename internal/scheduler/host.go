@@ -2,9 +2,12 @@ package scheduler
 
 import (
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
@@ -29,11 +32,13 @@ type host struct {
 	domains []domain
 
 	// Set on a host of the snapshot.
-	node    *cluster.Node
-	taints  []corev1.Taint
-	fresh   bool
-	settled bool
-	awaited []*daemon
+	node   *cluster.Node
+	taints []corev1.Taint
+	// starting is true until it is initialized, and fresh for a little longer.
+	starting, fresh bool
+	csiNode         *storagev1.CSINode
+	settled         bool
+	awaited         []*daemon
 	// shunned is 1 on a node that is waiting its turn to go, which kube-scheduler fills last.
 	shunned int
 	// movable is what its movable pods request. It is worked out on first need.
@@ -75,7 +80,9 @@ func (s *Scheduler) adopt(h *host, n *cluster.Node) {
 		initialized := meta.FindStatusCondition(n.Claim.Status.Conditions, v1.ConditionInitialized)
 		h.fresh = !n.Initialized() || s.now.Sub(initialized.LastTransitionTime.Time) < freshFor
 	}
-	h.taints = lastingTaints(n, h.fresh)
+	h.starting = !n.Initialized()
+	h.csiNode = s.snapshot.CSINodes[n.Name()]
+	h.taints = lastingTaints(h)
 	if h.pool != nil && h.pool.Closes(n) {
 		h.taints = append(h.taints, corev1.Taint{Key: v1.TaintClosed, Effect: corev1.TaintEffectNoSchedule})
 	}
@@ -84,8 +91,10 @@ func (s *Scheduler) adopt(h *host, n *cluster.Node) {
 	}
 }
 
-// lastingTaints returns the taints that the node has or will get, less those that starting removes.
-func lastingTaints(n *cluster.Node, fresh bool) []corev1.Taint {
+// lastingTaints returns the taints that the node has or will get, less those that starting removes. Agents set
+// and lift taints that no pool declares, so until a node is initialized only the declared ones count.
+func lastingTaints(h *host) []corev1.Taint {
+	n, fresh := h.node, h.fresh
 	var taints, startup []corev1.Taint
 	if fresh && n.Revision != nil {
 		spec := &n.Revision.Spec.Template.Spec
@@ -95,7 +104,8 @@ func lastingTaints(n *cluster.Node, fresh bool) []corev1.Taint {
 		return taints
 	}
 	for _, t := range n.Node.Spec.Taints {
-		passing := fresh && (transient(t.Key) || slices.ContainsFunc(startup, func(s corev1.Taint) bool { return s.MatchTaint(&t) }))
+		declared := slices.ContainsFunc(startup, func(s corev1.Taint) bool { return s.MatchTaint(&t) })
+		passing := h.starting || fresh && (transient(t.Key) || declared)
 		// The taint of a cordon follows it with a delay, so the cordon itself is read.
 		if !passing && !steers(t.Key) && t.Key != corev1.TaintNodeUnschedulable {
 			taints = append(taints, t)
@@ -121,7 +131,7 @@ func transient(taint string) bool {
 	return false
 }
 
-// label returns one of the host's labels. An alias that is missing reads as the label it stands for.
+// label returns one of the host's labels. While it is starting, an alias that is missing reads as the label that it stands for.
 func (h *host) label(key string) (string, bool) {
 	if h.site != nil {
 		return h.site.label(h.machine, key)
@@ -132,6 +142,12 @@ func (h *host) label(key string) (string, bool) {
 	if key == revisionField && h.node.Claim != nil {
 		return h.node.Claim.Spec.Revision, true
 	}
+	if key == upSinceField && !h.starting {
+		return strconv.FormatInt(h.node.UpSince().Unix(), 10), true
+	}
+	if driver, asked := strings.CutPrefix(key, missingDriverField); asked {
+		return "", h.lacksDriver(driver)
+	}
 	labels := h.node.Labels()
 	if value, ok := labels[key]; ok {
 		return value, true
@@ -139,8 +155,19 @@ func (h *host) label(key string) (string, bool) {
 	if key == nodeNameField || key == corev1.LabelHostname {
 		return h.node.Name(), true
 	}
+	if !h.starting {
+		return "", false
+	}
 	value, ok := labels[requirement.Canonical(key)]
 	return value, ok
+}
+
+// lacksDriver reports whether a CSI driver is missing from an existing host that has finished starting.
+func (h *host) lacksDriver(driver string) bool {
+	if h.starting {
+		return false
+	}
+	return h.csiNode == nil || !slices.ContainsFunc(h.csiNode.Spec.Drivers, func(d storagev1.CSINodeDriver) bool { return d.Name == driver })
 }
 
 // lost reports whether an existing host once had a working Node and has none now.

@@ -13,13 +13,16 @@ import (
 // Provision plans nodes for unschedulable pods, the pods of leaving nodes, minNodes and headroom.
 // A pod that a starting claim was made for stays planned there while it fits.
 func Provision(snapshot *cluster.Snapshot, now time.Time) Plan {
-	return newScheduler(snapshot, now).provision(nil).plan()
+	return Explain(snapshot, nil, now)
 }
 
 // Explain returns the plan that Provision would make if it had to place the pod too.
 // Provision leaves out pods that have scheduling gates, or that kube-scheduler is about to try.
 func Explain(snapshot *cluster.Snapshot, pod *cluster.Pod, now time.Time) Plan {
-	return newScheduler(snapshot, now).provision(pod).plan()
+	s := newScheduler(snapshot, now)
+	plan := s.provision(pod).plan()
+	s.limitTrials(&plan)
+	return plan
 }
 
 func (s *Scheduler) provision(extra *cluster.Pod) *run {
@@ -54,8 +57,12 @@ func (s *Scheduler) wanting(extra *cluster.Pod) []entry {
 	var entries []entry
 	backlogged := cluster.Backlogged(s.snapshot.Pending, s.now)
 	for _, p := range s.snapshot.Pending {
-		if p == extra || backlogged && p.Queued() || p.Movable() && (p.Unschedulable() || p.Status.NominatedNodeName != "") {
+		switch nominated := p.Status.NominatedNodeName; {
+		case p == extra, backlogged && p.Queued(), p.Movable() && p.Unschedulable():
 			entries = append(entries, entry{pod: p})
+		case p.Movable() && nominated != "" && s.snapshot.Node(nominated) != nil:
+			// No scheduler has found that it lacks a node, and some nominate a pod just before they bind it.
+			entries = append(entries, entry{p, task{roomOnly: true}})
 		}
 	}
 	for _, h := range s.hosts {

@@ -44,13 +44,17 @@ func TestStartingNodes(t *testing.T) {
 		}
 	}
 	provisions(t, map[string]scenario{
-		"an unlaunched claim is room":        {given: withClaim()},
-		"if all its choices suit":            {given: withClaim(anyOf(match(instanceType, "In", "S", "M", "L")))},
-		"but not if one does not":            {given: withClaim(anyOf(match(zone, "NotIn", ct.ZoneC))), nodes: "S@ab:1"},
-		"the unregistered taint will pass":   {given: tainted(v1.TaintUnregistered)},
-		"the not-ready taint will pass":      {given: tainted(corev1.TaintNodeNotReady)},
-		"a startup taint will pass":          {given: tainted("cni")},
-		"another taint is taken at its word": {given: tainted("broken"), nodes: "S:1"},
+		"an unlaunched claim is room":      {given: withClaim()},
+		"if all its choices suit":          {given: withClaim(anyOf(match(instanceType, "In", "S", "M", "L")))},
+		"but not if one does not":          {given: withClaim(anyOf(match(zone, "NotIn", ct.ZoneC))), nodes: "S@ab:1"},
+		"the unregistered taint will pass": {given: tainted(v1.TaintUnregistered)},
+		"the not-ready taint will pass":    {given: tainted(corev1.TaintNodeNotReady)},
+		"a startup taint will pass":        {given: tainted("cni")},
+		"an undeclared taint may pass too": {given: tainted("agent")},
+		"an undeclared taint counts once the node is initialized": {nodes: "S:1", given: func(c *ct.Cluster, pool *v1.NodePool) {
+			c.Node("n", pool, "S", ct.ZoneA).Node.Spec.Taints = []corev1.Taint{{Key: "broken", Effect: "NoExecute"}}
+			onePod()(c, pool)
+		}},
 		"a node that was ready and is not any more is no room": {nodes: "S:1", given: func(c *ct.Cluster, pool *v1.NodePool) {
 			c.Node("n", pool, "S", ct.ZoneA).Node.Spec.Taints = []corev1.Taint{{Key: corev1.TaintNodeNotReady, Effect: "NoSchedule"}}
 			onePod()(c, pool)

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/catalog"
@@ -30,20 +31,27 @@ type storage struct {
 	limited []string
 	// reported is the lowest limit that nodes of an instance type have reported.
 	reported map[attachKey]int64
+	// registered holds the drivers that run on some node.
+	registered sets.Set[string]
+	// attachments counts the VolumeAttachments of each node and driver.
+	attachments map[attachmentKey]int64
 	// exclusive holds the pod that uses each ReadWriteOncePod claim. It is built on first need.
 	exclusive map[types.NamespacedName]*cluster.Pod
 }
 
 type attachKey struct{ instanceType, driver string }
 
+type attachmentKey struct{ node, driver string }
+
 func newStorage(s *cluster.Snapshot) *storage {
-	st := &storage{Snapshot: s, reported: map[attachKey]int64{}}
+	st := &storage{Snapshot: s, reported: map[attachKey]int64{}, registered: sets.New[string](), attachments: map[attachmentKey]int64{}}
 	if len(s.VolumeClaims) == 0 {
 		return st
 	}
 	st.limited = []string{ebsDriver}
 	for _, n := range s.Nodes {
 		for _, d := range st.driversOf(n) {
+			st.registered.Insert(d.Name)
 			if d.Allocatable == nil || d.Allocatable.Count == nil {
 				continue
 			}
@@ -55,6 +63,9 @@ func newStorage(s *cluster.Snapshot) *storage {
 				st.reported[key] = count
 			}
 		}
+	}
+	for _, a := range s.Attachments {
+		st.attachments[attachmentKey{a.Spec.NodeName, a.Spec.Attacher}]++
 	}
 	return st
 }
@@ -87,17 +98,41 @@ func (st *storage) withLimits(r cluster.Resources, shape *catalog.Shape) cluster
 	return r
 }
 
+// driversFor returns the CSI drivers that mount the pod's volumes, as far as they run on any node.
+func (st *storage) driversFor(p *cluster.Pod) []string {
+	var drivers []string
+	for _, name := range p.Claims {
+		if claim := st.VolumeClaims[types.NamespacedName{Namespace: p.Namespace, Name: name}]; claim != nil && st.registered.Has(st.driverOf(claim)) {
+			drivers = append(drivers, st.driverOf(claim))
+		}
+	}
+	return drivers
+}
+
+// attachLimit returns how many volumes of the driver a node can have.
+func (st *storage) attachLimit(n *cluster.Node, driver string) int64 {
+	if i := slices.IndexFunc(st.driversOf(n), func(d storagev1.CSINodeDriver) bool { return d.Name == driver }); i >= 0 {
+		if a := st.driversOf(n)[i].Allocatable; a != nil && a.Count != nil {
+			return int64(*a.Count)
+		}
+	} else if n.Claim != nil {
+		return st.expectedLimit(n.Labels()[corev1.LabelInstanceTypeStable], n.Labels()[v1.LabelInstanceHypervisor], driver)
+	}
+	return cluster.Plenty
+}
+
+func (st *storage) withAttachLimits(r cluster.Resources, n *cluster.Node) cluster.Resources {
+	for _, driver := range st.limited {
+		r = r.With(corev1.ResourceName(attachPrefix+driver), st.attachLimit(n, driver))
+	}
+	return r
+}
+
+// withFreeAttachments counts, as kube-scheduler does, also the volumes that are still attached after their pods have gone.
 func (st *storage) withFreeAttachments(r cluster.Resources, n *cluster.Node) cluster.Resources {
 	for _, driver := range st.limited {
-		free := int64(cluster.Plenty)
-		if i := slices.IndexFunc(st.driversOf(n), func(d storagev1.CSINodeDriver) bool { return d.Name == driver }); i >= 0 {
-			if a := st.driversOf(n)[i].Allocatable; a != nil && a.Count != nil {
-				free = int64(*a.Count)
-			}
-		} else if n.Claim != nil {
-			free = st.expectedLimit(n.Labels()[corev1.LabelInstanceTypeStable], n.Labels()[v1.LabelInstanceHypervisor], driver)
-		}
-		r = r.With(corev1.ResourceName(attachPrefix+driver), free-st.attached(driver, n.Pods...))
+		used := max(st.attached(driver, n.Pods...), st.attachments[attachmentKey{n.Name(), driver}])
+		r = r.With(corev1.ResourceName(attachPrefix+driver), st.attachLimit(n, driver)-used)
 	}
 	return r
 }

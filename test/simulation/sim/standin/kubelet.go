@@ -46,6 +46,8 @@ type Machine struct {
 type Kubelets struct {
 	// OnJoin holds what is called when a machine has registered. OnEnd is for when its instance stops running.
 	OnJoin, OnEnd []func(*Machine)
+	// BeforeJoin holds what may change the Node that a machine is about to register, or set its JoinError.
+	BeforeJoin []func(*Machine, *corev1.Node)
 
 	w       apiserver.Writer
 	agenda  *agenda.Agenda
@@ -110,6 +112,11 @@ func (k *Kubelets) Follow(instances []awssim.Instance) {
 func (k *Kubelets) register(m *Machine) {
 	var node *corev1.Node
 	node, m.JoinError = kubelet.NodeOf(&m.Instance, k.cluster)
+	for _, change := range k.BeforeJoin {
+		if m.JoinError == nil {
+			change(m, node)
+		}
+	}
 	if m.Ended || m.JoinError != nil {
 		return
 	}

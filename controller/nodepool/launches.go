@@ -1,0 +1,52 @@
+package nodepool
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/cluster"
+	"github.com/tenon-sh/tenon/internal/landing"
+	"github.com/tenon-sh/tenon/internal/scheduler"
+)
+
+// launches checks the new nodes of one snapshot against their plans.
+type launches struct {
+	*landing.Survey
+	// barred takes a whole plan, and is worked out only if some pool may have such a pod.
+	barred func() map[string]scheduler.Pending
+}
+
+func newLaunches(s *cluster.Snapshot, now time.Time) launches {
+	return launches{landing.NewSurvey(s, now), sync.OnceValue(func() map[string]scheduler.Pending { return scheduler.Barred(s, now) })}
+}
+
+// problem reports a pod that has no node because the pool's nodes have not taken such pods.
+func (l launches) problem(pool *v1.NodePool) *problem {
+	status := &pool.Status.Launches
+	exhausted := slices.ContainsFunc(status.Wasted, func(w v1.WastedLaunch) bool { return w.Exhausted() })
+	if !exhausted && !slices.ContainsFunc(status.Differences, func(d v1.NodeDifference) bool { return d.Confirmed }) {
+		return nil
+	}
+	barred, found := l.barred()[pool.Name]
+	if !found {
+		return nil
+	}
+	return &problem{reason: v1.ReasonLaunchesWasted, message: fmt.Sprintf("Pod %s gets no node: %s", barred.Pod.Key(), barred.Reason)}
+}
+
+// announceWaste tells the pool of each launch that has just been counted as wasted.
+func (c *controller) announceWaste(before, after *v1.NodePool) {
+	for _, w := range after.Status.Launches.Wasted {
+		if slices.ContainsFunc(before.Status.Launches.Wasted, func(old v1.WastedLaunch) bool { return old.Claim == w.Claim && old.PodShape == w.PodShape }) {
+			continue
+		}
+		note := fmt.Sprintf("A launch for pod %s was wasted: %s", w.Pod, w.Message)
+		c.Log.Info(note, "nodepool", after.Name)
+		c.Events.Eventf(after, nil, corev1.EventTypeWarning, "LaunchWasted", "Provision", "%s", note)
+	}
+}

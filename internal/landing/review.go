@@ -1,0 +1,229 @@
+package landing
+
+import (
+	"cmp"
+	"fmt"
+	"hash/fnv"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/cluster"
+)
+
+const (
+	// memory is how long a wasted launch counts while no pod waits because of it. A verdict that nobody has
+	// looked at must not keep next month's pod from its node.
+	memory = 24 * time.Hour
+	// mostRecords bounds each list in the pool's status. The oldest entries go first.
+	mostRecords = 50
+	// mostMessage bounds what is kept of kube-scheduler's message.
+	mostMessage = 600
+)
+
+// review is the working state of one pool's review.
+type review struct {
+	*Survey
+	pool   *cluster.Pool
+	status v1.LaunchStatus
+	// nodes are the pool's that count, in the order of their launch.
+	nodes []*cluster.Node
+}
+
+// Apply gives the snapshot's pools the status that Review would. Provisioning calls it, so
+// that it never plans a node's successor before the lesson of that node has been stored.
+func (s *Survey) Apply() {
+	reviewed := make([]v1.LaunchStatus, len(s.snapshot.Pools))
+	for i, pool := range s.snapshot.Pools {
+		reviewed[i] = s.Review(pool)
+	}
+	for i, pool := range s.snapshot.Pools {
+		changed := *pool.NodePool
+		changed.Status.Launches = reviewed[i]
+		pool.NodePool = &changed
+	}
+}
+
+// Review returns the pool's status.launches with what its nodes show now. Reviewing the result again changes nothing.
+func (s *Survey) Review(pool *cluster.Pool) v1.LaunchStatus {
+	r := &review{Survey: s, pool: pool, status: *pool.Status.Launches.DeepCopy()}
+	r.forgetOutdated()
+	hasLessons := !r.status.Empty()
+	for _, n := range s.snapshot.Nodes {
+		counts := n.Pool() == pool.Name && n.Claim.Status.Instance != nil && r.launchesFrom(n.Claim.Spec.Revision)
+		retriedSince := r.status.RetriedAt != nil && r.status.RetriedAt.After(n.Created())
+		if counts && !retriedSince && (hasLessons || isNew(n, s.now) || failedToStart(n)) {
+			r.nodes = append(r.nodes, n)
+		}
+	}
+	slices.SortFunc(r.nodes, func(a, b *cluster.Node) int {
+		return cmp.Or(stamp(a.Created()).Compare(stamp(b.Created()).Time), strings.Compare(a.Claim.Name, b.Claim.Name))
+	})
+	missed := map[*cluster.Node][]*miss{}
+	for _, n := range r.nodes {
+		if failedToStart(n) {
+			r.noteFailedStart(n)
+		}
+		if isNew(n, s.now) {
+			missed[n] = r.check(n)
+		}
+	}
+	r.noteLandings()
+	r.compare(missed)
+	r.noteStarts()
+	r.status.Wasted = newest(r.status.Wasted)
+	r.status.Differences = newest(r.status.Differences)
+	r.status.Avoided = newest(r.status.Avoided)
+	r.status.DaemonSets = ""
+	if !r.status.Empty() {
+		r.status.DaemonSets = digestOfDaemonSets(s.snapshot)
+	}
+	return r.status
+}
+
+func newest[T any](records []T) []T {
+	if len(records) == 0 {
+		return nil
+	}
+	return records[max(0, len(records)-mostRecords):]
+}
+
+// Retry returns the status of a pool that a person has given another try.
+func Retry(status v1.LaunchStatus, now time.Time) v1.LaunchStatus {
+	if status.Empty() {
+		return status
+	}
+	return v1.LaunchStatus{RetriedAt: stamp(now)}
+}
+
+func stamp(t time.Time) *metav1.Time { return &metav1.Time{Time: t.Truncate(time.Second)} }
+
+func (r *review) launchesFrom(revision string) bool {
+	rollout := &r.pool.Status.Rollout
+	return revision == rollout.TargetRevision || revision == rollout.StableRevision || slices.Contains(r.pool.Status.LaunchRevisions, revision)
+}
+
+// forgetOutdated drops what was learnt of other revisions, of other DaemonSets, or too long ago.
+func (r *review) forgetOutdated() {
+	s := &r.status
+	if s.Empty() {
+		return
+	}
+	changed := s.DaemonSets != digestOfDaemonSets(r.snapshot)
+	if changed {
+		s.RetriedAt = stamp(r.now)
+	}
+	stalled := meta.FindStatusCondition(r.pool.Status.Conditions, v1.ConditionStalled)
+	awaited := stalled != nil && stalled.Reason == v1.ReasonLaunchesWasted
+	stale := func(launchedAt metav1.Time) bool { return changed || !awaited && r.now.Sub(launchedAt.Time) > memory }
+
+	s.Wasted = slices.DeleteFunc(s.Wasted, func(w v1.WastedLaunch) bool {
+		// A node that turns its pods out again soon after they landed is wasted too.
+		proven := w.LandedAt != nil && r.now.Sub(w.LandedAt.Time) > 2*watchTime
+		return !r.launchesFrom(w.Revision) || proven || stale(w.LaunchedAt)
+	})
+	s.Avoided = slices.DeleteFunc(s.Avoided, func(a v1.AvoidedNodes) bool { return !r.launchesFrom(a.Revision) || r.now.Sub(a.Until.Time) > memory })
+	for i := range s.Differences {
+		d := &s.Differences[i]
+		if stale(d.LaunchedAt) {
+			d.Confirmed = false
+		}
+		if changed {
+			d.Residents = slices.DeleteFunc(d.Residents, func(r v1.Resident) bool { return r.Workload.Kind == cluster.KindDaemonSet })
+		}
+	}
+	s.Differences = slices.DeleteFunc(s.Differences, func(d v1.NodeDifference) bool { return !r.launchesFrom(d.Revision) })
+}
+
+func digestOfDaemonSets(s *cluster.Snapshot) string {
+	sum := fnv.New64a()
+	for _, ds := range s.DaemonSets {
+		fmt.Fprintln(sum, ds.Namespace, ds.Name, ds.UID, ds.Generation)
+	}
+	return fmt.Sprintf("%016x", sum.Sum64())
+}
+
+// check returns the pods that a new node does not take, and counts its launch as wasted on each shape of which it has none.
+func (r *review) check(n *cluster.Node) []*miss {
+	var misses []*miss
+	// Replicas are alike, and a node may be launched for hundreds.
+	type replicas struct {
+		version     string
+		cpu, memory int64
+		refused     bool
+	}
+	checked := map[replicas]bool{}
+	for _, p := range r.awaited(n) {
+		like := replicas{cmp.Or(p.Version(), p.Key()), p.Requests.CPU, p.Requests.Memory, p.RefusedAt().IsZero()}
+		if checked[like] && len(p.Claims) == 0 {
+			continue
+		}
+		checked[like] = true
+		m := r.missOf(p, n)
+		if m == nil {
+			continue
+		}
+		misses = append(misses, m)
+		if shape := r.snapshot.ShapeOf(p); !r.runs(n, p.Namespace, shape) {
+			r.countWaste(n, m, shape)
+		}
+	}
+	return misses
+}
+
+func (r *review) runs(n *cluster.Node, namespace, shape string) bool {
+	return slices.ContainsFunc(n.Pods, func(p *cluster.Pod) bool {
+		return p.Namespace == namespace && p.Movable() && r.snapshot.ShapeOf(p) == shape
+	})
+}
+
+func (r *review) countWaste(n *cluster.Node, m *miss, shape string) {
+	revision, launched := n.Claim.Spec.Revision, *stamp(n.Created())
+	i := slices.IndexFunc(r.status.Wasted, func(w v1.WastedLaunch) bool { return w.Revision == revision && w.PodShape == shape })
+	if i < 0 {
+		i = len(r.status.Wasted)
+		r.status.Wasted = append(r.status.Wasted, v1.WastedLaunch{Revision: revision, PodShape: shape, FirstLaunchedAt: launched})
+	}
+	w := &r.status.Wasted[i]
+	// A launch that was under way when the last node joined could not learn from it. Two nodes that show the same taint or label leave no doubt, though.
+	anotherTry := w.Count == 0 || launched.After(w.LaunchedAt.Time) && !launched.Before(&w.JoinedAt)
+	secondWitness := w.OnTrial() && w.Claim != n.Claim.Name && len(m.taints)+len(m.labels) > 0 && w.Message == describe(w.Claim, m)
+	if !anotherTry && !secondWitness {
+		return
+	}
+	w.Count++
+	w.Pod, w.Claim, w.Message = m.pod.Key(), n.Claim.Name, describe(n.Claim.Name, m)
+	w.LaunchedAt, w.JoinedAt = launched, *stamp(n.Node.CreationTimestamp.Time)
+	w.LandedAt = nil
+	if !m.tooSmall {
+		r.avoid(n, v1.LabelInstanceFamily, shape)
+	}
+}
+
+func describe(claim string, m *miss) string {
+	text := fmt.Sprintf("the node of NodeClaim %s %s", claim, m.seen)
+	if len(text) > mostMessage {
+		return strings.ToValidUTF8(text[:mostMessage], "") + "..."
+	}
+	return text
+}
+
+// noteLandings lifts the limit on each shape that has come to run on a wasted node, or on a later one.
+func (r *review) noteLandings() {
+	for i := range r.status.Wasted {
+		w := &r.status.Wasted[i]
+		namespace, _, _ := strings.Cut(w.Pod, "/")
+		for _, n := range r.nodes {
+			since := n.Claim.Spec.Revision == w.Revision && !n.Created().Before(w.FirstLaunchedAt.Time)
+			if !since || !r.runs(n, namespace, w.PodShape) {
+				continue
+			}
+			w.LandedAt = cmp.Or(w.LandedAt, stamp(r.now))
+			r.stopAvoiding(n, w.PodShape)
+		}
+	}
+}
