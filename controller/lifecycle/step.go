@@ -15,7 +15,6 @@ import (
 )
 
 const (
-	defaultStartupTimeout = 15 * time.Minute
 	// readyPatience is how long a node is kept closed to pods while it is not Ready. It is
 	// opened anyway after that, in case its network plugin does not tolerate the taint.
 	readyPatience = 30 * time.Second
@@ -199,7 +198,7 @@ func whileInitializing(n *cluster.Node, now time.Time) step {
 }
 
 func startupTimeout(n *cluster.Node) time.Duration {
-	return n.Revision.Spec.Template.Spec.StartupTimeout.Or(defaultStartupTimeout)
+	return n.Revision.Spec.Template.Spec.TimeToStart()
 }
 
 func startupDeadline(n *cluster.Node) time.Time {
