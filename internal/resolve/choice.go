@@ -57,7 +57,11 @@ func (c ImageChoice) Choose() ([]v1.AMI, []string, error) {
 		warnings []string
 	)
 	for _, hw := range allHardware() {
-		if ami, warning := c.chooseFor(hw, serving(compatible, hw), c.previous(hw, ceiling)); ami != nil {
+		ami, warning, err := c.chooseFor(hw, serving(compatible, hw), c.previous(hw, ceiling))
+		if err != nil {
+			return nil, nil, err
+		}
+		if ami != nil {
 			chosen = append(chosen, *ami)
 			warnings = append(warnings, cmp.Or(c.versionWarning(ami, ceiling), warning))
 		}
@@ -79,8 +83,33 @@ func serving(images []Image, hw Hardware) []Image {
 	return slices.DeleteFunc(slices.Clone(images), func(i Image) bool { return i.Serves != nil || i.Architecture != hw.Architecture })
 }
 
-// chooseFor picks among images that are sorted best first.
-func (c ImageChoice) chooseFor(hw Hardware, images []Image, previous *v1.AMI) (*v1.AMI, string) {
+// chooseFor picks among images that are sorted best first. Deprecated ones rank last, unless they are pinned.
+func (c ImageChoice) chooseFor(hw Hardware, images []Image, previous *v1.AMI) (*v1.AMI, string, error) {
+	current := slices.DeleteFunc(slices.Clone(images), func(i Image) bool { return i.DeprecatedBy(c.Now) && !i.pinned() })
+	if len(current) == 0 && len(images) > 0 {
+		return c.chooseDeprecated(hw, images, previous)
+	}
+	ami, warning := c.chooseCurrent(hw, current, previous)
+	return ami, warning, nil
+}
+
+// chooseDeprecated lets a class start on a deprecated image or stay on its own, and never moves it to one.
+func (c ImageChoice) chooseDeprecated(hw Hardware, images []Image, previous *v1.AMI) (*v1.AMI, string, error) {
+	last := slices.IndexFunc(c.Previous, func(ami v1.AMI) bool { return (Hardware{ami.Architecture, ami.Variant}) == hw })
+	if last < 0 {
+		previous = images[0].ami(hw)
+	} else if same := slices.IndexFunc(images, func(i Image) bool { return i.ID == c.Previous[last].ID }); same >= 0 {
+		previous = images[same].ami(hw)
+	}
+	if previous == nil {
+		return nil, "", Problemf(ReasonImagesIncompatible,
+			"spec.amiSelectorTerms: image %s (%s) is deprecated, and no other matches; select another, or name it by its id", images[0].ID, images[0].Name)
+	}
+	return previous, fmt.Sprintf("spec.amiSelectorTerms match only deprecated images, so nodes stay on %s; select an image that is still supported", title(previous)), nil
+}
+
+// chooseCurrent takes the best image that is as old as minImageAge.
+func (c ImageChoice) chooseCurrent(hw Hardware, images []Image, previous *v1.AMI) (*v1.AMI, string) {
 	if previous != nil && c.lostSightOf(previous, images) {
 		return previous, fmt.Sprintf("AWS no longer lists %s for %s; nodes stay on it until that term matches another image or is removed", title(previous), previous.SelectedBy)
 	}

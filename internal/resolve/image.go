@@ -15,9 +15,11 @@ type Image struct {
 	Architecture    string
 	Windows         bool
 	Created         time.Time
-	RootDeviceName  string
-	RootVolumeGiB   int64
-	Term            v1.AMISelectorTerm
+	// Deprecated is when its owner has withdrawn it, or will. It is zero if no date is set.
+	Deprecated     time.Time
+	RootDeviceName string
+	RootVolumeGiB  int64
+	Term           v1.AMISelectorTerm
 	// Serves and Minor are known for the images of an alias. For others they follow from the name.
 	Serves []Hardware
 	Minor  string
@@ -31,6 +33,11 @@ func (i Image) minor() string { return cmp.Or(i.Minor, parseImageName(i.Name).mi
 // pinned reports whether the user asked for this very image.
 func (i Image) pinned() bool {
 	return i.Term.ID != "" || i.Term.Alias != "" && i.Term.Alias.Release() != v1.LatestRelease
+}
+
+// DeprecatedBy reports whether the image's date of deprecation has come.
+func (i Image) DeprecatedBy(now time.Time) bool {
+	return !i.Deprecated.IsZero() && !i.Deprecated.After(now)
 }
 
 // builtFor reports whether the image was made for the hardware, going by AWS's habits of naming.

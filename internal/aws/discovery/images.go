@@ -118,11 +118,13 @@ func (l *lookup) releasedImages(ctx context.Context, alias v1.AMIAlias, minor st
 	return images, nil
 }
 
-// withPredecessors adds earlier releases of an image that is too fresh. Staying on the last choice would
+// withPredecessors adds earlier releases of an image that is too fresh or deprecated. Staying on the last choice would
 // not do: where releases come faster than minImageAge, the latest is never old enough.
 func (l *lookup) withPredecessors(ctx context.Context, alias v1.AMIAlias, latest resolve.Image) ([]resolve.Image, error) {
 	minAge, series := l.spec.MinImageAge.Or(0), latest.Series()
-	if minAge == 0 || alias.Release() != v1.LatestRelease || l.now.Sub(latest.Created) >= minAge || series == "" || latest.Owner == "" {
+	tooFresh := minAge > 0 && l.now.Sub(latest.Created) < minAge
+	usable := !tooFresh && !latest.DeprecatedBy(l.now)
+	if usable || alias.Release() != v1.LatestRelease || series == "" || latest.Owner == "" {
 		return []resolve.Image{latest}, nil
 	}
 	all, err := l.describeImages(ctx, latest.Owner, ec2types.Filter{Name: new("name"), Values: []string{series + "*"}})
@@ -170,11 +172,13 @@ func (l *lookup) describeImages(ctx context.Context, owners string, filter ec2ty
 func imageFrom(i *ec2types.Image) resolve.Image {
 	// An image without a date counts as the oldest.
 	created, _ := time.Parse(time.RFC3339, awssdk.ToString(i.CreationDate))
+	deprecated, _ := time.Parse(time.RFC3339, awssdk.ToString(i.DeprecationTime))
 	image := resolve.Image{
 		ID: awssdk.ToString(i.ImageId), Name: awssdk.ToString(i.Name), Owner: awssdk.ToString(i.OwnerId),
 		Architecture:   string(i.Architecture),
 		Windows:        strings.EqualFold(string(i.Platform), string(ec2types.PlatformValuesWindows)),
 		Created:        created,
+		Deprecated:     deprecated,
 		RootDeviceName: awssdk.ToString(i.RootDeviceName),
 	}
 	if i.Architecture == ec2types.ArchitectureValuesX8664 {
