@@ -55,7 +55,7 @@ func (d *instanceTypesData) Schema(_ context.Context, _ datasource.SchemaRequest
 		item[f.SnakeName] = deriveAttribute(f, d.pools.SnakeNames(), false)
 	}
 	resp.Schema = dataschema.Schema{
-		Description: "The Linux instance types of the region that a pool's requirements match, with AWS's prices. It needs no cluster.",
+		Description: "The Linux instance types of the region that a pool's requirements match, with AWS's prices. Opt-in capacity, such as spot and arm64, is listed whether or not they ask for it. It needs no cluster.",
 		Attributes: map[string]dataschema.Attribute{
 			"requirements": dataschema.ListNestedAttribute{Optional: true, NestedObject: dataschema.NestedAttributeObject{Attributes: item},
 				Description: "As in a pool. Those on your own labels do not narrow the result, and zones must be given by name."},

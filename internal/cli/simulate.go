@@ -18,6 +18,7 @@ import (
 	"github.com/tenon-sh/tenon/internal/catalog/offline"
 	"github.com/tenon-sh/tenon/internal/cluster"
 	"github.com/tenon-sh/tenon/internal/manifest"
+	"github.com/tenon-sh/tenon/internal/manifest/karpenter"
 	"github.com/tenon-sh/tenon/internal/scheduler"
 	"github.com/tenon-sh/tenon/internal/simulate"
 )
@@ -70,7 +71,7 @@ func newSimulateCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		files, err := paths.load(cmd, args, manifest.Options{Workloads: true})
+		files, err := paths.load(cmd, args, manifest.Options{Workloads: true, Karpenter: karpenter.Options{Shapes: setting.Market.Shapes}})
 		if err != nil {
 			return err
 		}

@@ -293,6 +293,7 @@ func TestPodsAreNotMovedAThirdTimeForASmallGain(t *testing.T) {
 	f.Types = append(slices.Clone(modest), ct.Type("bargain", 4, 16, 0.08))
 	f.only()
 
+	f.pool.Spec.Template.Spec.Requirements = []v1.Requirement{ct.Require(v1.LabelCapacityType, v1.OpIn, v1.CapacitySpot, v1.CapacityOnDemand)}
 	f.Types = append(slices.Clone(modest), ct.Offer(ct.Type("spare", 4, 16, 1), v1.CapacitySpot, 0.18))
 	assert.Contains(t, f.only().Message, v1.CapacitySpot)
 

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -67,11 +68,16 @@ func whyNoTypes(pool *v1.NodePool, class *v1.EC2NodeClass, market *catalog.Marke
 	class.Status.Resolved = new(resolve.Offline(&class.Spec, zones, "", nil))
 	revision := resolve.Revision(pool, class)
 	types, template := catalog.Types(market, &revision, nil, nil), &revision.Template
-	template.Spec.Requirements = slices.DeleteFunc(template.Spec.Requirements, func(r v1.Requirement) bool {
-		return requirement.OfOffering(requirement.Canonical(r.Key))
-	})
-	maps.DeleteFunc(template.Metadata.Labels, func(key string, _ v1.LabelValue) bool { return requirement.OfOffering(requirement.Canonical(key)) })
-	return rollout.WhyNoTypes(template, types)
+	without := func(drop func(key string) bool) {
+		template.Spec.Requirements = slices.DeleteFunc(template.Spec.Requirements, func(r v1.Requirement) bool { return drop(r.Key) })
+		maps.DeleteFunc(template.Metadata.Labels, func(key string, _ v1.LabelValue) bool { return drop(key) })
+	}
+	// A class with reservations may have those to launch into, where the catalogue has only spot.
+	reserves := len(class.Spec.CapacityReservationSelectorTerms) > 0
+	without(func(key string) bool { return requirement.OfOffering(key) && (reserves || key != v1.LabelCapacityType) })
+	onlyOptIn := rollout.WhyOnlyOptIn(&revision, types)
+	without(requirement.OfOffering)
+	return cmp.Or(rollout.WhyNoTypes(template, types), onlyOptIn)
 }
 
 // unpinned reports whether the class's image can change without an edit.

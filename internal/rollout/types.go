@@ -4,11 +4,42 @@ import (
 	"fmt"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/api/equality"
+
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/catalog"
+	"github.com/tenon-sh/tenon/internal/cluster"
 	"github.com/tenon-sh/tenon/internal/requirement"
 	"github.com/tenon-sh/tenon/internal/words"
 )
+
+// WhyUnfit says why a revision cannot become the pool's target, or returns "". Requirements that leave
+// only opt-in capacity are unfit, unless the pool's present target has the same ones.
+func WhyUnfit(s *cluster.Snapshot, pool *v1.NodePool, rev *v1.NodePoolRevisionSpec, types []*catalog.InstanceType) string {
+	if why := WhyNoTypes(&rev.Template, types); why != "" {
+		return why
+	}
+	why := WhyOnlyOptIn(rev, types)
+	stored := s.Revisions[pool.Status.Rollout.TargetRevision]
+	if why == "" || stored == nil {
+		return why
+	}
+	unedited := equality.Semantic.DeepEqual(requirement.ForTemplate(&stored.Spec.Template), requirement.ForTemplate(&rev.Template))
+	if unedited && WhyOnlyOptIn(&stored.Spec, types) != "" {
+		return ""
+	}
+	return why
+}
+
+// WhyOnlyOptIn says what to name where requirements leave only opt-in capacity that they do not ask for, or returns "".
+func WhyOnlyOptIn(rev *v1.NodePoolRevisionSpec, types []*catalog.InstanceType) string {
+	kinds, example := catalog.LeftToAsk(rev, types)
+	if kinds == 0 {
+		return ""
+	}
+	return fmt.Sprintf("only opt-in capacity meets the requirements, such as %s (%s); name %s in a requirement with the operator In",
+		example.Shape.Name, kinds, kinds.Advice(example))
+}
 
 // WhyNoTypes names the requirement that leaves a template none of the types, or returns "".
 // A sold-out offering counts, since it comes back.

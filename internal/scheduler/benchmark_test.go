@@ -10,6 +10,7 @@ import (
 	"github.com/tenon-sh/tenon/internal/cluster"
 	ct "github.com/tenon-sh/tenon/internal/cluster/clustertest"
 	"github.com/tenon-sh/tenon/internal/scheduler"
+	"github.com/tenon-sh/tenon/internal/scheduler/schedulertest"
 	"github.com/tenon-sh/tenon/internal/scheduler/workload"
 )
 
@@ -60,7 +61,7 @@ func BenchmarkAwkward(b *testing.B) {
 	} {
 		b.Run(name, func(b *testing.B) {
 			c := ct.New(types...)
-			given(c, c.Pool("default"))
+			given(c, c.Pool("default", schedulertest.OptIns()...))
 			snapshot := c.Snapshot()
 			var plan scheduler.Plan
 			for b.Loop() {

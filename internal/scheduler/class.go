@@ -154,7 +154,8 @@ func (c *class) variant(kept preferences) *variant {
 	v := c.variants[kept]
 	if v == nil {
 		p := c.required
-		p.wary, p.bySite = kept&c.wary != 0, nil
+		p.wary, p.extended = kept&c.wary != 0, c.extended
+		p.bySite, p.matchingBySite = nil, nil
 		for _, preferred := range c.preferred {
 			if kept&preferred.bit != 0 {
 				p.clauses = append(slices.Clip(p.clauses), preferred.clause)

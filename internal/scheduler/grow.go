@@ -120,8 +120,11 @@ func plainIf(h *host, machines bitset) bitset {
 	return machines.and(plain)
 }
 
-// suiting returns the machines at a site that the placements of the host's pods all accept.
+// suiting returns the machines at a site that may be bought for every one of the host's pods.
 func suiting(h *host, st *site) bitset {
+	if len(h.guests) == 0 {
+		return st.viable.and(st.askedByPool())
+	}
 	machines := st.viable
 	var last *placement
 	for _, guest := range h.guests {
@@ -180,7 +183,7 @@ func alikeAt(st *site, machine int, other *site, machines bitset, tallies []*tal
 			keys = append(keys, t.topology)
 		}
 		if t.scope != nil && t.scope.filter != nil {
-			same(t.scope.filter.machinesAt(st), t.scope.filter.machinesAt(other))
+			same(t.scope.filter.matchingAt(st), t.scope.filter.matchingAt(other))
 		}
 		for i, d := range st.daemons {
 			if slices.Contains(t.daemons, d.daemon) {

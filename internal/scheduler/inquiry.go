@@ -32,7 +32,7 @@ func (q *inquiry) verdict() verdict {
 	if len(q.options) == 0 {
 		return verdict{atTaint, fmt.Sprintf("the requirements of %s match no offering of its class's %s; loosen them", q.pool, words.Count(len(q.template.Types), "instance type"))}
 	}
-	for _, check := range []func() verdict{q.labels, q.features, q.size, q.rules, q.supply} {
+	for _, check := range []func() verdict{q.labels, q.features, q.size, q.optIn, q.rules, q.supply} {
 		if v := check(); v.text != "" {
 			return v
 		}

@@ -22,8 +22,11 @@ type placement struct {
 	features       []string
 	// ports must not be held by a DaemonSet.
 	ports []corev1.ContainerPort
+	// extended are the extended resources that it requests.
+	extended []corev1.ResourceName
 
-	bySite map[*site]bitset
+	// bySite caches machinesAt, and matchingBySite matchingAt.
+	bySite, matchingBySite map[*site]bitset
 }
 
 // clause holds if any of its terms does.
@@ -92,9 +95,24 @@ func (p *placement) permits(key, value string) bool {
 	return true
 }
 
-// machinesAt returns the machines whose new nodes at the site would take the pod.
+// machinesAt returns the machines that may be bought at the site for the pod. Every choice of a new node
+// comes through here, so none is opt-in capacity that neither the pool nor the pod asks for.
 func (p *placement) machinesAt(st *site) bitset {
 	set, known := p.bySite[st]
+	if known {
+		return set
+	}
+	set = p.askedAmong(st, p.matchingAt(st))
+	if p.bySite == nil {
+		p.bySite = map[*site]bitset{}
+	}
+	p.bySite[st] = set
+	return set
+}
+
+// matchingAt returns the machines whose new nodes at the site would take the pod, whoever they were bought for.
+func (p *placement) matchingAt(st *site) bitset {
+	set, known := p.matchingBySite[st]
 	if known {
 		return set
 	}
@@ -112,10 +130,10 @@ func (p *placement) machinesAt(st *site) bitset {
 			}
 		}
 	}
-	if p.bySite == nil {
-		p.bySite = map[*site]bitset{}
+	if p.matchingBySite == nil {
+		p.matchingBySite = map[*site]bitset{}
 	}
-	p.bySite[st] = set
+	p.matchingBySite[st] = set
 	return set
 }
 

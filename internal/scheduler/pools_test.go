@@ -146,7 +146,7 @@ func TestCapacityTypes(t *testing.T) {
 	}
 	c := ct.New()
 	c.Pool("default")
-	c.Pending(ct.Pods("web", 2, "4")...)
+	c.Pending(ct.Pods("web", 2, "4", anyOf(match(capacityType, "In", v1.CapacitySpot), match(zone, "Exists")))...)
 	m := ct.Offer(c.Types[1], v1.CapacitySpot, 0.1)
 	assert.Equal(t, []string{"[M] [spot on-demand]", "[M] [spot on-demand]"}, describe(c))
 

@@ -91,7 +91,7 @@ func TestMaxPriceHoldsForEveryChoice(t *testing.T) {
 	for _, it := range c.Types {
 		ct.Offer(it, v1.CapacitySpot, it.Offerings[0].Price/2)
 	}
-	c.Node("old", c.Pool("default"), "L", ct.ZoneA, ct.Pod("a", "1"))
+	c.Node("old", c.Pool("default", spotOrOnDemand()), "L", ct.ZoneA, ct.Pod("a", "1"))
 	snapshot := c.Snapshot()
 	plan := scheduler.New(snapshot, ct.Now()).Simulate(scheduler.Request{Remove: snapshot.Nodes, MaxPrice: 0.15})
 	require.Len(t, plan.Nodes, 1)

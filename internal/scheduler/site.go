@@ -60,7 +60,7 @@ func (s *Scheduler) site(t *template, o *outlet, c choice) *site {
 	}
 	for _, d := range s.daemons() {
 		// A DaemonSet that asks for a device cannot run where there is none, and reserves nothing there.
-		machines := d.placement.machinesAt(st).filter(func(i int) bool {
+		machines := d.placement.matchingAt(st).filter(func(i int) bool {
 			return !slices.ContainsFunc(d.Requests.Extended, func(a cluster.Amount) bool { return t.machines[i].allocatable.Get(a.Name) == 0 })
 		})
 		st.daemons = append(st.daemons, siteDaemon{d, machines})

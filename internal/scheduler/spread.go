@@ -81,7 +81,8 @@ func (s *Scheduler) findLaunchable(sc *scope, filter *placement, keys []string) 
 		for _, t := range tier {
 			for _, st := range s.sitesFor(t, filter, keys) {
 				_, sameForAll := st.labels[sc.topology.key]
-				for i := range filter.machinesAt(st).and(st.outlet.available).all() {
+				// Opt-in capacity counts too, since another pod of the same plan may ask for it.
+				for i := range filter.matchingAt(st).and(st.outlet.available).all() {
 					if add(st, i); sameForAll {
 						break
 					}
@@ -102,7 +103,7 @@ func (sc *scope) covers(h *host) bool {
 		return true
 	case h.site != nil:
 		// minValues leaves EC2 no fewer choices than these, so any of them may make the node eligible.
-		eligible := sc.filter.machinesAt(h.site)
+		eligible := sc.filter.matchingAt(h.site)
 		return eligible.has(h.machine) || slices.ContainsFunc(h.kept[:h.owed], eligible.has)
 	}
 	return sc.filter.matches(h, true)

@@ -32,9 +32,12 @@ type template struct {
 	machines []machine
 	// every holds all machines, and plain those without accelerators or bare metal.
 	every, plain bitset
-	outlets      []*outlet
-	sites        map[siteKey]*site
-	matching     map[string]bitset
+	// asked is the opt-in capacity that the pool asks for, and askedTypes the machines that need no more asking on demand.
+	asked      catalog.Asked
+	askedTypes bitset
+	outlets    []*outlet
+	sites      map[siteKey]*site
+	matching   map[string]bitset
 }
 
 // minimum is a requirement's minValues.
@@ -102,6 +105,7 @@ func (s *Scheduler) build(t *template) {
 		shape := t.machines[i].Shape
 		return !shape.BareMetal && shape.GPU.Count == 0 && shape.Accelerator.Count == 0
 	})
+	t.findAsked()
 	t.buildOutlets()
 	t.dropNarrowOutlets()
 }

@@ -86,7 +86,7 @@ func TestSpreadOverZonesAndCapacityTypesPacksWell(t *testing.T) {
 	for _, it := range c.Types {
 		ct.Offer(it, v1.CapacitySpot, it.Offerings[0].Price/2)
 	}
-	c.Pool("default")
+	c.Pool("default", spotOrOnDemand())
 	c.Pending(ct.Pods("web", 240, "100m", ct.Spread(zone), ct.Spread(v1.LabelCapacityType))...)
 	plan := provision(c)
 	assert.Empty(t, plan.Obstacle())

@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/cluster"
 	"github.com/tenon-sh/tenon/internal/words"
 )
@@ -25,6 +28,7 @@ const (
 	atFailedMove
 	atFeature
 	atSize
+	atOptIn
 	atRule
 	// The rest pass with time, or with other nodes.
 	atLaunch
@@ -85,6 +89,9 @@ func (r *run) verdictOn(p *pool, g *group) verdict {
 		return verdict{atPool, "pool " + p.Name + " is left out"}
 	}
 	best := verdict{atPool, "pool " + p.Name + " cannot launch; its Ready condition says why"}
+	if ready := meta.FindStatusCondition(p.Status.Conditions, v1.ConditionReady); ready != nil && ready.Reason == v1.ReasonNoInstanceTypes {
+		best.text = "pool " + p.Name + " cannot launch: " + ready.Message
+	}
 	for _, t := range p.templates {
 		if r.launches(t) {
 			if v := (&inquiry{run: r, template: t, group: g, pool: "pool " + p.Name}).verdict(); v.hurdle > best.hurdle {

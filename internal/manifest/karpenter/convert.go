@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/catalog"
 	"github.com/tenon-sh/tenon/internal/manifest/source"
 )
 
@@ -25,6 +26,8 @@ const GlobalSettings = "karpenter-global-settings"
 type Options struct {
 	// InstanceProfile is for v1alpha1 templates that name none.
 	InstanceProfile string
+	// Shapes are the instance types that pools choose from. Nil stands for the built-in catalogue.
+	Shapes []catalog.Shape
 }
 
 // Converts reports whether Convert has a use for the document, or an objection to it.

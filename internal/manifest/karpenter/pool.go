@@ -178,6 +178,7 @@ func (c *converter) finishPool(pool *source.Declaration) {
 	for _, field := range []string{"group", "apiVersion", "kind"} {
 		delete(class, field)
 	}
+	c.nameOptIns(pool)
 	// These three are where Tenon's defaults are calmer than Karpenter's.
 	spec.setDefault(pathConsolidateAfter, "0s")
 	spec.set("disruption.minSavingPercent", int64(0))

@@ -117,6 +117,14 @@ func (g *generator) limits() corev1.ResourceList {
 	return pick(g, ct.List("cpu", fmt.Sprint(8+g.IntN(60))), ct.List("nodes", fmt.Sprint(2+g.IntN(6))), ct.List("memory", "200Gi", gpu, "2"))
 }
 
+// OptIns are the requirements with which every random pool asks for spot and arm64. They come last.
+func OptIns() []v1.Requirement {
+	return []v1.Requirement{
+		ct.Require(v1.LabelCapacityType, v1.OpIn, v1.CapacitySpot, v1.CapacityOnDemand),
+		ct.Require(corev1.LabelArchStable, v1.OpIn, "amd64", "arm64"),
+	}
+}
+
 func (g *generator) pool(name string) *v1.NodePool {
 	var requirements []v1.Requirement
 	for _, r := range []v1.Requirement{
@@ -130,7 +138,7 @@ func (g *generator) pool(name string) *v1.NodePool {
 			requirements = append(requirements, r)
 		}
 	}
-	pool := g.Pool(name, requirements...)
+	pool := g.Pool(name, append(requirements, OptIns()...)...)
 	pool.Spec.Weight = int32(g.IntN(3))
 	pool.Spec.Template.Metadata.Labels = map[string]v1.LabelValue{"tier": pick[v1.LabelValue](g, "gold", "iron")}
 	if g.chance(30) {
