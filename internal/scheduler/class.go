@@ -22,7 +22,7 @@ type class struct {
 	extended []corev1.ResourceName
 	rules    []rule
 
-	// preferred holds the clause of each preferred node affinity term.
+	// preferred holds the clause of each preferred node affinity term, and those that avoid what has failed to start.
 	preferred []preferredClause
 	// wary and foresight are the bits of two preferences that no pod states: keeping off
 	// PreferNoSchedule taints, and spreading over domains that have no node yet.
@@ -57,12 +57,13 @@ func (s *Scheduler) classOf(p *cluster.Pod, requests *cluster.Resources) *class 
 		volumes, obstacle = s.storage().clauses(p)
 	}
 	features := s.featuresNeeded(p.Pod)
-	clauses := slices.Concat(volumes, s.failedMoveClauses(p))
+	clauses := slices.Concat(volumes, s.failedMoveClauses(p), s.lessonClauses(p, volumes))
+	avoided := s.avoidanceClauses(p)
 	key := appendStrings(append(s.key[:0], obstacle...), features...)
 	for _, a := range requests.Extended {
 		key = appendStrings(key, string(a.Name))
 	}
-	s.key = appendPod(appendClauses(key, clauses), p)
+	s.key = appendPod(appendClauses(appendClauses(key, clauses), avoided), p)
 	if c := s.classes[string(s.key)]; c != nil {
 		return c
 	}
@@ -73,12 +74,17 @@ func (s *Scheduler) classOf(p *cluster.Pod, requests *cluster.Resources) *class 
 		c.extended = append(c.extended, a.Name)
 	}
 	c.rules = s.rulesOf(p)
-	c.rankPreferences(s.softTaints)
+	c.rankPreferences(s.softTaints, avoided)
 	return c
 }
 
+// fargateScheduler binds the pods of EKS's Fargate profiles, and never to an instance.
+const fargateScheduler = "fargate-scheduler"
+
 func unsupported(p *cluster.Pod) string {
 	switch {
+	case p.Spec.SchedulerName == fargateScheduler:
+		return "is for Fargate, which runs it on a node of its own; if it stays pending, check its Fargate profile"
 	case len(p.Spec.SchedulingGates) > 0:
 		return "has scheduling gate " + p.Spec.SchedulingGates[0].Name + "; it gets a node once its gates are removed"
 	case len(p.Spec.ResourceClaims) > 0:
@@ -88,24 +94,30 @@ func unsupported(p *cluster.Pod) string {
 }
 
 // rankPreferences gives each preference its bit, and lays out the ladder.
-func (c *class) rankPreferences(softTaints bool) {
+func (c *class) rankPreferences(softTaints bool, avoided []clause) {
 	type ranked struct {
 		bit    *preferences
 		weight int32
 	}
 	// Weights run from 1 to 100, and these have none.
-	const waryWeight, spreadWeight = 102, 101
+	const avoidedWeight, waryWeight, spreadWeight = 103, 102, 101
 	var all []ranked
 	if softTaints {
 		all = append(all, ranked{&c.wary, waryWeight})
 	}
+	var weights []int32
+	for _, other := range avoided {
+		c.preferred = append(c.preferred, preferredClause{clause: other})
+		weights = append(weights, avoidedWeight)
+	}
 	if a := c.pod.Spec.Affinity; a != nil && a.NodeAffinity != nil {
-		terms := a.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution
-		c.preferred = make([]preferredClause, len(terms))
-		for i, term := range terms {
-			c.preferred[i].clause = newClause("its preferred node affinity", term.Preference)
-			all = append(all, ranked{&c.preferred[i].bit, term.Weight})
+		for _, term := range a.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution {
+			c.preferred = append(c.preferred, preferredClause{clause: newClause("its preferred node affinity", term.Preference)})
+			weights = append(weights, term.Weight)
 		}
+	}
+	for i, weight := range weights {
+		all = append(all, ranked{&c.preferred[i].bit, weight})
 	}
 	for i, term := range c.pod.Terms {
 		if term.Preferred {
