@@ -21,7 +21,7 @@ func Types(m *Market, rev *v1.NodePoolRevisionSpec, settings *v1.ClusterSettings
 		shape := &m.Shapes[i]
 		labels := labelsOf(shape, rev.Class.Family())
 		image := ImageFor(rev.Resolved.AMIs, labels)
-		if image == nil || !suits(shape, rev) {
+		if image == nil || !runsOn(image, rev.Class.Family(), shape) || !suits(shape, rev) {
 			continue
 		}
 		t := &InstanceType{

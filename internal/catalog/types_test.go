@@ -58,17 +58,17 @@ func TestEveryTypeIsWellFormed(t *testing.T) {
 }
 
 func TestWhichTypesAClassLaunches(t *testing.T) {
-	market := marketOf(t, "m4.large", "t3.nano", "m5.large", "m6g.large", "g5.xlarge", "inf2.xlarge", "p5.48xlarge")
+	market := marketOf(t, "r4.large", "t3.nano", "m5.large", "m6g.large", "g5.xlarge", "inf2.xlarge", "p5.48xlarge")
 	for name, tc := range map[string]struct {
 		rev  *revision
 		want []string
 	}{
-		"all":                         {revisionOf("al2023@latest"), []string{"m4.large", "t3.nano", "m5.large", "m6g.large", "g5.xlarge", "inf2.xlarge", "p5.48xlarge"}},
-		"Windows has plain x86 alone": {revisionOf("windows2022@latest"), []string{"m4.large", "m5.large"}},
+		"all":                         {revisionOf("al2023@latest"), []string{"r4.large", "t3.nano", "m5.large", "m6g.large", "g5.xlarge", "inf2.xlarge", "p5.48xlarge"}},
+		"Windows has plain x86 alone": {revisionOf("windows2022@latest"), []string{"r4.large", "m5.large"}},
 		"IPv6 needs Nitro":            {revisionOf("windows2022@latest", func(r *revision) { r.Resolved.Cluster.ServiceCIDR = "fd00::/108" }), []string{"m5.large"}},
-		"no memory left":              {revisionOf("windows2022@latest", kubelet(v1.KubeletConfiguration{SystemReserved: list("memory", "1Gi")})), []string{"m4.large", "m5.large"}},
+		"no memory left":              {revisionOf("windows2022@latest", kubelet(v1.KubeletConfiguration{SystemReserved: list("memory", "1Gi")})), []string{"r4.large", "m5.large"}},
 		"no interface left":           {revisionOf("al2023@latest", func(r *revision) { r.Resolved.Networking.ReservedInterfaces = 3 }), []string{"g5.xlarge", "inf2.xlarge"}},
-		"a cluster placement group":   {revisionOf("windows2022@latest", func(r *revision) { r.Resolved.PlacementGroup = &v1.PlacementGroup{ID: "pg-1", Strategy: "cluster"} }), []string{"m4.large", "m5.large"}},
+		"a cluster placement group":   {revisionOf("windows2022@latest", func(r *revision) { r.Resolved.PlacementGroup = &v1.PlacementGroup{ID: "pg-1", Strategy: "cluster"} }), []string{"r4.large", "m5.large"}},
 		"an EFA layout": {revisionOf("al2023@latest", func(r *revision) {
 			r.Class.NetworkInterfaces = []v1.NetworkInterface{{InterfaceType: v1.InterfaceStandard}, {NetworkCardIndex: 1, InterfaceType: v1.InterfaceEFAOnly}}
 		}), []string{"p5.48xlarge"}},
