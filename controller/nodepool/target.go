@@ -57,7 +57,7 @@ func (c *controller) target(ctx context.Context, s *cluster.Snapshot, pool *clus
 	if err != nil {
 		return nil, nil, err
 	}
-	if why := rollout.WhyNoTypes(&pool.Spec.Template, c.State.Types(revision)); why != "" {
+	if why := rollout.WhyUnfit(s, pool.NodePool, &revision.Spec, c.State.Types(revision)); why != "" {
 		return nil, &problem{reason: v1.ReasonNoInstanceTypes, message: "spec.template.spec.requirements: " + why}, nil
 	}
 	return revision, nil, nil

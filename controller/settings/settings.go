@@ -33,7 +33,7 @@ func (r reconciler) Reconcile(ctx context.Context, settings *v1.ClusterSettings)
 			r.SetCondition(&status.Conditions, v1.ConditionStalled, true, "Invalid", message)
 			return
 		}
-		r.SetCondition(&status.Conditions, v1.ConditionReady, true, "Valid", strings.Join(disruption.SettingsWarnings(&settings.Spec), "; "))
+		r.SetCondition(&status.Conditions, v1.ConditionReady, true, "Valid", strings.Join(disruption.SettingsStatusWarnings(&settings.Spec), "; "))
 		meta.RemoveStatusCondition(&status.Conditions, v1.ConditionStalled)
 	}, client.MergeFromWithOptimisticLock{})
 	return ctrl.Result{}, client.IgnoreNotFound(err)

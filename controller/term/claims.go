@@ -50,6 +50,7 @@ func (t *Term) FailStart(ctx context.Context, claim *v1.NodeClaim, condition, re
 		failure := backoff.Failure{Revision: claim.Spec.Revision, Claim: claim.Name, Reason: reason, Message: message}
 		if claim.Status.Instance != nil {
 			failure.ImageID = claim.Status.Instance.ImageID
+			failure.Family = claim.Status.Instance.Labels[v1.LabelInstanceFamily]
 		}
 		t.State.Failures.Add(claim.Spec.NodePool, failure)
 	}
