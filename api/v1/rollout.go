@@ -12,7 +12,7 @@ import (
 // Annotations on a pool that carry the `tenon rollout` commands. GitOps tools leave them alone
 // because no manifest names them. Each has a counterpart in Rollout.
 const (
-	// AnnotationRolloutPaused holds rollouts while it is "true".
+	// AnnotationRolloutPaused holds rollouts while it has any value but "false".
 	AnnotationRolloutPaused = "tenon.sh/rollout-paused"
 	// AnnotationRolloutPromote ends the wait for approval or promotion, or else the current bake, once for each new value.
 	AnnotationRolloutPromote = "tenon.sh/rollout-promote"
@@ -189,7 +189,9 @@ func ShareOf(share intstr.IntOrString, total int, roundUp bool) int {
 
 // RolloutPaused reports whether the spec or the command has paused the pool's rollouts.
 func (p *NodePool) RolloutPaused() bool {
-	return p.Spec.Rollout.Paused || p.Annotations[AnnotationRolloutPaused] == "true"
+	// A value that cannot be read pauses.
+	value, annotated := p.Annotations[AnnotationRolloutPaused]
+	return p.Spec.Rollout.Paused || annotated && value != "false"
 }
 
 // RestartTimes returns the times at which the spec and the command ask for a restart.

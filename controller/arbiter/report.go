@@ -25,16 +25,29 @@ const (
 	maxWrites = 100
 )
 
-// markAll puts the candidate taint on the Nodes that are about to go, and takes it off those that are not any more.
+// markAll puts the candidate taint on the Nodes that are about to go, closes those that
+// must take no new Jobs, and takes both taints off the Nodes that no longer need them.
 func (a *arbiter) markAll(ctx context.Context, s *cluster.Snapshot, decision *disruption.Decision) error {
-	wanted := func(n *cluster.Node) bool {
-		verdict := decision.Verdicts[n.Claim.Name]
-		return verdict.Queued() || verdict.Goes()
+	now := a.Clock.Now()
+	toClose := disruption.NewInspector(s, now).ToClose(decision.Verdicts)
+	var writes []func() error
+	for _, n := range s.Nodes {
+		marked, closed := n.Marked(), n.ClosedToJobs()
+		switch {
+		case n.Node == nil || n.Leaving():
+		case n.Claim == nil:
+			// A migration that is killed must leave no node closed for good.
+			closed = closed && now.Before(cluster.ClosedToJobsUntil(n.Node))
+		case a.MayDisrupt(n.Pool()):
+			verdict := decision.Verdicts[n.Claim.Name]
+			marked = verdict.Queued() || verdict.Goes()
+			closed = toClose.Has(n)
+		}
+		if marked != n.Marked() || closed != n.ClosedToJobs() {
+			writes = append(writes, func() error { return a.mark(ctx, n, marked, closed) })
+		}
 	}
-	stale := slices.DeleteFunc(slices.Clone(s.Nodes), func(n *cluster.Node) bool {
-		return n.Claim == nil || n.Node == nil || n.Leaving() || !a.MayDisrupt(n.Pool()) || n.Marked() == wanted(n)
-	})
-	return term.Each(stale, func(n *cluster.Node) error { return client.IgnoreNotFound(a.mark(ctx, n, wanted(n))) })
+	return term.Each(writes, func(write func() error) error { return client.IgnoreNotFound(write()) })
 }
 
 // noteAll brings each claim's blocker and lastPodLeftAt up to date.
@@ -58,11 +71,12 @@ func (a *arbiter) noteAll(ctx context.Context, s *cluster.Snapshot, decision *di
 	return term.Each(writes, func(write func() error) error { return client.IgnoreNotFound(write()) })
 }
 
-func (a *arbiter) mark(ctx context.Context, n *cluster.Node, wanted bool) error {
+func (a *arbiter) mark(ctx context.Context, n *cluster.Node, marked, closed bool) error {
 	node := n.Node.DeepCopy()
 	return a.Patch(ctx, node, func() {
 		node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == v1.TaintCandidate })
-		if wanted {
+		cluster.SetClosedToJobs(node, closed)
+		if marked {
 			node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: v1.TaintCandidate, Effect: corev1.TaintEffectPreferNoSchedule})
 		}
 	}, client.MergeFromWithOptimisticLock{})

@@ -45,8 +45,9 @@ func isolate(node *corev1.Node) {
 	}
 }
 
-// reopen undoes isolate.
+// reopen undoes isolate. Pods may need the node back, so it is not left closed to Jobs either.
 func reopen(node *corev1.Node) {
+	cluster.SetClosedToJobs(node, false)
 	node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(t corev1.Taint) bool {
 		return slices.Contains(drainTaints(node), t.Key)
 	})
@@ -79,10 +80,15 @@ func patch[T any, P kube.Object[T]](ctx context.Context, t *term.Term, obj P, ed
 	return written, client.IgnoreNotFound(err)
 }
 
-// remove deletes the object, and not a later one of its name.
+// remove deletes the object, and not a later one of its name. A pod is first marked as disrupted.
 func remove(ctx context.Context, t *term.Term, obj client.Object, options ...client.DeleteOption) error {
 	if obj.GetDeletionTimestamp() != nil && len(options) == 0 {
 		return nil
+	}
+	if pod, ok := obj.(*corev1.Pod); ok {
+		if err := markLatestDisrupted(ctx, t, pod); err != nil {
+			return fmt.Errorf("mark pod %s as disrupted: %w", pod.Name, err)
+		}
 	}
 	// The snapshot's objects are shared, and a client may write its answer into what it is given.
 	target := obj.DeepCopyObject().(client.Object)

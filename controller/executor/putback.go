@@ -35,7 +35,11 @@ func (p *pass) putBack(ctx context.Context, reopening bool) {
 
 func (p *pass) clear(ctx context.Context, c move.Clearance) error {
 	// The version keeps a pod that has turned Ready since from being deleted past its budget.
-	err := p.Client.Delete(ctx, c.Pod.DeepCopy(), client.Preconditions{UID: &c.Pod.UID, ResourceVersion: &c.Pod.ResourceVersion})
+	pod := c.Pod.DeepCopy()
+	err := markDisrupted(ctx, p.Term, pod)
+	if err == nil {
+		err = p.Client.Delete(ctx, pod, client.Preconditions{UID: new(pod.UID), ResourceVersion: new(pod.ResourceVersion)})
+	}
 	if apierrors.IsNotFound(err) || apierrors.IsConflict(err) {
 		return nil
 	}

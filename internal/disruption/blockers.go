@@ -1,7 +1,9 @@
 package disruption
 
 import (
+	"cmp"
 	"slices"
+	"sync"
 	"time"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
@@ -10,17 +12,23 @@ import (
 	"github.com/tenon-sh/tenon/internal/move"
 )
 
+// HeldByRepair is the Reason of the blocker that keeps consolidation from a node that is not Ready.
+const HeldByRepair = "NotReady"
+
 // Inspector finds the blockers of the nodes of one snapshot. It is not safe for concurrent use.
 type Inspector struct {
 	snapshot *cluster.Snapshot
 	pdbs     *drain.Budgets
 	moves    *move.Survey
-	now      time.Time
+	// volumes is worked out on first need.
+	volumes func() map[string]*drain.Obstacle
+	now     time.Time
 }
 
 // NewInspector indexes the snapshot's PodDisruptionBudgets.
 func NewInspector(s *cluster.Snapshot, now time.Time) Inspector {
-	return Inspector{s, drain.NewBudgets(s.DisruptionBudgets), move.NewSurvey(s, now), now}
+	volumes := sync.OnceValue(func() map[string]*drain.Obstacle { return drain.LocalVolumes(s) })
+	return Inspector{s, drain.NewBudgets(s.DisruptionBudgets), move.NewSurvey(s, now), volumes, now}
 }
 
 // Blocker returns what, in the node itself or its pods, keeps it from going for the reason, or nil.
@@ -37,7 +45,7 @@ func (in Inspector) Blocker(n *cluster.Node, reason v1.DisruptionReason) *v1.Blo
 	return passing.blocker()
 }
 
-// Stuck returns the pod or PodDisruptionBudget that a draining node is waiting for, or nil.
+// Stuck returns the pod, PodDisruptionBudget or local volume that a draining node is waiting for, or nil.
 func (in Inspector) Stuck(n *cluster.Node) *v1.Blocker {
 	p, d := in.snapshot.Pool(n.Pool()), n.Claim.Status.Departure
 	if d == nil {
@@ -49,7 +57,30 @@ func (in Inspector) Stuck(n *cluster.Node) *v1.Blocker {
 			return holdOf(o).blocker()
 		}
 	}
+	if d.Reason.Voluntary() && d.Phase != v1.PhaseTerminating {
+		return holdOf(in.volumes()[n.Name()]).blocker()
+	}
 	return nil
+}
+
+// Irreplaceable returns the local volume, or the pod without a controller, that keeps the node until a person acts, or nil.
+func (in Inspector) Irreplaceable(n *cluster.Node) *v1.Blocker {
+	policy := drain.Policy{Reason: v1.ReasonUnderutilized}
+	for _, pod := range n.Pods {
+		if o := policy.Protection(pod.Pod, in.now); o != nil && o.Kind == drain.NoController {
+			return holdOf(o).blocker()
+		}
+	}
+	return holdOf(in.volumes()[n.Name()]).blocker()
+}
+
+// leftToRepair keeps consolidation from a node that is not Ready. Its pods may only seem to be gone,
+// and repair has a toleration and a brake for that.
+func leftToRepair(n *cluster.Node) *Hold {
+	if n.Ready() || !n.Initialized() {
+		return nil
+	}
+	return holdf(HeldByRepair, "the node is not Ready, so it is left to repair")
 }
 
 // inspect returns what keeps the node. A passing hold is a PodDisruptionBudget that will allow
@@ -76,6 +107,9 @@ func (in Inspector) inspect(p *cluster.Pool, n *cluster.Node, reason v1.Disrupti
 
 // protections is the part of inspect that users control on nodes and pods.
 func (in Inspector) protections(p *cluster.Pool, n *cluster.Node, reason v1.DisruptionReason, rollback bool) (firm, passing *Hold) {
+	if h := leftToRepair(n); h != nil && consolidates(reason) {
+		return h, nil
+	}
 	if o := drain.NodeProtection(n.Claim.Annotations, reason); o != nil {
 		return holdOf(o), nil
 	}
@@ -93,14 +127,21 @@ func (in Inspector) protections(p *cluster.Pool, n *cluster.Node, reason v1.Disr
 	if required && lifetimeOf(p, n).TerminationGracePeriod != "" {
 		return nil, nil
 	}
+	if o := in.volumes()[n.Name()]; o != nil {
+		return holdOf(o), nil
+	}
 	policy := drain.PolicyFor(in.snapshot, p, n, reason, rollback)
 	pdbs := in.pdbs
 	if required && policy.MaxEvictionAttempts > 0 && policy.OnEvictionFailure == v1.EvictionForce {
 		pdbs = nil
 	}
+	// A Job ends by itself, so whatever else keeps the node is the one to report.
+	var job *Hold
 	for _, pod := range n.Pods {
 		switch o := policy.Obstacle(pod.Pod, pdbs, in.now); {
 		case o == nil:
+		case o.Kind == drain.RunningJob:
+			job = cmp.Or(job, holdOf(o))
 		case o.Kind != drain.PodDisruptionBudget || !in.recovers(pod):
 			return holdOf(o), nil
 		case passing == nil && !rollback:
@@ -108,7 +149,7 @@ func (in Inspector) protections(p *cluster.Pool, n *cluster.Node, reason v1.Disr
 			passing = holdOf(o)
 		}
 	}
-	return nil, passing
+	return job, passing
 }
 
 // workloadHold returns what, in the state of their workloads, keeps the node's pods from being moved.

@@ -54,6 +54,10 @@ func upheaval(p *cluster.Pod) float64 {
 	if p.Spec.Priority != nil {
 		cost += float64(*p.Spec.Priority) / (1 << 25)
 	}
+	if drain.LosesWork(p.Pod) {
+		// No priority is so low that such a pod leaves its node empty.
+		cost = max(cost, 1)
+	}
 	return min(max(cost, 0), 10)
 }
 
@@ -139,6 +143,8 @@ func (a *arbiter) settled(p *pool, n *cluster.Node, reason v1.DisruptionReason) 
 		return holdf(HeldByPolicy, "the node has work, and pool %s consolidates only WhenEmpty", p.Name)
 	case !n.Initialized():
 		return holdf(HeldByStart, "the node is still starting")
+	case !n.Ready():
+		return leftToRepair(n)
 	case a.in.Shielded.Has(n.Claim.Name):
 		return holdf(HeldByCanary, "the node is a canary of the pool's rollout")
 	case reason == v1.ReasonUnderutilized && len(p.Status.Rollout.Canaries) > 0:

@@ -67,7 +67,7 @@ type Step struct {
 	Delete []Deletion
 	// Refused lists the pods whose turn it is and whose disruption budgets forbid it.
 	Refused []Held
-	// Protected lists the pods that an annotation or protectJobs shields, whether or not it is their turn.
+	// Protected lists the pods that Protection shields, whether or not it is their turn.
 	Protected []Held
 	// Terminating lists the pods that are on their way out.
 	Terminating []*corev1.Pod

@@ -18,7 +18,7 @@ import (
 type Policy struct {
 	v1.Drain
 	Reason v1.DisruptionReason
-	// Rollback deletes pods that are not ready directly: nothing protects them.
+	// Rollback deletes pods that are not ready directly, unless that would lose work: no annotation or budget protects them.
 	Rollback bool
 	// Unproven says that the node's image has never baked in its pool.
 	Unproven bool

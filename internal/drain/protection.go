@@ -13,6 +13,8 @@ import (
 const (
 	DoNotDisrupt        = "DoNotDisrupt"
 	RunningJob          = "RunningJob"
+	NoController        = "NoController"
+	LocalVolume         = "LocalVolume"
 	PodDisruptionBudget = "PodDisruptionBudget"
 )
 
@@ -27,13 +29,10 @@ type Obstacle struct {
 // NodeProtection returns the annotation, among those of a Node or its claim, that
 // shields it from disruption for this reason, or nil.
 func NodeProtection(annotations map[string]string, reason v1.DisruptionReason) *Obstacle {
-	keys := []string{v1.AnnotationDoNotDisrupt, v1.AnnotationKarpenterDoNotDisrupt, v1.AnnotationKarpenterDoNotConsolidate}
-	if reason != v1.ReasonEmpty && reason != v1.ReasonUnderutilized {
-		keys = keys[:2]
-	}
-	for _, key := range keys {
-		if annotations[key] == "true" {
-			return &Obstacle{Kind: DoNotDisrupt, Message: "the node is annotated " + key}
+	consolidating := reason == v1.ReasonEmpty || reason == v1.ReasonUnderutilized
+	for _, p := range nodeProtectors() {
+		if p.read(annotations).shields && (consolidating || p.key != v1.AnnotationKarpenterDoNotConsolidate) {
+			return &Obstacle{Kind: DoNotDisrupt, Message: "the node is annotated " + p.describe(annotations)}
 		}
 	}
 	return nil
@@ -58,39 +57,37 @@ func (p Policy) Obstacle(pod *corev1.Pod, budgets *Budgets, now time.Time) *Obst
 	return o
 }
 
-// Protection returns the annotation or running Job that shields the pod, or nil.
+// Protection returns the annotation that shields the pod, or the work that would be lost with it, or nil.
 func (p Policy) Protection(pod *corev1.Pod, now time.Time) *Obstacle {
-	if pod.DeletionTimestamp != nil || finished(pod) || p.disposable(pod) {
+	if pod.DeletionTimestamp != nil || finished(pod) {
 		return nil
 	}
-	for _, key := range [...]string{v1.AnnotationDoNotDisrupt, v1.AnnotationKarpenterDoNotDisrupt, v1.AnnotationKarpenterDoNotEvict} {
-		if o := annotated(pod, key, now); o != nil {
+	for _, protector := range podProtectors() {
+		if o := protector.shield(pod, now); o != nil && p.heeds(protector, pod) {
 			return o
 		}
 	}
-	if p.ProtectJobs && ownedBy(pod, "Job") && !AllowsEviction(pod) {
-		return &Obstacle{Kind: RunningJob, Message: fmt.Sprintf("pod %s belongs to a running Job, and the pool sets protectJobs", Name(pod))}
-	}
-	return nil
+	return p.work(pod, now)
 }
 
-func annotated(pod *corev1.Pod, key string, now time.Time) *Obstacle {
-	value := pod.Annotations[key]
-	if value == "" {
+func (p Policy) heeds(annotation protector, pod *corev1.Pod) bool {
+	if p.disposable(pod) {
+		return false
+	}
+	// The Cluster Autoscaler reads it only for nodes that could stay, and never on a pod that comes with its node.
+	return annotation.key != v1.AnnotationSafeToEvict || p.Reason.Voluntary() && !ownedBy(pod, "DaemonSet") && !static(pod)
+}
+
+func (p protector) shield(pod *corev1.Pod, now time.Time) *Obstacle {
+	r := p.read(pod.Annotations)
+	if !r.shields {
 		return nil
 	}
-	o := &Obstacle{Kind: DoNotDisrupt, Message: fmt.Sprintf("pod %s is annotated %s", Name(pod), key)}
-	if value == "true" {
+	o := &Obstacle{Kind: DoNotDisrupt, Message: fmt.Sprintf("pod %s is annotated %s", Name(pod), p.describe(pod.Annotations))}
+	if r.span == 0 || pod.Status.StartTime == nil {
 		return o
 	}
-	span, err := time.ParseDuration(value)
-	if err != nil || span <= 0 {
-		return nil
-	}
-	if pod.Status.StartTime == nil {
-		return o
-	}
-	o.Until = pod.Status.StartTime.Add(span)
+	o.Until = pod.Status.StartTime.Add(r.span)
 	if !now.Before(o.Until) {
 		return nil
 	}

@@ -37,7 +37,7 @@ func TestProtection(t *testing.T) {
 		"a duration that has not begun":     {pod: newPod("a", protect("1s"), func(p *corev1.Pod) { p.Status.StartTime = nil }), want: DoNotDisrupt},
 		"a finished pod":                    {pod: newPod("a", protect("true"), phase(corev1.PodSucceeded))},
 		"a terminating pod":                 {pod: newPod("a", protect("true"), goneBy(noon))},
-		"a Job by default":                  {pod: newPod("a", owner("Job"))},
+		"a Job on a node that cannot stay":  {pod: newPod("a", owner("Job"))},
 		"a Job under protectJobs":           {policy: jobs, pod: newPod("a", owner("Job")), want: RunningJob},
 		"a finished Job":                    {policy: jobs, pod: newPod("a", owner("Job"), phase(corev1.PodFailed))},
 		"a Job that allows eviction":        {policy: jobs, pod: newPod("a", owner("Job"), annotation(v1.AnnotationAllowEviction, "true"))},
@@ -61,7 +61,7 @@ func TestProtection(t *testing.T) {
 
 func TestNodeProtection(t *testing.T) {
 	assert.NotNil(t, NodeProtection(map[string]string{v1.AnnotationKarpenterDoNotDisrupt: "true"}, v1.ReasonDrifted))
-	assert.Nil(t, NodeProtection(map[string]string{v1.AnnotationDoNotDisrupt: "30m"}, v1.ReasonDrifted))
+	assert.NotNil(t, NodeProtection(map[string]string{v1.AnnotationDoNotDisrupt: "30m"}, v1.ReasonDrifted))
 	old := map[string]string{v1.AnnotationKarpenterDoNotConsolidate: "true"}
 	assert.NotNil(t, NodeProtection(old, v1.ReasonEmpty))
 	assert.Nil(t, NodeProtection(old, v1.ReasonDrifted))

@@ -103,6 +103,10 @@ func (m *Migration) steerDrains(ctx context.Context, pool string, step Step) err
 	for _, name := range step.Withdraw {
 		changes[name] = withdraw
 	}
+	return errors.Join(m.editNodes(ctx, changes), m.editNodes(ctx, jobTaints(step, now)))
+}
+
+func (m *Migration) editNodes(ctx context.Context, changes map[string]func(*corev1.Node)) error {
 	for name, change := range changes {
 		node, err := editNode(ctx, m.Client, name, change)
 		if err != nil {

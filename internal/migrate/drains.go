@@ -73,6 +73,12 @@ func (s *stepper) followDrain(c *Claim, n *cluster.Node, f cluster.ForeignDepart
 	if o := move.NewSurvey(s.seen, s.Now).CameBack(n, budgets); o != nil && !forced {
 		return "", o.Message
 	}
+	policy := drain.Of(s.seen, n, budgets).Policy
+	for _, pod := range n.Movable() {
+		if o := policy.Protection(pod.Pod, s.Now); o != nil && s.pool.Spec.Template.Spec.TerminationGracePeriod == "" {
+			return "", o.Message
+		}
+	}
 	s.Delete = append(s.Delete, *c)
 	return "waits for Karpenter to remove node " + c.Node, ""
 }

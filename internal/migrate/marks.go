@@ -17,10 +17,11 @@ const annotationOurs = "tenon.sh/migration"
 
 // markNodes puts the candidate taint on the Nodes of Karpenter's pool, or takes it off, and returns
 // those that it changed. The taint keeps evicted pods, and Tenon's consolidation, from filling them.
+// A node that loses it is opened to Jobs as well.
 func markNodes(ctx context.Context, c client.Client, s *cluster.Snapshot, claims []Claim, pool string, wanted bool) (changed []client.Object, err error) {
 	old, _ := sides(view(s, claims, map[string]Progress{pool: {}}), pool)
 	for _, n := range old {
-		if n.Marked() == wanted {
+		if n.Marked() == wanted && (wanted || !n.ClosedToJobs()) {
 			continue
 		}
 		node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: n.Name()}}
@@ -28,6 +29,8 @@ func markNodes(ctx context.Context, c client.Client, s *cluster.Snapshot, claims
 			node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == v1.TaintCandidate })
 			if wanted {
 				node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: v1.TaintCandidate, Effect: corev1.TaintEffectPreferNoSchedule})
+			} else {
+				cluster.SetClosedToJobs(node, false)
 			}
 			return nil
 		})

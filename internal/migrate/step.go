@@ -40,6 +40,8 @@ type Step struct {
 	Drain map[string]*v1.Departure
 	// Renew names the nodes whose departures are still wanted, and Withdraw those whose departures are not.
 	Renew, Withdraw []string
+	// Close names the nodes to close to new Jobs, or to keep closed for longer, and Open those to open again.
+	Close, Open []string
 	// Delete holds the claims of Karpenter's whose pods are Ready elsewhere.
 	Delete []Claim
 	// TakeBack holds the failed moves to add to the pool's status. Their pods failed after their drains had ended.
@@ -81,6 +83,7 @@ func Next(in Input) Step {
 	s.survey()
 	s.Status = s.advance()
 	s.keepDrains()
+	s.closeToJobs()
 	s.Progress.Rollout = *s.gates.Progress
 	return s.Step
 }

@@ -42,6 +42,12 @@ func TestHowManyPodsOfADeploymentGoAtOnce(t *testing.T) {
 			f.stranded = true
 		}
 	}
+	safeToEvict := func(edit ct.PodOption) func(*fixture) {
+		return leavingPods(func(p *corev1.Pod) {
+			edit(p)
+			ct.Annotate(v1.AnnotationSafeToEvict, "true")(p)
+		})
+	}
 	for name, tc := range map[string]struct {
 		edit func(*fixture)
 		want int
@@ -62,8 +68,8 @@ func TestHowManyPodsOfADeploymentGoAtOnce(t *testing.T) {
 		"all if no other pool could take them": {noRoom(v1.ReasonPoolDeleted), 6},
 		"all of an interrupted node":           {leavingFor(v1.ReasonInterrupted), 6},
 		"all that allow eviction":              {leavingPods(ct.Annotate(v1.AnnotationAllowEviction, "true")), 6},
-		"all pods of a Job":                    {leavingPods(ct.OwnedBy(cluster.KindJob)), 6},
-		"all bare pods":                        {leavingPods(func(p *corev1.Pod) { p.OwnerReferences = nil }), 6},
+		"all pods of a Job that may go":        {safeToEvict(ct.OwnedBy(cluster.KindJob)), 6},
+		"all bare pods that may go":            {safeToEvict(func(p *corev1.Pod) { p.OwnerReferences = nil }), 6},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := withDeployment(6, 4)

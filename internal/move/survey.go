@@ -5,7 +5,6 @@ import (
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -96,9 +95,7 @@ func (w *workload) scaledAway(p *cluster.Pod) bool {
 // Tracked reports whether a successor is expected for the pod, and waited for. Pods that run to
 // completion, those without a controller, and those annotated to hold no node are not.
 func Tracked(p *cluster.Pod) bool {
-	kind, restarts := p.Workload().Kind, p.Spec.RestartPolicy
-	completes := kind == cluster.KindJob || restarts == corev1.RestartPolicyNever || restarts == corev1.RestartPolicyOnFailure
-	return kind != cluster.KindPod && !completes && !p.Daemon() && !p.Static() && !drain.AllowsEviction(p.Pod)
+	return drain.Recreated(p.Pod) && !drain.RunsToCompletion(p.Pod) && !p.Daemon() && !p.Static() && !drain.AllowsEviction(p.Pod)
 }
 
 func (s *Survey) workload(name v1.Workload) *workload {

@@ -46,11 +46,15 @@ func (r *run) blocked(n *cluster.Node) bool {
 	case r.drift[n.Claim.Name].Action() != v1.DriftReplace:
 		return false
 	}
+	return refused(n) || r.inspect().Blocker(n, v1.ReasonDrifted) != nil ||
+		slices.ContainsFunc(r.status.SkippedNodes, func(s v1.SkippedNode) bool { return s.Name == n.Claim.Name })
+}
+
+func (r *run) inspect() *disruption.Inspector {
 	if r.inspector == nil {
 		r.inspector = new(disruption.NewInspector(r.Snapshot, r.Now))
 	}
-	return refused(n) || r.inspector.Blocker(n, v1.ReasonDrifted) != nil ||
-		slices.ContainsFunc(r.status.SkippedNodes, func(s v1.SkippedNode) bool { return s.Name == n.Claim.Name })
+	return r.inspector
 }
 
 // refused reports whether the arbiter has tried the node and found it stuck.
@@ -101,8 +105,12 @@ func (r *run) release(canaries bool) {
 	}
 	waiting := slices.DeleteFunc(staying(r.eligible(r.old)), func(n *cluster.Node) bool { return was.Has(n.Claim.Name) })
 	slices.SortStableFunc(waiting, releaseOrder)
+	// The arbiter's word on a closed node lags behind the end of its last Job.
+	closing := slices.DeleteFunc(slices.Clone(stuck), func(n *cluster.Node) bool {
+		return !n.ClosedToJobs() && len(r.awaitingJobs([]*cluster.Node{n})) == 0
+	})
 	if r.needsCanaries() && (canaries || len(stuck) > 0) {
-		missing := r.missingCanaries(chosen, waiting)
+		missing := r.missingCanaries(chosen, closing, waiting)
 		if len(missing) > 0 {
 			s.BakeStartedAt = nil
 		}
@@ -120,6 +128,10 @@ func (r *run) release(canaries bool) {
 		}
 	}
 	fill(waiting, false)
+	fill(closing, true)
+	if len(chosen) < room {
+		fill(r.awaitingJobs(waiting), true)
+	}
 	fill(stuck, true)
 	fill(waiting, true)
 	for _, n := range stuck {
@@ -166,8 +178,8 @@ func (r *run) byImage(nodes []*cluster.Node) map[string][]*cluster.Node {
 }
 
 // missingCanaries returns a node, with work if possible, for each image that has neither a
-// canary nor a released node that will bring one.
-func (r *run) missingCanaries(chosen, waiting []*cluster.Node) []*cluster.Node {
+// canary nor a released node that will bring one. One that has to finish its Jobs first is the last resort.
+func (r *run) missingCanaries(chosen, closing, waiting []*cluster.Node) []*cluster.Node {
 	tried, coming, groups := r.byImage(staying(r.fresh)), r.byImage(chosen), r.byImage(waiting)
 	// Pods that run anywhere may never bring about a node of some image.
 	if slices.ContainsFunc(r.fresh, r.serves) && int(r.status.Done) >= nextWave(r.spec, 0, lastOf(r.status.Waves))-1+canaryTries*len(r.byImage(r.nodes)) {
@@ -184,6 +196,11 @@ func (r *run) missingCanaries(chosen, waiting []*cluster.Node) []*cluster.Node {
 			continue
 		}
 		i := slices.IndexFunc(group, func(n *cluster.Node) bool { return !r.blocked(n) })
+		if i < 0 && len(r.byImage(closing)[image]) == 0 {
+			if awaiting := r.awaitingJobs(group); len(awaiting) > 0 {
+				i = slices.Index(group, awaiting[0])
+			}
+		}
 		if i >= 0 && (len(tried[image]) == 0 || hasReadyWork(group[i])) {
 			picked = append(picked, group[i])
 		}

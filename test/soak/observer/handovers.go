@@ -80,7 +80,7 @@ func (o *Observer) tookDown(pod *corev1.Pod, from *machine, left int, now time.T
 		return
 	}
 	// Kubernetes answers for evictions under a budget, which it judges on counts that may be a moment old.
-	if left < w.MinAvailable && !has(pod, corev1.DisruptionTarget) {
+	if left < w.MinAvailable && !evicted(pod) {
 		o.violate(PodBudget, "pod %s was removed, which leaves %d healthy of the %d that %s needs", pod.Name, left, w.MinAvailable, app)
 	}
 	// A controller whose cache is behind may not know that this pod serves, or that another has stopped.
@@ -159,4 +159,11 @@ func (o *Observer) PodsAreKnown() bool {
 		}
 	}
 	return true
+}
+
+// evicted reports whether the pod has left through the Eviction API. One that Tenon deletes has the same condition, for another reason.
+func evicted(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.DisruptionTarget && c.Status == corev1.ConditionTrue && c.Reason != "DeletionByTenon"
+	})
 }
