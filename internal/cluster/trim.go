@@ -12,7 +12,7 @@ import (
 // signature of an informer's transform. Write a trimmed object back with a patch, never an update.
 func Trim(obj any) (any, error) {
 	if meta, ok := obj.(metav1.Object); ok {
-		meta.SetManagedFields(nil)
+		meta.SetManagedFields(managedFieldsOf(meta))
 	}
 	switch o := obj.(type) {
 	case *corev1.Pod:

@@ -43,6 +43,7 @@ func kinds() []kind {
 		{&corev1.PersistentVolumeClaim{}, &corev1.PersistentVolumeClaimList{}},
 		{&storagev1.StorageClass{}, &storagev1.StorageClassList{}},
 		{&storagev1.CSINode{}, &storagev1.CSINodeList{}},
+		{&storagev1.VolumeAttachment{}, &storagev1.VolumeAttachmentList{}},
 		{&appsv1.DaemonSet{}, &appsv1.DaemonSetList{}},
 		{&appsv1.Deployment{}, &appsv1.DeploymentList{}},
 		{&appsv1.StatefulSet{}, &appsv1.StatefulSetList{}},

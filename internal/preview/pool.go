@@ -84,7 +84,7 @@ func (w *world) explain(t *touched, p *Pool) {
 		p.Revision, p.Warnings = t.target.Name, slices.Clone(t.pool.Class.Status.Warnings)
 		if t.failedBefore() {
 			p.Warnings = append(p.Warnings, "this declaration has failed its rollout, and is not tried again without `tenon rollout retry "+p.Name+"`")
-		} else if why := rollout.WhyNoTypes(&t.target.Spec.Template, t.pool.Launch[0].Types); why != "" {
+		} else if why := rollout.WhyUnfit(w.after, t.pool.NodePool, &t.target.Spec, t.pool.Launch[0].Types); why != "" {
 			p.Warnings = append(p.Warnings, "the pool could launch nothing: "+why)
 		}
 	}

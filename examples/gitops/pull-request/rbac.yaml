@@ -21,7 +21,7 @@ rules:
     resources: [poddisruptionbudgets]
     verbs: [list]
   - apiGroups: [storage.k8s.io]
-    resources: [storageclasses, csinodes]
+    resources: [storageclasses, csinodes, volumeattachments]
     verbs: [list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
