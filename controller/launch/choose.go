@@ -23,7 +23,7 @@ func batches(claims []*v1.NodeClaim) [][]*v1.NodeClaim {
 	filling := map[string]int{}
 	for _, claim := range claims {
 		s := &claim.Spec
-		key := fmt.Sprint(s.Revision, sorted(s.InstanceTypes), sorted(s.Zones), sorted(s.CapacityTypes), s.Labels, wantsEFA(s))
+		key := fmt.Sprint(s.Revision, sorted(s.InstanceTypes), preferredZone(claim), sorted(s.Zones), sorted(s.CapacityTypes), s.Labels, wantsEFA(s))
 		at, ok := filling[key]
 		if !ok || len(all[at]) == maxClaims {
 			at, filling[key] = len(all), len(all)

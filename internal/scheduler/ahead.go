@@ -21,13 +21,13 @@ func (s *Scheduler) standIns(p *pool, count int, requests cluster.Resources) *gr
 	if c == nil {
 		pod := &corev1.Pod{Spec: corev1.PodSpec{NodeSelector: map[string]string{v1.LabelNodePool: p.Name}}}
 		for _, t := range p.templates {
-			for _, taint := range t.taints {
+			for _, taint := range slices.Concat(t.taints, p.undeclaredTaints()) {
 				pod.Spec.Tolerations = append(pod.Spec.Tolerations, corev1.Toleration{Key: taint.Key, Operator: corev1.TolerationOpExists})
 			}
 		}
 		c = &class{
 			pod: cluster.NewPod(pod), extended: names, ladder: []preferences{0}, variants: map[preferences]*variant{},
-			required: placement{clauses: nodeClauses(&pod.Spec), tolerations: pod.Spec.Tolerations},
+			required: placement{clauses: s.standInClauses(pod), tolerations: pod.Spec.Tolerations},
 		}
 		p.spare[fmt.Sprint(names)] = c
 	}

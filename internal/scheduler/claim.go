@@ -23,6 +23,13 @@ const (
 // newNodes turns the run's new hosts into claims, each as wide as its pods, the limits and the price allow.
 func (r *run) newNodes() []NewNode {
 	opened := r.opened()
+	if len(opened) == 0 {
+		return nil
+	}
+	balancer := r.newBalancer()
+	for _, h := range opened {
+		balancer.balance(h)
+	}
 	stretch := math.Inf(1)
 	if r.MaxPrice > 0 {
 		stretch = r.MaxPrice / r.spent()
@@ -30,6 +37,9 @@ func (r *run) newNodes() []NewNode {
 	var nodes []NewNode
 	for i, h := range opened {
 		w := widening{run: r, host: h, tallies: r.talliesOn(h), ceiling: h.price * stretch * (1 + 1e-9)}
+		if r.MaxPrice > 0 {
+			w.confined = balancer.confinement(h)
+		}
 		w.chooseTypes(len(opened) - i)
 		nodes = append(nodes, w.node())
 	}
@@ -51,6 +61,9 @@ type widening struct {
 	tallies []*tally
 	ceiling float64
 	types   []int
+	// confined counts, by zone, the workloads that the node would leave in that zone alone. It is
+	// set for a node that only saves money, which had better not launch than fall back to such a zone.
+	confined map[string]int
 }
 
 // chooseTypes lists instance types, and charges the largest to the limits. It takes no more
@@ -59,11 +72,6 @@ func (w *widening) chooseTypes(sharers int) {
 	h := w.host
 	t, outlet := h.site.template, h.site.outlet
 	valid := alike(h.site, h.machine, plainIf(h, suiting(h, h.site)), w.tallies)
-	within := func(ls limits, capacity *cluster.Resources) bool {
-		return !slices.ContainsFunc(ls, func(l limit) bool {
-			return capacity.Charge(l.name)-h.charge.Charge(l.name) > max(0, l.left(w.Surge && w.overLimit))/int64(sharers)
-		})
-	}
 	widened := h.offer
 	for _, i := range outlet.byPrice {
 		if i != h.machine && !slices.Contains(h.kept[:h.owed], i) {
@@ -71,7 +79,7 @@ func (w *widening) chooseTypes(sharers int) {
 			if full || !valid.has(i) || !h.site.room[i].Holds(&h.load) || outlet.price[i] > w.ceiling {
 				continue
 			}
-			if !within(h.pool.limits, &t.machines[i].capacity) || !within(w.limits, &t.machines[i].capacity) {
+			if !w.mayGrow(h, &t.machines[i].capacity, w.Surge && w.overLimit, sharers) {
 				continue
 			}
 		}
@@ -101,22 +109,17 @@ func (w *widening) serves(key outletKey) (exists, fits bool) {
 	})
 }
 
-// places returns the zones and capacity types that EC2 may choose from.
+// places returns the zones and capacity types that EC2 may choose from, the preferred ones first.
 func (w *widening) places() (zones, capacityTypes []string) {
 	h := w.host
 	own := h.site.outlet
-	capacityTypes = []string{own.capacityType}
-	for _, o := range h.site.template.outlets {
-		key := own.outletKey
-		if key.zone = o.zone; key != o.outletKey {
+	zones, capacityTypes = []string{own.zone}, []string{own.capacityType}
+	for _, o := range h.site.template.acrossZones(own) {
+		if o == own || h.pinned || w.confined[o.zone] > w.confined[own.zone] {
 			continue
 		}
-		if o == own {
+		if exists, fits := w.serves(o.outletKey); exists && fits {
 			zones = append(zones, o.zone)
-		} else if !h.pinned {
-			if exists, fits := w.serves(key); exists && fits {
-				zones = append(zones, o.zone)
-			}
 		}
 	}
 	if own.capacityType != v1.CapacitySpot {

@@ -56,7 +56,7 @@ func summarize(plan scheduler.Plan) string {
 	for _, n := range plan.Nodes {
 		text := strings.TrimPrefix(n.Spec.NodePool+"/", "default/") + n.Type.Shape.Name
 		if len(n.Spec.Zones) < 3 {
-			text += "@" + strings.ReplaceAll(strings.Join(n.Spec.Zones, ""), "us-east-1", "")
+			text += "@" + strings.ReplaceAll(strings.Join(slices.Sorted(slices.Values(n.Spec.Zones)), ""), "us-east-1", "")
 		}
 		nodes = append(nodes, fmt.Sprintf("%s:%d", text, len(n.Pods)))
 	}

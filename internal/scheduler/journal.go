@@ -63,7 +63,7 @@ func (s *Scheduler) enrol(h *host, n int32) {
 	s.countDaemons(h, n)
 	if h.pool != nil {
 		h.pool.nodes += int(n)
-		h.pool.zones[h.zone()] += int(n)
+		h.pool.zones[h.likelyZone()] += int(n)
 		if h.node != nil || h.pinned {
 			h.pool.anchored[h.zone()] += int(n)
 		}
@@ -76,7 +76,7 @@ func (s *Scheduler) countDaemons(h *host, n int32) {
 	}
 }
 
-// resize gives a new host another offer of its site.
+// resize gives a new host another offer of its template.
 func (s *Scheduler) resize(h *host, o offer) {
 	s.journal = append(s.journal, step{kind: resizeHost, host: h, was: new(h.offer)})
 	s.exchange(h, o)

@@ -26,7 +26,7 @@ type Plan struct {
 }
 
 // NewNode is a node to launch. Type, Zone, CapacityType and Price describe the cheapest
-// choice that Spec leaves to EC2.
+// choice in the zone that Spec prefers.
 type NewNode struct {
 	Spec         v1.NodeClaimSpec
 	Type         *catalog.InstanceType

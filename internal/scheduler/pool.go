@@ -100,6 +100,14 @@ func (r *run) affords(p *pool, capacity *cluster.Resources) bool {
 	return p.limits.exceeded(capacity, r.Surge) == nil && r.limits.exceeded(capacity, r.Surge) == nil
 }
 
+// mayGrow reports whether a new host may take the capacity, with no more than its share of what the limits leave to so many sharers.
+func (r *run) mayGrow(h *host, capacity *cluster.Resources, surge bool, sharers int) bool {
+	exceeds := func(l limit) bool {
+		return capacity.Charge(l.name)-h.charge.Charge(l.name) > max(0, l.left(surge))/int64(sharers)
+	}
+	return !slices.ContainsFunc(h.pool.limits, exceeds) && !slices.ContainsFunc(r.limits, exceeds)
+}
+
 // nodesLeft returns how many more nodes the pool may get in this run.
 func (r *run) nodesLeft(p *pool) int {
 	left := min(p.limits.nodesLeft(r.Surge), r.limits.nodesLeft(r.Surge))

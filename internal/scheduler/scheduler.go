@@ -22,6 +22,8 @@ type Scheduler struct {
 	version  *version.Version
 	daemons  func() []*daemon
 	storage  func() *storage
+	// replicaNodes is built on first need.
+	replicaNodes func() cluster.ReplicaNodes
 	// failedMoves say which nodes some workloads are kept off.
 	failedMoves cluster.FailedMoves
 
@@ -76,6 +78,7 @@ func newScheduler(snapshot *cluster.Snapshot, now time.Time) *Scheduler {
 	}
 	s.failedMoves = snapshot.FailedMoves()
 	s.daemons = sync.OnceValue(s.newDaemons)
+	s.replicaNodes = sync.OnceValue(snapshot.ReplicaNodes)
 	s.addPools()
 	s.addHosts()
 	return s

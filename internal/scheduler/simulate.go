@@ -101,10 +101,14 @@ type outcome struct {
 }
 
 func (r *run) simulated(removed []*host) Plan {
-	if spent := r.spent(); r.MaxPrice > 0 && spent > r.MaxPrice*(1+1e-9) {
-		return r.tooDear(spent)
+	if r.overspent() {
+		return r.tooDear()
 	}
 	plan := r.plan()
+	// A saving that only an unbalanced pool would make is none.
+	if r.overspent() {
+		return r.tooDear()
+	}
 	plan.outcome = &outcome{removed: removed}
 	for _, h := range r.opened() {
 		plan.outcome.opened = append(plan.outcome.opened, h.offer)
@@ -112,9 +116,11 @@ func (r *run) simulated(removed []*host) Plan {
 	return plan
 }
 
-func (r *run) tooDear(spent float64) Plan {
+func (r *run) overspent() bool { return r.MaxPrice > 0 && r.spent() > r.MaxPrice*(1+1e-9) }
+
+func (r *run) tooDear() Plan {
 	var plan Plan
-	reason := fmt.Sprintf("new nodes would cost $%.4f an hour, and at most $%.4f is worth it", spent, r.MaxPrice)
+	reason := fmt.Sprintf("new nodes would cost $%.4f an hour, and at most $%.4f is worth it", r.spent(), r.MaxPrice)
 	for _, h := range r.opened() {
 		pods := h.planned()
 		for _, p := range pods {

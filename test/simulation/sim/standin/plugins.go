@@ -27,7 +27,7 @@ type domain struct{ key, value string }
 
 // filter returns whether a node can take the pod.
 func (c *scheduler) filter(pod *corev1.Pod) func(*nodeInfo) bool {
-	requests := c.requests[pod.UID]
+	requests, ports := c.requests[pod.UID], hostPorts(pod)
 	affinity := nodeaffinity.GetRequiredNodeAffinity(pod)
 	selected := func(n *nodeInfo) bool {
 		matches, err := affinity.Match(n.node)
@@ -55,8 +55,29 @@ func (c *scheduler) filter(pod *corev1.Pod) func(*nodeInfo) bool {
 				return false
 			}
 		}
-		return admitsByTaints(n.node, pod.Spec.Tolerations) && selected(n)
+		return admitsByTaints(n.node, pod.Spec.Tolerations) && selected(n) && !c.portTaken(n, ports) && meetsHiddenNeed(pod, n.node)
 	}
+}
+
+func hostPorts(pod *corev1.Pod) []int32 {
+	var ports []int32
+	for i := range pod.Spec.Containers {
+		for _, port := range pod.Spec.Containers[i].Ports {
+			if port.HostPort > 0 {
+				ports = append(ports, port.HostPort)
+			}
+		}
+	}
+	return ports
+}
+
+// portTaken compares host ports by their numbers alone.
+func (c *scheduler) portTaken(n *nodeInfo, ports []int32) bool {
+	return slices.ContainsFunc(ports, func(port int32) bool {
+		return slices.ContainsFunc(c.w.PodsOn(n.node.Name), func(other *corev1.Pod) bool {
+			return !apiserver.Finished(other) && slices.Contains(hostPorts(other), port)
+		})
+	})
 }
 
 func admitsByTaints(node *corev1.Node, tolerations []corev1.Toleration) bool {

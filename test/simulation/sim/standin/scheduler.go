@@ -16,7 +16,7 @@ import (
 	"github.com/tenon-sh/tenon/test/simulation/sim/apiserver"
 )
 
-// scheduler plays kube-scheduler, without preemption, volumes and host ports.
+// scheduler plays kube-scheduler, without preemption and volumes.
 type scheduler struct {
 	w      apiserver.Writer
 	random *rand.Rand
