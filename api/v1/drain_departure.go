@@ -16,6 +16,8 @@ const (
 	ReasonDrifted       DisruptionReason = "Drifted"
 	ReasonExpired       DisruptionReason = "Expired"
 	ReasonPoolDeleted   DisruptionReason = "PoolDeleted"
+	// ReasonDaemonSetPending: the node lacks room for a DaemonSet's pod.
+	ReasonDaemonSetPending DisruptionReason = "DaemonSetPending"
 )
 
 // Involuntary reasons, which no budget, window or pause holds back.
@@ -39,10 +41,19 @@ const (
 // Voluntary reports whether the node could have stayed. Only such a departure is ever abandoned.
 func (r DisruptionReason) Voluntary() bool {
 	switch r {
-	case ReasonEmpty, ReasonUnderutilized, ReasonDrifted, ReasonExpired, ReasonPoolDeleted:
+	case ReasonEmpty, ReasonUnderutilized, ReasonDrifted, ReasonExpired, ReasonPoolDeleted, ReasonDaemonSetPending:
 		return true
 	}
 	return false
+}
+
+// Budgeted returns the reason by which budgets, windows and freezes cover this one. A node that lacks room for a
+// DaemonSet no longer suits what is declared, so the rules that a user has written for drift hold for it too.
+func (r DisruptionReason) Budgeted() DisruptionReason {
+	if r == ReasonDaemonSetPending {
+		return ReasonDrifted
+	}
+	return r
 }
 
 // DeparturePhase is how far a departure has got.

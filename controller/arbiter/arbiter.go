@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/types"
 	ctrl "sigs.k8s.io/controller-runtime"
 
 	"github.com/tenon-sh/tenon/controller/executor"
@@ -31,6 +32,7 @@ type arbiter struct {
 	activity activity
 	metrics  *metrics
 	pace     searchPace
+	told     map[types.UID]told
 }
 
 // Setup adds the arbiter to a term's manager.
@@ -59,6 +61,7 @@ func (a *arbiter) pass(ctx context.Context) (time.Duration, error) {
 		s, decision, err = a.act(ctx, ledger)
 	}
 	a.metrics.observe(s, &decision)
+	a.tellDaemons(&decision)
 	err = errors.Join(markErr, err, a.noteAll(ctx, s, &decision))
 	if decision.NextCheck.IsZero() {
 		return heartbeat, err

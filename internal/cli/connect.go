@@ -13,7 +13,10 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/tenon-sh/tenon/controller/arbiter"
 	"github.com/tenon-sh/tenon/internal/aws"
+	"github.com/tenon-sh/tenon/internal/cluster"
+	"github.com/tenon-sh/tenon/internal/disruption"
 	"github.com/tenon-sh/tenon/internal/gather"
 	"github.com/tenon-sh/tenon/internal/identity"
 	"github.com/tenon-sh/tenon/internal/kube"
@@ -93,11 +96,16 @@ func (c *connection) open(ctx context.Context) (*session, error) {
 	return s, err
 }
 
-// state takes one read-only look at the cluster and at what EC2 offers.
-func (c *connection) state(ctx context.Context) (*gather.State, error) {
+// decisionInput takes one read-only look at the cluster, at what EC2 offers, and at what the arbiter remembers.
+func (c *connection) decisionInput(ctx context.Context) (*cluster.Snapshot, disruption.Ledger, error) {
 	s, err := c.open(ctx)
 	if err != nil {
-		return nil, err
+		return nil, disruption.Ledger{}, err
 	}
-	return gather.Read(ctx, s.kube, s.aws)
+	state, err := gather.Read(ctx, s.kube, s.aws)
+	if err != nil {
+		return nil, disruption.Ledger{}, err
+	}
+	ledger, err := arbiter.ReadLedger(ctx, s.kube)
+	return state.Snapshot(), ledger, err
 }

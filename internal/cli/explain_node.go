@@ -13,7 +13,6 @@ import (
 	"github.com/tenon-sh/tenon/controller/arbiter"
 	"github.com/tenon-sh/tenon/internal/cluster"
 	"github.com/tenon-sh/tenon/internal/disruption"
-	"github.com/tenon-sh/tenon/internal/gather"
 )
 
 // The values of nodeReport.State.
@@ -57,19 +56,11 @@ func newExplainNodeCommand(c *connection) *cobra.Command {
 	}
 	format := addOutputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		session, err := c.open(cmd.Context())
+		snapshot, ledger, err := c.decisionInput(cmd.Context())
 		if err != nil {
 			return err
 		}
-		state, err := gather.Read(cmd.Context(), session.kube, session.aws)
-		if err != nil {
-			return err
-		}
-		ledger, err := arbiter.ReadLedger(cmd.Context(), session.kube)
-		if err != nil {
-			return err
-		}
-		report, err := explainNode(state.Snapshot(), ledger, args[0], time.Now())
+		report, err := explainNode(snapshot, ledger, args[0], time.Now())
 		if err != nil {
 			return err
 		}

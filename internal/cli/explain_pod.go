@@ -8,7 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tenon-sh/tenon/controller/arbiter"
 	"github.com/tenon-sh/tenon/internal/cluster"
+	"github.com/tenon-sh/tenon/internal/disruption"
 	"github.com/tenon-sh/tenon/internal/scheduler"
 )
 
@@ -42,16 +44,15 @@ func newExplainPodCommand(c *connection) *cobra.Command {
 	format := addOutputFlag(cmd)
 	namespace := cmd.Flags().StringP("namespace", "n", "", "the pod's namespace")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		state, err := c.state(cmd.Context())
+		snapshot, ledger, err := c.decisionInput(cmd.Context())
 		if err != nil {
 			return err
 		}
-		snapshot := state.Snapshot()
 		pod, err := findPod(snapshot, *namespace, args[0])
 		if err != nil {
 			return err
 		}
-		report := explainPod(snapshot, pod, time.Now())
+		report := explainPod(snapshot, ledger, pod, time.Now())
 		if format.isJSON() {
 			return writeJSON(cmd.OutOrStdout(), report)
 		}
@@ -88,7 +89,7 @@ func findPod(snapshot *cluster.Snapshot, namespace, name string) (*cluster.Pod, 
 	return nil, fmt.Errorf("several namespaces have such a pod; name one of %s", strings.Join(keys, ", "))
 }
 
-func explainPod(snapshot *cluster.Snapshot, pod *cluster.Pod, now time.Time) podReport {
+func explainPod(snapshot *cluster.Snapshot, ledger disruption.Ledger, pod *cluster.Pod, now time.Time) podReport {
 	report := func(state, node, pool, format string, args ...any) podReport {
 		return podReport{Pod: pod.Key(), State: state, Node: node, Pool: pool, Message: fmt.Sprintf(format, args...)}
 	}
@@ -96,7 +97,7 @@ func explainPod(snapshot *cluster.Snapshot, pod *cluster.Pod, now time.Time) pod
 		return report(podScheduled, name, snapshot.Node(name).Pool(), "it is on node %s", name)
 	}
 	if pod.Daemon() {
-		return report(podUnschedulable, "", "", "a DaemonSet made it for one node, so no other is launched; its FailedScheduling event says what that node lacks")
+		return explainDaemon(snapshot, ledger, pod, now)
 	}
 	plan := scheduler.Explain(snapshot, pod, now)
 	if i := slices.IndexFunc(plan.Placed, func(p scheduler.Placement) bool { return p.Pod == pod }); i >= 0 {
@@ -114,4 +115,22 @@ func explainPod(snapshot *cluster.Snapshot, pod *cluster.Pod, now time.Time) pod
 	}
 	i := slices.IndexFunc(plan.Pending, func(p scheduler.Pending) bool { return p.Pod == pod })
 	return report(podUnschedulable, "", "", "%s", plan.Pending[i].Reason)
+}
+
+// explainDaemon asks the arbiter, since a DaemonSet's pod can run on one node only, which may have to be replaced.
+func explainDaemon(snapshot *cluster.Snapshot, ledger disruption.Ledger, pod *cluster.Pod, now time.Time) podReport {
+	report := podReport{Pod: pod.Key(), State: podUnschedulable, Message: "it is being deleted"}
+	for _, d := range disruption.Decide(snapshot, arbiter.InputFor(snapshot, ledger, now), now).Daemons {
+		if d.Pod != pod {
+			continue
+		}
+		report.Message = d.Message
+		if d.Node != nil {
+			report.Node, report.Pool = d.Node.Name(), d.Node.Pool()
+		}
+		if d.State == disruption.DaemonGetsRoom {
+			report.State = podLaunching
+		}
+	}
+	return report
 }

@@ -9,6 +9,7 @@ import (
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	ct "github.com/tenon-sh/tenon/internal/cluster/clustertest"
+	"github.com/tenon-sh/tenon/internal/disruption"
 )
 
 func TestExplainPod(t *testing.T) {
@@ -32,7 +33,7 @@ func TestExplainPod(t *testing.T) {
 	} {
 		pod, err := findPod(snapshot, "", name)
 		require.NoError(t, err)
-		report := explainPod(snapshot, pod, ct.Now())
+		report := explainPod(snapshot, disruption.Ledger{}, pod, ct.Now())
 		assert.Equal(t, want[0], report.State, name)
 		assert.Contains(t, report.Message, want[1])
 	}
@@ -40,4 +41,29 @@ func TestExplainPod(t *testing.T) {
 	require.ErrorContains(t, err, "name one of default/huge, other/huge")
 	_, err = findPod(snapshot, "other", "small")
 	require.ErrorContains(t, err, "no pod other/small")
+}
+
+func TestExplainPodOfADaemonSet(t *testing.T) {
+	for name, tc := range map[string]struct {
+		cpu         string
+		paused      bool
+		state, text string
+	}{
+		"it gets room":       {cpu: "1", state: podLaunching, text: "node n has too little cpu left, so its pods move"},
+		"the pool is paused": {cpu: "1", paused: true, state: podUnschedulable, text: "paused"},
+		"no type holds it":   {cpu: "9", state: podUnschedulable, text: "no instance type of pool default holds it"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := ct.New()
+			pool := c.Pool("default")
+			pool.Spec.Disruption.Paused = tc.paused
+			c.Node("n", pool, "S", ct.ZoneA, ct.Pod("web", "1500m"))
+			c.Pending(ct.DaemonPod(c.DaemonSet("agent", tc.cpu), "n"))
+			snapshot := c.Snapshot()
+			report := explainPod(snapshot, disruption.Ledger{}, snapshot.Pending[0], ct.Now())
+			assert.Equal(t, tc.state, report.State)
+			assert.Contains(t, report.Message, tc.text)
+			assert.Equal(t, "n", report.Node)
+		})
+	}
 }

@@ -225,6 +225,9 @@ func (a *arbiter) start(action Action) {
 	if action.Reason == v1.ReasonUnderutilized && len(action.Replacements) > 0 {
 		a.Ledger.Rounds.Tries = a.Ledger.Rounds.Tries.after(a.stayingPrice(), a.now)
 	}
+	if action.Reason == v1.ReasonDaemonSetPending {
+		a.noteDaemonTry(action.Nodes[0])
+	}
 	for _, n := range action.Nodes {
 		a.taken.Insert(n)
 		a.Verdicts[n.Claim.Name] = Verdict{Reason: action.Reason, Message: action.Message}

@@ -32,7 +32,8 @@ type search struct {
 	// emptied holds the nodes whose pods have left, and that only consolidateAfter or a budget keeps.
 	emptied sets.Set[*cluster.Node]
 	// ahead is true while planning what will follow once the budget is free again.
-	ahead bool
+	ahead  bool
+	spread spreadPolicy
 }
 
 // actions tries every candidate, those of least yield first: whether its pods
@@ -209,10 +210,11 @@ func (s *search) try(group []*candidate, request scheduler.Request) (Action, boo
 		request.MaxNodes = len(rest)
 		return s.try(rest, request)
 	}
-	if !s.planner().holds(request.Remove, &plan) {
+	landed := s.planner().rehearse(request.Remove, &plan)
+	if !landed.all {
 		return Action{}, false
 	}
-	if h := s.worth(group, request.Remove, &plan, price, surge); h != nil {
+	if h := s.worth(group, request.Remove, &plan, price, surge, landed); h != nil {
 		for _, c := range group {
 			c.hold = h
 		}
@@ -220,6 +222,9 @@ func (s *search) try(group []*candidate, request scheduler.Request) (Action, boo
 	}
 	for _, c := range group {
 		c.done = true
+	}
+	if len(landed.confined) > 0 && !s.ahead {
+		s.spread = spreadKept
 	}
 	action := s.adopt(v1.ReasonUnderutilized, describe(len(group), &plan, price), plan, request.Remove...)
 	action.Saving = price - plan.Price()
@@ -239,7 +244,7 @@ func withoutRebuilt(group []*candidate, plan *scheduler.Plan) []*candidate {
 }
 
 // worth returns why a plan that saves money is not carried out, or nil.
-func (s *search) worth(group []*candidate, nodes []*cluster.Node, plan *scheduler.Plan, price float64, surge int) *Hold {
+func (s *search) worth(group []*candidate, nodes []*cluster.Node, plan *scheduler.Plan, price float64, surge int, landed landing) *Hold {
 	if h := surgeHold(s.pool, plan, surge); h != nil && !s.ahead {
 		return h
 	}
@@ -263,6 +268,11 @@ func (s *search) worth(group []*candidate, nodes []*cluster.Node, plan *schedule
 		}
 		if (price-plan.Price())/s.fleetPrice < balance*moved/s.fleetUpheaval {
 			return holdf(HeldByPolicy, "the saving is too small for the pods that it would move, and pool %s consolidates Balanced", s.pool.Name)
+		}
+	}
+	if len(landed.confined) > 0 {
+		if h := s.spreadHold(landed.confined[0]); h != nil {
+			return h
 		}
 	}
 	return s.pool.reserve.release(released(s.pool, plan, nodes), s.now)

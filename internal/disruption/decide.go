@@ -1,5 +1,5 @@
-// Package disruption is the arbiter: it decides which nodes go, and when. Rollouts, expiry, pool
-// deletion and consolidation only nominate nodes, and one set of rules holds for them all.
+// Package disruption is the arbiter: it decides which nodes go, and when. Rollouts, expiry, pool deletion,
+// DaemonSets that lack room and consolidation only nominate nodes, and one set of rules holds for them all.
 package disruption
 
 import (
@@ -97,6 +97,8 @@ type Decision struct {
 	Verdicts map[string]Verdict
 	// Allowed holds, by pool and reason, how many more nodes may start to go, or Unlimited.
 	Allowed map[string]map[v1.DisruptionReason]int
+	// Daemons says what is done for each DaemonSet's pod that is pending.
+	Daemons []*PendingDaemon
 	// Ledger must be stored before the actions start.
 	Ledger Ledger
 	// NextCheck is the first time at which a hold ends or a node comes due, or zero.
@@ -111,6 +113,9 @@ func consolidates(reason v1.DisruptionReason) bool {
 // limits or budget that another uses.
 func Decide(s *cluster.Snapshot, in Input, now time.Time) Decision {
 	a := newArbiter(s, in, now)
+	if in.Only == nil {
+		a.surveyDaemons()
+	}
 	var queues []queue
 	var searches []*search
 	for _, p := range a.pools {
@@ -128,6 +133,7 @@ func Decide(s *cluster.Snapshot, in Input, now time.Time) Decision {
 	for _, search := range searches {
 		search.lookAhead()
 	}
+	a.reportDaemons()
 	return a.finish()
 }
 

@@ -37,6 +37,7 @@ const (
 	HeldByHalfLife = "ScaleDownHalfLife"
 	HeldByMoves    = "RecentlyMoved"
 	HeldByNoSaving = "NoSaving"
+	HeldBySpread   = "ZoneSpread"
 )
 
 // Hold is what keeps a node, and for how long.

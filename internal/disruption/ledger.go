@@ -22,6 +22,8 @@ type Ledger struct {
 	Spare map[string]Spare `json:"spare,omitempty"`
 	// Rounds says how often consolidation may have moved a pod.
 	Rounds Rounds `json:"rounds,omitzero"`
+	// DaemonTries says whether replacing nodes has given DaemonSets room.
+	DaemonTries map[string]DaemonTry `json:"daemonTries,omitempty"`
 }
 
 // Start records that nodes began to leave.
@@ -35,7 +37,10 @@ type Start struct {
 }
 
 func (l *Ledger) clone() Ledger {
-	return Ledger{Starts: slices.Clone(l.Starts), Turns: slices.Clone(l.Turns), Spare: maps.Clone(l.Spare), Rounds: l.Rounds}
+	return Ledger{
+		Starts: slices.Clone(l.Starts), Turns: slices.Clone(l.Turns), Spare: maps.Clone(l.Spare),
+		Rounds: l.Rounds, DaemonTries: maps.Clone(l.DaemonTries),
+	}
 }
 
 func turnKey(pool string, reason v1.DisruptionReason) string { return pool + "/" + string(reason) }

@@ -17,7 +17,8 @@ type Planner struct {
 
 // NewPlanner starts from the snapshot.
 func NewPlanner(s *cluster.Snapshot, now time.Time) *Planner {
-	return &Planner{scheduler.New(s, now), s, newRehearsal(s)}
+	planned := scheduler.New(s, now)
+	return &Planner{planned, s, newRehearsal(s, planned.ReplicaNodes)}
 }
 
 // Adopt makes later plans start from the result of this one, which removes the nodes.
@@ -26,11 +27,11 @@ func (p *Planner) Adopt(plan scheduler.Plan, nodes ...*cluster.Node) {
 	p.rehearsal.replay(nodes, &plan)
 }
 
-// holds reports whether every pod of the nodes finds room when kube-scheduler, not the plan, places it.
-func (p *Planner) holds(nodes []*cluster.Node, plan *scheduler.Plan) bool {
-	undo, ok := p.rehearsal.replay(nodes, plan)
+// rehearse returns what becomes of the nodes' pods when kube-scheduler, not the plan, places them.
+func (p *Planner) rehearse(nodes []*cluster.Node, plan *scheduler.Plan) landing {
+	undo, result := p.rehearsal.replay(nodes, plan)
 	undo()
-	return ok
+	return result
 }
 
 func anyNode(*cluster.Node) bool { return true }
@@ -59,8 +60,10 @@ func (p *Planner) For(m Nomination, avoid func(*cluster.Node) bool) scheduler.Pl
 	single.MaxNodes, single.Avoid = 1, anyNode
 	anywhere.Avoid = nil
 
-	if plan := p.Simulate(spare); plan.Complete() && p.holds(nodes, &plan) {
-		return plan
+	if plan := p.Simulate(spare); plan.Complete() {
+		if landed := p.rehearse(nodes, &plan); landed.all && (len(landed.confined) == 0 || !p.affordsSpread(m.Node)) {
+			return plan
+		}
 	}
 	attempts := []scheduler.Request{single, own}
 	switch {

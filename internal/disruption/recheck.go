@@ -76,6 +76,11 @@ func (r *Rechecker) stillSound(p *pool, d *v1.Departure, leaving []*cluster.Node
 			return h
 		}
 	}
+	if d.Reason == v1.ReasonDaemonSetPending {
+		if h := a.stillCrowded(leaving[0]); h != nil {
+			return h
+		}
+	}
 	if d.DrainFirst || d.Reason == v1.ReasonPoolDeleted && !p.lost {
 		return nil
 	}

@@ -19,12 +19,23 @@ import (
 // spreads each pod to the emptiest node as it comes. So a plan that fits on paper can leave a large
 // pod without room; a node is launched for it, found to be spare, removed, and so on for ever.
 // A rehearsal therefore replays each plan that way, in the worst order that Handovers allows. It looks
-// only at CPU, memory and pod slots, and has the plan vouch for every other constraint.
+// only at CPU, memory, pod slots and the zones of replicas, and has the plan vouch for every other constraint.
 type rehearsal struct {
 	seats    []*seat
 	seatOf   map[*cluster.Node]*seat
 	pdbs     *drain.Budgets
 	snapshot *cluster.Snapshot
+	// replicaNodes says where each workload's replicas run, and arrivals where they have moved.
+	replicaNodes func() cluster.ReplicaNodes
+	arrivals     map[v1.Workload][]arrival
+}
+
+// landing is the result of a replay.
+type landing struct {
+	// all is true if every pod found room.
+	all bool
+	// confined are the workloads that were in several zones, and end up in one.
+	confined []v1.Workload
 }
 
 // size is CPU, memory and pod slots.
@@ -45,27 +56,35 @@ func (s size) bulk() float64 { return s[0] + s[1]/bytesPerMilliCPU }
 // mover is a pod that has to find room.
 type mover struct {
 	size
+	pod *cluster.Pod
 	// late ones may come after smaller pods.
 	late bool
 }
 
 // seat is a node in a rehearsal.
 type seat struct {
-	pool              string
+	// node is nil for one that is only planned.
+	node              *cluster.Node
+	pool, zone        string
 	allocatable, free size
 	// closed seats take no pods, and guests are the pods that have moved to an open one.
 	closed bool
 	guests []mover
+	// left is true once its pods have moved away.
+	left bool
 	// own are its movable pods. They are worked out on first need.
 	own []mover
 }
 
-func newRehearsal(s *cluster.Snapshot) *rehearsal {
-	r := &rehearsal{snapshot: s, seatOf: make(map[*cluster.Node]*seat, len(s.Nodes)), pdbs: drain.NewBudgets(s.DisruptionBudgets)}
+func newRehearsal(s *cluster.Snapshot, replicaNodes func() cluster.ReplicaNodes) *rehearsal {
+	r := &rehearsal{
+		snapshot: s, seatOf: make(map[*cluster.Node]*seat, len(s.Nodes)), pdbs: drain.NewBudgets(s.DisruptionBudgets),
+		replicaNodes: replicaNodes, arrivals: map[v1.Workload][]arrival{},
+	}
 	var underWay []mover
 	for _, n := range s.Nodes {
 		allocatable := sizeOf(n.Allocatable())
-		st := &seat{pool: n.Pool(), allocatable: allocatable, free: allocatable}
+		st := &seat{node: n, pool: n.Pool(), zone: n.Zone(), allocatable: allocatable, free: allocatable, left: n.Leaving()}
 		st.closed = n.Leaving() || n.Marked() || n.Initialized() && (!n.Ready() || n.Cordoned())
 		st.free.add(sizeOf(n.Requested), -1)
 		r.seats, r.seatOf[n] = append(r.seats, st), st
@@ -74,8 +93,8 @@ func newRehearsal(s *cluster.Snapshot) *rehearsal {
 		}
 	}
 	for _, pod := range inOrder(underWay) {
-		if st := roomiest(r.seats, pod.size); st != nil {
-			st.take(pod)
+		if st := roomiest(r.seats, pod.size, r.onlyZone(pod.pod)); st != nil {
+			r.take(st, pod, &scheduler.Plan{})
 		}
 	}
 	return r
@@ -100,7 +119,7 @@ func (r *rehearsal) moversOf(n *cluster.Node) []mover {
 			moving[w]++
 			late = late || moving[w] > move.Allowance(r.snapshot, w, 0)
 		}
-		st.own = append(st.own, mover{sizeOf(p.Requests), late})
+		st.own = append(st.own, mover{sizeOf(p.Requests), p, late})
 	}
 	return st.own
 }
@@ -119,13 +138,25 @@ func inOrder(pods []mover) []mover {
 	return pods
 }
 
-func (s *seat) take(pod mover) {
-	s.free.add(pod.size, -1)
-	s.guests = append(s.guests, pod)
+func (r *rehearsal) take(st *seat, m mover, plan *scheduler.Plan) {
+	st.free.add(m.size, -1)
+	st.guests = append(st.guests, m)
+	w := m.pod.Workload()
+	r.arrivals[w] = append(r.arrivals[w], arrival{st, landingZone(m.pod, st, plan)})
+}
+
+// giveBack undoes the last take, which was the seat's.
+func (r *rehearsal) giveBack(st *seat) {
+	m := st.guests[len(st.guests)-1]
+	st.free.add(m.size, 1)
+	st.guests = st.guests[:len(st.guests)-1]
+	w := m.pod.Workload()
+	r.arrivals[w] = r.arrivals[w][:len(r.arrivals[w])-1]
 }
 
 // roomiest scores as kube-scheduler's LeastAllocated and BalancedAllocation do together.
-func roomiest(seats []*seat, pod size) *seat {
+// Its default spread favours the seats outside onlyZone, where that has all of the pod's replicas.
+func roomiest(seats []*seat, pod size, onlyZone string) *seat {
 	var best *seat
 	bestScore := -1.0
 	for _, s := range seats {
@@ -133,24 +164,32 @@ func roomiest(seats []*seat, pod size) *seat {
 			continue
 		}
 		cpu, memory := (s.free[0]-pod[0])/s.allocatable[0], (s.free[1]-pod[1])/s.allocatable[1]
-		if score := cpu + memory - math.Abs(cpu-memory); score > bestScore {
+		score := cpu + memory - math.Abs(cpu-memory)
+		if onlyZone != "" && s.zone != onlyZone {
+			score += spreadBonus
+		}
+		if score > bestScore {
 			best, bestScore = s, score
 		}
 	}
 	return best
 }
 
-// replay moves the pods of the nodes, and reports whether all found room.
-func (r *rehearsal) replay(nodes []*cluster.Node, plan *scheduler.Plan) (undo func(), ok bool) {
+// replay moves the pods of the nodes.
+func (r *rehearsal) replay(nodes []*cluster.Node, plan *scheduler.Plan) (undo func(), _ landing) {
 	var pods []mover
-	var left, taken []*seat
+	var closed, taken []*seat
 	pools := []string{nodes[0].Pool()}
 	for _, n := range nodes {
 		st := r.seatOf[n]
 		pods = append(append(pods, r.moversOf(n)...), st.guests...)
 		if !st.closed {
-			st.closed, left = true, append(left, st)
+			st.closed, closed = true, append(closed, st)
 		}
+	}
+	spread := r.spreadOut(pods)
+	for _, n := range nodes {
+		r.seatOf[n].left = true
 	}
 	for _, p := range plan.Placed {
 		if !slices.Contains(pools, p.Node.Pool()) {
@@ -165,28 +204,30 @@ func (r *rehearsal) replay(nodes []*cluster.Node, plan *scheduler.Plan) (undo fu
 	seats = append(seats, r.seats[existing:]...)
 	undo = func() {
 		for _, st := range slices.Backward(taken) {
-			st.free.add(st.guests[len(st.guests)-1].size, 1)
-			st.guests = st.guests[:len(st.guests)-1]
+			r.giveBack(st)
 		}
-		for _, st := range left {
+		for _, st := range closed {
 			st.closed = false
+		}
+		for _, n := range nodes {
+			r.seatOf[n].left = n.Leaving()
 		}
 		r.seats = r.seats[:existing]
 	}
 	for _, pod := range inOrder(pods) {
-		st := roomiest(seats, pod.size)
+		st := roomiest(seats, pod.size, r.onlyZone(pod.pod))
 		if st == nil {
-			return undo, false
+			return undo, landing{}
 		}
-		st.take(pod)
+		r.take(st, pod, plan)
 		taken = append(taken, st)
 	}
-	return undo, true
+	return undo, landing{all: true, confined: slices.DeleteFunc(spread, func(w v1.Workload) bool { return !r.confined(w) })}
 }
 
 func newSeat(planned *scheduler.NewNode) *seat {
 	allocatable := sizeOf(cluster.NewResources(planned.Type.Allocatable))
-	s := &seat{pool: planned.Spec.NodePool, allocatable: allocatable, free: allocatable}
+	s := &seat{pool: planned.Spec.NodePool, zone: planned.Zone, allocatable: allocatable, free: allocatable}
 	// What the claim requests beyond its pods is its DaemonSets'.
 	s.free.add(sizeOf(cluster.NewResources(planned.Spec.Requests)), -1)
 	for _, p := range planned.Pods {

@@ -40,7 +40,7 @@ func (a *arbiter) nominate(p *pool) []queue {
 	}
 	if a.in.Only == nil {
 		if expired := a.expire(p); !p.Closing() {
-			all = append(all, expired...)
+			all = slices.Concat(all, expired, a.crowded(p))
 		}
 	}
 	byReason := map[v1.DisruptionReason][]Nomination{}

@@ -22,11 +22,11 @@ const (
 )
 
 func voluntaryReasons() []v1.DisruptionReason {
-	return []v1.DisruptionReason{v1.ReasonPoolDeleted, v1.ReasonDrifted, v1.ReasonExpired, v1.ReasonEmpty, v1.ReasonUnderutilized}
+	return []v1.DisruptionReason{v1.ReasonPoolDeleted, v1.ReasonDrifted, v1.ReasonExpired, v1.ReasonDaemonSetPending, v1.ReasonEmpty, v1.ReasonUnderutilized}
 }
 
 func covers(reasons []v1.DisruptionReason, reason v1.DisruptionReason) bool {
-	return len(reasons) == 0 || slices.Contains(reasons, reason)
+	return len(reasons) == 0 || slices.Contains(reasons, reason.Budgeted())
 }
 
 // rules are the parsed budgets and restrictions of one pool, or of the cluster.

@@ -107,7 +107,7 @@ func openOutsideSchedule(budgets []v1.Budget, windows []v1.Window, otherwise str
 		var exposed []string
 		for _, reason := range voluntaryReasons() {
 			windowed := slices.ContainsFunc(windows, func(w v1.Window) bool { return covers(w.Reasons, reason) })
-			if covers(b.Reasons, reason) && !windowed && hasGap(budgets, reason) {
+			if reason == reason.Budgeted() && covers(b.Reasons, reason) && !windowed && hasGap(budgets, reason) {
 				exposed = append(exposed, string(reason))
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // latency is how long after a decision its write may arrive.
@@ -105,6 +106,8 @@ func (o *Observer) reasonHolds(c *claim, now time.Time) bool {
 	case "Expired":
 		age := o.config.Pools[c.Spec.NodePool].ExpireAfter
 		return age > 0 && now.Sub(c.Metadata.CreationTimestamp.Time) >= age
+	case "DaemonSetPending":
+		return o.awaitsDaemon(node)
 	case "Interrupted":
 		return instance.Reclaimed || !instance.Alive
 	case "Unhealthy":
@@ -116,6 +119,20 @@ func (o *Observer) reasonHolds(c *claim, now time.Time) bool {
 	case "Deleted":
 		// The controller takes back claims that it no longer needs, before they have pods. Nobody else deletes any.
 		return c.Metadata.DeletionTimestamp != nil && (!c.initialized() || o.working(node) == nil)
+	}
+	return false
+}
+
+// awaitsDaemon reports whether a DaemonSet has made a pod for the node that is not bound.
+func (o *Observer) awaitsDaemon(node string) bool {
+	for _, pod := range o.pods {
+		if owner := metav1.GetControllerOf(pod); owner == nil || owner.Kind != "DaemonSet" || pod.Spec.NodeName != "" {
+			continue
+		}
+		term := pod.Spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms[0]
+		if term.MatchFields[0].Values[0] == node {
+			return true
+		}
 	}
 	return false
 }

@@ -28,7 +28,7 @@ type departure struct {
 }
 
 func (d *departure) voluntary() bool {
-	return slices.Contains([]string{"Empty", "Underutilized", "Drifted", "Expired", "PoolDeleted"}, d.Reason)
+	return slices.Contains([]string{"Empty", "Underutilized", "Drifted", "Expired", "PoolDeleted", "DaemonSetPending"}, d.Reason)
 }
 
 func (c *claim) initialized() bool {
