@@ -45,7 +45,8 @@ type NodeTemplateSpec struct {
 	// The EC2NodeClass that nodes are launched from.
 	NodeClassRef NodeClassReference `json:"nodeClassRef"`
 	// Constraints on the nodes' labels, such as instance family, zone and capacity type.
-	// A well-known label that is not named may take any value.
+	// A well-known label that is not named may take any value, but spot, arm64, burstable types, types under 2 GiB,
+	// slices of a GPU and high-memory giants are bought only where a requirement or a pod names them with In.
 	// +kubebuilder:validation:MaxItems=100
 	// +optional
 	Requirements []Requirement `json:"requirements,omitempty"`

@@ -1063,7 +1063,8 @@ spec:
                       requirements:
                         description: |-
                           Constraints on the nodes' labels, such as instance family, zone and capacity type.
-                          A well-known label that is not named may take any value.
+                          A well-known label that is not named may take any value, but spot, arm64, burstable types, types under 2 GiB,
+                          slices of a GPU and high-memory giants are bought only where a requirement or a pod names them with In.
                         items:
                           description: Requirement constrains one label of a node.
                           properties:
