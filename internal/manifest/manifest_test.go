@@ -112,6 +112,15 @@ func TestErrorsNameTheLineTheFieldAndTheWayOut(t *testing.T) {
 	}
 }
 
+func TestBrokenJSONIsReportedWhereItBreaks(t *testing.T) {
+	// YAML would take the comma, and object to the escapes instead.
+	const text = `{"kind": "Service", "apiVersion": "v1"}
+{"kind": "Service", "apiVersion": "v1", "a": "\ud83d\ude00",
+ "b": [1, 2,],
+ "c": 3}`
+	assert.EqualError(t, load(t, text, manifest.Options{}).Findings.Err(), "<stdin>:3: error: not valid JSON: invalid character ']' looking for beginning of value")
+}
+
 func TestAnAliasBombIsRefused(t *testing.T) {
 	text := "a0: &a0 [x, x]\n"
 	for i := range 60 {

@@ -26,6 +26,11 @@ func TestCataloguesAsSpreadsheetsSaveThem(t *testing.T) {
 	}
 }
 
+func TestACatalogueThatIsNotTextNamesTheLine(t *testing.T) {
+	_, err := ReadCatalog(strings.NewReader(catalogHeader+"\nm5.large\x00"), []string{"a"})
+	assert.ErrorContains(t, err, "line 2: ")
+}
+
 func TestTooLargeACatalogueIsRefused(t *testing.T) {
 	_, err := ReadCatalog(strings.NewReader(catalogHeader+strings.Repeat("\n", maxCatalogBytes)), []string{"a"})
 	assert.ErrorContains(t, err, "larger than 4 MiB")

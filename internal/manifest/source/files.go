@@ -59,7 +59,7 @@ func (r *reader) fail(path string, err error) {
 		finding.Message = pathErr.Err.Error()
 	}
 	if at, ok := errors.AsType[*lineError](err); ok {
-		finding.Line = at.line
+		finding.Line, finding.Message = at.line, at.message
 	}
 	if _, ok := errors.AsType[*limitError](err); ok {
 		r.tooLarge = true

@@ -6,21 +6,38 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 
 	"go.yaml.in/yaml/v3"
 )
 
-// isJSON reports whether the text is one or more JSON objects or arrays.
-func isJSON(text []byte) bool {
+// jsonStart tells JSON from YAML's flow style, whose keys seldom have quotes.
+var jsonStart = regexp.MustCompile(`^[\s[]*\{\s*"`)
+
+// checkJSON reports whether the text is one or more JSON objects or arrays. If it was meant as
+// JSON and is not, fault says where it breaks.
+func checkJSON(text []byte) (valid bool, fault error) {
 	for decoder := json.NewDecoder(bytes.NewReader(text)); ; {
 		rest := bytes.TrimLeft(text[decoder.InputOffset():], " \t\n")
-		if len(rest) == 0 {
-			return decoder.InputOffset() > 0
-		}
-		if (rest[0] != '{' && rest[0] != '[') || decoder.Decode(new(json.RawMessage)) != nil {
-			return false
+		switch {
+		case len(rest) == 0:
+			return decoder.InputOffset() > 0, nil
+		case rest[0] != '{' && rest[0] != '[':
+			return false, nil
+		case decoder.Decode(new(json.RawMessage)) != nil:
+			return false, jsonFault(text, rest)
 		}
 	}
+}
+
+// jsonFault locates the error in the first value of rest, which is the end of text. A decoder's own offsets skip what lies between values.
+func jsonFault(text, rest []byte) error {
+	syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(rest, new(json.RawMessage)))
+	if !ok || !jsonStart.Match(rest) {
+		return nil
+	}
+	before := text[:len(text)-len(rest)+int(syntax.Offset)-1]
+	return &lineError{1 + bytes.Count(before, []byte("\n")), "not valid JSON: " + syntax.Error()}
 }
 
 // parseJSON reads one JSON value after another into YAML's nodes. The YAML parser

@@ -2,6 +2,7 @@ package source
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -16,12 +17,13 @@ import (
 func parseTrees(text []byte, u *usage) ([]*yaml.Node, error) {
 	parse := parseYAML
 	// What looks like JSON and is not may still be YAML, as with a comment or a trailing comma.
-	if isJSON(text) {
+	isJSON, jsonErr := checkJSON(text)
+	if isJSON {
 		parse = parseJSON
 	}
 	roots, err := parse(text)
 	if err != nil {
-		return nil, err
+		return nil, cmp.Or(jsonErr, err)
 	}
 	m := meter{sizes: map[*yaml.Node]extent{}, usage: u}
 	for _, root := range roots {

@@ -3,6 +3,7 @@ package source
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
@@ -15,7 +16,7 @@ type lineError struct {
 	message string
 }
 
-func (e *lineError) Error() string { return e.message }
+func (e *lineError) Error() string { return fmt.Sprintf("line %d: %s", e.line, e.message) }
 
 // ToUTF8 returns a file's text as UTF-8, with plain line ends and no byte-order marks.
 func ToUTF8(data []byte) ([]byte, error) {
