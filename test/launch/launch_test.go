@@ -22,28 +22,30 @@ import (
 	"github.com/tenon-sh/tenon/test/harness"
 )
 
-func TestPendingPodsGetNodesFromOneLaunch(t *testing.T) {
+func TestPendingPodsGetNodesFromOneLaunchAZone(t *testing.T) {
 	t.Parallel()
 	h := suite.Test(t)
-	class, pool, web := h.Class(), h.Pool("m5.large"), h.Deployment("web", 3, "1500m")
+	class, pool, web := h.Class(), h.Pool("m5.large"), h.Deployment("web", 4, "1500m")
 	class.Spec.Tags = map[string]string{"team": "a"}
 	pool.Spec.Template.Metadata.Labels["node-role.kubernetes.io/worker"] = ""
 	pool.Spec.Template.Metadata.Annotations = map[string]string{"example.com/owner": "a"}
 	h.Create(web)
 	h.Until("kube-scheduler has tried every pod", func() bool {
-		return len(slices.DeleteFunc(h.Pods("web"), func(p corev1.Pod) bool { return len(p.Status.Conditions) == 0 })) == 3
+		return len(slices.DeleteFunc(h.Pods("web"), func(p corev1.Pod) bool { return len(p.Status.Conditions) == 0 })) == 4
 	})
 	h.Create(class, pool)
 	h.WaitAvailable(web)
 
-	h.WaitClaims(h.Name, 3)
-	instances := h.Instances(h.Name)
-	for _, instance := range instances {
-		assert.Equal(t, instances[0].FleetID, instance.FleetID)
+	h.WaitClaims(h.Name, 4)
+	zones, fleets := map[string]bool{}, map[string]bool{}
+	for _, instance := range h.Instances(h.Name) {
+		zones[instance.Zone], fleets[instance.FleetID] = true, true
 		assert.Equal(t, "a", h.AWS.Tags(instance.Disks[0].VolumeID)["team"])
 		assert.Equal(t, "owned", instance.Tags["kubernetes.io/cluster/sandbox"])
 		assert.NotContains(t, instance.Tags, v1.LabelKarpenterNodePool, "Karpenter would take it for its own")
 	}
+	assert.Len(t, zones, 3)
+	assert.Len(t, fleets, 3)
 	for _, node := range h.Nodes(h.Name) {
 		assert.Subset(t, node.Labels, map[string]string{
 			v1.LabelKarpenterNodePool: h.Name, v1.LabelCapacityType: "on-demand", v1.LabelInstanceCPU: "2",
