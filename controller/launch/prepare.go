@@ -50,7 +50,7 @@ func (l *launcher) prepare(ctx context.Context, s *cluster.Snapshot, batch []*v1
 	if err := l.State.MarketError(); err != nil {
 		return nil, l.postpone(ctx, batch, aws.Explain(err))
 	}
-	choices := choose(spec, l.State.Types(rev))
+	choices := preferZone(choose(spec, l.State.Types(rev)), preferredZone(batch[0]))
 	if len(choices) == 0 {
 		return nil, l.fail(ctx, batch, v1.ReasonNoCapacity, "EC2 has none of the claim's instance types in its zones just now")
 	}
