@@ -160,9 +160,10 @@ func (a *arbiter) settled(p *pool, n *cluster.Node, reason v1.DisruptionReason) 
 	quiet, set := d.ConsolidateAfter.Value()
 	if !set {
 		quiet = defaultConsolidateAfter
-		if until, pod := a.snapshot.KeptForWaitingPod(n); a.now.Before(until) {
-			return holdf(HeldByArrivals, "the node did not take pod %s, and stays in case the cause passes", pod.Key()).until(until)
-		}
+	}
+	// A pool that shortens consolidateAfter wants no idle node for long, whatever the reason.
+	if until, pod := a.snapshot.KeptForWaitingPod(n); a.now.Before(until) && quiet >= defaultConsolidateAfter {
+		return holdf(HeldByArrivals, "the node did not take pod %s, and stays in case the cause passes", pod.Key()).until(until)
 	}
 	if calm := a.lastPodEvent(n).Add(quiet); a.now.Before(calm) {
 		return holdf(HeldByActivity, "its pods changed recently, so consolidateAfter keeps it").until(calm)
