@@ -38,7 +38,9 @@ func (st *site) askedByPool() bitset {
 func (p *placement) asked() *catalog.Asked {
 	var terms requirement.Set
 	for _, c := range p.clauses {
-		terms = append(terms, slices.Concat(c.terms...).Filter(requirement.WellKnown)...)
+		if c.declared {
+			terms = append(terms, slices.Concat(c.terms...).Filter(requirement.WellKnown)...)
+		}
 	}
 	devices := slices.ContainsFunc(p.extended, func(name corev1.ResourceName) bool { return !strings.HasPrefix(string(name), attachPrefix) })
 	if len(terms) == 0 && !devices {

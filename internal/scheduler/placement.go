@@ -36,6 +36,8 @@ type clause struct {
 	terms  []requirement.Set
 	// unmet, if set, explains a pool that has no such node better than the terms would.
 	unmet string
+	// declared is true if the user wrote it. One that Tenon has derived asks for no opt-in capacity.
+	declared bool
 }
 
 // nodeNameField is the one field that node affinity can match. It is treated as a label.
@@ -49,7 +51,7 @@ func nodeClauses(spec *corev1.PodSpec) []clause {
 		for _, key := range slices.Sorted(maps.Keys(spec.NodeSelector)) {
 			term = append(term, v1.Requirement{Key: key, Operator: v1.OpIn, Values: []string{spec.NodeSelector[key]}})
 		}
-		clauses = append(clauses, clause{source: "its node selector", terms: []requirement.Set{term}})
+		clauses = append(clauses, clause{source: "its node selector", terms: []requirement.Set{term}, declared: true})
 	}
 	if a := spec.Affinity; a != nil && a.NodeAffinity != nil && a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution != nil {
 		clauses = append(clauses, newClause("its node affinity", a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms...))
@@ -58,7 +60,7 @@ func nodeClauses(spec *corev1.PodSpec) []clause {
 }
 
 func newClause(source string, terms ...corev1.NodeSelectorTerm) clause {
-	c := clause{source: source}
+	c := clause{source: source, declared: true}
 	for _, t := range terms {
 		var term requirement.Set
 		for _, e := range slices.Concat(t.MatchExpressions, t.MatchFields) {
