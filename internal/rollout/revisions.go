@@ -176,7 +176,7 @@ func (r *run) hasClass(revision *v1.NodePoolRevision) bool {
 func (r *run) chooseLaunchRevisions() {
 	s := r.status
 	order := []*v1.NodePoolRevision{r.stable, r.target}
-	earned := s.BakedWaves > 0 || s.StableBroken || s.Phase == v1.PhaseUntried || (s.Wave > 0 && !r.gated())
+	earned := s.BakedWaves > 0 || s.StableBroken || s.Phase == v1.PhaseUntried || (s.Wave > 0 && (!r.gated() || r.launchesCanaryForJobs()))
 	avoided := slices.ContainsFunc(r.step.Status.FailedMoves, func(m v1.FailedMove) bool { return m.BlamesNodes() && m.Revision == s.TargetRevision })
 	switch {
 	case s.StableUnusable != "", s.Failure == nil && s.StartedAt == nil:
