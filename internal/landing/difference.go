@@ -118,7 +118,9 @@ func (r *review) differenceOf(n *cluster.Node, misses []*miss, before *v1.NodeDi
 		d.Allocatable = short
 	}
 	same := equality.Semantic.DeepEqual(d.Taints, before.Taints) && maps.Equal(d.Labels, before.Labels) && slices.Equal(d.MissingLabels, before.MissingLabels)
-	d.Confirmed = refuses(&d) && same && (before.Confirmed || before.Claim != d.Claim)
+	lastTry := slices.ContainsFunc(r.status.Wasted, func(w v1.WastedLaunch) bool { return w.Exhausted() && !w.LaunchedAt.After(d.LaunchedAt.Time) })
+	secondWitness := before.Claim != d.Claim && (forHeadroom || lastTry && len(misses) > 0)
+	d.Confirmed = refuses(&d) && same && (before.Confirmed || secondWitness)
 	return d
 }
 

@@ -189,9 +189,10 @@ func (r *review) countWaste(n *cluster.Node, m *miss, shape string) {
 		r.status.Wasted = append(r.status.Wasted, v1.WastedLaunch{Revision: revision, PodShape: shape, FirstLaunchedAt: launched})
 	}
 	w := &r.status.Wasted[i]
-	// A launch that was under way when the last node joined could not learn from it. Two nodes that show the same taint or label leave no doubt, though.
+	// A launch that was under way when the last node joined could not learn from it. Two nodes that show the same
+	// taint or label leave no doubt, though, where no other family is left to try.
 	anotherTry := w.Count == 0 || launched.After(w.LaunchedAt.Time) && !launched.Before(&w.JoinedAt)
-	secondWitness := w.OnTrial() && w.Claim != n.Claim.Name && len(m.taints)+len(m.labels) > 0 && w.Message == describe(w.Claim, m)
+	secondWitness := w.OnTrial() && w.Claim != n.Claim.Name && len(m.taints)+len(m.labels) > 0 && w.Message == describe(w.Claim, m) && ofOneFamily(n.Claim)
 	if !anotherTry && !secondWitness {
 		return
 	}
@@ -202,6 +203,11 @@ func (r *review) countWaste(n *cluster.Node, m *miss, shape string) {
 	if !m.tooSmall {
 		r.avoid(n, v1.LabelInstanceFamily, shape)
 	}
+}
+
+func ofOneFamily(claim *v1.NodeClaim) bool {
+	family, _, _ := strings.Cut(claim.Status.Instance.Type, ".")
+	return !slices.ContainsFunc(claim.Spec.InstanceTypes, func(name string) bool { return !strings.HasPrefix(name, family+".") })
 }
 
 func describe(claim string, m *miss) string {

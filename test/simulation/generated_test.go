@@ -39,26 +39,35 @@ var (
 
 // outcome is what came of one seed.
 type outcome struct {
+	Test       string
 	Seed       uint64
 	Scenario   []string
 	Violations []observer.Violation
 	Misled     bool
 }
 
-func TestGeneratedClusters(t *testing.T) {
+// generator plays the scenario of a cluster's seed.
+type generator func(*sim.Cluster) *scenario
+
+func TestGeneratedClusters(t *testing.T) { runSeeds(t, play, *seeds) }
+
+// There are far fewer kinds of these, so a quarter of the seeds will do.
+func TestGeneratedLies(t *testing.T) { runSeeds(t, playLies, *seeds/4) }
+
+func runSeeds(t *testing.T, play generator, count uint64) {
 	switch {
 	case *seed != 0:
 		sim.Run(t, *seed, func(c *sim.Cluster) {
-			o := outcomeOf(*seed, c)
+			o := outcomeOf(t, play, *seed, c)
 			c.T.Logf("Timeline:\n%s\nAt the end:\n%s\n%s", c.Timeline(), c.Summary(), o)
 			if len(o.Violations) > 0 {
 				t.Fail()
 			}
 		})
 	case *reportFile != "":
-		runBatch(t)
+		runBatch(t, play)
 	default:
-		summarize(t, runInProcesses(t))
+		summarize(t, runInProcesses(t, count))
 	}
 }
 
@@ -97,7 +106,7 @@ func TestRareGeneratedClusters(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			sim.Run(t, seed, func(c *sim.Cluster) {
-				o := outcomeOf(seed, c)
+				o := outcomeOf(t, play, seed, c)
 				require.Empty(c.T, o.Violations)
 				require.False(c.T, o.Misled, "a good change failed")
 			})
@@ -117,16 +126,16 @@ func TestAGeneratedClusterReplaysExactly(t *testing.T) {
 	}
 }
 
-func outcomeOf(seed uint64, c *sim.Cluster) outcome {
+func outcomeOf(t *testing.T, play generator, seed uint64, c *sim.Cluster) outcome {
 	s := play(c)
-	return outcome{seed, s.told, s.observer.Violations(), s.observer.Misled()}
+	return outcome{t.Name(), seed, s.told, s.observer.Violations(), s.observer.Misled()}
 }
 
-func runBatch(t *testing.T) {
+func runBatch(t *testing.T, play generator) {
 	var outcomes []outcome
 	for seed := *from; seed < *from+*seeds; seed++ {
-		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			sim.Run(t, seed, func(c *sim.Cluster) { outcomes = append(outcomes, outcomeOf(seed, c)) })
+		t.Run(fmt.Sprint("seed ", seed), func(one *testing.T) {
+			sim.Run(one, seed, func(c *sim.Cluster) { outcomes = append(outcomes, outcomeOf(t, play, seed, c)) })
 		})
 	}
 	data, err := json.Marshal(outcomes)
@@ -135,11 +144,11 @@ func runBatch(t *testing.T) {
 }
 
 // runInProcesses starts this test again for each batch of seeds, since one process runs one simulation at a time.
-func runInProcesses(t *testing.T) []outcome {
+func runInProcesses(t *testing.T, count uint64) []outcome {
 	program, err := os.Executable()
 	require.NoError(t, err)
 	dir := t.TempDir()
-	batches := make([][]outcome, (*seeds+batchSize-1)/batchSize)
+	batches := make([][]outcome, (count+batchSize-1)/batchSize)
 	spent := make([]time.Duration, len(batches))
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
@@ -147,8 +156,8 @@ func runInProcesses(t *testing.T) []outcome {
 		group.Go(func() error {
 			done := uint64(i) * batchSize
 			file := filepath.Join(dir, fmt.Sprint(i))
-			command := exec.CommandContext(t.Context(), program, "-test.run=^TestGeneratedClusters$", "-test.timeout=1h",
-				fmt.Sprint("-from=", *from+done), fmt.Sprint("-seeds=", min(batchSize, *seeds-done)), "-report="+file)
+			command := exec.CommandContext(t.Context(), program, "-test.run=^"+t.Name()+"$", "-test.timeout=1h",
+				fmt.Sprint("-from=", *from+done), fmt.Sprint("-seeds=", min(batchSize, count-done)), "-report="+file)
 			if output, err := command.CombinedOutput(); err != nil {
 				t.Errorf("The batch from seed %d failed: %v\n%s", *from+done, err, output)
 			}
@@ -167,7 +176,7 @@ func runInProcesses(t *testing.T) []outcome {
 	for _, d := range spent {
 		total += d
 	}
-	t.Logf("%d seeds took %s of CPU", *seeds, total.Round(time.Second))
+	t.Logf("%d seeds took %s of CPU", count, total.Round(time.Second))
 	return slices.Concat(batches...)
 }
 
@@ -207,5 +216,5 @@ func (o outcome) String() string {
 	for _, v := range o.Violations {
 		lines = append(lines, fmt.Sprintf("%8s VIOLATION: %s: %s", v.At, v.Rule, v.Detail))
 	}
-	return strings.Join(append(lines, fmt.Sprintf("Replay: go test ./test/simulation -run TestGeneratedClusters -v -seed %d", o.Seed)), "\n")
+	return strings.Join(append(lines, fmt.Sprintf("Replay: go test ./test/simulation -run %s -v -seed %d", o.Test, o.Seed)), "\n")
 }

@@ -34,6 +34,8 @@ const (
 	PodsNotReady      Rule = "the run ended with pods that are not Ready"
 	NoRest            Rule = "a pool ended neither rolled out nor Stalled"
 	Runaway           Rule = "nodes kept being launched"
+	LaunchesWasted    Rule = "more than two launches were wasted on a workload"
+	FalseReason       Rule = "a pod ended without a node and without a true reason"
 	FalselyStalled    Rule = "a pool ended Stalled without a true cause"
 	FalselyRolledOut  Rule = "a pool ended rolled out with nodes of another image"
 )
@@ -74,6 +76,10 @@ type Observer struct {
 	misplaced map[types.UID]time.Time
 	// launches counts the machines that have joined.
 	launches int
+	// wasted holds, by revision and workload, the launches that were in vain.
+	wasted map[purpose][]launch
+	// ranOn holds the workloads that have had a pod on each node.
+	ranOn map[string]sets.Set[string]
 	// gone holds the pools whose objects have been removed.
 	gone sets.Set[string]
 	// starts holds, by claim, the voluntary departures that were not called off.
@@ -87,6 +93,7 @@ func Watch(c *sim.Cluster) *Observer {
 		c:     c, debts: map[string][]string{}, readied: map[string]int{}, sickRemoved: map[string]int{},
 		succeeded: sets.New[string](), wasReady: sets.New[types.UID](), owedBy: map[string]map[string]int{},
 		shown: map[string]int{}, misplaced: map[types.UID]time.Time{}, gone: sets.New[string](), starts: map[string]start{},
+		wasted: map[purpose][]launch{}, ranOn: map[string]sets.Set[string]{},
 	}
 	c.Store.Watch(o.changed)
 	c.Kubelets.OnEnd = append(c.Kubelets.OnEnd, o.instanceEnds)
@@ -109,12 +116,14 @@ func (o *Observer) report(rule Rule, format string, args ...any) {
 func (o *Observer) changed(change apiserver.Change) {
 	switch obj := change.Object().(type) {
 	case *corev1.Pod:
+		o.noteBinding(obj)
 		o.podChanged(change, obj)
 		o.noteFaultOfPod(change, obj)
 	case *corev1.Node:
 		o.noteFaultOfNode(obj)
 	case *v1.NodeClaim:
 		old, _ := change.Old.(*v1.NodeClaim)
+		o.followLaunch(old, obj)
 		o.checkBudgets(old, obj)
 		o.noteFaultOfClaim(obj)
 	case *v1.NodePool:

@@ -68,6 +68,12 @@ func (o *Observer) unrest() []Violation {
 		ready := o.c.Ready(app)
 		// An ordered StatefulSet replaces no pod behind a sick one.
 		excused := (w.ordered && sick > 0) || o.waitsForLimit(app)
+		if pod := o.pendingPod(app); pod != nil && o.Incurable && !excused {
+			excused = true
+			if reason := o.c.Reason(pod); !o.namesLie(reason) {
+				found = append(found, Violation{Rule: FalseReason, Detail: fmt.Sprintf("pod %s was told %q", pod.Name, reason)})
+			}
+		}
 		if ready < w.replicas-sick && !excused {
 			found = append(found, Violation{Rule: PodsNotReady, Detail: fmt.Sprintf("%s has %d of %d pods Ready", app, ready, w.replicas)})
 		}
@@ -94,8 +100,7 @@ func (o *Observer) apps() []string {
 
 // waitsForLimit reports whether a workload has a pod without a node while a pool is at its limit.
 func (o *Observer) waitsForLimit(app string) bool {
-	pending := slices.ContainsFunc(o.c.Pods(app), func(pod *corev1.Pod) bool { return pod.Spec.NodeName == "" })
-	return pending && slices.ContainsFunc(sim.List[*v1.NodePool](o.c), o.atLimit)
+	return o.pendingPod(app) != nil && slices.ContainsFunc(sim.List[*v1.NodePool](o.c), o.atLimit)
 }
 
 func (o *Observer) atLimit(pool *v1.NodePool) bool {
@@ -106,7 +111,7 @@ func (o *Observer) atLimit(pool *v1.NodePool) bool {
 func (o *Observer) poolUnrest(pool *v1.NodePool) (Rule, string) {
 	rollout := pool.Status.Rollout
 	if stalled := o.c.Stalled(pool.Name); stalled != nil {
-		if o.mayStall(pool) {
+		if o.mayStall(pool) || o.Incurable && o.namesLie(stalled.Message) {
 			return "", ""
 		}
 		return FalselyStalled, stalled.Reason + ": " + stalled.Message

@@ -25,6 +25,10 @@ type Truth struct {
 	Outage Outage
 	// Undone holds the pools whose rollouts a person has taken back.
 	Undone sets.Set[string]
+	// Lies holds, for each way in which real nodes differ from their estimate, the words that a true reason has.
+	Lies []string
+	// Incurable is true if the lies may leave pods without a node.
+	Incurable bool
 	// RevisionsLost is set once the revisions have been deleted, which can leave nothing to return to.
 	RevisionsLost bool
 }

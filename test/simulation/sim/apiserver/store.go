@@ -53,6 +53,7 @@ type Store struct {
 	version  uint64
 	random   *rand.Rand
 	watchers []func(Change)
+	webhooks []func(*corev1.Pod)
 }
 
 // NewStore returns an empty store, which draws generated names from random.
@@ -62,6 +63,9 @@ func NewStore(random *rand.Rand) *Store {
 
 // Watch has every change reported as it is made. The watcher must not write, or use a Client.
 func (s *Store) Watch(watcher func(Change)) { s.watchers = append(s.watchers, watcher) }
+
+// MutatePods adds a mutating admission webhook for new pods.
+func (s *Store) MutatePods(webhook func(*corev1.Pod)) { s.webhooks = append(s.webhooks, webhook) }
 
 // Now returns the time as the API server stores it, in whole seconds.
 func Now() metav1.Time { return metav1.NewTime(time.Now().Truncate(time.Second)) }
@@ -166,6 +170,11 @@ func (w Writer) Create(obj client.Object) {
 	obj.SetUID(types.UID(fmt.Sprintf("%016x", w.random.Uint64())))
 	obj.SetCreationTimestamp(Now())
 	obj.SetGeneration(1)
+	if pod, ok := obj.(*corev1.Pod); ok {
+		for _, mutate := range w.webhooks {
+			mutate(pod)
+		}
+	}
 	admit(obj)
 	w.commit(Created, nil, obj)
 }
