@@ -43,7 +43,7 @@ func (s *LaunchStatus) Empty() bool {
 type WastedLaunch struct {
 	// The revision that they were launched from.
 	Revision string `json:"revision"`
-	// A digest of the pods' namespace and of all that they ask of a node.
+	// A digest of the pods' namespace, their images, and all that they ask of a node.
 	PodShape string `json:"podShape"`
 	// One such pod, as namespace/name.
 	Pod string `json:"pod"`

@@ -20,7 +20,7 @@ import (
 const (
 	// stallTimeouts is how many times podReadyTimeout something may make no progress. A node's start and a pod's both fit in it.
 	stallTimeouts = 3
-	// protectedPatience is the same for a wait that do-not-disrupt or protectJobs has asked for. Long jobs are why they exist.
+	// protectedPatience is the same for a wait that do-not-disrupt or a running Job has asked for. Many jobs take hours.
 	protectedPatience = 24 * time.Hour
 )
 
@@ -119,7 +119,9 @@ func withRemedy(message, blocker string) string {
 	switch blocker {
 	case drain.PodDisruptionBudget:
 		return message + ". Make the pods that it selects Ready, or relax it"
-	case drain.DoNotDisrupt, drain.RunningJob:
+	case drain.RunningJob:
+		return message + ". Let it finish, annotate it " + v1.AnnotationAllowEviction + "=true, or set spec.template.spec.terminationGracePeriod"
+	case drain.DoNotDisrupt:
 		return message + ". Remove the protection, or set spec.template.spec.terminationGracePeriod"
 	case move.HeldByOrder:
 		return message + ". Make that pod Ready, or delete the NodeClaim to drain the node regardless"

@@ -59,7 +59,7 @@ func TestWhenNoProgressBecomesStalled(t *testing.T) {
 		"a StatefulSet's order": {blockedBy(move.HeldByOrder), usual, "Make that pod Ready"},
 		"a budget nobody frees": {blockedBy(disruption.HeldByBudget), usual, "raise the budget"},
 		"do-not-disrupt":        {blockedBy(drain.DoNotDisrupt), 24 * time.Hour, "Remove the protection"},
-		"protectJobs":           {blockedBy(drain.RunningJob), 24 * time.Hour, "Remove the protection"},
+		"a running Job":         {blockedBy(drain.RunningJob), 24 * time.Hour, "Let it finish"},
 		"a longer podReadyTimeout": {func(f *stallFixture) {
 			f.pool.Spec.Rollout.Gates.PodReadyTimeout = "1h"
 			blockedBy(drain.PodDisruptionBudget)(f)

@@ -19,7 +19,7 @@ func (n *Node) Residents() []*Pod {
 }
 
 func (p *Pod) madeFor(n *Node) bool {
-	if p.Daemon() || p.Static() || createdOnNode(p.Pod) {
+	if p.Daemon() || p.Static() || p.CreatedOnNode() {
 		return true
 	}
 	if slices.ContainsFunc(p.OwnerReferences, func(owner metav1.OwnerReference) bool { return owner.Kind == "Node" }) {
@@ -43,7 +43,9 @@ func (p *Pod) madeFor(n *Node) bool {
 // nodeNameField is how managed fields name spec.nodeName.
 const nodeNameField = `"f:nodeName"`
 
-// createdOnNode reports whether the pod's creator has set spec.nodeName. A scheduler's binding leaves no managed field.
+// CreatedOnNode reports whether the pod's creator has set spec.nodeName. A scheduler's binding leaves no managed field.
+func (p *Pod) CreatedOnNode() bool { return createdOnNode(p.Pod) }
+
 func createdOnNode(pod *corev1.Pod) bool {
 	return slices.ContainsFunc(pod.ManagedFields, func(e metav1.ManagedFieldsEntry) bool {
 		return e.FieldsV1 != nil && bytes.Contains(e.FieldsV1.Raw, []byte(nodeNameField))

@@ -13,8 +13,8 @@ import (
 	"github.com/tenon-sh/tenon/internal/moment"
 )
 
-// ShapeOf returns a digest of the pod's namespace and of all that it asks of a node. Replicas share
-// it, and so do the pods of Jobs that are written alike.
+// ShapeOf returns a digest of the pod's namespace, its images, and all that it asks of a node. Replicas share
+// it, and so do the pods of Jobs that are written alike. The images keep one application's trouble from another.
 func (s *Snapshot) ShapeOf(p *Pod) string {
 	sum := fnv.New64a()
 	asked := corev1.PodSpec{
@@ -24,6 +24,9 @@ func (s *Snapshot) ShapeOf(p *Pod) string {
 	encoded, _ := asked.Marshal() // It has no way to fail, and it sorts maps.
 	_, _ = sum.Write(encoded)
 	fmt.Fprintln(sum, p.Namespace, p.Requests.Amounts(), p.Ports)
+	for i := range p.Spec.Containers {
+		fmt.Fprintln(sum, p.Spec.Containers[i].Image)
+	}
 	for _, name := range p.Claims {
 		// Each replica has claims of its own, so only their kind counts.
 		if claim := s.VolumeClaims[types.NamespacedName{Namespace: p.Namespace, Name: name}]; claim != nil {

@@ -45,13 +45,22 @@ func (r *review) compare(missed map[*cluster.Node][]*miss) {
 		case at < 0 && suspect:
 			r.status.Differences = append(r.status.Differences, r.differenceOf(n, missed[n], &v1.NodeDifference{}))
 		case at < 0, !r.speaksFor(n, &r.status.Differences[at]):
-		case suspect, r.settled(n) && (watched || n.Claim.Name == r.status.Differences[at].Claim):
+		case len(missed[n]) > 0, suspect && n.Initialized(), r.settled(n) && (watched || n.Claim.Name == r.status.Differences[at].Claim):
 			r.status.Differences[at] = r.differenceOf(n, missed[n], &r.status.Differences[at])
 		}
 	}
 	r.status.Differences = slices.DeleteFunc(r.status.Differences, func(d v1.NodeDifference) bool {
 		return !refuses(&d) && len(d.Residents) == 0 && d.Allocatable == nil
 	})
+}
+
+// doubt lets the taints and labels of nodes like this one keep no pod from a launch, until they are confirmed again.
+func (r *review) doubt(n *cluster.Node) {
+	for i := range r.status.Differences {
+		if d := &r.status.Differences[i]; d.Revision == n.Claim.Spec.Revision && maps.Equal(d.NodeLabels, scopeOf(n)) {
+			d.Confirmed = false
+		}
+	}
 }
 
 // speaksFor reports whether the node is the one that last showed the difference, or comes after it in the order of r.nodes.
@@ -80,14 +89,17 @@ func refuses(d *v1.NodeDifference) bool {
 	return len(d.Taints) > 0 || len(d.Labels) > 0 || len(d.MissingLabels) > 0
 }
 
-// differenceOf describes the node. Of its taints and labels it names those that have been at fault, and those that bring it a DaemonSet.
+// differenceOf describes the node. Of its taints and labels it names those that have been at fault, and those that DaemonSets select by.
 func (r *review) differenceOf(n *cluster.Node, misses []*miss, before *v1.NodeDifference) v1.NodeDifference {
 	d := v1.NodeDifference{
 		Revision: n.Claim.Spec.Revision, NodeLabels: scopeOf(n), Claim: n.Claim.Name, LaunchedAt: *stamp(n.Created()),
 		Residents: r.residentsOf(n), Allocatable: before.Allocatable,
 	}
+	if !r.settled(n) && len(d.Residents) < len(before.Residents) {
+		d.Residents = before.Residents
+	}
 	taints := slices.Clone(before.Taints)
-	keys := slices.Concat(slices.Collect(maps.Keys(before.Labels)), before.MissingLabels, r.daemonLabels(n))
+	keys := slices.Concat(slices.Collect(maps.Keys(before.Labels)), before.MissingLabels, r.daemonLabels())
 	for _, m := range misses {
 		taints = append(taints, m.taints...)
 		keys = append(keys, m.labels...)
@@ -110,7 +122,7 @@ func (r *review) differenceOf(n *cluster.Node, misses []*miss, before *v1.NodeDi
 			d.Labels = map[string]string{key: value}
 		case present:
 			d.Labels[key] = value
-		case n.Initialized():
+		case n.Initialized(), slices.Contains(before.MissingLabels, key):
 			d.MissingLabels = append(d.MissingLabels, key)
 		}
 	}
@@ -124,14 +136,10 @@ func (r *review) differenceOf(n *cluster.Node, misses []*miss, before *v1.NodeDi
 	return d
 }
 
-// daemonLabels returns the keys by which the DaemonSets that run on the node select it.
-func (r *review) daemonLabels(n *cluster.Node) []string {
+// daemonLabels returns the keys by which DaemonSets select their nodes.
+func (r *review) daemonLabels() []string {
 	var keys []string
-	for _, p := range n.Pods {
-		ds := r.daemonSetOf(p)
-		if ds == nil {
-			continue
-		}
+	for _, ds := range r.snapshot.DaemonSets {
 		spec := &ds.Spec.Template.Spec
 		keys = slices.AppendSeq(keys, maps.Keys(spec.NodeSelector))
 		if a := spec.Affinity; a != nil && a.NodeAffinity != nil && a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution != nil {

@@ -127,7 +127,11 @@ func (s *Survey) missOf(p *cluster.Pod, n *cluster.Node) *miss {
 		return &miss{pod: p, seen: "does not run the CSI driver " + misfit.Driver}
 	}
 	if free := freeOn(n); refused && !n.Cordoned() && free.Holds(&p.Requests) {
-		return &miss{pod: p, seen: fmt.Sprintf("has room for it, and kube-scheduler refuses it there (%s)", strings.TrimSuffix(p.SchedulerMessage(), "."))}
+		seen := "has room for it, and kube-scheduler refuses it there"
+		if said := strings.TrimSuffix(p.SchedulerMessage(), "."); said != "" {
+			seen += " (" + said + ")"
+		}
+		return &miss{pod: p, seen: seen}
 	}
 	return nil
 }

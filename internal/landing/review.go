@@ -230,6 +230,7 @@ func (r *review) noteLandings() {
 			}
 			w.LandedAt = cmp.Or(w.LandedAt, stamp(r.now))
 			r.stopAvoiding(n, w.PodShape)
+			r.doubt(n)
 		}
 	}
 }

@@ -55,14 +55,17 @@ func (s *Scheduler) barsOf(pool *pool, p *cluster.Pod, volumes []clause) []claus
 	for i := range status.Differences {
 		d := &status.Differences[i]
 		if why := refusalBy(d, p, volumes); why != "" {
+			// A node that is up is judged by what it has.
+			isUp := requirement.Set{{Key: upSinceField, Operator: v1.OpExists}}
 			text := fmt.Sprintf("the nodes of pool %s come up %s, or correct what causes that and %s", pool.Name, why, retry)
-			clauses = append(clauses, clause{source: text, unmet: text, terms: otherThanNew(d.Revision, d.NodeLabels)})
+			clauses = append(clauses, clause{source: text, unmet: text, terms: append(otherThanOf(d.Revision, d.NodeLabels), isUp)})
 		}
 	}
 	for i := range status.Wasted {
 		if w := &status.Wasted[i]; w.Exhausted() && s.hasShape(p, w) {
 			text := fmt.Sprintf("pool %s has launched nodes for such pods %d times in vain: %s; correct that, and then %s", pool.Name, w.Count, w.Message, retry)
-			clauses = append(clauses, clause{source: text, unmet: text, terms: otherThanNew(w.Revision, nil)})
+			older := requirement.Set{{Key: upSinceField, Operator: v1.OpLte, Values: []string{strconv.FormatInt(w.FirstLaunchedAt.Unix(), 10)}}}
+			clauses = append(clauses, clause{source: text, unmet: text, terms: append(otherThanOf(w.Revision, nil), older)})
 		}
 	}
 	return clauses
@@ -121,9 +124,9 @@ func describeLabel(d *v1.NodeDifference, key string) string {
 // existingNode holds of every node of the snapshot, starting ones included.
 func existingNode() requirement.Set { return otherThan(nodeNameField, unnamed) }
 
-// otherThanNew returns the terms that hold of every node but a new one of the revision that has the labels.
-func otherThanNew(revision string, labels map[string]string) []requirement.Set {
-	terms := []requirement.Set{existingNode(), otherThan(revisionField, revision)}
+// otherThanOf returns the terms that hold of every node but those of the revision that have the labels.
+func otherThanOf(revision string, labels map[string]string) []requirement.Set {
+	terms := []requirement.Set{otherThan(revisionField, revision)}
 	for _, key := range slices.Sorted(maps.Keys(labels)) {
 		if labels[key] == "" {
 			terms = append(terms, requirement.Set{{Key: key, Operator: v1.OpExists}})

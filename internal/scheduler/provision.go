@@ -71,7 +71,10 @@ func (s *Scheduler) wanting(extra *cluster.Pod) []entry {
 			tentative := h.node.Claim != nil && h.node.Claim.Status.Departure.Tentative()
 			roomOnly := tentative || s.snapshot.Reopening(h.node)
 			for _, p := range h.node.Movable() {
-				entries = append(entries, entry{p, task{running: true, roomOnly: roomOnly}})
+				// No scheduler would put its successor on a node that is launched for it.
+				if !p.CreatedOnNode() {
+					entries = append(entries, entry{p, task{running: true, roomOnly: roomOnly}})
+				}
 			}
 		}
 	}

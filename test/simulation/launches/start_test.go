@@ -63,8 +63,9 @@ func TestNominationsOutlastAStartupTaint(t *testing.T) {
 	for seed := range uint64(5) {
 		sim.Run(t, seed+1, func(c *sim.Cluster) {
 			c.Create(sim.Deployment("small", 10, "600m"))
-			c.Advance(time.Minute)
+			c.Advance(time.Second)
 			c.Create(sim.Deployment("big", 5, "2600m"))
+			c.Advance(time.Minute)
 			pool := sim.Pool("main", "c5.xlarge")
 			pool.Spec.Template.Spec.StartupTaints = []v1.Taint{{Key: taint, Effect: corev1.TaintEffectNoSchedule}}
 			c.LiftTaintAfter(taint, func() time.Duration { return time.Duration(20+c.Rand.IntN(60)) * time.Second })

@@ -80,6 +80,9 @@ func (o *Observer) checkBudget(pool string, budget v1.Budget, reason v1.Disrupti
 }
 
 func covers(b v1.Budget, reason v1.DisruptionReason) bool {
+	if reason == v1.ReasonDaemonSetPending {
+		reason = v1.ReasonDrifted
+	}
 	return len(b.Reasons) == 0 || slices.Contains(b.Reasons, reason)
 }
 

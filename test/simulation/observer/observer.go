@@ -96,6 +96,7 @@ func Watch(c *sim.Cluster) *Observer {
 		wasted: map[purpose][]launch{}, ranOn: map[string]sets.Set[string]{},
 	}
 	c.Store.Watch(o.changed)
+	o.watchWork()
 	c.Kubelets.OnEnd = append(c.Kubelets.OnEnd, o.instanceEnds)
 	c.Kubelets.OnJoin = append(c.Kubelets.OnJoin, func(*standin.Machine) { o.launches++ })
 	return o
