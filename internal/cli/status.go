@@ -124,6 +124,7 @@ func summarizePool(s *cluster.Snapshot, pool *cluster.Pool, now time.Time) poolS
 			*counter++
 		}
 	}
+	p.Notes = append(p.Notes, keptNotes(s, pool, now)...)
 	var noted []string
 	for _, n := range s.NodesOf(pool.Name) {
 		p.Nodes++
