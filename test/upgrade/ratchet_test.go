@@ -105,7 +105,7 @@ func assertEditsElsewhereAreTaken(h *harness.Test, pool *v1.NodePool) {
 	require.Zero(h.T, h.Tenon("pause", stored).Code)
 	require.Zero(h.T, h.Tenon("resume", stored).Code)
 	class := &v1.EC2NodeClass{ObjectMeta: metav1.ObjectMeta{Name: stored}}
-	h.Update(class, func() { class.Spec.Tags["stage"] = "upgraded" })
+	h.Update(class, func() { class.Spec.DeclaredFeatures = []string{"UserNamespacesHostNetworkSupport"} })
 	h.WaitFor(pool, "a new revision", func() bool { return pool.Status.Rollout.TargetRevision != revision })
 
 	kind, err := schema.Load(v1.KindNodePool)
