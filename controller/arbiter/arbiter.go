@@ -30,6 +30,7 @@ type arbiter struct {
 	*term.Term
 	ledger   ledgerStore
 	activity activity
+	notices  notices
 	metrics  *metrics
 	pace     searchPace
 	told     map[types.UID]told
@@ -62,6 +63,7 @@ func (a *arbiter) pass(ctx context.Context) (time.Duration, error) {
 	}
 	a.metrics.observe(s, &decision)
 	a.tellDaemons(&decision)
+	a.notices.announce(a.Term, s, &decision)
 	err = errors.Join(markErr, err, a.noteAll(ctx, s, &decision))
 	if decision.NextCheck.IsZero() {
 		return heartbeat, err
