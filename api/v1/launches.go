@@ -29,7 +29,7 @@ type LaunchStatus struct {
 	// When the pool was last given another try. Claims from before then count for nothing.
 	// +optional
 	RetriedAt *metav1.Time `json:"retriedAt,omitempty"`
-	// A digest of the cluster's DaemonSets. A change to them may be the cure, and so gives another try.
+	// A digest of the DaemonSets that may run on the pool's nodes. A change to them may be the cure, and so gives another try.
 	// +optional
 	DaemonSets string `json:"daemonSets,omitempty"`
 }

@@ -10,6 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/cluster"
@@ -80,7 +81,7 @@ func (s *Survey) Review(pool *cluster.Pool) v1.LaunchStatus {
 	r.status.Avoided = newest(r.status.Avoided)
 	r.status.DaemonSets = ""
 	if !r.status.Empty() {
-		r.status.DaemonSets = digestOfDaemonSets(s.snapshot)
+		r.status.DaemonSets = r.digestOfDaemonSets()
 	}
 	return r.status
 }
@@ -113,7 +114,7 @@ func (r *review) forgetOutdated() {
 	if s.Empty() {
 		return
 	}
-	changed := s.DaemonSets != digestOfDaemonSets(r.snapshot)
+	changed := s.DaemonSets != r.digestOfDaemonSets()
 	if changed {
 		s.RetriedAt = stamp(r.now)
 	}
@@ -139,10 +140,14 @@ func (r *review) forgetOutdated() {
 	s.Differences = slices.DeleteFunc(s.Differences, func(d v1.NodeDifference) bool { return !r.launchesFrom(d.Revision) })
 }
 
-func digestOfDaemonSets(s *cluster.Snapshot) string {
+// digestOfDaemonSets leaves out those whose node selector contradicts the pool's labels.
+func (r *review) digestOfDaemonSets() string {
+	own := labels.Merge(r.pool.Spec.Template.Metadata.LabelSet(), cluster.OwnLabels(r.pool.Name))
 	sum := fnv.New64a()
-	for _, ds := range s.DaemonSets {
-		fmt.Fprintln(sum, ds.Namespace, ds.Name, ds.UID, ds.Generation)
+	for _, ds := range r.snapshot.DaemonSets {
+		if !labels.Conflicts(own, ds.Spec.Template.Spec.NodeSelector) {
+			fmt.Fprintln(sum, ds.Namespace, ds.Name, ds.UID, ds.Generation)
+		}
 	}
 	return fmt.Sprintf("%016x", sum.Sum64())
 }

@@ -122,7 +122,9 @@ func (r *run) observe() facts {
 // observeBake also drops a bake that has lost what it was of, so that it starts anew.
 func (r *run) observeBake(f *facts) {
 	s := r.status
-	f.replaced, f.skipBake = r.replaced(), r.skipBake
+	// Blocked nodes take turns at being released, and each turn would start anew a bake that has nothing to judge.
+	blockedWithoutEvidence := s.Wave == 1 && len(s.ReleasedNodes) > 0 && !r.skipBake && r.whyNoEvidence() != "" && !slices.ContainsFunc(r.fresh, r.awaitsPods)
+	f.replaced, f.skipBake = r.replaced() && !blockedWithoutEvidence, r.skipBake
 	noCanary := s.Wave == 1 && !slices.ContainsFunc(staying(r.fresh), (*cluster.Node).Initialized) && len(r.fresh)+len(r.old) > 0
 	if !f.replaced || noCanary || f.untried {
 		s.BakeStartedAt = nil

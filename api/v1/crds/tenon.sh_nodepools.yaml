@@ -304,8 +304,9 @@ spec:
                       and repair go on.
                     type: boolean
                   protectJobs:
-                    description: Lets running Jobs finish, as if their pods were annotated
-                      do-not-disrupt.
+                    description: |-
+                      Makes a node that cannot stay wait for its running Jobs too, up to its deadline: one that is
+                      deleted, interrupted, repaired or at its maxLifetime. Voluntary disruption always waits for them.
                     type: boolean
                   repair:
                     description: When unhealthy nodes are replaced.
@@ -1483,8 +1484,9 @@ spec:
                       type: object
                     type: array
                   daemonSets:
-                    description: A digest of the cluster's DaemonSets. A change to
-                      them may be the cure, and so gives another try.
+                    description: A digest of the DaemonSets that may run on the pool's
+                      nodes. A change to them may be the cure, and so gives another
+                      try.
                     type: string
                   differences:
                     description: How real nodes differ from the estimate. New nodes
@@ -1710,8 +1712,8 @@ spec:
                           description: One such pod, as namespace/name.
                           type: string
                         podShape:
-                          description: A digest of the pods' namespace and of all
-                            that they ask of a node.
+                          description: A digest of the pods' namespace, their images,
+                            and all that they ask of a node.
                           type: string
                         revision:
                           description: The revision that they were launched from.

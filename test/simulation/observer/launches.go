@@ -65,10 +65,10 @@ func (o *Observer) followLaunch(old, claim *v1.NodeClaim) {
 // neededNode reports whether the pods were left waiting by the claim's node. A replacement may be
 // called off for many reasons, so it counts only where the scenario has nodes lie.
 func (o *Observer) neededNode(claim *v1.NodeClaim, pods []*corev1.Pod) bool {
-	if len(o.Lies) > 0 {
-		return true
+	if len(claim.Spec.Replaces) > 0 {
+		return len(o.Lies) > 0
 	}
-	return len(claim.Spec.Replaces) == 0 && slices.ContainsFunc(pods, func(was *corev1.Pod) bool {
+	return slices.ContainsFunc(pods, func(was *corev1.Pod) bool {
 		pod := sim.Get[*corev1.Pod](o.c, was.Name)
 		return pod != nil && pod.UID == was.UID && pod.Spec.NodeName == ""
 	})

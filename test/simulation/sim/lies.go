@@ -86,6 +86,7 @@ const ResidentApp = "resident"
 // Static makes a pod the mirror of one that the kubelet runs from a file.
 func Static(pod *corev1.Pod) {
 	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, corev1.MirrorPodAnnotationKey, "hash")
+	pod.OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "Node", Name: pod.Spec.NodeName, UID: "node", Controller: new(true)}}
 }
 
 // ByOperator makes a pod one that an operator has created with its node's name.
