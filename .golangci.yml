@@ -39,6 +39,7 @@ linters:
             - "**/internal/drain/**"
             - "**/internal/health/**"
             - "**/internal/move/**"
+            - "**/internal/landing/**"
           deny:
             - {pkg: k8s.io/client-go, desc: decisions take a snapshot and use no client}
             - {pkg: sigs.k8s.io/controller-runtime, desc: decisions take a snapshot and use no client}

@@ -62,7 +62,7 @@ test-e2e: tools build ## Run the end-to-end tests
 	TENON_BIN_DIR="$(CURDIR)/bin" go test -vet=off -count=1 -p 3 -parallel 8 -timeout 30m $(TESTFLAGS) $$(go list $(E2E) | grep -v /test/simulation)
 
 simulate: ## Run 10,000 generated clusters on virtual time; SIMFLAGS takes -seeds, -from and -seed
-	go test -vet=off -count=1 -v -timeout 6h ./test/simulation -run TestGeneratedClusters -seeds 10000 $(SIMFLAGS)
+	go test -vet=off -count=1 -v -timeout 6h ./test/simulation -run 'TestGenerated(Clusters|Lies)' -seeds 10000 $(SIMFLAGS)
 
 soak: tools build ## Run the three hosts through 1,000 faults; SOAKFLAGS takes -seed and -faults
 	TENON_BIN_DIR="$(CURDIR)/bin" go test -vet=off -count=1 -v -timeout 3h ./test/soak -faults 1000 $(SOAKFLAGS)

@@ -236,6 +236,17 @@ func TestANodeWithoutItsDevicePluginIsLaunchedTwice(t *testing.T) {
 	})
 }
 
+func TestNodesThatTurnTheirPodsOutAtOnceAreNotLaunchedWithoutEnd(t *testing.T) {
+	sim.Run(t, 1, func(c *sim.Cluster) {
+		c.SetConditionOnImage(sim.FirstRelease, time.Minute, corev1.NodeDiskPressure, corev1.ConditionTrue)
+		launched := c.TrackLaunches()
+		c.Create(sim.Class("main"), sim.Pool("main"), sim.Deployment("web", 1, wholeNode))
+		c.Advance(longEnough)
+		assert.Len(c.T, *launched, 2)
+		requireStalled(c, corev1.TaintNodeDiskPressure)
+	})
+}
+
 func TestHeadroomDoesNotRunAway(t *testing.T) {
 	lies := roomLies()
 	lies["nodes have a taint"] = func(c *sim.Cluster) { c.TaintNodes(sim.AnyMachine, taint) }
