@@ -4,6 +4,7 @@ package instances
 import (
 	"context"
 	"fmt"
+	"path"
 	"slices"
 	"time"
 
@@ -31,6 +32,8 @@ type Instance struct {
 	ImageID          string
 	SubnetID         string
 	SecurityGroupIDs []string
+	// Profile is the name of its instance profile.
+	Profile string
 	// Attached are the IDs of the volumes and network interfaces that end with it.
 	Attached      []string
 	ReservationID string
@@ -67,18 +70,8 @@ func NotTerminated() ec2types.Filter {
 
 // Get returns, by ID, those of the instances that EC2 lists as this cluster's, terminated ones included.
 func (s *Service) Get(ctx context.Context, ids ...string) (map[string]Instance, error) {
-	byID := make(map[string]Instance, len(ids))
-	for chunk := range slices.Chunk(ids, aws.MaxFilterValues) {
-		// A filter omits an unknown ID, where InstanceIds would fail the whole call.
-		found, err := s.ours(ctx, aws.Filter("instance-id", chunk[0], chunk[1:]...))
-		if err != nil {
-			return nil, err
-		}
-		for _, i := range found {
-			byID[i.ID] = i
-		}
-	}
-	return byID, nil
+	o, err := s.Lookup(ctx, ids...)
+	return o.Owned, err
 }
 
 // OfLaunch returns the instances that a launch created, terminated ones included.
@@ -137,6 +130,9 @@ func fromSDK(in *ec2types.Instance) Instance {
 	}
 	if in.Placement != nil {
 		out.Zone = awssdk.ToString(in.Placement.AvailabilityZone)
+	}
+	if in.IamInstanceProfile != nil {
+		out.Profile = path.Base(awssdk.ToString(in.IamInstanceProfile.Arn))
 	}
 	for _, group := range in.SecurityGroups {
 		out.SecurityGroupIDs = append(out.SecurityGroupIDs, awssdk.ToString(group.GroupId))

@@ -26,23 +26,22 @@ func (e *TagLimitError) Error() string {
 
 // Tag sets and removes tags on instances, and on the volumes and network
 // interfaces that they were launched with. Other keys are left alone. It fails,
-// having changed nothing, while EC2 does not list one of the instances.
+// having changed nothing, unless EC2 lists each of the instances as this cluster's.
 // After a *TagLimitError, all instances but those that it names are tagged.
 func (s *Service) Tag(ctx context.Context, ids []string, set map[string]string, remove []string) error {
 	if len(set)+len(remove) == 0 {
 		return nil
 	}
-	found, err := s.Get(ctx, ids...)
+	ownership, err := s.Lookup(ctx, ids...)
 	if err != nil {
 		return err
 	}
 	var resources, full []string
 	for _, id := range ids {
-		instance, ok := found[id]
-		if !ok {
-			return fmt.Errorf("tag %s: %w", id, ErrNotFound)
+		if err := ownership.check(id); err != nil {
+			return fmt.Errorf("tag %s: %w", id, err)
 		}
-		switch {
+		switch instance := ownership.Owned[id]; {
 		case instance.Ended():
 		case !holds(instance.Tags, set, remove):
 			full = append(full, id)

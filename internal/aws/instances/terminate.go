@@ -1,8 +1,8 @@
 package instances
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,10 +12,6 @@ import (
 
 	"github.com/tenon-sh/tenon/internal/aws"
 )
-
-// ErrNotFound means that EC2 does not know the instance: it is long gone, or
-// younger than VisibilityLag.
-var ErrNotFound = errors.New("EC2 does not list the instance")
 
 // terminator gathers the requests that arrive while a call is in flight into the next call.
 type terminator struct {
@@ -54,9 +50,20 @@ func (s *Service) Terminate(ctx context.Context, id string) error {
 }
 
 // TerminateAll terminates instances in as few calls as it can, and returns the errors by ID.
+// It leaves alone any that EC2 does not list as this cluster's.
 func (s *Service) TerminateAll(ctx context.Context, ids []string) map[string]error {
 	failed := map[string]error{}
-	for chunk := range slices.Chunk(slices.Compact(slices.Sorted(slices.Values(ids))), maxIDs) {
+	ids = slices.Compact(slices.Sorted(slices.Values(ids)))
+	ownership, lookupErr := s.Lookup(ctx, ids...)
+	var owned []string
+	for _, id := range ids {
+		if err := cmp.Or(lookupErr, ownership.check(id)); err != nil {
+			failed[id] = fmt.Errorf("terminate %s: %w", id, err)
+		} else {
+			owned = append(owned, id)
+		}
+	}
+	for chunk := range slices.Chunk(owned, maxIDs) {
 		s.terminate(ctx, chunk, failed)
 	}
 	return failed
@@ -74,17 +81,10 @@ func (s *Service) terminate(ctx context.Context, ids []string, failed map[string
 		s.terminate(ctx, ids[len(ids)/2:], failed)
 		return
 	}
-	if code == "InvalidInstanceID.NotFound" || (aws.IsDenial(code) && s.forgotten(ctx, ids[0])) {
+	if code == "InvalidInstanceID.NotFound" {
 		err = ErrNotFound
 	}
 	for _, id := range ids {
 		failed[id] = fmt.Errorf("terminate %s: %w", id, err)
 	}
-}
-
-// forgotten reports whether EC2 no longer lists an instance. It then has no tags either,
-// so a policy that is scoped by them denies the call instead of EC2 saying that it is gone.
-func (s *Service) forgotten(ctx context.Context, id string) bool {
-	found, err := Describe(ctx, s.ec2, aws.Filter("instance-id", id))
-	return err == nil && len(found) == 0
 }
