@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"sync"
 	"time"
 
 	awssdk "github.com/aws/aws-sdk-go-v2/aws"
@@ -12,6 +13,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/rest"
+	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/utils/clock"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -62,7 +64,18 @@ func newHost(cfg Config, id aws.Identity) (*host, error) {
 
 // lead serves one term with a manager of its own, and returns when that has stopped.
 func (h *host) lead(ctx context.Context, fence func() error) error {
-	mgr, err := h.newManager(fence)
+	ctx, stop := context.WithCancel(ctx)
+	var background sync.WaitGroup
+	defer background.Wait()
+	defer stop()
+	crds := newReinstaller(h.cfg)
+	// A CRD may have been deleted while this host was standing by.
+	if crds.install(ctx); ctx.Err() != nil {
+		return nil
+	}
+	// It runs beside the manager, which starts nothing until every kind can be listed.
+	background.Go(func() { crds.run(ctx) })
+	mgr, err := h.newManager(fence, crds.watchFailed)
 	if err != nil {
 		return fmt.Errorf("build the manager: %w", err)
 	}
@@ -102,7 +115,7 @@ func (h *host) setLeading(leading bool) {
 	}
 }
 
-func (h *host) newManager(fence func() error) (ctrl.Manager, error) {
+func (h *host) newManager(fence func() error, watchFailed toolscache.WatchErrorHandlerWithContext) (ctrl.Manager, error) {
 	cfg := kube.Unthrottled(h.cfg.Kube)
 	cfg.Wrap(func(next http.RoundTripper) http.RoundTripper { return fencedTransport{next, fence} })
 	cfg.WarningHandlerWithContext = rest.NoWarnings{}
@@ -112,7 +125,7 @@ func (h *host) newManager(fence func() error) (ctrl.Manager, error) {
 		Logger:      h.cfg.Log.V(1),
 		BaseContext: func() context.Context { return logr.NewContext(context.Background(), h.cfg.Log) },
 		Metrics:     server.Options{BindAddress: "0"},
-		Cache:       cache.Options{DefaultTransform: cluster.Trim},
+		Cache:       cache.Options{DefaultTransform: cluster.Trim, DefaultWatchErrorHandler: watchFailed},
 		// These are read one at a time; caching them would need access to all of them.
 		Client:                  client.Options{Cache: &client.CacheOptions{DisableFor: []client.Object{&corev1.Secret{}, &corev1.ConfigMap{}}}},
 		Controller:              config.Controller{SkipNameValidation: new(true), CacheSyncTimeout: 10 * time.Minute},

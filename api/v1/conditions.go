@@ -27,6 +27,10 @@ const (
 // deleted pool do, but only once its pods have somewhere to go.
 const ConditionPoolLost = "PoolLost"
 
+// ConditionNodeDeleted is true on a claim whose Node was deleted together with others. The node
+// stays in service until it is replaced as an expired one is.
+const ConditionNodeDeleted = "NodeDeleted"
+
 // Reasons why a claim's Launched, Registered or Initialized condition is false for good.
 // The controller then deletes the claim.
 const (

@@ -32,6 +32,9 @@ const LabelDeparting = "tenon.node-restriction.kubernetes.io/departing"
 // AnnotationAdopts names the running instance that a claim was created for. Nothing is launched for such a claim.
 const AnnotationAdopts = "tenon.sh/adopts"
 
+// AnnotationNodeClaim names a Node's claim, so that the two find each other after the claim or its status was lost.
+const AnnotationNodeClaim = "tenon.sh/nodeclaim"
+
 // TaintKarpenterDisrupted (NoSchedule) accompanies TaintDisrupted, because the EBS CSI driver
 // waits for its volumes to be unmounted only under a taint that it knows.
 const TaintKarpenterDisrupted = "karpenter.sh/disrupted"

@@ -37,4 +37,6 @@ const (
 	ClusterRecordName = "tenon-cluster"
 	// LaunchRecordsName is the ConfigMap of launches whose outcome is not yet on their claims.
 	LaunchRecordsName = "tenon-launches"
+	// SettingsCopyName is the ConfigMap from which the ClusterSettings are restored after their CRD was deleted.
+	SettingsCopyName = "tenon-settings"
 )

@@ -40,6 +40,8 @@ type executor struct {
 	metrics *metrics
 	// handovers belongs to the loop that drains.
 	handovers disruption.Handovers
+	// crdReadAt does too. It paces judgeDeletions.
+	crdReadAt time.Time
 }
 
 // Setup starts the executor. Drains and terminations have a loop each, so that a slow EC2 holds up no eviction.
@@ -91,6 +93,8 @@ func (e *executor) pass(ctx context.Context) (time.Duration, error) {
 	p := e.newPass(e.settledSnapshot().WithForeignDepartures())
 	e.asked.expire(p.now)
 	e.metrics.countDepartures(p.snapshot.Nodes)
+	p.mendRestored(ctx)
+	p.judgeDeletions(ctx)
 	p.planDrains()
 	p.steer(ctx)
 	reopening := false
@@ -103,10 +107,7 @@ func (e *executor) pass(ctx context.Context) (time.Duration, error) {
 		d := n.Claim.Status.Departure
 		switch demanded := p.demanded(n); {
 		case demanded != nil:
-			p.do(func() error {
-				_, err := Depart(ctx, e.Term, n.Claim, *demanded)
-				return err
-			})
+			p.do(func() error { return p.tearDown(ctx, n, *demanded) })
 		case d == nil && !n.Leaving() && n.Node != nil && cluster.HasTaint(n.Node, v1.TaintDisrupted):
 			// Its departure was lost with an earlier claim.
 			p.do(func() error { return p.reopen(ctx, n) })
@@ -146,22 +147,12 @@ func (e *executor) settledSnapshot() *cluster.Snapshot {
 	return e.State.Snapshot()
 }
 
-// demanded returns the departure that a deletion or teardown calls for, unless one as urgent is under way.
+// demanded returns the departure that a teardown calls for, unless one as urgent is under way.
 func (p *pass) demanded(n *cluster.Node) *v1.Departure {
-	if d := n.Claim.Status.Departure; d != nil && (d.Phase == v1.PhaseTerminating || !d.Reason.Voluntary() && d.Phase != v1.PhaseReplacing) {
-		return nil
-	}
-	pool := p.pool(n)
-	switch {
-	case n.Foreign():
+	switch pool := p.pool(n); {
+	case pool == nil || n.Foreign() || urgent(n.Claim.Status.Departure):
 		return nil
 	case n.Claim.DeletionTimestamp != nil && n.Claim.Status.Instance == nil:
-		return nil
-	case n.Claim.DeletionTimestamp != nil:
-		return &v1.Departure{Reason: v1.ReasonDeleted, Message: "the claim was deleted"}
-	case n.Node != nil && n.Node.DeletionTimestamp != nil:
-		return &v1.Departure{Reason: v1.ReasonDeleted, Message: "the Node was deleted"}
-	case pool == nil:
 		return nil
 	case pool.TearingDown():
 		return &v1.Departure{Reason: v1.ReasonTeardown, Message: "the cluster is being torn down"}
@@ -169,6 +160,17 @@ func (p *pass) demanded(n *cluster.Node) *v1.Departure {
 		return &v1.Departure{Reason: v1.ReasonTeardown, Message: "the pool's deletion is forced"}
 	}
 	return nil
+}
+
+// tearDown starts a demanded departure, unless the pool only seems to ask for it because its CRD was deleted.
+func (p *pass) tearDown(ctx context.Context, n *cluster.Node, d v1.Departure) error {
+	if pool := p.pool(n); !pool.TearingDown() {
+		if taken, err := p.DeletedWithCRD(ctx, v1.KindNodePool, pool); taken || err != nil {
+			return err
+		}
+	}
+	_, err := Depart(ctx, p.Term, n.Claim, d)
+	return err
 }
 
 // forced reports whether the grace time of the node's closing pool is over.

@@ -154,6 +154,9 @@ func (p *pass) withdrawal(n *cluster.Node) *setback {
 	if n.Foreign() {
 		return p.foreignWithdrawal(n)
 	}
+	if p.pool(n) == nil && !n.Claim.Reached(v1.ConditionPoolLost) && n.Claim.Status.Departure.Reason.Voluntary() {
+		return &setback{cause: causeWithdrawn, message: "pool " + n.Pool() + " has vanished"}
+	}
 	if why := p.snapshot.Withdrawal(n); why != "" {
 		return &setback{cause: causeWithdrawn, message: why}
 	}

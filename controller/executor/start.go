@@ -96,7 +96,8 @@ func update(ctx context.Context, t *term.Term, claim *v1.NodeClaim, edit func(*v
 	err = retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		if before == nil {
 			before = &v1.NodeClaim{}
-			if err := t.Live.Get(ctx, client.ObjectKeyFromObject(claim), before); err != nil {
+			// A claim that was adopted again has the same name, and none of this applies to it.
+			if err := t.Live.Get(ctx, client.ObjectKeyFromObject(claim), before); err != nil || before.UID != claim.UID {
 				return err
 			}
 		}

@@ -96,7 +96,7 @@ func (t *terminator) due(p *pass) []*cluster.Node {
 // watched is also true of some draining nodes, because a drain would wait for ever on an instance
 // that has died. Its Node then stops being Ready, or is deleted by the cloud controller.
 func watched(n *cluster.Node) bool {
-	if n.Claim == nil || n.Claim.Status.Instance == nil || n.Claim.Status.Departure == nil {
+	if n.Claim == nil || n.Claim.Status.Instance == nil || n.Claim.Status.Departure == nil || n.Claim.DepartureRestored() {
 		return false
 	}
 	return n.Claim.Status.Departure.Phase == v1.PhaseTerminating || !n.Ready() || n.Node.DeletionTimestamp != nil
@@ -125,10 +125,14 @@ func (p *pass) settle(ctx context.Context, n *cluster.Node, w *watch, instance i
 		}
 		return nil
 	}
+	if errors.Is(refusal, instances.ErrNotOwned) {
+		err := Disown(ctx, p.Term, n.Claim.Status.Instance.ID, n.Claim, n.Node)
+		w.released = err == nil
+		return err
+	}
 	if err := remove(ctx, p.Term, n.Claim); err != nil {
 		return err
 	}
-	// An instance that has lost our tags is not listed either, and may still run if EC2 refuses to end it.
 	if instance.Terminated() || vanished && refusal == nil {
 		err := p.release(ctx, n)
 		w.released = err == nil

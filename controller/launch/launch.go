@@ -37,6 +37,8 @@ type launcher struct {
 	known *ledger
 	// doubts paces the replay of open records, and retries the claims whose launch may work later.
 	doubts, retries *pauses
+	// inherited is as of the current pass.
+	inherited inherited
 }
 
 // Setup adds the launcher to a term's manager.
@@ -59,13 +61,8 @@ func (l *launcher) pass(ctx context.Context) (time.Duration, error) {
 		l.retries.keep(nil)
 		return 0, nil
 	}
-	s := l.betweenPlans()
-	var waiting []*v1.NodeClaim
-	for _, n := range s.Nodes {
-		if n.Claim != nil && unlaunched(n.Claim) {
-			waiting = append(waiting, n.Claim)
-		}
-	}
+	s, waiting := l.betweenPlans()
+	l.inherited = sortInherited(s, l.Planned)
 	l.retries.keep(names(waiting))
 	if l.known == nil {
 		return pollPause, l.work(ctx, s, waiting)
@@ -81,23 +78,35 @@ func (l *launcher) pass(ctx context.Context) (time.Duration, error) {
 	return pollPause, nil
 }
 
-// betweenPlans returns a snapshot that holds all claims of a plan or none.
-func (l *launcher) betweenPlans() *cluster.Snapshot {
+// betweenPlans returns a snapshot that holds all claims of a plan or none, and its unlaunched claims.
+func (l *launcher) betweenPlans() (s *cluster.Snapshot, waiting []*v1.NodeClaim) {
 	l.Planning.Lock()
 	defer l.Planning.Unlock()
-	return l.State.Snapshot()
+	s = l.State.Snapshot()
+	for _, n := range s.Nodes {
+		if n.Claim != nil && unlaunched(n.Claim) {
+			waiting = append(waiting, n.Claim)
+		}
+	}
+	l.KeepPlanned(waiting)
+	return s, waiting
 }
 
 func unlaunched(claim *v1.NodeClaim) bool {
-	return claim.Status.Instance == nil && controllerutil.ContainsFinalizer(claim, v1.Finalizer)
+	return claim.Status.Instance == nil && (claim.DeletionTimestamp == nil || controllerutil.ContainsFinalizer(claim, v1.Finalizer))
 }
 
 // due reports whether there is anything to do for an unlaunched claim.
 func (l *launcher) due(s *cluster.Snapshot, claim *v1.NodeClaim) bool {
-	if claim.Leaving() {
+	if l.dropped(claim) {
 		return true
 	}
-	return claim.Annotations[v1.AnnotationAdopts] == "" && l.retries.over(claim.Name) && !awaitsDrain(s, claim)
+	return !l.inherited.held.Has(claim.Name) && l.retries.over(claim.Name) && !awaitsDrain(s, claim)
+}
+
+// dropped reports whether the claim is to go without being launched.
+func (l *launcher) dropped(claim *v1.NodeClaim) bool {
+	return claim.Leaving() || l.inherited.unneeded.Has(claim.Name)
 }
 
 // awaitsDrain reports whether the claim replaces a node that must be gone first.
@@ -161,7 +170,7 @@ func (l *launcher) free(ctx context.Context, s *cluster.Snapshot, book *ledger, 
 		if !known[claim.Name] || members[claim.Name] || !unlaunched(claim) || !l.due(s, claim) {
 			continue
 		}
-		if claim.Leaving() {
+		if l.dropped(claim) {
 			leaving = append(leaving, claim)
 		} else {
 			free = append(free, claim)
@@ -169,7 +178,8 @@ func (l *launcher) free(ctx context.Context, s *cluster.Snapshot, book *ledger, 
 	}
 	return free, term.Each(leaving, func(claim *v1.NodeClaim) error {
 		if claim.DeletionTimestamp == nil {
-			return client.IgnoreNotFound(l.Client.Delete(ctx, claim))
+			// A restore may be writing its status at this moment.
+			return client.IgnoreNotFound(l.Client.Delete(ctx, claim, client.Preconditions{ResourceVersion: &claim.ResourceVersion}))
 		}
 		return client.IgnoreNotFound(l.Patch(ctx, claim,
 			func() { controllerutil.RemoveFinalizer(claim, v1.Finalizer) }, client.MergeFromWithOptimisticLock{}))

@@ -106,11 +106,11 @@ func (l *ledger) members() map[string]bool {
 }
 
 // InDoubt returns the IDs of the launches whose instances may not be bound to claims
-// yet. To tell an orphan, list instances first, then call this, then read the claims.
-func InDoubt(ctx context.Context, live client.Reader) (map[string]bool, error) {
+// yet, and the names of those claims. To tell an orphan, list instances first, then call this, then read the claims.
+func InDoubt(ctx context.Context, live client.Reader) (launches, claims map[string]bool, err error) {
 	l, err := readLedger(ctx, live)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return ids(l.open()), nil
+	return ids(l.open()), l.members(), nil
 }

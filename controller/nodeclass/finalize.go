@@ -52,6 +52,13 @@ func (r *reconciler) finalize(ctx context.Context, class *v1.EC2NodeClass) (*del
 	if !controllerutil.ContainsFinalizer(class, v1.Finalizer) {
 		return nil, nil
 	}
+	// Its CRD cannot be installed again before it has gone, and its nodes still need what it has in AWS.
+	switch taken, err := r.DeletedWithCRD(ctx, v1.KindEC2NodeClass, class); {
+	case err != nil:
+		return nil, err
+	case taken:
+		return nil, r.removeFinalizer(ctx, class)
+	}
 	// The cache answers the many times that the class is in use, and the API server confirms that it is not.
 	for _, reader := range []client.Reader{r.Client, r.Live} {
 		users, err := usersOf(ctx, reader, class.Name)
@@ -65,15 +72,27 @@ func (r *reconciler) finalize(ctx context.Context, class *v1.EC2NodeClass) (*del
 			return &deletion{failure: err}, nil
 		}
 	}
-	return nil, r.Patch(ctx, class, func() { controllerutil.RemoveFinalizer(class, v1.Finalizer) }, client.MergeFromWithOptimisticLock{})
+	return nil, r.removeFinalizer(ctx, class)
+}
+
+func (r *reconciler) removeFinalizer(ctx context.Context, class *v1.EC2NodeClass) error {
+	return r.Patch(ctx, class, func() { controllerutil.RemoveFinalizer(class, v1.Finalizer) }, client.MergeFromWithOptimisticLock{})
 }
 
 func (r *reconciler) cleanUp(ctx context.Context, class *v1.EC2NodeClass) error {
-	err := r.Templates.Prune(ctx, func(o templates.Owner) bool { return o.Class != class.Name })
-	others := func(owner, _ string) bool { return owner != class.Name }
+	attached, err := attachedProfiles(ctx, r.Instances)
+	if err != nil {
+		return err
+	}
+	err = r.Templates.Prune(ctx, func(o templates.Owner) bool { return o.Class != class.Name })
+	others := func(owner, name string) bool { return owner != class.Name || attached.Has(name) }
 	if class.Spec.Role != "" {
 		// IAM's list may not show a new profile yet, so the current one goes by name.
-		return errors.Join(err, r.profiles.Delete(ctx, profiles.Name(r.Identity, class.Name, class.Spec.Role)), r.profiles.Prune(ctx, others))
+		current := profiles.Name(r.Identity, class.Name, class.Spec.Role)
+		if attached.Has(current) {
+			return fmt.Errorf("instances still run with the class's profile %s; remove their nodes first", current)
+		}
+		return errors.Join(err, r.profiles.Delete(ctx, current), r.profiles.Prune(ctx, others))
 	}
 	ctx, cancel := context.WithTimeout(ctx, optionalIAMTimeout)
 	defer cancel()

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/tenon-sh/tenon/controller/term"
+	"github.com/tenon-sh/tenon/internal/aws/instances"
 	"github.com/tenon-sh/tenon/internal/aws/profiles"
 	"github.com/tenon-sh/tenon/internal/aws/templates"
 	"github.com/tenon-sh/tenon/internal/cluster"
@@ -38,12 +39,33 @@ func (j *janitor) pass(ctx context.Context) (time.Duration, error) {
 	var profilesErr error
 	// A cluster that has no managed profile is left alone by IAM.
 	if inUse := j.managedProfiles(snapshot); len(inUse) > 0 || len(j.forProfiles.needed) > 0 {
-		profilesErr = j.forProfiles.run(now, inUse, func() error {
-			needed := sync.OnceValue(func() sets.Set[string] { return j.managedProfiles(j.State.Snapshot()) })
-			return j.profiles.Prune(ctx, func(_, name string) bool { return needed().Has(name) })
-		})
+		profilesErr = j.forProfiles.run(now, inUse, func() error { return j.pruneProfiles(ctx) })
 	}
 	return sweepRetry, errors.Join(templatesErr, profilesErr)
+}
+
+func (j *janitor) pruneProfiles(ctx context.Context) error {
+	needed := sync.OnceValue(func() sets.Set[string] { return j.managedProfiles(j.State.Snapshot()) })
+	var readErr error
+	attached := sync.OnceValue(func() (names sets.Set[string]) {
+		names, readErr = attachedProfiles(ctx, j.Instances)
+		return names
+	})
+	err := j.profiles.Prune(ctx, func(_, name string) bool { return needed().Has(name) || attached().Has(name) || readErr != nil })
+	return errors.Join(err, readErr)
+}
+
+// attachedProfiles returns the profiles that the cluster's instances run with. Such a profile must stay even
+// after its class and revisions are lost, or the nodes would lose their credentials.
+func attachedProfiles(ctx context.Context, service *instances.Service) (sets.Set[string], error) {
+	listed, err := service.List(ctx)
+	names := sets.New[string]()
+	for _, instance := range listed {
+		if !instance.Ended() {
+			names.Insert(instance.Profile)
+		}
+	}
+	return names, err
 }
 
 // sweeper runs a sweep when something stops being needed, and otherwise rarely.

@@ -1,7 +1,6 @@
 package orphan
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 
@@ -9,27 +8,30 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/controller/executor"
 	"github.com/tenon-sh/tenon/controller/launch"
 	"github.com/tenon-sh/tenon/internal/catalog"
+	"github.com/tenon-sh/tenon/internal/kube"
 )
 
-// adopt gives a running node a new claim, and so finishes an adoption that was cut short too.
+// adopt gives a running node the claim that was assigned to it, and so finishes an adoption that was cut short too.
 func (c *collector) adopt(ctx context.Context, m *machine) error {
 	// A claim that was described without EC2's types would look drifted for good.
 	if err := c.State.MarketError(); err != nil {
 		return err
 	}
 	claim := m.claim
-	if claim == nil {
-		if claim = claimFor(m); claim.Spec.NodePool == "" {
-			return fmt.Errorf("neither the instance nor its Node names a pool; restore the tag %s, or drain and terminate it", v1.TagNodePool)
-		}
-		if err := c.Client.Create(ctx, claim); err != nil {
-			return fmt.Errorf("create a claim: %w", err)
-		}
+	if claim.Spec.NodePool == "" {
+		return fmt.Errorf("neither the instance nor its Node names a pool; restore the tag %s, or drain and terminate it", v1.TagNodePool)
+	}
+	if err := c.markAdopting(ctx, claim, m.id); err != nil {
+		return err
+	}
+	if err := c.markAdopted(ctx, m.node, claim); err != nil {
+		return err
 	}
 	types := c.typesFor(claim)
 	err := c.PatchStatus(ctx, claim, func() {
@@ -46,6 +48,36 @@ func (c *collector) adopt(ctx context.Context, m *machine) error {
 	return err
 }
 
+// markAdopting stores the claim with the name of its instance, which keeps it from being launched.
+func (c *collector) markAdopting(ctx context.Context, claim *v1.NodeClaim, id string) error {
+	mark := func() {
+		metav1.SetMetaDataAnnotation(&claim.ObjectMeta, v1.AnnotationAdopts, id)
+		if claim.DeletionTimestamp == nil {
+			controllerutil.AddFinalizer(claim, v1.Finalizer)
+		}
+	}
+	if claim.UID != "" {
+		return c.Patch(ctx, claim, mark, client.MergeFromWithOptimisticLock{})
+	}
+	mark()
+	if err := c.Client.Create(ctx, claim); err != nil {
+		return fmt.Errorf("create a claim: %w", err)
+	}
+	return nil
+}
+
+// markAdopted gives the Node its claim's name, and its finalizer if it has lost that.
+func (c *collector) markAdopted(ctx context.Context, node *corev1.Node, claim *v1.NodeClaim) error {
+	_, err := kube.Edit(ctx, c.Live, c.Client, node, func(n *corev1.Node) error {
+		metav1.SetMetaDataAnnotation(&n.ObjectMeta, v1.AnnotationNodeClaim, claim.Name)
+		if n.DeletionTimestamp == nil {
+			controllerutil.AddFinalizer(n, v1.Finalizer)
+		}
+		return nil
+	})
+	return err
+}
+
 // typesFor falls back on the pool's other revisions, since the claim's may have been lost with it.
 func (c *collector) typesFor(claim *v1.NodeClaim) []*catalog.InstanceType {
 	s := c.State.Snapshot()
@@ -56,21 +88,4 @@ func (c *collector) typesFor(claim *v1.NodeClaim) []*catalog.InstanceType {
 		return pool.Launch[0].Types
 	}
 	return nil
-}
-
-// claimFor names the claim after the instance, so that no instance is adopted twice.
-func claimFor(m *machine) *v1.NodeClaim {
-	pool := cmp.Or(m.instance.Tags[v1.TagNodePool], m.node.Labels[v1.LabelNodePool])
-	return &v1.NodeClaim{
-		ObjectMeta: metav1.ObjectMeta{
-			Name:        pool + "-" + m.id,
-			Labels:      map[string]string{v1.LabelNodePool: pool},
-			Annotations: map[string]string{v1.AnnotationAdopts: m.id},
-			Finalizers:  []string{v1.Finalizer},
-		},
-		Spec: v1.NodeClaimSpec{
-			NodePool: pool, Revision: m.instance.Tags[v1.TagRevision],
-			InstanceTypes: []string{m.instance.Type}, Zones: []string{m.instance.Zone}, CapacityTypes: []string{m.instance.CapacityType},
-		},
-	}
 }

@@ -6,8 +6,11 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/controller/term"
 	"github.com/tenon-sh/tenon/internal/aws/instances"
 	"github.com/tenon-sh/tenon/internal/cluster"
 	"github.com/tenon-sh/tenon/internal/drain"
@@ -26,6 +29,10 @@ const (
 	strayInstance kind = "StrayInstance"
 	// strayNode has neither claim nor instance. It is removed.
 	strayNode kind = "StrayNode"
+	// notOwned is a claim or Node whose instance is not tagged for this cluster. Tenon lets go of both.
+	notOwned kind = "NotOwned"
+	// staleClaim has neither Node nor instance, as after the restore of an old backup. It is dropped.
+	staleClaim kind = "StaleClaim"
 	// The rest are claims. The executor takes them away, or in the last case the arbiter, once their pods have room.
 	lostInstance kind = "LostInstance"
 	lostNode     kind = "LostNode"
@@ -38,38 +45,47 @@ type machine struct {
 	instance *instances.Instance
 	claim    *v1.NodeClaim
 	node     *corev1.Node
+	// notOwned is true if EC2 lists the instance as another's. instance is then nil.
+	notOwned bool
 }
 
 // fleet is every machine of ours, by instance ID.
 type fleet struct {
 	machines map[string]*machine
 	pools    map[string]bool
+	// unlaunched holds the claims that name no instance, and claimNames the names of all.
+	unlaunched []*v1.NodeClaim
+	claimNames sets.Set[string]
 }
 
-func newFleet() fleet {
-	return fleet{machines: map[string]*machine{}, pools: map[string]bool{}}
+func newFleet() *fleet {
+	return &fleet{machines: map[string]*machine{}, pools: map[string]bool{}, claimNames: sets.New[string]()}
 }
 
-func (f fleet) machine(id string) *machine {
+func (f *fleet) machine(id string) *machine {
 	if f.machines[id] == nil {
 		f.machines[id] = &machine{id: id}
 	}
 	return f.machines[id]
 }
 
-func (f fleet) addClaim(claim *v1.NodeClaim) {
+func (f *fleet) addClaim(claim *v1.NodeClaim) {
 	if claim == nil {
 		return
 	}
-	if claim.Status.Instance != nil {
+	f.claimNames.Insert(claim.Name)
+	switch id := claim.Annotations[v1.AnnotationAdopts]; {
+	case claim.Status.Instance != nil:
 		f.machine(claim.Status.Instance.ID).claim = claim
-	} else if id := claim.Annotations[v1.AnnotationAdopts]; id != "" {
+	case id == "":
+		f.unlaunched = append(f.unlaunched, claim)
+	case f.machine(id).claim == nil:
 		f.machine(id).claim = claim
 	}
 }
 
 // addNode comes after the claims, which may vouch for a Node that has not got our label.
-func (f fleet) addNode(node *corev1.Node) {
+func (f *fleet) addNode(node *corev1.Node) {
 	if node == nil {
 		return
 	}
@@ -78,9 +94,12 @@ func (f fleet) addNode(node *corev1.Node) {
 	}
 }
 
-func (f fleet) addInstances(all map[string]instances.Instance) {
-	for id, instance := range all {
+func (f *fleet) addInstances(known instances.Ownership) {
+	for id, instance := range known.Owned {
 		f.machine(id).instance = &instance
+	}
+	for id := range known.NotOwned {
+		f.machine(id).notOwned = true
 	}
 }
 
@@ -93,12 +112,14 @@ type orphan struct {
 }
 
 // orphans returns the machines to clean up, in order of ID. inDoubt tells the launches that are still open.
-func (f fleet) orphans(inDoubt func(launchID string) bool, now time.Time) []orphan {
+func (f *fleet) orphans(inDoubt func(launchID string) bool, now time.Time) []orphan {
 	var found []orphan
 	for _, id := range slices.Sorted(maps.Keys(f.machines)) {
 		m := f.machines[id]
 		var o orphan
 		switch {
+		case m.notOwned && (m.claim != nil || m.node != nil && controllerutil.ContainsFinalizer(m.node, v1.Finalizer)):
+			o = orphan{kind: notOwned}
 		case m.claim != nil && m.claim.Status.Instance != nil:
 			o = m.judgeClaimed(f.pools[m.claim.Spec.NodePool], now)
 		case m.instance == nil || !inDoubt(m.instance.Tags[v1.TagLaunch]):
@@ -113,15 +134,20 @@ func (f fleet) orphans(inDoubt func(launchID string) bool, now time.Time) []orph
 }
 
 func (m *machine) judgeClaimed(hasPool bool, now time.Time) orphan {
+	initialized := m.claim.Reached(v1.ConditionInitialized)
+	unlisted := m.instance == nil && now.Sub(m.claim.Status.Instance.LaunchedAt.Time) >= instances.VisibilityLag
 	switch {
 	case m.claim.Leaving():
+	case unlisted && m.node == nil:
+		// This needs no brake: nothing ends, and an instance that turns up after all is found as a stray.
+		return orphan{kind: staleClaim}
+	case initialized && m.instance != nil && m.instance.Down():
+		return orphan{kind: lostInstance}
 	case m.newlyLostPool(hasPool):
 		return orphan{kind: lostPool, inferred: true}
-	case !m.claim.Reached(v1.ConditionInitialized):
+	case !initialized:
 		// The deadlines of its start cover it.
-	case m.instance != nil && m.instance.Down():
-		return orphan{kind: lostInstance}
-	case m.instance == nil && m.silent() && now.Sub(m.claim.Status.Instance.LaunchedAt.Time) >= instances.VisibilityLag:
+	case unlisted && m.silent():
 		return orphan{kind: lostInstance, inferred: true}
 	case m.instance != nil && m.node == nil:
 		return orphan{kind: lostNode, inferred: true}
@@ -147,9 +173,18 @@ func (m *machine) judgeUnclaimed(now time.Time) orphan {
 	case m.instance != nil && m.instance.Terminated():
 		return orphan{kind: strayNode}
 	case m.instance == nil && m.silent():
-		return orphan{kind: strayNode, inferred: true}
+		return orphan{kind: strayNode, inferred: m.node.DeletionTimestamp == nil}
 	}
 	return orphan{}
+}
+
+// restoreTime is how long a restore may take to get from the claims to their pool.
+const restoreTime = time.Hour
+
+// awaitsPool reports whether the machine's missing pool is expected back: it went with its CRD, or is being restored.
+func (m *machine) awaitsPool(poolCRD term.CRD, now time.Time) bool {
+	wentWithCRD := poolCRD.Deleted() || m.claim.Status.Instance.LaunchedAt.Before(&poolCRD.CreationTimestamp)
+	return wentWithCRD || m.claim.YoungerThanInstance() && now.Sub(m.claim.CreationTimestamp.Time) < restoreTime
 }
 
 // silent reports whether no kubelet heartbeats for the machine.
@@ -158,7 +193,7 @@ func (m *machine) silent() bool {
 }
 
 // suspicious reports whether there is a reason to look at EC2 again soon.
-func (f fleet) suspicious() bool {
+func (f *fleet) suspicious() bool {
 	for _, m := range f.machines {
 		switch {
 		case m.claim == nil || m.claim.Status.Instance == nil:
@@ -172,7 +207,7 @@ func (f fleet) suspicious() bool {
 }
 
 // brake splits the orphans into those to act on and those to leave, because too much of the fleet looks orphaned.
-func (f fleet) brake(orphans []orphan) (act, halted []orphan) {
+func (f *fleet) brake(orphans []orphan) (act, halted []orphan) {
 	for _, o := range orphans {
 		if o.inferred {
 			halted = append(halted, o)

@@ -19,7 +19,7 @@ var noon = time.Date(2026, 8, 1, 12, 0, 0, 0, time.UTC)
 type edit func(*machine)
 
 // add adds a sound machine of an hour's age, and then applies the edits.
-func (f fleet) add(edits ...edit) {
+func (f *fleet) add(edits ...edit) {
 	launched := noon.Add(-time.Hour)
 	m := f.machine(fmt.Sprint("i-", len(f.machines)))
 	m.instance = &instances.Instance{ID: m.id, State: "running", LaunchedAt: launched, Tags: map[string]string{}}
@@ -53,7 +53,7 @@ func state(name ec2types.InstanceStateName) edit {
 	return func(m *machine) { m.instance.State = name }
 }
 
-func (f fleet) judge() []orphan {
+func (f *fleet) judge() []orphan {
 	return f.orphans(func(id string) bool { return id == "open" }, noon)
 }
 
@@ -81,6 +81,9 @@ func TestOrphans(t *testing.T) {
 		"a Node whose instance was terminated":       {[]edit{noClaim, state("terminated")}, strayNode},
 		"a silent Node with nothing behind it":       {[]edit{noClaim, unlisted, silent}, strayNode},
 		"a claim whose Node is gone":                 {[]edit{noNode}, lostNode},
+		"a claim with neither Node nor instance":     {[]edit{noNode, unlisted}, staleClaim},
+		"unless that is new":                         {edits: []edit{young, noNode, unlisted}},
+		"a claim of another cluster's instance":      {[]edit{unlisted, func(m *machine) { m.notOwned = true }}, notOwned},
 		"a claim whose pool is gone":                 {[]edit{noPool}, lostPool},
 		"a leaving claim is the executor's business": {edits: []edit{noPool, func(m *machine) { m.claim.Status.Departure = &v1.Departure{} }}},
 	} {
@@ -106,6 +109,7 @@ func TestBrake(t *testing.T) {
 		"more is not":                           {[]edit{noClaim, noNode}, 3, 0, 3},
 		"an empty answer from EC2 ends nothing": {[]edit{unlisted, silent}, 10, 0, 10},
 		"nor does a lost pool":                  {[]edit{noPool}, 10, 0, 10},
+		"dropping stale claims ends nothing":    {[]edit{noNode, unlisted}, 10, 10, 0},
 		"adoption needs no brake":               {[]edit{noClaim}, 10, 10, 0},
 		"nor does what EC2 confirms":            {[]edit{state("terminated")}, 10, 10, 0},
 	} {

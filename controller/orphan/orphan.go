@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -29,6 +30,9 @@ const (
 	alertPeriod = 10 * time.Second
 )
 
+// maxEvents is how many machines are told of a finding that they share.
+const maxEvents = 10
+
 type collector struct {
 	*term.Term
 	cleaned *prometheus.CounterVec
@@ -47,7 +51,7 @@ func Setup(mgr ctrl.Manager, t *term.Term) error {
 			Name: "tenon_orphans_total", Help: "Orphans that were adopted or removed.",
 		}, []string{"kind"}),
 		halted: with.NewGauge(prometheus.GaugeOpts{
-			Name: "tenon_orphans_halted", Help: "Orphans that are left alone because too much of the fleet looks orphaned.",
+			Name: "tenon_orphans_halted", Help: "Orphans that are left alone because too much of the fleet looks orphaned, or because their pool is expected back.",
 		}),
 	}
 	return t.Loop(mgr, "orphan", time.Second, c.pass)
@@ -68,7 +72,7 @@ func (c *collector) pass(ctx context.Context) (time.Duration, error) {
 	return alertPeriod, c.collect(ctx, f)
 }
 
-func (c *collector) collect(ctx context.Context, f fleet) error {
+func (c *collector) collect(ctx context.Context, f *fleet) error {
 	known, err := c.describe(ctx, f)
 	if err != nil {
 		return err
@@ -80,7 +84,7 @@ func (c *collector) collect(ctx context.Context, f fleet) error {
 		return nil
 	}
 	// A launch is closed only after its claims are written, so in this order no instance falls between the two.
-	open, err := launch.InDoubt(ctx, c.Live)
+	open, launching, err := launch.InDoubt(ctx, c.Live)
 	if err != nil {
 		return err
 	}
@@ -88,16 +92,52 @@ func (c *collector) collect(ctx context.Context, f fleet) error {
 	if err != nil {
 		return err
 	}
-	act, halted := confirmed.brake(confirmed.orphans(func(id string) bool { return open[id] }, c.Clock.Now()))
+	orphans, awaiting, err := c.splitAwaitingPools(ctx, confirmed.orphans(func(id string) bool { return open[id] }, c.Clock.Now()))
+	if err != nil {
+		return err
+	}
+	act, halted := confirmed.brake(orphans)
+	confirmed.unlaunched = slices.DeleteFunc(confirmed.unlaunched, func(claim *v1.NodeClaim) bool {
+		return launching[claim.Name] || c.Planned(claim) || claim.Leaving()
+	})
+	confirmed.assignClaims(act, c.State.Snapshot())
+	c.halted.Set(float64(len(halted) + len(awaiting)))
+	c.reportAwaitingPools(awaiting)
 	c.reportHalt(halted, len(confirmed.machines))
 	return term.Each(act, func(o orphan) error { return c.clean(ctx, o) })
 }
 
-// describe returns our instances, with those that the fleet names and that have been terminated.
-func (c *collector) describe(ctx context.Context, f fleet) (map[string]instances.Instance, error) {
+// splitAwaitingPools sets apart the nodes whose pool is expected back.
+func (c *collector) splitAwaitingPools(ctx context.Context, orphans []orphan) (rest, awaiting []orphan, err error) {
+	if !slices.ContainsFunc(orphans, func(o orphan) bool { return o.kind == lostPool }) {
+		return orphans, nil, nil
+	}
+	crd, err := c.ReadCRD(ctx, v1.KindNodePool)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, o := range orphans {
+		if o.kind == lostPool && o.awaitsPool(crd, c.Clock.Now()) {
+			awaiting = append(awaiting, o)
+		} else {
+			rest = append(rest, o)
+		}
+	}
+	return rest, awaiting, nil
+}
+
+func (c *collector) reportAwaitingPools(awaiting []orphan) {
+	for _, o := range awaiting[:min(len(awaiting), maxEvents)] {
+		c.Events.Eventf(o.claim, nil, corev1.EventTypeWarning, "PoolMissing", "CleanUp",
+			"Pool %s was lost with its CRD or is yet to be restored; the node stays until it is applied again", o.claim.Spec.NodePool)
+	}
+}
+
+// describe returns our instances, and what has become of any other that the fleet names.
+func (c *collector) describe(ctx context.Context, f *fleet) (instances.Ownership, error) {
 	listed, err := c.Instances.List(ctx)
 	if err != nil {
-		return nil, err
+		return instances.Ownership{}, err
 	}
 	known := make(map[string]instances.Instance, len(listed))
 	for _, instance := range listed {
@@ -109,12 +149,13 @@ func (c *collector) describe(ctx context.Context, f fleet) (map[string]instances
 			missing = append(missing, id)
 		}
 	}
-	ended, err := c.Instances.Get(ctx, missing...)
-	maps.Copy(known, ended)
-	return known, err
+	slices.Sort(missing)
+	others, err := c.Instances.Lookup(ctx, missing...)
+	maps.Copy(known, others.Owned)
+	return instances.Ownership{Owned: known, NotOwned: others.NotOwned}, err
 }
 
-func cached(s *cluster.Snapshot) fleet {
+func cached(s *cluster.Snapshot) *fleet {
 	f := newFleet()
 	for _, n := range s.Nodes {
 		f.addClaim(n.Claim)
@@ -127,13 +168,13 @@ func cached(s *cluster.Snapshot) fleet {
 }
 
 // live reads claims before Nodes, the reverse of the order in which the executor removes them.
-func (c *collector) live(ctx context.Context, known map[string]instances.Instance) (fleet, error) {
+func (c *collector) live(ctx context.Context, known instances.Ownership) (*fleet, error) {
 	var claims v1.NodeClaimList
 	var nodes corev1.NodeList
 	var pools v1.NodePoolList
 	for _, list := range []client.ObjectList{&claims, &nodes, &pools} {
 		if err := c.Live.List(ctx, list); err != nil {
-			return fleet{}, fmt.Errorf("confirm orphans: %w", err)
+			return nil, fmt.Errorf("confirm orphans: %w", err)
 		}
 	}
 	f := newFleet()
@@ -151,13 +192,12 @@ func (c *collector) live(ctx context.Context, known map[string]instances.Instanc
 }
 
 func (c *collector) reportHalt(halted []orphan, size int) {
-	c.halted.Set(float64(len(halted)))
 	if len(halted) == 0 {
 		return
 	}
 	note := fmt.Sprintf("%d of %d machines look orphaned, so none is removed; restore what is missing, or delete the claims, Nodes or instances yourself", len(halted), size)
 	c.Log.Info("Clean-up is halted", "reason", note, "first", halted[0].id, "kind", halted[0].kind)
-	for _, o := range halted[:min(len(halted), 10)] {
+	for _, o := range halted[:min(len(halted), maxEvents)] {
 		if o.claim != nil {
 			c.Events.Eventf(o.claim, nil, corev1.EventTypeWarning, "CleanupHalted", "CleanUp", "%s: %s", o.kind, note)
 		} else if o.node != nil {
@@ -175,6 +215,10 @@ func (c *collector) clean(ctx context.Context, o orphan) (err error) {
 		err = c.Instances.Terminate(ctx, o.id)
 	case strayNode:
 		err = executor.RemoveNode(ctx, c.Term, o.node)
+	case notOwned:
+		err = executor.Disown(ctx, c.Term, o.id, o.claim, o.node)
+	case staleClaim:
+		err = executor.DropClaim(ctx, c.Term, o.claim, "Neither its Node nor its instance "+o.id+" exists")
 	case lostInstance:
 		departure.Message, departure.Deadline = "the instance no longer runs", new(metav1.NewTime(c.Clock.Now()))
 	case lostNode:

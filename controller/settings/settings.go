@@ -1,8 +1,9 @@
-// Package settings reports whether the cluster's settings can be used.
+// Package settings reports whether the cluster's settings can be used, and restores them after their CRD was deleted.
 package settings
 
 import (
 	"context"
+	"errors"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -17,8 +18,9 @@ import (
 
 // Setup adds the settings' reconciler to a term's manager.
 func Setup(mgr ctrl.Manager, t *term.Term) error {
-	return ctrl.NewControllerManagedBy(mgr).Named("settings").For(&v1.ClusterSettings{}).
+	err := ctrl.NewControllerManagedBy(mgr).Named("settings").For(&v1.ClusterSettings{}).
 		Complete(reconcile.AsReconciler(t.Client, reconciler{t}))
+	return errors.Join(err, t.Loop(mgr, "settings-copy", copyGap, (&copier{Term: t}).pass))
 }
 
 type reconciler struct{ *term.Term }

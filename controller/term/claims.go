@@ -29,8 +29,28 @@ func (t *Term) CreateClaim(ctx context.Context, name string, spec v1.NodeClaimSp
 	if err := t.Client.Create(ctx, claim); err != nil {
 		return nil, fmt.Errorf("create claim %s: %w", name, err)
 	}
+	t.planned.Store(claim.UID, true)
 	t.State.Observe(claim)
 	return claim, nil
+}
+
+// Planned reports whether this term has created an unlaunched claim. Any other may come from a backup.
+func (t *Term) Planned(claim *v1.NodeClaim) bool {
+	_, planned := t.planned.Load(claim.UID)
+	return planned
+}
+
+// KeepPlanned forgets every claim but these. The caller holds t.Planning.
+func (t *Term) KeepPlanned(unlaunched []*v1.NodeClaim) {
+	keep := map[any]bool{}
+	for _, claim := range unlaunched {
+		keep[claim.UID] = true
+	}
+	for uid := range t.planned.Range {
+		if !keep[uid] {
+			t.planned.Delete(uid)
+		}
+	}
 }
 
 // FailStart gives up on a claim that will not become a node. It records why on the

@@ -48,6 +48,9 @@ type Term struct {
 	// Planning is held from taking a snapshot to creating the last claim planned
 	// on it, so that no limit is spent twice and a plan is launched as a whole.
 	Planning sync.Mutex
+
+	// planned holds the UIDs of the claims that this term has created and not yet launched.
+	planned sync.Map
 }
 
 // MayDisrupt reports whether this host may replace or remove the pool's nodes of its own accord.

@@ -12,6 +12,8 @@ import (
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -19,6 +21,7 @@ import (
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/controller"
+	"github.com/tenon-sh/tenon/internal/cluster"
 )
 
 func newTeardownCommand(c *connection) *cobra.Command {
@@ -123,7 +126,11 @@ func (t *teardown) run(ctx context.Context) error {
 	var progress string
 	for ctx.Err() == nil {
 		claims, err := t.closePools(ctx)
-		if err == nil && len(claims) == 0 {
+		left := len(claims)
+		if err == nil && left == 0 {
+			left, err = t.awaitingAdoption(ctx)
+		}
+		if err == nil && left == 0 {
 			fmt.Fprintln(t.out, "No node is left. Delete the pools, or reopen them with 'tenon teardown --cancel'.")
 			return nil
 		}
@@ -136,7 +143,7 @@ func (t *teardown) run(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if now := describeRemaining(claims); now != progress {
+		if now := describeRemaining(left, claims); now != progress {
 			progress = now
 			fmt.Fprintln(t.out, progress)
 		}
@@ -175,14 +182,36 @@ func (t *teardown) closePools(ctx context.Context) ([]v1.NodeClaim, error) {
 	}
 	for i := range claims {
 		claim := &claims[i]
-		if claim.DeletionTimestamp != nil || slices.ContainsFunc(pools, func(p v1.NodePool) bool { return p.Name == claim.Spec.NodePool }) {
+		if d := claim.Status.Departure; d != nil && !d.Reason.Voluntary() || slices.ContainsFunc(pools, func(p v1.NodePool) bool { return p.Name == claim.Spec.NodePool }) {
 			continue
 		}
-		if err := t.kube.Delete(ctx, claim); client.IgnoreNotFound(err) != nil {
-			return nil, fmt.Errorf("delete claim %s, whose pool is gone: %w", claim.Name, err)
+		if err := t.sendAway(ctx, claim); err != nil {
+			return nil, err
 		}
 	}
 	return claims, nil
+}
+
+// sendAway starts the departure of a claim whose pool is gone. Deleting several claims would have their nodes adopted again.
+func (t *teardown) sendAway(ctx context.Context, claim *v1.NodeClaim) error {
+	before := claim.DeepCopy()
+	claim.Status.Departure = &v1.Departure{Reason: v1.ReasonTeardown, Message: "the cluster is being torn down", StartedAt: metav1.Now()}
+	err := t.kube.Status().Patch(ctx, claim, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
+	if client.IgnoreNotFound(err) != nil && !apierrors.IsConflict(err) {
+		return fmt.Errorf("remove claim %s, whose pool is gone: %w", claim.Name, err)
+	}
+	return nil
+}
+
+// awaitingAdoption counts the nodes that have lost their claims. They can be removed once they have new ones.
+func (t *teardown) awaitingAdoption(ctx context.Context) (int, error) {
+	var nodes corev1.NodeList
+	if err := t.kube.List(ctx, &nodes, client.HasLabels{v1.LabelNodePool}); err != nil {
+		return 0, fmt.Errorf("read the nodes: %w", err)
+	}
+	return len(slices.DeleteFunc(nodes.Items, func(node corev1.Node) bool {
+		return !cluster.NewNode(&node, nil, nil, nil, nil).AwaitsAdoption()
+	})), nil
 }
 
 func (t *teardown) hostIfNeeded(ctx context.Context) (chan error, error) {
@@ -208,8 +237,8 @@ func (t *teardown) hostIfNeeded(ctx context.Context) (chan error, error) {
 	return ended, nil
 }
 
-func describeRemaining(claims []v1.NodeClaim) string {
-	lines := []string{fmt.Sprintf("Nodes left: %d", len(claims))}
+func describeRemaining(left int, claims []v1.NodeClaim) string {
+	lines := []string{fmt.Sprintf("Nodes left: %d", left)}
 	for i := range claims {
 		if status := &claims[i].Status; status.Departure != nil && status.Departure.Waiting != "" && len(lines) <= 5 {
 			lines = append(lines, fmt.Sprintf("  %s: %s", cmp.Or(status.NodeName, claims[i].Name), status.Departure.Waiting))

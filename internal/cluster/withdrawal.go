@@ -42,7 +42,11 @@ func (s *Snapshot) Held(n *Node) bool {
 
 // Reopening reports whether the node's departure is about to be called off, because it was withdrawn or a move
 // has failed. Until the executor has seen to that, the node only seems to be lost, and nothing is launched in its place.
+// Nor is anything for a node that may stay despite its deletion.
 func (s *Snapshot) Reopening(n *Node) bool {
+	if s.mayStay(n) {
+		return true
+	}
 	if n.Claim == nil || n.Claim.Status.Departure == nil || !n.Ready() {
 		return false
 	}

@@ -23,7 +23,7 @@ func TestDeletedClaimIsDrainedWithinItsBudget(t *testing.T) {
 	f.start(budget)
 	f.WatchBudget(budget)
 
-	f.Delete(f.claim)
+	f.deleteAlone(f.claim)
 
 	f.waitRemoved(v1.ReasonDeleted)
 	f.WaitAvailable(f.web)
@@ -40,7 +40,7 @@ func TestDeletedNodeWaitsForItsBudgets(t *testing.T) {
 	f.start(f.Budget("web", 1), second, logs)
 	f.pods = append(f.pods, f.WaitPods("logs", 1)...)
 
-	f.Delete(f.node)
+	f.deleteAlone(f.node)
 
 	waiting := f.waitHeldBy("PodDisruptionBudgets").Waiting
 	assert.Regexp(t, `pod \S+/web-\S+ is selected by PodDisruptionBudgets \S+/web and \S+/web-too`, waiting)
@@ -60,7 +60,7 @@ func TestRunningJobFinishesFirst(t *testing.T) {
 	f.start(f.Job("report", "100m"))
 	job := f.WaitPods("report", 1)[0]
 
-	f.Delete(f.claim)
+	f.deleteAlone(f.claim)
 	f.waitHeldBy("running Job")
 	f.Get(&job)
 	require.Nil(t, job.DeletionTimestamp)
@@ -87,7 +87,7 @@ func TestInstanceOutlivesItsVolumesAndLoadBalancers(t *testing.T) {
 	f.start()
 	attachment := f.attachVolume()
 
-	f.Delete(f.claim)
+	f.deleteAlone(f.claim)
 	f.waitHeldBy("volume data is still attached")
 	f.Delete(attachment)
 	f.waitHeldBy("load balancers")
@@ -101,7 +101,7 @@ func TestRefusedTerminationIsShownAndRetried(t *testing.T) {
 	f.start()
 	lift := f.AWS.Inject(awssim.Fault{Kind: awssim.Denied, Action: "ec2:TerminateInstances", Mentions: f.claim.Status.Instance.ID})
 
-	f.Delete(f.claim)
+	f.deleteAlone(f.claim)
 	f.waitHeldBy("AWS denied ec2:TerminateInstances")
 	f.Get(f.node)
 	lift()
@@ -114,7 +114,7 @@ func TestBlockedDrainEndsWithItsInstance(t *testing.T) {
 	f.web.Spec.Template.Annotations[v1.AnnotationKarpenterDoNotDisrupt] = "true"
 	f.start()
 
-	f.Delete(f.claim)
+	f.deleteAlone(f.claim)
 	f.waitHeldBy("do-not-disrupt")
 	f.SetNodeState(f.node.Name, kubelet.NodeUnreachable)
 	f.WaitCondition(f.node, string(corev1.NodeReady), metav1.ConditionUnknown)

@@ -5,6 +5,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -57,6 +58,18 @@ func (f *fixture) await() {
 	f.pods = f.WaitAvailable(f.web)
 	f.claim = &f.WaitClaims(f.pool.Name, 1)[0]
 	f.node = &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: f.claim.Status.NodeName}}
+}
+
+// deleting keeps parallel tests from deleting every node of the cluster at once, which would have them all stay.
+var deleting sync.Mutex
+
+// deleteAlone deletes the claim or the Node, and waits until the controller has taken that as a request.
+func (f *fixture) deleteAlone(object client.Object) {
+	f.T.Helper()
+	deleting.Lock()
+	defer deleting.Unlock()
+	f.Delete(object)
+	f.WaitEvent(f.claim, "Disrupting")
 }
 
 // drift makes the node one to replace, by an instance that takes bootTime to join.

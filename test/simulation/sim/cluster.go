@@ -135,6 +135,7 @@ func newCluster(t *testing.T, config Config) *Cluster {
 	}
 	c := &Cluster{T: t, config: config, agenda: &agenda.Agenda{}, Store: apiserver.NewStore(stream()), Rand: stream(), order: stream()}
 	c.Client = apiserver.Client{Writer: c.Store.As(User)}
+	c.installCRDs()
 	c.Store.Watch(c.changed)
 	c.startAWS()
 	standin.StartControlPlane(c.Store, c.agenda, stream())

@@ -157,6 +157,9 @@ func (c Client) change(obj client.Object, do func(stored client.Object) error) e
 // Create implements client.Writer. Only a Node keeps its status.
 func (c Client) Create(ctx context.Context, obj client.Object, _ ...client.CreateOption) error {
 	return c.write(func() error {
+		if err := c.Writer.served(obj); err != nil {
+			return err
+		}
 		if c.Writer.stored(obj) != nil {
 			return apierrors.NewAlreadyExists(resourceOf(obj), obj.GetName())
 		}

@@ -1,0 +1,71 @@
+package cluster
+
+import (
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+)
+
+// AwaitsAdoption reports whether the node is a Ready one of Tenon's that has lost its claim.
+func (n *Node) AwaitsAdoption() bool {
+	return n.Claim == nil && n.ready && slices.Contains(n.Node.Finalizers, v1.Finalizer) && !HasTaint(n.Node, v1.TaintUnregistered)
+}
+
+// DeletedAt returns when someone deleted the claim or Node of a node that is in service, or else zero.
+// A Node that is not Ready does not count, since Kubernetes itself deletes those whose instances have ended.
+func (s *Snapshot) DeletedAt(n *Node) time.Time {
+	switch {
+	case n.Claim == nil || n.Node == nil:
+	case n.Claim.DeletionTimestamp != nil && s.inService(n):
+		return n.Claim.DeletionTimestamp.Time
+	case n.Node.DeletionTimestamp != nil && n.ready && s.inService(n):
+		return n.Node.DeletionTimestamp.Time
+	}
+	return time.Time{}
+}
+
+// inService reports whether the node runs pods or is there to, and nothing but a deletion forces it to go.
+func (s *Snapshot) inService(n *Node) bool {
+	d := n.Claim.Status.Departure
+	forced := d != nil && (d.Phase == v1.PhaseTerminating || !d.Reason.Voluntary() && d.Reason != v1.ReasonDeleted)
+	pool := s.Pool(n.Pool())
+	switch {
+	case forced || n.Foreign():
+		return false
+	case n.initialized:
+		return true
+	}
+	// A rollback deletes the claims of the starting nodes that it rejects.
+	return len(n.Movable()) > 0 && (pool == nil || !slices.Contains(pool.Status.Rollout.RejectedNodes, n.Claim.Name))
+}
+
+// mayStay reports whether the node only seems to be leaving, until the executor has judged its deletion or
+// cleared the departure that a backup brought back.
+func (s *Snapshot) mayStay(n *Node) bool {
+	switch {
+	case n.Claim == nil:
+		return false
+	case n.Claim.Status.Departure != nil:
+		return !n.Foreign() && n.Claim.DepartureRestored()
+	case s.DeletedAt(n).IsZero():
+		return false
+	}
+	return n.Claim.DeletionTimestamp != nil || !n.Claim.Reached(v1.ConditionNodeDeleted)
+}
+
+// UncountedPools returns the pools that have more nodes than they seem to, because one awaits adoption or only
+// seems to be leaving. Until that is settled, a launch could be a duplicate, and a rollout could misjudge.
+func (s *Snapshot) UncountedPools() sets.Set[string] {
+	pools := sets.New[string]()
+	for _, n := range s.Nodes {
+		if n.AwaitsAdoption() {
+			pools.Insert(n.Node.Labels[v1.LabelNodePool])
+		} else if s.mayStay(n) {
+			pools.Insert(n.Pool())
+		}
+	}
+	return pools
+}
