@@ -53,6 +53,8 @@ func (a *arbiter) expire(p *pool) []Nomination {
 			a.endLife(p, n)
 		} else if !life.Expires.IsZero() && !a.now.Before(life.Expires) {
 			expired = append(expired, Nomination{Node: n, Reason: v1.ReasonExpired, Message: "expired at " + stamp(life.Expires), MaxSurge: surge})
+		} else if n.Claim.Reached(v1.ConditionNodeDeleted) {
+			expired = append(expired, Nomination{Node: n, Reason: v1.ReasonExpired, Message: "its Node was deleted", MaxSurge: surge})
 		}
 	}
 	slices.SortStableFunc(expired, func(x, y Nomination) int { return x.Node.Created().Compare(y.Node.Created()) })
