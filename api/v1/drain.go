@@ -5,7 +5,7 @@ import corev1 "k8s.io/api/core/v1"
 // Drain says how pods leave the nodes of a pool.
 type Drain struct {
 	// Makes a node that cannot stay wait for its running Jobs too, up to its deadline: one that is
-	// deleted, interrupted, repaired or at its maxLifetime. Voluntary disruption always waits for them.
+	// deleted, interrupted, repaired or at its maxLifetime. Voluntary disruption waits for them either way.
 	// +optional
 	ProtectJobs bool `json:"protectJobs,omitempty"`
 	// Starts the new pod of a single-replica Deployment, and waits until it is Ready, before the

@@ -42,7 +42,6 @@ resource "tenon_node_pool" "gpu" {
   disruption = {
     consolidation_policy = "WhenEmpty"
     consolidate_after    = "10m"
-    protect_jobs         = true
   }
 }
 

@@ -55,6 +55,17 @@ func TestAPoolAndItsClassAreCountedTogether(t *testing.T) {
 	assert.Contains(t, got[0].Markdown(), `tags\[team\] unset -\> a\|b`)
 }
 
+func TestAPreviewNamesAPodThatNothingWouldRecreate(t *testing.T) {
+	f, _, class := general(t)
+	class.Status.Resolved.AMIs[0].ID = "ami-2"
+	f.snapshot().Node("n0001").Pods[0].OwnerReferences = nil
+	got := f.preview(preview.Change{Classes: []*v1.EC2NodeClass{class}})
+
+	require.Len(t, got, 1)
+	assert.Equal(t, 1, *got[0].Blocked)
+	assert.Contains(t, got[0].Details(), "has no controller that would recreate it")
+}
+
 func TestPreviews(t *testing.T) {
 	newImage := func(class *v1.EC2NodeClass) []*v1.EC2NodeClass {
 		class.Status.Resolved.AMIs[0].ID = "ami-2"

@@ -33,7 +33,7 @@ func TestInterruptions(t *testing.T) {
 
 	for name, test := range map[string]func(*fixture, *testing.T){
 		"spot": spotWarning, "surge": spotWarningToASingleReplica, "maintenance": maintenance,
-		"rebalance": rebalanceAdvice, "stop": stoppedInstance, "noise": harmlessMessages,
+		"rebalance": rebalanceAdvice, "stop": stoppedInstance, "noise": harmlessMessages, "jobs": spotWarningToJobs,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -26,6 +26,7 @@ func TestQuickstart(t *testing.T) {
 	resident := h.StartController()
 	big := h.Pod("big", "3")
 	big.Spec.NodeSelector = nil
+	big.Annotations[v1.AnnotationSafeToEvict] = "true"
 	h.Create(big)
 	h.WaitPods("big", 1)
 	require.NoError(t, resident.Stop())

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/cluster"
@@ -148,5 +149,16 @@ func TestAClosedNodeStaysClosedUntilItsNextWindow(t *testing.T) {
 		f.Advance(20 * time.Minute)
 		f.UseImage("main", f.NewImage())
 		f.awaitRemoved(2 * time.Hour)
+	})
+}
+
+func TestANodeThatAMigrationHasClosedOpensWhenTheCommandFallsSilent(t *testing.T) {
+	sim.Run(t, 1, func(c *sim.Cluster) {
+		node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "karpenters"}}
+		cluster.CloseToJobsUntil(node, time.Now().Add(5*time.Minute))
+		c.Create(node)
+		open := func() bool { return !cluster.HasTaint(sim.Get[*corev1.Node](c, node.Name), v1.TaintAwaitingJobs) }
+		assert.False(c.T, c.Until(4*time.Minute, open))
+		c.Await(4*time.Minute, "the taint to lapse", open)
 	})
 }
