@@ -26,6 +26,7 @@ func dress(node *corev1.Node, claim *v1.NodeClaim, rev *v1.NodePoolRevisionSpec)
 	node.Labels[v1.LabelKarpenterNodePool] = claim.Spec.NodePool
 	node.Labels[v1.LabelRegistered] = "true"
 	node.Annotations = labels.Merge(node.Annotations, template.Metadata.Annotations)
+	node.Annotations[v1.AnnotationNodeClaim] = claim.Name
 
 	// Kubernetes evicts a pod that is bound just after a NoExecute taint is lifted, if it learns of the pod first.
 	// Custom user data may have set one, so it is exchanged a step ahead of the opening.

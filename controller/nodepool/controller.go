@@ -126,6 +126,10 @@ func (c *controller) step(ctx context.Context, s *cluster.Snapshot, pool *cluste
 			return outcome{}, err
 		}
 	}
+	// With some of its nodes uncounted, a rollout would seem further on than it is.
+	if s.UncountedPools().Has(pool.Name) {
+		return outcome{pool: stored}, nil
+	}
 	now := c.Clock.Now()
 	target, problem, err := c.target(ctx, s, pool)
 	if err != nil {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -76,6 +77,8 @@ func (p *provisioner) pass(ctx context.Context) (time.Duration, error) {
 	s := p.State.Snapshot()
 	landing.NewSurvey(s, now).Apply()
 	plan := scheduler.Provision(s, now)
+	uncounted := s.UncountedPools()
+	plan.Nodes = slices.DeleteFunc(plan.Nodes, func(n scheduler.NewNode) bool { return uncounted.Has(n.Spec.NodePool) })
 	if len(plan.Nodes) > 0 {
 		p.solve.Observe(p.Clock.Since(now).Seconds())
 	}

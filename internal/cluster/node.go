@@ -238,8 +238,13 @@ func (n *Node) Ready() bool { return n.initialized && n.ready }
 func (n *Node) Marked() bool { return n.marked }
 
 // Leaving reports whether the Node or its claim is deleted or being disrupted.
+// A Node that was deleted together with others stays in service until it is replaced.
 func (n *Node) Leaving() bool {
-	return n.Claim != nil && n.Claim.Leaving() || n.Node != nil && n.Node.DeletionTimestamp != nil
+	deleted := n.Node != nil && n.Node.DeletionTimestamp != nil
+	if n.Claim == nil {
+		return deleted
+	}
+	return n.Claim.Leaving() || deleted && !n.Claim.Reached(v1.ConditionNodeDeleted)
 }
 
 // Created returns when the claim was created, or else the Node.
