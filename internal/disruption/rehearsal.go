@@ -93,7 +93,7 @@ func newRehearsal(s *cluster.Snapshot, replicaNodes func() cluster.ReplicaNodes)
 		}
 	}
 	for _, pod := range inOrder(underWay) {
-		if st := roomiest(r.seats, pod.size, r.onlyZone(pod.pod)); st != nil {
+		if st := roomiest(r.seats, pod.size, r.shunnedZone(pod.pod)); st != nil {
 			r.take(st, pod, &scheduler.Plan{})
 		}
 	}
@@ -155,8 +155,8 @@ func (r *rehearsal) giveBack(st *seat) {
 }
 
 // roomiest scores as kube-scheduler's LeastAllocated and BalancedAllocation do together.
-// Its default spread favours the seats outside onlyZone, where that has all of the pod's replicas.
-func roomiest(seats []*seat, pod size, onlyZone string) *seat {
+// Its default spread favours the seats outside shunnedZone, where that is set.
+func roomiest(seats []*seat, pod size, shunnedZone string) *seat {
 	var best *seat
 	bestScore := -1.0
 	for _, s := range seats {
@@ -165,7 +165,7 @@ func roomiest(seats []*seat, pod size, onlyZone string) *seat {
 		}
 		cpu, memory := (s.free[0]-pod[0])/s.allocatable[0], (s.free[1]-pod[1])/s.allocatable[1]
 		score := cpu + memory - math.Abs(cpu-memory)
-		if onlyZone != "" && s.zone != onlyZone {
+		if shunnedZone != "" && s.zone != shunnedZone {
 			score += spreadBonus
 		}
 		if score > bestScore {
@@ -215,7 +215,7 @@ func (r *rehearsal) replay(nodes []*cluster.Node, plan *scheduler.Plan) (undo fu
 		r.seats = r.seats[:existing]
 	}
 	for _, pod := range inOrder(pods) {
-		st := roomiest(seats, pod.size, r.onlyZone(pod.pod))
+		st := roomiest(seats, pod.size, r.shunnedZone(pod.pod))
 		if st == nil {
 			return undo, landing{}
 		}

@@ -3,6 +3,7 @@ package disruption
 import (
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
@@ -48,9 +49,10 @@ func (r *rehearsal) spanOf(w v1.Workload) (span cluster.ZoneSpan) {
 	return span
 }
 
-// onlyZone returns the zone that has all other replicas of the pod's workload, or "".
-func (r *rehearsal) onlyZone(pod *cluster.Pod) string {
-	if !pod.Replica() {
+// shunnedZone returns the zone that has all other replicas of the pod's workload, which kube-scheduler's
+// default spread steers it away from, or "". A pod that declares any spread gets no default.
+func (r *rehearsal) shunnedZone(pod *cluster.Pod) string {
+	if !pod.Replica() || len(pod.Spec.TopologySpreadConstraints) > 0 {
 		return ""
 	}
 	span := r.spanOf(pod.Workload())
@@ -75,8 +77,9 @@ func (r *rehearsal) confined(w v1.Workload) bool {
 
 // landingZone returns the zone of the seat, unless the pod has constraints that a rehearsal ignores. Then it returns the plan's.
 func landingZone(pod *cluster.Pod, st *seat, plan *scheduler.Plan) string {
+	binding := func(t cluster.Term) bool { return t.Kind != cluster.Spread || t.TopologyKey != corev1.LabelHostname }
 	joined := st.node != nil && st.node.Ready()
-	if len(pod.Claims) == 0 && len(pod.Terms) == 0 && (!joined || admits(st.node, pod)) {
+	if len(pod.Claims) == 0 && !slices.ContainsFunc(pod.Terms, binding) && (!joined || admits(st.node, pod)) {
 		return st.zone
 	}
 	for _, placed := range plan.Placed {

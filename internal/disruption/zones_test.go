@@ -64,6 +64,19 @@ func TestANodeGoesIfAThirdZoneHasRoomForItsReplica(t *testing.T) {
 	assert.Equal(t, []string{"web-a"}, going(f.decide()))
 }
 
+func TestAWorkloadThatSpreadsOnlyOverHostsIsNotCountedOnToFindTheThirdZone(t *testing.T) {
+	f := newFixture(t)
+	pods := ct.Pods("web", 2, "900m", ct.Spread(corev1.LabelHostname), func(p *corev1.Pod) {
+		p.Spec.TopologySpreadConstraints[0].WhenUnsatisfiable = corev1.ScheduleAnyway
+	})
+	f.Node("alone", f.pool, "S", ct.ZoneA, pods[0])
+	protect(f.Node("sibling", f.pool, "S", ct.ZoneB, pods[1], ct.Pod("beside", "1")))
+	protect(f.Node("roomy", f.pool, "M", ct.ZoneB, ct.Pod("small", "100m")))
+	protect(f.Node("third", f.pool, "S", ct.ZoneC, ct.Pod("other", "1")))
+	protect(f.busy(f.pool, 12)...)
+	f.held("alone", HeldBySpread)
+}
+
 func TestASmallerNodeInAnotherZoneIsPreferredToOneZone(t *testing.T) {
 	f := newFixture(t)
 	pods := ct.Pods("web", 2, "900m")
