@@ -94,6 +94,10 @@ func (a *arbiter) act(ctx context.Context, ledger disruption.Ledger) (*cluster.S
 	a.Planning.Lock()
 	defer a.Planning.Unlock()
 	s, decision := a.decide(ledger, true)
+	var err error
+	if decision.Actions, err = a.confirm(ctx, s, decision.Actions); len(decision.Actions) == 0 {
+		return s, decision, err
+	}
 	// The ledger is written first, so that no crash lets a rate forget an action.
 	if err := a.ledger.save(ctx, decision.Ledger); err != nil {
 		return s, decision, err
