@@ -270,7 +270,7 @@ spec:
                       x-kubernetes-int-or-string: true
                     description: |-
                       The most capacity that the nodes of all pools may have together, by resource name,
-                      such as cpu, memory or nodes.
+                      such as cpu, memory, nodes or nvidia.com/gpu.
                     maxProperties: 50
                     type: object
                   networking:

@@ -145,7 +145,9 @@ spec:
                                 instance. Unset means true.
                               type: boolean
                             encrypted:
-                              description: Whether the volume is encrypted.
+                              description: 'Whether the volume is encrypted. Unset
+                                means true, unless snapshotID is set: the snapshot
+                                then decides.'
                               type: boolean
                             iops:
                               description: The I/O operations a second of a gp3, io1

@@ -240,8 +240,9 @@ spec:
                           and repair go on.
                         type: boolean
                       protectJobs:
-                        description: Lets running Jobs finish, as if their pods were
-                          annotated do-not-disrupt.
+                        description: |-
+                          Makes a node that cannot stay wait for its running Jobs too, up to its deadline: one that is
+                          deleted, interrupted, repaired or at its maxLifetime. Voluntary disruption always waits for them.
                         type: boolean
                       repair:
                         description: When unhealthy nodes are replaced.
@@ -384,7 +385,7 @@ spec:
                       x-kubernetes-int-or-string: true
                     description: |-
                       The most capacity that the pool's nodes may have together, by resource name, such as cpu,
-                      memory or nodes. Lowering a limit removes no node.
+                      memory, nodes or nvidia.com/gpu. Lowering a limit removes no node.
                     maxProperties: 50
                     type: object
                   minNodes:
@@ -516,9 +517,10 @@ spec:
                                   properties:
                                     secretName:
                                       description: |-
-                                        A Secret in the namespace tenon-system. Its key token is sent as a bearer token, or its keys
-                                        username and password as basic authentication. Its key url, if present, is called in place
-                                        of url, and its key ca.crt is trusted.
+                                        A Secret in the namespace tenon-system that is labelled tenon.sh/credentials=true. Its key token is
+                                        sent as a bearer token, or its keys username and password as basic authentication. Its key url, if
+                                        present, is called in place of url, and its key ca.crt is trusted. Credentials go over plain HTTP
+                                        only to the Secret's own url.
                                       maxLength: 253
                                       pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                                       type: string
@@ -566,9 +568,10 @@ spec:
                                       properties:
                                         secretName:
                                           description: |-
-                                            A Secret in the namespace tenon-system. Its key token is sent as a bearer token, or its keys
-                                            username and password as basic authentication. Its key url, if present, is called in place
-                                            of url, and its key ca.crt is trusted.
+                                            A Secret in the namespace tenon-system that is labelled tenon.sh/credentials=true. Its key token is
+                                            sent as a bearer token, or its keys username and password as basic authentication. Its key url, if
+                                            present, is called in place of url, and its key ca.crt is trusted. Credentials go over plain HTTP
+                                            only to the Secret's own url.
                                           maxLength: 253
                                           pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                                           type: string
@@ -750,9 +753,10 @@ spec:
                         properties:
                           secretName:
                             description: |-
-                              A Secret in the namespace tenon-system. Its key token is sent as a bearer token, or its keys
-                              username and password as basic authentication. Its key url, if present, is called in place
-                              of url, and its key ca.crt is trusted.
+                              A Secret in the namespace tenon-system that is labelled tenon.sh/credentials=true. Its key token is
+                              sent as a bearer token, or its keys username and password as basic authentication. Its key url, if
+                              present, is called in place of url, and its key ca.crt is trusted. Credentials go over plain HTTP
+                              only to the Secret's own url.
                             maxLength: 253
                             pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                             type: string
@@ -795,7 +799,7 @@ spec:
                         properties:
                           expireAfter:
                             description: The age at which a node is replaced, within
-                              budgets and windows.
+                              budgets and windows. At least 1m, or Never.
                             maxLength: 21
                             pattern: ^(([0-9]{1,6}(h|m|s)){1,3}|Never)$
                             type: string
@@ -807,8 +811,8 @@ spec:
                             type: string
                           maxLifetime:
                             description: The age at which a node is drained whatever
-                              budgets, windows and pauses say. Unset means no such
-                              age.
+                              budgets, windows and pauses say. At least 1m. Unset
+                              means no such age.
                             maxLength: 21
                             pattern: ^([0-9]{1,6}(h|m|s)){1,3}$
                             type: string
@@ -838,7 +842,8 @@ spec:
                           requirements:
                             description: |-
                               Constraints on the nodes' labels, such as instance family, zone and capacity type.
-                              A well-known label that is not named may take any value.
+                              A well-known label that is not named may take any value, but spot, arm64, burstable types, types under 2 GiB,
+                              slices of a GPU and high-memory giants are bought only where a requirement or a pod names them with In.
                             items:
                               description: Requirement constrains one label of a node.
                               properties:
@@ -919,7 +924,7 @@ spec:
                           startupTimeout:
                             description: |-
                               How long after its launch a node may take to join the cluster and become usable.
-                              A node that takes longer is terminated.
+                              A node that takes longer is terminated. At least 1m.
                             maxLength: 21
                             pattern: ^([0-9]{1,6}(h|m|s)){1,3}$
                             type: string
