@@ -155,6 +155,9 @@ func AskedBy(requirements requirement.Set) Asked {
 	return asked
 }
 
+// Nothing reports whether nothing has been asked for.
+func (a *Asked) Nothing() bool { return a.Kinds == 0 && !a.Devices && len(a.named) == 0 }
+
 // Unasked returns the kinds of a type, bought in some way, that have not been asked for.
 func (a *Asked) Unasked(t *InstanceType, capacityType string) OptIn {
 	var kinds OptIn

@@ -34,7 +34,7 @@ func (st *site) askedByPool() bitset {
 	return st.template.askedTypes
 }
 
-// asked returns what the pod asks for, or nil if that is nothing.
+// asked returns what the pod asks for.
 func (p *placement) asked() *catalog.Asked {
 	var terms requirement.Set
 	for _, c := range p.clauses {
@@ -43,9 +43,6 @@ func (p *placement) asked() *catalog.Asked {
 		}
 	}
 	devices := slices.ContainsFunc(p.extended, func(name corev1.ResourceName) bool { return !strings.HasPrefix(string(name), attachPrefix) })
-	if len(terms) == 0 && !devices {
-		return nil
-	}
 	asked := catalog.AskedByPod(terms)
 	asked.Devices = asked.Devices || devices
 	return &asked
@@ -54,17 +51,13 @@ func (p *placement) asked() *catalog.Asked {
 // unasked returns the kinds of a machine at the site that neither its pool nor the pod asks for.
 func (st *site) unasked(machine int, byPod *catalog.Asked) catalog.OptIn {
 	t, capacityType := st.template.machines[machine].InstanceType, st.outlet.capacityType
-	kinds := st.template.asked.Unasked(t, capacityType)
-	if byPod != nil {
-		kinds &= byPod.Unasked(t, capacityType)
-	}
-	return kinds
+	return st.template.asked.Unasked(t, capacityType) & byPod.Unasked(t, capacityType)
 }
 
 // askedAmong returns those of the machines that may be bought at the site for the pod.
 func (p *placement) askedAmong(st *site, machines bitset) bitset {
 	byPool, byPod := machines.and(st.askedByPool()), p.asked()
-	if byPod == nil {
+	if byPod.Nothing() {
 		return byPool
 	}
 	return byPool.or(machines.without(byPool).filter(func(i int) bool { return st.unasked(i, byPod) == 0 }))

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/catalog"
@@ -181,6 +182,12 @@ func TestAPoolThatLeavesOnlyOptInCapacity(t *testing.T) {
 
 	fresh := plan(func(*ct.Cluster, *v1.NodePool) {}, burstable)
 	assert.Contains(t, fresh.Obstacle(), "name karpenter.k8s.aws/instance-family=t3a")
+
+	refused := plan(func(_ *ct.Cluster, pool *v1.NodePool) {
+		pool.Status.LaunchRevisions = nil
+		pool.Status.Conditions = []metav1.Condition{{Type: v1.ConditionReady, Reason: v1.ReasonNoInstanceTypes, Message: "name the family"}}
+	}, burstable)
+	assert.Contains(t, refused.Obstacle(), "pool default cannot launch: name the family")
 
 	stored := plan(func(_ *ct.Cluster, pool *v1.NodePool) { pool.Status.Rollout.TargetRevision = "default-1" }, burstable)
 	require.Len(t, stored.Nodes, 1)
