@@ -29,7 +29,7 @@ const (
 	strayInstance kind = "StrayInstance"
 	// strayNode has neither claim nor instance. It is removed.
 	strayNode kind = "StrayNode"
-	// notOwned is a claim or Node whose instance is not tagged for this cluster. Tenon lets go of both.
+	// notOwned is a claim or Node whose instance EC2 does not list as this cluster's. Tenon lets go of both.
 	notOwned kind = "NotOwned"
 	// staleClaim has neither Node nor instance, as after the restore of an old backup. It is dropped.
 	staleClaim kind = "StaleClaim"
@@ -174,6 +174,9 @@ func (m *machine) judgeUnclaimed(now time.Time) orphan {
 		return orphan{kind: strayNode}
 	case m.instance == nil && m.silent():
 		return orphan{kind: strayNode, inferred: m.node.DeletionTimestamp == nil}
+	case m.instance == nil && controllerutil.ContainsFinalizer(m.node, v1.Finalizer) && now.Sub(m.node.CreationTimestamp.Time) >= instances.VisibilityLag:
+		// Its pool would wait for ever for an adoption. If the instance turns up, it is adopted all the same.
+		return orphan{kind: notOwned}
 	}
 	return orphan{}
 }

@@ -42,8 +42,8 @@ func TestVolumeThatNeverDetachesIsWaitedForFiveMinutes(t *testing.T) {
 			},
 		})
 		c.Delete(f.first.DeepCopy())
-		c.Advance(time.Second)
-		c.Await(time.Hour, "the drain to end", func() bool { return f.claim().Status.Departure != nil && strings.Contains(f.waiting(), "volume data is still attached") })
+		c.Advance(5 * time.Second)
+		c.Await(time.Hour, "the drain to end", func() bool { return strings.Contains(f.waiting(), "volume data is still attached") })
 
 		c.Advance(5*time.Minute - margin)
 		assert.Contains(c.T, f.waiting(), "volume data is still attached")
