@@ -123,8 +123,20 @@ func TestOutageHoldsTheRollout(t *testing.T) {
 		f.requirePhase(v1.PhaseBaking)
 		assert.Contains(f.T, f.status().NextStep, "together with most old nodes")
 
-		// Kubernetes evicts the pods, and the nodes go as empty, so that no old one is left to show the outage.
+		// Kubernetes evicts the pods, and repair's brake keeps the nodes.
+		instances := f.Instances("main")
 		f.Advance(time.Hour)
+		assert.Equal(f.T, instances, f.Instances("main"))
+
+		// A person deletes them, oldest first, so that no old one is left to show the outage.
+		for _, id := range instances {
+			for _, claim := range f.Claims("main") {
+				if claim.Status.Instance != nil && claim.Status.Instance.ID == id {
+					f.Delete(claim)
+				}
+			}
+			f.Advance(15 * time.Minute)
+		}
 		require.Nil(f.T, f.status().Failure)
 		assert.Zero(f.T, f.status().BakedWaves)
 
