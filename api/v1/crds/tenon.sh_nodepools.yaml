@@ -306,7 +306,7 @@ spec:
                   protectJobs:
                     description: |-
                       Makes a node that cannot stay wait for its running Jobs too, up to its deadline: one that is
-                      deleted, interrupted, repaired or at its maxLifetime. Voluntary disruption always waits for them.
+                      deleted, interrupted, repaired or at its maxLifetime. Voluntary disruption waits for them either way.
                     type: boolean
                   repair:
                     description: When unhealthy nodes are replaced.
