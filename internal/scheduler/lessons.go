@@ -210,6 +210,14 @@ func (p *pool) undeclaredTaints() []corev1.Taint {
 	return taints
 }
 
+// suspects reports whether the node may be one of a wasted launch that no pod has tried since. What keeps one workload off may keep others off too.
+func (p *pool) suspects(n *cluster.Node) bool {
+	return slices.ContainsFunc(p.Status.Launches.Wasted, func(w v1.WastedLaunch) bool {
+		during := !n.Created().Before(w.FirstLaunchedAt.Time) && n.Claim.Spec.Revision == w.Revision
+		return w.LandedAt == nil && during && len(n.Claim.Spec.Replaces) == 0 && len(n.Movable()) == 0
+	})
+}
+
 // Barred returns, by pool, a pod that has no node because of what that pool's launches have taught.
 func Barred(snapshot *cluster.Snapshot, now time.Time) map[string]Pending {
 	r := newScheduler(snapshot, now).provision(nil)

@@ -66,11 +66,19 @@ func (o *Observer) followLaunch(old, claim *v1.NodeClaim) {
 // called off for many reasons, so it counts only where the scenario has nodes lie.
 func (o *Observer) neededNode(claim *v1.NodeClaim, pods []*corev1.Pod) bool {
 	if len(claim.Spec.Replaces) > 0 {
-		return len(o.Lies) > 0
+		return len(o.Lies) > 0 && !o.calledOffForOther(claim, pods[0].Labels[sim.AppLabel])
 	}
 	return slices.ContainsFunc(pods, func(was *corev1.Pod) bool {
 		pod := sim.Get[*corev1.Pod](o.c, was.Name)
 		return pod != nil && pod.UID == was.UID && pod.Spec.NodeName == ""
+	})
+}
+
+// calledOffForOther reports whether the node that the claim was to replace has stayed for the sake of another workload's pod.
+func (o *Observer) calledOffForOther(claim *v1.NodeClaim, app string) bool {
+	old := sim.Get[*v1.NodeClaim](o.c, claim.Spec.Replaces[0])
+	return old != nil && old.Status.Abandoned != nil && slices.ContainsFunc(o.apps(), func(other string) bool {
+		return other != app && strings.Contains(old.Status.Abandoned.Message, sim.Namespace+"/"+other+"-")
 	})
 }
 
