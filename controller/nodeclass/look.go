@@ -100,7 +100,11 @@ func (r *reconciler) take(ctx context.Context, l *look, class *v1.EC2NodeClass, 
 
 	ctx, cancel := context.WithTimeout(ctx, lookTimeout)
 	defer cancel()
-	if l.resolved, l.warnings, err = r.resolver.Class(ctx, class, settings, discovery.Options{Fresh: fresh}); err != nil {
+	// Without an answer the class stays where it is.
+	isStable := func(imageID string) bool {
+		return !r.State.WaitSynced(ctx) || r.State.Snapshot().IsStableImage(imageID)
+	}
+	if l.resolved, l.warnings, err = r.resolver.Class(ctx, class, settings, discovery.Options{Fresh: fresh, IsStable: isStable}); err != nil {
 		return err
 	}
 	if class.Spec.Role == "" || r.Clock.Now().Before(l.profileDue) {

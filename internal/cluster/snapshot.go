@@ -85,6 +85,14 @@ func (s *Snapshot) Pool(name string) *Pool {
 	return nil
 }
 
+// IsStableImage reports whether the stable revision of some pool has the image.
+func (s *Snapshot) IsStableImage(id string) bool {
+	return slices.ContainsFunc(s.Pools, func(p *Pool) bool {
+		stable := s.Revisions[p.Status.Rollout.StableRevision]
+		return stable != nil && slices.ContainsFunc(stable.Spec.Resolved.AMIs, func(image v1.AMI) bool { return image.ID == id })
+	})
+}
+
 // Node returns the node that has the name, or whose claim has it, or nil.
 func (s *Snapshot) Node(name string) *Node {
 	if i, found := slices.BinarySearchFunc(s.Nodes, name, func(n *Node, name string) int { return strings.Compare(n.Name(), name) }); found {

@@ -75,7 +75,7 @@ func (f *Fleet) resolve(ctx context.Context, s *cluster.Snapshot, change Change,
 	if change.Settings != nil {
 		settings = change.Settings
 	}
-	resolved, warnings, err := f.resolver.Class(ctx, class, &settings.Spec, discovery.Options{KubernetesVersion: change.KubernetesVersion})
+	resolved, warnings, err := f.resolver.Class(ctx, class, &settings.Spec, discovery.Options{KubernetesVersion: change.KubernetesVersion, IsStable: s.IsStableImage})
 	class.Status.Resolved, class.Status.ResolvedGeneration, class.Status.Warnings = &resolved, class.Generation, warnings
 	return class, err
 }

@@ -24,7 +24,9 @@ type ImageChoice struct {
 	Previous []v1.AMI
 	// Unchanged means that the class has not been edited since.
 	Unchanged bool
-	Now       time.Time
+	// IsStable reports whether a pool's stable revision has the image. It may be nil.
+	IsStable func(imageID string) bool
+	Now      time.Time
 }
 
 // NodeVersion returns the newest minor version that nodes of a class may run.
@@ -85,11 +87,20 @@ func serving(images []Image, hw Hardware) []Image {
 
 // chooseFor picks among images that are sorted best first. Deprecated ones rank last, unless they are pinned.
 func (c ImageChoice) chooseFor(hw Hardware, images []Image, previous *v1.AMI) (*v1.AMI, string, error) {
-	current := slices.DeleteFunc(slices.Clone(images), func(i Image) bool { return i.DeprecatedBy(c.Now) && !i.pinned() })
+	unwanted := func(i Image) bool { return i.DeprecatedBy(c.Now) && !i.pinned() }
+	current := slices.DeleteFunc(slices.Clone(images), unwanted)
 	if len(current) == 0 && len(images) > 0 {
 		return c.chooseDeprecated(hw, images, previous)
 	}
+	// A fleet is not replaced to go back from the image that it is stable on. A rollout towards that image is turned around.
+	stays := previous != nil && c.IsStable != nil && slices.ContainsFunc(images, func(i Image) bool { return i.ID == previous.ID && unwanted(i) }) && c.IsStable(previous.ID)
+	if stays {
+		current = slices.DeleteFunc(slices.Clone(images), func(i Image) bool { return unwanted(i) && i.ID != previous.ID })
+	}
 	ami, warning := c.chooseCurrent(hw, current, previous)
+	if stays && ami.ID == previous.ID {
+		warning = cmp.Or(warning, fmt.Sprintf("%s is deprecated, and nodes stay on it until a newer image matches; to go back now, select an older one", title(ami)))
+	}
 	return ami, warning, nil
 }
 

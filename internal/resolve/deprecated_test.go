@@ -20,6 +20,7 @@ func TestDeprecatedImagesAreNeverRolledTo(t *testing.T) {
 	for name, tc := range map[string]struct {
 		images           []Image
 		previous         Image
+		stable           bool
 		minAge           v1.Duration
 		want             string
 		warning, problem string
@@ -35,7 +36,13 @@ func TestDeprecatedImagesAreNeverRolledTo(t *testing.T) {
 		"a new class starts on a fresh image before a deprecated one": {
 			images: []Image{own("fresh", day), deprecated("old", 90*day)}, minAge: "168h", want: "fresh", warning: "start on the oldest",
 		},
-		"a fleet leaves an image that is withdrawn": {
+		"a fleet that is stable on a withdrawn image does not go back": {
+			images: []Image{deprecated("withdrawn", day), own("good", 9*day)}, previous: own("withdrawn", 0), stable: true, want: "withdrawn", warning: "is deprecated",
+		},
+		"a fleet on a withdrawn image moves on to its fix": {
+			images: []Image{own("fix", time.Hour), deprecated("withdrawn", day), own("good", 9*day)}, previous: own("withdrawn", 0), stable: true, want: "fix",
+		},
+		"a rollout towards an image that is withdrawn is turned around": {
 			images: []Image{deprecated("withdrawn", day), own("good", 9*day)}, previous: own("withdrawn", 0), want: "good",
 		},
 		"a fleet on a deprecated image still waits for minImageAge": {
@@ -57,7 +64,7 @@ func TestDeprecatedImagesAreNeverRolledTo(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			class := &v1.EC2NodeClassSpec{AMIFamily: v1.FamilyAL2023, AMISelectorTerms: []v1.AMISelectorTerm{byName()}, MinImageAge: tc.minAge}
-			choice := ImageChoice{Class: class, ControlPlane: "1.37", Candidates: tc.images, Now: today()}
+			choice := ImageChoice{Class: class, ControlPlane: "1.37", Candidates: tc.images, IsStable: func(string) bool { return tc.stable }, Now: today()}
 			if tc.previous.ID != "" {
 				choice.Previous = []v1.AMI{*tc.previous.ami(Hardware{amd64, v1.VariantStandard})}
 			}

@@ -23,7 +23,7 @@ func (l *lookup) images(ctx context.Context, controlPlane string) ([]v1.AMI, err
 	if err != nil {
 		return nil, err
 	}
-	choice := resolve.ImageChoice{Class: &l.spec, ControlPlane: controlPlane, Previous: l.previous.AMIs, Unchanged: l.unchanged, Now: l.now}
+	choice := resolve.ImageChoice{Class: &l.spec, ControlPlane: controlPlane, Previous: l.previous.AMIs, Unchanged: l.unchanged, IsStable: l.isStable, Now: l.now}
 	for i, term := range l.spec.AMISelectorTerms {
 		found, err := l.selectImages(ctx, term, minor)
 		if err != nil {

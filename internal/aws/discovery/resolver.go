@@ -40,6 +40,8 @@ type Options struct {
 	KubernetesVersion string
 	// Fresh uses no remembered answer.
 	Fresh bool
+	// IsStable reports whether a pool's stable revision has the image. It is asked only about a deprecated one.
+	IsStable func(imageID string) bool
 }
 
 // lookup is one resolution of one class.
@@ -52,6 +54,7 @@ type lookup struct {
 	previous v1.ResolvedClass
 	// unchanged means that previous was resolved from this same declaration.
 	unchanged bool
+	isStable  func(imageID string) bool
 	warnings  []string
 }
 
@@ -59,7 +62,7 @@ type lookup struct {
 // The class's status, where it has one, supplies the images to stay on when AWS offers none. Settings may be nil.
 // The profile of a role is named but not created.
 func (r *Resolver) Class(ctx context.Context, class *v1.EC2NodeClass, settings *v1.ClusterSettingsSpec, opts Options) (v1.ResolvedClass, []string, error) {
-	l := &lookup{Resolver: r, now: r.clock.Now(), fresh: opts.Fresh, spec: class.Spec, unchanged: class.IsResolved()}
+	l := &lookup{Resolver: r, now: r.clock.Now(), fresh: opts.Fresh, spec: class.Spec, unchanged: class.IsResolved(), isStable: opts.IsStable}
 	if class.Status.Resolved != nil {
 		l.previous = *class.Status.Resolved
 	}
