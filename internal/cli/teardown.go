@@ -182,7 +182,7 @@ func (t *teardown) closePools(ctx context.Context) ([]v1.NodeClaim, error) {
 	}
 	for i := range claims {
 		claim := &claims[i]
-		if d := claim.Status.Departure; d != nil && !d.Reason.Voluntary() || slices.ContainsFunc(pools, func(p v1.NodePool) bool { return p.Name == claim.Spec.NodePool }) {
+		if t.endsInTime(claim.Status.Departure) || slices.ContainsFunc(pools, func(p v1.NodePool) bool { return p.Name == claim.Spec.NodePool }) {
 			continue
 		}
 		if err := t.sendAway(ctx, claim); err != nil {
@@ -192,10 +192,18 @@ func (t *teardown) closePools(ctx context.Context) ([]v1.NodeClaim, error) {
 	return claims, nil
 }
 
-// sendAway starts the departure of a claim whose pool is gone. Deleting several claims would have their nodes adopted again.
+// endsInTime reports whether a departure will end its instance by the end of the grace time.
+func (t *teardown) endsInTime(d *v1.Departure) bool {
+	return d != nil && (d.Phase == v1.PhaseTerminating || d.Deadline != nil && !d.Deadline.After(t.forceAt))
+}
+
+// sendAway starts the departure of a claim whose pool is gone, with the end of the grace time as its deadline.
+// Deleting several claims would have their nodes adopted again.
 func (t *teardown) sendAway(ctx context.Context, claim *v1.NodeClaim) error {
 	before := claim.DeepCopy()
-	claim.Status.Departure = &v1.Departure{Reason: v1.ReasonTeardown, Message: "the cluster is being torn down", StartedAt: metav1.Now()}
+	claim.Status.Departure = &v1.Departure{
+		Reason: v1.ReasonTeardown, Message: "the cluster is being torn down", StartedAt: metav1.Now(), Deadline: new(metav1.NewTime(t.forceAt)),
+	}
 	err := t.kube.Status().Patch(ctx, claim, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
 	if client.IgnoreNotFound(err) != nil && !apierrors.IsConflict(err) {
 		return fmt.Errorf("remove claim %s, whose pool is gone: %w", claim.Name, err)

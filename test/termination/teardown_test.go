@@ -15,7 +15,10 @@ func TestTeardownInMidDestroyWithNoController(t *testing.T) {
 	second.Name += "-b"
 	first.Spec.MinNodes, second.Spec.MinNodes, second.Spec.DeletionProtection = 1, 1, true
 	dns.Spec.Template.Spec.PriorityClassName = "system-cluster-critical"
-	h.Create(h.Class(), first, second)
+	lost := h.Pool("m5.large")
+	lost.Name, lost.Spec.MinNodes = lost.Name+"-c", 2
+	h.Create(h.Class(), first, second, lost)
+	lostClaims := h.WaitClaims(lost.Name, 2)
 	h.WaitClaims(first.Name, 1)
 	h.WaitClaims(second.Name, 1)
 	h.Create(dns, h.Budget("dns", 1))
@@ -32,6 +35,7 @@ func TestTeardownInMidDestroyWithNoController(t *testing.T) {
 
 	h.RestartController(func() {
 		h.Delete(first)
+		lose(h, lost, &lostClaims[0])
 		launched := h.AWS.Launched()
 		result := h.Tenon("teardown", "--yes", "--grace", "5s", "--timeout", "3m")
 		require.Zero(t, result.Code, result.Stderr)
