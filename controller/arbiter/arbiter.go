@@ -53,6 +53,9 @@ func (a *arbiter) pass(ctx context.Context) (time.Duration, error) {
 		return 0, err
 	}
 	// Most passes start nothing, so the first look is taken without holding up provisioning.
+	if ledger.Since.IsZero() {
+		ledger.Since = a.Clock.Now().UTC().Truncate(time.Second)
+	}
 	s, decision := a.decide(ledger, false)
 	// Marks come before any eviction, whose pod they steer.
 	markErr := a.markAll(ctx, s, &decision)

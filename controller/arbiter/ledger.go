@@ -29,7 +29,7 @@ type ledgerStore struct {
 	ledger disruption.Ledger
 }
 
-// ReadLedger returns the cluster's ledger, which is empty until a controller has had something to note.
+// ReadLedger returns the cluster's ledger, which is empty until a controller has run.
 func ReadLedger(ctx context.Context, c client.Reader) (disruption.Ledger, error) {
 	return (&ledgerStore{reader: c}).load(ctx)
 }

@@ -1,10 +1,10 @@
 package cluster
 
 import (
-	"bytes"
 	"cmp"
 	"slices"
 	"strconv"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -48,7 +48,7 @@ func (p *Pod) CreatedOnNode() bool { return createdOnNode(p.Pod) }
 
 func createdOnNode(pod *corev1.Pod) bool {
 	return slices.ContainsFunc(pod.ManagedFields, func(e metav1.ManagedFieldsEntry) bool {
-		return e.FieldsV1 != nil && bytes.Contains(e.FieldsV1.Raw, []byte(nodeNameField))
+		return e.FieldsV1 != nil && strings.Contains(e.FieldsV1.GetRawString(), nodeNameField)
 	})
 }
 
@@ -57,7 +57,7 @@ func managedFieldsOf(obj metav1.Object) []metav1.ManagedFieldsEntry {
 	if pod, ok := obj.(*corev1.Pod); !ok || !createdOnNode(pod) {
 		return nil
 	}
-	return []metav1.ManagedFieldsEntry{{FieldsV1: &metav1.FieldsV1{Raw: []byte(`{"f:spec":{` + nodeNameField + `:{}}}`)}}}
+	return []metav1.ManagedFieldsEntry{{FieldsV1: metav1.NewFieldsV1(`{"f:spec":{` + nodeNameField + `:{}}}`)}}
 }
 
 // DaemonSet returns the name of the apps/v1 DaemonSet that controls the pod. Other groups have kinds of that name too.

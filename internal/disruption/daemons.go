@@ -114,6 +114,8 @@ func (a *arbiter) leaveAlone(d *PendingDaemon) string {
 		return fmt.Sprintf("its DaemonSet made it for node %s, which is leaving", n.Name())
 	case !n.Ready():
 		return fmt.Sprintf("its DaemonSet made it for node %s, which is starting or not Ready", n.Name())
+	case pod.CreationTimestamp.Time.Before(a.Ledger.Since):
+		return fmt.Sprintf("it was pending before Tenon was upgraded, and an upgrade replaces no node; delete it to have room made on node %s", n.Name())
 	case !admits(n, pod):
 		return fmt.Sprintf("node %s has a taint that it does not tolerate, or lacks a label that it selects", n.Name())
 	case len(pod.Spec.SchedulingGates) > 0:

@@ -71,6 +71,9 @@ func TestNoNodeIsReplacedWhereThatWouldNotHelpADaemonSet(t *testing.T) {
 		state   DaemonState
 		message string
 	}{
+		"the pod was pending before the upgrade": {
+			edit: func(c *crowding) { c.in.Ledger.Since = ct.Now() }, state: DaemonLeftAlone, message: "an upgrade replaces no node",
+		},
 		"no type holds it, although the pods could move": {
 			options: []ct.PodOption{ct.Request("memory", "1Ti")},
 			edit:    func(c *crowding) { c.node("roomy", "L") },

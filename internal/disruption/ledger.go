@@ -14,6 +14,8 @@ const maxStarts = 2000
 
 // Ledger is what decisions remember beyond the life of a claim. It is stored as JSON.
 type Ledger struct {
+	// Since is when a controller first kept it that makes room for DaemonSets, or zero.
+	Since time.Time `json:"since,omitzero"`
 	// Starts are the departures that a rate may still count, oldest first.
 	Starts []Start `json:"starts,omitempty"`
 	// Turns names queues as pool/reason, from the one served longest ago to the one served last.
@@ -38,7 +40,7 @@ type Start struct {
 
 func (l *Ledger) clone() Ledger {
 	return Ledger{
-		Starts: slices.Clone(l.Starts), Turns: slices.Clone(l.Turns), Spare: maps.Clone(l.Spare),
+		Since: l.Since, Starts: slices.Clone(l.Starts), Turns: slices.Clone(l.Turns), Spare: maps.Clone(l.Spare),
 		Rounds: l.Rounds, DaemonTries: maps.Clone(l.DaemonTries),
 	}
 }
