@@ -25,7 +25,8 @@ type Drain struct {
 	// +optional
 	OnEvictionFailure EvictionFailurePolicy `json:"onEvictionFailure,omitempty"`
 	// The least time between a node's removal from load balancers and the end of its instance.
-	// Set it to the deregistration delay of target groups that send traffic to instances.
+	// Set it to the deregistration delay of target groups that send traffic to instances. Unset means 90s if
+	// any Service has a node port and does not target pods, and otherwise none.
 	// +optional
 	DeregistrationDelay Duration `json:"deregistrationDelay,omitempty"`
 	// When unhealthy nodes are replaced.

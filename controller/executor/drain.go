@@ -110,7 +110,7 @@ func (p *pass) finishDrain(ctx context.Context, n *cluster.Node, d drain.Drain, 
 	if err != nil {
 		return err
 	}
-	if delay := d.DeregistrationDelay.Or(0); waiting == "" && !p.reached(d.StartedAt.Add(delay)) {
+	if waiting == "" && !p.reached(d.StartedAt.Add(p.deregistrationDelay(ctx, d))) {
 		waiting = "load balancers are deregistering the instance"
 	}
 	if waiting != "" {

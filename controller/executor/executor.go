@@ -38,6 +38,7 @@ type executor struct {
 	ownName string
 	asked   *cooldown
 	metrics *metrics
+	traffic nodeTraffic
 	// handovers belongs to the loop that drains.
 	handovers disruption.Handovers
 	// crdReadAt does too. It paces judgeDeletions.

@@ -43,6 +43,9 @@ rules:
     verbs: [get, list, watch]
   # Registering, draining and removing nodes.
   - apiGroups: [""]
+    resources: [services]
+    verbs: [list]
+  - apiGroups: [""]
     resources: [nodes, pods]
     verbs: [get, list, watch, patch, delete]
   - apiGroups: [""]
