@@ -155,7 +155,8 @@ spec:
                       deregistrationDelay:
                         description: |-
                           The least time between a node's removal from load balancers and the end of its instance.
-                          Set it to the deregistration delay of target groups that send traffic to instances.
+                          Set it to the deregistration delay of target groups that send traffic to instances. Unset means 90s if
+                          any Service has a node port and does not target pods, and otherwise none.
                         maxLength: 21
                         pattern: ^([0-9]{1,6}(h|m|s)){1,3}$
                         type: string
