@@ -75,7 +75,7 @@ func (w *WastedLaunch) Exhausted() bool { return w.LandedAt == nil && w.Count >=
 type NodeDifference struct {
 	// The revision that they were launched from.
 	Revision string `json:"revision"`
-	// The architecture, accelerator and capacity type of the nodes that it holds for, as labels. An empty value stands for no such label.
+	// The architecture, accelerator and capacity type of the nodes that it holds for, as labels. An empty value means that the node had no such label, and narrows nothing.
 	NodeLabels map[string]string `json:"nodeLabels"`
 	// The claim on whose node it was last seen.
 	Claim string `json:"claim"`

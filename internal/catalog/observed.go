@@ -63,12 +63,13 @@ func least(known, reported corev1.ResourceList) (corev1.ResourceList, bool) {
 	return lowest, changed
 }
 
-// setupOf digests the inputs, other than image and type, that bear on a node's resources.
+// setupOf digests the inputs, other than image and type, that bear on a node's resources. The class's name stands
+// for all that a boot script may read besides, such as tags and roles.
 func setupOf(rev *v1.NodePoolRevisionSpec) [sha256.Size]byte {
 	c, r := &rev.Class, &rev.Resolved
 	// Values that came from JSON always encode.
 	encoded, _ := json.Marshal([]any{
-		c.Family(), c.Kubelet, c.UserData, c.BlockDeviceMappings, c.InstanceStorePolicy, c.NetworkInterfaces,
+		rev.Template.Spec.NodeClassRef.Name, c.Family(), c.Kubelet, c.UserData, c.BlockDeviceMappings, c.InstanceStorePolicy, c.NetworkInterfaces,
 		r.Networking, r.LaunchTemplate,
 	})
 	return sha256.Sum256(encoded)

@@ -71,6 +71,11 @@ func TestNoNodeIsReplacedWhereThatWouldNotHelpADaemonSet(t *testing.T) {
 		state   DaemonState
 		message string
 	}{
+		"the node that would hold it costs many times as much": {
+			options: []ct.PodOption{ct.Request("cpu", "100")},
+			edit:    func(c *crowding) { c.Types = append(c.Types, ct.Type("XXL", 128, 512, 6.40)) },
+			state:   DaemonStuck, message: "at most $0.5000 is worth it",
+		},
 		"the pod was pending before the upgrade": {
 			edit: func(c *crowding) { c.in.Ledger.Since = ct.Now() }, state: DaemonLeftAlone, message: "an upgrade replaces no node",
 		},

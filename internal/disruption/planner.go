@@ -34,6 +34,10 @@ func (p *Planner) rehearse(nodes []*cluster.Node, plan *scheduler.Plan) landing 
 	return result
 }
 
+// daemonPriceFactor is how many times its own price a node's replacements may cost to give a DaemonSet room. It allows
+// two sizes more. A DaemonSet that needs more is likelier to have a typo, which would multiply the price of the whole fleet.
+const daemonPriceFactor = 5
+
 func anyNode(*cluster.Node) bool { return true }
 
 // For finds room for a nominated node's pods: on nodes that will stay, or else together on one
@@ -45,6 +49,9 @@ func (p *Planner) For(m Nomination, avoid func(*cluster.Node) bool) scheduler.Pl
 	base := scheduler.Request{Remove: nodes, Surge: true, Avoid: avoid}
 	if m.Canary {
 		base.Avoid = anyNode
+	}
+	if m.Reason == v1.ReasonDaemonSetPending {
+		base.MaxPrice = daemonPriceFactor * p.Price(m.Node)
 	}
 	if m.Revision != "" {
 		base.Revisions = map[string]string{m.Node.Pool(): m.Revision}

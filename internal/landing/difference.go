@@ -131,9 +131,16 @@ func (r *review) differenceOf(n *cluster.Node, misses []*miss, before *v1.NodeDi
 	}
 	same := equality.Semantic.DeepEqual(d.Taints, before.Taints) && maps.Equal(d.Labels, before.Labels) && slices.Equal(d.MissingLabels, before.MissingLabels)
 	lastTry := slices.ContainsFunc(r.status.Wasted, func(w v1.WastedLaunch) bool { return w.Exhausted() && !w.LaunchedAt.After(d.LaunchedAt.Time) })
-	secondWitness := before.Claim != d.Claim && (forHeadroom || lastTry && len(misses) > 0)
+	secondWitness := before.Claim != d.Claim && (forHeadroom || len(misses) > 0 && (lastTry || r.ofOtherFamily(n, before.Claim)))
 	d.Confirmed = refuses(&d) && same && (before.Confirmed || secondWitness)
 	return d
+}
+
+// ofOtherFamily reports whether the node's instance family is another than that of a claim which still exists.
+func (r *review) ofOtherFamily(n *cluster.Node, claim string) bool {
+	return slices.ContainsFunc(r.nodes, func(other *cluster.Node) bool {
+		return other.Claim.Name == claim && labelOf(other, v1.LabelInstanceFamily) != labelOf(n, v1.LabelInstanceFamily)
+	})
 }
 
 // daemonLabels returns the keys by which DaemonSets select their nodes.

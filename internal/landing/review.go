@@ -201,7 +201,7 @@ func (r *review) countWaste(n *cluster.Node, m *miss, shape string) {
 	if !anotherTry && !secondWitness {
 		return
 	}
-	w.Count++
+	w.Count = min(w.Count+1, v1.MostWastedLaunches)
 	w.Pod, w.Claim, w.Message = m.pod.Key(), n.Claim.Name, describe(n.Claim.Name, m)
 	w.LaunchedAt, w.JoinedAt = launched, *stamp(n.Node.CreationTimestamp.Time)
 	w.LandedAt = nil

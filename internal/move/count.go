@@ -29,10 +29,9 @@ type debt struct {
 // debt takes pods for available once they have been Ready for the workload's minReadySeconds, and successors only after settling too.
 func (s *Survey) debt(w *workload, settling time.Duration) debt {
 	var d debt
-	var since time.Time
+	since := w.movesBegan()
 	for _, m := range w.moves {
-		d.want = max(d.want, w.atMost(m.Ready))
-		since = moment.Earlier(since, m.StartedAt.Add(-clockSkew))
+		d.want = max(d.want, w.atMost(m.Ready+w.recovered(since, m.LastPodAt.Time)))
 	}
 	expected := d.want
 	if w.declared {
@@ -58,6 +57,24 @@ func (s *Survey) debt(w *workload, settling time.Duration) debt {
 	}
 	d.owed = max(0, min(d.want-d.available-stranded, d.absent+len(d.unready)))
 	return d
+}
+
+// movesBegan returns the time from which the workload's pods count as successors.
+func (w *workload) movesBegan() (since time.Time) {
+	for _, m := range w.moves {
+		since = moment.Earlier(since, m.StartedAt.Add(-clockSkew))
+	}
+	return since
+}
+
+// recovered counts the pods from before the moves that have turned Ready since a pod last left. They stand in for no successor.
+func (w *workload) recovered(createdBefore, left time.Time) (count int32) {
+	for _, p := range w.pods {
+		if p.Ready() && p.CreationTimestamp.Time.Before(createdBefore) && health.ReadinessChangedAt(p.Pod.Pod).After(left) {
+			count++
+		}
+	}
+	return count
 }
 
 // available reports whether the pod serves, and will go on doing so.

@@ -295,6 +295,7 @@ func (s *Survey) Record(n *cluster.Node, going []*cluster.Pod, stranded Stranded
 		m = *m.DeepCopy()
 		// The time for a successor to be created counts from when the old pod has gone, which can take hours.
 		if w.oldPodsRemain() && !s.before(m.LastPodAt.Add(s.timing(n).ReadyTimeout/2)) {
+			m.Ready = int32(w.atMost(m.Ready + w.recovered(w.movesBegan(), m.LastPodAt.Time)))
 			m.LastPodAt = stamp
 		}
 		moves = append(moves, m)

@@ -93,9 +93,9 @@ func (w *workload) scaledAway(p *cluster.Pod) bool {
 }
 
 // Tracked reports whether a successor is expected for the pod, and waited for. Pods that run to
-// completion, those without a controller, and those annotated to hold no node are not.
+// completion, those without a controller, those that were created on their node, and those annotated to hold no node are not.
 func Tracked(p *cluster.Pod) bool {
-	return drain.Recreated(p.Pod) && !drain.RunsToCompletion(p.Pod) && !p.Daemon() && !p.Static() && !drain.AllowsEviction(p.Pod)
+	return drain.Recreated(p.Pod) && !drain.RunsToCompletion(p.Pod) && !p.Daemon() && !p.Static() && !p.CreatedOnNode() && !drain.AllowsEviction(p.Pod)
 }
 
 func (s *Survey) workload(name v1.Workload) *workload {

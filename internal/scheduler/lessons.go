@@ -54,6 +54,9 @@ func (s *Scheduler) barsOf(pool *pool, p *cluster.Pod, volumes []clause) []claus
 	retry := fmt.Sprintf("run `tenon rollout retry %s`", pool.Name)
 	for i := range status.Differences {
 		d := &status.Differences[i]
+		if !d.Confirmed {
+			continue
+		}
 		if why := refusalBy(d, p, volumes); why != "" {
 			// A node that is up is judged by what it has.
 			isUp := requirement.Set{{Key: upSinceField, Operator: v1.OpExists}}
@@ -77,9 +80,6 @@ func (s *Scheduler) hasShape(p *cluster.Pod, w *v1.WastedLaunch) bool {
 
 // refusalBy says how nodes with the difference would refuse the pod, and what the user can declare against that. It returns "" if they would not.
 func refusalBy(d *v1.NodeDifference, p *cluster.Pod, volumes []clause) string {
-	if !d.Confirmed {
-		return ""
-	}
 	if taint := (&placement{tolerations: p.Spec.Tolerations}).untolerated(d.Taints); taint != nil {
 		return fmt.Sprintf("with the taint %s, which the pool does not declare; tolerate it, or list it in startupTaints if it passes", taint.ToString())
 	}
@@ -128,9 +128,8 @@ func existingNode() requirement.Set { return otherThan(nodeNameField, unnamed) }
 func otherThanOf(revision string, labels map[string]string) []requirement.Set {
 	terms := []requirement.Set{otherThan(revisionField, revision)}
 	for _, key := range slices.Sorted(maps.Keys(labels)) {
-		if labels[key] == "" {
-			terms = append(terms, requirement.Set{{Key: key, Operator: v1.OpExists}})
-		} else {
+		// What plain nodes have is taken to hold of accelerated ones too, or pods would be sent to those to get away from it.
+		if labels[key] != "" {
 			terms = append(terms, otherThan(key, labels[key]))
 		}
 	}
@@ -141,9 +140,7 @@ func otherThanOf(revision string, labels map[string]string) []requirement.Set {
 func nodesWith(d *v1.NodeDifference) requirement.Set {
 	term := requirement.Set{{Key: revisionField, Operator: v1.OpIn, Values: []string{d.Revision}}}
 	for _, key := range slices.Sorted(maps.Keys(d.NodeLabels)) {
-		if value := d.NodeLabels[key]; value == "" {
-			term = append(term, v1.Requirement{Key: key, Operator: v1.OpDoesNotExist})
-		} else {
+		if value := d.NodeLabels[key]; value != "" {
 			term = append(term, v1.Requirement{Key: key, Operator: v1.OpIn, Values: []string{value}})
 		}
 	}
@@ -253,7 +250,12 @@ func (s *Scheduler) limitTrials(plan *Plan) {
 }
 
 func (s *Scheduler) limitTrial(plan *Plan, pool *pool, w *v1.WastedLaunch) {
-	concerned := func(p *cluster.Pod) bool { return s.hasShape(p, w) }
+	// A taint or a label that is yet to be confirmed would keep other shapes off too.
+	concerned := func(p *cluster.Pod) bool {
+		return s.hasShape(p, w) || slices.ContainsFunc(pool.Status.Launches.Differences, func(d v1.NodeDifference) bool {
+			return d.Revision == w.Revision && refusalBy(&d, p, nil) != ""
+		})
+	}
 	underWay := slices.ContainsFunc(plan.Placed, func(p Placement) bool {
 		claim := p.Node.Claim
 		return claim != nil && claim.Spec.Revision == w.Revision && !claim.CreationTimestamp.Before(&w.FirstLaunchedAt) && concerned(p.Pod)

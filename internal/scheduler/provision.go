@@ -67,19 +67,31 @@ func (s *Scheduler) wanting(extra *cluster.Pod) []entry {
 	}
 	for _, h := range s.hosts {
 		if h.node.Leaving() {
-			// The replacements of a tentative departure are claimed already.
-			tentative := h.node.Claim != nil && h.node.Claim.Status.Departure.Tentative()
-			roomOnly := tentative || s.snapshot.Reopening(h.node)
-			for _, p := range h.node.Movable() {
-				// No scheduler would put its successor on a node that is launched for it.
-				if !p.CreatedOnNode() {
-					entries = append(entries, entry{p, task{running: true, roomOnly: roomOnly}})
-				}
-			}
+			entries = append(entries, s.displaced(h.node)...)
 		}
 	}
 	if len(entries) > 0 {
 		s.findPromised(entries)
+	}
+	return entries
+}
+
+// displaced returns the pods of a leaving node that need room elsewhere.
+func (s *Scheduler) displaced(n *cluster.Node) []entry {
+	// The replacements of a tentative departure are claimed already.
+	tentative := n.Claim != nil && n.Claim.Status.Departure.Tentative()
+	roomOnly := tentative || s.snapshot.Reopening(n)
+	var entries []entry
+	for _, p := range n.Pods {
+		switch {
+		case p.CreatedOnNode():
+			// No scheduler would put its successor on a node that is launched for it.
+		case p.Movable():
+			entries = append(entries, entry{p, task{running: true, roomOnly: roomOnly}})
+		case p.Terminating() && p.Workload().Kind == cluster.KindStatefulSet && n.Ready():
+			// Its successor is made only once it is gone, and the room for that must not be removed as idle meanwhile.
+			entries = append(entries, entry{p, task{running: true, roomOnly: true}})
+		}
 	}
 	return entries
 }

@@ -1,6 +1,7 @@
 package launches_test
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -117,6 +118,20 @@ func TestAnUndeclaredTaintCostsTwoLaunches(t *testing.T) {
 		c.Create(sim.Deployment("tolerant", 1, wholeNode, sim.Tolerating(taint)))
 		c.Settle()
 		assert.Nil(c.T, c.Stalled("main"))
+	})
+}
+
+func TestATaintIsLearntOnceForAllShapes(t *testing.T) {
+	sim.Run(t, 1, func(c *sim.Cluster) {
+		c.TaintNodes(sim.AnyMachine, taint)
+		launched := c.TrackLaunches()
+		c.Create(sim.Class("main"), sim.Pool("main", "c5.large", "m5.large", "r5.large"))
+		for i := range 8 {
+			c.Create(sim.Deployment(fmt.Sprint("app", i), 1, wholeNode))
+			c.Advance(3 * time.Minute)
+		}
+		assert.Len(c.T, *launched, 2)
+		requireStalled(c, taint)
 	})
 }
 
