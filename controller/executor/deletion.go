@@ -3,6 +3,7 @@ package executor
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -94,7 +95,9 @@ func (p *pass) judgeDeletion(ctx context.Context, n *cluster.Node, readCRD func(
 // idle reports whether nothing is lost with the node, and nothing would be launched in its place.
 func (p *pass) idle(n *cluster.Node) bool {
 	pool := p.pool(n)
-	return len(n.Movable()) == 0 && (pool == nil || !pool.HoldsAhead()) && drain.LocalVolumes(p.snapshot)[n.Name()] == nil
+	// A pod that is marked deleted may still run, above all on a node that cannot be reached.
+	hasWork := slices.ContainsFunc(n.Pods, func(pod *cluster.Pod) bool { return !pod.Daemon() && !pod.Static() })
+	return !hasWork && (pool == nil || !pool.HoldsAhead()) && drain.LocalVolumes(p.snapshot)[n.Name()] == nil
 }
 
 // releaseForAdoption lets a deleted claim go and leaves its instance running. The next claim gets the same name.

@@ -1548,7 +1548,8 @@ spec:
                             type: string
                           description: The architecture, accelerator and capacity
                             type of the nodes that it holds for, as labels. An empty
-                            value stands for no such label.
+                            value means that the node had no such label, and narrows
+                            nothing.
                           type: object
                         residents:
                           description: What runs on the nodes before any pod that

@@ -46,6 +46,18 @@ func TestClaimsThatAreDeletedTogetherAreAdoptedAgain(t *testing.T) {
 	}
 }
 
+func TestDeletingAllClaimsLeavesAnUnreachableNodeToRepair(t *testing.T) {
+	run(t, func(f *fleet) {
+		unreachable := f.Claims("main")[0]
+		f.Disconnect(unreachable.Status.NodeName)
+		// Kubernetes marks its pods deleted after five minutes.
+		f.Advance(7 * time.Minute)
+		f.Delete(copies(f.Claims(""))...)
+		f.Advance(2 * time.Minute)
+		assert.Contains(f.T, f.Instances(""), unreachable.Status.Instance.ID)
+	})
+}
+
 func TestACrashLeavesNoClaimOfSeveralToBeDrained(t *testing.T) {
 	for writes := 0; writes < 12; writes += 2 {
 		run(t, func(f *fleet) {
