@@ -145,7 +145,7 @@ func (c *controller) step(ctx context.Context, s *cluster.Snapshot, pool *cluste
 	})
 	stored.Status = step.Status
 	stored.Status.Rollout.Unsent = c.webhooks.pending(stored)
-	stored.Status.Warnings = disruption.StatusWarnings(s, pool.NodePool)
+	stored.Status.Warnings = append(disruption.StatusWarnings(s, pool.NodePool), taintWarnings(&stored.Status.Launches)...)
 	nodes := s.NodesOf(pool.Name)
 	stuck, stallsIn := c.noProgress(s, stored, step.Stuck, moves, now)
 	again := summarize(stored, observation{

@@ -50,3 +50,17 @@ func (c *controller) announceWaste(before, after *v1.NodePool) {
 		c.Events.Eventf(after, nil, corev1.EventTypeWarning, "LaunchWasted", "Provision", "%s", note)
 	}
 }
+
+// taintWarnings tells of taints that nodes come up with. Room that is kept ahead of demand is of no use to most pods then, although none waits yet.
+func taintWarnings(status *v1.LaunchStatus) []string {
+	var warnings []string
+	for _, d := range status.Differences {
+		for _, taint := range d.Taints {
+			text := fmt.Sprintf("nodes come up with the taint %s, which spec.template.spec.taints does not declare", taint.ToString())
+			if d.Confirmed && !slices.Contains(warnings, text) {
+				warnings = append(warnings, text)
+			}
+		}
+	}
+	return warnings
+}

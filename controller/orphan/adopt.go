@@ -2,7 +2,9 @@ package orphan
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"maps"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -13,8 +15,11 @@ import (
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/controller/executor"
 	"github.com/tenon-sh/tenon/controller/launch"
+	"github.com/tenon-sh/tenon/internal/aws/instances"
 	"github.com/tenon-sh/tenon/internal/catalog"
+	"github.com/tenon-sh/tenon/internal/cluster"
 	"github.com/tenon-sh/tenon/internal/kube"
+	"github.com/tenon-sh/tenon/internal/requirement"
 )
 
 // adopt gives a running node the claim that was assigned to it, and so finishes an adoption that was cut short too.
@@ -33,9 +38,13 @@ func (c *collector) adopt(ctx context.Context, m *machine) error {
 	if err := c.markAdopted(ctx, m.node, claim); err != nil {
 		return err
 	}
-	types := c.typesFor(claim)
+	types := c.typesFor(c.State.Snapshot(), claim)
 	err := c.PatchStatus(ctx, claim, func() {
 		claim.Status.Instance = launch.Describe(*m.instance, types, m.node.Labels)
+		if claim.Status.Instance.Capacity == nil {
+			// Its pool is not back yet. Without these labels the node would not meet that pool's requirements.
+			maps.Copy(claim.Status.Instance.Labels, wellKnown(m.node.Labels))
+		}
 		claim.Status.NodeName = m.node.Name
 		// It may have been in service for weeks, and must not be held to the deadlines of a start.
 		for _, reached := range []string{v1.ConditionLaunched, v1.ConditionRegistered, v1.ConditionInitialized} {
@@ -46,6 +55,32 @@ func (c *collector) adopt(ctx context.Context, m *machine) error {
 		executor.Announce(c.Term, claim, corev1.EventTypeWarning, "Adopted", fmt.Sprintf("Instance %s had lost its claim", m.id))
 	}
 	return err
+}
+
+func wellKnown(labels map[string]string) map[string]string {
+	known := maps.Clone(labels)
+	maps.DeleteFunc(known, func(key, _ string) bool { return !requirement.WellKnown(key) || requirement.Canonical(key) != key })
+	return known
+}
+
+// describeAgain gives their price and capacity to the nodes that were adopted while their pool was missing.
+func (c *collector) describeAgain(ctx context.Context, s *cluster.Snapshot) error {
+	var errs []error
+	for _, n := range s.Nodes {
+		if n.Claim == nil || n.Claim.Status.Instance == nil || n.Claim.Status.Instance.Capacity != nil || n.Leaving() {
+			continue
+		}
+		was := n.Claim.Status.Instance
+		described := launch.Describe(instances.Instance{
+			ID: was.ID, LaunchedAt: was.LaunchedAt.Time, Type: was.Type, Zone: was.Zone, CapacityType: was.CapacityType,
+			ImageID: was.ImageID, SubnetID: was.SubnetID, ReservationID: was.ReservationID,
+		}, c.typesFor(s, n.Claim), was.Labels)
+		if described.Capacity != nil {
+			claim := n.Claim.DeepCopy()
+			errs = append(errs, client.IgnoreNotFound(c.PatchStatus(ctx, claim, func() { claim.Status.Instance = described })))
+		}
+	}
+	return errors.Join(errs...)
 }
 
 // markAdopting stores the claim with the name of its instance, which keeps it from being launched.
@@ -79,8 +114,7 @@ func (c *collector) markAdopted(ctx context.Context, node *corev1.Node, claim *v
 }
 
 // typesFor falls back on the pool's other revisions, since the claim's may have been lost with it.
-func (c *collector) typesFor(claim *v1.NodeClaim) []*catalog.InstanceType {
-	s := c.State.Snapshot()
+func (c *collector) typesFor(s *cluster.Snapshot, claim *v1.NodeClaim) []*catalog.InstanceType {
 	if revision := s.Revisions[claim.Spec.Revision]; revision != nil {
 		return c.State.Types(revision)
 	}

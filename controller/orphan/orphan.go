@@ -61,7 +61,11 @@ func (c *collector) pass(ctx context.Context) (time.Duration, error) {
 	if rest := alertPeriod - c.Clock.Since(c.lastRun); rest > 0 {
 		return rest, nil
 	}
-	f, period := cached(c.State.Snapshot()), idlePeriod
+	s := c.State.Snapshot()
+	if err := c.describeAgain(ctx, s); err != nil {
+		return 0, err
+	}
+	f, period := cached(s), idlePeriod
 	if c.alert || f.suspicious() {
 		period = alertPeriod
 	}

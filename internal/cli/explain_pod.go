@@ -7,10 +7,12 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/tenon-sh/tenon/controller/arbiter"
 	"github.com/tenon-sh/tenon/internal/cluster"
 	"github.com/tenon-sh/tenon/internal/disruption"
+	"github.com/tenon-sh/tenon/internal/landing"
 	"github.com/tenon-sh/tenon/internal/scheduler"
 )
 
@@ -102,12 +104,18 @@ func explainPod(snapshot *cluster.Snapshot, ledger disruption.Ledger, pod *clust
 	plan := scheduler.Explain(snapshot, pod, now)
 	if i := slices.IndexFunc(plan.Placed, func(p scheduler.Placement) bool { return p.Pod == pod }); i >= 0 {
 		n := plan.Placed[i].Node
+		if claim := landing.AwaitedVolume(snapshot, pod); claim != "" {
+			return report(podFits, n.Name(), n.Pool(), "it waits for the volume of PersistentVolumeClaim %s to be made; if that lasts, check that its provisioner runs", claim)
+		}
 		if n.Initialized() {
 			return report(podFits, n.Name(), n.Pool(), "node %s has room for it, so no node is launched; if it stays pending, its FailedScheduling event says why", n.Name())
 		}
 		return report(podWaiting, n.Name(), n.Pool(), "it is planned on NodeClaim %s, which has been starting for %s", n.Claim.Name, now.Sub(n.Created()).Round(time.Second))
 	}
 	for _, n := range plan.Nodes {
+		if slices.Contains(n.Pods, pod) && !pod.Unschedulable() && pod.Spec.SchedulerName != corev1.DefaultSchedulerName {
+			return report(podLaunching, "", n.Spec.NodePool, "it gets a node once its scheduler %s finds it unschedulable; if that lasts, check that the scheduler runs", pod.Spec.SchedulerName)
+		}
 		if slices.Contains(n.Pods, pod) {
 			return report(podLaunching, "", n.Spec.NodePool, "pool %s can launch a node for it, such as %s %s in %s at $%.4f an hour; if none appears, check that a controller runs",
 				n.Spec.NodePool, n.CapacityType, n.Type.Shape.Name, n.Zone, n.Price)

@@ -6,6 +6,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	ct "github.com/tenon-sh/tenon/internal/cluster/clustertest"
@@ -21,10 +23,20 @@ func TestExplainPod(t *testing.T) {
 		ct.Pod("gated", "1", func(p *corev1.Pod) {
 			p.Spec.SchedulingGates, p.Status.Conditions = []corev1.PodSchedulingGate{{Name: "example.com/quota"}}, nil
 		}))
+	c.Pending(ct.Pod("unseen", "8", func(p *corev1.Pod) { p.Spec.SchedulerName, p.Status.Conditions = "volcano", nil }), ct.Pod("stateful", "0", func(p *corev1.Pod) {
+		p.Spec.Volumes = []corev1.Volume{{VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "data"}}}}
+	}))
+	c.Add(&storagev1.StorageClass{ObjectMeta: metav1.ObjectMeta{Name: "late"}, VolumeBindingMode: new(storagev1.VolumeBindingWaitForFirstConsumer)},
+		&corev1.PersistentVolumeClaim{
+			ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "data", Annotations: map[string]string{"volume.kubernetes.io/selected-node": "n"}},
+			Spec:       corev1.PersistentVolumeClaimSpec{StorageClassName: new("late")},
+		})
 	snapshot := c.Snapshot()
 	for name, want := range map[string][2]string{
 		"running":    {podScheduled, "on node n"},
 		"small":      {podFits, "node n has room"},
+		"unseen":     {podLaunching, "its scheduler volcano"},
+		"stateful":   {podFits, "PersistentVolumeClaim data"},
 		"planned":    {podWaiting, "NodeClaim c"},
 		"large":      {podLaunching, "on-demand L"},
 		"other/huge": {podUnschedulable, "needs 9 CPUs"},

@@ -39,7 +39,7 @@ func (r *Refusals) Step(s *cluster.Snapshot, plan *scheduler.Plan, now time.Time
 	unsettled := unsettledNamespaces(plan)
 	for _, placed := range plan.Placed {
 		p, n := placed.Pod, placed.Node
-		if p.Spec.NodeName != "" || !p.Unschedulable() || !open(n, p) || isBinding(s, p) || dependsOnOthers(p) && unsettled[p.Namespace] {
+		if p.Spec.NodeName != "" || !p.Unschedulable() || !open(n, p) || AwaitedVolume(s, p) != "" || dependsOnOthers(p) && unsettled[p.Namespace] {
 			continue
 		}
 		w, known := r.waits[p.UID]
@@ -66,12 +66,18 @@ func open(n *cluster.Node, p *cluster.Pod) bool {
 	return p.Status.NominatedNodeName != n.Name() || !slices.ContainsFunc(n.Pods, (*cluster.Pod).Terminating)
 }
 
-// isBinding reports whether kube-scheduler has chosen a node for the pod, and waits for a volume to be made there.
-func isBinding(s *cluster.Snapshot, p *cluster.Pod) bool {
-	return slices.ContainsFunc(p.Claims, func(name string) bool {
+// AwaitedVolume names a claim for which kube-scheduler has chosen a node that is still there, and whose volume is yet to be made. It returns "" if the pod has none.
+func AwaitedVolume(s *cluster.Snapshot, p *cluster.Pod) string {
+	for _, name := range p.Claims {
 		claim := s.VolumeClaims[types.NamespacedName{Namespace: p.Namespace, Name: name}]
-		return claim != nil && claim.Status.Phase != corev1.ClaimBound && claim.Annotations[volume.AnnSelectedNode] != ""
-	})
+		if claim == nil || claim.Status.Phase == corev1.ClaimBound {
+			continue
+		}
+		if node := claim.Annotations[volume.AnnSelectedNode]; node != "" && s.Node(node) != nil {
+			return name
+		}
+	}
+	return ""
 }
 
 // dependsOnOthers reports whether a pod may fit only once other pods have moved or landed. Other schedulers often bind pods in gangs.

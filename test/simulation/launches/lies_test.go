@@ -2,6 +2,7 @@ package launches_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -264,7 +265,8 @@ func TestNodesThatTurnTheirPodsOutAtOnceAreNotLaunchedWithoutEnd(t *testing.T) {
 
 func TestHeadroomDoesNotRunAway(t *testing.T) {
 	lies := roomLies()
-	lies["nodes have a taint"] = func(c *sim.Cluster) { c.TaintNodes(sim.AnyMachine, taint) }
+	const tainted = "nodes have a taint"
+	lies[tainted] = func(c *sim.Cluster) { c.TaintNodes(sim.AnyMachine, taint) }
 	for name, lie := range lies {
 		t.Run(name, func(t *testing.T) {
 			sim.Run(t, 1, func(c *sim.Cluster) {
@@ -276,6 +278,7 @@ func TestHeadroomDoesNotRunAway(t *testing.T) {
 				c.Advance(longEnough)
 				assert.Len(c.T, *launched, 2)
 				assert.Len(c.T, c.Instances(""), 1)
+				assert.Equal(c.T, name == tainted, strings.Contains(fmt.Sprint(c.Pool("main").Status.Warnings), taint))
 			})
 		})
 	}

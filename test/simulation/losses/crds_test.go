@@ -23,7 +23,7 @@ func TestDeletingCRDsEndsNoInstance(t *testing.T) {
 			t.Run(fmt.Sprint(kinds, " running=", running), func(t *testing.T) {
 				run(t, func(f *fleet) {
 					f.forgetClaimNames()
-					profiles := f.AWS.InstanceProfiles()
+					profiles, cost := f.AWS.InstanceProfiles(), f.Cost()
 					if !running {
 						f.StopController()
 					}
@@ -38,6 +38,7 @@ func TestDeletingCRDsEndsNoInstance(t *testing.T) {
 
 					f.apply()
 					f.requireAdopted()
+					require.InDelta(f.T, cost, f.Cost(), 1e-6)
 				})
 			})
 		}
