@@ -30,6 +30,7 @@ func sabotage() map[observer.Promise][]cut {
 		},
 		observer.OthersUntouched: {
 			{"controller/orphan/orphan.go", "c.Instances.List(ctx)", "instances.Describe(ctx, c.AWS.EC2, instances.NotTerminated())"},
+			{"internal/aws/instances/ownership.go", "if s.identity.Owns(instance.Tags) {", "if true {"},
 			{"controller/orphan/find.go", "minAge = 30 * time.Second", "minAge = 0"},
 			{"controller/orphan/find.go", "if drain.TooMany(", "if false && drain.TooMany("},
 			// Karpenter's instance is beyond the IAM policy too, which the harness would report.
