@@ -152,6 +152,10 @@ func TestRealNodesCorrectTheEstimate(t *testing.T) {
 	_, changed = roomy.With(rev, instance, node("7092Mi"))
 	assert.False(t, changed, "a slightly larger node of a known kind")
 
+	otherClass := revisionOf("al2023@latest", func(r *revision) { r.Template.Spec.NodeClassRef.Name = "other" })
+	both, _ := roomy.With(otherClass, &v1.Instance{Type: "m5a.large", ImageID: instance.ImageID}, node("3903Mi"))
+	assert.EqualValues(t, 3903, memory(otherClass, both, "m5.large"), "another class's roomy node does not vouch for this one")
+
 	tight, changed := roomy.With(rev, instance, node("5903Mi"))
 	require.True(t, changed)
 	assert.EqualValues(t, 7091, memory(rev, roomy, "m5.large"), "shared observations stay as they were")
