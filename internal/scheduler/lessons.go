@@ -124,27 +124,30 @@ func describeLabel(d *v1.NodeDifference, key string) string {
 // existingNode holds of every node of the snapshot, starting ones included.
 func existingNode() requirement.Set { return otherThan(nodeNameField, unnamed) }
 
+// narrowing returns the labels that set some nodes apart from ordinary ones. What ordinary nodes have is taken to hold
+// of all, or pods would be sent to accelerators, spot or arm64 to get away from it.
+func narrowing(labels map[string]string) requirement.Set {
+	var set requirement.Set
+	for _, key := range slices.Sorted(maps.Keys(labels)) {
+		if value := labels[key]; value != "" && value != v1.CapacityOnDemand && value != "amd64" {
+			set = append(set, v1.Requirement{Key: key, Operator: v1.OpIn, Values: []string{value}})
+		}
+	}
+	return set
+}
+
 // otherThanOf returns the terms that hold of every node but those of the revision that have the labels.
 func otherThanOf(revision string, labels map[string]string) []requirement.Set {
 	terms := []requirement.Set{otherThan(revisionField, revision)}
-	for _, key := range slices.Sorted(maps.Keys(labels)) {
-		// What plain nodes have is taken to hold of accelerated ones too, or pods would be sent to those to get away from it.
-		if labels[key] != "" {
-			terms = append(terms, otherThan(key, labels[key]))
-		}
+	for _, r := range narrowing(labels) {
+		terms = append(terms, otherThan(r.Key, r.Values[0]))
 	}
 	return terms
 }
 
-// nodesWith returns the term that holds of the nodes that the difference was seen on.
+// nodesWith returns the term that holds of the nodes that the difference holds for.
 func nodesWith(d *v1.NodeDifference) requirement.Set {
-	term := requirement.Set{{Key: revisionField, Operator: v1.OpIn, Values: []string{d.Revision}}}
-	for _, key := range slices.Sorted(maps.Keys(d.NodeLabels)) {
-		if value := d.NodeLabels[key]; value != "" {
-			term = append(term, v1.Requirement{Key: key, Operator: v1.OpIn, Values: []string{value}})
-		}
-	}
-	return term
+	return append(narrowing(d.NodeLabels), v1.Requirement{Key: revisionField, Operator: v1.OpIn, Values: []string{d.Revision}})
 }
 
 // avoidanceClauses keep a pod off new nodes of the families, and in the zones, that have failed. Each is a preference.

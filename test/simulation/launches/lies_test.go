@@ -126,11 +126,15 @@ func TestATaintIsLearntOnceForAllShapes(t *testing.T) {
 	sim.Run(t, 1, func(c *sim.Cluster) {
 		c.TaintNodes(sim.AnyMachine, taint)
 		launched := c.TrackLaunches()
-		c.Create(sim.Class("main"), sim.Pool("main", "c5.large", "m5.large", "r5.large"))
+		// It admits spot and arm64, and asks for neither.
+		pool := sim.Pool("main")
+		pool.Spec.Template.Spec.Requirements = nil
+		c.Create(sim.Class("main"), pool)
 		for i := range 8 {
 			c.Create(sim.Deployment(fmt.Sprint("app", i), 1, wholeNode))
 			c.Advance(3 * time.Minute)
 		}
+		assert.Contains(c.T, c.Reason(c.Pods("app7")[0]), taint)
 		assert.Len(c.T, *launched, 2)
 		requireStalled(c, taint)
 	})
