@@ -43,13 +43,17 @@ func sabotage() map[observer.Promise][]cut {
 		observer.Allowance:       {{"internal/move/permit.go", "if s.used(w, s.timing(n))+w.permitted < allowance {", "if true {"}},
 		observer.SingleReplica:   {{"internal/move/permit.go", "if !d.MaySurge(p.Pod) ||", "if true ||"}},
 		observer.SuccessorsFirst: {{"internal/move/count.go", "if !s.done(s.workload(m.Workload), n) {", "if false {"}},
-		// One pool keeps its gates, and they fail whatever comes to bake.
-		observer.BadImageTakenBack: {{"internal/rollout/next.go", "r.spec.Strategy != v1.StrategyImmediate", `r.Pool.Name == "` + windowed + `"`}},
-		observer.GoodImageKept:     {{"internal/rollout/gates.go", "if failure := r.sharedFailure();", failsEveryBake + "; if failure := r.sharedFailure();"}},
-		observer.NodeBudget:        {{"internal/disruption/meter.go", "if used <= b.size(m.fleet) {", "if true {"}},
-		observer.Window:            {{"internal/disruption/arbiter.go", "h = p.calendar.hold(reason, rollback, a.now)", "h = nil"}},
-		observer.Limit:             {{"internal/gather/state.go", "s.backOff(pool)", unlimited}},
-		observer.TrueReason:        {{"controller/executor/start.go", "Reason: action.Reason,", "Reason: v1.ReasonExpired,"}},
+		observer.BadImageTakenBack: {
+			// One pool keeps its gates, and they fail whatever comes to bake.
+			{"internal/rollout/next.go", "r.spec.Strategy != v1.StrategyImmediate", `r.Pool.Name == "` + windowed + `"`},
+			// Without gates, the handover would still stop the image whenever a pod crashes before its old node has ended.
+			{"internal/move/failure.go", "if origin < 0 {", "if true {"},
+		},
+		observer.GoodImageKept: {{"internal/rollout/gates.go", "if failure := r.sharedFailure();", failsEveryBake + "; if failure := r.sharedFailure();"}},
+		observer.NodeBudget:    {{"internal/disruption/meter.go", "if used <= b.size(m.fleet) {", "if true {"}},
+		observer.Window:        {{"internal/disruption/arbiter.go", "h = p.calendar.hold(reason, rollback, a.now)", "h = nil"}},
+		observer.Limit:         {{"internal/gather/state.go", "s.backOff(pool)", unlimited}},
+		observer.TrueReason:    {{"controller/executor/start.go", "Reason: action.Reason,", "Reason: v1.ReasonExpired,"}},
 	}
 }
 
