@@ -20,6 +20,8 @@ import (
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/aws"
+	"github.com/tenon-sh/tenon/internal/aws/instances"
+	"github.com/tenon-sh/tenon/internal/cluster"
 )
 
 // ErrNoName means that no cluster name was given and none is recorded.
@@ -87,7 +89,39 @@ func endpoint(ctx context.Context, c client.Reader, clients *aws.Clients, id aws
 		return "", fmt.Errorf("account %s has no EKS cluster %q in %s; correct the name, region or credentials, "+
 			"or set spec.cluster in ClusterSettings if the cluster is not on EKS", id.Account, id.Name, id.Region)
 	}
-	return settings.Spec.Cluster.Endpoint, nil
+	id.Endpoint = settings.Spec.Cluster.Endpoint
+	return id.Endpoint, sameEndpoint(ctx, c, clients, id)
+}
+
+// sameEndpoint catches an edit of spec.cluster.endpoint, after which the running instances would count as another cluster's and never end.
+// The Nodes of a restored copy of the cluster have such instances too, but they soon stop being Ready.
+func sameEndpoint(ctx context.Context, c client.Reader, clients *aws.Clients, id aws.Identity) error {
+	tagged, err := instances.Describe(ctx, clients.EC2, aws.Filter("tag:"+v1.TagClusterUID, id.UID), instances.NotTerminated())
+	if err != nil {
+		return fmt.Errorf("list the cluster's instances: %w", err)
+	}
+	others := map[string]string{}
+	for _, instance := range tagged {
+		if !id.Owns(instance.Tags) {
+			others[instance.ID] = instance.Tags[v1.TagClusterEndpoint]
+		}
+	}
+	if len(others) == 0 {
+		return nil
+	}
+	var nodes corev1.NodeList
+	if err := c.List(ctx, &nodes, client.HasLabels{v1.LabelNodePool}); err != nil {
+		return fmt.Errorf("list the cluster's nodes: %w", err)
+	}
+	for i := range nodes.Items {
+		node := &nodes.Items[i]
+		if endpoint, other := others[v1.InstanceID(node.Spec.ProviderID)]; other && cluster.ReportsReady(node) {
+			return fmt.Errorf("spec.cluster.endpoint in ClusterSettings is %s, but the instance of node %s is tagged %s=%s; "+
+				"change the field back, or set that tag to the new endpoint on the cluster's instances and launch templates",
+				id.Endpoint, node.Name, v1.TagClusterEndpoint, endpoint)
+		}
+	}
+	return nil
 }
 
 // sameCluster catches a name that belongs to another cluster, which new nodes would then join.

@@ -203,9 +203,17 @@ func TestNodesJoinAClusterThatEKSDoesNotKnow(t *testing.T) {
 		ServiceCIDR: controlplane.ServiceCIDR, KubernetesVersion: v1.MinorVersion(h.ControlPlane.Version),
 	}
 	h.Create(settings, h.Class(), oneNodePool(h, "m5.large"))
-	h.StartController()
+	first := h.StartController()
 	_, _, instance := onlyNode(h)
 	assert.Equal(t, h.ControlPlane.Endpoint, instance.Tags[v1.TagClusterEndpoint])
+
+	// Under another endpoint a host would let go of the instance, which would then run for ever.
+	require.NoError(t, first.Stop())
+	h.Update(settings, func() { settings.Spec.Cluster.Endpoint = "https://moved.invalid" })
+	second := h.StartController()
+	h.Until("the host to give up", func() bool { return strings.Contains(h.ControllerLog(), "change the field back") })
+	assert.ErrorContains(t, second.Stop(), v1.TagClusterEndpoint+"="+h.ControlPlane.Endpoint)
+	assert.Len(t, h.Claims(h.Name), 1)
 }
 
 func TestLaunchOptionsReachTheInstance(t *testing.T) {
