@@ -14,7 +14,6 @@ import (
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/controller/term"
 	"github.com/tenon-sh/tenon/internal/cluster"
-	"github.com/tenon-sh/tenon/internal/drain"
 )
 
 // crdPeriod is how often the CRD is read for the sake of deleted claims that are draining.
@@ -97,7 +96,7 @@ func (p *pass) idle(n *cluster.Node) bool {
 	pool := p.pool(n)
 	// A pod that is marked deleted may still run, above all on a node that cannot be reached.
 	hasWork := slices.ContainsFunc(n.Pods, func(pod *cluster.Pod) bool { return !pod.Daemon() && !pod.Static() })
-	return !hasWork && (pool == nil || !pool.HoldsAhead()) && drain.LocalVolumes(p.snapshot)[n.Name()] == nil
+	return !hasWork && (pool == nil || !pool.HoldsAhead()) && p.localVolumes()[n.Name()] == nil
 }
 
 // releaseForAdoption lets a deleted claim go and leaves its instance running. The next claim gets the same name.

@@ -94,7 +94,7 @@ func (p *pass) deadline(n *cluster.Node) time.Time {
 func (p *pass) finishDrain(ctx context.Context, n *cluster.Node, d drain.Drain, moves []v1.Move) error {
 	// A local volume gets this far if it was bound during the drain, or if a deadline is to end its protection.
 	if reason := n.Claim.Status.Departure.Reason; reason.Voluntary() {
-		switch o := drain.LocalVolumes(p.snapshot)[n.Name()]; {
+		switch o := p.localVolumes()[n.Name()]; {
 		case o == nil:
 		case yieldsToProtection(reason, d.Deadline):
 			return p.abandon(ctx, *setbackOf(o), n)

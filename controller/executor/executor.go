@@ -64,12 +64,13 @@ func Setup(mgr ctrl.Manager, t *term.Term) error {
 // pass is one look at the cluster, and the work that follows from it.
 type pass struct {
 	*executor
-	snapshot  *cluster.Snapshot
-	now       time.Time
-	budgets   func() *drain.Budgets
-	plan      func() scheduler.Plan
-	rechecker func() *disruption.Rechecker
-	jobs      []func() error
+	snapshot     *cluster.Snapshot
+	now          time.Time
+	budgets      func() *drain.Budgets
+	plan         func() scheduler.Plan
+	localVolumes func() map[string]*drain.Obstacle
+	rechecker    func() *disruption.Rechecker
+	jobs         []func() error
 	// moves is asked before the jobs run, since it is not safe for concurrent use.
 	moves    *move.Survey
 	drains   map[*cluster.Node]*drainPlan
@@ -84,6 +85,7 @@ func (e *executor) newPass(s *cluster.Snapshot) *pass {
 	p := &pass{executor: e, snapshot: s, now: e.Clock.Now()}
 	p.budgets = sync.OnceValue(func() *drain.Budgets { return drain.NewBudgets(s.DisruptionBudgets) })
 	p.plan = sync.OnceValue(func() scheduler.Plan { return scheduler.Provision(s, p.now) })
+	p.localVolumes = sync.OnceValue(func() map[string]*drain.Obstacle { return drain.LocalVolumes(s) })
 	p.rooms = sync.OnceValue(p.findRooms)
 	p.moves = move.NewSurvey(s, p.now)
 	p.rechecker = sync.OnceValue(func() *disruption.Rechecker { return disruption.NewRechecker(s, p.now) })

@@ -5,6 +5,7 @@ package repair
 import (
 	"context"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -41,7 +42,7 @@ func Setup(mgr ctrl.Manager, t *term.Term) error {
 	r := &repairer{
 		Term:      t,
 		unhealthy: gauge("tenon_nodes_unhealthy", "Nodes with a condition that calls for repair if it lasts."),
-		halted:    gauge("tenon_repairs_halted", "Nodes that are due for repair and stay because too many are unhealthy."),
+		halted:    gauge("tenon_repairs_halted", "Nodes that are due for repair and stay, because too many are unhealthy or for a local volume."),
 	}
 	return t.Loop(mgr, "repair", time.Second, r.pass)
 }
@@ -112,11 +113,15 @@ func triage(s *cluster.Snapshot) []patient {
 			patients = append(patients, patient{Node: n, fault: *f})
 		}
 	}
+	localVolumes := sync.OnceValue(func() map[string]*drain.Obstacle { return drain.LocalVolumes(s) })
 	for i := range patients {
 		if pool := patients[i].Claim.Spec.NodePool; drain.TooMany(sick[pool], size[pool]) {
 			patients[i].halted = fmt.Sprintf("%d of the pool's %d nodes are unhealthy", sick[pool], size[pool])
 		} else if drain.TooMany(len(patients), total) {
 			patients[i].halted = fmt.Sprintf("%d of the cluster's %d nodes are unhealthy", len(patients), total)
+		} else if volume := localVolumes()[patients[i].Name()]; volume != nil {
+			// A reboot may bring the data back, and the pod that mounts it could start on no other node.
+			patients[i].halted = volume.Message
 		}
 	}
 	return patients

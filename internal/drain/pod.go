@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/cluster"
 )
 
 // AllowsEviction reports whether the pod is annotated not to keep its node alive.
@@ -68,7 +69,7 @@ func tier(pod *corev1.Pod) int {
 	if class := pod.Spec.PriorityClassName; strings.HasPrefix(class, "system-") && strings.HasSuffix(class, "-critical") {
 		t += 2
 	}
-	if ownedBy(pod, "DaemonSet") {
+	if ownedBy(pod, cluster.KindDaemonSet) {
 		t++
 	}
 	return t

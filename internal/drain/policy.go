@@ -99,7 +99,7 @@ func (p Policy) beyondBudget(pod *corev1.Pod, now time.Time) bool {
 // evicts in the end even a pod that has asked for that, so that its workload and budget have their say.
 func (p Policy) stays(pod *corev1.Pod) bool {
 	byName, blanket := tolerance(pod)
-	if ownedBy(pod, "DaemonSet") {
+	if ownedBy(pod, cluster.KindDaemonSet) {
 		return byName || blanket
 	}
 	return static(pod) || byName && !p.Reason.Voluntary()

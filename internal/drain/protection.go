@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/cluster"
 )
 
 // The kinds of Obstacle.
@@ -75,7 +76,7 @@ func (p Policy) heeds(annotation protector, pod *corev1.Pod) bool {
 		return false
 	}
 	// The Cluster Autoscaler reads it only for nodes that could stay, and never on a pod that comes with its node.
-	return annotation.key != v1.AnnotationSafeToEvict || p.Reason.Voluntary() && !ownedBy(pod, "DaemonSet") && !static(pod)
+	return annotation.key != v1.AnnotationSafeToEvict || p.Reason.Voluntary() && !ownedBy(pod, cluster.KindDaemonSet) && !static(pod)
 }
 
 func (p protector) shield(pod *corev1.Pod, now time.Time) *Obstacle {

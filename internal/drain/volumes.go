@@ -33,8 +33,11 @@ func LocalVolumes(s *cluster.Snapshot) map[string]*Obstacle {
 			continue
 		}
 		nodes := topology.holders(volume)
+		if onDisk(volume) {
+			nodes = mountersAmong(nodes, claim)
+		}
 		for _, n := range nodes {
-			elsewhere := slices.ContainsFunc(nodes, func(other *cluster.Node) bool { return other != n && !other.Leaving() })
+			elsewhere := !onDisk(volume) && slices.ContainsFunc(nodes, func(other *cluster.Node) bool { return other != n && !other.Leaving() })
 			if !elsewhere && held[n.Name()] == nil {
 				held[n.Name()] = &Obstacle{Kind: LocalVolume, Message: fmt.Sprintf(
 					"the node holds local volume %s of PersistentVolumeClaim %s; delete that claim, or annotate either %s=true",
@@ -43,6 +46,23 @@ func LocalVolumes(s *cluster.Snapshot) map[string]*Obstacle {
 		}
 	}
 	return held
+}
+
+// onDisk reports whether the volume is a path on a node. Each node that it matches has other data under that path.
+func onDisk(volume *corev1.PersistentVolume) bool {
+	return volume.Spec.Local != nil || volume.Spec.HostPath != nil
+}
+
+// mountersAmong returns the nodes that run a pod of the claim. Where none does, any of them may have the data.
+func mountersAmong(nodes []*cluster.Node, claim types.NamespacedName) []*cluster.Node {
+	mounts := func(p *cluster.Pod) bool {
+		return p.Namespace == claim.Namespace && slices.Contains(p.Claims, claim.Name)
+	}
+	mounters := slices.DeleteFunc(slices.Clone(nodes), func(n *cluster.Node) bool { return !slices.ContainsFunc(n.Pods, mounts) })
+	if len(mounters) == 0 {
+		return nodes
+	}
+	return mounters
 }
 
 // keepsData reports whether the volume is bound to a claim whose data is meant to last.
@@ -93,14 +113,13 @@ func (t *topology) holders(volume *corev1.PersistentVolume) []*cluster.Node {
 	if affinity == nil || affinity.Required == nil {
 		return nil
 	}
-	onDisk := volume.Spec.Local != nil || volume.Spec.HostPath != nil
 	var candidates []*cluster.Node
 	for _, term := range affinity.Required.NodeSelectorTerms {
 		i := slices.IndexFunc(term.MatchExpressions, t.singlesOut)
 		switch {
 		case i >= 0:
 			candidates = append(candidates, t.labelled(term.MatchExpressions[i])...)
-		case onDisk || len(term.MatchFields) > 0:
+		case onDisk(volume) || len(term.MatchFields) > 0:
 			candidates = append(candidates, t.nodes...)
 		default:
 			return nil

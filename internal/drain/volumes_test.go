@@ -24,25 +24,27 @@ func TestLocalVolumes(t *testing.T) {
 		return []corev1.NodeSelectorRequirement{{Key: key, Operator: corev1.NodeSelectorOpIn, Values: values}}
 	}
 	onA := in(corev1.LabelHostname, "a")
+	disk := func(v *volume, _ *claim) { v.Spec.Local = &corev1.LocalVolumeSource{} }
 	allowed := map[string]string{v1.AnnotationAllowEviction: "true"}
 	for name, tc := range map[string]struct {
-		labels, fields []corev1.NodeSelectorRequirement
-		edit           func(*volume, *claim)
-		leaving        string
-		want           []string
+		labels, fields    []corev1.NodeSelectorRequirement
+		edit              func(*volume, *claim)
+		leaving, mounting string
+		want              []string
 	}{
-		"by hostname":                {labels: onA, want: []string{"a"}},
-		"by a driver's own label":    {labels: in(lvmNode, "id-b"), want: []string{"b"}},
-		"by name":                    {fields: in("metadata.name", "b"), want: []string{"b"}},
-		"by zone and hostname":       {labels: append(in(ebsZone, "zone-a"), onA...), want: []string{"a"}},
-		"of a node that has gone":    {labels: in(corev1.LabelHostname, "c")},
-		"EBS in a zone of one node":  {labels: in(ebsZone, "zone-a")},
-		"by the standard zone label": {labels: in(corev1.LabelTopologyZone, "zone-a")},
-		"a disk that names only its zone": {labels: in(ebsZone, "zone-a"), want: []string{"a"},
-			edit: func(v *volume, _ *claim) { v.Spec.Local = &corev1.LocalVolumeSource{} }},
-		"on two nodes":                    {labels: in(corev1.LabelHostname, "a", "b")},
-		"on two nodes, of which one goes": {labels: in(corev1.LabelHostname, "a", "b"), leaving: "a", want: []string{"b"}},
-		"free":                            {labels: onA, edit: func(v *volume, _ *claim) { v.Spec.ClaimRef = nil }},
+		"by hostname":                         {labels: onA, want: []string{"a"}},
+		"by a driver's own label":             {labels: in(lvmNode, "id-b"), want: []string{"b"}},
+		"by name":                             {fields: in("metadata.name", "b"), want: []string{"b"}},
+		"by zone and hostname":                {labels: append(in(ebsZone, "zone-a"), onA...), want: []string{"a"}},
+		"of a node that has gone":             {labels: in(corev1.LabelHostname, "c")},
+		"EBS in a zone of one node":           {labels: in(ebsZone, "zone-a")},
+		"by the standard zone label":          {labels: in(corev1.LabelTopologyZone, "zone-a")},
+		"a disk that names only its zone":     {labels: in(ebsZone, "zone-a"), edit: disk, want: []string{"a"}},
+		"on two nodes":                        {labels: in(corev1.LabelHostname, "a", "b")},
+		"on two nodes, of which one goes":     {labels: in(corev1.LabelHostname, "a", "b"), leaving: "a", want: []string{"b"}},
+		"a disk that names two nodes":         {labels: in(corev1.LabelHostname, "a", "b"), edit: disk, want: []string{"a", "b"}},
+		"a disk that one of two nodes mounts": {labels: in(corev1.LabelHostname, "a", "b"), edit: disk, mounting: "b", want: []string{"b"}},
+		"free":                                {labels: onA, edit: func(v *volume, _ *claim) { v.Spec.ClaimRef = nil }},
 		"released, and its claim made anew": {labels: onA,
 			edit: func(v *volume, c *claim) { v.Status.Phase, c.Spec.VolumeName = corev1.VolumeReleased, "other" }},
 		"bound to a claim not seen yet": {labels: onA, want: []string{"a"}, edit: func(_ *volume, c *claim) { c.Name = "other" }},
@@ -74,7 +76,11 @@ func TestLocalVolumes(t *testing.T) {
 				if name == tc.leaving {
 					node.DeletionTimestamp = &metav1.Time{Time: noon}
 				}
-				s.Nodes = append(s.Nodes, cluster.NewNode(node, nil, nil, nil, nil))
+				n := cluster.NewNode(node, nil, nil, nil, nil)
+				if name == tc.mounting {
+					n.Pods = []*cluster.Pod{{Pod: &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: c.Namespace}}, Claims: []string{c.Name}}}
+				}
+				s.Nodes = append(s.Nodes, n)
 			}
 			assert.Equal(t, tc.want, slices.Sorted(maps.Keys(LocalVolumes(s))))
 		})

@@ -233,3 +233,20 @@ func TestUnreachableNodesAreLeftToRepairAndItsBrake(t *testing.T) {
 		assert.NotEmpty(c.T, c.Events("RepairHalted"))
 	})
 }
+
+func TestRepairLosesNoLocalVolume(t *testing.T) {
+	sim.Run(t, 1, func(c *sim.Cluster) {
+		f := start(c, ungated(), 2)
+		f.addLocalVolume()
+		instance := f.first.Status.Instance.ID
+		f.Disconnect(f.node().Name)
+		f.Advance(2 * time.Hour)
+		assert.Contains(f.T, f.Instances("main"), instance)
+		assert.True(f.T, f.told("RepairHalted", "local volume disk"))
+		assert.Equal(f.T, 2, f.Ready("web"))
+
+		allowEviction[*corev1.PersistentVolume](f, "disk")
+		f.Advance(5 * time.Minute)
+		assert.NotContains(f.T, f.Instances("main"), instance)
+	})
+}
