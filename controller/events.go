@@ -2,10 +2,11 @@ package controller
 
 import (
 	"fmt"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/tools/events"
+
+	"github.com/tenon-sh/tenon/internal/words"
 )
 
 // maxNote is the most bytes that the API server takes as an event's text. It drops a longer event whole.
@@ -15,9 +16,6 @@ const maxNote = 1024
 type shortEvents struct{ next events.EventRecorder }
 
 func (s shortEvents) Eventf(regarding, related runtime.Object, eventType, reason, action, format string, args ...any) {
-	note := fmt.Sprintf(format, args...)
-	if len(note) > maxNote {
-		note = strings.ToValidUTF8(note[:maxNote-len("…")], "") + "…"
-	}
+	note := words.Truncate(fmt.Sprintf(format, args...), maxNote-len("..."))
 	s.next.Eventf(regarding, related, eventType, reason, action, "%s", note)
 }

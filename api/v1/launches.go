@@ -39,7 +39,7 @@ func (s *LaunchStatus) Empty() bool {
 	return len(s.Wasted) == 0 && len(s.Differences) == 0 && len(s.Avoided) == 0
 }
 
-// WastedLaunch records that nodes came up and took none of the pods of one shape that they were launched for.
+// WastedLaunch records that nodes took none of the pods of one shape that they were launched for.
 type WastedLaunch struct {
 	// The revision that they were launched from.
 	Revision string `json:"revision"`
@@ -58,8 +58,20 @@ type WastedLaunch struct {
 	FirstLaunchedAt metav1.Time `json:"firstLaunchedAt"`
 	// When the last was launched.
 	LaunchedAt metav1.Time `json:"launchedAt"`
-	// When its node joined.
+	// When its node joined, or was given up.
 	JoinedAt metav1.Time `json:"joinedAt"`
+	// Whether that node never started.
+	// +optional
+	FailedToStart bool `json:"failedToStart,omitempty"`
+	// The instance families that had a Ready node of the revision then. The next launch prefers them.
+	// +optional
+	StartedFamilies []string `json:"startedFamilies,omitempty"`
+	// When such pods get one more node. It is set after a failed start, whose cause may pass without a trace in the cluster.
+	// +optional
+	NextTryAt *metav1.Time `json:"nextTryAt,omitempty"`
+	// Whether that time has come.
+	// +optional
+	TryingAgain bool `json:"tryingAgain,omitempty"`
 	// When such a pod was seen on one of the nodes after all, or on a later one.
 	// +optional
 	LandedAt *metav1.Time `json:"landedAt,omitempty"`
@@ -69,7 +81,10 @@ type WastedLaunch struct {
 func (w *WastedLaunch) OnTrial() bool { return w.LandedAt == nil && !w.Exhausted() }
 
 // Exhausted reports whether such pods get no further node from the revision.
-func (w *WastedLaunch) Exhausted() bool { return w.LandedAt == nil && w.Count >= MostWastedLaunches }
+func (w *WastedLaunch) Exhausted() bool { return w.Repeated() && !w.TryingAgain }
+
+// Repeated reports whether as many launches were wasted as may be, and no such pod has landed since.
+func (w *WastedLaunch) Repeated() bool { return w.LandedAt == nil && w.Count >= MostWastedLaunches }
 
 // NodeDifference is how real nodes differ from what was planned.
 type NodeDifference struct {

@@ -2432,6 +2432,15 @@ func (in *WastedLaunch) DeepCopyInto(out *WastedLaunch) {
 	in.FirstLaunchedAt.DeepCopyInto(&out.FirstLaunchedAt)
 	in.LaunchedAt.DeepCopyInto(&out.LaunchedAt)
 	in.JoinedAt.DeepCopyInto(&out.JoinedAt)
+	if in.StartedFamilies != nil {
+		in, out := &in.StartedFamilies, &out.StartedFamilies
+		*out = make([]string, len(*in))
+		copy(*out, *in)
+	}
+	if in.NextTryAt != nil {
+		in, out := &in.NextTryAt, &out.NextTryAt
+		*out = (*in).DeepCopy()
+	}
 	if in.LandedAt != nil {
 		in, out := &in.LandedAt, &out.LandedAt
 		*out = (*in).DeepCopy()

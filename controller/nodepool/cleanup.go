@@ -68,7 +68,7 @@ func (c *controller) finalize(ctx context.Context, s *cluster.Snapshot, pool *v1
 		return err
 	}
 	if err := c.Templates.DeletePool(ctx, pool.Name); err != nil {
-		c.Events.Eventf(pool, nil, "Warning", "CleanUpFailed", "Delete", "%s", truncate(err.Error(), maxEventNote))
+		c.Events.Eventf(pool, nil, "Warning", "CleanUpFailed", "Delete", "%s", err)
 		return err
 	}
 	if err := c.deleteRevisions(ctx, rollout.Revisions(s, pool.Name)); err != nil {

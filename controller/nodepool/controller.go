@@ -183,7 +183,7 @@ func stalledFor(pool *v1.NodePool, reason string) bool {
 // announce records the events of a status that has just been stored.
 func (c *controller) announce(before, after *v1.NodePool, notices []v1.RolloutNotice) {
 	event := func(kind, reason, message string) {
-		c.Events.Eventf(after, nil, kind, reason, "Reconcile", "%s", truncate(message, maxEventNote))
+		c.Events.Eventf(after, nil, kind, reason, "Reconcile", "%s", message)
 	}
 	for _, notice := range notices {
 		kind := corev1.EventTypeNormal

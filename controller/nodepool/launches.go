@@ -17,17 +17,21 @@ import (
 // launches checks the new nodes of one snapshot against their plans.
 type launches struct {
 	*landing.Survey
+	snapshot *cluster.Snapshot
 	// barred takes a whole plan, and is worked out only if some pool may have such a pod.
 	barred func() map[string]scheduler.Pending
 }
 
 func newLaunches(s *cluster.Snapshot, now time.Time) launches {
-	return launches{landing.NewSurvey(s, now), sync.OnceValue(func() map[string]scheduler.Pending { return scheduler.Barred(s, now) })}
+	return launches{landing.NewSurvey(s, now), s, sync.OnceValue(func() map[string]scheduler.Pending { return scheduler.Barred(s, now) })}
 }
 
 // problem reports a pod that has no node because the pool's nodes have not taken such pods.
 func (l launches) problem(pool *v1.NodePool) *problem {
 	status := &pool.Status.Launches
+	if failing := l.failedStarts(pool); failing != nil {
+		return failing
+	}
 	exhausted := slices.ContainsFunc(status.Wasted, func(w v1.WastedLaunch) bool { return w.Exhausted() })
 	if !exhausted && !slices.ContainsFunc(status.Differences, func(d v1.NodeDifference) bool { return d.Confirmed }) {
 		return nil
@@ -37,6 +41,26 @@ func (l launches) problem(pool *v1.NodePool) *problem {
 		return nil
 	}
 	return &problem{reason: v1.ReasonLaunchesWasted, message: fmt.Sprintf("Pod %s gets no node: %s", barred.Pod.Key(), barred.Reason)}
+}
+
+// failedStarts reports a pod that waits because the nodes for it never started. That holds during a later try too.
+func (l launches) failedStarts(pool *v1.NodePool) *problem {
+	for i := range pool.Status.Launches.Wasted {
+		w := &pool.Status.Launches.Wasted[i]
+		if !w.FailedToStart || !w.Repeated() {
+			continue
+		}
+		pod := l.snapshot.WaitingPod(w)
+		if pod == nil {
+			continue
+		}
+		next := fmt.Sprintf("gets another node at %s, or after `tenon rollout retry %s`", w.NextTryAt.UTC().Format(time.RFC3339), pool.Name)
+		if w.TryingAgain {
+			next = "is getting another try"
+		}
+		return &problem{reason: v1.ReasonLaunchesFailing, message: fmt.Sprintf("Launches keep failing: %s. Pod %s %s", w.Message, pod.Key(), next)}
+	}
+	return nil
 }
 
 // announceWaste tells the pool of each launch that has just been counted as wasted.

@@ -18,10 +18,7 @@ import (
 	"github.com/tenon-sh/tenon/internal/words"
 )
 
-const (
-	maxMessage   = 4096
-	maxEventNote = 1000
-)
+const maxMessage = 4096
 
 // observation is what a pool's status is derived from, besides its rollout.
 type observation struct {
@@ -50,7 +47,7 @@ func summarize(pool *v1.NodePool, o observation) time.Duration {
 	addUp(s, o.nodes)
 	set := func(kind string, status metav1.ConditionStatus, c cause) {
 		meta.SetStatusCondition(&s.Conditions, metav1.Condition{
-			Type: kind, Status: status, Reason: c.reason, Message: truncate(c.message, maxMessage),
+			Type: kind, Status: status, Reason: c.reason, Message: words.Truncate(c.message, maxMessage),
 			ObservedGeneration: pool.Generation, LastTransitionTime: metav1.NewTime(o.now.Truncate(time.Second)),
 		})
 	}
@@ -180,11 +177,4 @@ func addUp(s *v1.NodePoolStatus, nodes []*cluster.Node) {
 	s.Resources = capacity.List()
 	s.Resources[v1.ResourceNodes] = *resource.NewQuantity(int64(len(nodes)), resource.DecimalSI)
 	s.CostPerHour = strconv.FormatFloat(math.Round(price*1e4)/1e4, 'f', -1, 64)
-}
-
-func truncate(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	return strings.ToValidUTF8(text[:limit], "") + "..."
 }

@@ -86,7 +86,7 @@ func (w *webhooks) send(ctx context.Context, pool *v1.NodePool, notice v1.Rollou
 		Cluster: w.Identity.Name, NodePool: pool.Name, RolloutNotice: notice,
 	})
 	if err != nil && ctx.Err() == nil {
-		w.Events.Eventf(pool, nil, corev1.EventTypeWarning, "WebhookFailed", "Notify", "spec.rollout.webhook: %s", truncate(err.Error(), maxEventNote/2))
+		w.Events.Eventf(pool, nil, corev1.EventTypeWarning, "WebhookFailed", "Notify", "spec.rollout.webhook: %s", err)
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()

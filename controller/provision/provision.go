@@ -98,6 +98,9 @@ func (p *provisioner) pass(ctx context.Context) (time.Duration, error) {
 
 // markRefused records the verdict on the pod, where the next plan and tenon explain find it.
 func (p *provisioner) markRefused(ctx context.Context, r landing.Refused) error {
+	if r.Pod.RefusedAt().Equal(r.At.Truncate(time.Second)) {
+		return nil
+	}
 	pod := r.Pod.DeepCopy()
 	err := p.Patch(ctx, pod, func() {
 		metav1.SetMetaDataAnnotation(&pod.ObjectMeta, v1.AnnotationRefusedAt, r.At.UTC().Format(time.RFC3339))

@@ -222,6 +222,13 @@ func (n *Node) Zone() string { return n.zone }
 // of its instance types until it is launched.
 func (n *Node) Allocatable() Resources { return n.allocatable }
 
+// Free returns what is left of Allocatable beside the node's pods.
+func (n *Node) Free() Resources {
+	free := n.Allocatable()
+	free.Add(&n.Requested, -1)
+	return free
+}
+
 // Capacity returns what the node counts against limits: until it is launched, the most of its instance types.
 func (n *Node) Capacity() Resources { return n.capacity }
 

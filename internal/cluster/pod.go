@@ -49,7 +49,7 @@ func NewPod(pod *corev1.Pod) *Pod {
 	}))
 	p.Requests.Pods = 1
 	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
-		p.daemon = owner.Kind == "DaemonSet"
+		p.daemon = owner.Kind == KindDaemonSet
 	}
 	p.movable = !p.daemon && !p.Terminating() && !p.Static() && !metav1.HasAnnotation(pod.ObjectMeta, v1.AnnotationSuperseded)
 	p.ready = p.condition(corev1.PodReady).Status == corev1.ConditionTrue

@@ -70,8 +70,7 @@ func (c contest) rival(o *handover) *cluster.Pod {
 
 // takers returns the pending pods that kube-scheduler could bind to the node once it is open.
 func (c contest) takers(o *handover, r *cluster.Node) []*cluster.Pod {
-	free := r.Allocatable()
-	free.Add(&r.Requested, -1)
+	free := r.Free()
 	var takers []*cluster.Pod
 	for _, p := range strangers(c.snapshot.Pending, o.nodes) {
 		if p.Movable() && p.Unschedulable() && free.Holds(&p.Requests) && admits(r, p) && !c.hopeless(p) {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/words"
 )
 
 // Report lists differences, those that take most first.
@@ -74,12 +75,5 @@ func (r Report) without(ignore []v1.DriftField) Report {
 const maxValue = 120
 
 func difference(field, old, now string, action v1.DriftAction) v1.Difference {
-	return v1.Difference{Field: field, Old: shorten(old), New: shorten(now), Action: action}
-}
-
-func shorten(value string) string {
-	if len(value) <= maxValue {
-		return value
-	}
-	return strings.ToValidUTF8(value[:maxValue], "") + "..."
+	return v1.Difference{Field: field, Old: words.Truncate(old, maxValue), New: words.Truncate(now, maxValue), Action: action}
 }

@@ -69,7 +69,7 @@ func selectorsOf(s *cluster.Snapshot, keys sets.Set[string]) *selectors {
 		for _, pod := range pods {
 			owner := metav1.GetControllerOfNoCopy(pod.Pod)
 			// The pods of a ReplicaSet are alike, and a DaemonSet's template speaks for its pods.
-			if owner != nil && (owner.Kind == "DaemonSet" || seen.Has(owner.UID)) {
+			if owner != nil && (owner.Kind == cluster.KindDaemonSet || seen.Has(owner.UID)) {
 				continue
 			}
 			if owner != nil && owner.Kind == "ReplicaSet" && owner.UID != "" {

@@ -9,6 +9,7 @@ import (
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/cluster"
+	"github.com/tenon-sh/tenon/internal/moment"
 )
 
 const (
@@ -46,7 +47,7 @@ func (r *review) anyStarted(revision string, test func(*cluster.Node) bool) bool
 func (r *review) avoid(n *cluster.Node, key, shape string) {
 	entry := v1.AvoidedNodes{
 		Revision: n.Claim.Spec.Revision, Key: key, Value: labelOf(n, key), PodShape: shape,
-		LaunchedAt: *stamp(n.Created()), At: *stamp(r.now), Until: *stamp(r.now.Add(firstAvoidance)),
+		LaunchedAt: *moment.Stamp(n.Created()), At: *moment.Stamp(r.now), Until: *moment.Stamp(r.now.Add(firstAvoidance)),
 	}
 	i := slices.IndexFunc(r.status.Avoided, func(a v1.AvoidedNodes) bool { return a.PodShape == shape && a.Key == key && covers(a, n) })
 	switch {
@@ -58,7 +59,7 @@ func (r *review) avoid(n *cluster.Node, key, shape string) {
 		last := r.status.Avoided[i]
 		othersWork := r.anyStarted(entry.Revision, func(other *cluster.Node) bool { return launchedAfter(other, last) && !covers(last, other) })
 		if key == v1.LabelInstanceFamily && othersWork {
-			entry.Until = *stamp(r.now.Add(lastAvoidance))
+			entry.Until = *moment.Stamp(r.now.Add(lastAvoidance))
 		}
 		r.status.Avoided[i] = entry
 	}
@@ -85,4 +86,13 @@ func (r *review) noteStarts() {
 // stopAvoiding ends a shape's avoidance of nodes like this one, on which it runs.
 func (r *review) stopAvoiding(n *cluster.Node, shape string) {
 	r.status.Avoided = slices.DeleteFunc(r.status.Avoided, func(a v1.AvoidedNodes) bool { return a.PodShape == shape && covers(a, n) })
+}
+
+// renewAvoidance keeps a later try off the families and zones that have failed since the first, which the pause may have outlasted.
+func (r *review) renewAvoidance(w *v1.WastedLaunch) {
+	for i := range r.status.Avoided {
+		if a := &r.status.Avoided[i]; a.Revision == w.Revision && !a.At.Before(&w.FirstLaunchedAt) {
+			a.Until = *moment.Stamp(moment.Later(a.Until.Time, r.now.Add(firstAvoidance)))
+		}
+	}
 }

@@ -12,6 +12,7 @@ import (
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/cluster"
+	"github.com/tenon-sh/tenon/internal/moment"
 )
 
 // settleTime is how long after its initialization a node is taken to have its residents.
@@ -65,7 +66,7 @@ func (r *review) doubt(n *cluster.Node) {
 
 // speaksFor reports whether the node is the one that last showed the difference, or comes after it in the order of r.nodes.
 func (r *review) speaksFor(n *cluster.Node, d *v1.NodeDifference) bool {
-	if launched := stamp(n.Created()); !launched.Equal(&d.LaunchedAt) {
+	if launched := moment.Stamp(n.Created()); !launched.Equal(&d.LaunchedAt) {
 		return launched.After(d.LaunchedAt.Time)
 	}
 	return n.Claim.Name >= d.Claim
@@ -81,7 +82,7 @@ func (r *review) fallsShort(n *cluster.Node) bool {
 	if r.pool.Spec.Headroom != nil {
 		return true
 	}
-	free := freeOn(n)
+	free := n.Free()
 	return slices.ContainsFunc(r.awaited(n), func(p *cluster.Pod) bool { return !free.Holds(&p.Requests) })
 }
 
@@ -92,7 +93,7 @@ func refuses(d *v1.NodeDifference) bool {
 // differenceOf describes the node. Of its taints and labels it names those that have been at fault, and those that DaemonSets select by.
 func (r *review) differenceOf(n *cluster.Node, misses []*miss, before *v1.NodeDifference) v1.NodeDifference {
 	d := v1.NodeDifference{
-		Revision: n.Claim.Spec.Revision, NodeLabels: scopeOf(n), Claim: n.Claim.Name, LaunchedAt: *stamp(n.Created()),
+		Revision: n.Claim.Spec.Revision, NodeLabels: scopeOf(n), Claim: n.Claim.Name, LaunchedAt: *moment.Stamp(n.Created()),
 		Residents: r.residentsOf(n), Allocatable: before.Allocatable,
 	}
 	if !r.settled(n) && len(d.Residents) < len(before.Residents) {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/cluster"
@@ -107,12 +108,14 @@ type miss struct {
 	labels []string
 	// tooSmall is true if a larger node of the same family is the likely cure.
 	tooSmall bool
+	// failedToStart is true if the node never became usable.
+	failedToStart bool
 }
 
 // missOf returns why the node does not take the pod, or nil if it does or may yet.
 func (s *Survey) missOf(p *cluster.Pod, n *cluster.Node) *miss {
 	if failedToStart(n) {
-		return deviceMiss(p, n)
+		return cmp.Or(deviceMiss(p, n), startMiss(p, n))
 	}
 	if n.Leaving() || n.Initialized() && !n.Ready() {
 		return nil
@@ -126,7 +129,7 @@ func (s *Survey) missOf(p *cluster.Pod, n *cluster.Node) *miss {
 	if misfit.Driver != "" && (refused || p.Spec.NodeName != "") {
 		return &miss{pod: p, seen: "does not run the CSI driver " + misfit.Driver}
 	}
-	if free := freeOn(n); refused && !n.Cordoned() && free.Holds(&p.Requests) {
+	if free := n.Free(); refused && !n.Cordoned() && free.Holds(&p.Requests) {
 		seen := "has room for it, and kube-scheduler refuses it there"
 		if said := strings.TrimSuffix(p.SchedulerMessage(), "."); said != "" {
 			seen += " (" + said + ")"
@@ -155,12 +158,6 @@ func explain(p *cluster.Pod, n *cluster.Node, misfit scheduler.Misfit) *miss {
 	return m
 }
 
-func freeOn(n *cluster.Node) cluster.Resources {
-	free := n.Allocatable()
-	free.Add(&n.Requested, -1)
-	return free
-}
-
 func failedToStart(n *cluster.Node) bool {
 	d := n.Claim.Status.Departure
 	return d != nil && d.Reason == v1.ReasonFailedToStart
@@ -168,12 +165,28 @@ func failedToStart(n *cluster.Node) bool {
 
 // deviceMiss finds a node that was Ready, and was given up because a device that the pod needs never showed.
 func deviceMiss(p *cluster.Pod, n *cluster.Node) *miss {
+	if n.Node == nil || !cluster.ReportsReady(n.Node) {
+		return nil
+	}
 	for _, need := range p.Requests.Extended {
-		if reported := n.Node.Status.Allocatable[need.Name]; need.Value > 0 && reported.IsZero() && cluster.ReportsReady(n.Node) {
+		if reported := n.Node.Status.Allocatable[need.Name]; need.Value > 0 && reported.IsZero() {
 			return &miss{pod: p, seen: fmt.Sprintf("never reported %s, so no device plugin for it seems to run there", need.Name)}
 		}
 	}
 	return nil
+}
+
+// startMiss finds a node that ran until its deadline and never became usable. It is no miss for a running pod: a failed
+// replacement has a pause of its own, and must not cost the pod's workload the nodes that it needs to grow.
+func startMiss(p *cluster.Pod, n *cluster.Node) *miss {
+	timedOut := slices.IndexFunc(n.Claim.Status.Conditions, func(c metav1.Condition) bool {
+		return c.Reason == v1.ReasonRegistrationTimedOut || c.Reason == v1.ReasonInitializationTimedOut
+	})
+	if timedOut < 0 || p.Spec.NodeName != "" {
+		return nil
+	}
+	c := n.Claim.Status.Conditions[timedOut]
+	return &miss{pod: p, seen: fmt.Sprintf("never started (%s): %s", c.Reason, c.Message), failedToStart: true}
 }
 
 // undeclared reports whether a taint comes from something other than the pool, Tenon, or a person's cordon.

@@ -50,8 +50,8 @@ func (r *Refusals) Step(s *cluster.Snapshot, plan *scheduler.Plan, now time.Time
 		waits[p.UID] = w
 		if !now.Before(w.until) {
 			refused = append(refused, Refused{p, w.since})
-		} else if next.IsZero() || w.until.Before(next) {
-			next = w.until
+		} else {
+			next = moment.Earlier(next, w.until)
 		}
 	}
 	r.waits = waits

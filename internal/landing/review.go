@@ -14,6 +14,7 @@ import (
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/cluster"
+	"github.com/tenon-sh/tenon/internal/moment"
 )
 
 const (
@@ -22,8 +23,6 @@ const (
 	memory = 24 * time.Hour
 	// mostRecords bounds each list in the pool's status. The oldest entries go first.
 	mostRecords = 50
-	// mostMessage bounds what is kept of kube-scheduler's message.
-	mostMessage = 600
 )
 
 // review is the working state of one pool's review.
@@ -62,18 +61,19 @@ func (s *Survey) Review(pool *cluster.Pool) v1.LaunchStatus {
 		}
 	}
 	slices.SortFunc(r.nodes, func(a, b *cluster.Node) int {
-		return cmp.Or(stamp(a.Created()).Compare(stamp(b.Created()).Time), strings.Compare(a.Claim.Name, b.Claim.Name))
+		return cmp.Or(moment.Stamp(a.Created()).Compare(moment.Stamp(b.Created()).Time), strings.Compare(a.Claim.Name, b.Claim.Name))
 	})
 	missed := map[*cluster.Node][]*miss{}
 	for _, n := range r.nodes {
 		if failedToStart(n) {
 			r.noteFailedStart(n)
 		}
-		if isNew(n, s.now) {
+		if isNew(n, s.now) || failedToStart(n) {
 			missed[n] = r.check(n)
 		}
 	}
 	r.noteLandings()
+	r.tryAgain()
 	r.compare(missed)
 	r.noteStarts()
 	r.status.Wasted = newest(r.status.Wasted)
@@ -98,10 +98,8 @@ func Retry(status v1.LaunchStatus, now time.Time) v1.LaunchStatus {
 	if status.Empty() {
 		return status
 	}
-	return v1.LaunchStatus{RetriedAt: stamp(now)}
+	return v1.LaunchStatus{RetriedAt: moment.Stamp(now)}
 }
-
-func stamp(t time.Time) *metav1.Time { return &metav1.Time{Time: t.Truncate(time.Second)} }
 
 func (r *review) launchesFrom(revision string) bool {
 	rollout := &r.pool.Status.Rollout
@@ -116,7 +114,7 @@ func (r *review) forgetOutdated() {
 	}
 	changed := s.DaemonSets != r.digestOfDaemonSets()
 	if changed {
-		s.RetriedAt = stamp(r.now)
+		s.RetriedAt = moment.Stamp(r.now)
 	}
 	stalled := meta.FindStatusCondition(r.pool.Status.Conditions, v1.ConditionStalled)
 	awaited := stalled != nil && stalled.Reason == v1.ReasonLaunchesWasted
@@ -150,92 +148,4 @@ func (r *review) digestOfDaemonSets() string {
 		}
 	}
 	return fmt.Sprintf("%016x", sum.Sum64())
-}
-
-// check returns the pods that a new node does not take, and counts its launch as wasted on each shape of which it has none.
-func (r *review) check(n *cluster.Node) []*miss {
-	var misses []*miss
-	// Replicas are alike, and a node may be launched for hundreds.
-	type replicas struct {
-		version     string
-		cpu, memory int64
-		refused     bool
-	}
-	checked := map[replicas]bool{}
-	for _, p := range r.awaited(n) {
-		like := replicas{cmp.Or(p.Version(), p.Key()), p.Requests.CPU, p.Requests.Memory, p.RefusedAt().IsZero()}
-		if checked[like] && len(p.Claims) == 0 {
-			continue
-		}
-		checked[like] = true
-		m := r.missOf(p, n)
-		if m == nil {
-			continue
-		}
-		misses = append(misses, m)
-		if shape := r.snapshot.ShapeOf(p); !r.runs(n, p.Namespace, shape) {
-			r.countWaste(n, m, shape)
-		}
-	}
-	return misses
-}
-
-func (r *review) runs(n *cluster.Node, namespace, shape string) bool {
-	return slices.ContainsFunc(n.Pods, func(p *cluster.Pod) bool {
-		return p.Namespace == namespace && p.Movable() && r.snapshot.ShapeOf(p) == shape
-	})
-}
-
-func (r *review) countWaste(n *cluster.Node, m *miss, shape string) {
-	revision, launched := n.Claim.Spec.Revision, *stamp(n.Created())
-	i := slices.IndexFunc(r.status.Wasted, func(w v1.WastedLaunch) bool { return w.Revision == revision && w.PodShape == shape })
-	if i < 0 {
-		i = len(r.status.Wasted)
-		r.status.Wasted = append(r.status.Wasted, v1.WastedLaunch{Revision: revision, PodShape: shape, FirstLaunchedAt: launched})
-	}
-	w := &r.status.Wasted[i]
-	// A launch that was under way when the last node joined could not learn from it. Two nodes that show the same
-	// taint or label leave no doubt, though, where no other family is left to try.
-	anotherTry := w.Count == 0 || launched.After(w.LaunchedAt.Time) && !launched.Before(&w.JoinedAt)
-	secondWitness := w.OnTrial() && w.Claim != n.Claim.Name && len(m.taints)+len(m.labels) > 0 && w.Message == describe(w.Claim, m) && ofOneFamily(n.Claim)
-	if !anotherTry && !secondWitness {
-		return
-	}
-	w.Count = min(w.Count+1, v1.MostWastedLaunches)
-	w.Pod, w.Claim, w.Message = m.pod.Key(), n.Claim.Name, describe(n.Claim.Name, m)
-	w.LaunchedAt, w.JoinedAt = launched, *stamp(n.Node.CreationTimestamp.Time)
-	w.LandedAt = nil
-	if !m.tooSmall {
-		r.avoid(n, v1.LabelInstanceFamily, shape)
-	}
-}
-
-func ofOneFamily(claim *v1.NodeClaim) bool {
-	family, _, _ := strings.Cut(claim.Status.Instance.Type, ".")
-	return !slices.ContainsFunc(claim.Spec.InstanceTypes, func(name string) bool { return !strings.HasPrefix(name, family+".") })
-}
-
-func describe(claim string, m *miss) string {
-	text := fmt.Sprintf("the node of NodeClaim %s %s", claim, m.seen)
-	if len(text) > mostMessage {
-		return strings.ToValidUTF8(text[:mostMessage], "") + "..."
-	}
-	return text
-}
-
-// noteLandings lifts the limit on each shape that has come to run on a wasted node, or on a later one.
-func (r *review) noteLandings() {
-	for i := range r.status.Wasted {
-		w := &r.status.Wasted[i]
-		namespace, _, _ := strings.Cut(w.Pod, "/")
-		for _, n := range r.nodes {
-			since := n.Claim.Spec.Revision == w.Revision && !n.Created().Before(w.FirstLaunchedAt.Time)
-			if !since || !r.runs(n, namespace, w.PodShape) {
-				continue
-			}
-			w.LandedAt = cmp.Or(w.LandedAt, stamp(r.now))
-			r.stopAvoiding(n, w.PodShape)
-			r.doubt(n)
-		}
-	}
 }

@@ -1,7 +1,11 @@
-// Package moment picks between times.
+// Package moment compares and rounds times.
 package moment
 
-import "time"
+import (
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
 
 // Later returns the later of two times.
 func Later(a, b time.Time) time.Time {
@@ -18,3 +22,6 @@ func Earlier(a, b time.Time) time.Time {
 	}
 	return a
 }
+
+// Stamp returns a time as the API server stores it, so that a status compares equal once it has been read back.
+func Stamp(t time.Time) *metav1.Time { return &metav1.Time{Time: t.Truncate(time.Second)} }

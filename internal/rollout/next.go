@@ -16,6 +16,7 @@ import (
 	"github.com/tenon-sh/tenon/internal/disruption"
 	"github.com/tenon-sh/tenon/internal/drift"
 	"github.com/tenon-sh/tenon/internal/health"
+	"github.com/tenon-sh/tenon/internal/moment"
 )
 
 // Input is all that one step of one pool depends on.
@@ -134,7 +135,7 @@ func (r *run) gated() bool {
 
 // stamp is now, as precisely as the API stores it.
 func (r *run) stamp() *metav1.Time {
-	return &metav1.Time{Time: r.Now.Truncate(time.Second)}
+	return moment.Stamp(r.Now)
 }
 
 // before reports whether t is still to come, and if so asks for a step then.

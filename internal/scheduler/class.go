@@ -58,7 +58,7 @@ func (s *Scheduler) classOf(p *cluster.Pod, requests *cluster.Resources) *class 
 	}
 	features := s.featuresNeeded(p.Pod)
 	clauses := slices.Concat(volumes, s.failedMoveClauses(p), s.lessonClauses(p, volumes))
-	avoided := s.avoidanceClauses(p)
+	avoided := append(s.avoidanceClauses(p), s.startedFamilyClauses(p)...)
 	key := appendStrings(append(s.key[:0], obstacle...), features...)
 	for _, a := range requests.Extended {
 		key = appendStrings(key, string(a.Name))

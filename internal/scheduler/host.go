@@ -73,8 +73,7 @@ const freshFor = 30 * time.Second
 
 func (s *Scheduler) adopt(h *host, n *cluster.Node) {
 	h.node, h.pool = n, s.poolNamed[n.Pool()]
-	h.free = n.Allocatable()
-	h.free.Add(&n.Requested, -1)
+	h.free = n.Free()
 	h.landing = n.Ready() && (h.pool == nil || !h.pool.Closing() && !h.pool.suspects(n))
 	if n.Claim != nil {
 		initialized := meta.FindStatusCondition(n.Claim.Status.Conditions, v1.ConditionInitialized)

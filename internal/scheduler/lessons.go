@@ -65,17 +65,16 @@ func (s *Scheduler) barsOf(pool *pool, p *cluster.Pod, volumes []clause) []claus
 		}
 	}
 	for i := range status.Wasted {
-		if w := &status.Wasted[i]; w.Exhausted() && s.hasShape(p, w) {
+		if w := &status.Wasted[i]; w.Exhausted() && s.snapshot.HasShape(p, w) {
 			text := fmt.Sprintf("pool %s has launched nodes for such pods %d times in vain: %s; correct that, and then %s", pool.Name, w.Count, w.Message, retry)
+			if w.NextTryAt != nil {
+				text += ", or wait for the next try at " + w.NextTryAt.UTC().Format(time.RFC3339)
+			}
 			older := requirement.Set{{Key: upSinceField, Operator: v1.OpLte, Values: []string{strconv.FormatInt(w.FirstLaunchedAt.Unix(), 10)}}}
 			clauses = append(clauses, clause{source: text, unmet: text, terms: append(otherThanOf(w.Revision, nil), older)})
 		}
 	}
 	return clauses
-}
-
-func (s *Scheduler) hasShape(p *cluster.Pod, w *v1.WastedLaunch) bool {
-	return strings.HasPrefix(w.Pod, p.Namespace+"/") && s.snapshot.ShapeOf(p) == w.PodShape
 }
 
 // refusalBy says how nodes with the difference would refuse the pod, and what the user can declare against that. It returns "" if they would not.
@@ -186,6 +185,20 @@ func (s *Scheduler) avoidanceClauses(p *cluster.Pod) []clause {
 	return clauses
 }
 
+// startedFamilyClauses send the try that follows a failed start to a family that is known to start. Each is a preference.
+func (s *Scheduler) startedFamilyClauses(p *cluster.Pod) []clause {
+	var clauses []clause
+	for _, pool := range s.pools {
+		for i := range pool.Status.Launches.Wasted {
+			if w := &pool.Status.Launches.Wasted[i]; w.OnTrial() && len(w.StartedFamilies) > 0 && s.snapshot.HasShape(p, w) {
+				started := requirement.Set{{Key: v1.LabelInstanceFamily, Operator: v1.OpIn, Values: w.StartedFamilies}}
+				clauses = append(clauses, clause{source: "earlier launches", terms: []requirement.Set{existingNode(), otherThan(revisionField, w.Revision), started}})
+			}
+		}
+	}
+	return clauses
+}
+
 // standInClauses are those of a pod that holds room for minNodes or headroom. It has no preferences, so it
 // avoids what has failed wherever that leaves it a node.
 func (s *Scheduler) standInClauses(pod *corev1.Pod) []clause {
@@ -255,7 +268,7 @@ func (s *Scheduler) limitTrials(plan *Plan) {
 func (s *Scheduler) limitTrial(plan *Plan, pool *pool, w *v1.WastedLaunch) {
 	// A taint or a label that is yet to be confirmed would keep other shapes off too.
 	concerned := func(p *cluster.Pod) bool {
-		return s.hasShape(p, w) || slices.ContainsFunc(pool.Status.Launches.Differences, func(d v1.NodeDifference) bool {
+		return s.snapshot.HasShape(p, w) || slices.ContainsFunc(pool.Status.Launches.Differences, func(d v1.NodeDifference) bool {
 			return d.Revision == w.Revision && refusalBy(&d, p, nil) != ""
 		})
 	}

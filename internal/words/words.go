@@ -1,7 +1,10 @@
-// Package words puts figures into messages.
+// Package words helps to write messages.
 package words
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+)
 
 // Count writes a number with its noun, which must take a plain "s": "1 node", "2 nodes".
 func Count(n int, noun string) string {
@@ -9,4 +12,12 @@ func Count(n int, noun string) string {
 		return "1 " + noun
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// Truncate cuts a text after so many bytes, and marks the cut with three dots.
+func Truncate(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	return strings.ToValidUTF8(text[:limit], "") + "..."
 }

@@ -18,6 +18,8 @@ type lie struct {
 	evidence []string
 	// takesRoom is true if a larger node cures it, and harmless if time does.
 	takesRoom, harmless bool
+	// breaksImage is true if a rollout is right to fail an image that has it.
+	breaksImage bool
 	// needs is what the workloads must have for the lie to touch them.
 	needs sim.PodOption
 	tell  func(sim.Machines)
@@ -51,6 +53,9 @@ func (s *scenario) lies() []lie {
 		{told: "a taint passes after " + agentTime.String(), evidence: []string{passingTaint}, harmless: true, tell: func(on sim.Machines) {
 			s.TaintNodes(on, passingTaint)
 			s.LiftTaintAfter(passingTaint, func() time.Duration { return agentTime })
+		}},
+		{told: "the kubelet never registers", evidence: []string{"did not join"}, breaksImage: true, tell: func(on sim.Machines) {
+			s.KeepFromJoining(on)
 		}},
 		{told: "a label repels the pods", evidence: []string{surpriseLabel}, needs: without(surpriseLabel), tell: func(on sim.Machines) {
 			s.AlterNodes(on, label(surpriseLabel))
@@ -93,6 +98,9 @@ func playLies(c *sim.Cluster) *scenario {
 	case "image":
 		s.Until(startLimit, s.Settled)
 		image := s.NewImage()
+		if slices.ContainsFunc(lies, func(l lie) bool { return l.breaksImage }) {
+			s.observer.Bad = image
+		}
 		s.tellLies(lies, types, sim.OfImage(image))
 		s.setImage(s.classes, image, "the one that lies")
 	}

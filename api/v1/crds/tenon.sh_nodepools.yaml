@@ -1678,8 +1678,8 @@ spec:
                   wasted:
                     description: The pods that nodes were launched for in vain.
                     items:
-                      description: WastedLaunch records that nodes came up and took
-                        none of the pods of one shape that they were launched for.
+                      description: WastedLaunch records that nodes took none of the
+                        pods of one shape that they were launched for.
                       properties:
                         claim:
                           description: The claim of the last.
@@ -1690,12 +1690,15 @@ spec:
                             launch.
                           format: int32
                           type: integer
+                        failedToStart:
+                          description: Whether that node never started.
+                          type: boolean
                         firstLaunchedAt:
                           description: When the first was launched.
                           format: date-time
                           type: string
                         joinedAt:
-                          description: When its node joined.
+                          description: When its node joined, or was given up.
                           format: date-time
                           type: string
                         landedAt:
@@ -1710,6 +1713,12 @@ spec:
                         message:
                           description: What was seen on its node.
                           type: string
+                        nextTryAt:
+                          description: When such pods get one more node. It is set
+                            after a failed start, whose cause may pass without a trace
+                            in the cluster.
+                          format: date-time
+                          type: string
                         pod:
                           description: One such pod, as namespace/name.
                           type: string
@@ -1720,6 +1729,15 @@ spec:
                         revision:
                           description: The revision that they were launched from.
                           type: string
+                        startedFamilies:
+                          description: The instance families that had a Ready node
+                            of the revision then. The next launch prefers them.
+                          items:
+                            type: string
+                          type: array
+                        tryingAgain:
+                          description: Whether that time has come.
+                          type: boolean
                       required:
                       - claim
                       - firstLaunchedAt

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
@@ -27,6 +28,108 @@ func TestAFamilyWhoseNodesFailToStartIsAvoided(t *testing.T) {
 		failed := slices.DeleteFunc(*launched, func(name string) bool { return name != "c5.large" })
 		assert.Len(c.T, failed, 2)
 		assert.Nil(c.T, c.Stalled("main"))
+	})
+}
+
+// neverStarting are the ways in which no node becomes usable, with the words that say so.
+func neverStarting() map[string]func(*sim.Cluster, *v1.NodePool) {
+	return map[string]func(*sim.Cluster, *v1.NodePool){
+		"did not join": func(c *sim.Cluster, _ *v1.NodePool) { c.KeepFromJoining(sim.AnyMachine) },
+		"still has the taint": func(_ *sim.Cluster, pool *v1.NodePool) {
+			pool.Spec.Template.Spec.StartupTaints = []v1.Taint{{Key: taint, Effect: corev1.TaintEffectNoSchedule}}
+		},
+	}
+}
+
+func TestNodesThatNeverStartAreLaunchedTwice(t *testing.T) {
+	for evidence, fault := range neverStarting() {
+		t.Run(evidence, func(t *testing.T) {
+			sim.Run(t, 1, func(c *sim.Cluster) {
+				pool := sim.Pool("main", "c5.large", "m5.large")
+				fault(c, pool)
+				launched := c.TrackLaunches()
+				c.Create(sim.Class("main"), pool, sim.Deployment("web", 10, wholeNode))
+				c.Advance(55 * time.Minute)
+				assert.Len(c.T, *launched, 10+1, "the second launch is one node")
+				assert.Empty(c.T, c.Instances("main"))
+				assert.Contains(c.T, c.Reason(c.Pods("web")[0]), evidence)
+
+				// The count outlives the controller, and the pool stays Stalled through each later try.
+				c.RestartController()
+				for range 24 * 6 {
+					c.Advance(10 * time.Minute)
+					stalled := c.Stalled("main")
+					require.NotNil(c.T, stalled)
+					require.Equal(c.T, v1.ReasonLaunchesFailing, stalled.Reason)
+					require.Contains(c.T, stalled.Message, evidence)
+					require.LessOrEqual(c.T, len(c.Instances("main")), 1)
+				}
+				assert.LessOrEqual(c.T, len(*launched), 10+1+6, "a day of it")
+			})
+		})
+	}
+}
+
+func TestPodsRunAfterAnOutageWithoutAPerson(t *testing.T) {
+	sim.Run(t, 1, func(c *sim.Cluster) {
+		mend := c.KeepFromJoining(sim.AnyMachine)
+		c.Create(sim.Class("main"), sim.Pool("main"), sim.Deployment("web", 10, wholeNode))
+		c.Advance(45 * time.Minute)
+		mend()
+		c.Await(30*time.Minute, "the pods to be Ready", c.AllReady)
+		c.Advance(time.Minute)
+		assert.Nil(c.T, c.Stalled("main"))
+	})
+}
+
+func TestARetryEndsThePauseAfterFailedStarts(t *testing.T) {
+	sim.Run(t, 1, func(c *sim.Cluster) {
+		mend := c.KeepFromJoining(sim.AnyMachine)
+		c.Create(sim.Class("main"), sim.Pool("main"), sim.Deployment("web", 3, wholeNode))
+		c.Advance(35 * time.Minute)
+		mend()
+		c.Retry("main")
+		c.Await(5*time.Minute, "the pods to be Ready", c.AllReady)
+	})
+}
+
+func TestOneNodeThatNeverJoinsHoldsUpNoLaterLaunch(t *testing.T) {
+	sim.Run(t, 1, func(c *sim.Cluster) {
+		booted := 0
+		c.KeepFromJoining(func(*standin.Machine) bool {
+			booted++
+			return booted == 1 || booted == 6
+		})
+		c.Create(sim.Class("main"), sim.Pool("main"), sim.Deployment("web", 5, wholeNode))
+		c.Await(35*time.Minute, "the pods to be Ready", c.AllReady)
+		c.Scale("web", 10)
+		c.Advance(time.Second)
+		c.Await(3*time.Minute, "the new pods to be Ready", c.AllReady)
+	})
+}
+
+// An old image often fails on every family that is newer than it.
+func TestTheSecondLaunchIsOfAFamilyThatHasStarted(t *testing.T) {
+	sim.Run(t, 1, func(c *sim.Cluster) {
+		c.KeepFromJoining(func(m *standin.Machine) bool { return !sim.OfFamily("r5")(m) })
+		pool := sim.Pool("main", "c5.large", "m5.large", "r5.large")
+		pool.Spec.Disruption.ConsolidateAfter = v1.Never
+		c.Create(sim.Class("main"), pool, sim.Deployment("cache", 1, wholeNode, selecting(v1.LabelInstanceFamily, "r5")))
+		c.Settle()
+		launched := c.TrackLaunches()
+		c.Create(sim.Deployment("web", 1, wholeNode))
+		c.Await(20*time.Minute, "the pod to be Ready", c.AllReady)
+		assert.Equal(c.T, []string{"c5.large", "r5.large"}, *launched)
+	})
+}
+
+func TestALaterTryRepeatsNoFamilyThatHasFailed(t *testing.T) {
+	sim.Run(t, 1, func(c *sim.Cluster) {
+		c.KeepFromJoining(func(m *standin.Machine) bool { return !sim.OfFamily("r5")(m) })
+		launched := c.TrackLaunches()
+		c.Create(sim.Class("main"), sim.Pool("main", "c5.large", "m5.large", "m6i.large", "r5.large"), sim.Deployment("web", 1, wholeNode))
+		c.Await(8*time.Hour, "the pod to be Ready", c.AllReady)
+		assert.ElementsMatch(c.T, []string{"c5.large", "m5.large", "m6i.large", "r5.large"}, *launched)
 	})
 }
 

@@ -8,6 +8,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
@@ -105,6 +106,10 @@ func (o *Observer) tookDown(pod *corev1.Pod, ready int) {
 	app := pod.Labels[sim.AppLabel]
 	w, replicated := o.workload(app)
 	if !replicated || ready >= w.replicas {
+		return
+	}
+	// A single replica that was surged owes one Ready pod, however far its workload has been scaled up since.
+	if metav1.HasAnnotation(pod.ObjectMeta, v1.AnnotationSuperseded) && ready > 0 {
 		return
 	}
 	// A scale-down, or a pod that has recovered, settles debts too.

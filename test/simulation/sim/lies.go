@@ -126,13 +126,15 @@ func (c *Cluster) MeetHiddenNeed(selected Machines) {
 	})
 }
 
-// KeepFromJoining has the selected machines run and never register.
-func (c *Cluster) KeepFromJoining(selected Machines) {
+// KeepFromJoining has the selected machines run and never register. Mending it helps only those that boot afterwards.
+func (c *Cluster) KeepFromJoining(selected Machines) (mend func()) {
+	mended := false
 	c.Kubelets.BeforeJoin = append(c.Kubelets.BeforeJoin, func(m *standin.Machine, _ *corev1.Node) {
-		if selected(m) {
+		if !mended && selected(m) {
 			m.JoinError = errors.New("the image does not boot on this machine")
 		}
 	})
+	return func() { mended = true }
 }
 
 // TrackLaunches collects the type of each instance that is launched from now on.
