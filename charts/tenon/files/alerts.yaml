@@ -54,8 +54,8 @@ groups:
         for: 5m
         labels: {severity: critical}
         annotations:
-          summary: So many nodes are unhealthy that Tenon has stopped replacing them.
-          description: Look for a common cause, such as the network, the CNI or a zone.
+          summary: Tenon does not replace unhealthy nodes, because there are so many or they hold local volumes.
+          description: The RepairHalted events say which. For many, look for a common cause, such as the network, the CNI or a zone.
       - alert: TenonCleanUpHalted
         expr: tenon_orphans_halted > 0
         for: 15m
