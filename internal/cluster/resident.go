@@ -46,6 +46,12 @@ const nodeNameField = `"f:nodeName"`
 // CreatedOnNode reports whether the pod's creator has set spec.nodeName. A scheduler's binding leaves no managed field.
 func (p *Pod) CreatedOnNode() bool { return createdOnNode(p.Pod) }
 
+// PinnedByTemplate reports whether the pod's template sets spec.nodeName, so that its successor could run on no other node.
+func (p *Pod) PinnedByTemplate() bool {
+	kind := p.workload.Kind
+	return (kind == KindDeployment || kind == KindReplicaSet || kind == KindStatefulSet) && p.CreatedOnNode()
+}
+
 func createdOnNode(pod *corev1.Pod) bool {
 	return slices.ContainsFunc(pod.ManagedFields, func(e metav1.ManagedFieldsEntry) bool {
 		return e.FieldsV1 != nil && strings.Contains(e.FieldsV1.GetRawString(), nodeNameField)

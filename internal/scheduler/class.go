@@ -57,7 +57,7 @@ func (s *Scheduler) classOf(p *cluster.Pod, requests *cluster.Resources) *class 
 		volumes, obstacle = s.storage().clauses(p)
 	}
 	features := s.featuresNeeded(p.Pod)
-	clauses := slices.Concat(volumes, s.failedMoveClauses(p), s.lessonClauses(p, volumes))
+	clauses := slices.Concat(volumes, nodeNameClauses(p), s.failedMoveClauses(p), s.lessonClauses(p, volumes))
 	avoided := append(s.avoidanceClauses(p), s.startedFamilyClauses(p)...)
 	key := appendStrings(append(s.key[:0], obstacle...), features...)
 	for _, a := range requests.Extended {

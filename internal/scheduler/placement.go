@@ -59,6 +59,16 @@ func nodeClauses(spec *corev1.PodSpec) []clause {
 	return clauses
 }
 
+// nodeNameClauses tie a pod to the node that its template names, unless its owner accepts losing it with that node.
+func nodeNameClauses(p *cluster.Pod) []clause {
+	if !p.PinnedByTemplate() || p.Annotations[v1.AnnotationAllowEviction] == "true" {
+		return nil
+	}
+	here := requirement.Set{{Key: nodeNameField, Operator: v1.OpIn, Values: []string{p.Spec.NodeName}}}
+	const source = "the nodeName of its template"
+	return []clause{{source: source, terms: []requirement.Set{here}, unmet: "is tied to its node by " + source}}
+}
+
 func newClause(source string, terms ...corev1.NodeSelectorTerm) clause {
 	c := clause{source: source, declared: true}
 	for _, t := range terms {

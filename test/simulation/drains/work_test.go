@@ -250,3 +250,38 @@ func TestRepairLosesNoLocalVolume(t *testing.T) {
 		assert.NotContains(f.T, f.Instances("main"), instance)
 	})
 }
+
+func TestAWorkloadWhoseTemplateNamesItsNodeKeepsThatNode(t *testing.T) {
+	causes := voluntaryCauses()
+	delete(causes, v1.ReasonPoolDeleted)
+	causes[v1.ReasonUnderutilized] = func(f *fixture) {
+		sim.Edit(f.Cluster, "main", func(pool *v1.NodePool) { sim.Require(pool, corev1.LabelInstanceTypeStable, "m5.large", "c5.large") })
+	}
+	for reason, cause := range causes {
+		t.Run(string(reason), func(t *testing.T) {
+			sim.Run(t, 1, func(c *sim.Cluster) {
+				f := start(c, ungated(), 2)
+				f.Create(sim.Deployment("pinned", 1, "100m", func(t *corev1.PodTemplateSpec) { t.Spec.NodeName = f.first.Status.NodeName }))
+				f.Settle()
+				ready := f.TrackReady("pinned")
+				cause(f)
+				f.Advance(2 * time.Hour)
+				require.NotNil(f.T, f.claim(), "the node has gone")
+				assert.Equal(f.T, 1, ready.Min)
+
+				allowEviction[*corev1.Pod](f, f.Pods("pinned")[0].Name)
+				f.Await(30*time.Minute, "the pod to be evicted", func() bool { return ready.Min == 0 })
+			})
+		})
+	}
+}
+
+func TestAPodThatAnOperatorHasMadeForTheNodeGoesWithIt(t *testing.T) {
+	sim.Run(t, 1, func(c *sim.Cluster) {
+		c.RunOnNodes(sim.AnyMachine, "100m", sim.ByOperator)
+		f := start(c, ungated(), 2)
+		f.UseImage("main", f.NewImage())
+		f.awaitRemoved(5 * time.Minute)
+		assert.Len(f.T, f.Instances("main"), 1)
+	})
+}

@@ -92,7 +92,6 @@ func Static(pod *corev1.Pod) {
 // ByOperator makes a pod one that an operator has created with its node's name.
 func ByOperator(pod *corev1.Pod) {
 	pod.OwnerReferences = []metav1.OwnerReference{{APIVersion: "example.com/v1", Kind: "Agent", Name: "agent", UID: "agent", Controller: new(true)}}
-	pod.ManagedFields = []metav1.ManagedFieldsEntry{{Manager: "operator", FieldsV1: metav1.NewFieldsV1(`{"f:spec":{"f:containers":{},"f:nodeName":{}}}`)}}
 }
 
 // RunOnNodes puts a pod on each new node as it joins. source is Static or ByOperator.

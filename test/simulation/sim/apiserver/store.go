@@ -171,6 +171,10 @@ func (w Writer) Create(obj client.Object) {
 	obj.SetCreationTimestamp(Now())
 	obj.SetGeneration(1)
 	if pod, ok := obj.(*corev1.Pod); ok {
+		// Of the managed fields, Tenon reads only this one.
+		if pod.Spec.NodeName != "" {
+			pod.ManagedFields = []metav1.ManagedFieldsEntry{{Manager: "creator", FieldsV1: metav1.NewFieldsV1(`{"f:spec":{"f:containers":{},"f:nodeName":{}}}`)}}
+		}
 		for _, mutate := range w.webhooks {
 			mutate(pod)
 		}
