@@ -9,7 +9,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	resourcehelper "k8s.io/component-helpers/resource"
+	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/component-helpers/storage/ephemeral"
+	"k8s.io/klog/v2"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 )
@@ -110,6 +112,21 @@ func (p *Pod) Terminating() bool { return p.DeletionTimestamp != nil }
 // Movable reports whether the pod needs another node when its own goes. One whose successor
 // has been started does not.
 func (p *Pod) Movable() bool { return p.movable }
+
+// Tolerates reports whether the taint does not keep the pod off a node.
+func (p *Pod) Tolerates(taint corev1.Taint) bool {
+	return taint.Effect == corev1.TaintEffectPreferNoSchedule || corev1helpers.TolerationsTolerateTaint(klog.Logger{}, p.Spec.Tolerations, &taint, true)
+}
+
+// ToleratesCordon reports whether kube-scheduler would bind the pod to a cordoned node.
+func (p *Pod) ToleratesCordon() bool {
+	return p.Tolerates(corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule})
+}
+
+// ToleratesAllButCordon reports whether no taint of the node keeps the pod off, other than that of a cordon.
+func (p *Pod) ToleratesAllButCordon(node *corev1.Node) bool {
+	return !slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key != corev1.TaintNodeUnschedulable && !p.Tolerates(t) })
+}
 
 // Ready reports whether the pod's Ready condition is true.
 func (p *Pod) Ready() bool { return p.ready }

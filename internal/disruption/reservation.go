@@ -5,10 +5,7 @@ import (
 	"strings"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
-	"k8s.io/klog/v2"
 
 	"github.com/tenon-sh/tenon/internal/cluster"
 	"github.com/tenon-sh/tenon/internal/scheduler"
@@ -104,9 +101,6 @@ func (c contest) before(t time.Time) bool {
 
 // admits reports whether the node's labels and taints let the pod on, but for a cordon.
 func admits(n *cluster.Node, p *cluster.Pod) bool {
-	_, barred := corev1helpers.FindMatchingUntoleratedTaint(klog.Logger{}, n.Node.Spec.Taints, p.Spec.Tolerations, func(t *corev1.Taint) bool {
-		return t.Effect != corev1.TaintEffectPreferNoSchedule && t.Key != corev1.TaintNodeUnschedulable
-	}, true)
 	matches, _ := nodeaffinity.GetRequiredNodeAffinity(p.Pod).Match(n.Node) // A rule that does not parse matches no node.
-	return matches && !barred
+	return matches && p.ToleratesAllButCordon(n.Node)
 }

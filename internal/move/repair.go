@@ -5,10 +5,7 @@ import (
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
-	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
-	"k8s.io/klog/v2"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/cluster"
@@ -59,17 +56,12 @@ func (s *Survey) clearRejected(pool *cluster.Pool, timing health.Timing) []Clear
 		}
 		for _, p := range n.Pods {
 			// A pod that tolerates the cordon could come straight back, time after time.
-			if Tracked(p) && p.Movable() && !toleratesCordon(p) && s.healthOf(placed{p, n}, timing, time.Time{}).State == health.Failed {
+			if Tracked(p) && p.Movable() && !p.ToleratesCordon() && s.healthOf(placed{p, n}, timing, time.Time{}).State == health.Failed {
 				all = append(all, Clearance{p, n, "its node is being rolled back"})
 			}
 		}
 	}
 	return all
-}
-
-func toleratesCordon(p *cluster.Pod) bool {
-	cordon := &corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}
-	return corev1helpers.TolerationsTolerateTaint(klog.Logger{}, p.Spec.Tolerations, cordon, true)
 }
 
 func (s *Survey) repair(m *v1.FailedMove, timing health.Timing) []Clearance {
