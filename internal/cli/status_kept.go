@@ -26,5 +26,5 @@ func keptNotes(s *cluster.Snapshot, pool *cluster.Pool, now time.Time) []string 
 	if len(kept) == 0 {
 		return nil
 	}
-	return []string{fmt.Sprintf("%s cannot be consolidated, such as %s", words.Count(len(kept), "node"), kept[0])}
+	return []string{fmt.Sprintf("%s cannot be removed, such as %s", words.Count(len(kept), "node"), kept[0])}
 }

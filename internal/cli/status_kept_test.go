@@ -10,6 +10,7 @@ import (
 
 	ct "github.com/tenon-sh/tenon/internal/cluster/clustertest"
 	"github.com/tenon-sh/tenon/internal/disruption"
+	"github.com/tenon-sh/tenon/internal/scheduler/schedulertest"
 )
 
 func TestStatusAndExplainNameAPodThatKeepsItsNode(t *testing.T) {
@@ -18,7 +19,22 @@ func TestStatusAndExplainNameAPodThatKeepsItsNode(t *testing.T) {
 	pool := c.Pool("main")
 	c.Node("a", pool, "L", ct.ZoneA, ct.Pod("notebook", "100m", func(p *corev1.Pod) { p.OwnerReferences = nil }))
 
-	assert.Contains(t, strings.Join(summarize(c.Snapshot(), ct.Now()).Pools[0].Notes, "\n"), "1 node cannot be consolidated, such as a: "+why)
+	assert.Contains(t, strings.Join(summarize(c.Snapshot(), ct.Now()).Pools[0].Notes, "\n"), "1 node cannot be removed, such as a: "+why)
+	report, err := explainNode(c.Snapshot(), disruption.Ledger{}, "a", ct.Now())
+	require.NoError(t, err)
+	assert.Contains(t, report.Blocker.Message, why)
+}
+
+func TestStatusAndExplainSayWhyAnUnhealthyNodeIsNotRepaired(t *testing.T) {
+	const why = "it is not Ready, and is not repaired, because the node holds local volume"
+	c := ct.New()
+	m := c.Node("a", c.Pool("main"), "L", ct.ZoneA)
+	m.Node.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionUnknown}}
+	claim, volume := schedulertest.BoundVolume(ct.Pod("db", "1"), "data", ct.ZoneA)
+	volume.Spec.Local, volume.Spec.ClaimRef = &corev1.LocalVolumeSource{}, &corev1.ObjectReference{Namespace: claim.Namespace, Name: claim.Name}
+	c.Add(claim, volume)
+
+	assert.Contains(t, strings.Join(summarize(c.Snapshot(), ct.Now()).Pools[0].Notes, "\n"), why)
 	report, err := explainNode(c.Snapshot(), disruption.Ledger{}, "a", ct.Now())
 	require.NoError(t, err)
 	assert.Contains(t, report.Blocker.Message, why)

@@ -41,6 +41,9 @@ func (m *Mirror) refusals() map[v1.Workload]time.Time {
 // SchedulerMessage returns what kube-scheduler last said about a pod that it found no node for.
 func (p *Pod) SchedulerMessage() string { return p.condition(corev1.PodScheduled).Message }
 
+// BoundAt returns when a pod that has a node was bound to it.
+func (p *Pod) BoundAt() time.Time { return p.condition(corev1.PodScheduled).LastTransitionTime.Time }
+
 // UpSince returns when an initialized node began to take pods.
 func (n *Node) UpSince() time.Time {
 	if n.Claim == nil {

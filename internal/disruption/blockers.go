@@ -65,6 +65,9 @@ func (in Inspector) Stuck(n *cluster.Node) *v1.Blocker {
 
 // Irreplaceable returns the local volume, or the pod without a controller, that keeps the node until a person acts, or nil.
 func (in Inspector) Irreplaceable(n *cluster.Node) *v1.Blocker {
+	if h := in.leftToRepair(n); h != nil && in.volumes()[n.Name()] != nil {
+		return h.blocker()
+	}
 	policy := drain.Policy{Reason: v1.ReasonUnderutilized}
 	for _, pod := range n.Pods {
 		if o := policy.Protection(pod.Pod, in.now); o != nil && o.Kind == drain.NoController {
@@ -76,9 +79,12 @@ func (in Inspector) Irreplaceable(n *cluster.Node) *v1.Blocker {
 
 // leftToRepair keeps consolidation from a node that is not Ready. Its pods may only seem to be gone,
 // and repair has a toleration and a brake for that.
-func leftToRepair(n *cluster.Node) *Hold {
+func (in Inspector) leftToRepair(n *cluster.Node) *Hold {
 	if n.Ready() || !n.Initialized() {
 		return nil
+	}
+	if volume := in.volumes()[n.Name()]; volume != nil {
+		return holdf(HeldByRepair, "it is not Ready, and is not repaired, because %s", volume.Message)
 	}
 	return holdf(HeldByRepair, "the node is not Ready, so it is left to repair")
 }
@@ -107,7 +113,7 @@ func (in Inspector) inspect(p *cluster.Pool, n *cluster.Node, reason v1.Disrupti
 
 // protections is the part of inspect that users control on nodes and pods.
 func (in Inspector) protections(p *cluster.Pool, n *cluster.Node, reason v1.DisruptionReason, rollback bool) (firm, passing *Hold) {
-	if h := leftToRepair(n); h != nil && consolidates(reason) {
+	if h := in.leftToRepair(n); h != nil && consolidates(reason) {
 		return h, nil
 	}
 	if o := drain.NodeProtection(n.Claim.Annotations, reason); o != nil {

@@ -144,7 +144,7 @@ func (a *arbiter) settled(p *pool, n *cluster.Node, reason v1.DisruptionReason) 
 	case !n.Initialized():
 		return holdf(HeldByStart, "the node is still starting")
 	case !n.Ready():
-		return leftToRepair(n)
+		return a.inspector.leftToRepair(n)
 	case a.in.Shielded.Has(n.Claim.Name):
 		return holdf(HeldByCanary, "the node is a canary of the pool's rollout")
 	case reason == v1.ReasonUnderutilized && len(p.Status.Rollout.Canaries) > 0:

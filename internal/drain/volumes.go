@@ -79,7 +79,9 @@ func keepsData(s *cluster.Snapshot, volume *corev1.PersistentVolume) (name types
 	// The claim of a generic ephemeral volume is deleted with its pod.
 	owner := metav1.GetControllerOfNoCopy(claim)
 	ephemeral := owner != nil && owner.Kind == cluster.KindPod
-	return name, !ephemeral && claim.Annotations[v1.AnnotationAllowEviction] != "true"
+	// A deleted claim stays for as long as its pod does, which on an unreachable node is for ever.
+	givenUp := claim.DeletionTimestamp != nil || claim.Annotations[v1.AnnotationAllowEviction] == "true"
+	return name, !ephemeral && !givenUp
 }
 
 // topology finds the nodes that a volume is tied to, without trying each volume on each node.

@@ -48,6 +48,7 @@ func TestLocalVolumes(t *testing.T) {
 		"released, and its claim made anew": {labels: onA,
 			edit: func(v *volume, c *claim) { v.Status.Phase, c.Spec.VolumeName = corev1.VolumeReleased, "other" }},
 		"bound to a claim not seen yet": {labels: onA, want: []string{"a"}, edit: func(_ *volume, c *claim) { c.Name = "other" }},
+		"its claim is being deleted":    {labels: onA, edit: func(_ *volume, c *claim) { c.DeletionTimestamp = &metav1.Time{Time: noon} }},
 		"allowed on the volume":         {labels: onA, edit: func(v *volume, _ *claim) { v.Annotations = allowed }},
 		"allowed on the claim":          {labels: onA, edit: func(_ *volume, c *claim) { c.Annotations = allowed }},
 		"ephemeral": {labels: onA,

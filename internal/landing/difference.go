@@ -77,13 +77,19 @@ func (r *review) settled(n *cluster.Node) bool {
 }
 
 // fallsShort reports whether a node has other room than was planned, where that matters although no pod has missed it:
-// some of its pods have landed and the rest find it full, or it is there for headroom.
+// it holds only some of its pods, or it is there for headroom.
 func (r *review) fallsShort(n *cluster.Node) bool {
 	if r.pool.Spec.Headroom != nil {
 		return true
 	}
 	free := n.Free()
-	return slices.ContainsFunc(r.awaited(n), func(p *cluster.Pod) bool { return !free.Holds(&p.Requests) })
+	for _, p := range r.awaited(n) {
+		if !free.Holds(&p.Requests) {
+			return true
+		}
+		free.Add(&p.Requests, -1)
+	}
+	return false
 }
 
 func refuses(d *v1.NodeDifference) bool {

@@ -63,6 +63,10 @@ func (r *review) countWaste(n *cluster.Node, m *miss, shape string) {
 		r.status.Wasted = append(r.status.Wasted, v1.WastedLaunch{Revision: revision, PodShape: shape, FirstLaunchedAt: launched})
 	}
 	w := &r.status.Wasted[i]
+	// Where launches have worked since the last failed start, another is not the second in a row.
+	if m.failedToStart && w.FailedToStart && w.LandedAt != nil && !launched.Before(&w.JoinedAt) {
+		*w = v1.WastedLaunch{Revision: revision, PodShape: shape, FirstLaunchedAt: launched}
+	}
 	// A launch that was under way when the last node joined could not learn from it. Two nodes that show the same
 	// taint or label leave no doubt, though, where no other family is left to try.
 	anotherTry := w.Count == 0 || launched.After(w.LaunchedAt.Time) && !launched.Before(&w.JoinedAt)
@@ -122,14 +126,12 @@ func describe(claim string, m *miss) string {
 	return words.Truncate(fmt.Sprintf("the node of NodeClaim %s %s", claim, m.seen), mostMessage)
 }
 
-// noteLandings lifts the limit on each shape that has come to run on a wasted node, or on a later one.
+// noteLandings lifts the limit on each shape that has come to run after all.
 func (r *review) noteLandings() {
 	for i := range r.status.Wasted {
 		w := &r.status.Wasted[i]
-		namespace, _, _ := strings.Cut(w.Pod, "/")
 		for _, n := range r.nodes {
-			since := n.Claim.Spec.Revision == w.Revision && !n.Created().Before(w.FirstLaunchedAt.Time)
-			if !since || !r.runs(n, namespace, w.PodShape) {
+			if !r.disproves(n, w) {
 				continue
 			}
 			w.LandedAt = cmp.Or(w.LandedAt, moment.Stamp(r.now))
@@ -137,4 +139,18 @@ func (r *review) noteLandings() {
 			r.doubt(n)
 		}
 	}
+}
+
+// disproves reports whether a pod on the node shows that the cause has passed. One that landed before the last launch was wasted does not.
+func (r *review) disproves(n *cluster.Node, w *v1.WastedLaunch) bool {
+	if n.Claim.Spec.Revision != w.Revision || n.Created().Before(w.FirstLaunchedAt.Time) {
+		return false
+	}
+	return slices.ContainsFunc(n.Pods, func(p *cluster.Pod) bool {
+		news := !n.Created().Add(replanTime).Before(w.LaunchedAt.Time) || !p.BoundAt().Before(w.JoinedAt.Time)
+		if w.FailedToStart {
+			news = !n.Created().Before(w.JoinedAt.Time)
+		}
+		return news && p.Movable() && r.snapshot.HasShape(p, w)
+	})
 }

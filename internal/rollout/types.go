@@ -53,7 +53,7 @@ func WhyNoTypes(template *v1.NodeTemplate, types []*catalog.InstanceType) string
 		for i, r := range known {
 			switch {
 			case !anyOffered(known[i:i+1], types):
-				return fmt.Sprintf("none of the %d instance types of the class meets %s; correct or widen it", len(types), requirement.Describe(r))
+				return fmt.Sprintf("none of the %d instance types of the class meets %s; correct or widen it, and check that the class's image runs on such types", len(types), requirement.Describe(r))
 			case !anyOffered(known[:i+1], types):
 				return fmt.Sprintf("no instance type meets %s together with the other requirements; widen one of them", requirement.Describe(r))
 			}

@@ -93,7 +93,8 @@ func (r *run) openEmpty(p *pool, newZone bool) bool {
 			}
 		}
 		if best.site != nil {
-			r.open(best)
+			h := r.open(best)
+			h.standIn = g.variant.placement
 			return true
 		}
 	}

@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -122,10 +123,10 @@ func plainIf(h *host, machines bitset) bitset {
 
 // suiting returns the machines at a site that may be bought for every one of the host's pods.
 func suiting(h *host, st *site) bitset {
-	if len(h.guests) == 0 {
-		return st.viable.and(st.askedByPool())
-	}
 	machines := st.viable
+	if len(h.guests) == 0 {
+		return machines.and(cmp.Or(h.standIn, &placement{tolerant: true}).machinesAt(st))
+	}
 	var last *placement
 	for _, guest := range h.guests {
 		if p := guest.placement; p != last {

@@ -48,6 +48,8 @@ type host struct {
 	offer
 	// pinned is true if it must stay in its zone, to spread the pool's minNodes.
 	pinned bool
+	// standIn says which machines suit it while it has no pods. It is set on a host that was opened for minNodes.
+	standIn *placement
 }
 
 // guest is some pods of one group.

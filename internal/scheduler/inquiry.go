@@ -30,7 +30,7 @@ func (q *inquiry) verdict() verdict {
 		q.options = append(q.options, option{st, st.outlet.sold})
 	}
 	if len(q.options) == 0 {
-		return verdict{atTaint, fmt.Sprintf("the requirements of %s match no offering of its class's %s; loosen them", q.pool, words.Count(len(q.template.Types), "instance type"))}
+		return verdict{atTaint, fmt.Sprintf("the requirements of %s match no offering of its class's %s; loosen them, and check that the class's image runs on such types", q.pool, words.Count(len(q.template.Types), "instance type"))}
 	}
 	for _, check := range []func() verdict{q.labels, q.features, q.size, q.optIn, q.rules, q.supply} {
 		if v := check(); v.text != "" {

@@ -241,7 +241,11 @@ const volumeSource = "its volume"
 func volumeClauses(volume *corev1.PersistentVolume) []clause {
 	var clauses []clause
 	if a := volume.Spec.NodeAffinity; a != nil && a.Required != nil {
-		clauses = append(clauses, newClause(volumeSource, a.Required.NodeSelectorTerms...))
+		c := newClause(volumeSource, a.Required.NodeSelectorTerms...)
+		if node := namedNode(c.terms); node != "" {
+			c.unmet = fmt.Sprintf("its volume is on node %s, and no other node can reach it; stop the pod, or delete its claim to give the data up", node)
+		}
+		clauses = append(clauses, c)
 	}
 	for _, key := range []string{corev1.LabelTopologyZone, corev1.LabelFailureDomainBetaZone} {
 		if zones := volume.Labels[key]; zones != "" {
@@ -250,6 +254,19 @@ func volumeClauses(volume *corev1.PersistentVolume) []clause {
 		}
 	}
 	return clauses
+}
+
+// namedNode returns the one node that the terms allow, or "".
+func namedNode(terms []requirement.Set) string {
+	if len(terms) != 1 {
+		return ""
+	}
+	for _, r := range terms[0] {
+		if (r.Key == corev1.LabelHostname || r.Key == nodeNameField) && r.Operator == v1.OpIn && len(r.Values) == 1 {
+			return r.Values[0]
+		}
+	}
+	return ""
 }
 
 func (st *storage) unbound(claim *corev1.PersistentVolumeClaim) ([]clause, string) {

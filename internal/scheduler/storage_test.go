@@ -55,6 +55,11 @@ func TestVolumes(t *testing.T) {
 		"the driver's zone key": {nodes: "S@b:1", given: withDisk(func(d disk) {
 			d.volume.Spec.NodeAffinity.Required.NodeSelectorTerms[0].MatchExpressions[0].Key = "topology.ebs.csi.aws.com/zone"
 		})},
+		"a local volume whose node is gone": {pending: 1, reason: "its volume is on node gone", given: withDisk(func(d disk) {
+			d.volume.Spec.NodeAffinity.Required.NodeSelectorTerms[0].MatchExpressions[0] = corev1.NodeSelectorRequirement{
+				Key: corev1.LabelHostname, Operator: corev1.NodeSelectorOpIn, Values: []string{"gone"},
+			}
+		})},
 		"a zone label": {nodes: "S@ac:1", given: withDisk(func(d disk) {
 			d.volume.Spec.NodeAffinity, d.volume.Labels = nil, map[string]string{corev1.LabelFailureDomainBetaZone: ct.ZoneA + "__" + ct.ZoneC}
 		})},

@@ -114,6 +114,17 @@ func TestRareGeneratedClusters(t *testing.T) {
 	}
 }
 
+func TestRareGeneratedLies(t *testing.T) {
+	for name, seed := range map[string]uint64{
+		"nodes hold half of their pods, and refuse those too": 470,
+		"nodes hold half of their pods, and have a taint":     953,
+	} {
+		t.Run(name, func(t *testing.T) {
+			sim.Run(t, seed, func(c *sim.Cluster) { require.Empty(c.T, outcomeOf(t, playLies, seed, c).Violations) })
+		})
+	}
+}
+
 // A difference here most often comes from a reconciler that writes in the order of a map.
 func TestAGeneratedClusterReplaysExactly(t *testing.T) {
 	const replayed = 12

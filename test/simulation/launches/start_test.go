@@ -98,13 +98,59 @@ func TestOneNodeThatNeverJoinsHoldsUpNoLaterLaunch(t *testing.T) {
 		booted := 0
 		c.KeepFromJoining(func(*standin.Machine) bool {
 			booted++
-			return booted == 1 || booted == 6
+			return booted == 1
 		})
 		c.Create(sim.Class("main"), sim.Pool("main"), sim.Deployment("web", 5, wholeNode))
-		c.Await(35*time.Minute, "the pods to be Ready", c.AllReady)
+		c.Await(20*time.Minute, "the pods to be Ready", c.AllReady)
 		c.Scale("web", 10)
 		c.Advance(time.Second)
 		c.Await(3*time.Minute, "the new pods to be Ready", c.AllReady)
+	})
+}
+
+func TestOneNodeThatWorksDoesNotVouchForLaterOnes(t *testing.T) {
+	for name, spoil := range map[string]func(*sim.Cluster, sim.Machines){
+		"they never join":   func(c *sim.Cluster, on sim.Machines) { c.KeepFromJoining(on) },
+		"they have a taint": func(c *sim.Cluster, on sim.Machines) { c.TaintNodes(on, taint) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			sim.Run(t, 1, func(c *sim.Cluster) {
+				booted := 0
+				spoil(c, func(*standin.Machine) bool {
+					booted++
+					return booted > 1
+				})
+				launched := c.TrackLaunches()
+				c.Create(sim.Class("main"), sim.Pool("main", "c5.large", "m5.large"), sim.Deployment("web", 5, wholeNode))
+				c.Advance(55 * time.Minute)
+				assert.Equal(c.T, 1, c.Ready("web"))
+				assert.LessOrEqual(c.T, len(*launched), 5+4, "two launches")
+				assert.NotNil(c.T, c.Stalled("main"))
+			})
+		})
+	}
+}
+
+func TestPodsGetTheirNodesWhileSomeOfEachLaunchStart(t *testing.T) {
+	sim.Run(t, 1, func(c *sim.Cluster) {
+		booted := 0
+		c.KeepFromJoining(func(*standin.Machine) bool {
+			booted++
+			return slices.Contains([]int{1, 2, 3, 9}, booted)
+		})
+		c.Create(sim.Class("main"), sim.Pool("main"), sim.Deployment("web", 6, wholeNode))
+		c.Await(40*time.Minute, "the pods to be Ready", c.AllReady)
+	})
+}
+
+func TestMinNodesAvoidAFamilyThatFailsToStart(t *testing.T) {
+	sim.Run(t, 1, func(c *sim.Cluster) {
+		c.KeepFromJoining(sim.OfFamily("c5"))
+		pool := sim.Pool("main", "c5.large", "m5.large")
+		pool.Spec.MinNodes = 2
+		c.Create(sim.Class("main"), pool)
+		c.Advance(20 * time.Minute)
+		assert.EqualValues(c.T, 2, c.Pool("main").Status.Ready)
 	})
 }
 
