@@ -96,3 +96,16 @@ func (r *review) renewAvoidance(w *v1.WastedLaunch) {
 		}
 	}
 }
+
+// avoidForGood keeps a shape off a family that has refused it twice, now that it runs on another.
+func (r *review) avoidForGood(w *v1.WastedLaunch) {
+	var refusing []*v1.AvoidedNodes
+	for i := range r.status.Avoided {
+		if a := &r.status.Avoided[i]; a.Revision == w.Revision && a.PodShape == w.PodShape {
+			refusing = append(refusing, a)
+		}
+	}
+	if len(refusing) == 1 {
+		refusing[0].Until = *moment.Stamp(r.now.Add(lastAvoidance))
+	}
+}

@@ -72,6 +72,10 @@ func (r *review) countWaste(n *cluster.Node, m *miss, shape string) {
 	anotherTry := w.Count == 0 || launched.After(w.LaunchedAt.Time) && !launched.Before(&w.JoinedAt)
 	secondWitness := w.OnTrial() && w.Claim != n.Claim.Name && len(m.taints)+len(m.labels) > 0 && w.Message == describe(w.Claim, m) && ofOneFamily(n.Claim)
 	if !anotherTry && !secondWitness {
+		// Nodes are not judged in the order in which they joined, and a launch can learn from the first that did.
+		if !m.failedToStart && !w.FailedToStart && !launched.Before(&w.LaunchedAt) {
+			w.JoinedAt.Time = moment.Earlier(w.JoinedAt.Time, n.Node.CreationTimestamp.Time)
+		}
 		return
 	}
 	// A node that never started showed nothing of how it would have taken the pod.
@@ -134,8 +138,11 @@ func (r *review) noteLandings() {
 			if !r.disproves(n, w) {
 				continue
 			}
-			w.LandedAt = cmp.Or(w.LandedAt, moment.Stamp(r.now))
 			r.stopAvoiding(n, w.PodShape)
+			if w.Repeated() {
+				r.avoidForGood(w)
+			}
+			w.LandedAt = cmp.Or(w.LandedAt, moment.Stamp(r.now))
 			r.doubt(n)
 		}
 	}

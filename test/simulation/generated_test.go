@@ -116,8 +116,10 @@ func TestRareGeneratedClusters(t *testing.T) {
 
 func TestRareGeneratedLies(t *testing.T) {
 	for name, seed := range map[string]uint64{
-		"nodes hold half of their pods, and refuse those too": 470,
-		"nodes hold half of their pods, and have a taint":     953,
+		"nodes hold half of their pods, and refuse those too":    470,
+		"nodes hold half of their pods, and have a taint":        953,
+		"a family refuses pods twice, which then run on another": 656,
+		"nodes are judged in another order than they joined":     907,
 	} {
 		t.Run(name, func(t *testing.T) {
 			sim.Run(t, seed, func(c *sim.Cluster) { require.Empty(c.T, outcomeOf(t, playLies, seed, c).Violations) })
