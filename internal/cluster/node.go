@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"time"
+	"unique"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -38,6 +39,7 @@ type Node struct {
 	capacity, allocatable      Resources
 	price                      float64
 	podLabels                  []LabelHash
+	replicated                 []unique.Handle[v1.Workload]
 	ready, initialized, marked bool
 }
 
@@ -50,7 +52,7 @@ type Possible struct {
 // NewNode joins a Node, its claim and its pods. Either of node and claim may be nil. The claim's
 // revision may be nil too. Its types are read only while the claim is not launched.
 func NewNode(node *corev1.Node, claim *v1.NodeClaim, pods []*Pod, revision *v1.NodePoolRevision, types []*catalog.InstanceType) *Node {
-	n := &Node{Node: node, Claim: claim, Pods: pods, Revision: revision}
+	n := &Node{Node: node, Claim: claim, Pods: pods, Revision: revision, replicated: replicatedAmong(pods)}
 	for _, p := range pods {
 		n.Requested.Add(&p.Requests, 1)
 		for key, value := range p.Labels {

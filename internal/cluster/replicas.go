@@ -1,6 +1,11 @@
 package cluster
 
-import v1 "github.com/tenon-sh/tenon/api/v1"
+import (
+	"slices"
+	"unique"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+)
 
 // Replica reports whether the pod is one of a workload's interchangeable copies, which stand in for each other when a zone fails.
 func (p *Pod) Replica() bool {
@@ -8,19 +13,32 @@ func (p *Pod) Replica() bool {
 	return p.Movable() && (kind == KindDeployment || kind == KindReplicaSet || kind == KindStatefulSet)
 }
 
-// ReplicaNodes holds the nodes that run each workload's replicas.
-type ReplicaNodes map[v1.Workload][]*Node
+// replicatedAmong returns the workloads that have a replica among the pods. Handles make the index of a large cluster cheap to build.
+func replicatedAmong(pods []*Pod) []unique.Handle[v1.Workload] {
+	var workloads []unique.Handle[v1.Workload]
+	for _, p := range pods {
+		if !p.Replica() {
+			continue
+		}
+		if w := unique.Make(p.workload); !slices.Contains(workloads, w) {
+			workloads = append(workloads, w)
+		}
+	}
+	return workloads
+}
 
-// ReplicaNodes indexes the snapshot, which takes a look at every pod.
+// ReplicaNodes holds the nodes that run each workload's replicas.
+type ReplicaNodes map[unique.Handle[v1.Workload]][]*Node
+
+// Of returns those of one workload.
+func (all ReplicaNodes) Of(w v1.Workload) []*Node { return all[unique.Make(w)] }
+
+// ReplicaNodes indexes the snapshot.
 func (s *Snapshot) ReplicaNodes() ReplicaNodes {
 	all := ReplicaNodes{}
 	for _, n := range s.Nodes {
-		var last v1.Workload
-		for _, p := range n.Pods {
-			if p.Replica() && p.workload != last {
-				last = p.workload
-				all[last] = append(all[last], n)
-			}
+		for _, w := range n.replicated {
+			all[w] = append(all[w], n)
 		}
 	}
 	return all

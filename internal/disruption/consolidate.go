@@ -108,7 +108,7 @@ func (s *search) open(c *candidate) bool {
 // shuns reports whether the node is about to go, is a canary, or has room that may be needed for pods that have just left it.
 // Filling an emptied one would evict pods for a saving that comes anyway.
 func (s *search) shuns(n *cluster.Node) bool {
-	canary := n.Claim != nil && s.in.Shielded.Has(n.Claim.Name)
+	canary := s.in.Shielded.Len() > 0 && n.Claim != nil && s.in.Shielded.Has(n.Claim.Name)
 	return n.Marked() || canary || s.emptied.Has(n) || len(s.inspector.moves.Expected(n)) > 0
 }
 

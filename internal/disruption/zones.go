@@ -37,8 +37,11 @@ func (r *rehearsal) spanOf(w v1.Workload) (span cluster.ZoneSpan) {
 		if !a.seat.left {
 			span.Add(a.zone)
 		}
+		if span.Several() {
+			return span
+		}
 	}
-	for _, n := range r.replicaNodes()[w] {
+	for _, n := range r.replicaNodes().Of(w) {
 		if span.Several() {
 			break
 		}

@@ -24,6 +24,8 @@ type Scheduler struct {
 	storage  func() *storage
 	// replicaNodes is built on first need.
 	replicaNodes func() cluster.ReplicaNodes
+	// committed holds where earlier plans have put replicas.
+	committed replicaHosts
 	// failedMoves say which nodes some workloads are kept off.
 	failedMoves cluster.FailedMoves
 
@@ -78,6 +80,7 @@ func newScheduler(snapshot *cluster.Snapshot, now time.Time) *Scheduler {
 	}
 	s.failedMoves = snapshot.FailedMoves()
 	s.daemons = sync.OnceValue(s.newDaemons)
+	s.committed = replicaHosts{}
 	s.replicaNodes = sync.OnceValue(snapshot.ReplicaNodes)
 	s.addPools()
 	s.addHosts()

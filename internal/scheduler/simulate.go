@@ -19,6 +19,7 @@ func New(snapshot *cluster.Snapshot, now time.Time) *Scheduler {
 
 // commit makes the journal final. Stand-ins leave, since each simulation finds room for them anew.
 func (s *Scheduler) commit() {
+	s.committed.add(s.journal)
 	for _, step := range s.journal {
 		h := step.host
 		h.guests = slices.DeleteFunc(h.guests, func(g guest) bool {

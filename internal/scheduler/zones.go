@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/cluster"
 )
@@ -40,17 +42,30 @@ func (h *host) likelyZone() string {
 // balancer moves new hosts between the zones that suit their pods equally.
 type balancer struct {
 	*run
-	// planned holds the hosts on which each workload's replicas are planned.
-	planned map[v1.Workload][]*host
+	// planned holds where this run has planned replicas.
+	planned replicaHosts
+}
+
+// replicaHosts holds the hosts on which each workload's replicas are planned.
+type replicaHosts map[v1.Workload][]*host
+
+// add notes the hosts that have got pods in some steps of the journal.
+func (all replicaHosts) add(steps []step) {
+	seen := sets.New[*host]()
+	for _, st := range steps {
+		if st.kind != putPods || seen.Has(st.host) {
+			continue
+		}
+		seen.Insert(st.host)
+		for _, w := range st.host.plannedWorkloads() {
+			all[w] = append(all[w], st.host)
+		}
+	}
 }
 
 func (r *run) newBalancer() *balancer {
-	b := &balancer{r, map[v1.Workload][]*host{}}
-	for _, h := range r.hosts {
-		for _, w := range h.plannedWorkloads() {
-			b.planned[w] = append(b.planned[w], h)
-		}
-	}
+	b := &balancer{r, replicaHosts{}}
+	b.planned.add(r.journal)
 	return b
 }
 
@@ -86,7 +101,7 @@ func (b *balancer) onlyZone(w v1.Workload, except *host) string {
 		return span.Several()
 	}
 	runsOn := func(n *cluster.Node) bool { return spreads(b.hostOf[n]) }
-	if slices.ContainsFunc(b.planned[w], spreads) || slices.ContainsFunc(b.replicaNodes()[w], runsOn) {
+	if slices.ContainsFunc(b.planned[w], spreads) || slices.ContainsFunc(b.committed[w], spreads) || slices.ContainsFunc(b.replicaNodes().Of(w), runsOn) {
 		return ""
 	}
 	return span.Only()
