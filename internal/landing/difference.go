@@ -79,17 +79,19 @@ func (r *review) settled(n *cluster.Node) bool {
 // fallsShort reports whether a node has other room than was planned, where that matters although no pod has missed it:
 // it holds only some of its pods, or it is there for headroom.
 func (r *review) fallsShort(n *cluster.Node) bool {
-	if r.pool.Spec.Headroom != nil {
-		return true
-	}
+	return r.pool.Spec.Headroom != nil || !r.holdsAwaited(n)
+}
+
+// holdsAwaited reports whether the node has room for all the pods that still need it.
+func (r *review) holdsAwaited(n *cluster.Node) bool {
 	free := n.Free()
 	for _, p := range r.awaited(n) {
 		if !free.Holds(&p.Requests) {
-			return true
+			return false
 		}
 		free.Add(&p.Requests, -1)
 	}
-	return false
+	return true
 }
 
 func refuses(d *v1.NodeDifference) bool {

@@ -31,6 +31,8 @@ func (r *review) check(n *cluster.Node) []*miss {
 		refused     bool
 	}
 	checked := map[replicas]bool{}
+	// A departure is called off unless all its pods fit, so a replacement that holds only some is of no use.
+	tooSmall := len(n.Claim.Spec.Replaces) > 0 && n.Ready() && !n.Leaving() && len(n.Pods) == len(n.Residents()) && !r.holdsAwaited(n)
 	for _, p := range r.awaited(n) {
 		like := replicas{cmp.Or(p.Version(), p.Key()), p.Requests.CPU, p.Requests.Memory, p.RefusedAt().IsZero()}
 		if checked[like] && len(p.Claims) == 0 {
@@ -38,6 +40,9 @@ func (r *review) check(n *cluster.Node) []*miss {
 		}
 		checked[like] = true
 		m := r.missOf(p, n)
+		if m == nil && tooSmall {
+			m = &miss{pod: p, seen: "has too little room for the pods of the node that it was to replace", tooSmall: true}
+		}
 		if m == nil {
 			continue
 		}

@@ -120,6 +120,7 @@ func TestRareGeneratedLies(t *testing.T) {
 		"nodes hold half of their pods, and have a taint":        953,
 		"a family refuses pods twice, which then run on another": 656,
 		"nodes are judged in another order than they joined":     907,
+		"a replacement is too small, and the next is refused":    956,
 	} {
 		t.Run(name, func(t *testing.T) {
 			sim.Run(t, seed, func(c *sim.Cluster) { require.Empty(c.T, outcomeOf(t, playLies, seed, c).Violations) })
