@@ -1,6 +1,8 @@
 package v1
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -37,6 +39,12 @@ type LaunchStatus struct {
 // Empty reports whether there is nothing to plan with.
 func (s *LaunchStatus) Empty() bool {
 	return len(s.Wasted) == 0 && len(s.Differences) == 0 && len(s.Avoided) == 0
+}
+
+// Bars reports whether some pods get no further node from the revision.
+func (s *LaunchStatus) Bars(revision string) bool {
+	return slices.ContainsFunc(s.Wasted, func(w WastedLaunch) bool { return w.Revision == revision && w.Exhausted() }) ||
+		slices.ContainsFunc(s.Differences, func(d NodeDifference) bool { return d.Revision == revision && d.Confirmed })
 }
 
 // WastedLaunch records that nodes took none of the pods of one shape that they were launched for.

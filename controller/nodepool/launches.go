@@ -28,12 +28,10 @@ func newLaunches(s *cluster.Snapshot, now time.Time) launches {
 
 // problem reports a pod that has no node because the pool's nodes have not taken such pods.
 func (l launches) problem(pool *v1.NodePool) *problem {
-	status := &pool.Status.Launches
 	if failing := l.failedStarts(pool); failing != nil {
 		return failing
 	}
-	exhausted := slices.ContainsFunc(status.Wasted, func(w v1.WastedLaunch) bool { return w.Exhausted() })
-	if !exhausted && !slices.ContainsFunc(status.Differences, func(d v1.NodeDifference) bool { return d.Confirmed }) {
+	if !slices.ContainsFunc(pool.Status.LaunchRevisions, pool.Status.Launches.Bars) {
 		return nil
 	}
 	barred, found := l.barred()[pool.Name]

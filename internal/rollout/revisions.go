@@ -182,7 +182,7 @@ func (r *run) chooseLaunchRevisions() {
 	case s.StableUnusable != "", s.Failure == nil && s.StartedAt == nil:
 		order = order[1:]
 	case s.Failure != nil || !earned || !r.judged.jobControlSince.IsZero() || r.whyImageDistrusted() != "":
-	case avoided:
+	case avoided, r.step.Status.Launches.Bars(s.TargetRevision):
 		// The stable revision is there for the workloads that are kept off the target.
 		slices.Reverse(order)
 	default:

@@ -240,3 +240,19 @@ func TestADaemonSetsPodIsBoundBeforeTheOthers(t *testing.T) {
 		})
 	}
 }
+
+func TestPodsThatAnUnfinishedRolloutTurnsAwayGetOldNodes(t *testing.T) {
+	sim.Run(t, 1, func(c *sim.Cluster) {
+		c.Create(sim.Class("main"), sim.Pool("main"), sim.Deployment("agent", 4, wholeNode, sim.Tolerating(taint)))
+		c.Settle()
+		// The last node stays, and so keeps the rollout from ending.
+		sim.Edit(c, c.Nodes("main")[0].Name, func(node *corev1.Node) { node.Annotations = map[string]string{v1.AnnotationDoNotDisrupt: "true"} })
+		image := c.NewImage()
+		c.TaintNodes(sim.OfImage(image), taint)
+		c.UseImage("main", image)
+		c.Await(time.Hour, "a wave to bake", func() bool { return c.Pool("main").Status.Rollout.BakedWaves > 0 })
+
+		c.Create(sim.Deployment("web", 3, wholeNode))
+		c.Await(20*time.Minute, "the pods to be Ready", func() bool { return c.Ready("web") == 3 })
+	})
+}
