@@ -134,7 +134,7 @@ func (s *Survey) observe(m *v1.FailedMove, pool *cluster.Pool) evidence {
 	for _, p := range elsewhere {
 		switch {
 		case p.Ready() || p.CreationTimestamp.Before(&m.At):
-		case p.node != nil && s.failureOf(w, p, timing) != "":
+		case p.node != nil && !s.onTrial(p.node) && s.failureOf(w, p, timing) != "":
 			failed++
 		default:
 			starting++
@@ -143,6 +143,16 @@ func (s *Survey) observe(m *v1.FailedMove, pool *cluster.Pool) evidence {
 	e.failsElsewhere = failed > 0 && starting == 0
 	e.recoveredElsewhere = failed+starting == 0 && othersWellSince.After(m.At.Time)
 	return e
+}
+
+// onTrial reports whether the node has a change that is yet to pass its first wave. A pod that fails there may fail for that change.
+func (s *Survey) onTrial(n *cluster.Node) bool {
+	pool := s.snapshot.Pool(n.Pool())
+	if pool == nil {
+		return false
+	}
+	rollout := &pool.Status.Rollout
+	return rollout.StartedAt != nil && rollout.BakedWaves == 0 && n.Claim.Spec.Revision == rollout.TargetRevision
 }
 
 // readyPods counts the pods that have settled. A single replica that waits for its successor is among them.

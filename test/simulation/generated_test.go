@@ -103,6 +103,7 @@ func TestRareGeneratedClusters(t *testing.T) {
 		"an outage begins just before the pods move":               471,
 		"a Job's outage begins as it reaches new nodes":            575,
 		"a Job fails on old nodes and then on new ones":            1022,
+		"a failed pod lands on another pool's bad canary":          1064,
 	} {
 		t.Run(name, func(t *testing.T) {
 			sim.Run(t, seed, func(c *sim.Cluster) {
