@@ -15,6 +15,7 @@ import (
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/cluster"
 	"github.com/tenon-sh/tenon/internal/drift"
+	"github.com/tenon-sh/tenon/internal/moment"
 	"github.com/tenon-sh/tenon/internal/words"
 )
 
@@ -48,7 +49,7 @@ func summarize(pool *v1.NodePool, o observation) time.Duration {
 	set := func(kind string, status metav1.ConditionStatus, c cause) {
 		meta.SetStatusCondition(&s.Conditions, metav1.Condition{
 			Type: kind, Status: status, Reason: c.reason, Message: words.Truncate(c.message, maxMessage),
-			ObservedGeneration: pool.Generation, LastTransitionTime: metav1.NewTime(o.now.Truncate(time.Second)),
+			ObservedGeneration: pool.Generation, LastTransitionTime: *moment.Stamp(o.now),
 		})
 	}
 	setUnless := func(kind string, against *cause, otherwise cause) {

@@ -8,9 +8,11 @@ import (
 )
 
 // Replica reports whether the pod is one of a workload's interchangeable copies, which stand in for each other when a zone fails.
-func (p *Pod) Replica() bool {
-	kind := p.workload.Kind
-	return p.Movable() && (kind == KindDeployment || kind == KindReplicaSet || kind == KindStatefulSet)
+func (p *Pod) Replica() bool { return p.Movable() && keepsReplicas(p.workload.Kind) }
+
+// keepsReplicas reports whether a workload of the kind keeps a number of pods running from one template.
+func keepsReplicas(kind string) bool {
+	return kind == KindDeployment || kind == KindReplicaSet || kind == KindStatefulSet
 }
 
 // replicatedAmong returns the workloads that have a replica among the pods. Handles make the index of a large cluster cheap to build.

@@ -47,10 +47,7 @@ const nodeNameField = `"f:nodeName"`
 func (p *Pod) CreatedOnNode() bool { return createdOnNode(p.Pod) }
 
 // PinnedByTemplate reports whether the pod's template sets spec.nodeName, so that its successor could run on no other node.
-func (p *Pod) PinnedByTemplate() bool {
-	kind := p.workload.Kind
-	return (kind == KindDeployment || kind == KindReplicaSet || kind == KindStatefulSet) && p.CreatedOnNode()
-}
+func (p *Pod) PinnedByTemplate() bool { return keepsReplicas(p.workload.Kind) && p.CreatedOnNode() }
 
 func createdOnNode(pod *corev1.Pod) bool {
 	return slices.ContainsFunc(pod.ManagedFields, func(e metav1.ManagedFieldsEntry) bool {

@@ -134,7 +134,7 @@ func (s *Survey) observe(m *v1.FailedMove, pool *cluster.Pool) evidence {
 	for _, p := range elsewhere {
 		switch {
 		case p.Ready() || p.CreationTimestamp.Before(&m.At):
-		case p.node != nil && !s.onTrial(p.node) && s.failureOf(w, p, timing) != "":
+		case p.node != nil && !s.isCanary(p.node) && s.failureOf(w, p, timing) != "":
 			failed++
 		default:
 			starting++
@@ -145,8 +145,8 @@ func (s *Survey) observe(m *v1.FailedMove, pool *cluster.Pool) evidence {
 	return e
 }
 
-// onTrial reports whether the node has a change that is yet to pass its first wave. A pod that fails there may fail for that change.
-func (s *Survey) onTrial(n *cluster.Node) bool {
+// isCanary reports whether the node has a change that is yet to pass its first wave. A pod that fails there may fail for that change.
+func (s *Survey) isCanary(n *cluster.Node) bool {
 	pool := s.snapshot.Pool(n.Pool())
 	if pool == nil {
 		return false

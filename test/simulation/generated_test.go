@@ -73,7 +73,7 @@ func runSeeds(t *testing.T, play generator, count uint64) {
 
 // These lie beyond the seeds that are run by default.
 func TestRareGeneratedClusters(t *testing.T) {
-	for name, seed := range map[string]uint64{
+	replaySeeds(t, play, map[string]uint64{
 		"successors fail seconds apart":                            278,
 		"an image is reverted after a wave":                        296,
 		"a deleted pool's pods lose their room":                    499,
@@ -104,27 +104,27 @@ func TestRareGeneratedClusters(t *testing.T) {
 		"a Job's outage begins as it reaches new nodes":            575,
 		"a Job fails on old nodes and then on new ones":            1022,
 		"a failed pod lands on another pool's bad canary":          1064,
-	} {
+	})
+}
+
+func TestRareGeneratedLies(t *testing.T) {
+	replaySeeds(t, playLies, map[string]uint64{
+		"nodes hold half of their pods, and refuse those too":    470,
+		"nodes hold half of their pods, and have a taint":        953,
+		"a family refuses pods twice, which then run on another": 656,
+		"nodes are judged in another order than they joined":     907,
+		"a replacement is too small, and the next is refused":    956,
+	})
+}
+
+func replaySeeds(t *testing.T, play generator, named map[string]uint64) {
+	for name, seed := range named {
 		t.Run(name, func(t *testing.T) {
 			sim.Run(t, seed, func(c *sim.Cluster) {
 				o := outcomeOf(t, play, seed, c)
 				require.Empty(c.T, o.Violations)
 				require.False(c.T, o.Misled, "a good change failed")
 			})
-		})
-	}
-}
-
-func TestRareGeneratedLies(t *testing.T) {
-	for name, seed := range map[string]uint64{
-		"nodes hold half of their pods, and refuse those too":    470,
-		"nodes hold half of their pods, and have a taint":        953,
-		"a family refuses pods twice, which then run on another": 656,
-		"nodes are judged in another order than they joined":     907,
-		"a replacement is too small, and the next is refused":    956,
-	} {
-		t.Run(name, func(t *testing.T) {
-			sim.Run(t, seed, func(c *sim.Cluster) { require.Empty(c.T, outcomeOf(t, playLies, seed, c).Violations) })
 		})
 	}
 }
