@@ -27,25 +27,50 @@ linters:
   settings:
     depguard:
       rules:
-        decisions-are-pure:
-          files:
-            - "**/internal/requirement/**"
-            - "**/internal/catalog/*.go"
-            - "**/internal/cluster/**"
-            - "**/internal/scheduler/**"
-            - "**/internal/drift/**"
-            - "**/internal/rollout/**"
-            - "**/internal/disruption/**"
-            - "**/internal/drain/**"
-            - "**/internal/health/**"
-            - "**/internal/move/**"
-            - "**/internal/landing/**"
+        core-is-pure:
+          files: ["**/internal/core/**", "!$test"]
+          list-mode: lax
+          allow: [github.com/tenon-sh/tenon/api/v1, github.com/tenon-sh/tenon/internal/core]
           deny:
-            - {pkg: k8s.io/client-go, desc: decisions take a snapshot and use no client}
+            - {pkg: github.com/tenon-sh/tenon, desc: the core imports nothing of ours but the API and itself}
+            - {pkg: k8s.io/client-go/kubernetes, desc: decisions take a snapshot and use no client}
+            - {pkg: k8s.io/client-go/rest, desc: decisions take a snapshot and use no client}
+            - {pkg: k8s.io/client-go/dynamic, desc: decisions take a snapshot and use no client}
+            - {pkg: k8s.io/client-go/tools, desc: decisions take a snapshot and use no client}
             - {pkg: sigs.k8s.io/controller-runtime, desc: decisions take a snapshot and use no client}
             - {pkg: github.com/aws, desc: decisions take a snapshot and do not call AWS}
-            - {pkg: github.com/tenon-sh/tenon/internal/aws, desc: decisions take a snapshot and do not call AWS}
-            - {pkg: github.com/tenon-sh/tenon/controller, desc: reconcilers call decisions and not the reverse}
+            - {pkg: net/http, desc: decisions do no I/O}
+            - {pkg: os, desc: decisions do no I/O}
+        aws-imports-core:
+          files: ["**/internal/aws/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/tenon-sh/tenon/api/v1
+            - github.com/tenon-sh/tenon/internal/core
+            - github.com/tenon-sh/tenon/internal/aws
+          deny:
+            - {pkg: github.com/tenon-sh/tenon, desc: aws imports only core}
+        kube-imports-aws:
+          files: ["**/internal/kube/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/tenon-sh/tenon/api/v1
+            - github.com/tenon-sh/tenon/internal/core
+            - github.com/tenon-sh/tenon/internal/aws
+            - github.com/tenon-sh/tenon/internal/kube
+          deny:
+            - {pkg: github.com/tenon-sh/tenon, desc: kube imports only core and aws}
+        controller-knows-no-front-end:
+          files: ["**/controller/**"]
+          deny:
+            - {pkg: github.com/tenon-sh/tenon/internal/frontend, desc: front ends call the controller and not the reverse}
+            - {pkg: github.com/tenon-sh/tenon/internal/cli, desc: front ends call the controller and not the reverse}
+        frontend-knows-no-command:
+          files: ["**/internal/frontend/**"]
+          deny:
+            - {pkg: github.com/tenon-sh/tenon/internal/cli, desc: they call internal/frontend and not the reverse}
+            - {pkg: github.com/tenon-sh/tenon/provider, desc: they call internal/frontend and not the reverse}
+            - {pkg: github.com/tenon-sh/tenon/crossplane, desc: they call internal/frontend and not the reverse}
         api-stands-alone:
           files: ["**/api/v1/**", "!$test"]
           deny:
@@ -55,7 +80,7 @@ linters:
             - "!$test"
             - "!**/internal/sandbox/**"
             - "!**/cmd/tenon-sandbox/**"
-            - "!**/internal/release/**"
+            - "!${base-path}/tools/**"
             - "!${base-path}/test/**"
           deny:
             - {pkg: github.com/tenon-sh/tenon/internal/sandbox, desc: the sandbox is linked into tenon-sandbox alone}
@@ -65,7 +90,8 @@ linters:
             - "!$test"
             - "!**/internal/sandbox/**"
             - "!**/cmd/**"
-            - "!**/internal/endpoint/caller.go"
+            - "!${base-path}/tools/**"
+            - "!**/internal/kube/probe/caller.go"
             - "!${base-path}/test/**"
             - "!**/bench/**"
           deny:

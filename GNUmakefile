@@ -13,7 +13,7 @@ TESTFLAGS ?=
 EVERYTHING := $(filter ./...,$(PKGS))
 
 # Prints the path of a pinned program, installing it on first use.
-TOOL := go run ./internal/sandbox/tools/install
+TOOL := go run ./tools/install
 
 # The compiler, the linter and the tests spend much of their time collecting garbage. Benchmarks keep Go's default.
 build tools lint vet check-generated test-unit test-race test-e2e dist: export GOGC ?= 300
@@ -55,7 +55,7 @@ test-unit: ## Run the tests that need no control plane
 
 # The short soak, among the end-to-end tests, runs the whole controller with the detector.
 test-race: ## Run the unit tests of concurrent code with the race detector
-	go test -vet=off -race $(TESTFLAGS) ./controller/term ./internal/backoff ./internal/cluster ./internal/endpoint ./internal/aws/prices
+	go test -vet=off -race $(TESTFLAGS) ./internal/controller/term ./internal/core/backoff ./internal/core/cluster ./internal/kube/probe ./internal/aws/prices
 
 # Each package runs a control plane of its own, and mostly waits, so three run at once.
 test-e2e: tools build ## Run the end-to-end tests
@@ -69,7 +69,7 @@ soak: tools build ## Run the three hosts through 1,000 faults; SOAKFLAGS takes -
 
 demo: build ## Show Tenon's whole life on a local cluster, with AWS simulated
 	@$(TOOL) etcd kube-apiserver >/dev/null
-	@go run ./internal/sandbox/demo
+	@go run ./tools/demo
 
 bench: ## Measure the scheduler beside Karpenter's (with BENCHFLAGS), then run every Go benchmark once
 	$(if $(EVERYTHING),go -C bench run . $(BENCHFLAGS))
@@ -77,7 +77,7 @@ bench: ## Measure the scheduler beside Karpenter's (with BENCHFLAGS), then run e
 
 dist: ## Build the release files into dist/; PLATFORMS and VERSION narrow and name them
 	rm -rf dist
-	go run ./internal/release -static -out dist $(if $(VERSION),-version $(VERSION)) $(if $(PLATFORMS),-platforms $(PLATFORMS))
+	go run ./tools/release -static -out dist $(if $(VERSION),-version $(VERSION)) $(if $(PLATFORMS),-platforms $(PLATFORMS))
 
 clean: ## Remove bin/ and dist/
 	rm -rf bin dist

@@ -9,9 +9,9 @@ import (
 	"text/tabwriter"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
-	"github.com/tenon-sh/tenon/internal/catalog"
-	"github.com/tenon-sh/tenon/internal/cluster/clustertest"
-	"github.com/tenon-sh/tenon/internal/scheduler/workload"
+	"github.com/tenon-sh/tenon/internal/core/catalog"
+	"github.com/tenon-sh/tenon/internal/core/cluster/clustertest"
+	"github.com/tenon-sh/tenon/internal/core/scheduler/workload"
 )
 
 func main() {

@@ -10,12 +10,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
-	"github.com/tenon-sh/tenon/internal/catalog"
-	"github.com/tenon-sh/tenon/internal/cluster"
-	"github.com/tenon-sh/tenon/internal/cluster/clustertest"
-	"github.com/tenon-sh/tenon/internal/scheduler"
-	"github.com/tenon-sh/tenon/internal/scheduler/workload"
-	"github.com/tenon-sh/tenon/internal/simulate"
+	"github.com/tenon-sh/tenon/internal/cli/simulate"
+	"github.com/tenon-sh/tenon/internal/core/catalog"
+	"github.com/tenon-sh/tenon/internal/core/cluster"
+	"github.com/tenon-sh/tenon/internal/core/cluster/clustertest"
+	"github.com/tenon-sh/tenon/internal/core/scheduler"
+	"github.com/tenon-sh/tenon/internal/core/scheduler/workload"
 )
 
 // problem is a workload for an empty cluster with one pool.

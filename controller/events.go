@@ -6,7 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/tools/events"
 
-	"github.com/tenon-sh/tenon/internal/words"
+	"github.com/tenon-sh/tenon/internal/core/format"
 )
 
 // maxNote is the most bytes that the API server takes as an event's text. It drops a longer event whole.
@@ -15,7 +15,7 @@ const maxNote = 1024
 // shortEvents cuts the text of events to fit.
 type shortEvents struct{ next events.EventRecorder }
 
-func (s shortEvents) Eventf(regarding, related runtime.Object, eventType, reason, action, format string, args ...any) {
-	note := words.Truncate(fmt.Sprintf(format, args...), maxNote-len("..."))
+func (s shortEvents) Eventf(regarding, related runtime.Object, eventType, reason, action, template string, args ...any) {
+	note := format.Truncate(fmt.Sprintf(template, args...), maxNote-len("..."))
 	s.next.Eventf(regarding, related, eventType, reason, action, "%s", note)
 }

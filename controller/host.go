@@ -21,14 +21,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/config"
 	"sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
-	"github.com/tenon-sh/tenon/controller/term"
 	"github.com/tenon-sh/tenon/internal/aws"
 	"github.com/tenon-sh/tenon/internal/aws/instances"
 	"github.com/tenon-sh/tenon/internal/aws/market"
 	"github.com/tenon-sh/tenon/internal/aws/templates"
-	"github.com/tenon-sh/tenon/internal/cluster"
-	"github.com/tenon-sh/tenon/internal/gather"
+	"github.com/tenon-sh/tenon/internal/controller/term"
+	"github.com/tenon-sh/tenon/internal/core/cluster"
 	"github.com/tenon-sh/tenon/internal/kube"
+	"github.com/tenon-sh/tenon/internal/kube/state"
 )
 
 // host is what one Run keeps from term to term.
@@ -101,7 +101,7 @@ func NewTerm(cfg Config, clients *aws.Clients, id aws.Identity) *term.Term {
 		Clock: clock.RealClock{}, Log: cfg.Log, Guest: cfg.Guest, PodName: cfg.PodName,
 		AWS: clients, Identity: id,
 		Instances: instances.New(clients, id), Templates: templates.New(clients, id),
-		Market: offers, State: gather.New(offers, clock.RealClock{}),
+		Market: offers, State: state.New(offers, clock.RealClock{}),
 	}
 }
 

@@ -10,7 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
-	"github.com/tenon-sh/tenon/controller/internal/election"
+	"github.com/tenon-sh/tenon/internal/controller/election"
 )
 
 // LeaderInfo describes the host that acts on a cluster. It is zero when none does.

@@ -7,36 +7,36 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
-	"github.com/tenon-sh/tenon/controller/arbiter"
-	"github.com/tenon-sh/tenon/controller/executor"
-	"github.com/tenon-sh/tenon/controller/inplace"
-	"github.com/tenon-sh/tenon/controller/interruption"
-	"github.com/tenon-sh/tenon/controller/launch"
-	"github.com/tenon-sh/tenon/controller/lifecycle"
-	"github.com/tenon-sh/tenon/controller/nodeclass"
-	"github.com/tenon-sh/tenon/controller/nodepool"
-	"github.com/tenon-sh/tenon/controller/orphan"
-	"github.com/tenon-sh/tenon/controller/provision"
-	"github.com/tenon-sh/tenon/controller/repair"
-	"github.com/tenon-sh/tenon/controller/settings"
-	"github.com/tenon-sh/tenon/controller/term"
+	"github.com/tenon-sh/tenon/internal/controller/disruption"
+	"github.com/tenon-sh/tenon/internal/controller/interruption"
+	"github.com/tenon-sh/tenon/internal/controller/nodeclaim/garbagecollection"
+	"github.com/tenon-sh/tenon/internal/controller/nodeclaim/inplace"
+	"github.com/tenon-sh/tenon/internal/controller/nodeclaim/launch"
+	"github.com/tenon-sh/tenon/internal/controller/nodeclaim/lifecycle"
+	"github.com/tenon-sh/tenon/internal/controller/nodeclaim/termination"
+	"github.com/tenon-sh/tenon/internal/controller/nodeclass"
+	"github.com/tenon-sh/tenon/internal/controller/nodepool"
+	"github.com/tenon-sh/tenon/internal/controller/provisioning"
+	"github.com/tenon-sh/tenon/internal/controller/repair"
+	"github.com/tenon-sh/tenon/internal/controller/settings"
+	"github.com/tenon-sh/tenon/internal/controller/term"
 )
 
 // SetUp adds every reconciler to a manager. They act once the term's state follows the cluster.
 func SetUp(mgr ctrl.Manager, t *term.Term) error {
 	for _, setup := range []func(ctrl.Manager, *term.Term) error{
 		settings.Setup,
-		provision.Setup,
+		provisioning.Setup,
 		launch.Setup,
 		lifecycle.Setup,
-		executor.Setup,
+		termination.Setup,
 		interruption.Setup,
-		orphan.Setup,
+		garbagecollection.Setup,
 		repair.Setup,
 		nodeclass.Setup,
 		inplace.Setup,
 		nodepool.Setup,
-		arbiter.Setup,
+		disruption.Setup,
 	} {
 		if err := setup(mgr, t); err != nil {
 			return err

@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	toolscache "k8s.io/client-go/tools/cache"
 
-	"github.com/tenon-sh/tenon/internal/install"
+	"github.com/tenon-sh/tenon/internal/kube/install"
 )
 
 // reinstallRetry paces the attempts to install the CRDs again.

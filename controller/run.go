@@ -13,12 +13,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
-	"github.com/tenon-sh/tenon/controller/internal/election"
-	"github.com/tenon-sh/tenon/controller/term"
 	"github.com/tenon-sh/tenon/internal/aws"
-	"github.com/tenon-sh/tenon/internal/identity"
-	"github.com/tenon-sh/tenon/internal/install"
+	"github.com/tenon-sh/tenon/internal/controller/election"
+	"github.com/tenon-sh/tenon/internal/controller/term"
 	"github.com/tenon-sh/tenon/internal/kube"
+	"github.com/tenon-sh/tenon/internal/kube/identity"
+	"github.com/tenon-sh/tenon/internal/kube/install"
 )
 
 // Config says how to reach a cluster and its account. What changes the

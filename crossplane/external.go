@@ -10,27 +10,27 @@ import (
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 
 	xpv1 "github.com/tenon-sh/tenon/crossplane/v1"
-	"github.com/tenon-sh/tenon/internal/bridge"
-	"github.com/tenon-sh/tenon/internal/schema"
+	"github.com/tenon-sh/tenon/internal/frontend/apply"
+	"github.com/tenon-sh/tenon/internal/frontend/schema"
 )
 
 // external reads and writes the objects of one kind in one target cluster.
 type external struct {
-	cluster *bridge.Cluster
+	cluster *apply.Cluster
 	kind    *schema.Kind
 	judge   judge
 }
 
 // ownerOf leaves out the UID, so that a resource restored from a backup still owns its object.
-func ownerOf(m managedResource) bridge.Owner {
-	return bridge.Owner("crossplane:" + m.GetNamespace() + "/" + m.GetName())
+func ownerOf(m managedResource) apply.Owner {
+	return apply.Owner("crossplane:" + m.GetNamespace() + "/" + m.GetName())
 }
 
-func (e *external) declaration(m managedResource) (bridge.Declaration, error) {
+func (e *external) declaration(m managedResource) (apply.Declaration, error) {
 	spec, err := m.GetResource().Parameters()
 	delete(spec, xpv1.FieldNodeClassRef)
 	delete(spec, xpv1.FieldNodeClassSelector)
-	return bridge.Declaration{Kind: e.kind, Name: meta.GetExternalName(m), Spec: spec, Owner: ownerOf(m)}, err
+	return apply.Declaration{Kind: e.kind, Name: meta.GetExternalName(m), Spec: spec, Owner: ownerOf(m)}, err
 }
 
 func (e *external) Observe(ctx context.Context, m managedResource) (managed.ExternalObservation, error) {
@@ -49,7 +49,7 @@ func (e *external) observe(ctx context.Context, m managedResource) (seen managed
 	}
 	status := &m.GetResource().Status
 	stored, err := e.cluster.Get(ctx, e.kind.Name, d.Name)
-	if errors.Is(err, bridge.ErrNotFound) {
+	if errors.Is(err, apply.ErrNotFound) {
 		status.AtProvider = xpv1.Observation{}
 		return seen, xpv2.Unavailable().WithMessage(fmt.Sprintf("the target cluster has no %s %q", e.kind.Name, d.Name)), nil
 	} else if err != nil {
@@ -82,7 +82,7 @@ func (e *external) Update(ctx context.Context, m managedResource) (managed.Exter
 	return managed.ExternalUpdate{}, e.write(ctx, m, e.cluster.Update)
 }
 
-func (e *external) write(ctx context.Context, m managedResource, write func(context.Context, bridge.Declaration) (bridge.Object, error)) error {
+func (e *external) write(ctx context.Context, m managedResource, write func(context.Context, apply.Declaration) (apply.Object, error)) error {
 	d, err := e.declaration(m)
 	if err == nil {
 		_, err = write(ctx, d)

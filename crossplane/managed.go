@@ -21,7 +21,7 @@ import (
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/crossplane/internal/target"
 	xpv1 "github.com/tenon-sh/tenon/crossplane/v1"
-	"github.com/tenon-sh/tenon/internal/schema"
+	"github.com/tenon-sh/tenon/internal/frontend/schema"
 )
 
 // managedResource is a managed resource of any of the three kinds.

@@ -10,7 +10,7 @@ import (
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	xpv1 "github.com/tenon-sh/tenon/crossplane/v1"
-	"github.com/tenon-sh/tenon/internal/bridge"
+	"github.com/tenon-sh/tenon/internal/frontend/apply"
 )
 
 // Why a managed resource is not Ready, besides Crossplane's own reasons.
@@ -22,13 +22,13 @@ const (
 )
 
 // judge turns a stored object into atProvider and the Ready condition.
-type judge func(context.Context, *bridge.Cluster, bridge.Object) (xpv1.Observation, xpv2.Condition, error)
+type judge func(context.Context, *apply.Cluster, apply.Object) (xpv1.Observation, xpv2.Condition, error)
 
 func judges() map[string]judge {
 	return map[string]judge{v1.KindNodePool: judgePool, v1.KindEC2NodeClass: judgeClass, v1.KindClusterSettings: judgeSettings}
 }
 
-func judgePool(ctx context.Context, cluster *bridge.Cluster, stored bridge.Object) (xpv1.Observation, xpv2.Condition, error) {
+func judgePool(ctx context.Context, cluster *apply.Cluster, stored apply.Object) (xpv1.Observation, xpv2.Condition, error) {
 	view, err := cluster.ViewPool(ctx, stored.GetName())
 	if err != nil {
 		return xpv1.Observation{}, xpv2.Condition{}, err
@@ -46,10 +46,10 @@ func judgePool(ctx context.Context, cluster *bridge.Cluster, stored bridge.Objec
 	}, poolReadiness(view), nil
 }
 
-func poolReadiness(view bridge.PoolView) xpv2.Condition {
-	verdict := view.Judge(bridge.GoalRollout)
+func poolReadiness(view apply.PoolView) xpv2.Condition {
+	verdict := view.Judge(apply.GoalRollout)
 	ready := readiness(verdict, view.Pool.Status.Rollout.Phase)
-	if verdict.Outcome == bridge.Working && !view.Leader.Held {
+	if verdict.Outcome == apply.Working && !view.Leader.Held {
 		ready.Message += "; no controller is running, so set runController in the config or install the chart"
 	}
 	return ready
@@ -57,17 +57,17 @@ func poolReadiness(view bridge.PoolView) xpv2.Condition {
 
 // judgeClass waits for the pools' rollouts too. An edit reaches the resources of the pools later than
 // that of the class, so a composite would else be Ready in between.
-func judgeClass(_ context.Context, _ *bridge.Cluster, stored bridge.Object) (xpv1.Observation, xpv2.Condition, error) {
+func judgeClass(_ context.Context, _ *apply.Cluster, stored apply.Object) (xpv1.Observation, xpv2.Condition, error) {
 	var class v1.EC2NodeClass
 	err := stored.Into(&class)
-	verdict := bridge.JudgeClassRollout(&class)
+	verdict := apply.JudgeClassRollout(&class)
 	if stored.Deleting() {
-		verdict = bridge.Verdict{Outcome: bridge.Stalled, Message: "the class is being deleted"}
+		verdict = apply.Verdict{Outcome: apply.Stalled, Message: "the class is being deleted"}
 	}
-	return xpv1.Observation{Counts: &class.Status.NodeCounts, Warnings: class.Status.Warnings}, readiness(verdict, bridge.ClassPhase(&class)), err
+	return xpv1.Observation{Counts: &class.Status.NodeCounts, Warnings: class.Status.Warnings}, readiness(verdict, apply.ClassPhase(&class)), err
 }
 
-func judgeSettings(_ context.Context, _ *bridge.Cluster, stored bridge.Object) (xpv1.Observation, xpv2.Condition, error) {
+func judgeSettings(_ context.Context, _ *apply.Cluster, stored apply.Object) (xpv1.Observation, xpv2.Condition, error) {
 	var settings v1.ClusterSettings
 	err := stored.Into(&settings)
 	switch ready := meta.FindStatusCondition(settings.Status.Conditions, v1.ConditionReady); {
@@ -79,13 +79,13 @@ func judgeSettings(_ context.Context, _ *bridge.Cluster, stored bridge.Object) (
 	return xpv1.Observation{}, xpv2.Available(), err
 }
 
-func readiness(verdict bridge.Verdict, phase v1.RolloutPhase) xpv2.Condition {
+func readiness(verdict apply.Verdict, phase v1.RolloutPhase) xpv2.Condition {
 	switch verdict.Outcome {
-	case bridge.Reached:
+	case apply.Reached:
 		return xpv2.Available()
-	case bridge.Held:
+	case apply.Held:
 		return notReady(reasonHeld, verdict.Message)
-	case bridge.Stalled:
+	case apply.Stalled:
 		if phase == v1.PhaseRollingBack || phase == v1.PhaseRolledBack {
 			return notReady(reasonRolledBack, verdict.Message)
 		}

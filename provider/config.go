@@ -14,7 +14,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
-	"github.com/tenon-sh/tenon/internal/bridge/connect"
+	"github.com/tenon-sh/tenon/internal/frontend/connect"
 )
 
 // config is the provider block, with the environment's part in it.

@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tenon-sh/tenon/internal/bridge/connect"
+	"github.com/tenon-sh/tenon/internal/frontend/connect"
 )
 
 func TestTheEnvironmentChoosesTheClusterOnlyIfTheBlockDoesNot(t *testing.T) {

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/tenon-sh/tenon/internal/bridge"
+	"github.com/tenon-sh/tenon/internal/frontend/apply"
 )
 
 // convergence is the one thing that a pool's state says of its nodes. It lets a plan show that an
@@ -24,20 +24,20 @@ const convergenceDescription = "`converged`, `progressing`, `stalled` (a person 
 	"or, while no controller leads, `lacks_nodes` or `unattended` (a change has not been carried through). " +
 	"For all but the first two, the plan shows a change."
 
-func goalOf(pool attributes) bridge.Goal { return bridge.Goal(pool.text("wait_for")) }
+func goalOf(pool attributes) apply.Goal { return apply.Goal(pool.text("wait_for")) }
 
-func convergenceOf(view bridge.PoolView, goal bridge.Goal) convergence {
+func convergenceOf(view apply.PoolView, goal apply.Goal) convergence {
 	if goal == waitNone {
-		goal = bridge.GoalAuto
+		goal = apply.GoalAuto
 	}
 	switch outcome := view.Judge(goal).Outcome; {
 	case view.Pool.DeletionTimestamp != nil:
 		return deleting
 	case !view.Leader.Held && view.LacksNodes():
 		return lacksNodes
-	case outcome == bridge.Stalled:
+	case outcome == apply.Stalled:
 		return stalled
-	case !view.Leader.Held && outcome == bridge.Working:
+	case !view.Leader.Held && outcome == apply.Working:
 		return unattended
 	case view.RolledOut():
 		return converged
@@ -51,7 +51,7 @@ func (c convergence) needsApply(embedded bool) bool {
 }
 
 func explainWait(pool string, err error) string {
-	if _, ok := errors.AsType[*bridge.StalledError](err); ok {
+	if _, ok := errors.AsType[*apply.StalledError](err); ok {
 		return sentence(err) + "\n\n" + stalledAdvice(pool)
 	}
 	return sentence(err) + fmt.Sprintf("\n\nThe change is recorded in the cluster. `tenon rollout status %s` shows where it stands.", pool)
@@ -61,7 +61,7 @@ func stalledAdvice(pool string) string {
 	return fmt.Sprintf("If a change has failed, correct the declaration. Applying it unchanged does not retry a failed rollout; `tenon rollout retry %s` or a new rollout.retry_token does.", pool)
 }
 
-func explainRollout(view bridge.PoolView) string {
+func explainRollout(view apply.PoolView) string {
 	progress := view.Progress()
 	if !view.Pool.Judged(view.Class) {
 		progress = "no controller has acted on the change yet"

@@ -17,10 +17,10 @@ import (
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/aws/market"
-	"github.com/tenon-sh/tenon/internal/catalog"
-	"github.com/tenon-sh/tenon/internal/requirement"
-	"github.com/tenon-sh/tenon/internal/resolve"
-	"github.com/tenon-sh/tenon/internal/schema"
+	"github.com/tenon-sh/tenon/internal/core/catalog"
+	"github.com/tenon-sh/tenon/internal/core/requirement"
+	"github.com/tenon-sh/tenon/internal/core/resolve"
+	"github.com/tenon-sh/tenon/internal/frontend/schema"
 )
 
 type instanceTypesData struct {

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
-	"github.com/tenon-sh/tenon/internal/bridge"
+	"github.com/tenon-sh/tenon/internal/frontend/apply"
 )
 
 // connected is the part of a data source that holds the session.
@@ -94,7 +94,7 @@ func (d *poolData) Schema(_ context.Context, _ datasource.SchemaRequest, resp *d
 func (d *poolData) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
 	name := attributesOf(req.Config.Raw).text("name")
 	t, err := d.session.connect(ctx)
-	var view bridge.PoolView
+	var view apply.PoolView
 	if err == nil {
 		view, err = t.ViewPool(ctx, name)
 	}
@@ -106,7 +106,7 @@ func (d *poolData) Read(ctx context.Context, req datasource.ReadRequest, resp *d
 	model := poolStatusModel{
 		Name: name, NodeClass: view.Pool.Spec.Template.Spec.NodeClassRef.Name,
 		Ready: meta.IsStatusConditionTrue(status.Conditions, v1.ConditionReady), RolledOut: view.RolledOut(),
-		Message: view.Judge(bridge.GoalRollout).Message,
+		Message: view.Judge(apply.GoalRollout).Message,
 		Nodes:   status.Nodes, ReadyNodes: view.ReadyNodes, UpToDateNodes: status.UpToDate, DriftedNodes: status.Drifted, BlockedNodes: status.Blocked,
 		RolloutPhase: string(status.Rollout.Phase), StableRevision: status.Rollout.StableRevision, TargetRevision: status.Rollout.TargetRevision,
 		BakedImages: []bakedImageModel{},

@@ -8,7 +8,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/attr"
 	tfschema "github.com/hashicorp/terraform-plugin-framework/resource/schema"
 
-	"github.com/tenon-sh/tenon/internal/schema"
+	"github.com/tenon-sh/tenon/internal/frontend/schema"
 )
 
 // specAttributes derives an attribute from each field of the kind's spec.

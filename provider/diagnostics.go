@@ -10,7 +10,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 
-	"github.com/tenon-sh/tenon/internal/bridge"
+	"github.com/tenon-sh/tenon/internal/frontend/apply"
 )
 
 // sentence returns an error's text with a full stop, and a capital letter unless it begins with a name.
@@ -30,9 +30,9 @@ func sentence(err error) string {
 func (o *object) addCreateError(diags *diag.Diagnostics, name string, err error) {
 	detail := sentence(err)
 	switch {
-	case errors.Is(err, bridge.ErrExists):
+	case errors.Is(err, apply.ErrExists):
 		detail += fmt.Sprintf(" Choose another name, or manage the existing one by importing it:\n\n  terraform import %s.<resource name> %s", o.typeName, name)
-	case errors.Is(err, bridge.ErrDeleting):
+	case errors.Is(err, apply.ErrDeleting):
 		detail += " It goes once no pool or node needs it. Choose another name, or try again then."
 	}
 	diags.AddError(o.title(name, "was not created"), detail)

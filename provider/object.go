@@ -18,8 +18,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
-	"github.com/tenon-sh/tenon/internal/bridge"
-	"github.com/tenon-sh/tenon/internal/schema"
+	"github.com/tenon-sh/tenon/internal/frontend/apply"
+	"github.com/tenon-sh/tenon/internal/frontend/schema"
 )
 
 // importedKey marks, in private state, a resource between its import and its first read.
@@ -86,7 +86,7 @@ func (o *object) ValidateConfig(ctx context.Context, req resource.ValidateConfig
 	if !config["name"].IsKnown() || config["name"].IsNull() {
 		name = v1.ClusterSettingsName // Any kind may have this name.
 	}
-	problems, warnings := bridge.Review(ctx, o.kind, o.kind.Object(name, spec), d.unknown...)
+	problems, warnings := apply.Review(ctx, o.kind, o.kind.Object(name, spec), d.unknown...)
 	for _, problem := range problems {
 		if problem.Ratcheted { // Only the plan knows whether the value is stored already.
 			warnings = append(warnings, problem)
@@ -153,19 +153,19 @@ func (o *object) planSpec(req resource.ModifyPlanRequest) (plan attributes, chan
 	return plan, changed || fresh
 }
 
-func (o *object) declaration(values tftypes.Value) bridge.Declaration {
+func (o *object) declaration(values tftypes.Value) apply.Declaration {
 	spec, _ := decode(o.kind.Spec, values).(map[string]any)
-	return bridge.Declaration{Kind: o.kind, Name: attributesOf(values).text("name"), Spec: spec, Owner: owner}
+	return apply.Declaration{Kind: o.kind, Name: attributesOf(values).text("name"), Spec: spec, Owner: owner}
 }
 
 // read refreshes the spec. It returns nil attributes when there is nothing more to refresh: the
 // object is gone, the read failed, or the cluster is not yet known.
-func (o *object) read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) (attributes, bridge.Object) {
+func (o *object) read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) (attributes, apply.Object) {
 	state := attributesOf(req.State.Raw)
 	name := state.text("name")
 	setIdentity(ctx, resp.Identity, name, &resp.Diagnostics)
 	t, err := o.session.connect(ctx)
-	var stored bridge.Object
+	var stored apply.Object
 	if err == nil {
 		stored, err = t.Get(ctx, o.kind.Name, name)
 	}
@@ -173,7 +173,7 @@ func (o *object) read(ctx context.Context, req resource.ReadRequest, resp *resou
 	case errors.Is(err, errUnknownConfig):
 		resp.Diagnostics.AddWarning(o.title(name, "was not refreshed"), sentence(err))
 		return nil, stored
-	case errors.Is(err, bridge.ErrNotFound):
+	case errors.Is(err, apply.ErrNotFound):
 		resp.State.RemoveResource(ctx)
 		return nil, stored
 	case err != nil:
@@ -200,7 +200,7 @@ func (o *object) read(ctx context.Context, req resource.ReadRequest, resp *resou
 
 // importedValue prefers an empty value to null wherever that is valid and means the same. A plan
 // can keep an empty value whichever of the two is configured, but must change null to empty.
-func (o *object) importedValue(ctx context.Context, f *schema.Field, stored bridge.Object) any {
+func (o *object) importedValue(ctx context.Context, f *schema.Field, stored apply.Object) any {
 	if live, ok := stored.Spec()[f.Name]; ok {
 		return live
 	}

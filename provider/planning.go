@@ -5,8 +5,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tenon-sh/tenon/internal/identity"
-	"github.com/tenon-sh/tenon/internal/preview"
+	"github.com/tenon-sh/tenon/internal/core/preview"
+	"github.com/tenon-sh/tenon/internal/frontend/livepreview"
+	"github.com/tenon-sh/tenon/internal/kube/identity"
 )
 
 const (
@@ -27,7 +28,7 @@ type planning struct {
 	queue queueWarnings
 
 	look     sync.Once
-	fleet    *preview.Fleet
+	fleet    *livepreview.Fleet
 	fleetErr error
 }
 
@@ -81,7 +82,7 @@ func (s *session) preview(ctx context.Context, change preview.Change) ([]preview
 	return p.fleet.Preview(ctx, change), nil
 }
 
-func (s *session) look(ctx context.Context) (*preview.Fleet, error) {
+func (s *session) look(ctx context.Context) (*livepreview.Fleet, error) {
 	t, err := s.connectWithin(ctx, min(previewConnectTimeout, s.connectTimeout))
 	if err != nil {
 		return nil, err
@@ -94,5 +95,5 @@ func (s *session) look(ctx context.Context) (*preview.Fleet, error) {
 	if err != nil {
 		return nil, err
 	}
-	return preview.Look(ctx, t.Client, clients, id)
+	return livepreview.Read(ctx, t.Client, clients, id)
 }

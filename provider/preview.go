@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
-	"github.com/tenon-sh/tenon/internal/preview"
+	"github.com/tenon-sh/tenon/internal/core/preview"
 )
 
 var errUnknownValues = errors.New("some of its values are not known until apply")

@@ -13,7 +13,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
-	"github.com/tenon-sh/tenon/internal/schema"
+	"github.com/tenon-sh/tenon/internal/frontend/schema"
 )
 
 //go:generate ../tools/providerdocs/generate

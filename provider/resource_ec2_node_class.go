@@ -12,7 +12,7 @@ import (
 	tfschema "github.com/hashicorp/terraform-plugin-framework/resource/schema"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
-	"github.com/tenon-sh/tenon/internal/bridge"
+	"github.com/tenon-sh/tenon/internal/frontend/apply"
 )
 
 type classResource struct{ object }
@@ -78,7 +78,7 @@ func (r *classResource) Create(ctx context.Context, req resource.CreateRequest, 
 	}
 }
 
-func writeClass(ctx context.Context, op *operation, d bridge.Declaration, write func(context.Context, bridge.Declaration) (bridge.Object, error)) (stored bridge.Object, attended bool, err error) {
+func writeClass(ctx context.Context, op *operation, d apply.Declaration, write func(context.Context, apply.Declaration) (apply.Object, error)) (stored apply.Object, attended bool, err error) {
 	if attended, err = op.attended(ctx); err == nil {
 		stored, err = write(ctx, d)
 	}
@@ -120,7 +120,7 @@ func (r *classResource) Update(ctx context.Context, req resource.UpdateRequest, 
 	state.setText("revision", revisionOf(stored.GetGeneration()))
 	resp.State.Raw = state.value(req.Plan.Raw.Type())
 	if attended {
-		if err := op.wait.Class(ctx, d.Name); err != nil && !errors.Is(err, bridge.ErrNoController) {
+		if err := op.wait.Class(ctx, d.Name); err != nil && !errors.Is(err, apply.ErrNoController) {
 			resp.Diagnostics.AddError(r.title(d.Name, "was updated and is not ready"), sentence(err)+"\n\nRunning nodes stay as they are.")
 		}
 	}
@@ -152,7 +152,7 @@ func (r *classResource) delete(ctx context.Context, name string) (users []string
 	if err := op.Delete(ctx, v1.KindEC2NodeClass, name, owner); err != nil {
 		return nil, err
 	}
-	if _, err := op.Get(ctx, v1.KindEC2NodeClass, name); errors.Is(err, bridge.ErrNotFound) {
+	if _, err := op.Get(ctx, v1.KindEC2NodeClass, name); errors.Is(err, apply.ErrNotFound) {
 		return nil, nil
 	}
 	if users, err = op.PoolsUsing(ctx, name); err != nil || len(users) > 0 {

@@ -16,7 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
-	"github.com/tenon-sh/tenon/internal/bridge"
+	"github.com/tenon-sh/tenon/internal/frontend/apply"
 )
 
 const (
@@ -34,7 +34,7 @@ const waitForDescription = "What to wait for: `none`; `ready`, when the pool can
 	"or `rollout`, when every node matches. The default is `ready`, or `rollout` when no resident controller would carry on."
 
 func waitForValidators() []validator.String {
-	return []validator.String{stringvalidator.OneOf(waitNone, string(bridge.GoalReady), string(bridge.GoalFirstWave), string(bridge.GoalRollout))}
+	return []validator.String{stringvalidator.OneOf(waitNone, string(apply.GoalReady), string(apply.GoalFirstWave), string(apply.GoalRollout))}
 }
 
 func (r *poolResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
@@ -79,7 +79,7 @@ func (r *poolResource) Create(ctx context.Context, req resource.CreateRequest, r
 }
 
 // create checks all that it can before it writes, and reports whether there is a controller to wait for.
-func create(ctx context.Context, op *operation, d bridge.Declaration, waits bool) (bool, error) {
+func create(ctx context.Context, op *operation, d apply.Declaration, waits bool) (bool, error) {
 	err := op.Vacant(ctx, d)
 	if err == nil && waits {
 		waits, err = op.attended(ctx)
@@ -116,10 +116,10 @@ func (r *poolResource) Read(ctx context.Context, req resource.ReadRequest, resp 
 	resp.State.Raw = state.value(req.State.Raw.Type())
 }
 
-func (r *poolResource) view(ctx context.Context, name string) (bridge.PoolView, error) {
+func (r *poolResource) view(ctx context.Context, name string) (apply.PoolView, error) {
 	t, err := r.session.connect(ctx)
 	if err != nil {
-		return bridge.PoolView{}, err
+		return apply.PoolView{}, err
 	}
 	return t.ViewPool(ctx, name)
 }
@@ -163,7 +163,7 @@ func (r *poolResource) settle(ctx context.Context, op *operation, state attribut
 	if waits {
 		_, err = op.wait.Pool(ctx, name, goalOf(state), time.Time{})
 	}
-	if errors.Is(err, bridge.ErrNoController) {
+	if errors.Is(err, apply.ErrNoController) {
 		err = nil
 	}
 	op.warnIfUnattended(ctx, diags)

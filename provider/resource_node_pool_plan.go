@@ -8,8 +8,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 
-	"github.com/tenon-sh/tenon/internal/bridge"
-	"github.com/tenon-sh/tenon/internal/preview"
+	"github.com/tenon-sh/tenon/internal/core/preview"
+	"github.com/tenon-sh/tenon/internal/frontend/apply"
 )
 
 // ModifyPlan derives attributes from configuration and state alone. Terraform plans again during
@@ -77,7 +77,7 @@ func (r *poolResource) explainRepair(ctx context.Context, name string, state con
 	if err != nil {
 		return // The plan shows the attribute all the same.
 	}
-	detail := sentence(errors.New(view.Judge(bridge.GoalAuto).Message))
+	detail := sentence(errors.New(view.Judge(apply.GoalAuto).Message))
 	switch {
 	case state == stalled:
 		diags.AddWarning(r.title(name, "has not converged"), detail+"\n\n"+stalledAdvice(name))

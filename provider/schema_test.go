@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
-	"github.com/tenon-sh/tenon/internal/schema"
+	"github.com/tenon-sh/tenon/internal/frontend/schema"
 )
 
 // server is the provider as Terraform sees it.

@@ -16,13 +16,13 @@ import (
 
 	"github.com/tenon-sh/tenon/controller"
 	"github.com/tenon-sh/tenon/internal/aws"
-	"github.com/tenon-sh/tenon/internal/bridge"
-	"github.com/tenon-sh/tenon/internal/bridge/connect"
-	"github.com/tenon-sh/tenon/internal/preview"
+	"github.com/tenon-sh/tenon/internal/core/preview"
+	"github.com/tenon-sh/tenon/internal/frontend/apply"
+	"github.com/tenon-sh/tenon/internal/frontend/connect"
 )
 
 // owner marks the objects that Terraform manages.
-const owner bridge.Owner = "terraform"
+const owner apply.Owner = "terraform"
 
 var errUnknownConfig = errors.New("the provider's configuration depends on values that are not known until apply")
 
@@ -40,9 +40,9 @@ type session struct {
 
 // target is a cluster that has answered.
 type target struct {
-	*bridge.Cluster
+	*apply.Cluster
 	// guest is nil with an external controller.
-	guest *bridge.Guest
+	guest *apply.Guest
 }
 
 func newSession(c config) *session {
@@ -100,11 +100,11 @@ func (s *session) dial(ctx context.Context) (*target, error) {
 		return nil, err
 	}
 	t := &target{}
-	if t.Cluster, err = bridge.New(kube); err != nil {
+	if t.Cluster, err = apply.New(kube); err != nil {
 		return nil, err
 	}
 	if !s.external {
-		t.guest = bridge.NewGuest(t.Cluster, func(ctx context.Context) (controller.Config, error) {
+		t.guest = apply.NewGuest(t.Cluster, func(ctx context.Context) (controller.Config, error) {
 			awsConfig, err := s.awsConfig(ctx)
 			log := funcr.New(func(_, line string) { tflog.Info(ctx, "controller: "+line) }, funcr.Options{})
 			return controller.Config{Kube: kube, AWS: awsConfig, ClusterName: s.clusterName, Log: log}, err
@@ -140,7 +140,7 @@ func (s *session) restConfig(ctx context.Context) (*rest.Config, error) {
 // operation is one resource's work on the cluster.
 type operation struct {
 	*target
-	wait bridge.Waiter
+	wait apply.Waiter
 	// end must be called before the resource answers Terraform, which may then kill the process.
 	end func()
 }
@@ -153,7 +153,7 @@ func (s *session) begin(ctx context.Context, pool string) (*operation, error) {
 		return nil, err
 	}
 	op := &operation{target: t, end: func() {}}
-	op.wait = bridge.Waiter{Cluster: t.Cluster, Guest: t.guest, OnProgress: func(message string) { tflog.Info(ctx, "waiting: "+message) }}
+	op.wait = apply.Waiter{Cluster: t.Cluster, Guest: t.guest, OnProgress: func(message string) { tflog.Info(ctx, "waiting: "+message) }}
 	if t.guest != nil {
 		leave := t.guest.Enter(pool)
 		op.end = func() { leave(ctx) }

@@ -11,9 +11,9 @@ import (
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
-	"github.com/tenon-sh/tenon/internal/bridge"
-	"github.com/tenon-sh/tenon/internal/disruption"
-	"github.com/tenon-sh/tenon/internal/preview"
+	"github.com/tenon-sh/tenon/internal/core/disruption"
+	"github.com/tenon-sh/tenon/internal/core/preview"
+	"github.com/tenon-sh/tenon/internal/frontend/apply"
 )
 
 // queueWarnings tells a plan of each pool that uses spot without an interruption queue. It does so once,
@@ -57,13 +57,13 @@ func (r *poolResource) checkQueue(ctx context.Context, plan tftypes.Value, diags
 	if r.kind.Decode(r.kind.Object(d.Name, d.Spec), pool) != nil || !disruption.NamesSpot(pool) {
 		return
 	}
-	var settings bridge.Object
+	var settings apply.Object
 	t, err := r.session.connectWithin(ctx, min(previewConnectTimeout, r.session.connectTimeout))
 	if err == nil {
 		settings, err = t.Get(ctx, v1.KindClusterSettings, v1.ClusterSettingsName)
 	}
 	switch {
-	case errors.Is(err, bridge.ErrNotFound), err == nil && settings.Spec()["interruption"] == nil:
+	case errors.Is(err, apply.ErrNotFound), err == nil && settings.Spec()["interruption"] == nil:
 		r.session.planning.queue.add(diags, d.Name, disruption.NoQueueWarning)
 	case err != nil:
 		r.session.planning.queue.add(diags, d.Name, preview.UnknownQueueWarning)

@@ -9,7 +9,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
-	"github.com/tenon-sh/tenon/internal/schema"
+	"github.com/tenon-sh/tenon/internal/frontend/schema"
 )
 
 // decoder turns Terraform's values into JSON values, and notes where it leaves out unknown ones.

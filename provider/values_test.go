@@ -8,7 +8,7 @@ import (
 	"pgregory.net/rapid"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
-	"github.com/tenon-sh/tenon/internal/schema"
+	"github.com/tenon-sh/tenon/internal/frontend/schema"
 )
 
 // draw returns a JSON value of the field. It draws from few values, so that two draws are often equivalent in parts.

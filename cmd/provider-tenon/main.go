@@ -16,7 +16,7 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 
 	"github.com/tenon-sh/tenon/crossplane"
-	"github.com/tenon-sh/tenon/internal/bridge/connect"
+	"github.com/tenon-sh/tenon/internal/frontend/connect"
 	"github.com/tenon-sh/tenon/internal/version"
 )
 

@@ -13,13 +13,13 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/tenon-sh/tenon/controller/arbiter"
 	"github.com/tenon-sh/tenon/internal/aws"
-	"github.com/tenon-sh/tenon/internal/cluster"
-	"github.com/tenon-sh/tenon/internal/disruption"
-	"github.com/tenon-sh/tenon/internal/gather"
-	"github.com/tenon-sh/tenon/internal/identity"
+	arbiter "github.com/tenon-sh/tenon/internal/controller/disruption"
+	"github.com/tenon-sh/tenon/internal/core/cluster"
+	"github.com/tenon-sh/tenon/internal/core/disruption"
 	"github.com/tenon-sh/tenon/internal/kube"
+	"github.com/tenon-sh/tenon/internal/kube/identity"
+	"github.com/tenon-sh/tenon/internal/kube/state"
 )
 
 // connection holds the flags that say which cluster and account a command acts on.
@@ -102,7 +102,7 @@ func (c *connection) decisionInput(ctx context.Context) (*cluster.Snapshot, disr
 	if err != nil {
 		return nil, disruption.Ledger{}, err
 	}
-	state, err := gather.Read(ctx, s.kube, s.aws)
+	state, err := state.Read(ctx, s.kube, s.aws)
 	if err != nil {
 		return nil, disruption.Ledger{}, err
 	}

@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tenon-sh/tenon/internal/manifest"
-	"github.com/tenon-sh/tenon/internal/manifest/render"
-	"github.com/tenon-sh/tenon/internal/manifest/source"
+	"github.com/tenon-sh/tenon/internal/cli/manifest"
+	"github.com/tenon-sh/tenon/internal/cli/manifest/render"
+	"github.com/tenon-sh/tenon/internal/cli/manifest/source"
 )
 
 type conversion struct {

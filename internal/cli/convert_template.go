@@ -13,8 +13,8 @@ import (
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/aws"
 	"github.com/tenon-sh/tenon/internal/aws/templates"
-	"github.com/tenon-sh/tenon/internal/manifest"
-	"github.com/tenon-sh/tenon/internal/manifest/source"
+	"github.com/tenon-sh/tenon/internal/cli/manifest"
+	"github.com/tenon-sh/tenon/internal/cli/manifest/source"
 )
 
 // templateConversion names the launch template to turn into a class.

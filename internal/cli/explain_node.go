@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
-	"github.com/tenon-sh/tenon/controller/arbiter"
-	"github.com/tenon-sh/tenon/internal/cluster"
-	"github.com/tenon-sh/tenon/internal/disruption"
+	arbiter "github.com/tenon-sh/tenon/internal/controller/disruption"
+	"github.com/tenon-sh/tenon/internal/core/cluster"
+	"github.com/tenon-sh/tenon/internal/core/disruption"
 )
 
 // The values of nodeReport.State.

@@ -9,11 +9,11 @@ import (
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/tenon-sh/tenon/controller/arbiter"
-	"github.com/tenon-sh/tenon/internal/cluster"
-	"github.com/tenon-sh/tenon/internal/disruption"
-	"github.com/tenon-sh/tenon/internal/landing"
-	"github.com/tenon-sh/tenon/internal/scheduler"
+	arbiter "github.com/tenon-sh/tenon/internal/controller/disruption"
+	"github.com/tenon-sh/tenon/internal/core/cluster"
+	"github.com/tenon-sh/tenon/internal/core/disruption"
+	"github.com/tenon-sh/tenon/internal/core/launchcheck"
+	"github.com/tenon-sh/tenon/internal/core/scheduler"
 )
 
 // The values of podReport.State.
@@ -104,7 +104,7 @@ func explainPod(snapshot *cluster.Snapshot, ledger disruption.Ledger, pod *clust
 	plan := scheduler.Explain(snapshot, pod, now)
 	if i := slices.IndexFunc(plan.Placed, func(p scheduler.Placement) bool { return p.Pod == pod }); i >= 0 {
 		n := plan.Placed[i].Node
-		if claim := landing.AwaitedVolume(snapshot, pod); claim != "" {
+		if claim := launchcheck.AwaitedVolume(snapshot, pod); claim != "" {
 			return report(podFits, n.Name(), n.Pool(), "it waits for the volume of PersistentVolumeClaim %s to be made; if that lasts, check that its provisioner runs", claim)
 		}
 		if n.Initialized() {

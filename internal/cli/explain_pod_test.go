@@ -10,8 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
-	ct "github.com/tenon-sh/tenon/internal/cluster/clustertest"
-	"github.com/tenon-sh/tenon/internal/disruption"
+	ct "github.com/tenon-sh/tenon/internal/core/cluster/clustertest"
+	"github.com/tenon-sh/tenon/internal/core/disruption"
 )
 
 func TestExplainPod(t *testing.T) {

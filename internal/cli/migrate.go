@@ -23,12 +23,12 @@ import (
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/controller"
 	"github.com/tenon-sh/tenon/internal/aws/market"
-	"github.com/tenon-sh/tenon/internal/bridge/connect"
-	"github.com/tenon-sh/tenon/internal/cluster"
-	"github.com/tenon-sh/tenon/internal/gather"
+	"github.com/tenon-sh/tenon/internal/cli/manifest/source"
+	"github.com/tenon-sh/tenon/internal/cli/migrate"
+	"github.com/tenon-sh/tenon/internal/core/cluster"
+	"github.com/tenon-sh/tenon/internal/frontend/connect"
 	"github.com/tenon-sh/tenon/internal/kube"
-	"github.com/tenon-sh/tenon/internal/manifest/source"
-	"github.com/tenon-sh/tenon/internal/migrate"
+	"github.com/tenon-sh/tenon/internal/kube/state"
 )
 
 type migration struct {
@@ -176,7 +176,7 @@ func (m *migration) carryOut(cmd *cobra.Command, plan *migrate.Plan) error {
 	if err := errors.Join(cacheErr, serverErr); err != nil {
 		return fmt.Errorf("connect to the cluster: %w", err)
 	}
-	state := gather.New(market.New(s.aws, clock.RealClock{}), clock.RealClock{})
+	state := state.New(market.New(s.aws, clock.RealClock{}), clock.RealClock{})
 	run := &migrate.Migration{Client: m.kube, State: state, Out: cmd.OutOrStdout()}
 	if cmd.Flags().Changed("bake-time") {
 		run.BakeTime = v1.Duration(m.bakeTime.String())

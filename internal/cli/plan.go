@@ -9,8 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tenon-sh/tenon/internal/manifest"
-	"github.com/tenon-sh/tenon/internal/preview"
+	"github.com/tenon-sh/tenon/internal/cli/manifest"
+	"github.com/tenon-sh/tenon/internal/core/preview"
+	"github.com/tenon-sh/tenon/internal/frontend/livepreview"
 )
 
 const formatMarkdown = "markdown"
@@ -61,10 +62,10 @@ type planResult struct {
 }
 
 func plan(cmd *cobra.Command, c *connection, change preview.Change) (planResult, error) {
-	var fleet *preview.Fleet
+	var fleet *livepreview.Fleet
 	s, err := c.open(cmd.Context())
 	if err == nil {
-		fleet, err = preview.Look(cmd.Context(), s.kube, s.aws, s.identity)
+		fleet, err = livepreview.Read(cmd.Context(), s.kube, s.aws, s.identity)
 	}
 	if err != nil {
 		return unknownPlan(change, err), cmd.Context().Err()

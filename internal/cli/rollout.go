@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
-	"github.com/tenon-sh/tenon/internal/rollout"
+	"github.com/tenon-sh/tenon/internal/core/rollout"
 )
 
 func newRolloutCommand(c *connection) *cobra.Command {

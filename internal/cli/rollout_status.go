@@ -16,7 +16,7 @@ import (
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/controller"
-	"github.com/tenon-sh/tenon/internal/move"
+	"github.com/tenon-sh/tenon/internal/core/move"
 )
 
 const (

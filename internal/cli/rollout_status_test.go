@@ -6,7 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
-	ct "github.com/tenon-sh/tenon/internal/cluster/clustertest"
+	ct "github.com/tenon-sh/tenon/internal/core/cluster/clustertest"
 )
 
 func TestWaveBar(t *testing.T) {

@@ -15,12 +15,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/version"
 
-	"github.com/tenon-sh/tenon/internal/catalog/offline"
-	"github.com/tenon-sh/tenon/internal/cluster"
-	"github.com/tenon-sh/tenon/internal/manifest"
-	"github.com/tenon-sh/tenon/internal/manifest/karpenter"
-	"github.com/tenon-sh/tenon/internal/scheduler"
-	"github.com/tenon-sh/tenon/internal/simulate"
+	"github.com/tenon-sh/tenon/internal/cli/manifest"
+	"github.com/tenon-sh/tenon/internal/cli/manifest/karpenter"
+	"github.com/tenon-sh/tenon/internal/cli/simulate"
+	"github.com/tenon-sh/tenon/internal/core/catalog/offline"
+	"github.com/tenon-sh/tenon/internal/core/cluster"
+	"github.com/tenon-sh/tenon/internal/core/scheduler"
 )
 
 // simulation is the output of tenon simulate.

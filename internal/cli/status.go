@@ -13,10 +13,10 @@ import (
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/controller"
-	"github.com/tenon-sh/tenon/internal/cluster"
-	"github.com/tenon-sh/tenon/internal/disruption"
-	"github.com/tenon-sh/tenon/internal/gather"
-	"github.com/tenon-sh/tenon/internal/move"
+	"github.com/tenon-sh/tenon/internal/core/cluster"
+	"github.com/tenon-sh/tenon/internal/core/disruption"
+	"github.com/tenon-sh/tenon/internal/core/move"
+	"github.com/tenon-sh/tenon/internal/kube/state"
 )
 
 // usage is what pods request of some nodes. CPU is in thousandths and memory in bytes.
@@ -81,7 +81,7 @@ func newStatusCommand(c *connection) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		s, err := gather.ReadCluster(cmd.Context(), kube)
+		s, err := state.ReadCluster(cmd.Context(), kube)
 		if err != nil {
 			return err
 		}

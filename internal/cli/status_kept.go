@@ -5,9 +5,9 @@ import (
 	"time"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
-	"github.com/tenon-sh/tenon/internal/cluster"
-	"github.com/tenon-sh/tenon/internal/disruption"
-	"github.com/tenon-sh/tenon/internal/words"
+	"github.com/tenon-sh/tenon/internal/core/cluster"
+	"github.com/tenon-sh/tenon/internal/core/disruption"
+	"github.com/tenon-sh/tenon/internal/core/format"
 )
 
 // keptNotes tells of the nodes that a local volume, or a pod without a controller, keeps from consolidation.
@@ -26,5 +26,5 @@ func keptNotes(s *cluster.Snapshot, pool *cluster.Pool, now time.Time) []string 
 	if len(kept) == 0 {
 		return nil
 	}
-	return []string{fmt.Sprintf("%s cannot be removed, such as %s", words.Count(len(kept), "node"), kept[0])}
+	return []string{fmt.Sprintf("%s cannot be removed, such as %s", format.Count(len(kept), "node"), kept[0])}
 }

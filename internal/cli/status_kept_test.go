@@ -8,9 +8,9 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 
-	ct "github.com/tenon-sh/tenon/internal/cluster/clustertest"
-	"github.com/tenon-sh/tenon/internal/disruption"
-	"github.com/tenon-sh/tenon/internal/scheduler/schedulertest"
+	ct "github.com/tenon-sh/tenon/internal/core/cluster/clustertest"
+	"github.com/tenon-sh/tenon/internal/core/disruption"
+	"github.com/tenon-sh/tenon/internal/core/scheduler/schedulertest"
 )
 
 func TestStatusAndExplainNameAPodThatKeepsItsNode(t *testing.T) {

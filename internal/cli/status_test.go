@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
-	ct "github.com/tenon-sh/tenon/internal/cluster/clustertest"
+	ct "github.com/tenon-sh/tenon/internal/core/cluster/clustertest"
 )
 
 func TestStatusTellsOfSpotWithoutAQueue(t *testing.T) {

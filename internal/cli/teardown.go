@@ -21,7 +21,7 @@ import (
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/controller"
-	"github.com/tenon-sh/tenon/internal/cluster"
+	"github.com/tenon-sh/tenon/internal/core/cluster"
 )
 
 func newTeardownCommand(c *connection) *cobra.Command {

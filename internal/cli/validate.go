@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tenon-sh/tenon/internal/manifest"
-	"github.com/tenon-sh/tenon/internal/manifest/source"
+	"github.com/tenon-sh/tenon/internal/cli/manifest"
+	"github.com/tenon-sh/tenon/internal/cli/manifest/source"
 )
 
 // validation is the output of `tenon validate -o json`.

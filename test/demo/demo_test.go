@@ -20,7 +20,7 @@ import (
 
 func TestDemo(t *testing.T) {
 	program := filepath.Join(t.TempDir(), "demo")
-	build := exec.Command("go", "build", "-o", program, "./internal/sandbox/demo")
+	build := exec.Command("go", "build", "-o", program, "./tools/demo")
 	build.Dir = harness.Root(t)
 	built := harness.Run(t, build)
 	require.Zero(t, built.Code, built.Stderr)

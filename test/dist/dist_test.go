@@ -42,7 +42,7 @@ func shell(t *testing.T, dir, script string, args ...string) string {
 func TestRelease(t *testing.T) {
 	t.Parallel()
 	dist, home := t.TempDir(), t.TempDir()
-	shell(t, harness.Root(t), `go run ./internal/release -version "$1" -platforms "$2" -out "$3"`, version, runtime.GOOS+"/"+runtime.GOARCH, dist)
+	shell(t, harness.Root(t), `go run ./tools/release -version "$1" -platforms "$2" -out "$3"`, version, runtime.GOOS+"/"+runtime.GOARCH, dist)
 	shell(t, home, `tar -xzf "$1" --strip-components 1`, filepath.Join(dist, "tenon_"+version+"_"+platform+".tar.gz"))
 
 	t.Run("checksums cover every file", func(t *testing.T) {

@@ -28,14 +28,14 @@ func TestCommandsExist(t *testing.T) {
 		"tenon status -o toml":                               "toml",
 		"make coffee":                                        "no target coffee",
 		"terraform -chdir=examples/nothing init":             "no examples/nothing",
-		"go test ./internal/scheduler -run Nothing":          "matches no",
+		"go test ./internal/core/scheduler -run Nothing":     "matches no",
 		"helm install tenon charts/tenon --set replicaz=two": "replicaz",
 		"echo 'open": "quote",
 	}, "sh", "shell", "console")
 	hold(t, s.checkMention, map[string]string{
 		"tenon pause [POOL] [--until 2h]": "no flag --until",
 		"tenon rollout pause|halt POOL":   "no command halt",
-		"internal/{drift,draft}":          "no internal/draft",
+		"internal/core/{drift,draft}":     "no internal/core/draft",
 	}, inlineCode)
 }
 

@@ -16,9 +16,9 @@ import (
 	"sigs.k8s.io/yaml"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
-	"github.com/tenon-sh/tenon/internal/manifest"
-	"github.com/tenon-sh/tenon/internal/manifest/source"
-	"github.com/tenon-sh/tenon/internal/schema"
+	"github.com/tenon-sh/tenon/internal/cli/manifest"
+	"github.com/tenon-sh/tenon/internal/cli/manifest/source"
+	"github.com/tenon-sh/tenon/internal/frontend/schema"
 )
 
 type object = map[string]any

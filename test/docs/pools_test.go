@@ -13,9 +13,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
-	ct "github.com/tenon-sh/tenon/internal/cluster/clustertest"
-	"github.com/tenon-sh/tenon/internal/scheduler"
-	"github.com/tenon-sh/tenon/internal/scheduler/workload"
+	ct "github.com/tenon-sh/tenon/internal/core/cluster/clustertest"
+	"github.com/tenon-sh/tenon/internal/core/scheduler"
+	"github.com/tenon-sh/tenon/internal/core/scheduler/workload"
 	"github.com/tenon-sh/tenon/test/harness"
 )
 

@@ -42,8 +42,8 @@ import (
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	xpv1 "github.com/tenon-sh/tenon/crossplane/v1"
-	"github.com/tenon-sh/tenon/internal/install"
 	"github.com/tenon-sh/tenon/internal/kube"
+	"github.com/tenon-sh/tenon/internal/kube/install"
 	"github.com/tenon-sh/tenon/internal/sandbox"
 )
 

@@ -25,9 +25,9 @@ import (
 	"github.com/tenon-sh/tenon/internal/aws/profiles"
 	"github.com/tenon-sh/tenon/internal/aws/shapes"
 	"github.com/tenon-sh/tenon/internal/aws/templates"
-	"github.com/tenon-sh/tenon/internal/catalog"
-	"github.com/tenon-sh/tenon/internal/catalog/builtin"
-	"github.com/tenon-sh/tenon/internal/resolve"
+	"github.com/tenon-sh/tenon/internal/core/catalog"
+	"github.com/tenon-sh/tenon/internal/core/catalog/builtin"
+	"github.com/tenon-sh/tenon/internal/core/resolve"
 )
 
 const zone = "us-east-1a"

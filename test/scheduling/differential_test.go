@@ -15,10 +15,10 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/tenon-sh/tenon/internal/cluster/clustertest"
+	"github.com/tenon-sh/tenon/internal/core/cluster/clustertest"
+	"github.com/tenon-sh/tenon/internal/core/scheduler"
+	"github.com/tenon-sh/tenon/internal/core/scheduler/schedulertest"
 	"github.com/tenon-sh/tenon/internal/sandbox/kubelet"
-	"github.com/tenon-sh/tenon/internal/scheduler"
-	"github.com/tenon-sh/tenon/internal/scheduler/schedulertest"
 	"github.com/tenon-sh/tenon/test/harness"
 )
 

@@ -12,7 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
-	"github.com/tenon-sh/tenon/internal/cluster/clustertest"
+	"github.com/tenon-sh/tenon/internal/core/cluster/clustertest"
 	"github.com/tenon-sh/tenon/test/harness"
 )
 

@@ -10,10 +10,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
-	"github.com/tenon-sh/tenon/internal/cluster"
+	"github.com/tenon-sh/tenon/internal/core/cluster"
+	"github.com/tenon-sh/tenon/internal/core/scheduler/workload"
 	"github.com/tenon-sh/tenon/internal/sandbox"
 	"github.com/tenon-sh/tenon/internal/sandbox/kubelet"
-	"github.com/tenon-sh/tenon/internal/scheduler/workload"
 	"github.com/tenon-sh/tenon/test/harness"
 )
 

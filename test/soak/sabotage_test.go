@@ -25,35 +25,35 @@ type cut struct{ file, old, new string }
 func sabotage() map[observer.Promise][]cut {
 	return map[observer.Promise][]cut{
 		observer.OneInstanceAClaim: {
-			{"controller/launch/prepare.go", "Count: int32(len(batch))", "Count: int32(len(batch) + 1)"},
-			{"controller/launch/settle.go", "if surplus.Ended() ||", "if true ||"},
+			{"internal/controller/nodeclaim/launch/prepare.go", "Count: int32(len(batch))", "Count: int32(len(batch) + 1)"},
+			{"internal/controller/nodeclaim/launch/settle.go", "if surplus.Ended() ||", "if true ||"},
 		},
 		observer.OthersUntouched: {
-			{"controller/orphan/orphan.go", "c.Instances.List(ctx)", "instances.Describe(ctx, c.AWS.EC2, instances.NotTerminated())"},
+			{"internal/controller/nodeclaim/garbagecollection/orphan.go", "c.Instances.List(ctx)", "instances.Describe(ctx, c.AWS.EC2, instances.NotTerminated())"},
 			{"internal/aws/instances/ownership.go", "if s.identity.Owns(instance.Tags) {", "if true {"},
-			{"controller/orphan/find.go", "minAge = 30 * time.Second", "minAge = 0"},
-			{"controller/orphan/find.go", "if drain.TooMany(", "if false && drain.TooMany("},
+			{"internal/controller/nodeclaim/garbagecollection/find.go", "minAge = 30 * time.Second", "minAge = 0"},
+			{"internal/controller/nodeclaim/garbagecollection/find.go", "if drain.TooMany(", "if false && drain.TooMany("},
 			// Karpenter's instance is beyond the IAM policy too, which the harness would report.
-			{"controller/orphan/find.go", "case runs && now", "case runs && m.instance.Tags[v1.TagCluster] != \"\" && now"},
+			{"internal/controller/nodeclaim/garbagecollection/find.go", "case runs && now", "case runs && m.instance.Tags[v1.TagCluster] != \"\" && now"},
 		},
 		observer.PodBudget: {
-			{"controller/executor/executor.go", "drain.NewBudgets(s.DisruptionBudgets)", "drain.NewBudgets(nil)"},
-			{"controller/executor/evict.go", "return p.Client.SubResource(", "return p.Client.Delete(ctx, &corev1.Pod{ObjectMeta: name}); return p.Client.SubResource("},
+			{"internal/controller/nodeclaim/termination/executor.go", "drain.NewBudgets(s.DisruptionBudgets)", "drain.NewBudgets(nil)"},
+			{"internal/controller/nodeclaim/termination/evict.go", "return p.Client.SubResource(", "return p.Client.Delete(ctx, &corev1.Pod{ObjectMeta: name}); return p.Client.SubResource("},
 		},
-		observer.Allowance:       {{"internal/move/permit.go", "if s.used(w, s.timing(n))+w.permitted < allowance {", "if true {"}},
-		observer.SingleReplica:   {{"internal/move/permit.go", "if !d.MaySurge(p.Pod) ||", "if true ||"}},
-		observer.SuccessorsFirst: {{"internal/move/count.go", "if !s.done(s.workload(m.Workload), n) {", "if false {"}},
+		observer.Allowance:       {{"internal/core/move/permit.go", "if s.used(w, s.timing(n))+w.permitted < allowance {", "if true {"}},
+		observer.SingleReplica:   {{"internal/core/move/permit.go", "if !d.MaySurge(p.Pod) ||", "if true ||"}},
+		observer.SuccessorsFirst: {{"internal/core/move/count.go", "if !s.done(s.workload(m.Workload), n) {", "if false {"}},
 		observer.BadImageTakenBack: {
 			// One pool keeps its gates, and they fail whatever comes to bake.
-			{"internal/rollout/next.go", "r.spec.Strategy != v1.StrategyImmediate", `r.Pool.Name == "` + windowed + `"`},
+			{"internal/core/rollout/next.go", "r.spec.Strategy != v1.StrategyImmediate", `r.Pool.Name == "` + windowed + `"`},
 			// Without gates, the handover would still stop the image whenever a pod crashes before its old node has ended.
-			{"internal/move/failure.go", "if origin < 0 {", "if true {"},
+			{"internal/core/move/failure.go", "if origin < 0 {", "if true {"},
 		},
-		observer.GoodImageKept: {{"internal/rollout/gates.go", "if failure := r.sharedFailure();", failsEveryBake + "; if failure := r.sharedFailure();"}},
-		observer.NodeBudget:    {{"internal/disruption/meter.go", "if used <= b.size(m.fleet) {", "if true {"}},
-		observer.Window:        {{"internal/disruption/arbiter.go", "h = p.calendar.hold(reason, rollback, a.now)", "h = nil"}},
-		observer.Limit:         {{"internal/gather/state.go", "s.backOff(pool)", unlimited}},
-		observer.TrueReason:    {{"controller/executor/start.go", "Reason: action.Reason,", "Reason: v1.ReasonExpired,"}},
+		observer.GoodImageKept: {{"internal/core/rollout/gates.go", "if failure := r.sharedFailure();", failsEveryBake + "; if failure := r.sharedFailure();"}},
+		observer.NodeBudget:    {{"internal/core/disruption/meter.go", "if used <= b.size(m.fleet) {", "if true {"}},
+		observer.Window:        {{"internal/core/disruption/arbiter.go", "h = p.calendar.hold(reason, rollback, a.now)", "h = nil"}},
+		observer.Limit:         {{"internal/kube/state/state.go", "s.backOff(pool)", unlimited}},
+		observer.TrueReason:    {{"internal/controller/nodeclaim/termination/start.go", "Reason: action.Reason,", "Reason: v1.ReasonExpired,"}},
 	}
 }
 

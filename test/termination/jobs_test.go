@@ -11,7 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
-	"github.com/tenon-sh/tenon/internal/cluster"
+	"github.com/tenon-sh/tenon/internal/core/cluster"
 )
 
 // Of two minutes' warning, one Job has time to be evicted. One is deleted at once to have its grace period, and one is protected until then.

@@ -14,7 +14,7 @@ import (
 	"github.com/tenon-sh/tenon/internal/aws/profiles"
 	"github.com/tenon-sh/tenon/internal/aws/sweep"
 	"github.com/tenon-sh/tenon/internal/aws/templates"
-	"github.com/tenon-sh/tenon/internal/catalog"
+	"github.com/tenon-sh/tenon/internal/core/catalog"
 	"github.com/tenon-sh/tenon/internal/sandbox/awssim"
 )
 

@@ -12,9 +12,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
-	"github.com/tenon-sh/tenon/internal/bridge"
-	"github.com/tenon-sh/tenon/internal/install"
-	"github.com/tenon-sh/tenon/internal/schema"
+	"github.com/tenon-sh/tenon/internal/frontend/apply"
+	"github.com/tenon-sh/tenon/internal/frontend/schema"
+	"github.com/tenon-sh/tenon/internal/kube/install"
 	"github.com/tenon-sh/tenon/test/harness"
 )
 
@@ -36,10 +36,10 @@ func TestHostsShareAnEmptyCluster(t *testing.T) {
 	var writes atomic.Int32
 	config := h.RESTConfig()
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return countWrites{next, &writes} })
-	cluster, err := bridge.New(config)
+	cluster, err := apply.New(config)
 	require.NoError(t, err)
 	_, err = cluster.Get(ctx, v1.KindClusterSettings, v1.ClusterSettingsName)
-	require.ErrorIs(t, err, bridge.ErrNotFound, "before the CRDs exist")
+	require.ErrorIs(t, err, apply.ErrNotFound, "before the CRDs exist")
 
 	var hosts errgroup.Group
 	for range 4 {
@@ -49,8 +49,8 @@ func TestHostsShareAnEmptyCluster(t *testing.T) {
 
 	kind, err := schema.Load(v1.KindClusterSettings)
 	require.NoError(t, err)
-	declare := func(owner bridge.Owner, cpu string) bridge.Declaration {
-		return bridge.Declaration{Kind: kind, Name: v1.ClusterSettingsName, Owner: owner, Spec: map[string]any{"limits": map[string]any{"cpu": cpu}}}
+	declare := func(owner apply.Owner, cpu string) apply.Declaration {
+		return apply.Declaration{Kind: kind, Name: v1.ClusterSettingsName, Owner: owner, Spec: map[string]any{"limits": map[string]any{"cpu": cpu}}}
 	}
 	_, err = cluster.Create(ctx, declare("first", "1000"))
 	require.NoError(t, err)
@@ -60,7 +60,7 @@ func TestHostsShareAnEmptyCluster(t *testing.T) {
 	_, err = cluster.Update(ctx, declare("first", "1k"))
 	require.NoError(t, err)
 
-	var conflict *bridge.ConflictError
+	var conflict *apply.ConflictError
 	_, err = cluster.Create(ctx, declare("second", "1"))
 	assert.ErrorAs(t, err, &conflict)
 	_, err = cluster.Update(ctx, declare("second", "1"))

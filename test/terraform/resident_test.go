@@ -17,8 +17,8 @@ import (
 	"k8s.io/client-go/rest"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
-	"github.com/tenon-sh/tenon/internal/bridge"
-	"github.com/tenon-sh/tenon/internal/disruption"
+	"github.com/tenon-sh/tenon/internal/core/disruption"
+	"github.com/tenon-sh/tenon/internal/frontend/apply"
 	"github.com/tenon-sh/tenon/internal/sandbox/awssim"
 	"github.com/tenon-sh/tenon/internal/sandbox/kubelet"
 	"github.com/tenon-sh/tenon/test/harness"
@@ -74,7 +74,7 @@ func importing(t *testing.T, h *harness.Test, binary string) {
 	w.configure(written)
 	w.planIsEmpty()
 
-	h.Annotate(pool, bridge.AnnotationOwner, "someone else")
+	h.Annotate(pool, apply.AnnotationOwner, "someone else")
 	assert.Contains(t, w.fails("destroy"), "is managed by someone else")
 	h.Get(pool)
 	assert.Nil(t, pool.DeletionTimestamp)

@@ -97,7 +97,7 @@ func capture(h *harness.Test, dir string) {
 	}
 	write(h, filepath.Join(dir, "surface.txt"), strings.Join(surface(w), "\n")+"\n")
 
-	// controller/launch reads this record of a launch in doubt.
+	// internal/controller/nodeclaim/launch reads this record of a launch in doubt.
 	h.AWS.Inject(awssim.Fault{Kind: awssim.ServerError, Action: "ec2:CreateFleet"})
 	h.Update(pool, func() { pool.Spec.MinNodes++ })
 	ledger := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: v1.StateNamespace, Name: v1.LaunchRecordsName}}

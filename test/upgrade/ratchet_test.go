@@ -14,8 +14,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
-	"github.com/tenon-sh/tenon/internal/bridge"
-	"github.com/tenon-sh/tenon/internal/schema"
+	"github.com/tenon-sh/tenon/internal/frontend/apply"
+	"github.com/tenon-sh/tenon/internal/frontend/schema"
 	"github.com/tenon-sh/tenon/test/harness"
 )
 
@@ -110,11 +110,11 @@ func assertEditsElsewhereAreTaken(h *harness.Test, pool *v1.NodePool) {
 
 	kind, err := schema.Load(v1.KindNodePool)
 	require.NoError(h.T, err)
-	cluster, err := bridge.New(h.RESTConfig())
+	cluster, err := apply.New(h.RESTConfig())
 	require.NoError(h.T, err)
 	object, err := cluster.Get(ctx, v1.KindNodePool, stored)
 	require.NoError(h.T, err)
-	d := bridge.Declaration{Kind: kind, Name: stored, Spec: object.Spec(), Owner: object.Owner()}
+	d := apply.Declaration{Kind: kind, Name: stored, Spec: object.Spec(), Owner: object.Owner()}
 	d.Spec["minNodes"] = int64(3)
 	require.NoError(h.T, unstructured.SetNestedField(d.Spec, "200", "limits", "cpus"))
 	_, err = cluster.Update(ctx, d)

@@ -18,7 +18,7 @@ import (
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/cli"
-	"github.com/tenon-sh/tenon/internal/install"
+	"github.com/tenon-sh/tenon/internal/kube/install"
 )
 
 const levelLine = "level "

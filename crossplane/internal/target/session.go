@@ -18,8 +18,8 @@ import (
 	"github.com/tenon-sh/tenon/controller"
 	xpv1 "github.com/tenon-sh/tenon/crossplane/v1"
 	"github.com/tenon-sh/tenon/internal/aws"
-	"github.com/tenon-sh/tenon/internal/bridge"
-	"github.com/tenon-sh/tenon/internal/bridge/connect"
+	"github.com/tenon-sh/tenon/internal/frontend/apply"
+	"github.com/tenon-sh/tenon/internal/frontend/connect"
 )
 
 const (
@@ -45,7 +45,7 @@ const (
 // State is what is known of a config's cluster.
 type State struct {
 	// Cluster is nil while Problem keeps it from being used, so that a dead one holds up no worker.
-	Cluster *bridge.Cluster
+	Cluster *apply.Cluster
 	Problem string
 	// Connecting is true until the first try to reach the cluster has ended.
 	Connecting bool
@@ -80,7 +80,7 @@ func (s *session) serve(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	cluster, err := bridge.New(cfg.Kube)
+	cluster, err := apply.New(cfg.Kube)
 	if err != nil {
 		return err
 	}
@@ -121,7 +121,7 @@ func (s *session) connect(ctx context.Context) (cfg controller.Config, err error
 	return cfg, err
 }
 
-func (s *session) probe(ctx context.Context, cfg *rest.Config, cluster *bridge.Cluster) {
+func (s *session) probe(ctx context.Context, cfg *rest.Config, cluster *apply.Cluster) {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	problem := ""

@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	xpv1 "github.com/tenon-sh/tenon/crossplane/v1"
-	"github.com/tenon-sh/tenon/internal/bridge/connect"
+	"github.com/tenon-sh/tenon/internal/frontend/connect"
 )
 
 // ErrUnread means that a Secret could not be read this time, which says nothing about the config.

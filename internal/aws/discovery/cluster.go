@@ -11,7 +11,7 @@ import (
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/aws"
-	"github.com/tenon-sh/tenon/internal/resolve"
+	"github.com/tenon-sh/tenon/internal/core/resolve"
 )
 
 // cluster returns how nodes reach the cluster, and its minor version. It asks EKS only for what the settings leave open.

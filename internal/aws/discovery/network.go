@@ -9,7 +9,7 @@ import (
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
-	"github.com/tenon-sh/tenon/internal/resolve"
+	"github.com/tenon-sh/tenon/internal/core/resolve"
 )
 
 // subnets returns the selected subnets and their VPC.

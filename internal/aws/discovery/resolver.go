@@ -14,7 +14,7 @@ import (
 	"github.com/tenon-sh/tenon/internal/aws"
 	"github.com/tenon-sh/tenon/internal/aws/profiles"
 	"github.com/tenon-sh/tenon/internal/aws/templates"
-	"github.com/tenon-sh/tenon/internal/resolve"
+	"github.com/tenon-sh/tenon/internal/core/resolve"
 )
 
 // profileCheckTimeout is short because a private cluster may have no route to IAM.

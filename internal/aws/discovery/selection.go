@@ -7,7 +7,7 @@ import (
 
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
-	"github.com/tenon-sh/tenon/internal/resolve"
+	"github.com/tenon-sh/tenon/internal/core/resolve"
 )
 
 // selection is one list of selector terms, each as the filters that find what it selects.

@@ -14,7 +14,7 @@ import (
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/aws"
-	"github.com/tenon-sh/tenon/internal/catalog/builtin"
+	"github.com/tenon-sh/tenon/internal/core/catalog/builtin"
 	"github.com/tenon-sh/tenon/internal/sandbox/awssim"
 	"github.com/tenon-sh/tenon/internal/sandbox/awssim/awssimtest"
 )

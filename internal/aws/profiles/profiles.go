@@ -17,7 +17,7 @@ import (
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/aws"
-	"github.com/tenon-sh/tenon/internal/resolve"
+	"github.com/tenon-sh/tenon/internal/core/resolve"
 )
 
 // Name returns the name of a class's profile for a role. Each role gets its own, because

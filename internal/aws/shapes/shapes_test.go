@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tenon-sh/tenon/internal/aws/shapes"
-	"github.com/tenon-sh/tenon/internal/catalog/builtin"
+	"github.com/tenon-sh/tenon/internal/core/catalog/builtin"
 	"github.com/tenon-sh/tenon/internal/sandbox/awssim"
 	"github.com/tenon-sh/tenon/internal/sandbox/awssim/awssimtest"
 )

@@ -21,7 +21,7 @@ import (
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/aws"
-	"github.com/tenon-sh/tenon/internal/resolve"
+	"github.com/tenon-sh/tenon/internal/core/resolve"
 )
 
 // maxUserData bounds what a template's compressed user data may expand to.

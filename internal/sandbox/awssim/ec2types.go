@@ -4,8 +4,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/tenon-sh/tenon/internal/catalog"
-	"github.com/tenon-sh/tenon/internal/catalog/builtin"
+	"github.com/tenon-sh/tenon/internal/core/catalog"
+	"github.com/tenon-sh/tenon/internal/core/catalog/builtin"
 )
 
 // instanceType is a shape with what is costly to work out on every call.

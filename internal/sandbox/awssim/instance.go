@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tenon-sh/tenon/internal/catalog"
+	"github.com/tenon-sh/tenon/internal/core/catalog"
 )
 
 // State is where an instance is in its life.

@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
-	"github.com/tenon-sh/tenon/internal/scheduler/workload"
+	"github.com/tenon-sh/tenon/internal/core/scheduler/workload"
 	"github.com/tenon-sh/tenon/test/simulation/sim"
 )
 

@@ -10,8 +10,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
-	"github.com/tenon-sh/tenon/internal/cluster"
-	"github.com/tenon-sh/tenon/internal/scheduler/workload"
+	"github.com/tenon-sh/tenon/internal/core/cluster"
+	"github.com/tenon-sh/tenon/internal/core/scheduler/workload"
 	"github.com/tenon-sh/tenon/test/simulation/sim"
 	"github.com/tenon-sh/tenon/test/simulation/sim/apiserver"
 )

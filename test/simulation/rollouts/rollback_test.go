@@ -10,7 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
-	"github.com/tenon-sh/tenon/internal/rollout"
+	"github.com/tenon-sh/tenon/internal/core/rollout"
 	"github.com/tenon-sh/tenon/internal/sandbox/awssim"
 	"github.com/tenon-sh/tenon/test/simulation/sim"
 )

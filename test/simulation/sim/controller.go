@@ -20,8 +20,8 @@ import (
 
 	"github.com/tenon-sh/tenon/controller"
 	"github.com/tenon-sh/tenon/internal/aws"
-	"github.com/tenon-sh/tenon/internal/cluster"
-	"github.com/tenon-sh/tenon/internal/gather"
+	"github.com/tenon-sh/tenon/internal/core/cluster"
+	"github.com/tenon-sh/tenon/internal/kube/state"
 	"github.com/tenon-sh/tenon/internal/sandbox/awssim"
 	"github.com/tenon-sh/tenon/test/simulation/sim/apiserver"
 )
@@ -39,7 +39,7 @@ type process struct {
 	metrics *prometheus.Registry
 
 	handler   toolscache.ResourceEventHandler
-	refresher *gather.Refresher
+	refresher *state.Refresher
 	watched   map[reflect.Type]bool
 	// inbox holds the changes that its informers have yet to report. They do so between passes.
 	inbox    []apiserver.Change
@@ -85,7 +85,7 @@ func (c *Cluster) StartController() {
 	require.NoError(c.T, controller.SetUp(manager{process: p}, t))
 
 	p.handler = t.State.Handler()
-	for _, kind := range gather.Watched() {
+	for _, kind := range state.Watched() {
 		p.watched[reflect.TypeOf(kind)] = true
 		for _, obj := range c.Store.AllLike(kind) {
 			p.inbox = append(p.inbox, apiserver.Change{New: obj})

@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
-	"github.com/tenon-sh/tenon/controller/term"
+	"github.com/tenon-sh/tenon/internal/controller/term"
 	"github.com/tenon-sh/tenon/test/simulation/sim/apiserver"
 )
 

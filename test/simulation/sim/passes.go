@@ -8,8 +8,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/tenon-sh/tenon/controller/term"
-	"github.com/tenon-sh/tenon/internal/gather"
+	"github.com/tenon-sh/tenon/internal/controller/term"
+	"github.com/tenon-sh/tenon/internal/kube/state"
 	"github.com/tenon-sh/tenon/test/simulation/sim/apiserver"
 )
 
@@ -79,7 +79,7 @@ func later(a, b time.Time) time.Time {
 func (p *process) next() (time.Time, func()) {
 	p.deliver()
 	now := time.Now()
-	first := later(now, p.spaced(p.tickedAt, p.tickedAt.Add(gather.TickPeriod), tickSlack))
+	first := later(now, p.spaced(p.tickedAt, p.tickedAt.Add(state.TickPeriod), tickSlack))
 	pass := p.tick
 	ties := 1
 	wins := func(at time.Time) bool {

@@ -1,0 +1,115 @@
+package manifest
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/cli/manifest/source"
+	"github.com/tenon-sh/tenon/internal/frontend/lint"
+	"github.com/tenon-sh/tenon/internal/frontend/schema"
+)
+
+// check applies the API server's rules to a declaration, and then the controller's.
+func (f *Files) check(ctx context.Context, d *source.Declaration, options Options) {
+	kind, err := f.kind(d.Kind)
+	if err != nil {
+		f.Findings = append(f.Findings, d.Report(source.Error, nil, "%v", err))
+		return
+	}
+	// What the reader has reported it has left out, and its absence is no second error.
+	unreadable := f.reported(d, kind)
+	object := runtime.DeepCopyJSON(d.Object())
+	open := placeholders(object, nil)
+	problems, templated := 0, false
+	for _, problem := range kind.Validate(ctx, object, unreadable...) {
+		at := slices.IndexFunc(open, func(p schema.Path) bool { return within(p, problem.Path) })
+		switch {
+		case at < 0:
+			problems++
+			f.Findings = append(f.Findings, d.Report(source.Error, problem.Path, "%s", problem.Message))
+		case options.Templates:
+			templated = true
+			f.Findings = append(f.Findings, d.Report(source.Warning, open[at], "kept as text, and not checked until the placeholder is substituted"))
+		default:
+			problems++
+			f.Findings = append(f.Findings, d.Report(source.Error, open[at], "%s", source.SubstituteFirst))
+		}
+	}
+	if problems+len(unreadable) == 0 && !templated {
+		f.decode(d, kind, object)
+	}
+}
+
+func (f *Files) kind(name string) (*schema.Kind, error) {
+	if f.kinds[name] == nil {
+		kind, err := schema.Load(name)
+		if err != nil {
+			return nil, err
+		}
+		f.kinds[name] = kind
+	}
+	return f.kinds[name], nil
+}
+
+// reported returns the paths of a declaration of Tenon's own that already have an error.
+func (f *Files) reported(d *source.Declaration, kind *schema.Kind) []schema.Path {
+	var paths []schema.Path
+	own := d.Origin.Report(source.Error, nil, "")
+	for _, finding := range f.Findings {
+		if finding.Severity == source.Error && finding.File == own.File && finding.Object == own.Object {
+			paths = append(paths, kind.ParsePath(finding.Path))
+		}
+	}
+	return paths
+}
+
+// placeholders returns the paths of the values below a value that hold one.
+func placeholders(value any, path schema.Path) (found []schema.Path) {
+	switch value := value.(type) {
+	case string:
+		if source.HasPlaceholder(value) {
+			return []schema.Path{path}
+		}
+	case []any:
+		for i, item := range value {
+			found = append(found, placeholders(item, path.Index(i))...)
+		}
+	case map[string]any:
+		for _, key := range slices.Sorted(maps.Keys(value)) {
+			if source.HasPlaceholder(key) {
+				found = append(found, path)
+			}
+			found = append(found, placeholders(value[key], path.Field(key))...)
+		}
+	}
+	return found
+}
+
+// within reports whether path is at or below ancestor. It takes a map's keys for fields.
+func within(path, ancestor schema.Path) bool {
+	return len(path) >= len(ancestor) && slices.EqualFunc(path[:len(ancestor)], ancestor, func(a, b schema.Step) bool {
+		return a.Name == b.Name && a.Index == b.Index
+	})
+}
+
+func (f *Files) decode(d *source.Declaration, kind *schema.Kind, object map[string]any) {
+	result := lint.Declaration(kind, object)
+	switch o := result.Object.(type) {
+	case *v1.NodePool:
+		f.Pools = append(f.Pools, o)
+	case *v1.EC2NodeClass:
+		f.Classes = append(f.Classes, o)
+	case *v1.ClusterSettings:
+		f.Settings = o
+	}
+	for _, problem := range result.Problems {
+		f.Findings = append(f.Findings, d.Report(source.Error, problem.Path, "%s", problem.Message))
+	}
+	for _, doubt := range result.Warnings {
+		f.doubts = append(f.doubts, d.Report(source.Warning, doubt.Path, "%s", doubt.Message))
+	}
+}

@@ -1,0 +1,145 @@
+// Package karpenter converts every generation of Karpenter's objects to Tenon's.
+// It keeps their meaning, implicit defaults included, and reports where it cannot.
+package karpenter
+
+import (
+	"slices"
+	"strings"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/cli/manifest/source"
+	"github.com/tenon-sh/tenon/internal/core/catalog"
+)
+
+// The API groups of Karpenter and its relatives.
+const (
+	Group       = "karpenter.sh"
+	AWSGroup    = "karpenter.k8s.aws"
+	BufferGroup = "autoscaling.x-k8s.io"
+	autoMode    = "eks.amazonaws.com"
+)
+
+// GlobalSettings is the ConfigMap that held what later moved into classes.
+const GlobalSettings = "karpenter-global-settings"
+
+// Options supplies what the objects do not hold.
+type Options struct {
+	// InstanceProfile is for v1alpha1 templates that name none.
+	InstanceProfile string
+	// Shapes are the instance types that pools choose from. Nil stands for the built-in catalogue.
+	Shapes []catalog.Shape
+}
+
+// Converts reports whether Convert has a use for the document, or an objection to it.
+func Converts(d *source.Document) bool {
+	switch d.Group {
+	case Group:
+		// These are the state of a running controller, not declarations.
+		return d.Kind != "NodeClaim" && d.Kind != "Machine"
+	case AWSGroup:
+		return true
+	case BufferGroup:
+		return d.Kind == "CapacityBuffer"
+	case autoMode:
+		return d.Kind == "NodeClass"
+	}
+	return d.Group == "" && d.Kind == "ConfigMap" && d.Name == GlobalSettings
+}
+
+type converter struct {
+	// documents is the whole input, in which buffers find their workloads.
+	documents []*source.Document
+	options   Options
+	globals   object
+
+	pools, classes []*source.Declaration
+	settings       *source.Declaration
+	kubelets       map[*source.Declaration]poolKubelet
+	findings       source.Findings
+}
+
+// Convert returns the declarations for those of the documents that it Converts.
+func Convert(documents []*source.Document, options Options) ([]*source.Declaration, source.Findings) {
+	c := &converter{documents: documents, options: options, kubelets: map[*source.Declaration]poolKubelet{}}
+	ours := slices.DeleteFunc(slices.Clone(documents), func(d *source.Document) bool { return !Converts(d) })
+	// Global settings go into templates, and buffers into pools.
+	order := map[string]int{"ConfigMap": -1, "CapacityBuffer": 1}
+	slices.SortStableFunc(ours, func(a, b *source.Document) int { return order[a.Kind] - order[b.Kind] })
+	for _, d := range ours {
+		c.convert(d)
+	}
+	c.placeKubelets()
+	declarations := slices.Concat(c.classes, c.pools)
+	if c.settings != nil {
+		declarations = append(declarations, c.settings)
+	}
+	return declarations, c.findings
+}
+
+func (c *converter) convert(d *source.Document) {
+	converters := map[string]func(*source.Document){
+		Group + "/v1 NodePool":                   c.poolV1,
+		Group + "/v1beta1 NodePool":              c.poolBeta,
+		Group + "/v1alpha5 Provisioner":          c.provisioner,
+		Group + "/v1alpha1 NodeOverlay":          c.overlay,
+		AWSGroup + "/v1 EC2NodeClass":            c.classV1,
+		AWSGroup + "/v1beta1 EC2NodeClass":       c.classBeta,
+		AWSGroup + "/v1alpha1 AWSNodeTemplate":   c.nodeTemplate,
+		BufferGroup + "/v1alpha1 CapacityBuffer": c.buffer,
+		BufferGroup + "/v1beta1 CapacityBuffer":  c.buffer,
+		"v1 ConfigMap":                           c.globalSettings,
+	}
+	written := d.GroupVersion().String() + " " + d.Kind
+	if convert, ok := converters[written]; ok {
+		convert(d)
+		return
+	}
+	if d.Group == autoMode {
+		c.fail(d, "kind", "%s", autoModeAdvice(d.Name))
+		return
+	}
+	var known []string
+	for name := range converters {
+		if strings.HasPrefix(name, "karpenter.") {
+			known = append(known, name)
+		}
+	}
+	slices.Sort(known)
+	c.fail(d, "apiVersion", "%s cannot be converted; the known kinds are %s", written, strings.Join(known, ", "))
+}
+
+func autoModeAdvice(name string) string {
+	return "NodeClass " + name + " belongs to EKS Auto Mode, whose images and nodes AWS manages, and cannot be converted; write an EC2NodeClass instead"
+}
+
+// read starts a declaration from a document, or returns nil if that does not have the shape Spec.
+func read[Spec any](c *converter, kind string, d *source.Document) *source.Declaration {
+	value, findings := source.ValueOf[source.Manifest[Spec]](d)
+	if c.findings = append(c.findings, findings...); len(findings) > 0 {
+		return nil
+	}
+	return source.Declare(kind, d, value)
+}
+
+func (c *converter) clusterSettings(origin *source.Document) *source.Declaration {
+	if c.settings == nil {
+		c.settings = &source.Declaration{Kind: v1.KindClusterSettings, Name: v1.ClusterSettingsName, Spec: map[string]any{}, Origin: origin}
+	}
+	return c.settings
+}
+
+// move renames a part of a spec, and remembers where it was written.
+func move(d *source.Declaration, from, to string) {
+	spec := object(d.Spec)
+	spec.set(to, spec.take(from))
+	d.Moves = append(d.Moves, source.Move{To: source.Path("spec." + to), From: source.Path("spec." + from)})
+}
+
+func (c *converter) fail(d *source.Document, path, format string, args ...any) {
+	c.findings = append(c.findings, d.Report(source.Error, source.Path(path), format, args...))
+}
+
+// note reports a changed meaning at a path of the spec, as Tenon spells it.
+func (c *converter) note(d *source.Declaration, path, format string, args ...any) {
+	c.findings = append(c.findings, d.Report(source.Note, source.Path(strings.TrimSuffix("spec."+path, ".")), format, args...))
+}

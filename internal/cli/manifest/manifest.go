@@ -1,0 +1,137 @@
+// Package manifest turns users' files into Tenon's declarations, whichever form they are in, and checks them.
+package manifest
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/cli/manifest/karpenter"
+	"github.com/tenon-sh/tenon/internal/cli/manifest/source"
+	"github.com/tenon-sh/tenon/internal/frontend/schema"
+)
+
+// Options says what a command wants from its files.
+type Options struct {
+	// Workloads reads pods, their controllers, nodes and volumes, which are otherwise skipped.
+	Workloads bool
+	// Templates tolerates placeholders that keep a declaration from being decoded. It is then only in Declarations.
+	Templates bool
+	Karpenter karpenter.Options
+}
+
+// Files is what a set of files holds. It is complete only if Findings has no error.
+type Files struct {
+	// Declarations are the pools, classes and settings as written, with Karpenter's converted.
+	Declarations []*source.Declaration
+	// Pools, Classes and Settings are the same, decoded and with their defaults. Settings may be nil.
+	Pools    []*v1.NodePool
+	Classes  []*v1.EC2NodeClass
+	Settings *v1.ClusterSettings
+	// Workloads are typed objects, such as *appsv1.Deployment, without the API server's defaults but for their namespace.
+	Workloads []runtime.Object
+	// Skipped counts the other objects by kind.
+	Skipped  map[string]int
+	Findings source.Findings
+
+	// doubts are the warnings that Traps begins with.
+	doubts source.Findings
+	kinds  map[string]*schema.Kind
+	// managed holds the declarations that were written as Crossplane resources.
+	managed []managed
+}
+
+// Load reads files, folders and "-" for stdin.
+func Load(ctx context.Context, paths []string, stdin io.Reader, options Options) *Files {
+	documents, findings := source.Read(paths, stdin)
+	f := FromDocuments(ctx, documents, options)
+	f.Findings = append(f.Findings, findings...).Sorted()
+	return f
+}
+
+// FromDocuments is Load for documents that have been read already.
+func FromDocuments(ctx context.Context, documents []*source.Document, options Options) *Files {
+	f := &Files{Skipped: map[string]int{}, kinds: map[string]*schema.Kind{}}
+	seen := map[string]*source.Document{}
+	for _, d := range documents {
+		if f.givesUpAt(d) {
+			return f
+		}
+		switch workload := newWorkload(d); {
+		case isTenons(d):
+			f.readOwn(d)
+		case isManaged(d):
+			f.readManaged(d)
+		case karpenter.Converts(d):
+		case options.Workloads && workload != nil:
+			if f.unique(seen, d.Kind+"/"+namespaceOf(d)+"/"+d.Name, d) {
+				f.readWorkload(d, workload)
+			}
+		default:
+			f.skip(d)
+		}
+	}
+	f.resolveClassReferences()
+	converted, findings := karpenter.Convert(documents, options.Karpenter)
+	f.Declarations, f.Findings = append(f.Declarations, converted...), append(f.Findings, findings...)
+	for _, d := range f.Declarations {
+		if f.givesUpAt(d.Origin) {
+			return f
+		}
+		if f.unique(seen, d.Kind+"/"+d.Name, d.Origin) {
+			f.check(ctx, d, options)
+		}
+	}
+	f.Findings = f.Findings.Sorted()
+	return f
+}
+
+// maxFindings is more than anyone reads before correcting some.
+const maxFindings = 1000
+
+// givesUpAt reports whether the files have failed so often that d and the objects after it are not worth reading.
+func (f *Files) givesUpAt(d *source.Document) bool {
+	if len(f.Findings) < maxFindings || f.Findings.Count(source.Error) < maxFindings {
+		return false
+	}
+	f.Findings = append(f.Findings, d.Report(source.Error, nil, "there are too many errors to go on; correct those above first")).Sorted()
+	return true
+}
+
+func (f *Files) unique(seen map[string]*source.Document, key string, d *source.Document) bool {
+	first, repeated := seen[key]
+	if repeated && d.Name != "" {
+		f.Findings = append(f.Findings, d.Report(source.Error, source.Path("metadata.name"),
+			"%s is declared at %s too; rename or remove one", key, first.Place()))
+		return false
+	}
+	seen[key] = d
+	return true
+}
+
+func (f *Files) skip(d *source.Document) {
+	if d.Kind == "" {
+		f.Skipped["other YAML or JSON"]++
+	} else {
+		f.Skipped[d.GroupKind().String()]++
+	}
+}
+
+// SkippedSummary says what was skipped, as in "skipped 3 unrelated: 2 Service, 1 Secret", or "".
+func (f *Files) SkippedSummary() string {
+	var parts []string
+	total := 0
+	for _, kind := range slices.Sorted(maps.Keys(f.Skipped)) {
+		parts, total = append(parts, fmt.Sprint(f.Skipped[kind], " ", kind)), total+f.Skipped[kind]
+	}
+	if total == 0 {
+		return ""
+	}
+	return fmt.Sprintf("skipped %d unrelated: %s", total, strings.Join(parts, ", "))
+}

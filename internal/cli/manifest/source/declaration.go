@@ -1,0 +1,97 @@
+package source
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/frontend/schema"
+)
+
+// Manifest is the shape of an object whose spec has the shape Spec.
+type Manifest[Spec any] struct {
+	metav1.TypeMeta `json:",inline"`
+	Metadata        metav1.ObjectMeta `json:"metadata"`
+	Spec            Spec              `json:"spec"`
+	Status          Ignored           `json:"status"`
+}
+
+// Declaration is a pool, a class or the settings in Tenon's own form, whatever form it was written in.
+type Declaration struct {
+	Kind, Name          string
+	Labels, Annotations map[string]any
+	// Spec is JSON as written: without defaults, and with any placeholders.
+	Spec map[string]any
+
+	Origin *Document
+	// Moves say where parts of the spec stand in Origin, if not at the same path.
+	Moves []Move
+}
+
+// Move says that what is at To was written at From, in Document if that is set.
+type Move struct {
+	To, From schema.Path
+	Document *Document
+}
+
+// Declare starts a declaration from an object, keeping its spec and the metadata that its author wrote.
+func Declare(kind string, d *Document, value Value) *Declaration {
+	metadata, _ := value.JSON["metadata"].(map[string]any)
+	spec, _ := value.JSON["spec"].(map[string]any)
+	if spec == nil {
+		spec = map[string]any{}
+	}
+	return &Declaration{
+		Kind: kind, Name: d.Name, Spec: spec, Origin: d,
+		Labels: authored(metadata["labels"]), Annotations: authored(metadata["annotations"]),
+	}
+}
+
+// authored leaves out the keys that kubectl and the controllers add.
+func authored(value any) map[string]any {
+	keys, _ := value.(map[string]any)
+	maps.DeleteFunc(keys, func(key string, _ any) bool {
+		domain, _, _ := strings.Cut(key, "/")
+		return domain == "kubectl.kubernetes.io" || domain == v1.Group ||
+			strings.HasPrefix(domain, "compatibility.karpenter.") || (strings.HasPrefix(domain, "karpenter.") && strings.Contains(key, "-hash"))
+	})
+	return keys
+}
+
+// Object returns the declaration as a whole object. It shares the declaration's maps.
+func (d *Declaration) Object() map[string]any {
+	metadata := map[string]any{"name": d.Name}
+	if len(d.Labels) > 0 {
+		metadata["labels"] = d.Labels
+	}
+	if len(d.Annotations) > 0 {
+		metadata["annotations"] = d.Annotations
+	}
+	return map[string]any{"apiVersion": v1.APIVersion, "kind": d.Kind, "metadata": metadata, "spec": d.Spec}
+}
+
+// Report returns a finding about a path of the declaration, at the place where its author wrote it.
+func (d *Declaration) Report(severity Severity, path schema.Path, format string, args ...any) Finding {
+	nearest := Move{Document: d.Origin}
+	for _, move := range d.Moves {
+		if len(move.To) > len(nearest.To) && len(move.To) <= len(path) && slices.Equal(move.To, path[:len(move.To)]) {
+			nearest = move
+		}
+	}
+	if nearest.Document == nil {
+		nearest.Document = d.Origin
+	}
+	return nearest.Document.Report(severity, slices.Concat(nearest.From, path[len(nearest.To):]), format, args...)
+}
+
+// Path returns the path of fields that dots separate, as in spec.template.
+func Path(dotted string) schema.Path {
+	var path schema.Path
+	for name := range strings.SplitSeq(dotted, ".") {
+		path = path.Field(name)
+	}
+	return path
+}

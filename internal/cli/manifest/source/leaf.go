@@ -1,0 +1,100 @@
+package source
+
+import (
+	"encoding/json"
+	"math"
+	"reflect"
+	"regexp"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/tenon-sh/tenon/internal/frontend/schema"
+)
+
+var (
+	placeholder = regexp.MustCompile(`\$\{[A-Za-z_][^{}\n]*\}`)
+	// Parsing a quantity takes time that grows with its exponent.
+	hugeExponent = regexp.MustCompile(`[eE][+-]?[0-9]{3}`)
+)
+
+// HasPlaceholder reports whether text holds a placeholder such as ${NAME}.
+func HasPlaceholder(text string) bool { return placeholder.MatchString(text) }
+
+func isLeaf(t reflect.Type) bool {
+	switch t.Kind() {
+	case reflect.Map:
+		return false
+	case reflect.Slice:
+		return t.Elem().Kind() == reflect.Uint8
+	case reflect.Struct:
+		return reflect.PointerTo(t).Implements(reflect.TypeFor[json.Unmarshaler]())
+	}
+	return true
+}
+
+func (w *walker) leaf(n *yaml.Node, t reflect.Type, path schema.Path) any {
+	if n.Kind != yaml.ScalarNode {
+		return w.fail(n, path, "a single value belongs here; found %s", describe(n))
+	}
+	if HasPlaceholder(n.Value) {
+		w.out.Placeholders = append(w.out.Placeholders, path)
+		return n.Value
+	}
+	switch t.Kind() {
+	case reflect.String, reflect.Slice:
+		// The text is taken as written, so that 1.30 and 012345 keep their zeros.
+		if tag := n.ShortTag(); tag == "!!int" || tag == "!!float" || tag == "!!bool" {
+			w.noteUnquoted(path)
+		}
+		return n.Value
+	case reflect.Bool:
+		var value bool
+		// Decoding takes yes, no, on and off as well, as kubectl does.
+		if n.Style != 0 || n.Decode(&value) != nil {
+			return w.fail(n, path, "true or false belongs here, without quotes")
+		}
+		return value
+	case reflect.Struct:
+		return w.special(n, t, path)
+	}
+	value, ok := wholeNumber(n)
+	if !ok {
+		return w.fail(n, path, "a whole number belongs here, without quotes")
+	}
+	if reflect.Zero(t).CanInt() && t.OverflowInt(value) {
+		return w.fail(n, path, "the number is too large")
+	}
+	return value
+}
+
+func wholeNumber(n *yaml.Node) (int64, bool) {
+	var value float64
+	if tag := n.ShortTag(); (tag != "!!int" && tag != "!!float") || n.Decode(&value) != nil {
+		return 0, false
+	}
+	const exact = 1 << 53
+	return int64(value), value == math.Trunc(value) && math.Abs(value) <= exact
+}
+
+// special reads a type with a JSON form of its own: a quantity, a time, or a count or percentage.
+func (w *walker) special(n *yaml.Node, t reflect.Type, path schema.Path) any {
+	var value any = n.Value
+	if number, ok := wholeNumber(n); ok {
+		value = number
+	} else if n.ShortTag() == "!!float" {
+		w.noteUnquoted(path)
+	}
+	isQuantity := t == reflect.TypeFor[resource.Quantity]()
+	encoded, err := json.Marshal(value)
+	if tame := len(n.Value) <= 64 && !hugeExponent.MatchString(n.Value); err == nil && (tame || !isQuantity) {
+		if err = json.Unmarshal(encoded, reflect.New(t).Interface()); err == nil {
+			return value
+		}
+	}
+	if isQuantity {
+		return w.fail(n, path, "%.40q is not a quantity; write one such as 2, 500m, 64Gi or 100G", n.Value)
+	}
+	return w.fail(n, path, "%.40q is not a valid %s", n.Value, strings.ToLower(t.Name()))
+}

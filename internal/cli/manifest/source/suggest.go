@@ -1,0 +1,79 @@
+package source
+
+import (
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/agext/levenshtein"
+
+	"github.com/tenon-sh/tenon/internal/frontend/schema"
+)
+
+// Closest returns the name that a misspelt one most likely stands for, or "".
+func Closest(misspelt string, names []string) string {
+	fold := strings.NewReplacer("_", "", "-", "")
+	plain := func(s string) string { return fold.Replace(strings.ToLower(s)) }
+	best, least := "", 2+len(misspelt)/6
+	for _, name := range slices.Sorted(slices.Values(names)) {
+		if len(misspelt) > 2*len(name) {
+			continue
+		}
+		if distance := levenshtein.Distance(plain(misspelt), plain(name), nil); distance <= least && (best == "" || distance < least) {
+			best, least = name, distance
+		}
+	}
+	return best
+}
+
+func (w *walker) explainUnknown(t reflect.Type, path schema.Path, key string) string {
+	names := slices.Sorted(maps.Keys(w.fieldsOf(t)))
+	near, home := Closest(key, names), w.home(key, path)
+	switch {
+	case near != "" && home != "":
+		return fmt.Sprintf("unknown field; did you mean %s, or %s?", near, home)
+	case near != "":
+		return fmt.Sprintf("unknown field; did you mean %s?", near)
+	case home != "":
+		return fmt.Sprintf("this field does not belong here; did you mean %s?", home)
+	case len(names) <= 12:
+		return "unknown field; the fields here are " + strings.Join(names, ", ")
+	}
+	return "unknown field; remove it"
+}
+
+// home returns the path of the field of that name that lies nearest to where it was found, or "".
+func (w *walker) home(key string, found schema.Path) string {
+	const reach = 3
+	best, least := "", reach+1
+	var search func(t reflect.Type, written string, depth, shared int)
+	search = func(t reflect.Type, written string, depth, shared int) {
+		for t.Kind() == reflect.Pointer || (t.Kind() == reflect.Slice && !isLeaf(t)) {
+			if t.Kind() == reflect.Slice {
+				written += "[]"
+			}
+			t = t.Elem()
+		}
+		if t.Kind() != reflect.Struct || isLeaf(t) || depth-shared > reach {
+			return
+		}
+		steps := slices.DeleteFunc(slices.Clone(found), func(s schema.Step) bool { return s.From != schema.Object })
+		fields := w.fieldsOf(t)
+		if distance := depth + len(steps) - 2*shared; fields[key] != nil && distance < least {
+			best, least = strings.TrimPrefix(written+"."+key, "."), distance
+		}
+		for _, name := range slices.Sorted(maps.Keys(fields)) {
+			next := shared
+			if shared == depth && depth < len(steps) && steps[depth].Name == name {
+				next++
+			}
+			if name != "status" && name != "managedFields" {
+				search(fields[name], written+"."+name, depth+1, next)
+			}
+		}
+	}
+	search(w.shape, "", 0, 0)
+	return best
+}

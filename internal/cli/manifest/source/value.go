@@ -1,0 +1,195 @@
+package source
+
+import (
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/tenon-sh/tenon/internal/frontend/schema"
+)
+
+// Value is an object as JSON: maps, slices, strings, booleans and int64s.
+type Value struct {
+	JSON map[string]any
+	// Placeholders are the paths of values such as ${NAME}, which are kept as text whatever belongs there.
+	Placeholders []schema.Path
+	// Unquoted are the paths of the first numbers and booleans that were read as the text that belongs there.
+	Unquoted []schema.Path
+}
+
+// ValueOf reads the object as a value of the Go type T would be written. What does not fit T is reported and left out.
+func ValueOf[T any](d *Document) (Value, Findings) { return d.value(reflect.TypeFor[T]()) }
+
+func (d *Document) value(shape reflect.Type) (Value, Findings) {
+	w := &walker{document: d, shape: shape, fields: map[reflect.Type]map[string]reflect.Type{}}
+	if countValues(d.root) > maxObjectValues {
+		w.fail(d.root, nil, "it has more than %d values, which is more than Kubernetes stores of one object", maxObjectValues)
+	} else {
+		w.out.JSON, _ = w.read(d.root, shape, nil).(map[string]any)
+	}
+	if w.out.JSON == nil {
+		w.out.JSON = map[string]any{}
+	}
+	w.out.JSON["apiVersion"], w.out.JSON["kind"] = d.ToAPIVersionAndKind()
+	return w.out, w.findings
+}
+
+// Decode reads the object into a struct, such as a *corev1.Pod.
+func (d *Document) Decode(into any) Findings {
+	value, findings := d.value(reflect.TypeOf(into).Elem())
+	if len(findings) > 0 {
+		return findings
+	}
+	encoded, err := json.Marshal(value.JSON)
+	if err == nil {
+		err = json.Unmarshal(encoded, into)
+	}
+	if err == nil {
+		return nil
+	}
+	for _, path := range value.Placeholders {
+		findings = append(findings, d.Report(Error, path, "%s", SubstituteFirst))
+	}
+	if len(findings) == 0 {
+		findings = append(findings, d.Report(Error, nil, "%v", err))
+	}
+	return findings
+}
+
+// SubstituteFirst is what to say of a placeholder whose value is needed.
+const SubstituteFirst = "the value of this placeholder is needed; substitute it first, as with envsubst"
+
+// walker reads nodes by the Go types that they stand for.
+type walker struct {
+	document *Document
+	shape    reflect.Type
+	fields   map[reflect.Type]map[string]reflect.Type
+	out      Value
+	findings Findings
+}
+
+func (w *walker) fail(n *yaml.Node, path schema.Path, format string, args ...any) any {
+	switch {
+	case len(w.findings) < maxReports:
+		w.findings = append(w.findings, w.document.reportAt(Error, n.Line, path, fmt.Sprintf(format, args...)))
+	case !w.gaveUp():
+		w.findings = append(w.findings, w.document.reportAt(Error, n.Line, nil, moreErrors))
+	}
+	return nil
+}
+
+func (w *walker) gaveUp() bool { return len(w.findings) > maxReports }
+
+func (w *walker) noteUnquoted(path schema.Path) {
+	if len(w.out.Unquoted) < maxReports {
+		w.out.Unquoted = append(w.out.Unquoted, path)
+	}
+}
+
+// read returns nil for a null, and for what it has reported.
+func (w *walker) read(n *yaml.Node, t reflect.Type, path schema.Path) any {
+	for t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	switch {
+	case isNull(n), t == reflect.TypeFor[Ignored]():
+		return nil
+	case n.Kind == yaml.MappingNode && len(n.Content) > 0 && resolve(n.Content[0]).Kind == yaml.MappingNode:
+		return w.fail(n, path, "%s", renderFirst)
+	case isLeaf(t):
+		return w.leaf(n, t, path)
+	case t.Kind() == reflect.Slice && n.Kind == yaml.SequenceNode:
+		return w.list(n, t.Elem(), path)
+	case t.Kind() == reflect.Slice:
+		return w.fail(n, path, "a list belongs here, with each item after a dash; found %s", describe(n))
+	case n.Kind != yaml.MappingNode:
+		return w.fail(n, path, "keys and values belong here, as in `key: value`; found %s", describe(n))
+	}
+	return w.mapping(n, t, path)
+}
+
+// Ignored stands in a shape for a part that is allowed and not read.
+type Ignored struct{}
+
+func (w *walker) list(n *yaml.Node, element reflect.Type, path schema.Path) []any {
+	items := make([]any, len(n.Content))
+	for i, item := range n.Content {
+		if item = resolve(item); isNull(item) {
+			w.fail(item, path.Index(i), "this item is empty; give it a value or remove its dash")
+		}
+		items[i] = w.read(item, element, path.Index(i))
+	}
+	return items
+}
+
+func (w *walker) mapping(n *yaml.Node, t reflect.Type, path schema.Path) map[string]any {
+	object, lines := map[string]any{}, map[string]int{}
+	for _, e := range entries(n) {
+		key := e.key.Value
+		at, member := path.Key(key), t
+		if t.Kind() == reflect.Map {
+			member = t.Elem()
+		} else {
+			at, member = path.Field(key), w.fieldsOf(t)[key]
+		}
+		switch first, repeated := lines[key]; {
+		case w.gaveUp():
+			return object
+		case e.key.Kind != yaml.ScalarNode:
+			w.fail(e.key, path, "a key must be text; found %s", describe(e.key))
+		case repeated:
+			w.fail(e.key, at, "it is given twice, first on line %d; keep one", first)
+		case member == nil && !exported(path):
+			w.fail(e.key, at, "%s", w.explainUnknown(t, path, key))
+		case member != nil && key != "managedFields":
+			if value := w.read(e.value, member, at); value != nil {
+				object[key] = value
+			} else if t.Kind() == reflect.Map && member.Kind() == reflect.String && isNull(e.value) {
+				// A label or tag with nothing after its colon is meant to exist.
+				object[key] = ""
+				w.noteUnquoted(at)
+			}
+		}
+		lines[key] = e.key.Line
+	}
+	return object
+}
+
+// exported reports whether a path is in what a cluster writes, where a newer one may have more fields.
+func exported(path schema.Path) bool { return len(path) > 0 && path[0].Name == "status" }
+
+// fieldsOf returns a struct's fields by their JSON names, with those of embedded structs.
+func (w *walker) fieldsOf(t reflect.Type) map[string]reflect.Type {
+	if known, ok := w.fields[t]; ok {
+		return known
+	}
+	fields := map[string]reflect.Type{}
+	for field := range t.Fields() {
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		if name != "" && name != "-" {
+			fields[name] = field.Type
+		} else if field.Anonymous {
+			for inner, innerType := range w.fieldsOf(field.Type) {
+				if fields[inner] == nil {
+					fields[inner] = innerType
+				}
+			}
+		}
+	}
+	w.fields[t] = fields
+	return fields
+}
+
+func describe(n *yaml.Node) string {
+	switch n.Kind {
+	case yaml.SequenceNode:
+		return "a list"
+	case yaml.MappingNode:
+		return "keys and values"
+	}
+	// The text is not quoted, because misplaced user data may hold secrets.
+	return "a single value"
+}

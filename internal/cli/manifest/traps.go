@@ -1,0 +1,88 @@
+package manifest
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/cli/manifest/source"
+	"github.com/tenon-sh/tenon/internal/core/catalog"
+	"github.com/tenon-sh/tenon/internal/core/catalog/offline"
+	"github.com/tenon-sh/tenon/internal/core/requirement"
+	"github.com/tenon-sh/tenon/internal/core/resolve"
+	"github.com/tenon-sh/tenon/internal/core/rollout"
+)
+
+// Traps returns warnings about declarations that are valid and probably not what was meant.
+func (f *Files) Traps() source.Findings {
+	traps := slices.Clone(f.doubts)
+	zones := []string{"any"}
+	market := offline.Builtin(zones)
+	for _, pool := range f.Pools {
+		d := f.declaration(v1.KindNodePool, pool.Name)
+		warn := func(path, format string, args ...any) {
+			traps = append(traps, d.Report(source.Warning, source.Path(path), format, args...))
+		}
+		className := pool.Spec.Template.Spec.NodeClassRef.Name
+		class := f.class(className)
+		if class == nil {
+			if f.declaration(v1.KindEC2NodeClass, className) == nil {
+				warn("spec.template.spec.nodeClassRef.name", "EC2NodeClass %q is not in these files; the pool launches nothing until it exists", className)
+			}
+			continue
+		}
+		if why := whyNoTypes(pool, class, market, zones); why != "" {
+			warn("spec.template.spec.requirements", "by the built-in catalogue, %s", why)
+		}
+		if pool.Spec.Rollout.Strategy == v1.StrategyImmediate && unpinned(&class.Spec) {
+			warn("spec.rollout.strategy", "class %q follows the newest image and this pool has no waves, so a bad image would reach every node; "+
+				"pin the image, or use strategy Waves", className)
+		}
+	}
+	return traps
+}
+
+func (f *Files) declaration(kind, name string) *source.Declaration {
+	for _, d := range f.Declarations {
+		if d.Kind == kind && d.Name == name {
+			return d
+		}
+	}
+	return nil
+}
+
+func (f *Files) class(name string) *v1.EC2NodeClass {
+	for _, class := range f.Classes {
+		if class.Name == name {
+			return class
+		}
+	}
+	return nil
+}
+
+// whyNoTypes judges only what follows from the instance type. Zones and reservations depend on the account.
+func whyNoTypes(pool *v1.NodePool, class *v1.EC2NodeClass, market *catalog.Market, zones []string) string {
+	class = class.DeepCopy()
+	class.Status.Resolved = new(resolve.Offline(&class.Spec, zones, "", nil))
+	revision := resolve.Revision(pool, class)
+	types, template := catalog.Types(market, &revision, nil, nil), &revision.Template
+	without := func(drop func(key string) bool) {
+		template.Spec.Requirements = slices.DeleteFunc(template.Spec.Requirements, func(r v1.Requirement) bool { return drop(r.Key) })
+		maps.DeleteFunc(template.Metadata.Labels, func(key string, _ v1.LabelValue) bool { return drop(key) })
+	}
+	// A class with reservations may have those to launch into, where the catalogue has only spot.
+	reserves := len(class.Spec.CapacityReservationSelectorTerms) > 0
+	without(func(key string) bool { return requirement.OfOffering(key) && (reserves || key != v1.LabelCapacityType) })
+	onlyOptIn := rollout.WhyOnlyOptIn(&revision, types)
+	without(requirement.OfOffering)
+	return cmp.Or(rollout.WhyNoTypes(template, types), onlyOptIn)
+}
+
+// unpinned reports whether the class's image can change without an edit.
+func unpinned(class *v1.EC2NodeClassSpec) bool {
+	return slices.ContainsFunc(class.AMISelectorTerms, func(t v1.AMISelectorTerm) bool {
+		return strings.HasSuffix(string(t.Alias), "@latest") || len(t.Tags) > 0 || t.SSMParameter != "" || strings.ContainsAny(t.Name, "*?")
+	})
+}

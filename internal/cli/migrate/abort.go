@@ -1,0 +1,105 @@
+package migrate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/controller"
+	"github.com/tenon-sh/tenon/internal/cli/migrate/brake"
+	"github.com/tenon-sh/tenon/internal/controller/nodeclaim/termination"
+	"github.com/tenon-sh/tenon/internal/core/cluster"
+	"github.com/tenon-sh/tenon/internal/frontend/apply"
+	"github.com/tenon-sh/tenon/internal/kube/state"
+)
+
+// Abort gives the named pools, or all, back to Karpenter. It removes no node, and needs neither a controller nor AWS.
+func Abort(ctx context.Context, c client.Client, names []string, out io.Writer) error {
+	pools, err := karpenterPools(ctx, c, names)
+	if err != nil {
+		return err
+	}
+	// Without its record, a run that is still going can start nothing more.
+	for i := range pools {
+		pool := &pools[i]
+		if err := deleteRecord(ctx, c, pool.GetName()); err != nil {
+			return err
+		}
+		if !brake.Applied(pool) {
+			fmt.Fprintf(out, "%s: Karpenter's pool has nothing to restore\n", pool.GetName())
+			continue
+		}
+		if err := edit(ctx, c, pool, brake.Release); err != nil {
+			return err
+		}
+		fmt.Fprintf(out, "%s: Karpenter's pool has its limits and budgets again\n", pool.GetName())
+	}
+	s, readErr := state.ReadCluster(ctx, c)
+	claims, claimErr := listClaims(ctx, c)
+	own, ownErr := list(ctx, c, v1.Group, v1.KindNodePool)
+	if err := errors.Join(readErr, claimErr, ownErr); err != nil {
+		return err
+	}
+	for _, pool := range pools {
+		name := pool.GetName()
+		_, markErr := markNodes(ctx, c, s, claims, name, false)
+		_, shieldErr := shieldClaims(ctx, c, s, name, false)
+		if err := errors.Join(markErr, shieldErr); err != nil {
+			return err
+		}
+		if i := slices.IndexFunc(own, func(o object) bool { return o.GetName() == name }); i >= 0 {
+			if err := standDown(ctx, c, &own[i], out); err != nil {
+				return err
+			}
+		}
+	}
+	return reopenNodes(ctx, c, pools, out)
+}
+
+// reopenNodes withdraws the pools' departures, and returns once their nodes take pods again.
+// That is left to the controller if one runs, since it also takes back the pods that fail.
+func reopenNodes(ctx context.Context, c client.Client, pools []object, out io.Writer) error {
+	names := make([]string, len(pools))
+	for i := range pools {
+		names[i] = pools[i].GetName()
+	}
+	said := map[string]bool{}
+	return repeat(ctx, func() (done bool, err error) {
+		draining, err := withdrawAll(ctx, c, names)
+		if err != nil || len(draining) == 0 {
+			return true, err
+		}
+		leader, err := controller.Leader(ctx, c)
+		if err != nil {
+			return false, err
+		}
+		for _, node := range draining {
+			switch {
+			case !leader.Resident:
+				err = errors.Join(err, termination.ReopenForeign(ctx, c, node))
+			case !said[node.Name]:
+				said[node.Name] = true
+				fmt.Fprintf(out, "%s: %s\n", cluster.ForeignDepartureOf(node).Pool, reopening(node))
+			}
+		}
+		return false, err
+	})
+}
+
+// standDown keeps Tenon's pool from launching nodes for the same pods as Karpenter, unless someone else manages it.
+func standDown(ctx context.Context, c client.Client, pool *object, out io.Writer) error {
+	name, state := pool.GetName(), "is not the migration's, and still launches nodes"
+	if annotations := pool.GetAnnotations(); annotations[annotationOurs] != "" && annotations[apply.AnnotationOwner] == "" {
+		if err := edit(ctx, c, pool, brake.Apply); err != nil {
+			return err
+		}
+		state = "keeps its nodes and launches no more"
+	}
+	fmt.Fprintf(out, "%s: Tenon's pool %s; 'kubectl delete nodepools.tenon.sh %s' drains it\n", name, state, name)
+	return nil
+}

@@ -1,0 +1,144 @@
+package migrate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/core/cluster"
+	"github.com/tenon-sh/tenon/internal/core/move"
+)
+
+// editNode changes the Node as it is now, and returns it. It returns nil if the Node is gone.
+func editNode(ctx context.Context, c client.Client, name string, change func(*corev1.Node)) (*corev1.Node, error) {
+	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}}
+	err := edit(ctx, c, node, func(node *corev1.Node) error {
+		change(node)
+		return nil
+	})
+	if err != nil {
+		return nil, client.IgnoreNotFound(err)
+	}
+	return node, nil
+}
+
+// depart asks the controller to drain the node, unless it is doing so.
+func depart(pool string, d *v1.Departure, now time.Time) func(*corev1.Node) {
+	return func(node *corev1.Node) {
+		if f := cluster.ForeignDepartureOf(node); f.Departure == nil {
+			cluster.ForeignDeparture{Pool: pool, WantedUntil: wantedUntil(now), Departure: d, Abandoned: f.Abandoned}.Store(node)
+		}
+	}
+}
+
+// renew leaves a departure that has lapsed alone, since the controller may be reopening its node.
+func renew(now time.Time) func(*corev1.Node) {
+	return func(node *corev1.Node) {
+		if f := cluster.ForeignDepartureOf(node); f.Wanted(now) {
+			f.WantedUntil = wantedUntil(now)
+			f.Store(node)
+		}
+	}
+}
+
+func wantedUntil(now time.Time) time.Time { return now.Add(wantedFor).UTC().Truncate(time.Second) }
+
+// withdraw has the controller reopen the node. It goes on following the pods that have left.
+func withdraw(node *corev1.Node) {
+	f := cluster.ForeignDepartureOf(node)
+	f.WantedUntil = time.Time{}
+	untouched := f.Departure != nil && f.Departure.Phase == "" && !cluster.HasTaint(node, v1.TaintDisrupted)
+	if untouched {
+		f.Departure = nil
+	}
+	f.Store(node)
+}
+
+// reopening says what becomes of a node whose departure was withdrawn.
+func reopening(node *corev1.Node) string {
+	return "the controller reopens node " + node.Name + ", and takes back any pods that fail elsewhere"
+}
+
+// withdrawAll withdraws the pools' departures, and returns the nodes that have yet to be reopened.
+// It passes over those whose claims are deleted, which are Karpenter's to finish.
+func withdrawAll(ctx context.Context, c client.Client, pools []string) (draining []*corev1.Node, err error) {
+	var nodes corev1.NodeList
+	claims, claimErr := listClaims(ctx, c)
+	if err := errors.Join(claimErr, c.List(ctx, &nodes)); err != nil {
+		return nil, fmt.Errorf("find the nodes that are being drained: %w", err)
+	}
+	var errs []error
+	for i := range nodes.Items {
+		name := nodes.Items[i].Name
+		deleted := slices.ContainsFunc(claims, func(c Claim) bool { return c.Node == name && c.DeletionTimestamp != nil })
+		if deleted || !slices.Contains(pools, cluster.ForeignDepartureOf(&nodes.Items[i]).Pool) {
+			continue
+		}
+		node, err := editNode(ctx, c, name, withdraw)
+		errs = append(errs, err)
+		if node != nil && cluster.ForeignDepartureOf(node).Departure != nil {
+			draining = append(draining, node)
+		}
+	}
+	return draining, errors.Join(errs...)
+}
+
+// steerDrains writes what a step asks of the controller on Karpenter's nodes.
+func (m *Migration) steerDrains(ctx context.Context, pool string, step Step) error {
+	now, changes := time.Now(), map[string]func(*corev1.Node){}
+	for name, d := range step.Drain {
+		changes[name] = depart(pool, d, now)
+	}
+	for _, name := range step.Renew {
+		changes[name] = renew(now)
+	}
+	for _, name := range step.Withdraw {
+		changes[name] = withdraw
+	}
+	return errors.Join(m.editNodes(ctx, changes), m.editNodes(ctx, jobTaints(step, now)))
+}
+
+func (m *Migration) editNodes(ctx context.Context, changes map[string]func(*corev1.Node)) error {
+	for name, change := range changes {
+		node, err := editNode(ctx, m.Client, name, change)
+		if err != nil {
+			return err
+		}
+		if node != nil {
+			m.State.Observe(node)
+		}
+	}
+	return nil
+}
+
+// takeBack adds failed moves to the pool's status, from where the controller acts on them.
+func (m *Migration) takeBack(ctx context.Context, name string, failed []v1.FailedMove) error {
+	if len(failed) == 0 {
+		return nil
+	}
+	pool := &v1.NodePool{}
+	err := retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+		pool = &v1.NodePool{}
+		if err := m.Client.Get(ctx, client.ObjectKey{Name: name}, pool); err != nil {
+			return err
+		}
+		patch := client.MergeFromWithOptions(pool.DeepCopy(), client.MergeFromWithOptimisticLock{})
+		for _, f := range failed {
+			pool.Status.FailedMoves = move.Add(pool.Status.FailedMoves, f)
+		}
+		return m.Client.Status().Patch(ctx, pool, patch)
+	})
+	if err != nil {
+		return fmt.Errorf("record the failed moves of pool %s: %w", name, err)
+	}
+	m.State.Observe(pool)
+	return nil
+}

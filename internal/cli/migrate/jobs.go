@@ -1,0 +1,75 @@
+package migrate
+
+import (
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/core/cluster"
+	"github.com/tenon-sh/tenon/internal/core/disruption"
+)
+
+// closeToJobs keeps new Jobs off the nodes whose turn it is, and opens the others.
+func (s *stepper) closeToJobs() {
+	closed := s.toClose()
+	for _, n := range s.old {
+		lapsing := cluster.ClosedToJobsUntil(n.Node).Before(s.Now.Add(renewBelow))
+		switch {
+		case closed.Has(n) && lapsing:
+			s.Close = append(s.Close, n.Name())
+		case !closed.Has(n) && n.ClosedToJobs():
+			s.Open = append(s.Open, n.Name())
+		}
+	}
+}
+
+// toClose returns the nodes that are moving, those that have been closed and can still go, and as many more as the wave has room for.
+func (s *stepper) toClose() sets.Set[*cluster.Node] {
+	closed := sets.New[*cluster.Node]()
+	r := s.gates.Progress
+	hold := disruption.Restriction(s.pool.NodePool, s.Snapshot.Settings, v1.ReasonDrifted, s.Now)
+	if r.Wave == 0 || r.Failure != nil || s.pool.RolloutPaused() || hold != nil && hold.Reason != disruption.HeldByWindow {
+		return closed
+	}
+	inspector := disruption.NewInspector(s.seen, s.Now)
+	// A wave that is full may still need one more node, for evidence.
+	room := max(int(r.Waves[r.Wave-1]-r.Done), 1)
+	var awaiting []*cluster.Node
+	since := map[*cluster.Node]time.Time{}
+	for _, n := range s.old {
+		moving := slices.ContainsFunc(s.Progress.Moves, func(m Move) bool { return m.Claim == n.Claim.Name })
+		at, awaits := inspector.AwaitsJobs(n, v1.ReasonDrifted)
+		switch {
+		case moving:
+			room--
+			if n.ClosedToJobs() || inspector.ExpectsJobs() {
+				closed.Insert(n)
+			}
+		case n.ClosedToJobs() && (awaits || inspector.Blocker(n, v1.ReasonDrifted) == nil):
+			room--
+			closed.Insert(n)
+		case awaits && hold == nil:
+			since[n] = at
+			awaiting = append(awaiting, n)
+		}
+	}
+	// Nodes with young Jobs come first, since an old one may never end.
+	slices.SortStableFunc(awaiting, func(a, b *cluster.Node) int { return since[b].Compare(since[a]) })
+	closed.Insert(awaiting[:min(max(room, 0), len(awaiting))]...)
+	return closed.Difference(inspector.Needed(closed))
+}
+
+// jobTaints returns, by node, the edits that a step's Close and Open ask for.
+func jobTaints(step Step, now time.Time) map[string]func(*corev1.Node) {
+	changes := map[string]func(*corev1.Node){}
+	for _, name := range step.Close {
+		changes[name] = func(node *corev1.Node) { cluster.CloseToJobsUntil(node, wantedUntil(now)) }
+	}
+	for _, name := range step.Open {
+		changes[name] = func(node *corev1.Node) { cluster.SetClosedToJobs(node, false) }
+	}
+	return changes
+}

@@ -1,0 +1,73 @@
+package migrate
+
+import (
+	"context"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tenon-sh/tenon/internal/cli/manifest/karpenter"
+	"github.com/tenon-sh/tenon/internal/kube"
+)
+
+type object = unstructured.Unstructured
+
+// list returns the objects of a kind at its preferred version, and none if it is not served.
+func list(ctx context.Context, c client.Client, group, kind string) ([]object, error) {
+	mapping, err := c.RESTMapper().RESTMapping(schema.GroupKind{Group: group, Kind: kind})
+	if meta.IsNoMatchError(err) {
+		return nil, nil
+	}
+	var objects unstructured.UnstructuredList
+	if err == nil {
+		objects.SetGroupVersionKind(mapping.GroupVersionKind.GroupVersion().WithKind(kind + "List"))
+		err = c.List(ctx, &objects)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("list %s.%s: %w", kind, group, err)
+	}
+	return objects.Items, nil
+}
+
+func listClaims(ctx context.Context, c client.Client) ([]Claim, error) {
+	objects, err := list(ctx, c, karpenter.Group, "NodeClaim")
+	claims := make([]Claim, len(objects))
+	for i, o := range objects {
+		claims[i].ObjectMeta = metav1.ObjectMeta{
+			Name: o.GetName(), UID: o.GetUID(), Labels: o.GetLabels(), Annotations: o.GetAnnotations(),
+			CreationTimestamp: o.GetCreationTimestamp(), DeletionTimestamp: o.GetDeletionTimestamp(),
+		}
+		claims[i].Node, _, _ = unstructured.NestedString(o.Object, "status", "nodeName")
+	}
+	return claims, err
+}
+
+func deleteClaim(ctx context.Context, c client.Client, claim *Claim) error {
+	mapping, err := c.RESTMapper().RESTMapping(schema.GroupKind{Group: karpenter.Group, Kind: "NodeClaim"})
+	if err == nil {
+		var o object
+		o.SetGroupVersionKind(mapping.GroupVersionKind)
+		o.SetName(claim.Name)
+		err = c.Delete(ctx, &o, client.Preconditions{UID: &claim.UID})
+	}
+	if client.IgnoreNotFound(err) != nil {
+		return fmt.Errorf("delete Karpenter's NodeClaim %s: %w", claim.Name, err)
+	}
+	return nil
+}
+
+// edit reads an object in place and changes it.
+func edit[T any, P kube.Object[T]](ctx context.Context, c client.Client, obj P, change func(P) error) error {
+	if err := c.Get(ctx, client.ObjectKeyFromObject(obj), obj); err != nil {
+		return fmt.Errorf("read %s: %w", obj.GetName(), err)
+	}
+	written, err := kube.Edit(ctx, c, c, obj, change)
+	if written != nil {
+		*obj = *written
+	}
+	return err
+}

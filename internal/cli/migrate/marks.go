@@ -1,0 +1,73 @@
+package migrate
+
+import (
+	"context"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/core/cluster"
+)
+
+// annotationOurs is on the pools that a migration created, and on the claims whose shield is a migration's.
+const annotationOurs = "tenon.sh/migration"
+
+// markNodes puts the candidate taint on the Nodes of Karpenter's pool, or takes it off, and returns
+// those that it changed. The taint keeps evicted pods, and Tenon's consolidation, from filling them.
+// A node that loses it is opened to Jobs as well.
+func markNodes(ctx context.Context, c client.Client, s *cluster.Snapshot, claims []Claim, pool string, wanted bool) (changed []client.Object, err error) {
+	old, _ := sides(view(s, claims, map[string]Progress{pool: {}}), pool)
+	for _, n := range old {
+		if n.Marked() == wanted && (wanted || !n.ClosedToJobs()) {
+			continue
+		}
+		node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: n.Name()}}
+		err := edit(ctx, c, node, func(node *corev1.Node) error {
+			node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == v1.TaintCandidate })
+			if wanted {
+				node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: v1.TaintCandidate, Effect: corev1.TaintEffectPreferNoSchedule})
+			} else {
+				cluster.SetClosedToJobs(node, false)
+			}
+			return nil
+		})
+		if err == nil {
+			changed = append(changed, node)
+		} else if client.IgnoreNotFound(err) != nil {
+			return nil, err
+		}
+	}
+	return changed, nil
+}
+
+// shieldClaims keeps the nodes of Tenon's pool from being consolidated, or lets them be again, and returns the claims that it changed.
+func shieldClaims(ctx context.Context, c client.Client, s *cluster.Snapshot, pool string, wanted bool) (changed []client.Object, err error) {
+	for _, n := range s.NodesOf(pool) {
+		ours := metav1.HasAnnotation(n.Claim.ObjectMeta, annotationOurs)
+		if ours == wanted || !ours && metav1.HasAnnotation(n.Claim.ObjectMeta, v1.AnnotationKarpenterDoNotConsolidate) {
+			continue
+		}
+		claim := &v1.NodeClaim{ObjectMeta: metav1.ObjectMeta{Name: n.Claim.Name}}
+		err := edit(ctx, c, claim, func(claim *v1.NodeClaim) error {
+			shield(claim, wanted)
+			return nil
+		})
+		if err == nil {
+			changed = append(changed, claim)
+		} else if client.IgnoreNotFound(err) != nil {
+			return nil, err
+		}
+	}
+	return changed, nil
+}
+
+func shield(claim *v1.NodeClaim, wanted bool) {
+	for _, key := range []string{annotationOurs, v1.AnnotationKarpenterDoNotConsolidate} {
+		if delete(claim.Annotations, key); wanted {
+			metav1.SetMetaDataAnnotation(&claim.ObjectMeta, key, "true")
+		}
+	}
+}

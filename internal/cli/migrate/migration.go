@@ -1,0 +1,280 @@
+package migrate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/cli/manifest/source"
+	"github.com/tenon-sh/tenon/internal/cli/migrate/brake"
+	arbiter "github.com/tenon-sh/tenon/internal/controller/disruption"
+	"github.com/tenon-sh/tenon/internal/controller/term"
+	"github.com/tenon-sh/tenon/internal/core/cluster"
+	"github.com/tenon-sh/tenon/internal/core/rollout"
+	"github.com/tenon-sh/tenon/internal/kube/probe"
+	"github.com/tenon-sh/tenon/internal/kube/state"
+)
+
+const (
+	passGap = time.Second
+	// withdrawTimeout bounds the last writes of a run that is ending. Departures that they miss lapse by themselves.
+	withdrawTimeout = 10 * time.Second
+)
+
+// Migration carries out a plan. Tenon's controller launches the claims that it creates and drains
+// Karpenter's nodes, and Karpenter ends the instances of the claims that it deletes.
+type Migration struct {
+	// Client has no cache, and State follows the cluster.
+	Client client.Client
+	State  *state.State
+	// BakeTime, where set, stands in for each pool's bakeTime and duration.
+	BakeTime v1.Duration
+	Out      io.Writer
+
+	// records holds the pools that have not finished.
+	records  map[string]*record
+	readings map[string]map[string]rollout.Reading
+	said     map[string]string
+}
+
+// Run returns once the plan's pools have moved, a gate has failed, or ctx has ended.
+func (m *Migration) Run(ctx context.Context, plan *Plan) error {
+	m.records, m.readings, m.said = map[string]*record{}, map[string]map[string]rollout.Reading{}, map[string]string{}
+	for _, pool := range plan.Pools {
+		r, err := loadRecord(ctx, m.Client, pool.Name)
+		if err != nil {
+			return err
+		}
+		// Running again is how a person retries.
+		r.progress.Rollout.Failure, r.progress.Failures = nil, nil
+		m.records[pool.Name], m.readings[pool.Name] = r, map[string]rollout.Reading{}
+	}
+	if err := m.declare(ctx, plan.declarations); err != nil {
+		return err
+	}
+	// Karpenter is stopped only once Tenon can serve pods in its place.
+	if err := repeat(ctx, func() (bool, error) { return m.poolsReady(), nil }); err != nil {
+		return err
+	}
+	if err := m.stopKarpenter(ctx); err != nil {
+		return err
+	}
+	err := repeat(ctx, func() (bool, error) { return m.pass(ctx) })
+	if err == nil {
+		return nil
+	}
+	return errors.Join(err, m.stopDrains(ctx))
+}
+
+// stopDrains leaves the drains that are under way to the controller to wind up. It works even if ctx has ended.
+func (m *Migration) stopDrains(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), withdrawTimeout)
+	defer cancel()
+	draining, err := withdrawAll(ctx, m.Client, m.names())
+	for _, node := range draining {
+		m.say(cluster.ForeignDepartureOf(node).Pool, reopening(node))
+	}
+	return err
+}
+
+func repeat(ctx context.Context, try func() (done bool, err error)) error {
+	for {
+		if done, err := try(); done || err != nil {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(passGap):
+		}
+	}
+}
+
+func (m *Migration) names() []string { return slices.Sorted(maps.Keys(m.records)) }
+
+func (m *Migration) say(pool, status string) {
+	if m.said[pool] != status {
+		m.said[pool] = status
+		fmt.Fprintf(m.Out, "%s: %s\n", pool, status)
+	}
+}
+
+// declare creates Tenon's objects, and reopens the pools that an abort has stopped.
+func (m *Migration) declare(ctx context.Context, declarations []*source.Declaration) error {
+	for _, d := range declarations {
+		// The metadata stays behind, or a GitOps tool would take the object for its own and prune it.
+		o := &object{Object: (&source.Declaration{Kind: d.Kind, Name: d.Name, Spec: d.Spec}).Object()}
+		if d.Kind == v1.KindNodePool {
+			o.SetAnnotations(map[string]string{annotationOurs: "true"})
+		}
+		if err := m.Client.Create(ctx, o, client.FieldValidation(metav1.FieldValidationStrict)); err != nil {
+			return fmt.Errorf("create %s %s: %w", d.Kind, d.Name, err)
+		}
+		fmt.Fprintf(m.Out, "Created %s %s\n", d.Kind, d.Name)
+	}
+	pools, err := list(ctx, m.Client, v1.Group, v1.KindNodePool)
+	for i := range pools {
+		if pool := &pools[i]; m.records[pool.GetName()] != nil && brake.Applied(pool) {
+			err = errors.Join(err, edit(ctx, m.Client, pool, brake.Release))
+		}
+	}
+	return err
+}
+
+func (m *Migration) poolsReady() bool {
+	s, all := m.State.Snapshot(), true
+	for _, name := range m.names() {
+		pool := s.Pool(name)
+		why := whyUnusable(pool)
+		if pool != nil {
+			if ready := meta.FindStatusCondition(pool.Status.Conditions, v1.ConditionReady); ready != nil && ready.Status != metav1.ConditionTrue {
+				why = "Tenon's pool is not Ready: " + ready.Message
+			}
+		}
+		if why != "" {
+			all = false
+			m.say(name, "waits: "+why)
+		}
+	}
+	return all
+}
+
+func (m *Migration) stopKarpenter(ctx context.Context) error {
+	pools, err := karpenterPools(ctx, m.Client, m.names())
+	if err != nil {
+		return err
+	}
+	for i := range pools {
+		pool := &pools[i]
+		if err := edit(ctx, m.Client, pool, brake.Apply); err != nil {
+			return err
+		}
+		if !brake.Holds(pool) {
+			return fmt.Errorf("the cluster did not keep the limit and budget of 0 in Karpenter's NodePool %s; migrating needs Karpenter 0.34 or later", pool.GetName())
+		}
+		m.say(pool.GetName(), "Karpenter's pool no longer grows or disrupts nodes")
+	}
+	return nil
+}
+
+func (m *Migration) pass(ctx context.Context) (done bool, err error) {
+	pools, poolErr := karpenterPools(ctx, m.Client, m.names())
+	claims, claimErr := listClaims(ctx, m.Client)
+	ledger, ledgerErr := arbiter.ReadLedger(ctx, m.Client)
+	if err := errors.Join(poolErr, claimErr, ledgerErr); err != nil {
+		return false, err
+	}
+	for i := range pools {
+		name := pools[i].GetName()
+		if !brake.Holds(&pools[i]) {
+			return false, fmt.Errorf("something has restored the limits or budgets of Karpenter's NodePool %s; "+
+				"unless that was --abort, suspend the tool that applies it, and run the command again", name)
+		}
+		if err := m.observe(markNodes(ctx, m.Client, m.State.Snapshot(), claims, name, true)); err != nil {
+			return false, err
+		}
+	}
+	for _, name := range m.names() {
+		// While one pool's failure is being put back, no other starts anything.
+		if failing := m.failingPool(); failing != "" && failing != name {
+			continue
+		}
+		in := Input{
+			Claims: claims, Pools: map[string]Progress{}, Pool: name, Starts: ledger.Starts,
+			Readings: m.readChecks(ctx, name), BakeTime: m.BakeTime, ClaimName: term.ClaimName,
+		}
+		for pool, r := range m.records {
+			in.Pools[pool] = r.progress
+		}
+		in.Snapshot, in.Now = m.State.Snapshot(), time.Now()
+		if err := m.act(ctx, name, Next(in)); err != nil {
+			return false, err
+		}
+	}
+	return len(m.records) == 0, nil
+}
+
+// failingPool returns a pool that has failed a gate, or "".
+func (m *Migration) failingPool() string {
+	for _, name := range m.names() {
+		if m.records[name].progress.Rollout.Failure != nil {
+			return name
+		}
+	}
+	return ""
+}
+
+func (m *Migration) observe(written []client.Object, err error) error {
+	for _, obj := range written {
+		m.State.Observe(obj)
+	}
+	return err
+}
+
+// readChecks takes the readings of the pool's checks that are due.
+func (m *Migration) readChecks(ctx context.Context, name string) map[string]rollout.Reading {
+	readings, bake := m.readings[name], m.records[name].progress.Rollout.BakeStartedAt
+	pool := m.State.Snapshot().Pool(name)
+	if pool == nil {
+		return readings
+	}
+	for _, check := range pool.Spec.Rollout.Gates.Checks {
+		if now, last := time.Now(), readings[check.Name]; last.DueIn(check, bake, now) <= 0 {
+			err := probe.NewCaller(m.Client).Check(ctx, check)
+			readings[check.Name] = last.Next(now, err, errors.As(err, new(*probe.Failure)))
+		}
+	}
+	return readings
+}
+
+func (m *Migration) gateError(name string, failure *v1.RolloutFailure) error {
+	advice := "No further node is moved. Correct Tenon's pool or class and run the command again, or give the pools back with 'tenon migrate --abort'"
+	if pool := m.State.Snapshot().Pool(name); pool != nil && len(pool.Status.FailedMoves) > 0 {
+		advice += fmt.Sprintf(". To try the same nodes again, first run 'tenon rollout retry %s'", name)
+	}
+	return fmt.Errorf("pool %s failed the gate %s: %s\n%s", name, failure.Reason, failure.Message, advice)
+}
+
+func (m *Migration) act(ctx context.Context, pool string, step Step) error {
+	if err := m.records[pool].save(ctx, m.Client, step.Progress, len(step.Drain)+len(step.Delete) > 0); err != nil {
+		return err
+	}
+	if err := m.observe(shieldClaims(ctx, m.Client, m.State.Snapshot(), pool, step.Progress.Busy())); err != nil {
+		return err
+	}
+	if err := errors.Join(m.steerDrains(ctx, pool, step), m.takeBack(ctx, pool, step.TakeBack)); err != nil {
+		return err
+	}
+	if step.Failed {
+		return m.gateError(pool, step.Progress.Rollout.Failure)
+	}
+	for name, spec := range step.Launch {
+		claim := &v1.NodeClaim{Spec: spec, ObjectMeta: metav1.ObjectMeta{
+			Name: name, Labels: map[string]string{v1.LabelNodePool: spec.NodePool}, Finalizers: []string{v1.Finalizer},
+		}}
+		shield(claim, m.records[spec.NodePool] != nil)
+		if err := m.Client.Create(ctx, claim); err != nil {
+			return fmt.Errorf("create NodeClaim %s: %w", name, err)
+		}
+		m.State.Observe(claim)
+	}
+	for i := range step.Delete {
+		if err := deleteClaim(ctx, m.Client, &step.Delete[i]); err != nil {
+			return err
+		}
+	}
+	if m.say(pool, step.Status); !step.Finished {
+		return nil
+	}
+	delete(m.records, pool)
+	return deleteRecord(ctx, m.Client, pool)
+}

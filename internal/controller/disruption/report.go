@@ -1,0 +1,102 @@
+package disruption
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/controller/nodeclaim/termination"
+	"github.com/tenon-sh/tenon/internal/controller/term"
+	"github.com/tenon-sh/tenon/internal/core/cluster"
+	"github.com/tenon-sh/tenon/internal/core/disruption"
+)
+
+const (
+	// stuckAfter is how long a drain may wait for a pod before that counts as a blocker.
+	stuckAfter = 15 * time.Second
+	// maxWrites bounds the status writes of one pass, so that reporting on a large fleet delays no action.
+	// Each write is a change, which brings on the next pass.
+	maxWrites = 100
+)
+
+// markAll puts the candidate taint on the Nodes that are about to go, closes those that
+// must take no new Jobs, and takes both taints off the Nodes that no longer need them.
+func (a *arbiter) markAll(ctx context.Context, s *cluster.Snapshot, decision *disruption.Decision) error {
+	now := a.Clock.Now()
+	toClose := disruption.NewInspector(s, now).ToClose(decision.Verdicts)
+	var writes []func() error
+	for _, n := range s.Nodes {
+		marked, closed := n.Marked(), n.ClosedToJobs()
+		switch {
+		case n.Node == nil || n.Leaving():
+		case n.Claim == nil:
+			// A migration that is killed must leave no node closed for good.
+			closed = closed && now.Before(cluster.ClosedToJobsUntil(n.Node))
+		case a.MayDisrupt(n.Pool()):
+			verdict := decision.Verdicts[n.Claim.Name]
+			marked = verdict.Queued() || verdict.Goes()
+			closed = toClose.Has(n)
+		}
+		if marked != n.Marked() || closed != n.ClosedToJobs() {
+			writes = append(writes, func() error { return a.mark(ctx, n, marked, closed) })
+		}
+	}
+	return term.Each(writes, func(write func() error) error { return client.IgnoreNotFound(write()) })
+}
+
+// noteAll brings each claim's blocker and lastPodLeftAt up to date.
+func (a *arbiter) noteAll(ctx context.Context, s *cluster.Snapshot, decision *disruption.Decision) error {
+	now := a.Clock.Now()
+	inspector := disruption.NewInspector(s, now)
+	var writes []func() error
+	for _, n := range s.Nodes {
+		if n.Claim == nil || !a.MayDisrupt(n.Pool()) || len(writes) == maxWrites {
+			continue
+		}
+		blocker := decision.Verdicts[n.Claim.Name].Blocker()
+		if d := n.Claim.Status.Departure; d != nil && d.DrainStartedAt != nil && now.Sub(d.DrainStartedAt.Time) >= stuckAfter {
+			blocker = inspector.Stuck(n)
+		}
+		left, due := a.activity.due(s.Pool(n.Pool()), n, now)
+		if due || !ptr.Equal(blocker, n.Claim.Status.Blocker) {
+			writes = append(writes, func() error { return a.note(ctx, n, blocker, left, due) })
+		}
+	}
+	return term.Each(writes, func(write func() error) error { return client.IgnoreNotFound(write()) })
+}
+
+func (a *arbiter) mark(ctx context.Context, n *cluster.Node, marked, closed bool) error {
+	node := n.Node.DeepCopy()
+	return a.Patch(ctx, node, func() {
+		node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == v1.TaintCandidate })
+		cluster.SetClosedToJobs(node, closed)
+		if marked {
+			node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: v1.TaintCandidate, Effect: corev1.TaintEffectPreferNoSchedule})
+		}
+	}, client.MergeFromWithOptimisticLock{})
+}
+
+func (a *arbiter) note(ctx context.Context, n *cluster.Node, blocker *v1.Blocker, left time.Time, leftDue bool) error {
+	claim, before := n.Claim.DeepCopy(), n.Claim.Status.Blocker
+	err := a.PatchStatus(ctx, claim, func() {
+		claim.Status.Blocker = blocker
+		if leftDue {
+			claim.Status.LastPodLeftAt = &metav1.Time{Time: left}
+		}
+	})
+	if err != nil || blocker == nil || ptr.Equal(blocker, before) {
+		return err
+	}
+	kind := corev1.EventTypeWarning
+	if disruption.PoolWide(blocker.Reason) {
+		kind = corev1.EventTypeNormal
+	}
+	termination.Announce(a.Term, claim, kind, "DisruptionBlocked", blocker.Reason+": "+blocker.Message)
+	return nil
+}

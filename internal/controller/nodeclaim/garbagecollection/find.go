@@ -1,0 +1,225 @@
+package garbagecollection
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/aws/instances"
+	"github.com/tenon-sh/tenon/internal/controller/term"
+	"github.com/tenon-sh/tenon/internal/core/cluster"
+	"github.com/tenon-sh/tenon/internal/core/drain"
+)
+
+// minAge keeps clean-up away from an instance that has only just been launched.
+const minAge = 30 * time.Second
+
+// kind names what a machine has lost.
+type kind string
+
+const (
+	// lostClaim is a registered node with an instance and no claim. It is adopted.
+	lostClaim kind = "LostClaim"
+	// strayInstance has no claim and never registered. It is terminated.
+	strayInstance kind = "StrayInstance"
+	// strayNode has neither claim nor instance. It is removed.
+	strayNode kind = "StrayNode"
+	// notOwned is a claim or Node whose instance EC2 does not list as this cluster's. Tenon lets go of both.
+	notOwned kind = "NotOwned"
+	// staleClaim has neither Node nor instance, as after the restore of an old backup. It is dropped.
+	staleClaim kind = "StaleClaim"
+	// The rest are claims. The executor takes them away, or in the last case the arbiter, once their pods have room.
+	lostInstance kind = "LostInstance"
+	lostNode     kind = "LostNode"
+	lostPool     kind = "LostPool"
+)
+
+// machine is all that is known under one instance ID. Any part may be missing.
+type machine struct {
+	id       string
+	instance *instances.Instance
+	claim    *v1.NodeClaim
+	node     *corev1.Node
+	// notOwned is true if EC2 lists the instance as another's. instance is then nil.
+	notOwned bool
+}
+
+// fleet is every machine of ours, by instance ID.
+type fleet struct {
+	machines map[string]*machine
+	pools    map[string]bool
+	// unlaunched holds the claims that name no instance, and claimNames the names of all.
+	unlaunched []*v1.NodeClaim
+	claimNames sets.Set[string]
+}
+
+func newFleet() *fleet {
+	return &fleet{machines: map[string]*machine{}, pools: map[string]bool{}, claimNames: sets.New[string]()}
+}
+
+func (f *fleet) machine(id string) *machine {
+	if f.machines[id] == nil {
+		f.machines[id] = &machine{id: id}
+	}
+	return f.machines[id]
+}
+
+func (f *fleet) addClaim(claim *v1.NodeClaim) {
+	if claim == nil {
+		return
+	}
+	f.claimNames.Insert(claim.Name)
+	switch id := claim.Annotations[v1.AnnotationAdopts]; {
+	case claim.Status.Instance != nil:
+		f.machine(claim.Status.Instance.ID).claim = claim
+	case id == "":
+		f.unlaunched = append(f.unlaunched, claim)
+	case f.machine(id).claim == nil:
+		f.machine(id).claim = claim
+	}
+}
+
+// addNode comes after the claims, which may vouch for a Node that has not got our label.
+func (f *fleet) addNode(node *corev1.Node) {
+	if node == nil {
+		return
+	}
+	if id := v1.InstanceID(node.Spec.ProviderID); id != "" && (f.machines[id] != nil || node.Labels[v1.LabelNodePool] != "") {
+		f.machine(id).node = node
+	}
+}
+
+func (f *fleet) addInstances(known instances.Ownership) {
+	for id, instance := range known.Owned {
+		f.machine(id).instance = &instance
+	}
+	for id := range known.NotOwned {
+		f.machine(id).notOwned = true
+	}
+}
+
+// orphan is a machine with a part missing.
+type orphan struct {
+	*machine
+	kind kind
+	// inferred means that the only evidence is an absence, which a wrong answer from an API would explain too.
+	inferred bool
+}
+
+// orphans returns the machines to clean up, in order of ID. inDoubt tells the launches that are still open.
+func (f *fleet) orphans(inDoubt func(launchID string) bool, now time.Time) []orphan {
+	var found []orphan
+	for _, id := range slices.Sorted(maps.Keys(f.machines)) {
+		m := f.machines[id]
+		var o orphan
+		switch {
+		case m.notOwned && (m.claim != nil || m.node != nil && controllerutil.ContainsFinalizer(m.node, v1.Finalizer)):
+			o = orphan{kind: notOwned}
+		case m.claim != nil && m.claim.Status.Instance != nil:
+			o = m.judgeClaimed(f.pools[m.claim.Spec.NodePool], now)
+		case m.instance == nil || !inDoubt(m.instance.Tags[v1.TagLaunch]):
+			o = m.judgeUnclaimed(now)
+		}
+		if o.kind != "" {
+			o.machine = m
+			found = append(found, o)
+		}
+	}
+	return found
+}
+
+func (m *machine) judgeClaimed(hasPool bool, now time.Time) orphan {
+	initialized := m.claim.Reached(v1.ConditionInitialized)
+	unlisted := m.instance == nil && now.Sub(m.claim.Status.Instance.LaunchedAt.Time) >= instances.VisibilityLag
+	switch {
+	case m.claim.Leaving():
+	case unlisted && m.node == nil:
+		// This needs no brake: nothing ends, and an instance that turns up after all is found as a stray.
+		return orphan{kind: staleClaim}
+	case initialized && m.instance != nil && m.instance.Down():
+		return orphan{kind: lostInstance}
+	case m.newlyLostPool(hasPool):
+		return orphan{kind: lostPool, inferred: true}
+	case !initialized:
+		// The deadlines of its start cover it.
+	case unlisted && m.silent():
+		return orphan{kind: lostInstance, inferred: true}
+	case m.instance != nil && m.node == nil:
+		return orphan{kind: lostNode, inferred: true}
+	}
+	return orphan{}
+}
+
+func (m *machine) newlyLostPool(hasPool bool) bool {
+	return !hasPool && !m.claim.Reached(v1.ConditionPoolLost)
+}
+
+func (m *machine) judgeUnclaimed(now time.Time) orphan {
+	runs := m.instance != nil && !m.instance.Ended()
+	switch {
+	case m.claim != nil && (!runs || m.node == nil):
+		// An adoption was cut short, and there is nothing left to adopt.
+		return orphan{kind: lostInstance}
+	case runs && m.node != nil && !cluster.HasTaint(m.node, v1.TaintUnregistered):
+		return orphan{kind: lostClaim}
+	case runs && now.Sub(m.instance.LaunchedAt) >= minAge:
+		return orphan{kind: strayInstance, inferred: true}
+	case m.node == nil || runs:
+	case m.instance != nil && m.instance.Terminated():
+		return orphan{kind: strayNode}
+	case m.instance == nil && m.silent():
+		return orphan{kind: strayNode, inferred: m.node.DeletionTimestamp == nil}
+	case m.instance == nil && controllerutil.ContainsFinalizer(m.node, v1.Finalizer) && now.Sub(m.node.CreationTimestamp.Time) >= instances.VisibilityLag:
+		// Its pool would wait for ever for an adoption. If the instance turns up, it is adopted all the same.
+		return orphan{kind: notOwned}
+	}
+	return orphan{}
+}
+
+// restoreTime is how long a restore may take to get from the claims to their pool.
+const restoreTime = time.Hour
+
+// awaitsPool reports whether the machine's missing pool is expected back: it went with its CRD, or is being restored.
+func (m *machine) awaitsPool(poolCRD term.CRD, now time.Time) bool {
+	wentWithCRD := poolCRD.Deleted() || m.claim.Status.Instance.LaunchedAt.Before(&poolCRD.CreationTimestamp)
+	return wentWithCRD || m.claim.YoungerThanInstance() && now.Sub(m.claim.CreationTimestamp.Time) < restoreTime
+}
+
+// silent reports whether no kubelet heartbeats for the machine.
+func (m *machine) silent() bool {
+	return m.node == nil || drain.Unreachable(m.node)
+}
+
+// suspicious reports whether there is a reason to look at EC2 again soon.
+func (f *fleet) suspicious() bool {
+	for _, m := range f.machines {
+		switch {
+		case m.claim == nil || m.claim.Status.Instance == nil:
+			return true
+		case m.claim.Leaving():
+		case m.newlyLostPool(f.pools[m.claim.Spec.NodePool]), m.claim.Reached(v1.ConditionInitialized) && m.silent():
+			return true
+		}
+	}
+	return false
+}
+
+// brake splits the orphans into those to act on and those to leave, because too much of the fleet looks orphaned.
+func (f *fleet) brake(orphans []orphan) (act, halted []orphan) {
+	for _, o := range orphans {
+		if o.inferred {
+			halted = append(halted, o)
+		} else {
+			act = append(act, o)
+		}
+	}
+	if drain.TooMany(len(halted), len(f.machines)) {
+		return act, halted
+	}
+	return orphans, nil
+}

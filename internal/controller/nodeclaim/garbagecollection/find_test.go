@@ -1,0 +1,129 @@
+package garbagecollection
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	"github.com/stretchr/testify/assert"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/aws/instances"
+)
+
+var noon = time.Date(2026, 8, 1, 12, 0, 0, 0, time.UTC)
+
+type edit func(*machine)
+
+// add adds a sound machine of an hour's age, and then applies the edits.
+func (f *fleet) add(edits ...edit) {
+	launched := noon.Add(-time.Hour)
+	m := f.machine(fmt.Sprint("i-", len(f.machines)))
+	m.instance = &instances.Instance{ID: m.id, State: "running", LaunchedAt: launched, Tags: map[string]string{}}
+	m.node = &corev1.Node{}
+	m.claim = &v1.NodeClaim{Spec: v1.NodeClaimSpec{NodePool: "default"}, Status: v1.NodeClaimStatus{
+		Instance:   &v1.Instance{ID: m.id, LaunchedAt: metav1.NewTime(launched)},
+		Conditions: []metav1.Condition{{Type: v1.ConditionInitialized, Status: metav1.ConditionTrue}},
+	}}
+	f.pools["default"] = true
+	for _, e := range edits {
+		e(m)
+	}
+}
+
+func noClaim(m *machine)  { m.claim = nil }
+func noNode(m *machine)   { m.node = nil }
+func unlisted(m *machine) { m.instance = nil }
+func noPool(m *machine)   { m.claim.Spec.NodePool = "gone" }
+func adopting(m *machine) { m.claim.Status = v1.NodeClaimStatus{} }
+func inDoubt(m *machine)  { m.instance.Tags[v1.TagLaunch] = "open" }
+
+func silent(m *machine) {
+	m.node.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionUnknown}}
+}
+
+func young(m *machine) {
+	m.instance.LaunchedAt, m.claim.Status.Instance.LaunchedAt.Time = noon, noon
+}
+
+func state(name ec2types.InstanceStateName) edit {
+	return func(m *machine) { m.instance.State = name }
+}
+
+func (f *fleet) judge() []orphan {
+	return f.orphans(func(id string) bool { return id == "open" }, noon)
+}
+
+func TestOrphans(t *testing.T) {
+	unregistered := func(m *machine) { m.node.Spec.Taints = []corev1.Taint{{Key: v1.TaintUnregistered}} }
+	for name, tc := range map[string]struct {
+		edits []edit
+		want  kind
+	}{
+		"a sound machine":                            {},
+		"a registered node is adopted":               {[]edit{noClaim}, lostClaim},
+		"an adoption is finished":                    {[]edit{adopting}, lostClaim},
+		"or dropped":                                 {[]edit{adopting, state("terminated")}, lostInstance},
+		"an instance that never joined":              {[]edit{noClaim, noNode}, strayInstance},
+		"or never took work":                         {[]edit{noClaim, unregistered}, strayInstance},
+		"a new instance is left alone":               {edits: []edit{young, noClaim, noNode}},
+		"so is one of an open launch":                {edits: []edit{noClaim, inDoubt}},
+		"and one that is ending":                     {edits: []edit{noClaim, state("shutting-down")}},
+		"a claim whose instance was terminated":      {[]edit{state("terminated")}, lostInstance},
+		"or stopped":                                 {[]edit{state("stopped")}, lostInstance},
+		"or is unlisted and silent":                  {[]edit{unlisted, silent}, lostInstance},
+		"an unlisted node that heartbeats stays":     {edits: []edit{unlisted}},
+		"with no claim too":                          {edits: []edit{unlisted, noClaim}},
+		"a new instance may be unlisted":             {edits: []edit{young, unlisted, silent}},
+		"a Node whose instance was terminated":       {[]edit{noClaim, state("terminated")}, strayNode},
+		"a silent Node with nothing behind it":       {[]edit{noClaim, unlisted, silent}, strayNode},
+		"a claim whose Node is gone":                 {[]edit{noNode}, lostNode},
+		"a claim with neither Node nor instance":     {[]edit{noNode, unlisted}, staleClaim},
+		"unless that is new":                         {edits: []edit{young, noNode, unlisted}},
+		"a claim of another cluster's instance":      {[]edit{unlisted, func(m *machine) { m.notOwned = true }}, notOwned},
+		"a claim whose pool is gone":                 {[]edit{noPool}, lostPool},
+		"a leaving claim is the executor's business": {edits: []edit{noPool, func(m *machine) { m.claim.Status.Departure = &v1.Departure{} }}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFleet()
+			f.add(tc.edits...)
+			var got kind
+			for _, o := range f.judge() {
+				got = o.kind
+			}
+			assert.Equal(t, tc.want, got)
+		})
+	}
+}
+
+func TestBrake(t *testing.T) {
+	for name, tc := range map[string]struct {
+		edits       []edit
+		of10        int
+		act, halted int
+	}{
+		"a fifth is cleaned up":                 {[]edit{noClaim, noNode}, 2, 2, 0},
+		"more is not":                           {[]edit{noClaim, noNode}, 3, 0, 3},
+		"an empty answer from EC2 ends nothing": {[]edit{unlisted, silent}, 10, 0, 10},
+		"nor does a lost pool":                  {[]edit{noPool}, 10, 0, 10},
+		"dropping stale claims ends nothing":    {[]edit{noNode, unlisted}, 10, 10, 0},
+		"adoption needs no brake":               {[]edit{noClaim}, 10, 10, 0},
+		"nor does what EC2 confirms":            {[]edit{state("terminated")}, 10, 10, 0},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFleet()
+			for range tc.of10 {
+				f.add(tc.edits...)
+			}
+			for len(f.machines) < 10 {
+				f.add()
+			}
+			act, halted := f.brake(f.judge())
+			assert.Len(t, act, tc.act)
+			assert.Len(t, halted, tc.halted)
+		})
+	}
+}

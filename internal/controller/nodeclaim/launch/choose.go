@@ -1,0 +1,132 @@
+package launch
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/core/catalog"
+)
+
+const (
+	// maxTypes is the size of request that is known to work in every region.
+	maxTypes = 60
+	// maxClaims bounds what one call takes from the account's bucket of instance launches.
+	maxClaims = 100
+)
+
+// batches groups claims that the same request can serve, in order of first appearance.
+func batches(claims []*v1.NodeClaim) [][]*v1.NodeClaim {
+	var all [][]*v1.NodeClaim
+	filling := map[string]int{}
+	for _, claim := range claims {
+		s := &claim.Spec
+		key := fmt.Sprint(s.Revision, sorted(s.InstanceTypes), preferredZone(claim), sorted(s.Zones), sorted(s.CapacityTypes), s.Labels, wantsEFA(s))
+		at, ok := filling[key]
+		if !ok || len(all[at]) == maxClaims {
+			at, filling[key] = len(all), len(all)
+			all = append(all, nil)
+		}
+		all[at] = append(all[at], claim)
+	}
+	return all
+}
+
+func sorted(values []string) []string { return slices.Sorted(slices.Values(values)) }
+
+func wantsEFA(spec *v1.NodeClaimSpec) bool {
+	amount := spec.Requests[catalog.ResourceEFA]
+	return amount.Sign() > 0
+}
+
+// choice is one offering of one type.
+type choice struct {
+	instanceType *catalog.InstanceType
+	offering     catalog.Offering
+}
+
+// choose returns the offerings to ask for, cheapest first and all of one capacity
+// type: reserved while there is a place, then spot, then on-demand.
+func choose(spec *v1.NodeClaimSpec, types []*catalog.InstanceType) []choice {
+	byCapacity := map[string][]choice{}
+	for _, c := range available(spec, types) {
+		byCapacity[c.offering.CapacityType] = append(byCapacity[c.offering.CapacityType], c)
+	}
+	if reserved := byCapacity[v1.CapacityReserved]; len(reserved) > 0 {
+		return requestable(reserved)
+	}
+	ceiling, onDemand := math.Inf(1), byCapacity[v1.CapacityOnDemand]
+	if len(onDemand) > 0 {
+		ceiling = onDemand[0].offering.Price
+	}
+	// Spot that costs more than on-demand would be worse in every way.
+	spot := slices.DeleteFunc(byCapacity[v1.CapacitySpot], func(c choice) bool { return c.offering.Price > ceiling })
+	if len(spot) > 0 {
+		return requestable(spot)
+	}
+	return requestable(onDemand)
+}
+
+// available returns the offerings that the claim allows and that are not backed off, cheapest first.
+func available(spec *v1.NodeClaimSpec, types []*catalog.InstanceType) []choice {
+	var choices []choice
+	for _, it := range types {
+		if !slices.Contains(spec.InstanceTypes, it.Shape.Name) {
+			continue
+		}
+		for _, o := range it.Offerings {
+			full := o.CapacityType == v1.CapacityReserved && o.ReservationSlots <= 0
+			if !o.Unavailable && !full && slices.Contains(spec.Zones, o.Zone) &&
+				slices.Contains(spec.CapacityTypes, o.CapacityType) && agrees(spec.Labels, o.Labels) {
+				choices = append(choices, choice{it, o})
+			}
+		}
+	}
+	slices.SortStableFunc(choices, func(a, b choice) int { return cmp.Compare(a.offering.Price, b.offering.Price) })
+	return choices
+}
+
+// agrees reports whether no key has different values in the two.
+func agrees(chosen, offered map[string]string) bool {
+	for key, value := range chosen {
+		if other, ok := offered[key]; ok && other != value {
+			return false
+		}
+	}
+	return true
+}
+
+// requestable keeps what one call can hold. Each type and zone may appear once. Tenancy
+// and partition are not in EC2's reply, so they are the same throughout. So is the kind of
+// reservation, and a Capacity Block has a call to itself.
+func requestable(choices []choice) []choice {
+	type pool struct{ instanceType, zone string }
+	var kept []choice
+	types, pools := map[string]bool{}, map[pool]bool{}
+	for _, c := range choices {
+		name, first := c.instanceType.Shape.Name, choices[0].offering
+		if kind := c.offering.ReservationKind(); kind != first.ReservationKind() || kind == catalog.ReservationBlock && len(kept) > 0 {
+			continue
+		}
+		if pools[pool{name, c.offering.Zone}] || (!types[name] && len(types) == maxTypes) ||
+			!agrees(placement(first), c.offering.Labels) {
+			continue
+		}
+		types[name], pools[pool{name, c.offering.Zone}] = true, true
+		kept = append(kept, c)
+	}
+	return kept
+}
+
+// placement returns the offering's labels that the launch template decides.
+func placement(o catalog.Offering) map[string]string {
+	labels := map[string]string{}
+	for _, key := range []string{v1.LabelTenancy, v1.LabelPlacementGroupPartition} {
+		if value, ok := o.Labels[key]; ok {
+			labels[key] = value
+		}
+	}
+	return labels
+}

@@ -1,0 +1,29 @@
+package termination
+
+import (
+	"context"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
+
+	"github.com/tenon-sh/tenon/internal/controller/term"
+)
+
+func TestAStopEndsNoEvictionHalfwayAndStartsNone(t *testing.T) {
+	ctx, stop := context.WithCancel(t.Context())
+	requests := 0
+	c := interceptor.NewClient(nil, interceptor.Funcs{
+		SubResourceCreate: func(ctx context.Context, _ client.Client, _ string, _, _ client.Object, _ ...client.SubResourceCreateOption) error {
+			requests++
+			stop()
+			return ctx.Err()
+		},
+	})
+	p := &pass{executor: &executor{Term: &term.Term{Client: c}}}
+	assert.NoError(t, p.requestEviction(ctx, &corev1.Pod{}))
+	assert.ErrorIs(t, p.requestEviction(ctx, &corev1.Pod{}), context.Canceled)
+	assert.Equal(t, 1, requests)
+}

@@ -1,0 +1,40 @@
+package termination
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	testingclock "k8s.io/utils/clock/testing"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/controller/term"
+	"github.com/tenon-sh/tenon/internal/core/cluster"
+	ct "github.com/tenon-sh/tenon/internal/core/cluster/clustertest"
+)
+
+func TestADrainOfKarpentersNodeEndsWhenTheMigrationStopsRenewingIt(t *testing.T) {
+	c := ct.New()
+	pool := c.Pool("default")
+	node := &corev1.Node{
+		ObjectMeta: metav1.ObjectMeta{Name: "theirs"},
+		Status:     corev1.NodeStatus{Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}},
+	}
+	departure := &v1.Departure{Reason: v1.ReasonDrifted, Phase: v1.PhaseDraining, DrainStartedAt: new(metav1.NewTime(ct.Now()))}
+	cluster.ForeignDeparture{Pool: pool.Name, WantedUntil: ct.Now().Add(time.Minute), Departure: departure}.Store(node)
+	c.Add(node, ct.Bind(ct.Pod("web", "100m"), node.Name))
+	stepAfter := func(elapsed time.Duration) step {
+		e := &executor{Term: &term.Term{Clock: testingclock.NewFakeClock(ct.Now().Add(elapsed))}}
+		p := e.newPass(c.Snapshot().WithForeignDepartures())
+		p.planDrains()
+		return next(p.observe(p.snapshot.Node(node.Name)))
+	}
+
+	assert.Equal(t, evict, stepAfter(59*time.Second).do)
+	lapsed := stepAfter(time.Minute)
+	require.Equal(t, abandon, lapsed.do)
+	assert.Equal(t, "the migration has stopped", lapsed.why.message)
+}

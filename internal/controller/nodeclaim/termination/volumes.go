@@ -1,0 +1,65 @@
+package termination
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	storagev1 "k8s.io/api/storage/v1"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/tenon-sh/tenon/internal/core/cluster"
+	"github.com/tenon-sh/tenon/internal/core/drain"
+)
+
+const (
+	// detachTimeout bounds the wait for a CSI driver that may be gone. EC2 detaches what is left when the instance ends.
+	detachTimeout = 5 * time.Minute
+
+	attachmentsByNode = "spec.nodeName"
+)
+
+func indexAttachments(mgr ctrl.Manager) error {
+	return mgr.GetFieldIndexer().IndexField(context.Background(), &storagev1.VolumeAttachment{}, attachmentsByNode, func(o client.Object) []string {
+		return []string{o.(*storagev1.VolumeAttachment).Spec.NodeName}
+	})
+}
+
+// attachedVolumes words the volumes that evicted pods have left attached, or returns "". A pod
+// starts elsewhere minutes sooner if its volume is detached before the instance shuts down.
+func (p *pass) attachedVolumes(ctx context.Context, n *cluster.Node, drainedAt time.Time) (string, error) {
+	var attachments storagev1.VolumeAttachmentList
+	if err := p.Client.List(ctx, &attachments, client.MatchingFields{attachmentsByNode: n.Node.Name}); err != nil {
+		return "", fmt.Errorf("list the volumes of %s: %w", n.Node.Name, err)
+	}
+	if len(attachments.Items) == 0 || drain.Unreachable(n.Node) || p.forced(n) || p.reached(drainedAt.Add(detachTimeout)) {
+		return "", nil
+	}
+	kept := p.volumesInUse(n)
+	var names []string
+	for _, a := range attachments.Items {
+		if name := a.Spec.Source.PersistentVolumeName; name != nil && !slices.Contains(kept, *name) {
+			names = append(names, *name)
+		}
+	}
+	if len(names) == 0 {
+		return "", nil
+	}
+	p.againIn(pollPeriod)
+	return fmt.Sprintf("volume %s is still attached", slices.Min(names)), nil
+}
+
+// volumesInUse returns the persistent volumes of the pods that stay to the end.
+func (p *pass) volumesInUse(n *cluster.Node) []string {
+	var names []string
+	for _, pod := range n.Pods {
+		for _, name := range pod.Claims {
+			if claim := p.snapshot.VolumeClaims[client.ObjectKey{Namespace: pod.Namespace, Name: name}]; claim != nil {
+				names = append(names, claim.Spec.VolumeName)
+			}
+		}
+	}
+	return names
+}

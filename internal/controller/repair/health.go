@@ -1,0 +1,62 @@
+package repair
+
+import (
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/core/health"
+)
+
+const (
+	defaultToleration     = 30 * time.Minute
+	acceleratorToleration = 10 * time.Minute
+)
+
+// fault is an unhealthy condition of a node.
+type fault struct {
+	message string
+	// repairAt is when it has been tolerated for long enough.
+	repairAt time.Time
+}
+
+// diagnose returns the fault that calls for repair soonest, or nil.
+func diagnose(node *corev1.Node, settings *v1.Repair) *fault {
+	var worst *fault
+	for _, c := range node.Status.Conditions {
+		tolerated, unhealthy := toleration(c, settings)
+		if !unhealthy || c.LastTransitionTime.IsZero() {
+			continue
+		}
+		if at := c.LastTransitionTime.Add(tolerated); worst == nil || at.Before(worst.repairAt) {
+			worst = &fault{fmt.Sprintf("condition %s has been %s for over %s", c.Type, c.Status, tolerated), at}
+		}
+	}
+	return worst
+}
+
+func toleration(c corev1.NodeCondition, settings *v1.Repair) (_ time.Duration, unhealthy bool) {
+	if settings == nil {
+		return builtinToleration(c)
+	}
+	for _, own := range settings.Conditions {
+		if own.Type == c.Type && own.Status == c.Status {
+			return own.Toleration.Value()
+		}
+	}
+	tolerated, unhealthy := builtinToleration(c)
+	if unhealthy && settings.Toleration != "" {
+		return settings.Toleration.Value()
+	}
+	return tolerated, unhealthy
+}
+
+// builtinToleration knows the kubelet's Ready and the conditions of the EKS node monitoring agent.
+func builtinToleration(c corev1.NodeCondition) (_ time.Duration, unhealthy bool) {
+	if c.Type == health.AcceleratedHardwareReady {
+		return acceleratorToleration, health.Broken(c)
+	}
+	return defaultToleration, health.Broken(c)
+}

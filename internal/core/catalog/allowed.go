@@ -1,0 +1,74 @@
+package catalog
+
+import (
+	"iter"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/core/requirement"
+)
+
+// Allowed yields the offerings that meet the requirements on well-known labels, each with its type.
+func Allowed(requirements requirement.Set, types []*InstanceType) iter.Seq2[*InstanceType, *Offering] {
+	ofType, ofOffering := requirements.Filter(requirement.OfType), requirements.Filter(requirement.OfOffering)
+	return func(yield func(*InstanceType, *Offering) bool) {
+		for _, t := range types {
+			if !ofType.Matches(t.Labels) {
+				continue
+			}
+			for i := range t.Offerings {
+				if ofOffering.Matches(t.Offerings[i].Labels) && !yield(t, &t.Offerings[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// valueCount collects the values that offerings have for the well-known labels with minValues.
+type valueCount []labelValues
+
+type labelValues struct {
+	key    string
+	least  int
+	values sets.Set[string]
+}
+
+func newValueCount(requirements requirement.Set) valueCount {
+	var count valueCount
+	for _, r := range requirements.Filter(requirement.WellKnown) {
+		if r.MinValues != nil {
+			count = append(count, labelValues{r.Key, int(*r.MinValues), sets.New[string]()})
+		}
+	}
+	return count
+}
+
+func (c valueCount) add(t *InstanceType, o *Offering) {
+	for _, label := range c {
+		for _, labels := range []map[string]string{t.Labels, o.Labels} {
+			if value, ok := labels[label.key]; ok {
+				label.values.Insert(value)
+			}
+		}
+	}
+}
+
+func (c valueCount) enough() bool {
+	for _, label := range c {
+		if label.values.Len() < label.least {
+			return false
+		}
+	}
+	return true
+}
+
+// Hardware returns the shapes as types of a Linux class, with their labels and nothing that depends on an account.
+func Hardware(shapes []Shape) []*InstanceType {
+	types := make([]*InstanceType, len(shapes))
+	for i := range shapes {
+		types[i] = &InstanceType{Shape: &shapes[i], Labels: labelsOf(&shapes[i], v1.FamilyAL2023)}
+	}
+	return types
+}

@@ -1,0 +1,276 @@
+package cluster
+
+import (
+	"maps"
+	"slices"
+	"time"
+	"unique"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/core/catalog"
+)
+
+// TaintUninitialized stays on a Node until the cloud provider has recognised it.
+const TaintUninitialized = "node.cloudprovider.kubernetes.io/uninitialized"
+
+// Node is one machine: a Node, a claim, or both. Build it with NewNode.
+type Node struct {
+	// Node is nil until the claim's instance has joined.
+	Node *corev1.Node
+	// Claim is nil on nodes that Tenon does not own.
+	Claim *v1.NodeClaim
+	// Pods are bound to it and have not finished, sorted by key.
+	Pods []*Pod
+	// Requested is what Pods request together.
+	Requested Resources
+	// Repelling holds the required anti-affinity terms of Pods.
+	Repelling []Repeller
+	// Revision is the claim's current revision, where it is known.
+	Revision *v1.NodePoolRevision
+	// Undecided holds, for a claim that is not launched yet, the labels that depend on EC2's
+	// choice, with each value that they may take.
+	Undecided map[string][]Possible
+
+	name, zone                 string
+	labels                     map[string]string
+	capacity, allocatable      Resources
+	price                      float64
+	podLabels                  []LabelHash
+	replicated                 []unique.Handle[v1.Workload]
+	ready, initialized, marked bool
+}
+
+// Possible is a value that a label may take, or its absence.
+type Possible struct {
+	Value   string
+	Present bool
+}
+
+// NewNode joins a Node, its claim and its pods. Either of node and claim may be nil. The claim's
+// revision may be nil too. Its types are read only while the claim is not launched.
+func NewNode(node *corev1.Node, claim *v1.NodeClaim, pods []*Pod, revision *v1.NodePoolRevision, types []*catalog.InstanceType) *Node {
+	n := &Node{Node: node, Claim: claim, Pods: pods, Revision: revision, replicated: replicatedAmong(pods)}
+	for _, p := range pods {
+		n.Requested.Add(&p.Requests, 1)
+		for key, value := range p.Labels {
+			n.podLabels = append(n.podLabels, HashLabel(key, value))
+		}
+		n.Repelling = append(n.Repelling, p.Repelling...)
+	}
+	slices.Sort(n.podLabels)
+	n.podLabels = slices.Compact(n.podLabels)
+	n.initialized = node != nil && (claim == nil || claim.Reached(v1.ConditionInitialized))
+	if node != nil {
+		n.labels = node.Labels
+		n.capacity, n.allocatable = NewResources(node.Status.Capacity), NewResources(node.Status.Allocatable)
+		n.ready = ReportsReady(node)
+		n.marked = HasTaint(node, v1.TaintCandidate)
+	}
+	if claim != nil && claim.Status.Instance != nil {
+		n.price = claim.Status.Instance.Price()
+		// A limit counts a device even while its plugin is down.
+		n.capacity = orEstimate(n.capacity, claim.Status.Instance.Capacity)
+		n.creditDevices()
+	}
+	if !n.initialized {
+		n.expect(types)
+	}
+	n.name, n.zone = n.Name(), n.labels[corev1.LabelTopologyZone]
+	return n
+}
+
+// creditDevices gives the node its estimate of each resource that it does not report, and that kube-scheduler
+// has bound a pod for all the same. A DRA driver serves those.
+func (n *Node) creditDevices() {
+	for _, used := range n.Requested.Extended {
+		if reported := n.Node.Status.Capacity[used.Name]; used.Value > 0 && reported.IsZero() {
+			n.allocatable = n.allocatable.With(used.Name, max(used.Value, Units(used.Name, n.Claim.Status.Instance.Allocatable[used.Name])))
+		}
+	}
+}
+
+// ReportsReady reports whether a Node's Ready condition is true.
+func ReportsReady(node *corev1.Node) bool {
+	return slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
+		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
+	})
+}
+
+// HasTaint reports whether a Node has a taint of the key.
+func HasTaint(node *corev1.Node, key string) bool {
+	return slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == key })
+}
+
+// InitializedAt returns when the node's claim became initialized, or zero if it has not. Pods can land on it before then.
+func (n *Node) InitializedAt() time.Time {
+	if !n.Claim.Reached(v1.ConditionInitialized) {
+		return time.Time{}
+	}
+	return meta.FindStatusCondition(n.Claim.Status.Conditions, v1.ConditionInitialized).LastTransitionTime.Time
+}
+
+// OwnLabels returns the labels that Tenon has put on every node of a pool once it is initialized.
+func OwnLabels(pool string) map[string]string {
+	return map[string]string{v1.LabelNodePool: pool, v1.LabelKarpenterNodePool: pool, v1.LabelRegistered: "true", v1.LabelInitialized: "true"}
+}
+
+// expect fills in what a starting node has yet to report.
+func (n *Node) expect(types []*catalog.InstanceType) {
+	labels := OwnLabels(n.Pool())
+	if n.Revision != nil {
+		maps.Copy(labels, n.Revision.Spec.Template.Metadata.LabelSet())
+	}
+	maps.Copy(labels, n.Claim.Spec.Labels)
+	if instance := n.Claim.Status.Instance; instance != nil {
+		maps.Copy(labels, instance.Labels)
+		n.allocatable = orEstimate(n.allocatable, instance.Allocatable)
+	} else {
+		n.expectAnyOf(types, labels)
+	}
+	maps.Copy(labels, n.labels)
+	n.labels = labels
+}
+
+func orEstimate(reported Resources, estimate corev1.ResourceList) Resources {
+	for name, q := range estimate {
+		if reported.Get(name) == 0 {
+			reported = reported.With(name, Units(name, q))
+		}
+	}
+	return reported
+}
+
+// expectAnyOf assumes the worst of everything that EC2 may choose for the claim.
+func (n *Node) expectAnyOf(types []*catalog.InstanceType, labels map[string]string) {
+	spec := &n.Claim.Spec
+	var ofTypes, ofOfferings []map[string]string
+	for _, t := range types {
+		if !slices.Contains(spec.InstanceTypes, t.Shape.Name) {
+			continue
+		}
+		if allocatable := NewResources(t.Allocatable); len(ofTypes) == 0 {
+			n.allocatable = allocatable
+		} else {
+			n.allocatable = n.allocatable.Min(allocatable)
+		}
+		n.capacity = n.capacity.Max(NewResources(t.Capacity))
+		ofTypes = append(ofTypes, t.Labels)
+		for _, o := range t.Offerings {
+			if !slices.Contains(spec.Zones, o.Zone) || !slices.Contains(spec.CapacityTypes, o.CapacityType) {
+				continue
+			}
+			if !slices.ContainsFunc(ofOfferings, func(seen map[string]string) bool { return maps.Equal(seen, o.Labels) }) {
+				ofOfferings = append(ofOfferings, o.Labels)
+			}
+			if n.price == 0 || o.Price < n.price {
+				n.price = o.Price
+			}
+		}
+	}
+	n.Undecided = map[string][]Possible{}
+	n.decide(labels, ofTypes)
+	n.decide(labels, ofOfferings)
+}
+
+// decide adds to labels those that all options agree on, and to Undecided the rest.
+func (n *Node) decide(labels map[string]string, options []map[string]string) {
+	for _, option := range options {
+		for key := range option {
+			if _, decided := labels[key]; decided || n.Undecided[key] != nil {
+				continue
+			}
+			var values []Possible
+			for _, other := range options {
+				value, present := other[key]
+				if p := (Possible{value, present}); !slices.Contains(values, p) {
+					values = append(values, p)
+				}
+			}
+			if len(values) == 1 {
+				labels[key] = values[0].Value
+			} else {
+				n.Undecided[key] = values
+			}
+		}
+	}
+}
+
+// Name returns the Node's name, or the claim's until there is a Node.
+func (n *Node) Name() string {
+	if n.Node != nil {
+		return n.Node.Name
+	}
+	return n.Claim.Name
+}
+
+// Pool returns the name of the claim's pool, or "" for a node that Tenon does not own.
+func (n *Node) Pool() string {
+	if n.Claim == nil {
+		return ""
+	}
+	return n.Claim.Spec.NodePool
+}
+
+// Labels returns the node's labels and, until it is initialized, those that it is sure to get.
+func (n *Node) Labels() map[string]string { return n.labels }
+
+// Zone returns the node's zone, or "" while it is undecided.
+func (n *Node) Zone() string { return n.zone }
+
+// Allocatable returns what the node offers to pods: an estimate until it reports, and the least
+// of its instance types until it is launched.
+func (n *Node) Allocatable() Resources { return n.allocatable }
+
+// Free returns what is left of Allocatable beside the node's pods.
+func (n *Node) Free() Resources {
+	free := n.Allocatable()
+	free.Add(&n.Requested, -1)
+	return free
+}
+
+// Capacity returns what the node counts against limits: until it is launched, the most of its instance types.
+func (n *Node) Capacity() Resources { return n.capacity }
+
+// Price returns dollars an hour at launch, the cheapest choice before that, and 0 where it is unknown.
+func (n *Node) Price() float64 { return n.price }
+
+// Initialized reports whether the node has finished starting. A Node without a claim has.
+func (n *Node) Initialized() bool { return n.initialized }
+
+// Ready reports whether the node is initialized and its Ready condition is true.
+func (n *Node) Ready() bool { return n.initialized && n.ready }
+
+// Marked reports whether the node carries v1.TaintCandidate, and so should take no pods that an action moves.
+func (n *Node) Marked() bool { return n.marked }
+
+// Leaving reports whether the Node or its claim is deleted or being disrupted.
+// A Node that was deleted together with others stays in service until it is replaced.
+func (n *Node) Leaving() bool {
+	deleted := n.Node != nil && n.Node.DeletionTimestamp != nil
+	if n.Claim == nil {
+		return deleted
+	}
+	return n.Claim.Leaving() || deleted && !n.Claim.Reached(v1.ConditionNodeDeleted)
+}
+
+// Created returns when the claim was created, or else the Node.
+func (n *Node) Created() time.Time {
+	if n.Claim != nil {
+		return n.Claim.CreationTimestamp.Time
+	}
+	return n.Node.CreationTimestamp.Time
+}
+
+// Movable returns the pods that need another node when this one goes.
+func (n *Node) Movable() []*Pod {
+	return slices.DeleteFunc(slices.Clone(n.Pods), func(p *Pod) bool { return !p.Movable() })
+}
+
+// MayRun returns false only if no pod of the node has the label. It spares a search through the pods.
+func (n *Node) MayRun(label LabelHash) bool {
+	_, found := slices.BinarySearch(n.podLabels, label)
+	return found
+}

@@ -1,0 +1,120 @@
+// Package preview says what a change would do to the fleet. It runs the controller's
+// own decisions on an edited snapshot, and writes nothing.
+package preview
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/core/catalog"
+	"github.com/tenon-sh/tenon/internal/core/cluster"
+	"github.com/tenon-sh/tenon/internal/core/disruption"
+)
+
+// Change is what an apply would write. Objects carry their defaults; their status is not read.
+type Change struct {
+	Pools   []*v1.NodePool
+	Classes []*v1.EC2NodeClass
+	// Settings is nil if they stay as they are.
+	Settings *v1.ClusterSettings
+	// Deleted names the pools that would be deleted.
+	Deleted []string
+	// KubernetesVersion, such as 1.38, is what the control plane would be upgraded to.
+	KubernetesVersion string
+	// UnknownClasses says, by name, why a class's declaration cannot be known yet.
+	UnknownClasses map[string]string
+}
+
+// TouchesEveryClass reports whether the change bears on how all classes resolve.
+func (c Change) TouchesEveryClass() bool { return c.Settings != nil || c.KubernetesVersion != "" }
+
+// Action is what a change does to a pool's declaration.
+type Action string
+
+// The actions. A pool whose class is edited counts as updated.
+const (
+	Create Action = "create"
+	Update Action = "update"
+	Delete Action = "delete"
+)
+
+// Pool is what a change would do to one pool. A figure that is not known is nil, never 0.
+type Pool struct {
+	Name   string `json:"name"`
+	Action Action `json:"action"`
+	// Unknown says why figures are missing.
+	Unknown string `json:"unknown,omitempty"`
+
+	Nodes *int `json:"nodes"`
+	// Replace counts the nodes that would be replaced or, in a deleted pool, removed.
+	Replace *int `json:"replace"`
+	InPlace *int `json:"inPlace"`
+	Blocked *int `json:"blocked"`
+	// Launch counts the nodes that would be added, as for a higher minNodes.
+	Launch *int `json:"launch"`
+	// ReplacedNodes names the nodes that Replace counts.
+	ReplacedNodes []string `json:"replacedNodes"`
+	// Reasons are the differences, each with the number of nodes that have it.
+	Reasons []string `json:"reasons"`
+	// Waves holds how many nodes are released in all by each wave.
+	Waves []int32 `json:"waves"`
+	// Start and End are estimates, and absent where a pause has no end.
+	Start time.Time `json:"start,omitzero"`
+	End   time.Time `json:"end,omitzero"`
+	// Waits says what holds the start: a window, a freeze, a pause or an approval.
+	Waits []string `json:"waits,omitempty"`
+	// OverLimit is true if the controller would hold the rollout for exceeding rollout.maxReplacedNodes.
+	OverLimit bool     `json:"overLimit,omitempty"`
+	Blockers  []string `json:"blockers,omitempty"`
+	// AtRisk names the workloads that would fit no pool.
+	AtRisk []string `json:"atRisk,omitempty"`
+	// Warnings are about the declaration, its class, and spot without an interruption queue.
+	Warnings []string `json:"warnings,omitempty"`
+	// Revision is the name that the new revision would have, as rollout.approvedRevision takes it.
+	Revision string `json:"revision,omitempty"`
+
+	CostPerHourBefore *float64 `json:"costPerHourBefore"`
+	CostPerHourAfter  *float64 `json:"costPerHourAfter"`
+	// CostPerHourMoved is what other pools would spend more, for this pool's pods.
+	CostPerHourMoved float64 `json:"costPerHourMoved,omitempty"`
+}
+
+// Unknown returns the preview of a pool about which nothing can be said.
+func Unknown(name string, action Action, why string) Pool {
+	return Pool{Name: name, Action: action, Unknown: why, ReplacedNodes: []string{}, Reasons: []string{}, Waves: []int32{}}
+}
+
+// Quiet reports whether it is known that no node would be touched or added.
+func (p *Pool) Quiet() bool { return p.Unknown == "" && *p.Replace+*p.InPlace+*p.Launch == 0 }
+
+// TypesFunc returns the instance types that a revision could launch under some settings.
+type TypesFunc func(*v1.NodePoolRevisionSpec, *v1.ClusterSettingsSpec) []*catalog.InstanceType
+
+// Compute previews the pools that a change touches, by name. Its classes must be
+// resolved, or be named in UnknownClasses.
+func Compute(before *cluster.Snapshot, change Change, types TypesFunc, now time.Time) []Pool {
+	w := newWorld(before, change, types, now)
+	pools := make([]Pool, len(w.touched))
+	for i, t := range w.touched {
+		pools[i] = w.preview(t)
+		if w.lacksQueue(t) {
+			pools[i].Warnings = append(pools[i].Warnings, disruption.NoQueueWarning)
+		}
+	}
+	return pools
+}
+
+// tally counts nodes by what is said of them.
+type tally map[string]int
+
+// lines returns the most frequent first, each through format, which takes the text and its count.
+func (t tally) lines(format func(text string, count int) string) []string {
+	lines := []string{}
+	for _, text := range slices.SortedFunc(maps.Keys(t), func(a, b string) int { return cmp.Or(t[b]-t[a], cmp.Compare(a, b)) }) {
+		lines = append(lines, format(text, t[text]))
+	}
+	return lines
+}

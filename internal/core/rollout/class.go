@@ -1,0 +1,86 @@
+package rollout
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/core/format"
+)
+
+// ForClass sums up the pools that use a class: their nodes, the class's RolledOut condition, and
+// whether a rollout has failed or makes no progress in one of them.
+func ForClass(class *v1.EC2NodeClass, pools []*v1.NodePool) (counts v1.NodeCounts, rolledOut metav1.Condition, stalled bool) {
+	rolledOut = metav1.Condition{
+		Type: v1.ConditionRolledOut, Status: metav1.ConditionTrue, ObservedGeneration: class.Generation,
+		Reason: string(v1.PhaseComplete), Message: "Every node matches the declaration",
+	}
+	var lines []string
+	for _, pool := range slices.SortedFunc(slices.Values(pools), failedFirst) {
+		s := &pool.Status
+		counts.Nodes += s.Nodes
+		counts.Ready += s.Ready
+		counts.UpToDate += s.UpToDate
+		counts.Drifted += s.Drifted
+		counts.Blocked += s.Blocked
+		if pool.Closing() {
+			continue
+		}
+		reason, line := string(v1.PhasePending), "has yet to see the latest edit"
+		if c := meta.FindStatusCondition(s.Conditions, v1.ConditionRolledOut); c != nil && pool.Judged(class) {
+			if c.Status == metav1.ConditionTrue {
+				continue
+			}
+			reason, line = c.Reason, c.Message
+			stuck := noProgress(pool)
+			if stuck != nil {
+				line = stuck.Message
+			}
+			stalled = stalled || s.Rollout.Failure != nil || stuck != nil
+		}
+		if end := s.Rollout.EstimatedEnd; end != nil {
+			line += "; ends about " + clock(end.Time)
+		}
+		if len(lines) == 0 {
+			rolledOut.Status, rolledOut.Reason = metav1.ConditionFalse, reason
+		}
+		lines = append(lines, fmt.Sprintf("NodePool %s: %s", pool.Name, line))
+	}
+	const shown = 3
+	if len(lines) > shown {
+		lines = append(lines[:shown], "and "+format.Count(len(lines)-shown, "more pool"))
+	}
+	if len(lines) > 0 {
+		rolledOut.Message = strings.Join(lines, ". ")
+	}
+	return counts, rolledOut, stalled
+}
+
+// noProgress returns the pool's Stalled condition if that is its reason, or nil.
+func noProgress(pool *v1.NodePool) *metav1.Condition {
+	c := meta.FindStatusCondition(pool.Status.Conditions, v1.ConditionStalled)
+	if c == nil || c.Status != metav1.ConditionTrue || c.Reason != v1.ReasonNoProgress {
+		return nil
+	}
+	return c
+}
+
+// failedFirst puts the pool in which a verdict fell before those that only share it, and then those that are stuck.
+func failedFirst(a, b *v1.NodePool) int {
+	rank := func(p *v1.NodePool) string {
+		switch failure := p.Status.Rollout.Failure; {
+		case failure == nil && noProgress(p) == nil:
+			return "3" + p.Name
+		case failure == nil:
+			return "2" + p.Name
+		case failure.NodePool != "":
+			return "1" + p.Name
+		}
+		return "0" + p.Name
+	}
+	return strings.Compare(rank(a), rank(b))
+}

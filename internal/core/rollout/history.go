@@ -1,0 +1,135 @@
+package rollout
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/core/cluster"
+	"github.com/tenon-sh/tenon/internal/core/health"
+	"github.com/tenon-sh/tenon/internal/core/timeutil"
+)
+
+const (
+	maxHistory     = 10
+	maxBakedImages = 20
+)
+
+func (r *run) record(outcome v1.RolloutOutcome, message string) {
+	s := r.status
+	r.step.Status.History = latest(append(r.step.Status.History, v1.RolloutRecord{
+		Revision: s.TargetRevision, Change: s.Change, Outcome: outcome, Message: message, Nodes: s.Done, StartedAt: *s.StartedAt, EndedAt: *r.stamp(),
+	}), maxHistory)
+}
+
+// noteBaked lists the target's images that have run pods on those of the nodes that are Ready.
+func (r *run) noteBaked(nodes []*cluster.Node) {
+	status := &r.step.Status
+	for _, image := range r.target.Spec.Resolved.AMIs {
+		proves := func(n *cluster.Node) bool {
+			return n.Ready() && n.Claim.Status.Instance.ImageID == image.ID && r.serves(n)
+		}
+		if r.hasBaked(image.ID) || !slices.ContainsFunc(nodes, proves) {
+			continue
+		}
+		status.BakedImages = latest(append(status.BakedImages, v1.BakedImage{ID: image.ID, Release: image.Release, BakedAt: *r.stamp()}), maxBakedImages)
+		status.FailedImages = slices.DeleteFunc(status.FailedImages, func(f v1.FailedImage) bool { return f.ID == image.ID })
+	}
+}
+
+func (r *run) hasBaked(image string) bool {
+	return slices.ContainsFunc(r.step.Status.BakedImages, func(b v1.BakedImage) bool { return b.ID == image })
+}
+
+// noteBakedInService covers images that came without a gated wave, such as a pool's first.
+func (r *run) noteBakedInService() {
+	if r.status.Phase != v1.PhaseComplete {
+		return
+	}
+	r.noteBaked(slices.DeleteFunc(slices.Clone(r.nodes), func(n *cluster.Node) bool {
+		return !n.Ready() || r.hasBaked(n.Claim.Status.Instance.ImageID) || !r.hasServedForABake(n)
+	}))
+}
+
+// hasServedForABake reports whether a pod has run well on the node for the bake time, and none is in trouble there.
+func (r *run) hasServedForABake(n *cluster.Node) bool {
+	var since time.Time
+	for _, p := range n.Pods {
+		if p.Terminating() {
+			continue
+		}
+		if r.timing.Pod(p.Pod, r.Now).Troubled() {
+			return false
+		}
+		if p.Movable() && p.Ready() {
+			since = timeutil.Earlier(since, health.ReadinessChangedAt(p.Pod))
+		}
+	}
+	for _, p := range r.finishedOn(n) {
+		if p.Outcome == cluster.Succeeded {
+			since = timeutil.Earlier(since, p.At)
+		}
+	}
+	return !since.IsZero() && !r.before(timeutil.Later(since, n.InitializedAt()).Add(r.spec.BakeTime.Or(health.DefaultBakeTime)))
+}
+
+// newImages returns the target's images that the stable revision does not have.
+func (r *run) newImages() []v1.AMI {
+	return slices.DeleteFunc(slices.Clone(r.target.Spec.Resolved.AMIs), func(image v1.AMI) bool {
+		return r.stable != nil && hasImage(r.stable, image.ID)
+	})
+}
+
+// delistAbandoned takes the target's own images off the list of baked ones if the declaration has left them
+// before the rollout ended. Not every workload has been tried on them, and someone had cause to change course.
+func (r *run) delistAbandoned(next *v1.NodePoolRevision) {
+	if r.target == nil || r.stable == nil {
+		return
+	}
+	for _, image := range r.newImages() {
+		if !hasImage(next, image.ID) {
+			r.delist(image)
+		}
+	}
+}
+
+func hasImage(revision *v1.NodePoolRevision, id string) bool {
+	return slices.ContainsFunc(revision.Spec.Resolved.AMIs, func(image v1.AMI) bool { return image.ID == id })
+}
+
+func (r *run) delist(image v1.AMI) {
+	status := &r.step.Status
+	status.BakedImages = slices.DeleteFunc(status.BakedImages, func(b v1.BakedImage) bool { return b.ID == image.ID })
+}
+
+// distrustImages takes the failed target's own images off the list of baked ones, so that nobody promotes
+// them. If this pool's own gates have failed them, it lists them as failed, so that other pools hold.
+func (r *run) distrustImages() {
+	status, failure := &r.step.Status, r.status.Failure
+	for _, image := range r.newImages() {
+		r.delist(image)
+		status.FailedImages = slices.DeleteFunc(status.FailedImages, func(f v1.FailedImage) bool { return f.ID == image.ID })
+		if !undone(failure) && failure.NodePool == "" {
+			status.FailedImages = latest(append(status.FailedImages, v1.FailedImage{ID: image.ID, Message: failure.Message, FailedAt: failure.At}), maxBakedImages)
+		}
+	}
+}
+
+// whyImageDistrusted names another pool in which one of the images that this pool is heading for has failed.
+func (r *run) whyImageDistrusted() string {
+	if !r.gated() || r.status.StartedAt == nil {
+		return ""
+	}
+	for _, other := range r.Snapshot.Pools {
+		for _, f := range other.Status.FailedImages {
+			heading := other.Name != r.Pool.Name && slices.ContainsFunc(r.newImages(), func(image v1.AMI) bool { return image.ID == f.ID })
+			overruled := r.status.Retried && !r.status.StartedAt.Before(&f.FailedAt)
+			if heading && !overruled {
+				return fmt.Sprintf("image %s failed in NodePool %s: %s; change the declaration, or run `tenon rollout retry %s` to try it here",
+					f.ID, other.Name, f.Message, r.Pool.Name)
+			}
+		}
+	}
+	return ""
+}

@@ -1,0 +1,90 @@
+package rollout
+
+import (
+	"math/rand/v2"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tenon-sh/tenon/internal/core/cluster"
+	"github.com/tenon-sh/tenon/internal/core/cluster/clustertest"
+)
+
+// runsOf counts a history in which N and O are successes on new and old nodes, and n and o failures.
+func runsOf(history string, presumedWell bool) *runs {
+	r := &runs{presumedWell: presumedWell}
+	for i, letter := range history {
+		p := cluster.FinishedPod{Outcome: cluster.Succeeded, At: clustertest.Now().Add(time.Duration(i) * time.Minute)}
+		if letter == 'n' || letter == 'o' {
+			p.Outcome = cluster.Failed
+		}
+		if letter == 'n' || letter == 'N' {
+			r.countOnNew(p)
+		} else {
+			r.countElsewhere(p)
+		}
+	}
+	return r
+}
+
+func TestWhatTheRunsOfAJobShow(t *testing.T) {
+	for name, tc := range map[string]struct {
+		history                        string
+		presumedWell, suspect, damning bool
+	}{
+		"a few failures may be luck":                   {history: "OOnnn"},
+		"many need a control":                          {history: "OOnnnnn", suspect: true},
+		"a control that succeeds confirms them":        {history: "OOnnnnnO", damning: true},
+		"so do runs elsewhere in between":              {history: "OnnOnnOnO", damning: true},
+		"a control that fails clears them":             {history: "OOnnnnno"},
+		"the end of that outage confirms nothing":      {history: "OOOOOOnnnnnonnnnnnnnO"},
+		"nor does that of one which began on old ones": {history: "OOOOOOonnnnnnnnnnnnO"},
+		"a Job that has run well there is not blamed":  {history: "OOOONnnnnnnO"},
+		"an unknown Job is left alone":                 {history: "nnnnnnnnn"},
+		"unless it is known to have worked":            {history: "nnnnnnn", presumedWell: true, suspect: true},
+		"a Job that fails everywhere gets one control": {history: "nnnnnnnonnnnnnnnnnnn", presumedWell: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := runsOf(tc.history, tc.presumedWell)
+			assert.Equal(t, tc.suspect, !r.suspectSince.IsZero(), "needs a control")
+			assert.Equal(t, tc.damning, r.damning(r.witnessed), "fails the rollout")
+		})
+	}
+}
+
+func TestAJobThatHasRunWellOnNewNodesMustFailThereAfterItsControl(t *testing.T) {
+	for history, want := range map[string]struct{ needsControl, damning bool }{
+		"ONNnn":          {},
+		"ONNnnn":         {needsControl: true},
+		"ONNnnnnnnnnO":   {},
+		"ONNnnnOnnnn":    {},
+		"ONNnnnOnnnnn":   {damning: true},
+		"ONNnnnonOnnnnn": {},
+		"ONNnnnOnnnnnN":  {},
+	} {
+		s := runsOf(history, false).streak
+		assert.Equal(t, want.needsControl, s.needsControl(), history)
+		assert.Equal(t, want.damning, s.damning(), history)
+	}
+}
+
+func TestAnOutageThatAnOldNodeHasSeenNeverFailsARollout(t *testing.T) {
+	for seed := range uint64(500) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		some := func(letters string) string {
+			var b strings.Builder
+			for range random.IntN(25) {
+				b.WriteByte(letters[random.IntN(len(letters))])
+			}
+			return b.String()
+		}
+		history := some("ON") + some("nnno") + "o" + some("nnno") + some("ON")
+		for end := range history {
+			r := runsOf(history[:end+1], seed%2 == 0)
+			require.False(t, r.damning(r.witnessed) || r.streak.damning(), "seed %d: %s", seed, history[:end+1])
+		}
+	}
+}

@@ -1,0 +1,166 @@
+package rollout
+
+import (
+	"math/rand/v2"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/core/cluster/clustertest"
+)
+
+// factsAt returns those of a gated rollout of three waves, with old nodes left and nothing in its way.
+func factsAt(wave, baked int32) facts {
+	return facts{
+		now: clustertest.Now(), spec: &v1.Rollout{}, needed: true, gated: true, old: 5, replacing: "1 of 2 nodes done",
+		progress: &v1.RolloutProgress{StartedAt: &metav1.Time{}, Wave: wave, BakedWaves: baked, Waves: []int32{1, 3, 9}},
+	}
+}
+
+func TestNextTurnOfARollout(t *testing.T) {
+	type edit = func(*facts)
+	var (
+		soon       = clustertest.Now().Add(time.Minute)
+		unneeded   = func(f *facts) { f.needed = false }
+		unstarted  = func(f *facts) { f.progress.StartedAt = nil }
+		rejected   = func(f *facts) { f.rejected = 1 }
+		untried    = func(f *facts) { f.untried = true }
+		delayed    = func(f *facts) { f.startAt = soon }
+		manual     = func(f *facts) { f.approval = "the strategy is Manual" }
+		otherPool  = func(f *facts) { f.awaited = "another pool" }
+		paused     = func(f *facts) { f.paused = "Paused" }
+		doubt      = func(f *facts) { f.verdict.doubt = "web fails on old nodes too" }
+		condemned  = func(f *facts) { f.verdict.failure = &v1.RolloutFailure{} }
+		filled     = func(f *facts) { f.refilled = true }
+		scheduled  = func(f *facts) { f.scheduled = true }
+		replaced   = func(f *facts) { f.replaced = true }
+		ungated    = func(f *facts) { f.gated = false }
+		unlanded   = func(f *facts) { f.unlanded = "web is starting" }
+		baked      = func(f *facts) { f.progress.BakeStartedAt = &metav1.Time{} }
+		early      = func(f *facts) { f.bakeEnd = soon }
+		skipped    = func(f *facts) { f.skipBake = true }
+		unproven   = func(f *facts) { f.unproven = "no pod has run" }
+		pauseAfter = func(f *facts) { f.spec.PauseAfterWave = 1 }
+		promoted   = func(f *facts) { f.promoted = true }
+		noneOld    = func(f *facts) { f.old = 0 }
+		hasFailed  = func(f *facts) { f.progress.Failure = &v1.RolloutFailure{} }
+		returning  = func(f *facts) { f.returning = 1 }
+		noRollback = func(f *facts) { f.noRollback = "the stable image is gone" }
+	)
+	for name, tc := range map[string]struct {
+		wave, baked int32
+		edits       []edit
+		want        step
+	}{
+		"is complete with nothing to do":         {0, 0, []edit{unneeded, unstarted}, step{phase: v1.PhaseComplete}},
+		"is not complete with rejected nodes":    {0, 0, []edit{unneeded, unstarted, rejected}, step{phase: v1.PhaseRollingBack, stuck: true}},
+		"finishes a change that was withdrawn":   {0, 0, []edit{unneeded}, step{do: finish}},
+		"begins on a change":                     {0, 0, []edit{unstarted}, step{do: begin}},
+		"is untried in a pool without nodes":     {0, 0, []edit{untried}, step{phase: v1.PhaseUntried}},
+		"waits for further edits":                {0, 0, []edit{delayed}, step{phase: v1.PhasePending, until: soon}},
+		"waits for approval":                     {0, 0, []edit{manual}, step{phase: v1.PhaseAwaitingApproval}},
+		"waits for another pool":                 {0, 0, []edit{otherPool}, step{phase: v1.PhasePending}},
+		"does not start while paused":            {0, 0, []edit{paused}, step{phase: v1.PhasePaused}},
+		"does not start in doubt":                {0, 0, []edit{doubt}, step{phase: v1.PhasePending, stuck: true}},
+		"starts the first wave":                  {0, 0, nil, step{do: startWave}},
+		"fills a wave":                           {1, 0, nil, step{do: refill}},
+		"replaces the wave's nodes":              {1, 0, []edit{filled}, step{phase: v1.PhaseProgressing, stuck: true}},
+		"is not stuck on the user's schedule":    {1, 0, []edit{filled, scheduled}, step{phase: v1.PhaseProgressing}},
+		"passes an ungated wave without a bake":  {1, 0, []edit{filled, replaced, ungated}, step{do: passWave}},
+		"does not bake until pods have landed":   {1, 0, []edit{filled, replaced, unlanded}, step{phase: v1.PhaseProgressing, stuck: true}},
+		"starts to bake":                         {1, 0, []edit{filled, replaced}, step{do: startBake}},
+		"bakes for its time":                     {1, 0, []edit{filled, replaced, baked, early}, step{phase: v1.PhaseBaking, until: soon}},
+		"goes on baking while paused":            {1, 0, []edit{filled, replaced, baked, early, paused}, step{phase: v1.PhasePaused, until: soon}},
+		"passes a wave whose bake is skipped":    {1, 0, []edit{filled, replaced, baked, early, skipped}, step{do: passWave}},
+		"holds a wave without evidence":          {1, 0, []edit{filled, replaced, baked, unproven}, step{phase: v1.PhaseBaking, stuck: true}},
+		"holds a wave in doubt":                  {1, 0, []edit{replaced, baked, doubt}, step{phase: v1.PhaseBaking, stuck: true}},
+		"passes a wave that has baked":           {1, 0, []edit{filled, replaced, baked}, step{do: passWave}},
+		"fails even while paused or in doubt":    {1, 0, []edit{condemned, paused, doubt}, step{do: fail}},
+		"waits to be promoted":                   {1, 1, []edit{pauseAfter}, step{phase: v1.PhaseAwaitingApproval}},
+		"goes on once promoted":                  {1, 1, []edit{pauseAfter, promoted}, step{do: startWave}},
+		"adopts the target with blocked nodes":   {3, 3, nil, step{do: adopt}},
+		"goes on replacing blocked nodes":        {3, 3, []edit{filled}, step{phase: v1.PhaseProgressing, stuck: true}},
+		"finishes with no old node left":         {3, 3, []edit{noneOld}, step{do: finish}},
+		"rolls back after a failure":             {1, 0, []edit{hasFailed, returning}, step{phase: v1.PhaseRollingBack}},
+		"is rolled back once the nodes are back": {1, 0, []edit{hasFailed}, step{phase: v1.PhaseRolledBack}},
+		"stays failed if it cannot roll back":    {1, 0, []edit{hasFailed, returning, noRollback}, step{phase: v1.PhaseFailed}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := factsAt(tc.wave, tc.baked)
+			for _, edit := range tc.edits {
+				edit(&f)
+			}
+			got := next(f)
+			got.message = ""
+			assert.Equal(t, tc.want, got)
+		})
+	}
+}
+
+// randomFacts returns those of a gated rollout that has begun and has not failed.
+func randomFacts(seed uint64) facts {
+	random := rand.New(rand.NewPCG(seed, 0))
+	flip := func() bool { return random.IntN(2) == 0 }
+	sometimes := func(text string) string {
+		if random.IntN(4) == 0 {
+			return text
+		}
+		return ""
+	}
+	wave := random.Int32N(4)
+	f := factsAt(wave, max(0, wave-random.Int32N(2)))
+	f.old = random.IntN(3)
+	f.spec.PauseAfterWave = random.Int32N(3)
+	f.startAt = f.now.Add(time.Duration(random.IntN(3)-1) * time.Minute)
+	f.bakeEnd = f.now.Add(time.Duration(random.IntN(3)-1) * time.Minute)
+	for _, fact := range []*bool{&f.promoted, &f.skipBake, &f.refilled, &f.replaced, &f.scheduled} {
+		*fact = flip()
+	}
+	for _, fact := range []*string{&f.paused, &f.approval, &f.awaited, &f.unlanded, &f.unproven} {
+		*fact = sometimes("something")
+	}
+	if flip() {
+		f.progress.BakeStartedAt = &metav1.Time{}
+	}
+	return f
+}
+
+func TestAGatedRolloutInDoubtPutsNoOldNodeAtStakeAndDoesNotFail(t *testing.T) {
+	for seed := range uint64(5000) {
+		f := randomFacts(seed)
+		f.verdict.doubt = "web fails on old nodes too"
+		forbidden := []action{refill, passWave, fail}
+		if f.old > 0 {
+			forbidden = append(forbidden, startWave)
+		}
+		require.NotContains(t, forbidden, next(f).do, "seed %d", seed)
+	}
+}
+
+func TestAGatedWavePassesOnlyWithEvidenceAfterItsBake(t *testing.T) {
+	passed := 0
+	for seed := range uint64(5000) {
+		f := randomFacts(seed)
+		if next(f).do != passWave {
+			continue
+		}
+		passed++
+		require.True(t, f.replaced, "seed %d", seed)
+		require.Empty(t, f.unproven, "seed %d", seed)
+		require.NotNil(t, f.progress.BakeStartedAt, "seed %d", seed)
+		require.True(t, f.skipBake || !f.now.Before(f.bakeEnd), "seed %d", seed)
+	}
+	assert.Positive(t, passed)
+}
+
+func TestAPausedRolloutIsNeverStuck(t *testing.T) {
+	for seed := range uint64(5000) {
+		f := randomFacts(seed)
+		f.paused = "Paused"
+		require.False(t, next(f).stuck, "seed %d", seed)
+	}
+}

@@ -1,0 +1,120 @@
+package rollout
+
+import (
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/core/catalog"
+	"github.com/tenon-sh/tenon/internal/core/cluster"
+	"github.com/tenon-sh/tenon/internal/core/format"
+	"github.com/tenon-sh/tenon/internal/core/requirement"
+)
+
+// WhyUnfit says why a revision cannot become the pool's target, or returns "". Requirements that leave
+// only opt-in capacity are unfit, unless the pool's present target has the same ones.
+func WhyUnfit(s *cluster.Snapshot, pool *v1.NodePool, rev *v1.NodePoolRevisionSpec, types []*catalog.InstanceType) string {
+	if why := WhyNoTypes(&rev.Template, types); why != "" {
+		return why
+	}
+	why := WhyOnlyOptIn(rev, types)
+	stored := s.Revisions[pool.Status.Rollout.TargetRevision]
+	if why == "" || stored == nil {
+		return why
+	}
+	unedited := equality.Semantic.DeepEqual(requirement.ForTemplate(&stored.Spec.Template), requirement.ForTemplate(&rev.Template))
+	if unedited && WhyOnlyOptIn(&stored.Spec, types) != "" {
+		return ""
+	}
+	return why
+}
+
+// WhyOnlyOptIn says what to name where requirements leave only opt-in capacity that they do not ask for, or returns "".
+func WhyOnlyOptIn(rev *v1.NodePoolRevisionSpec, types []*catalog.InstanceType) string {
+	kinds, example := catalog.LeftToAsk(rev, types)
+	if kinds == 0 {
+		return ""
+	}
+	return fmt.Sprintf("only opt-in capacity meets the requirements, such as %s (%s); name %s in a requirement with the operator In",
+		example.Shape.Name, kinds, kinds.Advice(example))
+}
+
+// WhyNoTypes names the requirement that leaves a template none of the types, or returns "".
+// A sold-out offering counts, since it comes back.
+func WhyNoTypes(template *v1.NodeTemplate, types []*catalog.InstanceType) string {
+	if len(types) == 0 {
+		return "the class offers no instance type; check its images, subnets and network interfaces"
+	}
+	all := requirement.ForTemplate(template)
+	known := all.Filter(requirement.WellKnown)
+	if !anyOffered(known, types) {
+		for i, r := range known {
+			switch {
+			case !anyOffered(known[i:i+1], types):
+				return fmt.Sprintf("none of the %d instance types of the class meets %s; correct or widen it, and check that the class's image runs on such types", len(types), requirement.Describe(r))
+			case !anyOffered(known[:i+1], types):
+				return fmt.Sprintf("no instance type meets %s together with the other requirements; widen one of them", requirement.Describe(r))
+			}
+		}
+	}
+	for _, r := range all {
+		if why := whyUnmet(template, all, r, types); why != "" {
+			return why
+		}
+	}
+	return ""
+}
+
+func anyOffered(set requirement.Set, types []*catalog.InstanceType) bool {
+	return slices.ContainsFunc(types, func(t *catalog.InstanceType) bool {
+		return slices.ContainsFunc(t.Offerings, func(o catalog.Offering) bool { return meets(set, t, &o) })
+	})
+}
+
+func meets(set requirement.Set, t *catalog.InstanceType, o *catalog.Offering) bool {
+	for _, r := range set {
+		if value, present := labelOf(t, o, r.Key); !requirement.Holds(r, value, present) {
+			return false
+		}
+	}
+	return true
+}
+
+func labelOf(t *catalog.InstanceType, o *catalog.Offering, key string) (string, bool) {
+	if value, ok := t.Labels[key]; ok {
+		return value, true
+	}
+	value, ok := o.Labels[key]
+	return value, ok
+}
+
+// whyUnmet checks what no single offering decides: the pool's own labels, and minValues.
+func whyUnmet(template *v1.NodeTemplate, all requirement.Set, r v1.Requirement, types []*catalog.InstanceType) string {
+	if !requirement.WellKnown(r.Key) {
+		value, declared := template.Metadata.Labels[r.Key]
+		if declared && !requirement.Holds(r, string(value), true) {
+			return fmt.Sprintf("%s contradicts the template's label %s=%s; change one of them", requirement.Describe(r), r.Key, value)
+		}
+		if _, possible := all.Pick(r.Key); !declared && !possible && !requirement.Holds(r, "", false) {
+			return fmt.Sprintf("no value meets %s together with the other requirements on that label; remove one of them", requirement.Describe(r))
+		}
+		return ""
+	}
+	if r.MinValues == nil {
+		return ""
+	}
+	known, values := all.Filter(requirement.WellKnown), map[string]bool{}
+	for _, t := range types {
+		for i := range t.Offerings {
+			if value, present := labelOf(t, &t.Offerings[i], r.Key); present && !values[value] && meets(known, t, &t.Offerings[i]) {
+				values[value] = true
+			}
+		}
+		if len(values) >= int(*r.MinValues) {
+			return ""
+		}
+	}
+	return fmt.Sprintf("minValues of %s is %d, and the requirements leave %s; lower it or widen them", r.Key, *r.MinValues, format.Count(len(values), "value"))
+}

@@ -1,0 +1,178 @@
+package apply
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/util/retry"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/frontend/schema"
+	"github.com/tenon-sh/tenon/internal/kube/install"
+)
+
+const fieldManager = "tenon"
+
+// Reasons why an object cannot be created.
+var (
+	ErrExists   = errors.New("already exists")
+	ErrDeleting = errors.New("is still being deleted")
+)
+
+// Declaration is an object as its owner wants it.
+type Declaration struct {
+	Kind  *schema.Kind
+	Name  string
+	Spec  map[string]any
+	Owner Owner
+}
+
+func (d Declaration) object() Object {
+	object := Object{&unstructured.Unstructured{Object: d.Kind.Object(d.Name, d.Spec)}}
+	object.annotate(AnnotationOwner, string(d.Owner))
+	return object
+}
+
+// Matches reports whether the stored object means what the declaration says.
+func (d Declaration) Matches(stored Object) bool {
+	return d.Kind.Spec.Equivalent(d.Spec, stored.Spec())
+}
+
+// Vacant returns nil if the name is free, and otherwise a *ConflictError, ErrDeleting or ErrExists.
+func (c *Cluster) Vacant(ctx context.Context, d Declaration) error {
+	_, err := c.vacancy(ctx, d)
+	return err
+}
+
+// vacancy counts a placeholder as free: the ownerless settings, with nothing set, that commands
+// such as `tenon pause` create to hold their annotation.
+func (c *Cluster) vacancy(ctx context.Context, d Declaration) (placeholder bool, err error) {
+	stored, err := c.Get(ctx, d.Kind.Name, d.Name)
+	switch {
+	case err != nil:
+		return false, ignoreNotFound(err)
+	case stored.OpenTo(d.Owner) != nil:
+		return false, stored.OpenTo(d.Owner)
+	case stored.Deleting():
+		return false, fmt.Errorf("%s %q %w", d.Kind.Name, d.Name, ErrDeleting)
+	case d.Kind.Name == v1.KindClusterSettings && stored.Owner() == "" && d.Kind.Spec.Equivalent(stored.Spec(), map[string]any{}):
+		return true, nil
+	}
+	return false, fmt.Errorf("%s %q %w", d.Kind.Name, d.Name, ErrExists)
+}
+
+// Create writes a new object, and fails as Vacant does if the name is taken.
+func (c *Cluster) Create(ctx context.Context, d Declaration) (Object, error) {
+	placeholder, err := c.vacancy(ctx, d)
+	if err != nil {
+		return Object{}, err
+	}
+	if placeholder {
+		return c.Update(ctx, d)
+	}
+	if err := c.prepare(ctx, d, nil); err != nil {
+		return Object{}, err
+	}
+	ctx, cancel := uninterrupted(ctx)
+	defer cancel()
+	created, err := c.resource(d.Kind.Name).Create(ctx, d.object().Unstructured,
+		metav1.CreateOptions{FieldManager: fieldManager, FieldValidation: metav1.FieldValidationStrict})
+	if err == nil {
+		return Object{created}, nil
+	}
+	// The first of several tries may have succeeded and lost its answer.
+	if stored, getErr := c.Get(ctx, d.Kind.Name, d.Name); getErr == nil && stored.Owner() == d.Owner && d.Matches(stored) {
+		return stored, nil
+	}
+	if apierrors.IsAlreadyExists(err) {
+		return Object{}, fmt.Errorf("%s %q %w", d.Kind.Name, d.Name, ErrExists)
+	}
+	return Object{}, fmt.Errorf("create %s %q: %w", d.Kind.Name, d.Name, err)
+}
+
+// Update replaces the whole spec, so that removed fields go and edits by hand are reverted. It
+// adopts an object that has no owner, leaves all other metadata alone, and writes nothing if
+// nothing would change.
+func (c *Cluster) Update(ctx context.Context, d Declaration) (Object, error) {
+	before, err := c.Get(ctx, d.Kind.Name, d.Name)
+	if err != nil {
+		return Object{}, err
+	}
+	if err := c.prepare(ctx, d, before.Spec()); err != nil {
+		return Object{}, err
+	}
+	return c.edit(ctx, d.Kind.Name, d.Name, d.Owner, func(stored Object) bool {
+		changed := stored.Owner() != d.Owner
+		stored.annotate(AnnotationOwner, string(d.Owner))
+		if !d.Matches(stored) {
+			stored.Object["spec"], changed = d.over(stored.Spec()), true
+		}
+		return changed
+	})
+}
+
+// edit applies change, which reports whether it did anything, by compare-and-swap.
+func (c *Cluster) edit(ctx context.Context, kind, name string, owner Owner, change func(Object) bool) (Object, error) {
+	ctx, cancel := uninterrupted(ctx)
+	defer cancel()
+	var stored Object
+	err := retry.RetryOnConflict(conflictBackoff(), func() (err error) {
+		if stored, err = c.Get(ctx, kind, name); err != nil {
+			return err
+		}
+		if err := stored.OpenTo(owner); err != nil || !change(stored) {
+			return err
+		}
+		stored.Unstructured, err = c.resource(kind).Update(ctx, stored.Unstructured,
+			metav1.UpdateOptions{FieldManager: fieldManager, FieldValidation: metav1.FieldValidationStrict})
+		if err != nil {
+			return fmt.Errorf("update %s %q: %w", kind, name, err)
+		}
+		return nil
+	})
+	return stored, err
+}
+
+// conflictBackoff is patient, because the controller's status writes conflict too.
+func conflictBackoff() wait.Backoff {
+	return wait.Backoff{Steps: 20, Duration: 10 * time.Millisecond, Factor: 1.25, Jitter: 1}
+}
+
+// uninterrupted lets a write finish after a timeout or Ctrl-C, so that its caller knows the outcome.
+func uninterrupted(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
+}
+
+// prepare refuses what is invalid or beyond the resident controller, and then installs the CRDs.
+func (c *Cluster) prepare(ctx context.Context, d Declaration, stored map[string]any) error {
+	if err := d.refusal(ctx, stored); err != nil {
+		return err
+	}
+	leader, err := c.Leader(ctx)
+	if err != nil {
+		return err
+	}
+	if leader.Resident {
+		if err := install.Check(d.Kind.Name, d.object().Object, leader.Level); err != nil {
+			return err
+		}
+	}
+	return c.install(ctx)
+}
+
+func (c *Cluster) install(ctx context.Context) error {
+	c.installing.Lock()
+	defer c.installing.Unlock()
+	if c.installed {
+		return nil
+	}
+	err := install.Ensure(ctx, c.config)
+	c.installed = err == nil
+	return err
+}

@@ -1,0 +1,88 @@
+package apply
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+)
+
+// Delete marks an object for deletion, unless it has another owner. An absent one is no error.
+// Settings that hold a pause or an avoided zone are emptied and disowned instead.
+func (c *Cluster) Delete(ctx context.Context, kind, name string, owner Owner) error {
+	err := retry.RetryOnConflict(conflictBackoff(), func() error {
+		stored, err := c.Get(ctx, kind, name)
+		if err != nil {
+			return err
+		}
+		if err := stored.OpenTo(owner); err != nil || stored.Deleting() {
+			return err
+		}
+		if holdsCommands(stored) {
+			return c.vacate(ctx, stored, owner)
+		}
+		// The precondition keeps the ownership check true until the deletion.
+		options := metav1.DeleteOptions{Preconditions: &metav1.Preconditions{ResourceVersion: new(stored.GetResourceVersion())}}
+		if err := c.resource(kind).Delete(ctx, name, options); client.IgnoreNotFound(err) != nil {
+			return fmt.Errorf("delete %s %q: %w", kind, name, err)
+		}
+		return nil
+	})
+	return ignoreNotFound(err)
+}
+
+// holdsCommands reports whether deleting the object would lift a pause or bring back an avoided zone.
+func holdsCommands(o Object) bool {
+	annotations := o.GetAnnotations()
+	return o.GetKind() == v1.KindClusterSettings && annotations[v1.AnnotationPaused]+annotations[v1.AnnotationAvoidZones] != ""
+}
+
+// vacate leaves a placeholder in the object's stead.
+func (c *Cluster) vacate(ctx context.Context, o Object, owner Owner) error {
+	_, err := c.edit(ctx, o.GetKind(), o.GetName(), owner, func(stored Object) bool {
+		stored.Object["spec"] = map[string]any{}
+		unstructured.RemoveNestedField(stored.Object, "metadata", "annotations", AnnotationOwner)
+		return true
+	})
+	return err
+}
+
+// ForceAt lets the drains of a deleted pool override disruption budgets from the given time on.
+// An earlier time that is already set stays, and a pool that is not deleted is left alone.
+func (c *Cluster) ForceAt(ctx context.Context, pool string, owner Owner, at time.Time) error {
+	_, err := c.edit(ctx, v1.KindNodePool, pool, owner, func(stored Object) bool {
+		set, err := time.Parse(time.RFC3339, stored.GetAnnotations()[v1.AnnotationForceDeleteAt])
+		stored.annotate(v1.AnnotationForceDeleteAt, at.UTC().Format(time.RFC3339))
+		return stored.Deleting() && (err != nil || at.Before(set))
+	})
+	return ignoreNotFound(err)
+}
+
+// PoolsUsing returns the pools that name the class and are not being deleted.
+func (c *Cluster) PoolsUsing(ctx context.Context, class string) ([]string, error) {
+	var pools v1.NodePoolList
+	if err := c.Client.List(ctx, &pools); err != nil {
+		return nil, fmt.Errorf("list pools: %w", err)
+	}
+	var names []string
+	for _, pool := range pools.Items {
+		if pool.Spec.Template.Spec.NodeClassRef.Name == class && pool.DeletionTimestamp == nil {
+			names = append(names, pool.Name)
+		}
+	}
+	return names, nil
+}
+
+func ignoreNotFound(err error) error {
+	if errors.Is(err, ErrNotFound) {
+		return nil
+	}
+	return err
+}

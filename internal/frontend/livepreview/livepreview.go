@@ -1,0 +1,83 @@
+// Package livepreview reads a cluster and its AWS account, and previews changes against them.
+package livepreview
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/aws"
+	"github.com/tenon-sh/tenon/internal/aws/discovery"
+	"github.com/tenon-sh/tenon/internal/core/cluster"
+	"github.com/tenon-sh/tenon/internal/core/preview"
+	"github.com/tenon-sh/tenon/internal/kube/state"
+)
+
+// Fleet is one reading of a live cluster, on which any number of changes can be previewed. It is safe for concurrent use.
+type Fleet struct {
+	state    *state.State
+	resolver *discovery.Resolver
+}
+
+// Read reads a cluster and its account. It needs read access only.
+func Read(ctx context.Context, c client.Reader, clients *aws.Clients, id aws.Identity) (*Fleet, error) {
+	current, err := state.Read(ctx, c, clients)
+	if err != nil {
+		return nil, err
+	}
+	return &Fleet{state: current, resolver: discovery.New(clients, id, clock.RealClock{})}, nil
+}
+
+// Preview resolves the classes that a change touches, and previews their pools and those that it names.
+func (f *Fleet) Preview(ctx context.Context, change preview.Change) []preview.Pool {
+	s := f.state.Snapshot()
+	if change.Settings != nil && equality.Semantic.DeepEqual(change.Settings.Spec, s.Settings.Spec) {
+		change.Settings = nil
+	}
+	declared := map[string]*v1.EC2NodeClass{}
+	if change.TouchesEveryClass() {
+		maps.Copy(declared, s.Classes)
+	}
+	for _, pool := range change.Pools {
+		// With no controller running, a class may never have been resolved.
+		if class := s.Classes[pool.Spec.Template.Spec.NodeClassRef.Name]; class != nil && !class.IsResolved() {
+			declared[class.Name] = class
+		}
+	}
+	for _, class := range change.Classes {
+		declared[class.Name] = class
+	}
+	unknown := map[string]string{}
+	maps.Copy(unknown, change.UnknownClasses)
+	change.Classes, change.UnknownClasses = nil, unknown
+	for _, name := range slices.Sorted(maps.Keys(declared)) {
+		if class, err := f.resolve(ctx, s, change, declared[name]); err != nil {
+			unknown[name] = fmt.Sprintf("EC2NodeClass %q does not resolve: %s", name, aws.Explain(err))
+		} else {
+			change.Classes = append(change.Classes, class)
+		}
+	}
+	return preview.Compute(s, change, f.state.TypesUnder, time.Now())
+}
+
+func (f *Fleet) resolve(ctx context.Context, s *cluster.Snapshot, change preview.Change, declared *v1.EC2NodeClass) (*v1.EC2NodeClass, error) {
+	class := &v1.EC2NodeClass{}
+	if live := s.Classes[declared.Name]; live != nil {
+		class = live.DeepCopy()
+	}
+	class.Name, class.Spec = declared.Name, declared.Spec
+	settings := s.Settings
+	if change.Settings != nil {
+		settings = change.Settings
+	}
+	resolved, warnings, err := f.resolver.Class(ctx, class, &settings.Spec, discovery.Options{KubernetesVersion: change.KubernetesVersion, IsStable: s.IsStableImage})
+	class.Status.Resolved, class.Status.ResolvedGeneration, class.Status.Warnings = &resolved, class.Generation, warnings
+	return class, err
+}

@@ -1,0 +1,106 @@
+package state
+
+import (
+	"context"
+	"fmt"
+
+	"golang.org/x/sync/errgroup"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/aws"
+	"github.com/tenon-sh/tenon/internal/aws/market"
+	"github.com/tenon-sh/tenon/internal/core/cluster"
+)
+
+const pageSize = 2000
+
+type kind struct {
+	object client.Object
+	list   client.ObjectList
+}
+
+// kinds returns what a snapshot is made from.
+func kinds() []kind {
+	return []kind{
+		{&v1.ClusterSettings{}, &v1.ClusterSettingsList{}},
+		{&v1.NodePool{}, &v1.NodePoolList{}},
+		{&v1.EC2NodeClass{}, &v1.EC2NodeClassList{}},
+		{&v1.NodePoolRevision{}, &v1.NodePoolRevisionList{}},
+		{&v1.NodeClaim{}, &v1.NodeClaimList{}},
+		{&corev1.Node{}, &corev1.NodeList{}},
+		{&corev1.Pod{}, &corev1.PodList{}},
+		{&corev1.Namespace{}, &corev1.NamespaceList{}},
+		{&corev1.LimitRange{}, &corev1.LimitRangeList{}},
+		{&corev1.PersistentVolume{}, &corev1.PersistentVolumeList{}},
+		{&corev1.PersistentVolumeClaim{}, &corev1.PersistentVolumeClaimList{}},
+		{&storagev1.StorageClass{}, &storagev1.StorageClassList{}},
+		{&storagev1.CSINode{}, &storagev1.CSINodeList{}},
+		{&storagev1.VolumeAttachment{}, &storagev1.VolumeAttachmentList{}},
+		{&appsv1.DaemonSet{}, &appsv1.DaemonSetList{}},
+		{&appsv1.Deployment{}, &appsv1.DeploymentList{}},
+		{&appsv1.StatefulSet{}, &appsv1.StatefulSetList{}},
+		{&policyv1.PodDisruptionBudget{}, &policyv1.PodDisruptionBudgetList{}},
+	}
+}
+
+// Read takes one look at a cluster and at what EC2 offers, and writes nothing.
+// A cluster without Tenon's CRDs reads as one without pools.
+func Read(ctx context.Context, c client.Reader, clients *aws.Clients) (*State, error) {
+	s := New(market.New(clients, clock.RealClock{}), clock.RealClock{})
+	if err := s.listAll(ctx, c); err != nil {
+		return nil, err
+	}
+	s.loadMarket(ctx, s.reservations())
+	if err := s.MarketError(); err != nil {
+		return nil, fmt.Errorf("read EC2's instance types: %w", err)
+	}
+	close(s.synced)
+	return s, nil
+}
+
+// ReadCluster is Read without AWS: the snapshot's pools have no instance types.
+func ReadCluster(ctx context.Context, c client.Reader) (*cluster.Snapshot, error) {
+	s := New(nil, clock.RealClock{})
+	if err := s.listAll(ctx, c); err != nil {
+		return nil, err
+	}
+	return s.Snapshot(), nil
+}
+
+func (s *State) listAll(ctx context.Context, c client.Reader) error {
+	var group errgroup.Group
+	for _, k := range kinds() {
+		group.Go(func() error { return s.list(ctx, c, k) })
+	}
+	return group.Wait()
+}
+
+func (s *State) list(ctx context.Context, c client.Reader, k kind) error {
+	for next := ""; ; {
+		page, _ := k.list.DeepCopyObject().(client.ObjectList)
+		err := c.List(ctx, page, client.Limit(pageSize), client.Continue(next))
+		if meta.IsNoMatchError(err) {
+			return nil
+		}
+		if err == nil {
+			err = meta.EachListItem(page, func(obj runtime.Object) error {
+				s.Observe(obj)
+				return nil
+			})
+		}
+		if err != nil {
+			return fmt.Errorf("read the cluster: %w", err)
+		}
+		if next = page.GetContinue(); next == "" {
+			return nil
+		}
+	}
+}

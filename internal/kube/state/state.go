@@ -1,0 +1,181 @@
+// Package state turns live objects, and what EC2 offers, into snapshots.
+package state
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/utils/clock"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/aws/market"
+	"github.com/tenon-sh/tenon/internal/core/backoff"
+	"github.com/tenon-sh/tenon/internal/core/catalog"
+	"github.com/tenon-sh/tenon/internal/core/cluster"
+)
+
+// State is one cluster as this process knows it. It is safe for concurrent use.
+type State struct {
+	Shortages *backoff.Shortages
+	Failures  *backoff.Failures
+
+	clock  clock.WithTicker
+	market *market.Service
+	mirror *cluster.Mirror
+	types  *typeCache
+	synced chan struct{}
+	// classChanged has the market read again, since the class may select other reservations.
+	classChanged chan struct{}
+
+	mu                sync.Mutex
+	subscribers       []chan struct{}
+	kubernetesVersion string
+	marketErr         error
+}
+
+// New returns an empty state. Follow or Read fills it.
+func New(offers *market.Service, c clock.WithTicker) *State {
+	s := &State{
+		clock: c, market: offers, mirror: cluster.NewMirror(),
+		synced: make(chan struct{}), classChanged: make(chan struct{}, 1),
+		marketErr: errors.New("EC2's instance types have not been read yet"),
+	}
+	s.Shortages = backoff.NewShortages(c, s.notify)
+	s.Failures = backoff.NewFailures(c, s.notify)
+	s.types = newTypeCache(s.Shortages)
+	return s
+}
+
+// Snapshot returns the cluster as it stands.
+func (s *State) Snapshot() *cluster.Snapshot {
+	snapshot := s.mirror.Snapshot(s.typesOf)
+	if s.types.learn(snapshot) {
+		snapshot = s.mirror.Snapshot(s.typesOf)
+	}
+	s.mu.Lock()
+	snapshot.KubernetesVersion = s.kubernetesVersion
+	s.mu.Unlock()
+	for _, pool := range snapshot.Pools {
+		s.backOff(pool)
+	}
+	return snapshot
+}
+
+// Settings returns the cluster's settings without the cost of a snapshot.
+func (s *State) Settings() *v1.ClusterSettings { return s.mirror.Settings() }
+
+// Pending returns the pods that have no node without the cost of a snapshot.
+func (s *State) Pending() []*cluster.Pod { return s.mirror.Pending() }
+
+// AllLaunched reports whether every claim has an instance without the cost of a snapshot.
+func (s *State) AllLaunched() bool { return s.mirror.AllLaunched() }
+
+// Size returns how many nodes and pods there are.
+func (s *State) Size() int { return s.mirror.Size() }
+
+// backOff pauses the launches of revisions that keep failing. A later revision is only left
+// out, so that the pool still grows; the first takes the pool with it, since no other may stand in.
+func (s *State) backOff(pool *cluster.Pool) {
+	var open []cluster.Launchable
+	for i, launchable := range pool.Launch {
+		last, until, failing := s.Failures.Failing(pool.Name, launchable.Revision.Name)
+		paused := failing && s.clock.Now().Before(until)
+		if paused && i == 0 {
+			pool.BackedOff = fmt.Sprintf("%s: %s", last.Reason, last.Message)
+		}
+		if !paused || i == 0 {
+			open = append(open, launchable)
+		}
+	}
+	pool.Launch = open
+}
+
+func (s *State) typesOf(_ *v1.NodePool, rev *v1.NodePoolRevision) []*catalog.InstanceType {
+	return s.Types(rev)
+}
+
+// Types returns the instance types that a revision can launch, with backed-off
+// offerings marked. It returns none while MarketError is set.
+func (s *State) Types(rev *v1.NodePoolRevision) []*catalog.InstanceType { return s.types.of(rev) }
+
+// TypesUnder is Types as it would be under other settings. It is worked out anew each time.
+func (s *State) TypesUnder(rev *v1.NodePoolRevisionSpec, settings *v1.ClusterSettingsSpec) []*catalog.InstanceType {
+	s.types.mu.Lock()
+	defer s.types.mu.Unlock()
+	if s.types.market == nil {
+		return nil
+	}
+	return catalog.Types(s.types.market, rev, settings, s.types.observed)
+}
+
+// MarketError returns why nothing is known of EC2's instance types. Once they
+// have been read it is nil for good, because a failed refresh keeps the last answer.
+func (s *State) MarketError() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.marketErr
+}
+
+// Observe records the API server's answer to a write, so that the writer's next snapshot holds it.
+func (s *State) Observe(obj runtime.Object) {
+	// Trim returns what it was given, and never fails.
+	trimmed := obj.DeepCopyObject()
+	_, _ = cluster.Trim(trimmed)
+	s.set(trimmed)
+}
+
+func (s *State) set(obj runtime.Object) {
+	if settings, ok := obj.(*v1.ClusterSettings); ok {
+		s.types.setSettings(&settings.Spec)
+	}
+	s.mirror.Set(obj)
+	if _, ok := obj.(*v1.EC2NodeClass); ok {
+		signal(s.classChanged)
+	}
+	s.notify()
+}
+
+func (s *State) delete(obj runtime.Object) {
+	if _, ok := obj.(*v1.ClusterSettings); ok {
+		s.types.setSettings(nil)
+	}
+	s.mirror.Delete(obj)
+	s.notify()
+}
+
+// Subscribe returns a channel that holds a value whenever the state has changed since it was last read.
+func (s *State) Subscribe() <-chan struct{} {
+	changed := make(chan struct{}, 1)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.subscribers = append(s.subscribers, changed)
+	return changed
+}
+
+func (s *State) notify() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, changed := range s.subscribers {
+		signal(changed)
+	}
+}
+
+func signal(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
+
+// WaitSynced waits until snapshots hold the whole cluster. It returns false if ctx ends first.
+func (s *State) WaitSynced(ctx context.Context) bool {
+	select {
+	case <-s.synced:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
