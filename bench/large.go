@@ -27,7 +27,7 @@ func onePending(types []*catalog.InstanceType, seed uint64) solver {
 	for i, pod := range workload.Generate(workload.Constrained, nodes*podsPerNode, seed).Pods() {
 		c.Add(clustertest.Bind(pod, fmt.Sprintf("node-%d", i%nodes)))
 	}
-	mirror := cluster.NewMirror()
+	mirror := cluster.NewCache()
 	snapshot := func(changed ...runtime.Object) *cluster.Snapshot {
 		for _, obj := range changed {
 			mirror.Set(obj)

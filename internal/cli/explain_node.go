@@ -94,7 +94,7 @@ func explainNode(s *cluster.Snapshot, ledger disruption.Ledger, name string, now
 		r.State, r.Reason = nodeLeaving, v1.ReasonDeleted
 		if r.Departure = n.Claim.Status.Departure; r.Departure != nil {
 			r.Reason, r.Message = r.Departure.Reason, r.Departure.Message
-			r.Blocker = disruption.NewInspector(s, now).Stuck(n)
+			r.Blocker = disruption.NewInspector(s, now).DrainBlocker(n)
 		}
 		return r, nil
 	}
@@ -112,10 +112,10 @@ func explainNode(s *cluster.Snapshot, ledger disruption.Ledger, name string, now
 
 func (r *nodeReport) judge(verdict disruption.Verdict, pool *cluster.Pool) {
 	r.State, r.Reason, r.Message = nodeDue, verdict.Reason, verdict.Message
-	if verdict.Hold == nil {
+	if verdict.Blocker == nil {
 		return
 	}
-	r.State, r.Blocker, r.Until = nodeBlocked, &verdict.Hold.Blocker, verdict.Hold.Until.UTC()
+	r.State, r.Blocker, r.Until = nodeBlocked, &verdict.Blocker.Blocker, verdict.Blocker.Until.UTC()
 	if verdict.Message != "" {
 		return
 	}

@@ -50,7 +50,7 @@ func TestFirstPoolsRunTheAddOnsAndTheChart(t *testing.T) {
 			addOns(c)
 			c.Pending(chart...)
 			plan := scheduler.Provision(c.Snapshot(), ct.Now())
-			assert.Empty(t, plan.Obstacle())
+			assert.Empty(t, plan.WhyIncomplete())
 			assert.Empty(t, plan.Nodes)
 			assert.Len(t, plan.Placed, 8)
 		})

@@ -69,11 +69,11 @@ func (s *stepper) followDrain(c *Claim, n *cluster.Node, f cluster.ForeignDepart
 	}
 	// A held gate can leave a drained node waiting for long, and a pod that tolerates its taint may have come since.
 	budgets := drain.NewBudgets(s.seen.DisruptionBudgets)
-	forced := s.pool.Spec.Template.Spec.TerminationGracePeriod != "" || drain.Of(s.seen, n, budgets).Overrides()
-	if o := move.NewSurvey(s.seen, s.Now).CameBack(n, budgets); o != nil && !forced {
+	forced := s.pool.Spec.Template.Spec.TerminationGracePeriod != "" || drain.ForNode(s.seen, n, budgets).OverridesBudgets()
+	if o := move.NewTracker(s.seen, s.Now).CameBack(n, budgets); o != nil && !forced {
 		return "", o.Message
 	}
-	policy := drain.Of(s.seen, n, budgets).Policy
+	policy := drain.ForNode(s.seen, n, budgets).Policy
 	for _, pod := range n.Movable() {
 		if o := policy.Protection(pod.Pod, s.Now); o != nil && s.pool.Spec.Template.Spec.TerminationGracePeriod == "" {
 			return "", o.Message

@@ -59,7 +59,7 @@ func (s *stepper) toClose() sets.Set[*cluster.Node] {
 	// Nodes with young Jobs come first, since an old one may never end.
 	slices.SortStableFunc(awaiting, func(a, b *cluster.Node) int { return since[b].Compare(since[a]) })
 	closed.Insert(awaiting[:min(max(room, 0), len(awaiting))]...)
-	return closed.Difference(inspector.Needed(closed))
+	return closed.Difference(inspector.MustStayOpen(closed))
 }
 
 // jobTaints returns, by node, the edits that a step's Close and Open ask for.

@@ -21,7 +21,7 @@ const annotationOurs = "tenon.sh/migration"
 func markNodes(ctx context.Context, c client.Client, s *cluster.Snapshot, claims []Claim, pool string, wanted bool) (changed []client.Object, err error) {
 	old, _ := sides(view(s, claims, map[string]Progress{pool: {}}), pool)
 	for _, n := range old {
-		if n.Marked() == wanted && (wanted || !n.ClosedToJobs()) {
+		if n.IsDisruptionCandidate() == wanted && (wanted || !n.ClosedToJobs()) {
 			continue
 		}
 		node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: n.Name()}}

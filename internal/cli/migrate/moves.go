@@ -92,7 +92,7 @@ func (s *stepper) start(room int, nodes []*cluster.Node) (held string) {
 		ledger.Starts = append(ledger.Starts, progress.Starts...)
 	}
 	decision := disruption.Decide(s.seen, disruption.Input{
-		Nominations: nominations, Ledger: ledger, Only: func(pool string) bool { return pool == s.Pool },
+		Candidates: nominations, Ledger: ledger, Only: func(pool string) bool { return pool == s.Pool },
 	}, s.Now)
 	// Each action builds only on those before it, so any number of the first will do.
 	var released []*cluster.Node
@@ -105,7 +105,7 @@ func (s *stepper) start(room int, nodes []*cluster.Node) (held string) {
 		return !slices.Contains(s.Progress.Starts, start) && !slices.ContainsFunc(released, func(n *cluster.Node) bool { return n.Claim.Name == start.Claim })
 	})
 	for _, m := range nominations {
-		if hold := decision.Verdicts[m.Node.Claim.Name].Hold; hold != nil {
+		if hold := decision.Verdicts[m.Node.Claim.Name].Blocker; hold != nil {
 			return fmt.Sprintf("node %s: %s", m.Node.Name(), hold.Message)
 		}
 	}
@@ -113,12 +113,12 @@ func (s *stepper) start(room int, nodes []*cluster.Node) (held string) {
 }
 
 // nominations puts nodes with work first, since moving an empty one proves nothing, and then the oldest.
-func (s *stepper) nominations(nodes []*cluster.Node) []disruption.Nomination {
-	var working, idle []disruption.Nomination
+func (s *stepper) nominations(nodes []*cluster.Node) []disruption.Candidate {
+	var working, idle []disruption.Candidate
 	// With no surge the arbiter would drain first.
 	surge := max(1, s.pool.Spec.Rollout.Surge(len(s.old)))
 	for _, n := range slices.SortedStableFunc(slices.Values(nodes), func(a, b *cluster.Node) int { return a.Created().Compare(b.Created()) }) {
-		switch m := (disruption.Nomination{Node: n, Reason: v1.ReasonDrifted, Message: "the node is Karpenter's", MaxSurge: surge}); {
+		switch m := (disruption.Candidate{Node: n, Reason: v1.ReasonDrifted, Message: "the node is Karpenter's", MaxSurge: surge}); {
 		case n.Leaving():
 		case disruption.Empty(n):
 			idle = append(idle, m)
@@ -164,7 +164,7 @@ func (s *stepper) commitMove(m Move) (waiting, obstacle string) {
 	}
 	if d := n.Claim.Status.Departure; d != nil && !d.Reason.Voluntary() {
 		waiting = "waits for Karpenter to remove node " + c.Node
-		if stuck := disruption.NewInspector(s.seen, s.Now).Stuck(n); stuck != nil {
+		if stuck := disruption.NewInspector(s.seen, s.Now).DrainBlocker(n); stuck != nil {
 			waiting += ": " + stuck.Message
 		}
 		return waiting, ""

@@ -104,7 +104,7 @@ func standIn(c *Claim, n *cluster.Node, progress *Progress) *v1.NodeClaim {
 			f.Departure.Replacements = append(f.Departure.Replacements, r.Name)
 		}
 	}
-	claim := f.StandIn(n.Node)
+	claim := f.PlaceholderClaim(n.Node)
 	claim.ObjectMeta = c.ObjectMeta
 	return claim
 }

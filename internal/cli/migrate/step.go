@@ -63,7 +63,7 @@ type stepper struct {
 	claims map[string]*Claim
 	seen   *cluster.Snapshot
 	old    []*cluster.Node
-	gates  rollout.Takeover
+	gates  rollout.Migration
 }
 
 // Next takes a pool's migration as far as it can go now.
@@ -111,7 +111,7 @@ func (s *stepper) survey() {
 	}
 	var fresh []*cluster.Node
 	s.old, fresh = sides(s.seen, s.Pool)
-	s.gates = rollout.NewTakeover(rollout.Input{
+	s.gates = rollout.NewMigration(rollout.Input{
 		Snapshot: s.seen, Pool: s.pool, Target: s.pool.Launch[0].Revision, Failures: s.Progress.Failures, Readings: s.Readings, Now: s.Now,
 	}, spec, &s.Progress.Rollout, s.old, fresh)
 	s.replan()

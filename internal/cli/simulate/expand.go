@@ -25,7 +25,7 @@ const mostPods = 300_000
 
 // expansion does what the API server and the workload controllers would do with the objects.
 type expansion struct {
-	mirror *cluster.Mirror
+	mirror *cluster.Cache
 	ranges map[string][]*corev1.LimitRange
 	// pods and claims hold the names that are taken.
 	pods, claims map[types.NamespacedName]bool
@@ -37,7 +37,7 @@ type expansion struct {
 }
 
 // expand puts the objects in the mirror, with pods in place of the workloads that run them.
-func expand(objects []runtime.Object, mirror *cluster.Mirror) (warnings []string, err error) {
+func expand(objects []runtime.Object, mirror *cluster.Cache) (warnings []string, err error) {
 	e := &expansion{
 		mirror: mirror, ranges: map[string][]*corev1.LimitRange{}, listed: map[v1.Workload]int32{}, classes: map[string]bool{},
 		pods: map[types.NamespacedName]bool{}, claims: map[types.NamespacedName]bool{}, defaultClass: "default",
@@ -53,7 +53,7 @@ func expand(objects []runtime.Object, mirror *cluster.Mirror) (warnings []string
 	for _, obj := range objects {
 		switch o := obj.(type) {
 		case *corev1.Pod:
-			o.Spec = cluster.Admit(o.Spec, e.ranges[o.Namespace])
+			o.Spec = cluster.WithDefaultRequests(o.Spec, e.ranges[o.Namespace])
 			e.addPod(o)
 		case *corev1.PersistentVolumeClaim:
 			e.addClaim(o)
@@ -114,7 +114,7 @@ func replicasOf(obj runtime.Object) int32 {
 
 // replicate adds the pods <workload>-<index> that the files do not list themselves.
 func (e *expansion) replicate(kind string, owner *metav1.ObjectMeta, template *corev1.PodTemplateSpec, replicas int32, edit func(*corev1.Pod, int)) {
-	spec := cluster.Admit(template.Spec, e.ranges[owner.Namespace])
+	spec := cluster.WithDefaultRequests(template.Spec, e.ranges[owner.Namespace])
 	missing := replicas - e.listed[v1.Workload{Kind: kind, Namespace: owner.Namespace, Name: owner.Name}]
 	for index := 0; missing > 0; index++ {
 		name := types.NamespacedName{Namespace: owner.Namespace, Name: owner.Name + "-" + strconv.Itoa(index)}

@@ -37,7 +37,7 @@ type Result struct {
 // Run returns the plan that the controller would make if the files were the whole cluster.
 // It changes the objects of files.
 func Run(files *manifest.Files, setting Setting) (Result, error) {
-	mirror := cluster.NewMirror()
+	mirror := cluster.NewCache()
 	var settings *v1.ClusterSettingsSpec
 	if files.Settings != nil {
 		settings = &files.Settings.Spec

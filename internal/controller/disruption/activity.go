@@ -49,8 +49,8 @@ func (a *activity) observe(s *cluster.Snapshot, now time.Time) map[string]time.T
 // lacksPodOf reports whether other has a pod that counts for consolidateAfter and that n has not.
 func lacksPodOf(n, other *cluster.Node) bool {
 	return slices.ContainsFunc(other.Pods, func(p *cluster.Pod) bool {
-		same := func(q *cluster.Pod) bool { return q.UID == p.UID && disruption.Stirs(q) }
-		return !slices.Contains(n.Pods, p) && disruption.Stirs(p) && !slices.ContainsFunc(n.Pods, same)
+		same := func(q *cluster.Pod) bool { return q.UID == p.UID && disruption.ResetsConsolidateAfter(q) }
+		return !slices.Contains(n.Pods, p) && disruption.ResetsConsolidateAfter(p) && !slices.ContainsFunc(n.Pods, same)
 	})
 }
 

@@ -44,7 +44,7 @@ func Setup(mgr ctrl.Manager, t *term.Term) error {
 
 // InputFor returns what a resident controller decides on, besides the snapshot.
 func InputFor(s *cluster.Snapshot, ledger disruption.Ledger, now time.Time) disruption.Input {
-	return disruption.Input{Nominations: rollout.Nominations(s, now), Shielded: rollout.Shielded(s), Ledger: ledger}
+	return disruption.Input{Candidates: rollout.Candidates(s, now), Canaries: rollout.Canaries(s), Ledger: ledger}
 }
 
 func (a *arbiter) pass(ctx context.Context) (time.Duration, error) {
@@ -77,14 +77,14 @@ func (a *arbiter) pass(ctx context.Context) (time.Duration, error) {
 func (a *arbiter) decide(ledger disruption.Ledger, acting bool) (*cluster.Snapshot, disruption.Decision) {
 	s, now := a.State.Snapshot(), a.Clock.Now()
 	in := InputFor(s, ledger, now)
-	in.PodEvents, in.Searched = a.activity.observe(s, now), a.pace.standIn(now, acting)
+	in.PodEvents, in.CachedVerdicts = a.activity.observe(s, now), a.pace.standIn(now, acting)
 	if a.Guest != nil {
 		in.Only = a.MayDisrupt
 	}
 	decision := disruption.Decide(s, in, now)
 	took := a.Clock.Since(now)
 	a.metrics.duration.Observe(took.Seconds())
-	if in.Searched == nil {
+	if in.CachedVerdicts == nil {
 		a.pace.searched(decision.Verdicts, took, now.Add(took))
 	} else {
 		decision.NextCheck = timeutil.Earlier(decision.NextCheck, a.pace.next)

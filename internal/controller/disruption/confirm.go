@@ -38,7 +38,7 @@ func (a *arbiter) confirm(ctx context.Context, s *cluster.Snapshot, actions []di
 // miscountedPools returns the pools with a node that is not counted, or with a restored claim that may stand
 // for none. Such a claim would seem to make a real node spare.
 func (a *arbiter) miscountedPools(s *cluster.Snapshot) sets.Set[string] {
-	pools, duplicates, doubted := s.UncountedPools(), s.DuplicateClaims(), launch.Doubted(s, a.Planned)
+	pools, duplicates, doubted := s.UndercountedPools(), s.DuplicateClaims(), launch.Doubted(s, a.Planned)
 	for _, n := range s.Nodes {
 		if n.Claim == nil || n.Leaving() {
 			continue

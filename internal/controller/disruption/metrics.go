@@ -65,8 +65,8 @@ func (m *metrics) observe(s *cluster.Snapshot, decision *disruption.Decision) {
 		if n.Claim == nil {
 			continue
 		}
-		if v := decision.Verdicts[n.Claim.Name]; v.Hold != nil {
-			held[[3]string{n.Pool(), string(v.Reason), v.Hold.Reason}]++
+		if v := decision.Verdicts[n.Claim.Name]; v.Blocker != nil {
+			held[[3]string{n.Pool(), string(v.Reason), v.Blocker.Reason}]++
 		}
 	}
 	var gauges []prometheus.Metric

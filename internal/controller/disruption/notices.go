@@ -54,10 +54,10 @@ func (all *notices) announce(t *term.Term, s *cluster.Snapshot, decision *disrup
 
 // keptForGood returns what will keep consolidation from a node until a person acts, although nobody has asked for that, or "".
 func keptForGood(v disruption.Verdict) string {
-	if v.Hold == nil || v.Blocker() != nil || !slices.Contains([]string{drain.NoController, drain.LocalVolume}, v.Hold.Reason) {
+	if v.Blocker == nil || v.StatusBlocker() != nil || !slices.Contains([]string{drain.NoController, drain.LocalVolume}, v.Blocker.Reason) {
 		return ""
 	}
-	return v.Hold.Reason + ": " + v.Hold.Message
+	return v.Blocker.Reason + ": " + v.Blocker.Message
 }
 
 // announceUnreadable returns the complaints about the node and its pods, and makes those that are new.

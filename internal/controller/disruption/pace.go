@@ -34,7 +34,7 @@ func (p *searchPace) standIn(now time.Time, acting bool) map[string]disruption.V
 func (p *searchPace) searched(verdicts map[string]disruption.Verdict, took time.Duration, now time.Time) {
 	p.verdicts, p.found = verdicts, false
 	for _, v := range verdicts {
-		p.found = p.found || v.Reason == v1.ReasonUnderutilized && (v.Goes() || v.Queued())
+		p.found = p.found || v.Reason == v1.ReasonUnderutilized && (v.Starts() || v.Queued())
 	}
 	rest := restAfterNothing * took
 	if p.found {

@@ -12,7 +12,7 @@ import (
 )
 
 func TestSearchPace(t *testing.T) {
-	nothing := disruption.Verdict{Reason: v1.ReasonUnderutilized, Hold: &disruption.Hold{}}
+	nothing := disruption.Verdict{Reason: v1.ReasonUnderutilized, Blocker: &disruption.Blocker{}}
 	saving := disruption.Verdict{Reason: v1.ReasonUnderutilized, Message: "its pods fit on other nodes"}
 	for name, tc := range map[string]struct {
 		verdict    disruption.Verdict

@@ -32,7 +32,7 @@ func (a *arbiter) markAll(ctx context.Context, s *cluster.Snapshot, decision *di
 	toClose := disruption.NewInspector(s, now).ToClose(decision.Verdicts)
 	var writes []func() error
 	for _, n := range s.Nodes {
-		marked, closed := n.Marked(), n.ClosedToJobs()
+		marked, closed := n.IsDisruptionCandidate(), n.ClosedToJobs()
 		switch {
 		case n.Node == nil || n.Leaving():
 		case n.Claim == nil:
@@ -40,10 +40,10 @@ func (a *arbiter) markAll(ctx context.Context, s *cluster.Snapshot, decision *di
 			closed = closed && now.Before(cluster.ClosedToJobsUntil(n.Node))
 		case a.MayDisrupt(n.Pool()):
 			verdict := decision.Verdicts[n.Claim.Name]
-			marked = verdict.Queued() || verdict.Goes()
+			marked = verdict.Queued() || verdict.Starts()
 			closed = toClose.Has(n)
 		}
-		if marked != n.Marked() || closed != n.ClosedToJobs() {
+		if marked != n.IsDisruptionCandidate() || closed != n.ClosedToJobs() {
 			writes = append(writes, func() error { return a.mark(ctx, n, marked, closed) })
 		}
 	}
@@ -59,9 +59,9 @@ func (a *arbiter) noteAll(ctx context.Context, s *cluster.Snapshot, decision *di
 		if n.Claim == nil || !a.MayDisrupt(n.Pool()) || len(writes) == maxWrites {
 			continue
 		}
-		blocker := decision.Verdicts[n.Claim.Name].Blocker()
+		blocker := decision.Verdicts[n.Claim.Name].StatusBlocker()
 		if d := n.Claim.Status.Departure; d != nil && d.DrainStartedAt != nil && now.Sub(d.DrainStartedAt.Time) >= stuckAfter {
-			blocker = inspector.Stuck(n)
+			blocker = inspector.DrainBlocker(n)
 		}
 		left, due := a.activity.due(s.Pool(n.Pool()), n, now)
 		if due || !ptr.Equal(blocker, n.Claim.Status.Blocker) {

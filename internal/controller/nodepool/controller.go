@@ -97,7 +97,7 @@ func (c *controller) stepPools(ctx context.Context) (*cluster.Snapshot, []outcom
 	var outcomes []outcome
 	errs := []error{c.restoreRevisions(ctx, s)}
 	now := c.Clock.Now()
-	moves := move.NewSurvey(s.WithForeignDepartures(), now)
+	moves := move.NewTracker(s.WithForeignDepartures(), now)
 	failedMoves := moves.Review()
 	launches := newLaunches(s, now)
 	maps.DeleteFunc(c.stalls.pools, func(pool string, _ look) bool { return s.Pool(pool) == nil })
@@ -115,7 +115,7 @@ func (c *controller) stepPools(ctx context.Context) (*cluster.Snapshot, []outcom
 	return s, outcomes, errors.Join(errs...)
 }
 
-func (c *controller) step(ctx context.Context, s *cluster.Snapshot, pool *cluster.Pool, moves *move.Survey, failedMoves []v1.FailedMove, launches launches) (outcome, error) {
+func (c *controller) step(ctx context.Context, s *cluster.Snapshot, pool *cluster.Pool, moves *move.Tracker, failedMoves []v1.FailedMove, launches launches) (outcome, error) {
 	stored := pool.DeepCopy()
 	if !controllerutil.ContainsFinalizer(stored, v1.Finalizer) {
 		if stored.DeletionTimestamp != nil {
@@ -127,7 +127,7 @@ func (c *controller) step(ctx context.Context, s *cluster.Snapshot, pool *cluste
 		}
 	}
 	// With some of its nodes uncounted, a rollout would seem further on than it is.
-	if s.UncountedPools().Has(pool.Name) {
+	if s.UndercountedPools().Has(pool.Name) {
 		return outcome{pool: stored}, nil
 	}
 	now := c.Clock.Now()
@@ -167,7 +167,7 @@ func (c *controller) step(ctx context.Context, s *cluster.Snapshot, pool *cluste
 }
 
 // noProgress returns why the pool is stuck, or else when it may be. A host that leaves a pool's nodes alone can tell nothing of that.
-func (c *controller) noProgress(s *cluster.Snapshot, pool *v1.NodePool, rolloutStuck bool, moves *move.Survey, now time.Time) (*cause, time.Duration) {
+func (c *controller) noProgress(s *cluster.Snapshot, pool *v1.NodePool, rolloutStuck bool, moves *move.Tracker, now time.Time) (*cause, time.Duration) {
 	wasStalled := stalledFor(pool, v1.ReasonNoProgress)
 	if !c.MayDisrupt(pool.Name) && !wasStalled {
 		return nil, 0

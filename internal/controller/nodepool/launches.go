@@ -16,14 +16,14 @@ import (
 
 // launches checks the new nodes of one snapshot against their plans.
 type launches struct {
-	*launchcheck.Survey
+	*launchcheck.Checker
 	snapshot *cluster.Snapshot
 	// barred takes a whole plan, and is worked out only if some pool may have such a pod.
 	barred func() map[string]scheduler.Pending
 }
 
 func newLaunches(s *cluster.Snapshot, now time.Time) launches {
-	return launches{launchcheck.NewSurvey(s, now), s, sync.OnceValue(func() map[string]scheduler.Pending { return scheduler.Barred(s, now) })}
+	return launches{launchcheck.NewChecker(s, now), s, sync.OnceValue(func() map[string]scheduler.Pending { return scheduler.BlockedByLaunches(s, now) })}
 }
 
 // problem reports a pod that has no node because the pool's nodes have not taken such pods.

@@ -39,11 +39,11 @@ type holdUp struct {
 }
 
 // holdUps returns what is waiting in the pool for something other than the time, a person or the user's own rules.
-func holdUps(s *cluster.Snapshot, pool *v1.NodePool, rolloutStuck bool, moves *move.Survey) []holdUp {
+func holdUps(s *cluster.Snapshot, pool *v1.NodePool, rolloutStuck bool, moves *move.Tracker) []holdUp {
 	timing, nodes := health.TimingOf(&pool.Spec.Rollout), s.NodesOf(pool.Name)
 	anyLeaving := slices.ContainsFunc(s.Nodes, (*cluster.Node).Leaving)
 	// The rollout speaks for the nodes that it holds.
-	held := func(n *cluster.Node) bool { return s.Held(n) && !moves.Busy(n) }
+	held := func(n *cluster.Node) bool { return s.DrainPaused(n) && !moves.SuccessorsStarting(n) }
 	nodes = slices.DeleteFunc(slices.Clone(nodes), held)
 	var all []holdUp
 	for _, m := range pool.Status.FailedMoves {
@@ -53,7 +53,7 @@ func holdUps(s *cluster.Snapshot, pool *v1.NodePool, rolloutStuck bool, moves *m
 		}
 	}
 	for _, n := range nodes {
-		if h, waits := nodeHoldUp(n, timing, anyLeaving); waits && !moves.Busy(n) {
+		if h, waits := nodeHoldUp(n, timing, anyLeaving); waits && !moves.SuccessorsStarting(n) {
 			all = append(all, h)
 		}
 	}

@@ -34,7 +34,7 @@ func newStallFixture() *stallFixture {
 
 func (f *stallFixture) lookAt(elapsed time.Duration) (*cause, time.Duration) {
 	s, now := f.Snapshot(), ct.Now().Add(elapsed)
-	return f.clock.stalled(f.pool.Name, holdUps(s, f.pool, f.rolloutStuck, move.NewSurvey(s, now)), f.wasStalled, now)
+	return f.clock.stalled(f.pool.Name, holdUps(s, f.pool, f.rolloutStuck, move.NewTracker(s, now)), f.wasStalled, now)
 }
 
 func (f *stallFixture) causeAt(elapsed time.Duration) *cause {

@@ -75,9 +75,9 @@ func (p *provisioner) pass(ctx context.Context) (time.Duration, error) {
 		return wait, nil
 	}
 	s := p.State.Snapshot()
-	launchcheck.NewSurvey(s, now).Apply()
+	launchcheck.NewChecker(s, now).Apply()
 	plan := scheduler.Provision(s, now)
-	uncounted := s.UncountedPools()
+	uncounted := s.UndercountedPools()
 	plan.Nodes = slices.DeleteFunc(plan.Nodes, func(n scheduler.NewNode) bool { return uncounted.Has(n.Spec.NodePool) })
 	if len(plan.Nodes) > 0 {
 		p.solve.Observe(p.Clock.Since(now).Seconds())

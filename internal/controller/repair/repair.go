@@ -113,11 +113,11 @@ func triage(s *cluster.Snapshot) []patient {
 			patients = append(patients, patient{Node: n, fault: *f})
 		}
 	}
-	localVolumes := sync.OnceValue(func() map[string]*drain.Obstacle { return drain.LocalVolumes(s) })
+	localVolumes := sync.OnceValue(func() map[string]*drain.Blocker { return drain.LocalVolumes(s) })
 	for i := range patients {
-		if pool := patients[i].Claim.Spec.NodePool; drain.TooMany(sick[pool], size[pool]) {
+		if pool := patients[i].Claim.Spec.NodePool; drain.TooManySuspects(sick[pool], size[pool]) {
 			patients[i].halted = fmt.Sprintf("%d of the pool's %d nodes are unhealthy", sick[pool], size[pool])
-		} else if drain.TooMany(len(patients), total) {
+		} else if drain.TooManySuspects(len(patients), total) {
 			patients[i].halted = fmt.Sprintf("%d of the cluster's %d nodes are unhealthy", len(patients), total)
 		} else if volume := localVolumes()[patients[i].Name()]; volume != nil {
 			// A reboot may bring the data back, and the pod that mounts it could start on no other node.

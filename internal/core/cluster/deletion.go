@@ -56,9 +56,9 @@ func (s *Snapshot) mayStay(n *Node) bool {
 	return n.Claim.DeletionTimestamp != nil || !n.Claim.Reached(v1.ConditionNodeDeleted)
 }
 
-// UncountedPools returns the pools that have more nodes than they seem to, because one awaits adoption or only
+// UndercountedPools returns the pools that have more nodes than they seem to, because one awaits adoption or only
 // seems to be leaving. Until that is settled, a launch could be a duplicate, and a rollout could misjudge.
-func (s *Snapshot) UncountedPools() sets.Set[string] {
+func (s *Snapshot) UndercountedPools() sets.Set[string] {
 	pools := sets.New[string]()
 	for _, n := range s.Nodes {
 		if n.AwaitsAdoption() {

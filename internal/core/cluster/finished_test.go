@@ -31,7 +31,7 @@ func TestOnlyOutcomesThatTellOfTheNodeAreKept(t *testing.T) {
 	disrupted := func(p *corev1.Pod) {
 		p.Status.Conditions = []corev1.PodCondition{{Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue}}
 	}
-	m := cluster.NewMirror()
+	m := cluster.NewCache()
 	for _, pod := range []*corev1.Pod{
 		endedPod("succeeded", corev1.PodSucceeded),
 		endedPod("failed", corev1.PodFailed),
@@ -54,7 +54,7 @@ func TestOnlyOutcomesThatTellOfTheNodeAreKept(t *testing.T) {
 }
 
 func TestAnOutcomeCountsOnceAndOutlivesItsPod(t *testing.T) {
-	m, pod := cluster.NewMirror(), endedPod("job", corev1.PodFailed)
+	m, pod := cluster.NewCache(), endedPod("job", corev1.PodFailed)
 	m.Set(pod)
 	m.Set(pod.DeepCopy())
 	m.Delete(pod)
@@ -67,7 +67,7 @@ func TestAnOutcomeCountsOnceAndOutlivesItsPod(t *testing.T) {
 
 func TestOldOutcomesAreForgottenAndSnapshotsKeepTheirs(t *testing.T) {
 	const limit = 10_000
-	m := cluster.NewMirror()
+	m := cluster.NewCache()
 	for i := range limit {
 		m.Set(endedPod(fmt.Sprint(i), corev1.PodSucceeded))
 	}

@@ -61,9 +61,9 @@ func (f ForeignDeparture) Store(node *corev1.Node) {
 // standInKind is the kind of a stand-in, so that events about it are put on its Node.
 const standInKind = "Node"
 
-// StandIn returns a claim for a Node that Tenon does not own, so that decisions can treat it as a node of the pool.
+// PlaceholderClaim returns a claim for a Node that Tenon does not own, so that decisions can treat it as a node of the pool.
 // The claim exists only in memory.
-func (f ForeignDeparture) StandIn(node *corev1.Node) *v1.NodeClaim {
+func (f ForeignDeparture) PlaceholderClaim(node *corev1.Node) *v1.NodeClaim {
 	return &v1.NodeClaim{
 		TypeMeta:   metav1.TypeMeta{APIVersion: corev1.SchemeGroupVersion.String(), Kind: standInKind},
 		ObjectMeta: metav1.ObjectMeta{Name: node.Name, UID: node.UID, CreationTimestamp: node.CreationTimestamp},
@@ -78,11 +78,11 @@ func (f ForeignDeparture) StandIn(node *corev1.Node) *v1.NodeClaim {
 	}
 }
 
-// IsStandIn reports whether the claim is a result of StandIn.
-func IsStandIn(claim *v1.NodeClaim) bool { return claim != nil && claim.Kind == standInKind }
+// IsPlaceholderClaim reports whether the claim is a result of StandIn.
+func IsPlaceholderClaim(claim *v1.NodeClaim) bool { return claim != nil && claim.Kind == standInKind }
 
 // Foreign reports whether the node's claim is only a stand-in.
-func (n *Node) Foreign() bool { return IsStandIn(n.Claim) }
+func (n *Node) Foreign() bool { return IsPlaceholderClaim(n.Claim) }
 
 // WithForeignDepartures returns the snapshot with a stand-in claim for each node that has an active ForeignDeparture.
 // It is for what moves pods. Nothing that launches or ends instances may be given it.
@@ -94,7 +94,7 @@ func (s *Snapshot) WithForeignDepartures() *Snapshot {
 			continue
 		}
 		if f := ForeignDepartureOf(n.Node); f.Active() {
-			view.Nodes[i] = NewNode(n.Node, f.StandIn(n.Node), n.Pods, nil, nil)
+			view.Nodes[i] = NewNode(n.Node, f.PlaceholderClaim(n.Node), n.Pods, nil, nil)
 		}
 	}
 	return &view

@@ -55,7 +55,7 @@ func instanceOf(claim *v1.NodeClaim) string {
 	return claim.Status.Instance.ID
 }
 
-func (m *Mirror) applyNode(node *corev1.Node, remove bool) {
+func (m *Cache) applyNode(node *corev1.Node, remove bool) {
 	old := m.nodes.rows[node.Name]
 	if m.nodes.apply(node.Name, node, remove) {
 		m.joined.paired = m.joined.paired && !remove && old != nil && old.Spec.ProviderID == node.Spec.ProviderID
@@ -63,7 +63,7 @@ func (m *Mirror) applyNode(node *corev1.Node, remove bool) {
 	}
 }
 
-func (m *Mirror) applyClaim(claim *v1.NodeClaim, remove bool) {
+func (m *Cache) applyClaim(claim *v1.NodeClaim, remove bool) {
 	old := m.claims.rows[claim.Name]
 	if !m.claims.apply(claim.Name, claim, remove) {
 		return
@@ -78,7 +78,7 @@ func (m *Mirror) applyClaim(claim *v1.NodeClaim, remove bool) {
 }
 
 // join returns every Node and claim, paired and sorted by name.
-func (m *Mirror) join(typesOf TypesFunc) []*Node {
+func (m *Cache) join(typesOf TypesFunc) []*Node {
 	j := &m.joined
 	if !j.paired {
 		m.pairAll(typesOf)
@@ -101,7 +101,7 @@ func (m *Mirror) join(typesOf TypesFunc) []*Node {
 	return slices.Clone(j.nodes)
 }
 
-func (m *Mirror) pairAll(typesOf TypesFunc) {
+func (m *Cache) pairAll(typesOf TypesFunc) {
 	type machine struct {
 		key  joinKey
 		node *Node
@@ -144,7 +144,7 @@ func (m *Mirror) pairAll(typesOf TypesFunc) {
 	m.joined = j
 }
 
-func (m *Mirror) nodesByInstance() map[string]*corev1.Node {
+func (m *Cache) nodesByInstance() map[string]*corev1.Node {
 	byInstance := make(map[string]*corev1.Node, len(m.nodes.rows))
 	for _, node := range m.nodes.rows {
 		id := v1.InstanceID(node.Spec.ProviderID)
@@ -156,7 +156,7 @@ func (m *Mirror) nodesByInstance() map[string]*corev1.Node {
 }
 
 // joinOne reuses the node at index was, unless that is negative or one of its parts has changed.
-func (m *Mirror) joinOne(node *corev1.Node, claim *v1.NodeClaim, was int, typesOf TypesFunc) (joinKey, *Node) {
+func (m *Cache) joinOne(node *corev1.Node, claim *v1.NodeClaim, was int, typesOf TypesFunc) (joinKey, *Node) {
 	key := joinKey{node: node, claim: claim}
 	var pods []*Pod
 	var types []*catalog.InstanceType
@@ -183,7 +183,7 @@ func (m *Mirror) joinOne(node *corev1.Node, claim *v1.NodeClaim, was int, typesO
 
 // learn records the features that a node declares for its revision and image.
 // Where nodes differ, only what all of them declare counts.
-func (m *Mirror) learn(n *Node) {
+func (m *Cache) learn(n *Node) {
 	if n.Node == nil || n.Revision == nil || !n.ready {
 		return
 	}

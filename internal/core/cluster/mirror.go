@@ -17,9 +17,9 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/catalog"
 )
 
-// Mirror follows a cluster object by object, and makes snapshots in time that grows with its
+// Cache follows a cluster object by object, and makes snapshots in time that grows with its
 // nodes and not with its pods. It is safe for concurrent use. Objects given to it must not change afterwards.
-type Mirror struct {
+type Cache struct {
 	mu sync.Mutex
 
 	settings       table[string, *v1.ClusterSettings]
@@ -59,9 +59,9 @@ type Mirror struct {
 // TypesFunc returns the instance types that a revision's class can launch. It must not call the Mirror.
 type TypesFunc = func(*v1.NodePool, *v1.NodePoolRevision) []*catalog.InstanceType
 
-// NewMirror returns an empty mirror.
-func NewMirror() *Mirror {
-	return &Mirror{
+// NewCache returns an empty mirror.
+func NewCache() *Cache {
+	return &Cache{
 		pods: map[string]*Pod{}, podsOn: map[string]*podList{}, unlaunched: sets.New[string](), refused: sets.New[string](),
 		declared: map[string]map[string][]string{}, daemonPods: map[types.NamespacedName]*Pod{},
 	}
@@ -69,12 +69,12 @@ func NewMirror() *Mirror {
 
 // Set records an object, unless a newer version of it or its deletion has been seen.
 // Kinds that snapshots do not hold are ignored.
-func (m *Mirror) Set(obj runtime.Object) { m.apply(obj, false) }
+func (m *Cache) Set(obj runtime.Object) { m.apply(obj, false) }
 
 // Delete forgets an object.
-func (m *Mirror) Delete(obj runtime.Object) { m.apply(obj, true) }
+func (m *Cache) Delete(obj runtime.Object) { m.apply(obj, true) }
 
-func (m *Mirror) apply(obj runtime.Object, remove bool) {
+func (m *Cache) apply(obj runtime.Object, remove bool) {
 	meta, ok := obj.(metav1.Object)
 	if !ok {
 		return
@@ -133,7 +133,7 @@ func (m *Mirror) apply(obj runtime.Object, remove bool) {
 	}
 }
 
-func (m *Mirror) applyPod(pod *corev1.Pod, remove bool) {
+func (m *Cache) applyPod(pod *corev1.Pod, remove bool) {
 	key := pod.Namespace + "/" + pod.Name
 	if old := m.pods[key]; old != nil {
 		if outdated(pod, old, remove) {
@@ -171,7 +171,7 @@ func (m *Mirror) applyPod(pod *corev1.Pod, remove bool) {
 	}
 }
 
-func (m *Mirror) podsOf(node string) []*Pod {
+func (m *Cache) podsOf(node string) []*Pod {
 	list := m.podsOn[node]
 	if list == nil {
 		return nil
@@ -180,34 +180,34 @@ func (m *Mirror) podsOf(node string) []*Pod {
 }
 
 // Pending returns the pods that have no node, for much less than a snapshot costs.
-func (m *Mirror) Pending() []*Pod {
+func (m *Cache) Pending() []*Pod {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.podsOf("")
 }
 
 // AllLaunched reports whether every claim has an instance, for much less than a snapshot costs.
-func (m *Mirror) AllLaunched() bool {
+func (m *Cache) AllLaunched() bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return len(m.unlaunched) == 0
 }
 
 // Size returns how many nodes and pods there are.
-func (m *Mirror) Size() int {
+func (m *Cache) Size() int {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return len(m.nodes.rows) + len(m.pods)
 }
 
 // Settings returns the cluster's settings, for much less than a snapshot costs.
-func (m *Mirror) Settings() *v1.ClusterSettings {
+func (m *Cache) Settings() *v1.ClusterSettings {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.currentSettings()
 }
 
-func (m *Mirror) currentSettings() *v1.ClusterSettings {
+func (m *Cache) currentSettings() *v1.ClusterSettings {
 	if settings := m.settings.rows[v1.ClusterSettingsName]; settings != nil {
 		return settings
 	}
@@ -215,7 +215,7 @@ func (m *Mirror) currentSettings() *v1.ClusterSettings {
 }
 
 // Snapshot returns the cluster as it stands. The caller fills in KubernetesVersion and each pool's BackedOff.
-func (m *Mirror) Snapshot(typesOf TypesFunc) *Snapshot {
+func (m *Cache) Snapshot(typesOf TypesFunc) *Snapshot {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	s := &Snapshot{

@@ -21,12 +21,12 @@ import (
 	ct "github.com/tenon-sh/tenon/internal/core/cluster/clustertest"
 )
 
-func snapshotOf(m *cluster.Mirror) *cluster.Snapshot {
+func snapshotOf(m *cluster.Cache) *cluster.Snapshot {
 	return m.Snapshot(func(*v1.NodePool, *v1.NodePoolRevision) []*catalog.InstanceType { return nil })
 }
 
-func mirrorOf(c *ct.Cluster) *cluster.Mirror {
-	m := cluster.NewMirror()
+func mirrorOf(c *ct.Cluster) *cluster.Cache {
+	m := cluster.NewCache()
 	for _, obj := range c.Objects {
 		m.Set(obj)
 	}
@@ -75,7 +75,7 @@ func TestPendingPodsStaySortedAndSnapshotsKeepTheirs(t *testing.T) {
 		}
 		return all
 	}
-	random, m, present := rand.New(rand.NewPCG(1, 1)), cluster.NewMirror(), sets.New[string]()
+	random, m, present := rand.New(rand.NewPCG(1, 1)), cluster.NewCache(), sets.New[string]()
 	taken := map[*cluster.Snapshot][]string{}
 	for range 500 {
 		if name := strconv.Itoa(random.IntN(20)); random.IntN(3) == 0 {
@@ -98,7 +98,7 @@ func TestLateNewsIsIgnored(t *testing.T) {
 	claim := func(uid types.UID, version string) *v1.NodeClaim {
 		return &v1.NodeClaim{ObjectMeta: metav1.ObjectMeta{Name: "c", UID: uid, ResourceVersion: version}}
 	}
-	m := cluster.NewMirror()
+	m := cluster.NewCache()
 	held := func() (version string) {
 		for _, n := range snapshotOf(m).Nodes {
 			version = n.Claim.ResourceVersion
@@ -141,9 +141,9 @@ func TestTrimKeepsWhatDecisionsRead(t *testing.T) {
 	trimmed := cluster.NewPod(pod)
 	assert.Empty(t, pod.Spec.Containers[0].Env)
 	assert.Len(t, pod.Spec.Containers[0].VolumeMounts, 1)
-	assert.Equal(t, []string{"a-data"}, trimmed.Claims)
+	assert.Equal(t, []string{"a-data"}, trimmed.VolumeClaims)
 	assert.Equal(t, whole.Requests, trimmed.Requests)
-	assert.Equal(t, whole.Terms, trimmed.Terms)
+	assert.Equal(t, whole.TopologyTerms, trimmed.TopologyTerms)
 }
 
 func TestAMirrorThatFollowsChangesAgreesWithAFreshOne(t *testing.T) {
@@ -154,7 +154,7 @@ func TestAMirrorThatFollowsChangesAgreesWithAFreshOne(t *testing.T) {
 		c.Node("node-"+name, pool, "M", ct.ZoneA, ct.Pods("web-"+name, 2, "100m")...)
 	}
 	for seed := range uint64(20) {
-		random, m, present := rand.New(rand.NewPCG(seed, 0)), cluster.NewMirror(), map[int]runtime.Object{}
+		random, m, present := rand.New(rand.NewPCG(seed, 0)), cluster.NewCache(), map[int]runtime.Object{}
 		for range 200 {
 			i := random.IntN(len(c.Objects))
 			obj := varied(c.Objects[i], random)

@@ -26,13 +26,13 @@ type Node struct {
 	Pods []*Pod
 	// Requested is what Pods request together.
 	Requested Resources
-	// Repelling holds the required anti-affinity terms of Pods.
-	Repelling []Repeller
+	// InverseAntiAffinities holds the required anti-affinity terms of Pods.
+	InverseAntiAffinities []InverseAntiAffinity
 	// Revision is the claim's current revision, where it is known.
 	Revision *v1.NodePoolRevision
 	// Undecided holds, for a claim that is not launched yet, the labels that depend on EC2's
 	// choice, with each value that they may take.
-	Undecided map[string][]Possible
+	Undecided map[string][]PossibleValue
 
 	name, zone                 string
 	labels                     map[string]string
@@ -43,8 +43,8 @@ type Node struct {
 	ready, initialized, marked bool
 }
 
-// Possible is a value that a label may take, or its absence.
-type Possible struct {
+// PossibleValue is a value that a label may take, or its absence.
+type PossibleValue struct {
 	Value   string
 	Present bool
 }
@@ -58,7 +58,7 @@ func NewNode(node *corev1.Node, claim *v1.NodeClaim, pods []*Pod, revision *v1.N
 		for key, value := range p.Labels {
 			n.podLabels = append(n.podLabels, HashLabel(key, value))
 		}
-		n.Repelling = append(n.Repelling, p.Repelling...)
+		n.InverseAntiAffinities = append(n.InverseAntiAffinities, p.InverseAntiAffinities...)
 	}
 	slices.Sort(n.podLabels)
 	n.podLabels = slices.Compact(n.podLabels)
@@ -170,7 +170,7 @@ func (n *Node) expectAnyOf(types []*catalog.InstanceType, labels map[string]stri
 			}
 		}
 	}
-	n.Undecided = map[string][]Possible{}
+	n.Undecided = map[string][]PossibleValue{}
 	n.decide(labels, ofTypes)
 	n.decide(labels, ofOfferings)
 }
@@ -182,10 +182,10 @@ func (n *Node) decide(labels map[string]string, options []map[string]string) {
 			if _, decided := labels[key]; decided || n.Undecided[key] != nil {
 				continue
 			}
-			var values []Possible
+			var values []PossibleValue
 			for _, other := range options {
 				value, present := other[key]
-				if p := (Possible{value, present}); !slices.Contains(values, p) {
+				if p := (PossibleValue{value, present}); !slices.Contains(values, p) {
 					values = append(values, p)
 				}
 			}
@@ -243,8 +243,8 @@ func (n *Node) Initialized() bool { return n.initialized }
 // Ready reports whether the node is initialized and its Ready condition is true.
 func (n *Node) Ready() bool { return n.initialized && n.ready }
 
-// Marked reports whether the node carries v1.TaintCandidate, and so should take no pods that an action moves.
-func (n *Node) Marked() bool { return n.marked }
+// IsDisruptionCandidate reports whether the node carries v1.TaintCandidate, and so should take no pods that an action moves.
+func (n *Node) IsDisruptionCandidate() bool { return n.marked }
 
 // Leaving reports whether the Node or its claim is deleted or being disrupted.
 // A Node that was deleted together with others stays in service until it is replaced.
@@ -269,8 +269,8 @@ func (n *Node) Movable() []*Pod {
 	return slices.DeleteFunc(slices.Clone(n.Pods), func(p *Pod) bool { return !p.Movable() })
 }
 
-// MayRun returns false only if no pod of the node has the label. It spares a search through the pods.
-func (n *Node) MayRun(label LabelHash) bool {
+// MayHavePodWith returns false only if no pod of the node has the label. It spares a search through the pods.
+func (n *Node) MayHavePodWith(label LabelHash) bool {
 	_, found := slices.BinarySearch(n.podLabels, label)
 	return found
 }

@@ -24,12 +24,12 @@ type Pod struct {
 	Requests Resources
 	// Ports are the host ports that it holds.
 	Ports []corev1.ContainerPort
-	// Claims names the PersistentVolumeClaims that it mounts, ephemeral ones included.
-	Claims []string
-	// Terms are its rules about other pods.
-	Terms []Term
-	// Repelling are those of Terms that bind other pods too: required anti-affinity.
-	Repelling []Repeller
+	// VolumeClaims names the PersistentVolumeClaims that it mounts, ephemeral ones included.
+	VolumeClaims []string
+	// TopologyTerms are its rules about other pods.
+	TopologyTerms []TopologyTerm
+	// InverseAntiAffinities are those of Terms that bind other pods too: required anti-affinity.
+	InverseAntiAffinities []InverseAntiAffinity
 
 	key      string
 	workload v1.Workload
@@ -39,10 +39,10 @@ type Pod struct {
 
 // NewPod wraps a pod, which must not change afterwards.
 func NewPod(pod *corev1.Pod) *Pod {
-	p := &Pod{Pod: pod, key: pod.Namespace + "/" + pod.Name, Terms: termsOf(pod), workload: WorkloadOf(pod)}
-	for i := range p.Terms {
-		if t := &p.Terms[i]; t.Kind == AntiAffinity && !t.Preferred {
-			p.Repelling = append(p.Repelling, Repeller{unique.Make(t.TopologyKey + " " + t.Selector.ID), t})
+	p := &Pod{Pod: pod, key: pod.Namespace + "/" + pod.Name, TopologyTerms: termsOf(pod), workload: WorkloadOf(pod)}
+	for i := range p.TopologyTerms {
+		if t := &p.TopologyTerms[i]; t.Kind == AntiAffinity && !t.Preferred {
+			p.InverseAntiAffinities = append(p.InverseAntiAffinities, InverseAntiAffinity{unique.Make(t.TopologyKey + " " + t.Selector.ID), t})
 		}
 	}
 	resized := pod.Spec.NodeName != ""
@@ -70,9 +70,9 @@ func NewPod(pod *corev1.Pod) *Pod {
 	for i := range pod.Spec.Volumes {
 		switch v := &pod.Spec.Volumes[i]; {
 		case v.PersistentVolumeClaim != nil:
-			p.Claims = append(p.Claims, v.PersistentVolumeClaim.ClaimName)
+			p.VolumeClaims = append(p.VolumeClaims, v.PersistentVolumeClaim.ClaimName)
 		case v.Ephemeral != nil:
-			p.Claims = append(p.Claims, ephemeral.VolumeClaimName(pod, v))
+			p.VolumeClaims = append(p.VolumeClaims, ephemeral.VolumeClaimName(pod, v))
 		}
 	}
 	return p
@@ -140,7 +140,7 @@ func (p *Pod) Queued() bool { return p.queued }
 
 func (p *Pod) hasPreferences() bool {
 	a := p.Spec.Affinity
-	return slices.ContainsFunc(p.Terms, func(t Term) bool { return t.Preferred }) ||
+	return slices.ContainsFunc(p.TopologyTerms, func(t TopologyTerm) bool { return t.Preferred }) ||
 		a != nil && a.NodeAffinity != nil && len(a.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution) > 0
 }
 
@@ -153,9 +153,9 @@ func (p *Pod) condition(kind corev1.PodConditionType) corev1.PodCondition {
 	return corev1.PodCondition{}
 }
 
-// Admit returns the spec with the requests that the API server would give a pod made from it:
+// WithDefaultRequests returns the spec with the requests that the API server would give a pod made from it:
 // a limit stands in for a missing request, and then the namespace's LimitRanges do.
-func Admit(spec corev1.PodSpec, ranges []*corev1.LimitRange) corev1.PodSpec {
+func WithDefaultRequests(spec corev1.PodSpec, ranges []*corev1.LimitRange) corev1.PodSpec {
 	admit := func(containers []corev1.Container) []corev1.Container {
 		containers = slices.Clone(containers)
 		for i := range containers {

@@ -29,7 +29,7 @@ func (s *Snapshot) RefusedAt(p *Pod) time.Time {
 }
 
 // refusals returns the latest refusal among the pods of each workload.
-func (m *Mirror) refusals() map[v1.Workload]time.Time {
+func (m *Cache) refusals() map[v1.Workload]time.Time {
 	latest := map[v1.Workload]time.Time{}
 	for key := range m.refused {
 		p := m.pods[key]

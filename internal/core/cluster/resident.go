@@ -81,7 +81,7 @@ const KindDaemonSet = "DaemonSet"
 
 // TemplatePodOf returns the pod that the DaemonSet's template promises, under the DaemonSet's name.
 func (s *Snapshot) TemplatePodOf(ds *appsv1.DaemonSet) *Pod {
-	pod := &corev1.Pod{ObjectMeta: ds.Spec.Template.ObjectMeta, Spec: Admit(ds.Spec.Template.Spec, s.LimitRanges[ds.Namespace])}
+	pod := &corev1.Pod{ObjectMeta: ds.Spec.Template.ObjectMeta, Spec: WithDefaultRequests(ds.Spec.Template.Spec, s.LimitRanges[ds.Namespace])}
 	pod.Namespace, pod.Name = ds.Namespace, ds.Name
 	return NewPod(pod)
 }
@@ -97,7 +97,7 @@ func (s *Snapshot) LivePodOf(ds *appsv1.DaemonSet) *Pod {
 }
 
 // noteDaemonPod keeps the newest pod of each DaemonSet, even after it has gone.
-func (m *Mirror) noteDaemonPod(p *Pod) {
+func (m *Cache) noteDaemonPod(p *Pod) {
 	name, ok := p.DaemonSet()
 	if !ok {
 		return

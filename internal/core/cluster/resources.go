@@ -25,8 +25,8 @@ type Amount struct {
 	Value int64
 }
 
-// Plenty is more than any node has of anything. Larger quantities are cut to it, so that sums do not overflow.
-const Plenty = 1 << 50
+// MaxQuantity is more than any node has of anything. Larger quantities are cut to it, so that sums do not overflow.
+const MaxQuantity = 1 << 50
 
 // NewResources converts a list.
 func NewResources(list corev1.ResourceList) Resources {
@@ -42,10 +42,10 @@ func Units(name corev1.ResourceName, q resource.Quantity) int64 {
 	switch approx := q.AsApproximateFloat64(); {
 	case approx <= 0:
 		return 0
-	case approx >= Plenty:
-		return Plenty
+	case approx >= MaxQuantity:
+		return MaxQuantity
 	case name == corev1.ResourceCPU:
-		return min(q.MilliValue(), Plenty)
+		return min(q.MilliValue(), MaxQuantity)
 	}
 	return q.Value()
 }
@@ -157,9 +157,9 @@ func (r Resources) Min(o Resources) Resources {
 	return r
 }
 
-// Holds reports whether r has room for the request. As in kube-scheduler, a resource that
+// Fits reports whether r has room for the request. As in kube-scheduler, a resource that
 // is not requested may be overdrawn.
-func (r *Resources) Holds(request *Resources) bool {
+func (r *Resources) Fits(request *Resources) bool {
 	if request.CPU > max(r.CPU, 0) || request.Memory > max(r.Memory, 0) || request.Pods > max(r.Pods, 0) || request.Storage > max(r.Storage, 0) {
 		return false
 	}
@@ -171,8 +171,8 @@ func (r *Resources) Holds(request *Resources) bool {
 	return true
 }
 
-// Times returns how often the request fits in r.
-func (r *Resources) Times(request *Resources) int {
+// FitCount returns how often the request fits in r.
+func (r *Resources) FitCount(request *Resources) int {
 	n := int64(math.MaxInt32)
 	limit := func(have, want int64) {
 		if want > 0 {
@@ -189,8 +189,8 @@ func (r *Resources) Times(request *Resources) int {
 	return int(n)
 }
 
-// Charge returns what a node of this capacity takes of the named limit.
-func (r Resources) Charge(limit corev1.ResourceName) int64 {
+// CountAgainst returns what a node of this capacity takes of the named limit.
+func (r Resources) CountAgainst(limit corev1.ResourceName) int64 {
 	if limit == v1.ResourceNodes {
 		return 1
 	}

@@ -23,7 +23,7 @@ func (s *Snapshot) ShapeOf(p *Pod) string {
 	for i := range p.Spec.Containers {
 		fmt.Fprintln(sum, p.Spec.Containers[i].Image)
 	}
-	for _, name := range p.Claims {
+	for _, name := range p.VolumeClaims {
 		// Each replica has claims of its own, so only their kind counts.
 		if claim := s.VolumeClaims[types.NamespacedName{Namespace: p.Namespace, Name: name}]; claim != nil {
 			fmt.Fprintln(sum, ptr.Deref(claim.Spec.StorageClassName, ""), claim.Spec.Resources.Requests.Storage().Value())

@@ -63,8 +63,8 @@ type Pool struct {
 	BackedOff string
 }
 
-// HoldsAhead reports whether the pool keeps nodes or room for pods that are yet to come.
-func (p *Pool) HoldsAhead() bool { return p.Spec.MinNodes > 0 || p.Spec.Headroom != nil }
+// KeepsSpareCapacity reports whether the pool keeps nodes or room for pods that are yet to come.
+func (p *Pool) KeepsSpareCapacity() bool { return p.Spec.MinNodes > 0 || p.Spec.Headroom != nil }
 
 // Launchable is a revision with the instance types that its class can launch,
 // whether or not the pool's requirements allow them.
@@ -117,8 +117,8 @@ func (s *Snapshot) NodesOf(pool string) []*Node {
 	return nodes
 }
 
-// Awaited returns the pods that the node's claim was made for and that are still pending.
-func (s *Snapshot) Awaited(n *Node) []*Pod {
+// PendingPodsFor returns the pods that the node's claim was made for and that are still pending.
+func (s *Snapshot) PendingPodsFor(n *Node) []*Pod {
 	var pods []*Pod
 	for _, key := range n.Claim.Spec.Pods {
 		if i, found := findPod(s.Pending, key); found {

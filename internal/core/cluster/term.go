@@ -13,19 +13,19 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/requirement"
 )
 
-// TermKind says what a Term asks of the pods that it selects.
-type TermKind uint8
+// TopologyTermKind says what a Term asks of the pods that it selects.
+type TopologyTermKind uint8
 
 // The kinds of term.
 const (
-	Affinity TermKind = iota
+	Affinity TopologyTermKind = iota
 	AntiAffinity
 	Spread
 )
 
-// Term is one pod affinity term, anti-affinity term or spread constraint.
-type Term struct {
-	Kind TermKind
+// TopologyTerm is one pod affinity term, anti-affinity term or spread constraint.
+type TopologyTerm struct {
+	Kind TopologyTermKind
 	// Preferred terms may be broken. Weight ranks them.
 	Preferred   bool
 	Weight      int32
@@ -35,10 +35,10 @@ type Term struct {
 	Constraint *corev1.TopologySpreadConstraint
 }
 
-// Repeller is a required anti-affinity term, with an ID that equal terms share.
-type Repeller struct {
+// InverseAntiAffinity is a required anti-affinity term, with an ID that equal terms share.
+type InverseAntiAffinity struct {
 	ID   unique.Handle[string]
-	Term *Term
+	Term *TopologyTerm
 }
 
 // PodSelector selects pods by namespace and label.
@@ -68,15 +68,15 @@ func (s *PodSelector) Matches(p *Pod, namespaces map[string]map[string]string) b
 	return s.Labels.Matches(p.Labels)
 }
 
-func termsOf(pod *corev1.Pod) []Term {
-	var terms []Term
-	add := func(kind TermKind, required []corev1.PodAffinityTerm, preferred []corev1.WeightedPodAffinityTerm) {
+func termsOf(pod *corev1.Pod) []TopologyTerm {
+	var terms []TopologyTerm
+	add := func(kind TopologyTermKind, required []corev1.PodAffinityTerm, preferred []corev1.WeightedPodAffinityTerm) {
 		for i := range required {
-			terms = append(terms, Term{Kind: kind, TopologyKey: required[i].TopologyKey, Selector: selectorOf(pod, &required[i])})
+			terms = append(terms, TopologyTerm{Kind: kind, TopologyKey: required[i].TopologyKey, Selector: selectorOf(pod, &required[i])})
 		}
 		for i := range preferred {
 			t := &preferred[i].PodAffinityTerm
-			terms = append(terms, Term{Kind: kind, Preferred: true, Weight: preferred[i].Weight, TopologyKey: t.TopologyKey, Selector: selectorOf(pod, t)})
+			terms = append(terms, TopologyTerm{Kind: kind, Preferred: true, Weight: preferred[i].Weight, TopologyKey: t.TopologyKey, Selector: selectorOf(pod, t)})
 		}
 	}
 	if a := pod.Spec.Affinity; a != nil && a.PodAffinity != nil {
@@ -91,7 +91,7 @@ func termsOf(pod *corev1.Pod) []Term {
 		if len(selector.Labels) == 0 {
 			selector = PodSelector{} // For spreading, kube-scheduler counts no pod under an empty selector.
 		}
-		terms = append(terms, Term{Kind: Spread, Preferred: c.WhenUnsatisfiable == corev1.ScheduleAnyway, TopologyKey: c.TopologyKey, Selector: selector, Constraint: c})
+		terms = append(terms, TopologyTerm{Kind: Spread, Preferred: c.WhenUnsatisfiable == corev1.ScheduleAnyway, TopologyKey: c.TopologyKey, Selector: selector, Constraint: c})
 	}
 	return terms
 }

@@ -6,8 +6,8 @@ import (
 	v1 "github.com/tenon-sh/tenon/api/v1"
 )
 
-// Withdrawal returns why the pool no longer wants the departure that one of its nodes is on, or "".
-func (s *Snapshot) Withdrawal(n *Node) string {
+// WithdrawalReason returns why the pool no longer wants the departure that one of its nodes is on, or "".
+func (s *Snapshot) WithdrawalReason(n *Node) string {
 	pool := s.Pool(n.Pool())
 	if pool == nil || pool.Closing() || n.Foreign() {
 		return ""
@@ -29,9 +29,9 @@ func (s *Snapshot) Withdrawal(n *Node) string {
 	return ""
 }
 
-// Held reports whether the node is part way through a drain for a rollout whose gates are in doubt. It
+// DrainPaused reports whether the node is part way through a drain for a rollout whose gates are in doubt. It
 // keeps its other pods and its instance meanwhile. One that drains first has to go for its pods to run at all.
-func (s *Snapshot) Held(n *Node) bool {
+func (s *Snapshot) DrainPaused(n *Node) bool {
 	pool := s.Pool(n.Pool())
 	if pool == nil || pool.Closing() || n.Foreign() {
 		return false
@@ -56,7 +56,7 @@ func (s *Snapshot) Reopening(n *Node) bool {
 			return f.Open() && slices.ContainsFunc(d.Moves, func(m v1.Move) bool { return m.Workload == f.Workload })
 		})
 	}
-	return s.Withdrawal(n) != "" || d.Reason.Voluntary() && d.Phase == v1.PhaseDraining && !d.DrainFirst && slices.ContainsFunc(s.Pools, failed)
+	return s.WithdrawalReason(n) != "" || d.Reason.Voluntary() && d.Phase == v1.PhaseDraining && !d.DrainFirst && slices.ContainsFunc(s.Pools, failed)
 }
 
 // Closes reports whether the pool's rollout keeps pods off the node, to have them tried on an old one.

@@ -41,7 +41,7 @@ type pool struct {
 	calendar calendar
 	// surging counts the replacements whose predecessors still count against limits, and at least the nodes beyond them.
 	surging      int
-	restrictions map[restrictionKey]*Hold
+	restrictions map[restrictionKey]*Blocker
 	// lost pools stand for ones that have vanished and left nodes behind.
 	lost bool
 	// reserve is nil unless the pool has a scaleDownHalfLife.
@@ -90,7 +90,7 @@ func newArbiter(s *cluster.Snapshot, in Input, now time.Time) *arbiter {
 }
 
 func (a *arbiter) addPool(declared *cluster.Pool) *pool {
-	p := &pool{Pool: declared, meter: newMeter(poolRules(declared.NodePool), a.now), restrictions: map[restrictionKey]*Hold{}}
+	p := &pool{Pool: declared, meter: newMeter(poolRules(declared.NodePool), a.now), restrictions: map[restrictionKey]*Blocker{}}
 	p.calendar = calendar{p.meter.rules, a.cluster.rules}
 	a.pools = append(a.pools, p)
 	a.byName[p.Name] = p
@@ -142,7 +142,7 @@ func (p *pool) beyondLimits() (most int) {
 	for name, quantity := range p.Spec.Limits {
 		left, beyond := cluster.Units(name, quantity), 0
 		for _, n := range p.nodes {
-			need := n.Capacity().Charge(name)
+			need := n.Capacity().CountAgainst(name)
 			if left -= need; need > 0 && left < 0 {
 				beyond++
 			}
@@ -169,7 +169,7 @@ func (a *arbiter) planner() *Planner {
 	return a.planned
 }
 
-func (a *arbiter) restriction(p *pool, reason v1.DisruptionReason, rollback bool) *Hold {
+func (a *arbiter) restriction(p *pool, reason v1.DisruptionReason, rollback bool) *Blocker {
 	key := restrictionKey{reason, rollback}
 	h, known := p.restrictions[key]
 	if !known {
@@ -180,7 +180,7 @@ func (a *arbiter) restriction(p *pool, reason v1.DisruptionReason, rollback bool
 }
 
 // admit returns the budget, of the pool or the cluster, that keeps the nodes from going together.
-func (a *arbiter) admit(p *pool, reason v1.DisruptionReason, urgent bool, nodes ...*cluster.Node) *Hold {
+func (a *arbiter) admit(p *pool, reason v1.DisruptionReason, urgent bool, nodes ...*cluster.Node) *Blocker {
 	if h := p.meter.admit(nodes, reason, urgent); h != nil {
 		return h
 	}
@@ -189,7 +189,7 @@ func (a *arbiter) admit(p *pool, reason v1.DisruptionReason, urgent bool, nodes 
 
 // keep records why a node stays. Of several reasons to remove it, the weightiest is reported.
 func (a *arbiter) keep(n *cluster.Node, v Verdict) {
-	a.checkAt(v.Hold.Until)
+	a.checkAt(v.Blocker.Until)
 	weight := func(reason v1.DisruptionReason) int { return -slices.Index(voluntaryReasons(), reason) }
 	if old, ok := a.Verdicts[n.Claim.Name]; !a.taken.Has(n) && (!ok || weight(v.Reason) >= weight(old.Reason)) {
 		a.Verdicts[n.Claim.Name] = v
@@ -204,7 +204,7 @@ func (a *arbiter) checkAt(t time.Time) {
 
 // adopt builds the action that carries out a plan, and makes later plans start from its result.
 func (a *arbiter) adopt(reason v1.DisruptionReason, message string, plan scheduler.Plan, nodes ...*cluster.Node) Action {
-	a.planner().Adopt(plan, nodes...)
+	a.planner().Commit(plan, nodes...)
 	action := Action{Reason: reason, Message: message, Nodes: nodes}
 	replaces := make([]string, len(nodes))
 	for i, n := range nodes {
@@ -223,7 +223,7 @@ func (a *arbiter) start(action Action) {
 		a.noteRound(action.Nodes)
 	}
 	if action.Reason == v1.ReasonUnderutilized && len(action.Replacements) > 0 {
-		a.Ledger.Rounds.Tries = a.Ledger.Rounds.Tries.after(a.stayingPrice(), a.now)
+		a.Ledger.ChurnGuard.Tries = a.Ledger.ChurnGuard.Tries.after(a.stayingPrice(), a.now)
 	}
 	if action.Reason == v1.ReasonDaemonSetPending {
 		a.noteDaemonTry(action.Nodes[0])

@@ -19,16 +19,16 @@ const HeldByRepair = "NotReady"
 type Inspector struct {
 	snapshot *cluster.Snapshot
 	pdbs     *drain.Budgets
-	moves    *move.Survey
+	moves    *move.Tracker
 	// volumes is worked out on first need.
-	volumes func() map[string]*drain.Obstacle
+	volumes func() map[string]*drain.Blocker
 	now     time.Time
 }
 
 // NewInspector indexes the snapshot's PodDisruptionBudgets.
 func NewInspector(s *cluster.Snapshot, now time.Time) Inspector {
-	volumes := sync.OnceValue(func() map[string]*drain.Obstacle { return drain.LocalVolumes(s) })
-	return Inspector{s, drain.NewBudgets(s.DisruptionBudgets), move.NewSurvey(s, now), volumes, now}
+	volumes := sync.OnceValue(func() map[string]*drain.Blocker { return drain.LocalVolumes(s) })
+	return Inspector{s, drain.NewBudgets(s.DisruptionBudgets), move.NewTracker(s, now), volumes, now}
 }
 
 // Blocker returns what, in the node itself or its pods, keeps it from going for the reason, or nil.
@@ -45,15 +45,15 @@ func (in Inspector) Blocker(n *cluster.Node, reason v1.DisruptionReason) *v1.Blo
 	return passing.blocker()
 }
 
-// Stuck returns the pod, PodDisruptionBudget or local volume that a draining node is waiting for, or nil.
-func (in Inspector) Stuck(n *cluster.Node) *v1.Blocker {
+// DrainBlocker returns the pod, PodDisruptionBudget or local volume that a draining node is waiting for, or nil.
+func (in Inspector) DrainBlocker(n *cluster.Node) *v1.Blocker {
 	p, d := in.snapshot.Pool(n.Pool()), n.Claim.Status.Departure
 	if d == nil {
 		return nil
 	}
 	policy := drain.PolicyFor(in.snapshot, p, n, d.Reason, d.Rollback)
 	for _, pod := range n.Pods {
-		if o := policy.Obstacle(pod.Pod, in.pdbs, in.now); o != nil {
+		if o := policy.Blocker(pod.Pod, in.pdbs, in.now); o != nil {
 			return holdOf(o).blocker()
 		}
 	}
@@ -79,7 +79,7 @@ func (in Inspector) Irreplaceable(n *cluster.Node) *v1.Blocker {
 
 // leftToRepair keeps consolidation from a node that is not Ready. Its pods may only seem to be gone,
 // and repair has a toleration and a brake for that.
-func (in Inspector) leftToRepair(n *cluster.Node) *Hold {
+func (in Inspector) leftToRepair(n *cluster.Node) *Blocker {
 	if n.Ready() || !n.Initialized() {
 		return nil
 	}
@@ -91,7 +91,7 @@ func (in Inspector) leftToRepair(n *cluster.Node) *Hold {
 
 // inspect returns what keeps the node. A passing hold is a PodDisruptionBudget that will allow
 // evictions again once its pods are healthy.
-func (in Inspector) inspect(p *cluster.Pool, n *cluster.Node, reason v1.DisruptionReason, rollback bool) (firm, passing *Hold) {
+func (in Inspector) inspect(p *cluster.Pool, n *cluster.Node, reason v1.DisruptionReason, rollback bool) (firm, passing *Blocker) {
 	if !n.Initialized() && !rollback && reason != v1.ReasonPoolDeleted {
 		return holdf(HeldByStart, "the node is still starting"), nil
 	}
@@ -112,7 +112,7 @@ func (in Inspector) inspect(p *cluster.Pool, n *cluster.Node, reason v1.Disrupti
 }
 
 // protections is the part of inspect that users control on nodes and pods.
-func (in Inspector) protections(p *cluster.Pool, n *cluster.Node, reason v1.DisruptionReason, rollback bool) (firm, passing *Hold) {
+func (in Inspector) protections(p *cluster.Pool, n *cluster.Node, reason v1.DisruptionReason, rollback bool) (firm, passing *Blocker) {
 	if h := in.leftToRepair(n); h != nil && consolidates(reason) {
 		return h, nil
 	}
@@ -142,9 +142,9 @@ func (in Inspector) protections(p *cluster.Pool, n *cluster.Node, reason v1.Disr
 		pdbs = nil
 	}
 	// A Job ends by itself, so whatever else keeps the node is the one to report.
-	var job *Hold
+	var job *Blocker
 	for _, pod := range n.Pods {
-		switch o := policy.Obstacle(pod.Pod, pdbs, in.now); {
+		switch o := policy.Blocker(pod.Pod, pdbs, in.now); {
 		case o == nil:
 		case o.Kind == drain.RunningJob:
 			job = cmp.Or(job, holdOf(o))
@@ -159,9 +159,9 @@ func (in Inspector) protections(p *cluster.Pool, n *cluster.Node, reason v1.Disr
 }
 
 // workloadHold returns what, in the state of their workloads, keeps the node's pods from being moved.
-func (in Inspector) workloadHold(n *cluster.Node) *Hold {
+func (in Inspector) workloadHold(n *cluster.Node) *Blocker {
 	for _, pod := range n.Pods {
-		if o := in.moves.Obstacle(pod); o != nil {
+		if o := in.moves.Blocker(pod); o != nil {
 			return holdOf(o)
 		}
 	}

@@ -44,7 +44,7 @@ func TestStuckNamesWhatADrainWaitsFor(t *testing.T) {
 			f.depart(v1.ReasonDrifted, v1.PhaseDraining, m)
 			tc.edit(f, m, pod)
 			s := f.Snapshot()
-			blocker := NewInspector(s, f.now).Stuck(s.Node("a"))
+			blocker := NewInspector(s, f.now).DrainBlocker(s.Node("a"))
 			if tc.reason == "" {
 				assert.Nil(t, blocker)
 				return

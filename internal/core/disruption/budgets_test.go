@@ -46,7 +46,7 @@ func TestWhatUsesABudget(t *testing.T) {
 			assert.Len(t, d.Actions, tc.want)
 			assert.Zero(t, d.Allowed["default"][v1.ReasonDrifted])
 			assert.True(t, d.Verdicts["default4"].Queued())
-			assert.Equal(t, HeldByBudget, d.Verdicts["default4"].Blocker().Reason)
+			assert.Equal(t, HeldByBudget, d.Verdicts["default4"].StatusBlocker().Reason)
 		})
 	}
 }
@@ -185,7 +185,7 @@ func TestRollback(t *testing.T) {
 	f.pdb("crashing", "on-default0", 0, 3, 2)
 	notReady(nodes[2])
 	notReady(nodes[3])
-	f.drift(func(m *Nomination) { m.Urgent = true }, nodes...)
+	f.drift(func(m *Candidate) { m.Urgent = true }, nodes...)
 	d := f.decide()
 	assert.Equal(t, []string{"default0", "default2", "default3"}, going(d), "only Ready nodes need budget")
 	assert.True(t, d.Actions[0].Urgent)

@@ -37,7 +37,7 @@ type candidate struct {
 	// Removing nodes of low yield first saves the most for the fewest evictions.
 	yield float64
 	// hold is the last obstacle met, and done is true once a plan removes the node.
-	hold *Hold
+	hold *Blocker
 	done bool
 }
 
@@ -90,7 +90,7 @@ func (a *arbiter) consolidation(p *pool) ([]*candidate, *search) {
 		if n.Leaving() || a.taken.Has(n) {
 			continue
 		}
-		if a.in.Searched != nil && !Empty(n) {
+		if a.in.CachedVerdicts != nil && !Empty(n) {
 			a.recall(n)
 			continue
 		}
@@ -107,7 +107,7 @@ func (a *arbiter) consolidation(p *pool) ([]*candidate, *search) {
 		}
 		switch {
 		case h != nil:
-			a.keep(n, Verdict{Reason: reason, Hold: h})
+			a.keep(n, Verdict{Reason: reason, Blocker: h})
 		case reason == v1.ReasonEmpty:
 			empty = append(empty, c)
 		default:
@@ -120,21 +120,21 @@ func (a *arbiter) consolidation(p *pool) ([]*candidate, *search) {
 
 // recall gives a node the verdict that kept it in the last search.
 func (a *arbiter) recall(n *cluster.Node) {
-	if v := a.in.Searched[n.Claim.Name]; v.Reason == v1.ReasonUnderutilized && v.Hold != nil {
+	if v := a.in.CachedVerdicts[n.Claim.Name]; v.Reason == v1.ReasonUnderutilized && v.Blocker != nil {
 		a.keep(n, v)
 	}
 }
 
 // lapses reports whether an empty node will go if it is left alone. A replacement that
 // has had no pod yet does not count: it is room that was bought to be filled.
-func (a *arbiter) lapses(p *pool, n *cluster.Node, h *Hold) bool {
-	wanted := p.HoldsAhead() || p.reserve != nil || len(n.Movable()) > 0
+func (a *arbiter) lapses(p *pool, n *cluster.Node, h *Blocker) bool {
+	wanted := p.KeepsSpareCapacity() || p.reserve != nil || len(n.Movable()) > 0
 	goes := h == nil && !wanted || h != nil && h.Reason == HeldByActivity
 	return goes && (len(n.Claim.Spec.Replaces) == 0 || a.lastPodEvent(n).After(n.InitializedAt()))
 }
 
 // settled returns what keeps the node from being consolidated, wherever its pods might go.
-func (a *arbiter) settled(p *pool, n *cluster.Node, reason v1.DisruptionReason) *Hold {
+func (a *arbiter) settled(p *pool, n *cluster.Node, reason v1.DisruptionReason) *Blocker {
 	d := &p.Spec.Disruption
 	switch {
 	case d.ConsolidateAfter == v1.Never:
@@ -145,7 +145,7 @@ func (a *arbiter) settled(p *pool, n *cluster.Node, reason v1.DisruptionReason) 
 		return holdf(HeldByStart, "the node is still starting")
 	case !n.Ready():
 		return a.inspector.leftToRepair(n)
-	case a.in.Shielded.Has(n.Claim.Name):
+	case a.in.Canaries.Has(n.Claim.Name):
 		return holdf(HeldByCanary, "the node is a canary of the pool's rollout")
 	case reason == v1.ReasonUnderutilized && len(p.Status.Rollout.Canaries) > 0:
 		// Its pods would land on the canaries, and put more at stake than the first wave has.
@@ -172,12 +172,12 @@ func (a *arbiter) settled(p *pool, n *cluster.Node, reason v1.DisruptionReason) 
 	return cmp.Or(firm, passing)
 }
 
-func (a *arbiter) awaitsPods(n *cluster.Node) *Hold {
+func (a *arbiter) awaitsPods(n *cluster.Node) *Blocker {
 	if old := undrained(a.predecessors(n)); old != nil {
 		return holdf(HeldByArrivals, "the node is taking over from %s", old.Name())
 	}
 	bound := n.InitializedAt().Add(arrivalGrace)
-	if a.now.Before(bound) && len(a.snapshot.Awaited(n)) > 0 {
+	if a.now.Before(bound) && len(a.snapshot.PendingPodsFor(n)) > 0 {
 		return holdf(HeldByArrivals, "the node waits for the pods that it was launched for").until(bound)
 	}
 	return nil
@@ -192,18 +192,18 @@ func (a *arbiter) lastPodEvent(n *cluster.Node) time.Time {
 		last = timeutil.Later(last, t.Time)
 	}
 	for _, p := range n.Pods {
-		if Stirs(p) && p.Status.StartTime != nil {
+		if ResetsConsolidateAfter(p) && p.Status.StartTime != nil {
 			last = timeutil.Later(last, p.Status.StartTime.Time)
 		}
 	}
 	return last
 }
 
-// Stirs reports whether the pod's arrival and departure restart its node's consolidateAfter.
-func Stirs(p *cluster.Pod) bool { return p.Movable() && !drain.AllowsEviction(p.Pod) }
+// ResetsConsolidateAfter reports whether the pod's arrival and departure restart its node's consolidateAfter.
+func ResetsConsolidateAfter(p *cluster.Pod) bool { return p.Movable() && !drain.AllowsEviction(p.Pod) }
 
 // receiving returns a hold if pods are planned to move to the node.
-func (a *arbiter) receiving(n *cluster.Node) *Hold {
+func (a *arbiter) receiving(n *cluster.Node) *Blocker {
 	if a.planner().Receives(n) {
 		return holdf(HeldByArrivals, "pods are about to move to the node")
 	}
@@ -219,7 +219,7 @@ func (a *arbiter) removeEmpty(empty []*candidate) iter.Seq[Action] {
 			}
 			plan, hold := a.planEmpty(c)
 			if hold != nil {
-				a.keep(c.Node, Verdict{Reason: v1.ReasonEmpty, Hold: hold})
+				a.keep(c.Node, Verdict{Reason: v1.ReasonEmpty, Blocker: hold})
 				continue
 			}
 			action := a.adopt(v1.ReasonEmpty, message, plan, c.Node)
@@ -231,11 +231,11 @@ func (a *arbiter) removeEmpty(empty []*candidate) iter.Seq[Action] {
 	}
 }
 
-func (a *arbiter) planEmpty(c *candidate) (scheduler.Plan, *Hold) {
+func (a *arbiter) planEmpty(c *candidate) (scheduler.Plan, *Blocker) {
 	if h := cmp.Or(a.receiving(c.Node), a.admit(c.pool, v1.ReasonEmpty, false, c.Node)); h != nil {
 		return scheduler.Plan{}, h
 	}
-	plan := a.planner().Simulate(scheduler.Request{Remove: []*cluster.Node{c.Node}, NoLaunch: true, Avoid: (*cluster.Node).Marked})
+	plan := a.planner().Simulate(scheduler.Request{Remove: []*cluster.Node{c.Node}, NoLaunch: true, Avoid: (*cluster.Node).IsDisruptionCandidate})
 	if len(plan.Shortfalls) > 0 {
 		return plan, holdf(HeldByMinNodes, "%s", plan.Shortfalls[0].Reason)
 	}

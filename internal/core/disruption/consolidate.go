@@ -42,7 +42,7 @@ func (s *search) actions() iter.Seq[Action] {
 	return func(yield func(Action) bool) {
 		slices.SortStableFunc(s.candidates, func(x, y *candidate) int {
 			// Marked nodes come first, so that successive passes follow one plan.
-			return cmp.Or(compareBools(y.Marked(), x.Marked()), cmp.Compare(x.yield, y.yield))
+			return cmp.Or(compareBools(y.IsDisruptionCandidate(), x.IsDisruptionCandidate()), cmp.Compare(x.yield, y.yield))
 		})
 		for _, stage := range []func(i int) (Action, bool){s.remove, s.repack, s.shrink, s.spill} {
 			for i, c := range s.candidates {
@@ -71,7 +71,7 @@ func compareBools(x, y bool) int {
 // and gives every candidate that stays its verdict.
 func (s *search) lookAhead() {
 	all := s.candidates
-	queued := map[*cluster.Node]*Hold{}
+	queued := map[*cluster.Node]*Blocker{}
 	s.ahead, s.candidates = true, nil
 	for _, c := range all {
 		if !c.done && c.hold.Queued() {
@@ -87,7 +87,7 @@ func (s *search) lookAhead() {
 	noSaving := holdf(HeldByNoSaving, "its pods do not fit on other nodes, and no replacement saves %d%% or more", minSavingPercent(s.pool))
 	for _, c := range all {
 		if !c.done {
-			s.keep(c.Node, Verdict{Reason: v1.ReasonUnderutilized, Hold: cmp.Or(c.hold, noSaving)})
+			s.keep(c.Node, Verdict{Reason: v1.ReasonUnderutilized, Blocker: cmp.Or(c.hold, noSaving)})
 		}
 	}
 }
@@ -108,8 +108,8 @@ func (s *search) open(c *candidate) bool {
 // shuns reports whether the node is about to go, is a canary, or has room that may be needed for pods that have just left it.
 // Filling an emptied one would evict pods for a saving that comes anyway.
 func (s *search) shuns(n *cluster.Node) bool {
-	canary := s.in.Shielded.Len() > 0 && n.Claim != nil && s.in.Shielded.Has(n.Claim.Name)
-	return n.Marked() || canary || s.emptied.Has(n) || len(s.inspector.moves.Expected(n)) > 0
+	canary := s.in.Canaries.Len() > 0 && n.Claim != nil && s.in.Canaries.Has(n.Claim.Name)
+	return n.IsDisruptionCandidate() || canary || s.emptied.Has(n) || len(s.inspector.moves.Expected(n)) > 0
 }
 
 func (s *search) remove(i int) (Action, bool) {
@@ -202,7 +202,7 @@ func (s *search) try(group []*candidate, request scheduler.Request) (Action, boo
 	plan := s.planner().Simulate(request)
 	if !plan.Complete() {
 		if len(group) == 1 && len(plan.Pending) == 0 {
-			group[0].hold = holdf(HeldByMinNodes, "%s", plan.Obstacle())
+			group[0].hold = holdf(HeldByMinNodes, "%s", plan.WhyIncomplete())
 		}
 		return Action{}, false
 	}
@@ -244,7 +244,7 @@ func withoutRebuilt(group []*candidate, plan *scheduler.Plan) []*candidate {
 }
 
 // worth returns why a plan that saves money is not carried out, or nil.
-func (s *search) worth(group []*candidate, nodes []*cluster.Node, plan *scheduler.Plan, price float64, surge int, landed landing) *Hold {
+func (s *search) worth(group []*candidate, nodes []*cluster.Node, plan *scheduler.Plan, price float64, surge int, landed landing) *Blocker {
 	if h := surgeHold(s.pool, plan, surge); h != nil && !s.ahead {
 		return h
 	}
@@ -252,10 +252,10 @@ func (s *search) worth(group []*candidate, nodes []*cluster.Node, plan *schedule
 	if plan.OverLimit && len(plan.Nodes) > surge {
 		return holdf(HeldByNoSaving, "pool %s is at a limit, and repacking needs more new nodes than rollout.maxSurge allows", s.pool.Name)
 	}
-	if h := s.Ledger.Rounds.hold(nodes); h != nil && s.merelyTightens(nodes, plan, price-plan.Price()) {
+	if h := s.Ledger.ChurnGuard.hold(nodes); h != nil && s.merelyTightens(nodes, plan, price-plan.Price()) {
 		return h
 	}
-	if h := s.Ledger.Rounds.Tries.hold(s.now); h != nil && len(plan.Nodes) > 0 {
+	if h := s.Ledger.ChurnGuard.Tries.hold(s.now); h != nil && len(plan.Nodes) > 0 {
 		return h
 	}
 	if chasesSpotPrice(nodes, plan) {

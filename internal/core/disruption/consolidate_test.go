@@ -42,7 +42,7 @@ func TestEmptyNode(t *testing.T) {
 			f.pool.Spec.Headroom = &v1.Headroom{Slots: 1, Requests: ct.List("cpu", "1")}
 		}},
 		"stays for minNodeAge":    {held: HeldByAge, edit: func(f *fixture, _ ct.Machine) { f.rules.MinNodeAge = "25h" }},
-		"stays as a canary":       {held: HeldByCanary, edit: func(f *fixture, _ ct.Machine) { f.in.Shielded = sets.New("idle") }},
+		"stays as a canary":       {held: HeldByCanary, edit: func(f *fixture, _ ct.Machine) { f.in.Canaries = sets.New("idle") }},
 		"stays for a pending pod": {held: HeldByArrivals, edit: func(f *fixture, _ ct.Machine) { f.Pending(ct.Pod("web", "1")) }},
 		"stays with do-not-consolidate": {held: drain.DoNotDisrupt, edit: func(_ *fixture, m ct.Machine) {
 			m.Node.Annotations = map[string]string{v1.AnnotationKarpenterDoNotConsolidate: "true"}
@@ -54,7 +54,7 @@ func TestEmptyNode(t *testing.T) {
 			tc.edit(f, f.node("idle", "S"))
 			if tc.held != "" {
 				f.held("idle", tc.held)
-				assert.Nil(t, f.decide().Verdicts["idle"].Blocker())
+				assert.Nil(t, f.decide().Verdicts["idle"].StatusBlocker())
 				return
 			}
 			action := f.only()
@@ -215,7 +215,7 @@ func TestNodesBeyondTheBudgetAreQueuedOnlyIfTheyWouldGo(t *testing.T) {
 	assert.Equal(t, []string{"a"}, going(d))
 	assert.True(t, d.Verdicts["b"].Queued(), verdicts(d))
 	assert.False(t, d.Verdicts["c"].Queued())
-	assert.Equal(t, HeldByNoSaving, d.Verdicts["full"].Hold.Reason)
+	assert.Equal(t, HeldByNoSaving, d.Verdicts["full"].Blocker.Reason)
 }
 
 func TestSpareCapacityHalvesEachHalfLife(t *testing.T) {
@@ -305,14 +305,14 @@ func TestPodsAreNotMovedAThirdTimeForASmallGain(t *testing.T) {
 func TestEarlierVerdictsStandInForTheSearchAlone(t *testing.T) {
 	f := newFixture(t)
 	f.node("a", "M", ct.Pod("web", "3"))
-	f.in.Searched = f.decide().Verdicts
+	f.in.CachedVerdicts = f.decide().Verdicts
 	f.node("b", "M", ct.Pod("api", "1"))
 	f.node("idle", "S")
 	decision := f.decide()
 	assert.Equal(t, []string{"idle"}, going(decision))
-	assert.Equal(t, HeldByNoSaving, decision.Verdicts["a"].Hold.Reason)
+	assert.Equal(t, HeldByNoSaving, decision.Verdicts["a"].Blocker.Reason)
 
-	f.in.Searched = nil
+	f.in.CachedVerdicts = nil
 	assert.Equal(t, []string{"idle", "b"}, going(f.decide()))
 }
 

@@ -51,7 +51,7 @@ func daemonsOf(s *cluster.Snapshot) []*PendingDaemon {
 		}
 		d := &PendingDaemon{Pod: pod, Node: s.Node(nodeNamedBy(pod))}
 		if d.Node != nil {
-			d.lack = scheduler.Lack(d.Node, pod)
+			d.lack = scheduler.Insufficiency(d.Node, pod)
 		}
 		all = append(all, d)
 	}
@@ -138,29 +138,29 @@ func (a *arbiter) daemonObstacle(d *PendingDaemon, roomy *cluster.Node) string {
 	if roomy != nil {
 		return fmt.Sprintf("the DaemonSet's pod is refused by node %s too, which has room", roomy.Name())
 	}
-	if obstacle := a.planner().DaemonObstacle(d.Node, d.Pod); obstacle != "" {
+	if obstacle := a.planner().WhyDaemonCannotRun(d.Node, d.Pod); obstacle != "" {
 		return obstacle
 	}
 	if failedOn := a.Ledger.DaemonTries[a.daemonTryKey(d)].FailedOn; failedOn != "" {
 		return fmt.Sprintf("the DaemonSet's pod was refused by %s too, which was launched to give it room; "+
 			"change or restart the DaemonSet, or change the pool, to have it tried again", failedOn)
 	}
-	if a.in.Shielded.Has(d.Node.Claim.Name) {
+	if a.in.Canaries.Has(d.Node.Claim.Name) {
 		return "it is a canary, which the pool's rollout has yet to judge"
 	}
 	return ""
 }
 
 // crowded nominates the pool's nodes that lack room for a DaemonSet's pod.
-func (a *arbiter) crowded(p *pool) []Nomination {
-	var nominations []Nomination
+func (a *arbiter) crowded(p *pool) []Candidate {
+	var nominations []Candidate
 	seen := map[*cluster.Node]bool{}
 	for _, d := range a.Daemons {
 		if d.State != DaemonGetsRoom || d.Node.Pool() != p.Name || seen[d.Node] {
 			continue
 		}
 		seen[d.Node] = true
-		nominations = append(nominations, Nomination{
+		nominations = append(nominations, Candidate{
 			Node: d.Node, Reason: v1.ReasonDaemonSetPending, MaxSurge: p.Spec.Rollout.Surge(p.meter.fleet),
 			Message: fmt.Sprintf("%s cannot run, because the node %s", d.Pod.Workload(), d.lack),
 		})
@@ -175,7 +175,7 @@ func (a *arbiter) reportDaemons() {
 			continue
 		}
 		lack := fmt.Sprintf("node %s %s", d.Node.Name(), d.lack)
-		switch hold := a.Verdicts[d.Node.Claim.Name].Hold; {
+		switch hold := a.Verdicts[d.Node.Claim.Name].Blocker; {
 		case hold == nil:
 			d.Message = lack + ", so its pods move to nodes that have room for the DaemonSet too"
 		case hold.Queued():
@@ -188,9 +188,9 @@ func (a *arbiter) reportDaemons() {
 }
 
 // stillCrowded returns a hold if the node no longer lacks room for any DaemonSet's pod.
-func (a *arbiter) stillCrowded(n *cluster.Node) *Hold {
+func (a *arbiter) stillCrowded(n *cluster.Node) *Blocker {
 	for _, pod := range a.snapshot.Pending {
-		if pod.Daemon() && !pod.Terminating() && nodeNamedBy(pod) == n.Name() && scheduler.Lack(n, pod) != "" {
+		if pod.Daemon() && !pod.Terminating() && nodeNamedBy(pod) == n.Name() && scheduler.Insufficiency(n, pod) != "" {
 			return nil
 		}
 	}

@@ -117,7 +117,7 @@ func TestNoNodeIsReplacedWhereThatWouldNotHelpADaemonSet(t *testing.T) {
 			state:   DaemonStuck, message: "cannot be replaced now: pod default/web",
 		},
 		"the node is a canary": {
-			edit: func(c *crowding) { c.in.Shielded = sets.New("full") }, state: DaemonStuck, message: "canary",
+			edit: func(c *crowding) { c.in.Canaries = sets.New("full") }, state: DaemonStuck, message: "canary",
 		},
 		"the node is not Tenon's": {
 			edit: func(c *crowding) {

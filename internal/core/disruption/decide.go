@@ -14,8 +14,8 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 )
 
-// Nomination asks for a node to be replaced.
-type Nomination struct {
+// Candidate asks for a node to be replaced.
+type Candidate struct {
 	Node    *cluster.Node
 	Reason  v1.DisruptionReason
 	Message string
@@ -50,17 +50,17 @@ type Action struct {
 
 // Input is what Decide needs besides the snapshot. The zero value will do.
 type Input struct {
-	// Nominations are the rollouts', in the order in which each pool should take them.
-	Nominations []Nomination
-	// Shielded names the claims that must not be consolidated.
-	Shielded sets.Set[string]
+	// Candidates are the rollouts', in the order in which each pool should take them.
+	Candidates []Candidate
+	// Canaries names the claims that must not be consolidated.
+	Canaries sets.Set[string]
 	// Ledger is the one that the last Decision returned.
 	Ledger Ledger
 	// PodEvents holds, by claim, pod events that are later than its status says.
 	PodEvents map[string]time.Time
-	// Searched, where set, holds the verdicts of an earlier pass. They stand in for the search for
+	// CachedVerdicts, where set, holds the verdicts of an earlier pass. They stand in for the search for
 	// savings, which is most of a pass's cost, so no node starts to go as Underutilized.
-	Searched map[string]Verdict
+	CachedVerdicts map[string]Verdict
 	// Only, where set, limits decisions to drift in the pools that it accepts, and to their deletion.
 	Only func(pool string) bool
 }
@@ -71,24 +71,24 @@ type Verdict struct {
 	Reason v1.DisruptionReason
 	// Message gives the particulars, where the node is wanted gone.
 	Message string
-	// Hold is what keeps it. Nil means that it goes now.
-	Hold *Hold
+	// Blocker is what keeps it. Nil means that it goes now.
+	Blocker *Blocker
 }
 
-// Blocker returns the hold on a node that has to go. Staying is no fault in a node that was only
+// StatusBlocker returns the hold on a node that has to go. Staying is no fault in a node that was only
 // considered for consolidation, so it returns nil for those.
-func (v Verdict) Blocker() *v1.Blocker {
+func (v Verdict) StatusBlocker() *v1.Blocker {
 	if consolidates(v.Reason) {
 		return nil
 	}
-	return v.Hold.blocker()
+	return v.Blocker.blocker()
 }
 
-// Goes reports whether the node is part of an action.
-func (v Verdict) Goes() bool { return v.Reason != "" && v.Hold == nil }
+// Starts reports whether the node is part of an action.
+func (v Verdict) Starts() bool { return v.Reason != "" && v.Blocker == nil }
 
 // Queued reports whether the node will go as soon as others have.
-func (v Verdict) Queued() bool { return v.Message != "" && v.Hold.Queued() }
+func (v Verdict) Queued() bool { return v.Message != "" && v.Blocker.Queued() }
 
 // Decision is the outcome of one pass.
 type Decision struct {
@@ -151,7 +151,7 @@ func (q queue) key() string { return turnKey(q.pool, q.reason) }
 // longest ago. So a queue with work waits for each other queue at most once, whatever the budget.
 func (a *arbiter) takeTurns(queues []queue) {
 	slices.SortStableFunc(queues, func(x, y queue) int {
-		return cmp.Compare(slices.Index(a.Ledger.Turns, x.key()), slices.Index(a.Ledger.Turns, y.key()))
+		return cmp.Compare(slices.Index(a.Ledger.QueueOrder, x.key()), slices.Index(a.Ledger.QueueOrder, y.key()))
 	})
 	nexts := make([]func() (Action, bool), len(queues))
 	for i, q := range queues {

@@ -42,8 +42,8 @@ func LifetimeOf(p *cluster.Pool, n *cluster.Node) Lifetime {
 }
 
 // expire starts the nodes that have reached maxLifetime, and nominates those that have expired, oldest first.
-func (a *arbiter) expire(p *pool) []Nomination {
-	var expired []Nomination
+func (a *arbiter) expire(p *pool) []Candidate {
+	var expired []Candidate
 	surge := p.Spec.Rollout.Surge(p.meter.fleet)
 	for _, n := range p.nodes {
 		life := LifetimeOf(p.Pool, n)
@@ -52,12 +52,12 @@ func (a *arbiter) expire(p *pool) []Nomination {
 		if !life.Ends.IsZero() && !a.now.Before(life.Ends) && n.Initialized() {
 			a.endLife(p, n)
 		} else if !life.Expires.IsZero() && !a.now.Before(life.Expires) {
-			expired = append(expired, Nomination{Node: n, Reason: v1.ReasonExpired, Message: "expired at " + stamp(life.Expires), MaxSurge: surge})
+			expired = append(expired, Candidate{Node: n, Reason: v1.ReasonExpired, Message: "expired at " + stamp(life.Expires), MaxSurge: surge})
 		} else if n.Claim.Reached(v1.ConditionNodeDeleted) {
-			expired = append(expired, Nomination{Node: n, Reason: v1.ReasonExpired, Message: "its Node was deleted", MaxSurge: surge})
+			expired = append(expired, Candidate{Node: n, Reason: v1.ReasonExpired, Message: "its Node was deleted", MaxSurge: surge})
 		}
 	}
-	slices.SortStableFunc(expired, func(x, y Nomination) int { return x.Node.Created().Compare(y.Node.Created()) })
+	slices.SortStableFunc(expired, func(x, y Candidate) int { return x.Node.Created().Compare(y.Node.Created()) })
 	return expired
 }
 

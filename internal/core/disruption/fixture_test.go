@@ -26,11 +26,11 @@ type fixture struct {
 	now      time.Time
 	in       Input
 	// drifted holds the nominations, by node, that each decision is given.
-	drifted map[string]Nomination
+	drifted map[string]Candidate
 }
 
 func newFixture(t *testing.T, types ...*catalog.InstanceType) *fixture {
-	f := &fixture{Cluster: ct.New(types...), t: t, now: ct.Now(), drifted: map[string]Nomination{}}
+	f := &fixture{Cluster: ct.New(types...), t: t, now: ct.Now(), drifted: map[string]Candidate{}}
 	f.pool = f.addPool("default")
 	f.rules = &f.pool.Spec.Disruption
 	f.settings = &v1.ClusterSettings{ObjectMeta: metav1.ObjectMeta{Name: v1.ClusterSettingsName}}
@@ -58,9 +58,9 @@ func (f *fixture) busy(pool *v1.NodePool, count int) []ct.Machine {
 	return machines
 }
 
-func (f *fixture) drift(edit func(*Nomination), machines ...ct.Machine) {
+func (f *fixture) drift(edit func(*Candidate), machines ...ct.Machine) {
 	for _, m := range machines {
-		nomination := Nomination{Reason: v1.ReasonDrifted, Message: "the image changed", MaxSurge: 1}
+		nomination := Candidate{Reason: v1.ReasonDrifted, Message: "the image changed", MaxSurge: 1}
 		if edit != nil {
 			edit(&nomination)
 		}
@@ -91,7 +91,7 @@ func (f *fixture) decide() Decision {
 	for _, n := range s.Nodes {
 		if m, ok := f.drifted[n.Name()]; ok {
 			m.Node = n
-			in.Nominations = append(in.Nominations, m)
+			in.Candidates = append(in.Candidates, m)
 		}
 	}
 	return Decide(s, in, f.now)
@@ -106,10 +106,10 @@ func (f *fixture) only() Action {
 }
 
 // held requires that the node is kept for this reason.
-func (f *fixture) held(node, reason string) *Hold {
+func (f *fixture) held(node, reason string) *Blocker {
 	f.t.Helper()
 	d := f.decide()
-	hold := d.Verdicts[node].Hold
+	hold := d.Verdicts[node].Blocker
 	require.NotNil(f.t, hold, "%s", verdicts(d))
 	require.Equal(f.t, reason, hold.Reason, hold.Message)
 	return hold
@@ -117,7 +117,7 @@ func (f *fixture) held(node, reason string) *Hold {
 
 func verdicts(d Decision) (text string) {
 	for name, v := range d.Verdicts {
-		text += fmt.Sprintf("%s: %s %s %v\n", name, v.Reason, v.Message, v.Hold)
+		text += fmt.Sprintf("%s: %s %s %v\n", name, v.Reason, v.Message, v.Blocker)
 	}
 	return text
 }

@@ -95,7 +95,7 @@ func released(p *pool, plan *scheduler.Plan, nodes []*cluster.Node) Amount {
 
 // release gives up room, unless the half-life still keeps it. Room goes once less than half
 // of it is kept: that rounds the curve to whole nodes, and lets the last one go too.
-func (r *reserve) release(room Amount, now time.Time) *Hold {
+func (r *reserve) release(room Amount, now time.Time) *Blocker {
 	if r == nil {
 		return nil
 	}

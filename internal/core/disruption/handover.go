@@ -25,7 +25,7 @@ const (
 	alike = 2.0 / 3
 )
 
-// Handovers steers evicted pods to the replacements that were sized for them.
+// EvictionSequencer steers evicted pods to the replacements that were sized for them.
 //
 // kube-scheduler binds a successor within milliseconds, to the emptiest node. With several
 // replacements open it mixes the pods, and what is left of each is too small for the last ones.
@@ -35,18 +35,18 @@ const (
 // Where pods are to share room, the large ones go first, and the small ones fill what is left.
 //
 // The zero value is ready. Losing it in mid-turn costs at most one badly packed node.
-type Handovers struct {
+type EvictionSequencer struct {
 	// turns and served are by action. Served is when its last turn began.
 	turns  map[string]*turn
 	served map[string]time.Time
 }
 
-// Steering is what one step asks of the executor.
-type Steering struct {
+// EvictionPlan is what one step asks of the executor.
+type EvictionPlan struct {
 	// Waiting says, by action, why it must not start or go on to remove pods now.
 	Waiting map[string]string
-	// Reservations has the nodes whose reservation is to change.
-	Reservations map[*cluster.Node]cluster.Reservation
+	// Holds has the nodes whose reservation is to change.
+	Holds map[*cluster.Node]cluster.ReplacementHold
 	// NextCheck is when time alone changes the answer, or zero.
 	NextCheck time.Time
 
@@ -56,14 +56,14 @@ type Steering struct {
 }
 
 // Defers reports whether a pod of the action has to wait until larger ones have landed.
-func (st *Steering) Defers(action string, p *cluster.Pod) bool {
+func (st *EvictionPlan) Defers(action string, p *cluster.Pod) bool {
 	return st.sorted[action] && p.Movable() && sizeOf(p.Requests).bulk() < st.floor
 }
 
-// Due returns the pods that a leaving node would start to lose now, if its action were not waiting.
-type Due func(*cluster.Node) []*cluster.Pod
+// DuePodsFunc returns the pods that a leaving node would start to lose now, if its action were not waiting.
+type DuePodsFunc func(*cluster.Node) []*cluster.Pod
 
-func (due Due) any(n *cluster.Node) bool { return len(due(n)) > 0 }
+func (due DuePodsFunc) any(n *cluster.Node) bool { return len(due(n)) > 0 }
 
 // handover is a voluntary action whose nodes are not drained yet.
 type handover struct {
@@ -88,8 +88,8 @@ type turn struct {
 }
 
 // Step ends and begins turns. Plan returns what provisioning makes of the snapshot.
-func (h *Handovers) Step(s *cluster.Snapshot, due Due, plan func() scheduler.Plan, now time.Time) Steering {
-	st := Steering{Waiting: map[string]string{}, Reservations: map[*cluster.Node]cluster.Reservation{}, sorted: map[string]bool{}}
+func (h *EvictionSequencer) Step(s *cluster.Snapshot, due DuePodsFunc, plan func() scheduler.Plan, now time.Time) EvictionPlan {
+	st := EvictionPlan{Waiting: map[string]string{}, Holds: map[*cluster.Node]cluster.ReplacementHold{}, sorted: map[string]bool{}}
 	all := handoversOf(s)
 	if h.turns == nil || len(all) == 0 {
 		h.turns, h.served = map[string]*turn{}, map[string]time.Time{}
@@ -98,7 +98,7 @@ func (h *Handovers) Step(s *cluster.Snapshot, due Due, plan func() scheduler.Pla
 	h.endTurns(s, all, due, now)
 
 	var queue []*handover
-	wanted, contest := map[*cluster.Node]cluster.Reservation{}, contest{s, plan, now, &st}
+	wanted, contest := map[*cluster.Node]cluster.ReplacementHold{}, contest{s, plan, now, &st}
 	for action, o := range all {
 		for _, r := range o.replacements {
 			wanted[r] = contest.reservation(o, r)
@@ -128,17 +128,17 @@ func (h *Handovers) Step(s *cluster.Snapshot, due Due, plan func() scheduler.Pla
 		// A starting node that replaces no other is cordoned only until its DaemonSets' pods are there.
 		_, replaces := wanted[n]
 		steered := n.Claim != nil && (replaces || n.Initialized() || len(n.Claim.Spec.Replaces) > 0)
-		if steered && n.Reservation() != wanted[n] {
-			st.Reservations[n] = wanted[n]
+		if steered && n.ReplacementHold() != wanted[n] {
+			st.Holds[n] = wanted[n]
 		}
 	}
 	return st
 }
 
 // open lifts the reservations of the turn's replacements, and has it wait until that shows.
-func (t *turn) open(o *handover, wanted map[*cluster.Node]cluster.Reservation, st *Steering, now time.Time) {
+func (t *turn) open(o *handover, wanted map[*cluster.Node]cluster.ReplacementHold, st *EvictionPlan, now time.Time) {
 	for _, r := range o.replacements {
-		if wanted[r] = cluster.Unreserved; r.Reservation() != cluster.Unreserved {
+		if wanted[r] = cluster.NotHeld; r.ReplacementHold() != cluster.NotHeld {
 			st.Waiting[o.Action] = "the replacement is being opened to pods"
 		}
 	}
@@ -147,7 +147,7 @@ func (t *turn) open(o *handover, wanted map[*cluster.Node]cluster.Reservation, s
 	}
 }
 
-func (st *Steering) checkAt(t time.Time) { st.NextCheck = timeutil.Earlier(st.NextCheck, t) }
+func (st *EvictionPlan) checkAt(t time.Time) { st.NextCheck = timeutil.Earlier(st.NextCheck, t) }
 
 // sharesRoom reports whether the pods fit only if they are packed well, unlike those of a node that one other replaces.
 func (o *handover) sharesRoom() bool {
@@ -155,7 +155,7 @@ func (o *handover) sharesRoom() bool {
 }
 
 // largest returns the bulk of the largest pod that is about to leave, or whose successor has yet to land.
-func (t *turn) largest(now *handover, due Due) (bulk float64) {
+func (t *turn) largest(now *handover, due DuePodsFunc) (bulk float64) {
 	for _, p := range t.pods {
 		if owner := metav1.GetControllerOfNoCopy(p.Pod); owner != nil && t.awaited[owner.UID] {
 			bulk = max(bulk, sizeOf(p.Requests).bulk())
@@ -199,7 +199,7 @@ func handoversOf(s *cluster.Snapshot) map[string]*handover {
 }
 
 // endTurns ends those that have nothing more to evict and whose successors are bound, or that have stalled.
-func (h *Handovers) endTurns(s *cluster.Snapshot, all map[string]*handover, due Due, now time.Time) {
+func (h *EvictionSequencer) endTurns(s *cluster.Snapshot, all map[string]*handover, due DuePodsFunc, now time.Time) {
 	bound := countBound(s, slices.Collect(maps.Values(h.turns)))
 	for action, t := range h.turns {
 		missing, left, busy := 0, 0, false
@@ -220,7 +220,7 @@ func (h *Handovers) endTurns(s *cluster.Snapshot, all map[string]*handover, due 
 }
 
 // beginTurns serves first the action whose last turn is longest ago. Others pass it only if they do not get in its way.
-func (h *Handovers) beginTurns(s *cluster.Snapshot, queue []*handover, st *Steering, now time.Time) {
+func (h *EvictionSequencer) beginTurns(s *cluster.Snapshot, queue []*handover, st *EvictionPlan, now time.Time) {
 	slices.SortFunc(queue, func(a, b *handover) int {
 		return cmp.Or(h.served[a.Action].Compare(h.served[b.Action]), a.StartedAt.Compare(b.StartedAt.Time), cmp.Compare(a.Action, b.Action))
 	})
@@ -273,7 +273,7 @@ func (o *handover) mixesWith(other *handover) bool {
 		return false
 	}
 	size := &o.pods[0].Requests
-	differs := func(p *cluster.Pod) bool { return !size.Holds(&p.Requests) || !p.Requests.Holds(size) }
+	differs := func(p *cluster.Pod) bool { return !size.Fits(&p.Requests) || !p.Requests.Fits(size) }
 	return (slices.ContainsFunc(o.pods, differs) || slices.ContainsFunc(other.pods, differs)) && (o.mayLandOn(other) || other.mayLandOn(o))
 }
 

@@ -18,14 +18,14 @@ import (
 // steered is a fixture in which nothing but the steering holds a pod.
 type steered struct {
 	*fixture
-	handovers Handovers
+	handovers EvictionSequencer
 }
 
 // step applies the reservations, and returns the pods that may leave.
 func (f *steered) step() (leaving []string) {
 	s := f.Snapshot()
 	st := f.handovers.Step(s, (*cluster.Node).Movable, func() scheduler.Plan { return scheduler.Provision(s, f.now) }, f.now)
-	for n, reservation := range st.Reservations {
+	for n, reservation := range st.Holds {
 		reservation.Apply(n.Node)
 	}
 	for _, n := range s.Nodes {
@@ -49,7 +49,7 @@ func (f *steered) replace(old ct.Machine, phase v1.DeparturePhase) ct.Machine {
 	f.depart(v1.ReasonDrifted, phase, old)
 	fresh := f.node("for-"+old.Node.Name, "M")
 	old.Claim.Status.Departure.Replacements = []string{fresh.Claim.Name}
-	cluster.ReservedByCordon.Apply(fresh.Node)
+	cluster.HeldByCordon.Apply(fresh.Node)
 	return fresh
 }
 
@@ -102,8 +102,8 @@ func TestAReplacementIsKeptFromWaitingPodsOnlyForAWhile(t *testing.T) {
 
 func TestAReservationLeavesAnothersCordon(t *testing.T) {
 	node := &corev1.Node{Spec: corev1.NodeSpec{Unschedulable: true}}
-	cluster.ReservedByCordon.Apply(node)
-	cluster.Unreserved.Apply(node)
+	cluster.HeldByCordon.Apply(node)
+	cluster.NotHeld.Apply(node)
 	assert.True(t, node.Spec.Unschedulable)
 	assert.Empty(t, node.Spec.Taints)
 }
@@ -111,7 +111,7 @@ func TestAReservationLeavesAnothersCordon(t *testing.T) {
 func TestAReplacementThatIsNotRegisteredYetIsCordoned(t *testing.T) {
 	f := &steered{fixture: newFixture(t)}
 	fresh := f.replace(f.node("a", "M", ct.Pod("web", "3")), v1.PhaseReplacing)
-	cluster.Unreserved.Apply(fresh.Node)
+	cluster.NotHeld.Apply(fresh.Node)
 	fresh.Claim.Status.Conditions = nil
 	f.step()
 	assert.True(t, fresh.Node.Spec.Unschedulable)

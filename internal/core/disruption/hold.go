@@ -40,24 +40,24 @@ const (
 	HeldBySpread   = "ZoneSpread"
 )
 
-// Hold is what keeps a node, and for how long.
-type Hold struct {
+// Blocker is what keeps a node, and for how long.
+type Blocker struct {
 	v1.Blocker
 	// Until is when the hold ends by itself, or zero where that is unknown.
 	Until time.Time
 }
 
 // Queued reports whether the node only waits for other nodes to finish leaving.
-func (h *Hold) Queued() bool {
+func (h *Blocker) Queued() bool {
 	return h != nil && (h.Reason == HeldByBudget || h.Reason == HeldByZone || h.Reason == HeldBySurge)
 }
 
-func holdf(reason, format string, args ...any) *Hold {
-	return &Hold{Blocker: v1.Blocker{Reason: reason, Message: fmt.Sprintf(format, args...)}}
+func holdf(reason, format string, args ...any) *Blocker {
+	return &Blocker{Blocker: v1.Blocker{Reason: reason, Message: fmt.Sprintf(format, args...)}}
 }
 
 // until adds the end of the hold, unless it is the zero time.
-func (h *Hold) until(t time.Time) *Hold {
+func (h *Blocker) until(t time.Time) *Blocker {
 	if !t.IsZero() {
 		h.Until = t
 		h.Message += " until " + stamp(t)
@@ -65,18 +65,18 @@ func (h *Hold) until(t time.Time) *Hold {
 	return h
 }
 
-func (h *Hold) blocker() *v1.Blocker {
+func (h *Blocker) blocker() *v1.Blocker {
 	if h == nil {
 		return nil
 	}
 	return &h.Blocker
 }
 
-func holdOf(o *drain.Obstacle) *Hold {
+func holdOf(o *drain.Blocker) *Blocker {
 	if o == nil {
 		return nil
 	}
-	return &Hold{Blocker: v1.Blocker{Reason: o.Kind, Message: o.Message}, Until: o.Until}
+	return &Blocker{Blocker: v1.Blocker{Reason: o.Kind, Message: o.Message}, Until: o.Until}
 }
 
 // PoolWide reports whether a blocker with this Reason would hold any other node of the pool too.

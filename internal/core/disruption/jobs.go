@@ -58,17 +58,17 @@ func (in Inspector) ToClose(verdicts map[string]Verdict) sets.Set[*cluster.Node]
 			closed.Insert(n)
 		}
 	}
-	return closed.Difference(in.Needed(closed))
+	return closed.Difference(in.MustStayOpen(closed))
 }
 
 func (in Inspector) closes(n *cluster.Node, v Verdict) bool {
 	switch {
 	case v.Reason != v1.ReasonDrifted && v.Reason != v1.ReasonExpired && v.Reason != v1.ReasonPoolDeleted:
 		return false
-	case v.Goes():
+	case v.Starts():
 		return n.ClosedToJobs() || in.ExpectsJobs()
 	}
-	switch v.Hold.Reason {
+	switch v.Blocker.Reason {
 	case drain.RunningJob, drain.DoNotDisrupt:
 		_, awaits := in.AwaitsJobs(n, v.Reason)
 		return awaits
@@ -76,12 +76,12 @@ func (in Inspector) closes(n *cluster.Node, v Verdict) bool {
 		// Opened now, the node would have a Job again each time that its turn came.
 		return n.ClosedToJobs()
 	}
-	return n.ClosedToJobs() && WaitsItsTurn(v.Hold.Reason)
+	return n.ClosedToJobs() && WaitsItsTurn(v.Blocker.Reason)
 }
 
-// Needed returns those of the nodes that must stay open, because they alone have room for a pod that should not wait.
+// MustStayOpen returns those of the nodes that must stay open, because they alone have room for a pod that should not wait.
 // A taint cannot tell Jobs from other pods, and a pool at its limit has no other node to offer.
-func (in Inspector) Needed(closed sets.Set[*cluster.Node]) sets.Set[*cluster.Node] {
+func (in Inspector) MustStayOpen(closed sets.Set[*cluster.Node]) sets.Set[*cluster.Node] {
 	needed := sets.New[*cluster.Node]()
 	urgent := in.urgentPods(closed)
 	if urgent.Len() == 0 {

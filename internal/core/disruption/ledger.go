@@ -18,12 +18,12 @@ type Ledger struct {
 	Since time.Time `json:"since,omitzero"`
 	// Starts are the departures that a rate may still count, oldest first.
 	Starts []Start `json:"starts,omitempty"`
-	// Turns names queues as pool/reason, from the one served longest ago to the one served last.
-	Turns []string `json:"turns,omitempty"`
+	// QueueOrder names queues as pool/reason, from the one served longest ago to the one served last.
+	QueueOrder []string `json:"turns,omitempty"`
 	// Spare holds, by pool, the capacity that scaleDownHalfLife keeps.
 	Spare map[string]Spare `json:"spare,omitempty"`
-	// Rounds says how often consolidation may have moved a pod.
-	Rounds Rounds `json:"rounds,omitzero"`
+	// ChurnGuard says how often consolidation may have moved a pod.
+	ChurnGuard ChurnGuard `json:"rounds,omitzero"`
 	// DaemonTries says whether replacing nodes has given DaemonSets room.
 	DaemonTries map[string]DaemonTry `json:"daemonTries,omitempty"`
 }
@@ -40,15 +40,15 @@ type Start struct {
 
 func (l *Ledger) clone() Ledger {
 	return Ledger{
-		Since: l.Since, Starts: slices.Clone(l.Starts), Turns: slices.Clone(l.Turns), Spare: maps.Clone(l.Spare),
-		Rounds: l.Rounds, DaemonTries: maps.Clone(l.DaemonTries),
+		Since: l.Since, Starts: slices.Clone(l.Starts), QueueOrder: slices.Clone(l.QueueOrder), Spare: maps.Clone(l.Spare),
+		ChurnGuard: l.ChurnGuard, DaemonTries: maps.Clone(l.DaemonTries),
 	}
 }
 
 func turnKey(pool string, reason v1.DisruptionReason) string { return pool + "/" + string(reason) }
 
 func (l *Ledger) serve(key string) {
-	l.Turns = append(slices.DeleteFunc(l.Turns, func(k string) bool { return k == key }), key)
+	l.QueueOrder = append(slices.DeleteFunc(l.QueueOrder, func(k string) bool { return k == key }), key)
 }
 
 // period returns for how long some rate may count the start.
@@ -78,7 +78,7 @@ func (a *arbiter) recallStarts() {
 // tidyLedger forgets pools that are gone, and merges the starts of a ledger that has grown long.
 func (a *arbiter) tidyLedger() {
 	l := &a.Ledger
-	l.Turns = slices.DeleteFunc(l.Turns, func(key string) bool {
+	l.QueueOrder = slices.DeleteFunc(l.QueueOrder, func(key string) bool {
 		name, _, _ := strings.Cut(key, "/")
 		return a.byName[name] == nil
 	})

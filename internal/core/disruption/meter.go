@@ -88,7 +88,7 @@ func (m *meter) budgetsFor(reason v1.DisruptionReason) []*budget {
 }
 
 // admit returns the budget that keeps the nodes from going together, or nil.
-func (m *meter) admit(nodes []*cluster.Node, reason v1.DisruptionReason, urgent bool) *Hold {
+func (m *meter) admit(nodes []*cluster.Node, reason v1.DisruptionReason, urgent bool) *Blocker {
 	ready := 0
 	for _, n := range nodes {
 		if n.Ready() {
@@ -122,7 +122,7 @@ func (m *meter) admit(nodes []*cluster.Node, reason v1.DisruptionReason, urgent 
 	return nil
 }
 
-func (m *meter) exceeds(b *budget, used int) *Hold {
+func (m *meter) exceeds(b *budget, used int) *Blocker {
 	if used <= b.size(m.fleet) {
 		return nil
 	}
@@ -131,7 +131,7 @@ func (m *meter) exceeds(b *budget, used int) *Hold {
 
 // overdrawn returns the budget that would be exceeded if the waiting nodes of an action began to
 // drain now. Where a budget has shrunk since, the actions that were chosen first keep their place.
-func (m *meter) overdrawn(nodes []*cluster.Node, d *v1.Departure) *Hold {
+func (m *meter) overdrawn(nodes []*cluster.Node, d *v1.Departure) *Blocker {
 	used := m.leaving + m.unready
 	for _, n := range m.waiting {
 		other := n.Claim.Status.Departure

@@ -21,8 +21,8 @@ func NewPlanner(s *cluster.Snapshot, now time.Time) *Planner {
 	return &Planner{planned, s, newRehearsal(s, planned.ReplicaNodes)}
 }
 
-// Adopt makes later plans start from the result of this one, which removes the nodes.
-func (p *Planner) Adopt(plan scheduler.Plan, nodes ...*cluster.Node) {
+// Commit makes later plans start from the result of this one, which removes the nodes.
+func (p *Planner) Commit(plan scheduler.Plan, nodes ...*cluster.Node) {
 	p.Apply(plan)
 	p.rehearsal.replay(nodes, &plan)
 }
@@ -40,11 +40,11 @@ const daemonPriceFactor = 5
 
 func anyNode(*cluster.Node) bool { return true }
 
-// For finds room for a nominated node's pods: on nodes that will stay, or else together on one
+// PlanRemoval finds room for a nominated node's pods: on nodes that will stay, or else together on one
 // new node of its pool. So replacing a fleet neither grows nor fragments it, and moves no pod twice.
 // Only where neither can be had are the pods split up, or given to other pools.
 // Avoid names the nodes that are to go as well.
-func (p *Planner) For(m Nomination, avoid func(*cluster.Node) bool) scheduler.Plan {
+func (p *Planner) PlanRemoval(m Candidate, avoid func(*cluster.Node) bool) scheduler.Plan {
 	nodes := []*cluster.Node{m.Node}
 	base := scheduler.Request{Remove: nodes, Surge: true, Avoid: avoid}
 	if m.Canary {

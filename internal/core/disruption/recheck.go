@@ -46,7 +46,7 @@ func (r *Rechecker) Recheck(leaving []*cluster.Node) *v1.Blocker {
 	return r.stillSound(p, d, leaving).blocker()
 }
 
-func (a *arbiter) stillAllowed(p *pool, d *v1.Departure, leaving []*cluster.Node) *Hold {
+func (a *arbiter) stillAllowed(p *pool, d *v1.Departure, leaving []*cluster.Node) *Blocker {
 	if h := a.restriction(p, d.Reason, d.Rollback); h != nil {
 		return h
 	}
@@ -62,7 +62,7 @@ func (a *arbiter) stillAllowed(p *pool, d *v1.Departure, leaving []*cluster.Node
 	return cmp.Or(p.meter.overdrawn(leaving, d), a.cluster.overdrawn(leaving, d))
 }
 
-func (r *Rechecker) stillSound(p *pool, d *v1.Departure, leaving []*cluster.Node) *Hold {
+func (r *Rechecker) stillSound(p *pool, d *v1.Departure, leaving []*cluster.Node) *Blocker {
 	a := r.arbiter
 	if d.Reason == v1.ReasonEmpty && slices.ContainsFunc(leaving, func(n *cluster.Node) bool { return !Empty(n) }) {
 		return holdf(HeldByActivity, "a pod has arrived on the node")
@@ -85,7 +85,7 @@ func (r *Rechecker) stillSound(p *pool, d *v1.Departure, leaving []*cluster.Node
 		return nil
 	}
 	// An empty node is kept only for what a pool holds in advance, and a plan costs as much as the cluster is large.
-	if d.Reason == v1.ReasonEmpty && !slices.ContainsFunc(a.pools, (*pool).HoldsAhead) {
+	if d.Reason == v1.ReasonEmpty && !slices.ContainsFunc(a.pools, (*pool).KeepsSpareCapacity) {
 		return nil
 	}
 	plan := r.replan(d, leaving)
@@ -126,7 +126,7 @@ func (r *Rechecker) replan(d *v1.Departure, leaving []*cluster.Node) scheduler.P
 }
 
 // stillSaves compares the nodes with what EC2 launched in their place.
-func (a *arbiter) stillSaves(p *pool, d *v1.Departure, leaving []*cluster.Node) *Hold {
+func (a *arbiter) stillSaves(p *pool, d *v1.Departure, leaving []*cluster.Node) *Blocker {
 	var before, after float64
 	for _, n := range leaving {
 		before += a.planner().Price(n)

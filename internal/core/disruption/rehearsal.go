@@ -85,7 +85,7 @@ func newRehearsal(s *cluster.Snapshot, replicaNodes func() cluster.ReplicaNodes)
 	for _, n := range s.Nodes {
 		allocatable := sizeOf(n.Allocatable())
 		st := &seat{node: n, pool: n.Pool(), zone: n.Zone(), allocatable: allocatable, free: allocatable, left: n.Leaving()}
-		st.closed = n.Leaving() || n.Marked() || n.ClosedToJobs() || n.Initialized() && (!n.Ready() || n.Cordoned())
+		st.closed = n.Leaving() || n.IsDisruptionCandidate() || n.ClosedToJobs() || n.Initialized() && (!n.Ready() || n.Cordoned())
 		st.free.add(sizeOf(n.Requested), -1)
 		r.seats, r.seatOf[n] = append(r.seats, st), st
 		if n.Leaving() {

@@ -20,19 +20,19 @@ const successorGrace = time.Minute
 
 // nominate returns a queue for each reason for which nodes of the pool have to go.
 func (a *arbiter) nominate(p *pool) []queue {
-	var all []Nomination
+	var all []Candidate
 	if p.Closing() {
 		message := "pool " + p.Name + " is deleted"
 		if p.lost {
 			message = "pool " + p.Name + " is gone"
 		}
 		for _, n := range p.nodes {
-			all = append(all, Nomination{Node: n, Reason: v1.ReasonPoolDeleted, Message: message, MaxSurge: Unlimited})
+			all = append(all, Candidate{Node: n, Reason: v1.ReasonPoolDeleted, Message: message, MaxSurge: Unlimited})
 		}
 		// Idle nodes go first, since they cost no pod anything.
-		slices.SortStableFunc(all, func(x, y Nomination) int { return cmp.Compare(len(x.Node.Pods), len(y.Node.Pods)) })
+		slices.SortStableFunc(all, func(x, y Candidate) int { return cmp.Compare(len(x.Node.Pods), len(y.Node.Pods)) })
 	} else {
-		for _, m := range a.in.Nominations {
+		for _, m := range a.in.Candidates {
 			if m.Node.Pool() == p.Name {
 				all = append(all, m)
 			}
@@ -43,7 +43,7 @@ func (a *arbiter) nominate(p *pool) []queue {
 			all = slices.Concat(all, expired, a.crowded(p))
 		}
 	}
-	byReason := map[v1.DisruptionReason][]Nomination{}
+	byReason := map[v1.DisruptionReason][]Candidate{}
 	for _, last := range []bool{false, true} {
 		for _, m := range all {
 			if !m.Node.Leaving() && runsController(m.Node) == last {
@@ -61,7 +61,7 @@ func (a *arbiter) nominate(p *pool) []queue {
 	return queues
 }
 
-func (a *arbiter) replaceAll(p *pool, nominations []Nomination) iter.Seq[Action] {
+func (a *arbiter) replaceAll(p *pool, nominations []Candidate) iter.Seq[Action] {
 	return func(yield func(Action) bool) {
 		for _, m := range nominations {
 			if a.taken.Has(m.Node) {
@@ -77,11 +77,11 @@ func (a *arbiter) replaceAll(p *pool, nominations []Nomination) iter.Seq[Action]
 	}
 }
 
-func (a *arbiter) replace(p *pool, m Nomination) (Action, *Hold) {
+func (a *arbiter) replace(p *pool, m Candidate) (Action, *Blocker) {
 	if h := a.holdOn(p, m); h != nil {
 		return Action{}, h
 	}
-	plan := a.planner().For(m, func(n *cluster.Node) bool { return a.doomed(n, m) || a.takesOver(n) })
+	plan := a.planner().PlanRemoval(m, func(n *cluster.Node) bool { return a.doomed(n, m) || a.takesOver(n) })
 	if h := a.judge(p, m, &plan); h != nil {
 		return Action{}, h
 	}
@@ -95,7 +95,7 @@ func (a *arbiter) replace(p *pool, m Nomination) (Action, *Hold) {
 
 // holdOn returns what keeps a nominated node, wherever its pods might go. Holds that last come
 // before those that come and go, so that the one reported changes seldom.
-func (a *arbiter) holdOn(p *pool, m Nomination) *Hold {
+func (a *arbiter) holdOn(p *pool, m Candidate) *Blocker {
 	if m.Reason == v1.ReasonPoolDeleted && p.Spec.DeletionProtection {
 		return holdf(HeldByProtection, "pool %s sets deletionProtection; set it to false to let the deletion go on", p.Name)
 	}
@@ -134,20 +134,20 @@ func damaged(p *cluster.Pool, n *cluster.Node, now time.Time) bool {
 // replicaExposed reports whether a replica of the controller is on a canary, or may be on its way to one.
 // Another must then stay, since a bad revision could leave none to roll it back.
 func (a *arbiter) replicaExposed() bool {
-	return slices.ContainsFunc(a.snapshot.Pending, func(p *cluster.Pod) bool { return isController(p) && len(a.in.Shielded) > 0 }) ||
+	return slices.ContainsFunc(a.snapshot.Pending, func(p *cluster.Pod) bool { return isController(p) && len(a.in.Canaries) > 0 }) ||
 		slices.ContainsFunc(a.snapshot.Nodes, func(n *cluster.Node) bool {
-			return (n.Leaving() || a.taken.Has(n) || n.Claim != nil && a.in.Shielded.Has(n.Claim.Name)) && runsController(n)
+			return (n.Leaving() || a.taken.Has(n) || n.Claim != nil && a.in.Canaries.Has(n.Claim.Name)) && runsController(n)
 		})
 }
 
 // doomed reports whether a node is to go as well as the nominated one.
-func (a *arbiter) doomed(n *cluster.Node, m Nomination) bool {
+func (a *arbiter) doomed(n *cluster.Node, m Candidate) bool {
 	outdated := n.Pool() == m.Node.Pool() && len(n.Claim.Status.Drift) > 0 && n.Claim.CurrentRevision() != m.Revision
-	return a.nominated.Has(n) || n.Marked() || m.Reason == v1.ReasonDrifted && !m.Urgent && outdated
+	return a.nominated.Has(n) || n.IsDisruptionCandidate() || m.Reason == v1.ReasonDrifted && !m.Urgent && outdated
 }
 
 // judge returns what is wrong with the plan for a nominated node, or nil.
-func (a *arbiter) judge(p *pool, m Nomination, plan *scheduler.Plan) *Hold {
+func (a *arbiter) judge(p *pool, m Candidate, plan *scheduler.Plan) *Blocker {
 	if m.Reason == v1.ReasonPoolDeleted {
 		if len(plan.Pending) == 0 {
 			return a.inspector.workloadHold(m.Node)
@@ -155,7 +155,7 @@ func (a *arbiter) judge(p *pool, m Nomination, plan *scheduler.Plan) *Hold {
 		return a.beforeStranding(p, m.Node, plan)
 	}
 	if !plan.Complete() {
-		return holdf(HeldByNoRoom, "%s", plan.Obstacle())
+		return holdf(HeldByNoRoom, "%s", plan.WhyIncomplete())
 	}
 	if m.MaxSurge == 0 {
 		return nil
@@ -163,7 +163,7 @@ func (a *arbiter) judge(p *pool, m Nomination, plan *scheduler.Plan) *Hold {
 	return surgeHold(p, plan, m.MaxSurge)
 }
 
-func surgeHold(p *pool, plan *scheduler.Plan, maxSurge int) *Hold {
+func surgeHold(p *pool, plan *scheduler.Plan, maxSurge int) *Blocker {
 	if plan.OverLimit && p.surging > 0 && p.surging+len(plan.Nodes) > maxSurge {
 		if p.meter.leaving == 0 && !slices.ContainsFunc(p.nodes, (*cluster.Node).Leaving) {
 			return holdf(HeldByLimit, "pool %s is over its limits, and no node is leaving; raise spec.limits or spec.rollout.maxSurge", p.Name)
@@ -176,7 +176,7 @@ func surgeHold(p *pool, plan *scheduler.Plan, maxSurge int) *Hold {
 // beforeStranding returns what to wait for before draining a deleted pool's node whose pods have
 // nowhere to go. If no pool will ever take them it is drained, or the last pool could never be deleted.
 // Nobody asked for that where the pool has only vanished, or where the pods have failed in the pool that would take them.
-func (a *arbiter) beforeStranding(from *pool, n *cluster.Node, plan *scheduler.Plan) *Hold {
+func (a *arbiter) beforeStranding(from *pool, n *cluster.Node, plan *scheduler.Plan) *Blocker {
 	failed := a.snapshot.FailedMoves()
 	for _, pending := range plan.Pending {
 		if pending.Temporary || from.lost || len(failed.Avoiding(pending.Pod)) > 0 {

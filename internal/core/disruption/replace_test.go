@@ -25,7 +25,7 @@ func TestDriftedNodeIsReplacedByOneOfItsRevision(t *testing.T) {
 	f.Add(ct.Revision(f.pool, 2))
 	f.pool.Status.LaunchRevisions = []string{"default-1", "default-2"}
 	f.addPool("heavier").Spec.Weight = 100
-	f.drift(func(m *Nomination) { m.Revision = "default-2" }, f.node("old", "L", ct.Pods("web", 4, "1500m")...))
+	f.drift(func(m *Candidate) { m.Revision = "default-2" }, f.node("old", "L", ct.Pods("web", 4, "1500m")...))
 	action := f.only()
 	require.Len(t, action.Replacements, 1, "four small nodes would be cheaper, and would fragment the fleet")
 	assert.Equal(t, "default-2", action.Replacements[0].Revision)
@@ -45,7 +45,7 @@ func TestWherePodsOfADriftedNodeGo(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t)
 			f.rules.ConsolidateAfter = v1.Never
-			f.drift(func(m *Nomination) { m.Canary = tc.canary }, f.node("old", "S", ct.Pod("web", "1")))
+			f.drift(func(m *Candidate) { m.Canary = tc.canary }, f.node("old", "S", ct.Pod("web", "1")))
 			if neighbour := f.node("neighbour", "L"); tc.neighbourDrifted {
 				neighbour.Claim.Status.Drift = []v1.Difference{{Field: "image"}}
 			}
@@ -69,7 +69,7 @@ func TestSurgeOverALimit(t *testing.T) {
 	for surge, want := range map[int]int{1: 1, 2: 2, 0: 3} {
 		f := newFixture(t)
 		f.rules.ConsolidateAfter, f.pool.Spec.Limits = v1.Never, ct.List("nodes", "3")
-		f.drift(func(m *Nomination) { m.MaxSurge = surge }, f.busy(f.pool, 3)...)
+		f.drift(func(m *Candidate) { m.MaxSurge = surge }, f.busy(f.pool, 3)...)
 		d := f.decide()
 		require.Len(t, d.Actions, want, "maxSurge %d\n%s", surge, verdicts(d))
 		assert.Equal(t, surge == 0, d.Actions[0].DrainFirst)
@@ -120,7 +120,7 @@ func TestReplacementsKeepMinNodesSpreadOverZones(t *testing.T) {
 
 func TestOnePoolOfAGroupGoesFirst(t *testing.T) {
 	f := newFixture(t)
-	f.drift(func(m *Nomination) { m.Group = "class" }, append(f.busy(f.pool, 2), f.busy(f.addPool("other"), 2)...)...)
+	f.drift(func(m *Candidate) { m.Group = "class" }, append(f.busy(f.pool, 2), f.busy(f.addPool("other"), 2)...)...)
 	assert.Equal(t, []string{"default0", "default1"}, going(f.decide()))
 	f.held("other0", HeldByOtherPool)
 }
@@ -131,11 +131,11 @@ func TestOneReplicaOfTheControllerStaysOffAnUnprovenRevision(t *testing.T) {
 	}
 	f := newFixture(t)
 	first, second := f.node("first", "S", replica("a")), f.Node("second", f.addPool("other"), "S", ct.ZoneB, replica("b"))
-	f.drift(func(m *Nomination) { m.Unproven = true }, first, second)
+	f.drift(func(m *Candidate) { m.Unproven = true }, first, second)
 	f.held("second", HeldByReplica)
 
 	delete(f.drifted, "first")
-	f.in.Shielded = sets.New("first")
+	f.in.Canaries = sets.New("first")
 	f.held("second", HeldByReplica)
 
 	f.drift(nil, second)
@@ -156,7 +156,7 @@ func TestNodesLeftOverALimitUseTheSurge(t *testing.T) {
 		for surge, want := range map[int]int{1: 0, 2: 1} {
 			f := newFixture(t)
 			f.rules.ConsolidateAfter, f.pool.Spec.Limits = v1.Never, limit
-			f.drift(func(m *Nomination) { m.MaxSurge = surge }, f.busy(f.pool, 3)...)
+			f.drift(func(m *Candidate) { m.MaxSurge = surge }, f.busy(f.pool, 3)...)
 			f.node("spare", "S").Claim.DeletionTimestamp = new(metav1.NewTime(f.now))
 			d := f.decide()
 			assert.Len(t, d.Actions, want, "limit %v, maxSurge %d\n%s", limit, surge, verdicts(d))
@@ -258,7 +258,7 @@ func TestDeletedPool(t *testing.T) {
 	t.Run("names a budget that blocks", func(t *testing.T) {
 		f := setUp(t)
 		f.pdb("web", "web", 0, 2, 1)
-		assert.Contains(t, f.decide().Verdicts["b"].Blocker().Message, "PodDisruptionBudget default/web")
+		assert.Contains(t, f.decide().Verdicts["b"].StatusBlocker().Message, "PodDisruptionBudget default/web")
 	})
 	t.Run("waits a little for a new pool", func(t *testing.T) {
 		f := setUp(t)

@@ -24,27 +24,27 @@ type contest struct {
 	snapshot *cluster.Snapshot
 	plan     func() scheduler.Plan
 	now      time.Time
-	steering *Steering
+	steering *EvictionPlan
 }
 
 // reservation returns the one that a replacement has outside its action's turns. A cordon is never put back.
-func (c contest) reservation(o *handover, r *cluster.Node) cluster.Reservation {
+func (c contest) reservation(o *handover, r *cluster.Node) cluster.ReplacementHold {
 	switch {
 	case !o.Tentative() && len(o.pods) == 0 && !slices.ContainsFunc(o.nodes, awaitsSuccessor):
-		return cluster.Unreserved
+		return cluster.NotHeld
 	case !o.Tentative() || o.Rollback:
-		return cluster.ReservedByTaint
+		return cluster.HeldByTaint
 	case !r.Initialized():
 		// Registration cordons it, and a snapshot from before that must not undo it.
-		return cluster.ReservedByCordon
-	case r.Reservation() != cluster.ReservedByCordon:
-		return cluster.ReservedByTaint
+		return cluster.HeldByCordon
+	case r.ReplacementHold() != cluster.HeldByCordon:
+		return cluster.HeldByTaint
 	}
 	// A pod that provisioning counts on the leftover room for gets no other node, so it must not wait.
 	if c.before(r.InitializedAt().Add(cordonPatience)) && !slices.ContainsFunc(c.takers(o, r), func(p *cluster.Pod) bool { return c.plannedOn(p) == r }) {
-		return cluster.ReservedByCordon
+		return cluster.HeldByCordon
 	}
-	return cluster.ReservedByTaint
+	return cluster.HeldByTaint
 }
 
 // awaitsSuccessor reports whether a pod is stopping whose controller, unlike a ReplicaSet, may start no other until it has.
@@ -70,7 +70,7 @@ func (c contest) takers(o *handover, r *cluster.Node) []*cluster.Pod {
 	free := r.Free()
 	var takers []*cluster.Pod
 	for _, p := range strangers(c.snapshot.Pending, o.nodes) {
-		if p.Movable() && p.Unschedulable() && free.Holds(&p.Requests) && admits(r, p) && !c.hopeless(p) {
+		if p.Movable() && p.Unschedulable() && free.Fits(&p.Requests) && admits(r, p) && !c.hopeless(p) {
 			takers = append(takers, p)
 		}
 	}

@@ -18,10 +18,10 @@ const (
 	roundsMemory = 48 * time.Hour
 )
 
-// Rounds keeps consolidation from moving a pod a third time for a small gain. An evicted pod comes
+// ChurnGuard keeps consolidation from moving a pod a third time for a small gain. An evicted pod comes
 // back as a new one, so its moves cannot be counted. But a pod that started before the first round
 // has not been moved, and one that started before the second has been moved at most once.
-type Rounds struct {
+type ChurnGuard struct {
 	// Demand is what all pods requested when the first round began. A change in it starts afresh.
 	Demand Amount    `json:"demand"`
 	First  time.Time `json:"first"`
@@ -46,24 +46,24 @@ func totalDemand(s *cluster.Snapshot) (demand Amount) {
 
 // recallRounds forgets the rounds once demand has changed. Evictions make it dip, so it is judged only between drains.
 func (a *arbiter) recallRounds() {
-	r := &a.Ledger.Rounds
+	r := &a.Ledger.ChurnGuard
 	if !r.First.IsZero() && a.cluster.leaving == 0 && (a.now.Sub(r.First) > roundsMemory || totalDemand(a.snapshot).differs(r.Demand)) {
-		*r = Rounds{}
+		*r = ChurnGuard{}
 	}
 }
 
 // noteRound records that the pods of the nodes are moved to save money.
 func (a *arbiter) noteRound(nodes []*cluster.Node) {
-	switch r := &a.Ledger.Rounds; {
+	switch r := &a.Ledger.ChurnGuard; {
 	case r.First.IsZero():
-		*r = Rounds{Demand: totalDemand(a.snapshot), First: a.now.UTC().Truncate(time.Second)}
+		*r = ChurnGuard{Demand: totalDemand(a.snapshot), First: a.now.UTC().Truncate(time.Second)}
 	case r.Second.IsZero() && slices.ContainsFunc(nodes, func(n *cluster.Node) bool { return startedSince(n, r.First) }):
 		r.Second = a.now.UTC().Truncate(time.Second)
 	}
 }
 
 // hold returns a hold if one of the nodes may run pods that were moved twice.
-func (r *Rounds) hold(nodes []*cluster.Node) *Hold {
+func (r *ChurnGuard) hold(nodes []*cluster.Node) *Blocker {
 	tired := func(n *cluster.Node) bool { return startedSince(n, r.Second) }
 	if r.Second.IsZero() || !slices.ContainsFunc(nodes, tired) {
 		return nil

@@ -147,8 +147,8 @@ func anyActive(spans []recurrence, t time.Time) (active bool, until time.Time) {
 
 // shut returns what forbids all disruption for the reason at t. Its Until is the next time worth
 // looking, and is not in its message. A rollback heeds neither freezes nor windows, and its budgets depend on the node.
-func (r *rules) shut(reason v1.DisruptionReason, rollback bool, t time.Time) *Hold {
-	end := func(h *Hold, until time.Time) *Hold {
+func (r *rules) shut(reason v1.DisruptionReason, rollback bool, t time.Time) *Blocker {
+	end := func(h *Blocker, until time.Time) *Blocker {
 		h.Until = until
 		return h
 	}
@@ -190,7 +190,7 @@ func (r *rules) shut(reason v1.DisruptionReason, rollback bool, t time.Time) *Ho
 	return nil
 }
 
-func (r *rules) zeroBudgetHold(b *budget, reason v1.DisruptionReason) *Hold {
+func (r *rules) zeroBudgetHold(b *budget, reason v1.DisruptionReason) *Blocker {
 	return holdf(HeldByZeroBudget, "%s of %s allows no node to leave as %s", b.name, r.owner(), reason)
 }
 
@@ -211,7 +211,7 @@ func (r *rules) activeBudgets(reason v1.DisruptionReason, t time.Time) []*budget
 // calendar is the rules of a pool followed by those of the cluster.
 type calendar [2]*rules
 
-func (c calendar) shut(reason v1.DisruptionReason, rollback bool, t time.Time) *Hold {
+func (c calendar) shut(reason v1.DisruptionReason, rollback bool, t time.Time) *Blocker {
 	if h := c[0].shut(reason, rollback, t); h != nil {
 		return h
 	}
@@ -219,7 +219,7 @@ func (c calendar) shut(reason v1.DisruptionReason, rollback bool, t time.Time) *
 }
 
 // hold is shut, with the time at which all rules next allow the reason.
-func (c calendar) hold(reason v1.DisruptionReason, rollback bool, now time.Time) *Hold {
+func (c calendar) hold(reason v1.DisruptionReason, rollback bool, now time.Time) *Blocker {
 	first := c.shut(reason, rollback, now)
 	if first == nil {
 		return nil
@@ -251,7 +251,7 @@ func (r *rules) concurrency(reason v1.DisruptionReason, fleet int, now time.Time
 
 // Restriction returns the pause, freeze, window or budget of zero that keeps every node of the
 // pool from going for the reason at now, or nil. Settings may be nil.
-func Restriction(pool *v1.NodePool, settings *v1.ClusterSettings, reason v1.DisruptionReason, now time.Time) *Hold {
+func Restriction(pool *v1.NodePool, settings *v1.ClusterSettings, reason v1.DisruptionReason, now time.Time) *Blocker {
 	return calendar{poolRules(pool), clusterRules(settings)}.hold(reason, false, now)
 }
 

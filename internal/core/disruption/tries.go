@@ -47,7 +47,7 @@ func (t Tries) after(price float64, now time.Time) Tries {
 }
 
 // hold returns a hold while the next try has to wait.
-func (t Tries) hold(now time.Time) *Hold {
+func (t Tries) hold(now time.Time) *Blocker {
 	if t.InVain < freeTries {
 		return nil
 	}
@@ -60,7 +60,7 @@ func (t Tries) hold(now time.Time) *Hold {
 
 // recallTries forgets the tries once one has paid, or something else changes the fleet.
 func (a *arbiter) recallTries() {
-	t := &a.Ledger.Rounds.Tries
+	t := &a.Ledger.ChurnGuard.Tries
 	if t.Last.IsZero() {
 		return
 	}

@@ -30,7 +30,7 @@ func TestNoSavingIsWorthAPodsWork(t *testing.T) {
 				assert.False(t, Empty(f.Snapshot().Node("roomy")))
 
 				ct.Annotate(v1.AnnotationSafeToEvict, "true")(pod)
-				assert.True(t, f.decide().Verdicts["roomy"].Goes())
+				assert.True(t, f.decide().Verdicts["roomy"].Starts())
 			})
 		}
 	}

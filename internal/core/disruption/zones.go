@@ -80,9 +80,11 @@ func (r *rehearsal) confined(w v1.Workload) bool {
 
 // landingZone returns the zone of the seat, unless the pod has constraints that a rehearsal ignores. Then it returns the plan's.
 func landingZone(pod *cluster.Pod, st *seat, plan *scheduler.Plan) string {
-	binding := func(t cluster.Term) bool { return t.Kind != cluster.Spread || t.TopologyKey != corev1.LabelHostname }
+	binding := func(t cluster.TopologyTerm) bool {
+		return t.Kind != cluster.Spread || t.TopologyKey != corev1.LabelHostname
+	}
 	joined := st.node != nil && st.node.Ready()
-	if len(pod.Claims) == 0 && !slices.ContainsFunc(pod.Terms, binding) && (!joined || admits(st.node, pod)) {
+	if len(pod.VolumeClaims) == 0 && !slices.ContainsFunc(pod.TopologyTerms, binding) && (!joined || admits(st.node, pod)) {
 		return st.zone
 	}
 	for _, placed := range plan.Placed {
@@ -111,7 +113,7 @@ const (
 )
 
 // spreadHold returns a hold if the workload has to stay in several zones.
-func (s *search) spreadHold(w v1.Workload) *Hold {
+func (s *search) spreadHold(w v1.Workload) *Blocker {
 	if s.spread == spreadUnpriced {
 		s.spread = s.priceSpread()
 	}

@@ -76,7 +76,7 @@ func (b *Budgets) selectsOnly(pod *corev1.Pod) bool {
 }
 
 // obstacle returns why the pod's eviction would be refused.
-func (b *Budgets) obstacle(pod *corev1.Pod) *Obstacle {
+func (b *Budgets) obstacle(pod *corev1.Pod) *Blocker {
 	if pod.Status.Phase == corev1.PodPending {
 		return nil
 	}
@@ -89,14 +89,14 @@ func (b *Budgets) obstacle(pod *corev1.Pod) *Obstacle {
 		for i, pdb := range matching {
 			names[i] = pdb.Namespace + "/" + pdb.Name
 		}
-		return &Obstacle{Kind: PodDisruptionBudget, Message: fmt.Sprintf(
+		return &Blocker{Kind: PodDisruptionBudget, Message: fmt.Sprintf(
 			"pod %s is selected by PodDisruptionBudgets %s; Kubernetes evicts no pod that has more than one", Name(pod), strings.Join(names, " and "))}
 	}
 	pdb := matching[0]
 	if allows(pdb, pod) {
 		return nil
 	}
-	return &Obstacle{Kind: PodDisruptionBudget, Message: fmt.Sprintf(
+	return &Blocker{Kind: PodDisruptionBudget, Message: fmt.Sprintf(
 		"PodDisruptionBudget %s/%s allows no eviction of pod %s", pdb.Namespace, pdb.Name, Name(pod))}
 }
 

@@ -27,8 +27,8 @@ type Drain struct {
 	Force bool
 }
 
-// Of returns the drain of a leaving node, without a deadline or force.
-func Of(s *cluster.Snapshot, n *cluster.Node, budgets *Budgets) Drain {
+// ForNode returns the drain of a leaving node, without a deadline or force.
+func ForNode(s *cluster.Snapshot, n *cluster.Node, budgets *Budgets) Drain {
 	departure := n.Claim.Status.Departure
 	d := Drain{Policy: PolicyFor(s, s.Pool(n.Pool()), n, departure.Reason, departure.Rollback), Budgets: budgets}
 	if departure.DrainStartedAt != nil {
@@ -43,15 +43,15 @@ func Of(s *cluster.Snapshot, n *cluster.Node, budgets *Budgets) Drain {
 	return d
 }
 
-// Overrides reports whether the user has said that the drain ends whatever budgets say.
-func (d Drain) Overrides() bool {
+// OverridesBudgets reports whether the user has said that the drain ends whatever budgets say.
+func (d Drain) OverridesBudgets() bool {
 	return !d.Deadline.IsZero() || d.Force || d.MaxEvictionAttempts > 0 && d.OnEvictionFailure == v1.EvictionForce
 }
 
-// Held is a pod that cannot leave yet.
-type Held struct {
+// BlockedPod is a pod that cannot leave yet.
+type BlockedPod struct {
 	Pod *corev1.Pod
-	Obstacle
+	Blocker
 }
 
 // Deletion is a pod to remove without asking the Eviction API.
@@ -66,9 +66,9 @@ type Step struct {
 	Evict  []*corev1.Pod
 	Delete []Deletion
 	// Refused lists the pods whose turn it is and whose disruption budgets forbid it.
-	Refused []Held
+	Refused []BlockedPod
 	// Protected lists the pods that Protection shields, whether or not it is their turn.
-	Protected []Held
+	Protected []BlockedPod
 	// Terminating lists the pods that are on their way out.
 	Terminating []*corev1.Pod
 	// Done means that no pod is left to wait for.
@@ -136,7 +136,7 @@ func (d Drain) place(step *Step, pod *corev1.Pod, itsTurn bool, now time.Time) {
 		step.wakeAt(lastCall)
 	}
 	if o := d.Protection(pod, now); o != nil && !d.Force {
-		step.Protected = append(step.Protected, Held{pod, *o})
+		step.Protected = append(step.Protected, BlockedPod{pod, *o})
 		step.wakeAt(o.Until)
 		return
 	}
@@ -147,7 +147,7 @@ func (d Drain) place(step *Step, pod *corev1.Pod, itsTurn bool, now time.Time) {
 	case d.Force, d.disposable(pod), o != nil && d.beyondBudget(pod, now):
 		step.Delete = append(step.Delete, Deletion{pod, grace})
 	case o != nil:
-		step.Refused = append(step.Refused, Held{pod, *o})
+		step.Refused = append(step.Refused, BlockedPod{pod, *o})
 	default:
 		step.Evict = append(step.Evict, pod)
 	}

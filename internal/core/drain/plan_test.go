@@ -117,7 +117,7 @@ func TestDrainWithADeadline(t *testing.T) {
 				return
 			}
 			for _, pod := range step.Evict {
-				require.Nil(t, d.Obstacle(pod, d.Budgets, now))
+				require.Nil(t, d.Blocker(pod, d.Budgets, now))
 				goneBy(now.Add(GracePeriod(pod)))(pod)
 			}
 			for _, deletion := range step.Delete {

@@ -107,7 +107,7 @@ func (p Policy) stays(pod *corev1.Pod) bool {
 
 // keepsNode returns the budget that forbids the end of a Ready pod which no eviction can move, or nil. A
 // budget that expects no pods, as happens to some kinds over a DaemonSet, would forbid that for ever.
-func (p Policy) keepsNode(pod *corev1.Pod, budgets *Budgets) *Obstacle {
+func (p Policy) keepsNode(pod *corev1.Pod, budgets *Budgets) *Blocker {
 	if !p.Reason.Voluntary() || !health.Ready(pod) || !p.stays(pod) {
 		return nil
 	}

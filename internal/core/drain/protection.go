@@ -19,8 +19,8 @@ const (
 	PodDisruptionBudget = "PodDisruptionBudget"
 )
 
-// Obstacle is what keeps a pod or node from being disrupted.
-type Obstacle struct {
+// Blocker is what keeps a pod or node from being disrupted.
+type Blocker struct {
 	Kind    string
 	Message string
 	// Until is when it ends by itself, or zero where that is unknown.
@@ -29,18 +29,18 @@ type Obstacle struct {
 
 // NodeProtection returns the annotation, among those of a Node or its claim, that
 // shields it from disruption for this reason, or nil.
-func NodeProtection(annotations map[string]string, reason v1.DisruptionReason) *Obstacle {
+func NodeProtection(annotations map[string]string, reason v1.DisruptionReason) *Blocker {
 	consolidating := reason == v1.ReasonEmpty || reason == v1.ReasonUnderutilized
 	for _, p := range nodeProtectors() {
 		if p.read(annotations).shields && (consolidating || p.key != v1.AnnotationKarpenterDoNotConsolidate) {
-			return &Obstacle{Kind: DoNotDisrupt, Message: "the node is annotated " + p.describe(annotations)}
+			return &Blocker{Kind: DoNotDisrupt, Message: "the node is annotated " + p.describe(annotations)}
 		}
 	}
 	return nil
 }
 
-// Obstacle returns what keeps the pod's node from being drained now, or nil.
-func (p Policy) Obstacle(pod *corev1.Pod, budgets *Budgets, now time.Time) *Obstacle {
+// Blocker returns what keeps the pod's node from being drained now, or nil.
+func (p Policy) Blocker(pod *corev1.Pod, budgets *Budgets, now time.Time) *Blocker {
 	if o := p.Protection(pod, now); o != nil {
 		return o
 	}
@@ -59,7 +59,7 @@ func (p Policy) Obstacle(pod *corev1.Pod, budgets *Budgets, now time.Time) *Obst
 }
 
 // Protection returns the annotation that shields the pod, or the work that would be lost with it, or nil.
-func (p Policy) Protection(pod *corev1.Pod, now time.Time) *Obstacle {
+func (p Policy) Protection(pod *corev1.Pod, now time.Time) *Blocker {
 	if pod.DeletionTimestamp != nil || finished(pod) {
 		return nil
 	}
@@ -79,12 +79,12 @@ func (p Policy) heeds(annotation protector, pod *corev1.Pod) bool {
 	return annotation.key != v1.AnnotationSafeToEvict || p.Reason.Voluntary() && !ownedBy(pod, cluster.KindDaemonSet) && !static(pod)
 }
 
-func (p protector) shield(pod *corev1.Pod, now time.Time) *Obstacle {
+func (p protector) shield(pod *corev1.Pod, now time.Time) *Blocker {
 	r := p.read(pod.Annotations)
 	if !r.shields {
 		return nil
 	}
-	o := &Obstacle{Kind: DoNotDisrupt, Message: fmt.Sprintf("pod %s is annotated %s", Name(pod), p.describe(pod.Annotations))}
+	o := &Blocker{Kind: DoNotDisrupt, Message: fmt.Sprintf("pod %s is annotated %s", Name(pod), p.describe(pod.Annotations))}
 	if r.span == 0 || pod.Status.StartTime == nil {
 		return o
 	}

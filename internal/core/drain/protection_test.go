@@ -46,7 +46,7 @@ func TestProtection(t *testing.T) {
 		"a pod not ready at any other time": {pod: newPod("a", protect("true"), unready), want: DoNotDisrupt},
 	} {
 		t.Run(name, func(t *testing.T) {
-			got := tc.policy.Obstacle(tc.pod, nil, noon)
+			got := tc.policy.Blocker(tc.pod, nil, noon)
 			if tc.want == "" {
 				assert.Nil(t, got)
 				return
@@ -151,7 +151,7 @@ func TestBudgets(t *testing.T) {
 		"two replicas do not surge":           {policy: twoReplicas, pod: newPod("a"), budget: newBudget("b", "a", 2, 2), blocked: true},
 	} {
 		t.Run(name, func(t *testing.T) {
-			got := tc.policy.Obstacle(tc.pod, NewBudgets([]*policyv1.PodDisruptionBudget{tc.budget}), noon)
+			got := tc.policy.Blocker(tc.pod, NewBudgets([]*policyv1.PodDisruptionBudget{tc.budget}), noon)
 			assert.Equal(t, tc.blocked, got != nil, "%+v", got)
 		})
 	}
@@ -160,7 +160,7 @@ func TestBudgets(t *testing.T) {
 func TestTwoBudgetsBlockAPodAndAreNamed(t *testing.T) {
 	byExpression := newBudget("all", "", 9, 1)
 	byExpression.Spec.Selector = &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{{Key: "app", Operator: metav1.LabelSelectorOpExists}}}
-	got := Policy{}.Obstacle(newPod("web"), NewBudgets([]*policyv1.PodDisruptionBudget{newBudget("web", "web", 9, 1), byExpression}), noon)
+	got := Policy{}.Blocker(newPod("web"), NewBudgets([]*policyv1.PodDisruptionBudget{newBudget("web", "web", 9, 1), byExpression}), noon)
 	require.NotNil(t, got)
 	assert.Contains(t, got.Message, "pod shop/web is selected by PodDisruptionBudgets shop/all and shop/web")
 }

@@ -20,8 +20,8 @@ import (
 //
 // Drivers name a node by labels of their own, so a volume is known by its node affinity: no other node
 // that stays matches it, and no new one would. An EBS volume is not local to the only node of its zone.
-func LocalVolumes(s *cluster.Snapshot) map[string]*Obstacle {
-	held := map[string]*Obstacle{}
+func LocalVolumes(s *cluster.Snapshot) map[string]*Blocker {
+	held := map[string]*Blocker{}
 	if len(s.Volumes) == 0 {
 		return held
 	}
@@ -39,7 +39,7 @@ func LocalVolumes(s *cluster.Snapshot) map[string]*Obstacle {
 		for _, n := range nodes {
 			elsewhere := !onDisk(volume) && slices.ContainsFunc(nodes, func(other *cluster.Node) bool { return other != n && !other.Leaving() })
 			if !elsewhere && held[n.Name()] == nil {
-				held[n.Name()] = &Obstacle{Kind: LocalVolume, Message: fmt.Sprintf(
+				held[n.Name()] = &Blocker{Kind: LocalVolume, Message: fmt.Sprintf(
 					"the node holds local volume %s of PersistentVolumeClaim %s; delete that claim, or annotate either %s=true",
 					name, claim, v1.AnnotationAllowEviction)}
 			}
@@ -56,7 +56,7 @@ func onDisk(volume *corev1.PersistentVolume) bool {
 // mountersAmong returns the nodes that run a pod of the claim. Where none does, any of them may have the data.
 func mountersAmong(nodes []*cluster.Node, claim types.NamespacedName) []*cluster.Node {
 	mounts := func(p *cluster.Pod) bool {
-		return p.Namespace == claim.Namespace && slices.Contains(p.Claims, claim.Name)
+		return p.Namespace == claim.Namespace && slices.Contains(p.VolumeClaims, claim.Name)
 	}
 	mounters := slices.DeleteFunc(slices.Clone(nodes), func(n *cluster.Node) bool { return !slices.ContainsFunc(n.Pods, mounts) })
 	if len(mounters) == 0 {

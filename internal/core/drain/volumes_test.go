@@ -79,7 +79,7 @@ func TestLocalVolumes(t *testing.T) {
 				}
 				n := cluster.NewNode(node, nil, nil, nil, nil)
 				if name == tc.mounting {
-					n.Pods = []*cluster.Pod{{Pod: &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: c.Namespace}}, Claims: []string{c.Name}}}
+					n.Pods = []*cluster.Pod{{Pod: &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: c.Namespace}}, VolumeClaims: []string{c.Name}}}
 				}
 				s.Nodes = append(s.Nodes, n)
 			}

@@ -39,20 +39,20 @@ func LosesWork(pod *corev1.Pod) bool {
 }
 
 // work returns what an eviction of the pod would lose, or nil. A node that cannot stay waits only for Jobs, and only if asked to.
-func (p Policy) work(pod *corev1.Pod, now time.Time) *Obstacle {
+func (p Policy) work(pod *corev1.Pod, now time.Time) *Blocker {
 	waits := p.Reason.Voluntary() || p.ProtectJobs && RunsToCompletion(pod)
 	switch {
 	case !waits || !LosesWork(pod):
 		return nil
 	case !RunsToCompletion(pod):
-		return &Obstacle{Kind: NoController, Message: fmt.Sprintf(
+		return &Blocker{Kind: NoController, Message: fmt.Sprintf(
 			"pod %s has no controller that would recreate it; delete it, or annotate it %s=true", Name(pod), v1.AnnotationAllowEviction)}
 	case !ownedBy(pod, "Job"):
-		return &Obstacle{Kind: RunningJob, Message: fmt.Sprintf("pod %s runs to completion, and has not finished", Name(pod))}
+		return &Blocker{Kind: RunningJob, Message: fmt.Sprintf("pod %s runs to completion, and has not finished", Name(pod))}
 	case p.cannotRunHere(pod, now):
 		return nil
 	}
-	return &Obstacle{Kind: RunningJob, Message: fmt.Sprintf("pod %s belongs to a running Job", Name(pod))}
+	return &Blocker{Kind: RunningJob, Message: fmt.Sprintf("pod %s belongs to a running Job", Name(pod))}
 }
 
 // cannotRunHere reports whether the pod has failed on a node whose image is in doubt. It does no work there, and would never finish.

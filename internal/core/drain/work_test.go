@@ -20,7 +20,7 @@ func coreOwner(kind string) podOption {
 	}
 }
 
-func kindOf(o *Obstacle) string {
+func kindOf(o *Blocker) string {
 	if o == nil {
 		return ""
 	}

@@ -86,7 +86,7 @@ func (r *review) fallsShort(n *cluster.Node) bool {
 func (r *review) holdsAwaited(n *cluster.Node) bool {
 	free := n.Free()
 	for _, p := range r.awaited(n) {
-		if !free.Holds(&p.Requests) {
+		if !free.Fits(&p.Requests) {
 			return false
 		}
 		free.Add(&p.Requests, -1)
@@ -185,7 +185,7 @@ func (r *review) residentsOf(n *cluster.Node) []v1.Resident {
 		resident := v1.Resident{Workload: v1.Workload{Kind: cluster.KindPod, Namespace: p.Namespace, Name: p.Name}, Requests: p.Requests.List(), Ports: p.Ports}
 		if ds := r.daemonSetOf(p); ds != nil {
 			promised := r.snapshot.TemplatePodOf(ds)
-			if promised.Requests.Holds(&p.Requests) && slices.Equal(promised.Ports, p.Ports) {
+			if promised.Requests.Fits(&p.Requests) && slices.Equal(promised.Ports, p.Ports) {
 				continue
 			}
 			resident.Workload = p.Workload()
@@ -202,7 +202,7 @@ func (r *review) residentsOf(n *cluster.Node) []v1.Resident {
 func allocatableOf(n *cluster.Node) *v1.ReportedAllocatable {
 	instance := n.Claim.Status.Instance
 	reported, estimate := n.Allocatable(), cluster.NewResources(instance.Allocatable)
-	if reported.Holds(&estimate) {
+	if reported.Fits(&estimate) {
 		return nil
 	}
 	return &v1.ReportedAllocatable{InstanceType: instance.Type, ImageID: instance.ImageID, Resources: n.Node.Status.Allocatable.DeepCopy()}

@@ -21,8 +21,8 @@ import (
 // watchTime is how long after its start a node is held to the plan. What happens to it later says nothing of its launch.
 const watchTime = 10 * time.Minute
 
-// Survey looks at the new nodes of one snapshot. It is not safe for concurrent use.
-type Survey struct {
+// Checker looks at the new nodes of one snapshot. It is not safe for concurrent use.
+type Checker struct {
 	snapshot   *cluster.Snapshot
 	now        time.Time
 	inspection scheduler.Inspection
@@ -30,9 +30,9 @@ type Survey struct {
 	waiting func() waitingPods
 }
 
-// NewSurvey starts from the snapshot.
-func NewSurvey(s *cluster.Snapshot, now time.Time) *Survey {
-	return &Survey{s, now, scheduler.Inspect(s, now), sync.OnceValue(func() waitingPods { return findWaiting(s, now) })}
+// NewChecker starts from the snapshot.
+func NewChecker(s *cluster.Snapshot, now time.Time) *Checker {
+	return &Checker{s, now, scheduler.Inspect(s, now), sync.OnceValue(func() waitingPods { return findWaiting(s, now) })}
 }
 
 // waitingPods indexes the pods that a claim may have been made for, and that are not on its node yet.
@@ -78,7 +78,7 @@ func isNew(n *cluster.Node, now time.Time) bool {
 }
 
 // awaited returns the pods that the node was launched for, and that still need it.
-func (s *Survey) awaited(n *cluster.Node) []*cluster.Pod {
+func (s *Checker) awaited(n *cluster.Node) []*cluster.Pod {
 	if len(n.Claim.Spec.Pods) == 0 {
 		return nil
 	}
@@ -91,7 +91,7 @@ func (s *Survey) awaited(n *cluster.Node) []*cluster.Pod {
 			p = waiting.byPrefix[key[:strings.LastIndex(key, "-")+1]]
 		}
 		// A pod that has grown since the plan was made shows no fault in the node.
-		if p != nil && p.Spec.NodeName != n.Name() && planned.Holds(&p.Requests) && !slices.Contains(pods, p) {
+		if p != nil && p.Spec.NodeName != n.Name() && planned.Fits(&p.Requests) && !slices.Contains(pods, p) {
 			pods = append(pods, p)
 		}
 	}
@@ -113,23 +113,23 @@ type miss struct {
 }
 
 // missOf returns why the node does not take the pod, or nil if it does or may yet.
-func (s *Survey) missOf(p *cluster.Pod, n *cluster.Node) *miss {
+func (s *Checker) missOf(p *cluster.Pod, n *cluster.Node) *miss {
 	if failedToStart(n) {
 		return cmp.Or(deviceMiss(p, n), startMiss(p, n))
 	}
 	if n.Leaving() || n.Initialized() && !n.Ready() {
 		return nil
 	}
-	misfit := s.inspection.Misfit(p, n)
+	misfit := s.inspection.Mismatch(p, n)
 	m := explain(p, n, misfit)
-	if m != nil || misfit.Lack != "" {
-		return cmp.Or(m, &miss{pod: p, seen: misfit.Lack, tooSmall: true})
+	if m != nil || misfit.Insufficiency != "" {
+		return cmp.Or(m, &miss{pod: p, seen: misfit.Insufficiency, tooSmall: true})
 	}
 	refused := n.Initialized() && !p.RefusedAt().Before(n.InitializedAt()) && p.Spec.NodeName == ""
 	if misfit.Driver != "" && (refused || p.Spec.NodeName != "") {
 		return &miss{pod: p, seen: "does not run the CSI driver " + misfit.Driver}
 	}
-	if free := n.Free(); refused && !n.Cordoned() && free.Holds(&p.Requests) {
+	if free := n.Free(); refused && !n.Cordoned() && free.Fits(&p.Requests) {
 		seen := "has room for it, and kube-scheduler refuses it there"
 		if said := strings.TrimSuffix(p.SchedulerMessage(), "."); said != "" {
 			seen += " (" + said + ")"
@@ -140,7 +140,7 @@ func (s *Survey) missOf(p *cluster.Pod, n *cluster.Node) *miss {
 }
 
 // explain returns the miss that taints or labels account for, if nobody declared them.
-func explain(p *cluster.Pod, n *cluster.Node, misfit scheduler.Misfit) *miss {
+func explain(p *cluster.Pod, n *cluster.Node, misfit scheduler.Mismatch) *miss {
 	m := &miss{pod: p}
 	m.taints = slices.DeleteFunc(misfit.Taints, func(t corev1.Taint) bool { return !undeclared(t, n) })
 	m.labels = slices.DeleteFunc(misfit.Labels, func(key string) bool { return !labelDiffers(key, n) })
@@ -206,9 +206,9 @@ func undeclared(t corev1.Taint, n *cluster.Node) bool {
 // Refusal completes a sentence about a starting node that would turn away a pod which it was launched for, over something
 // that an agent may yet put right: a taint, a label or a CSI driver. It returns "" for any other node.
 // passes is true if another node of the pool shows that it does get put right.
-func (s *Survey) Refusal(n *cluster.Node) (refusal string, passes bool) {
+func (s *Checker) Refusal(n *cluster.Node) (refusal string, passes bool) {
 	for _, p := range s.awaited(n) {
-		misfit := s.inspection.MisfitNow(p, n)
+		misfit := s.inspection.MismatchNow(p, n)
 		m := explain(p, n, misfit)
 		if m == nil && misfit.Driver != "" {
 			m = &miss{seen: "does not run the CSI driver " + misfit.Driver}
@@ -220,7 +220,7 @@ func (s *Survey) Refusal(n *cluster.Node) (refusal string, passes bool) {
 			if !other.Ready() || other.Revision == nil {
 				return false
 			}
-			misfit := s.inspection.Misfit(p, other)
+			misfit := s.inspection.Mismatch(p, other)
 			return misfit.Driver == "" && explain(p, other, misfit) == nil
 		}
 		return fmt.Sprintf("%s, so it would not take pod %s", m.seen, p.Key()), slices.ContainsFunc(s.snapshot.NodesOf(n.Pool()), takes)
@@ -229,7 +229,7 @@ func (s *Survey) Refusal(n *cluster.Node) (refusal string, passes bool) {
 }
 
 // AwaitedDaemon names a DaemonSet whose pod will run on the node and is not there yet, or returns "".
-func (s *Survey) AwaitedDaemon(n *cluster.Node) string { return s.inspection.AwaitedDaemon(n) }
+func (s *Checker) AwaitedDaemon(n *cluster.Node) string { return s.inspection.AwaitedDaemon(n) }
 
 // labelDiffers reports whether the Node's label is not what its launch was planned with.
 func labelDiffers(key string, n *cluster.Node) bool {

@@ -60,7 +60,7 @@ func (r *Refusals) Step(s *cluster.Snapshot, plan *scheduler.Plan, now time.Time
 
 // open reports whether the node takes pods, and nothing that Tenon or a preemption has under way keeps this one off.
 func open(n *cluster.Node, p *cluster.Pod) bool {
-	if !n.Ready() || n.Reservation() == cluster.ReservedByCordon || cluster.HasTaint(n.Node, v1.TaintClosed) {
+	if !n.Ready() || n.ReplacementHold() == cluster.HeldByCordon || cluster.HasTaint(n.Node, v1.TaintClosed) {
 		return false
 	}
 	return p.Status.NominatedNodeName != n.Name() || !slices.ContainsFunc(n.Pods, (*cluster.Pod).Terminating)
@@ -68,7 +68,7 @@ func open(n *cluster.Node, p *cluster.Pod) bool {
 
 // AwaitedVolume names a claim for which kube-scheduler has chosen a node that is still there, and whose volume is yet to be made. It returns "" if the pod has none.
 func AwaitedVolume(s *cluster.Snapshot, p *cluster.Pod) string {
-	for _, name := range p.Claims {
+	for _, name := range p.VolumeClaims {
 		claim := s.VolumeClaims[types.NamespacedName{Namespace: p.Namespace, Name: name}]
 		if claim == nil || claim.Status.Phase == corev1.ClaimBound {
 			continue
@@ -83,7 +83,7 @@ func AwaitedVolume(s *cluster.Snapshot, p *cluster.Pod) string {
 // dependsOnOthers reports whether a pod may fit only once other pods have moved or landed. Other schedulers often bind pods in gangs.
 func dependsOnOthers(p *cluster.Pod) bool {
 	otherScheduler := p.Spec.SchedulerName != "" && p.Spec.SchedulerName != corev1.DefaultSchedulerName
-	return otherScheduler || slices.ContainsFunc(p.Terms, func(t cluster.Term) bool { return !t.Preferred })
+	return otherScheduler || slices.ContainsFunc(p.TopologyTerms, func(t cluster.TopologyTerm) bool { return !t.Preferred })
 }
 
 // unsettledNamespaces returns those in which the plan counts on pods to move, or on nodes to start.

@@ -28,7 +28,7 @@ func TestWhenAPodCountsAsRefused(t *testing.T) {
 			}
 		}},
 		"Tenon has closed the node": {after: time.Hour, given: tainted(v1.TaintClosed)},
-		"Tenon has reserved it":     {after: time.Hour, given: func(_ *world, m ct.Machine) { cluster.ReservedByCordon.Apply(m.Node) }},
+		"Tenon has reserved it":     {after: time.Hour, given: func(_ *world, m ct.Machine) { cluster.HeldByCordon.Apply(m.Node) }},
 		"the pod is preempting another": {after: time.Hour, given: func(w *world, m ct.Machine) {
 			w.pod.Status.NominatedNodeName = m.Node.Name
 			running("victim", func(pod *corev1.Pod) { pod.DeletionTimestamp = &m.Node.CreationTimestamp })(w, m)

@@ -27,7 +27,7 @@ const (
 
 // review is the working state of one pool's review.
 type review struct {
-	*Survey
+	*Checker
 	pool   *cluster.Pool
 	status v1.LaunchStatus
 	// nodes are the pool's that count, in the order of their launch.
@@ -36,7 +36,7 @@ type review struct {
 
 // Apply gives the snapshot's pools the status that Review would. Provisioning calls it, so
 // that it never plans a node's successor before the lesson of that node has been stored.
-func (s *Survey) Apply() {
+func (s *Checker) Apply() {
 	reviewed := make([]v1.LaunchStatus, len(s.snapshot.Pools))
 	for i, pool := range s.snapshot.Pools {
 		reviewed[i] = s.Review(pool)
@@ -49,8 +49,8 @@ func (s *Survey) Apply() {
 }
 
 // Review returns the pool's status.launches with what its nodes show now. Reviewing the result again changes nothing.
-func (s *Survey) Review(pool *cluster.Pool) v1.LaunchStatus {
-	r := &review{Survey: s, pool: pool, status: *pool.Status.Launches.DeepCopy()}
+func (s *Checker) Review(pool *cluster.Pool) v1.LaunchStatus {
+	r := &review{Checker: s, pool: pool, status: *pool.Status.Launches.DeepCopy()}
 	r.forgetOutdated()
 	hasLessons := !r.status.Empty()
 	for _, n := range s.snapshot.Nodes {

@@ -50,7 +50,7 @@ func (w *world) launch(minutesAgo int, faults ...fault) {
 
 func (w *world) review() v1.LaunchStatus {
 	s := w.Snapshot()
-	w.pool.Status.Launches = launchcheck.NewSurvey(s, ct.Now()).Review(s.Pool("p"))
+	w.pool.Status.Launches = launchcheck.NewChecker(s, ct.Now()).Review(s.Pool("p"))
 	return w.pool.Status.Launches
 }
 

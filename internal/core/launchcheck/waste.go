@@ -35,7 +35,7 @@ func (r *review) check(n *cluster.Node) []*miss {
 	tooSmall := len(n.Claim.Spec.Replaces) > 0 && n.Ready() && !n.Leaving() && len(n.Pods) == len(n.Residents()) && !r.holdsAwaited(n)
 	for _, p := range r.awaited(n) {
 		like := replicas{cmp.Or(p.Version(), p.Key()), p.Requests.CPU, p.Requests.Memory, p.RefusedAt().IsZero()}
-		if checked[like] && len(p.Claims) == 0 {
+		if checked[like] && len(p.VolumeClaims) == 0 {
 			continue
 		}
 		checked[like] = true

@@ -27,7 +27,7 @@ type debt struct {
 }
 
 // debt takes pods for available once they have been Ready for the workload's minReadySeconds, and successors only after settling too.
-func (s *Survey) debt(w *workload, settling time.Duration) debt {
+func (s *Tracker) debt(w *workload, settling time.Duration) debt {
 	var d debt
 	since := w.movesBegan()
 	for _, m := range w.moves {
@@ -78,7 +78,7 @@ func (w *workload) recovered(createdBefore, left time.Time) (count int32) {
 }
 
 // available reports whether the pod serves, and will go on doing so.
-func (s *Survey) available(w *workload, p placed, settling time.Duration) bool {
+func (s *Tracker) available(w *workload, p placed, settling time.Duration) bool {
 	if !p.Ready() || cameBack(p) {
 		return false
 	}
@@ -88,7 +88,7 @@ func (s *Survey) available(w *workload, p placed, settling time.Duration) bool {
 
 // onProbation reports whether the pod is on a canary that has yet to show that it lasts. A node can fail minutes after its
 // start, so until then the workload's other pods stay, and its old nodes too. A drain with a near deadline has no time for that.
-func (s *Survey) onProbation(w *workload, p placed) bool {
+func (s *Tracker) onProbation(w *workload, p placed) bool {
 	if len(w.moves) == 0 || p.node == nil || p.node.Claim == nil {
 		return false
 	}
@@ -112,12 +112,12 @@ func cameBack(p placed) bool {
 }
 
 // everyPoolIsClosing is true at the end of a cluster's life, when a pod without a node will never get one.
-func (s *Survey) everyPoolIsClosing() bool {
+func (s *Tracker) everyPoolIsClosing() bool {
 	return len(s.snapshot.Pools) > 0 && !slices.ContainsFunc(s.snapshot.Pools, func(p *cluster.Pool) bool { return !p.Closing() })
 }
 
 // awaitsCreation reports whether the workload's controller may still be about to create a successor.
-func (s *Survey) awaitsCreation(w *workload) bool {
+func (s *Tracker) awaitsCreation(w *workload) bool {
 	if len(w.moves) == 0 {
 		return false
 	}
@@ -133,7 +133,7 @@ func (w *workload) oldPodsRemain() bool {
 
 // used returns how much of its allowance the workload has spent. Pods that are starting or stopping
 // for another cause count too, as they do in a rolling update. Pods that are sick do not.
-func (s *Survey) used(w *workload, timing health.Timing) int {
+func (s *Tracker) used(w *workload, timing health.Timing) int {
 	d := s.debt(w, 0)
 	passing := w.stopping + len(w.chosen)
 	for _, p := range w.pods {
@@ -149,7 +149,7 @@ func (s *Survey) used(w *workload, timing health.Timing) int {
 }
 
 // isStarting reports whether a pod that is not available may be expected to become so.
-func (s *Survey) isStarting(p placed, timing health.Timing) bool {
+func (s *Tracker) isStarting(p placed, timing health.Timing) bool {
 	if p.node == nil && p.Unschedulable() && !s.launching {
 		return false
 	}
@@ -158,7 +158,7 @@ func (s *Survey) isStarting(p placed, timing health.Timing) bool {
 }
 
 // healthOf judges a pod, and asks for a check when the answer will change.
-func (s *Survey) healthOf(p placed, timing health.Timing, othersWellSince time.Time) health.Pod {
+func (s *Tracker) healthOf(p placed, timing health.Timing, othersWellSince time.Time) health.Pod {
 	state := timing.PodSince(p.Pod.Pod, othersWellSince, s.now)
 	s.before(state.Due)
 	return state
@@ -174,8 +174,8 @@ func wellSince(pods []placed) (since time.Time) {
 	return since
 }
 
-// Awaited returns a workload whose successors the node's instance is kept for, if there is one.
-func (s *Survey) Awaited(n *cluster.Node) (_ v1.Workload, awaited bool) {
+// AwaitedWorkload returns a workload whose successors the node's instance is kept for, if there is one.
+func (s *Tracker) AwaitedWorkload(n *cluster.Node) (_ v1.Workload, awaited bool) {
 	if !waitsForSuccessors(departureOf(n)) {
 		return v1.Workload{}, false
 	}
@@ -189,7 +189,7 @@ func (s *Survey) Awaited(n *cluster.Node) (_ v1.Workload, awaited bool) {
 
 // done reports whether every pod that has left has a Ready successor, as far as waiting can bring that about.
 // Pods that are only chosen have not left, and a successor that came back to a leaving node gets another only when that has gone.
-func (s *Survey) done(w *workload, n *cluster.Node) bool {
+func (s *Tracker) done(w *workload, n *cluster.Node) bool {
 	d := s.debt(w, s.timing(n).Settling)
 	excused := 0
 	for _, p := range w.chosen {
@@ -233,8 +233,8 @@ func ReadyPods(s *cluster.Snapshot, w v1.Workload) (ready int) {
 	return ready
 }
 
-// Busy reports whether successors are starting, within their time, for a workload that has pods on the node or had.
-func (s *Survey) Busy(n *cluster.Node) bool {
+// SuccessorsStarting reports whether successors are starting, within their time, for a workload that has pods on the node or had.
+func (s *Tracker) SuccessorsStarting(n *cluster.Node) bool {
 	busy := func(name v1.Workload) bool {
 		w := s.workload(name)
 		if len(w.moves) == 0 {

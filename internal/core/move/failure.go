@@ -15,7 +15,7 @@ import (
 )
 
 // failure returns the record of a workload whose moves cannot succeed any more, with the pool that keeps it, or nil.
-func (s *Survey) failure(w *workload) (_ *v1.FailedMove, pool string) {
+func (s *Tracker) failure(w *workload) (_ *v1.FailedMove, pool string) {
 	origin := slices.IndexFunc(w.moves, func(m departing) bool { return m.checked && s.recorded(m.Move) == nil })
 	if origin < 0 {
 		return nil, ""
@@ -69,7 +69,7 @@ func (s *Survey) failure(w *workload) (_ *v1.FailedMove, pool string) {
 }
 
 // failureOf completes a sentence about a successor that has had its time, or returns "".
-func (s *Survey) failureOf(w *workload, p placed, timing health.Timing) string {
+func (s *Tracker) failureOf(w *workload, p placed, timing health.Timing) string {
 	if p.node == nil {
 		patience := timing.ReadyTimeout
 		if p.Unschedulable() && !s.launching {
@@ -94,13 +94,13 @@ func (s *Survey) failureOf(w *workload, p placed, timing health.Timing) string {
 }
 
 // failsUntouched reports whether the pods that Tenon has left where they were have all stopped being Ready too.
-func (s *Survey) failsUntouched(w *workload, d debt) bool {
+func (s *Tracker) failsUntouched(w *workload, d debt) bool {
 	lostOthers := d.want-d.available > d.owed || len(w.chosen) > 0
 	return lostOthers && wellSince(slices.Concat(w.pods, w.chosen)).IsZero()
 }
 
 // blame names as few nodes as explain why a pod that was well on one node failed on another.
-func (s *Survey) blame(m *v1.FailedMove, w *workload, on, from *cluster.Node) {
+func (s *Tracker) blame(m *v1.FailedMove, w *workload, on, from *cluster.Node) {
 	if on.Claim == nil || on.Claim.Spec.Revision == "" {
 		m.Node = on.Name()
 		return
@@ -116,7 +116,7 @@ func (s *Survey) blame(m *v1.FailedMove, w *workload, on, from *cluster.Node) {
 	}
 }
 
-func (s *Survey) launchedAlike(a, b *cluster.Node) bool {
+func (s *Tracker) launchedAlike(a, b *cluster.Node) bool {
 	if a.Claim == nil || a.Pool() != b.Pool() {
 		return false
 	}
@@ -128,7 +128,7 @@ func (s *Survey) launchedAlike(a, b *cluster.Node) bool {
 }
 
 // CalledOff returns the failed move because of which the node stays after all, or nil.
-func (s *Survey) CalledOff(n *cluster.Node) *v1.FailedMove {
+func (s *Tracker) CalledOff(n *cluster.Node) *v1.FailedMove {
 	if len(s.failed) == 0 || !waitsForSuccessors(departureOf(n)) {
 		return nil
 	}
@@ -141,7 +141,7 @@ func (s *Survey) CalledOff(n *cluster.Node) *v1.FailedMove {
 }
 
 // recorded returns the failed move that has overtaken a move, or nil.
-func (s *Survey) recorded(move *v1.Move) *v1.FailedMove {
+func (s *Tracker) recorded(move *v1.Move) *v1.FailedMove {
 	for _, m := range s.failed[move.Workload] {
 		if m.Open() || !m.At.Before(&move.StartedAt) {
 			return m.FailedMove
@@ -155,14 +155,14 @@ const HeldByReturn = "PodCameBack"
 
 // CameBack returns a pod that was scheduled to the draining node, and that must not end with its
 // instance: a PodDisruptionBudget selects it, or it is all that its Deployment will have. Evicting it again would change nothing.
-func (s *Survey) CameBack(n *cluster.Node, budgets *drain.Budgets) *drain.Obstacle {
+func (s *Tracker) CameBack(n *cluster.Node, budgets *drain.Budgets) *drain.Blocker {
 	for _, p := range n.Pods {
 		if !p.Movable() || !cameBack(placed{p, n}) {
 			continue
 		}
 		succeedsSingle := slices.ContainsFunc(n.Pods, func(old *cluster.Pod) bool { return drain.Superseded(old.Pod) && old.Workload() == p.Workload() })
 		if succeedsSingle || len(budgets.Matching(p.Pod)) > 0 {
-			return &drain.Obstacle{Kind: HeldByReturn, Message: fmt.Sprintf("pod %s tolerates every taint, and was scheduled back to the node; "+
+			return &drain.Blocker{Kind: HeldByReturn, Message: fmt.Sprintf("pod %s tolerates every taint, and was scheduled back to the node; "+
 				"narrow its tolerations, or set the pool's terminationGracePeriod", p.Key())}
 		}
 	}
@@ -173,7 +173,7 @@ func (s *Survey) CameBack(n *cluster.Node, budgets *drain.Budgets) *drain.Obstac
 const returnTime = time.Hour
 
 // Expected returns the moves of a departure that was called off whose pods may still need the node back.
-func (s *Survey) Expected(n *cluster.Node) []v1.Move {
+func (s *Tracker) Expected(n *cluster.Node) []v1.Move {
 	return slices.DeleteFunc(slices.Clone(abandonedMovesOf(n)), func(m v1.Move) bool {
 		return !s.before(m.LastPodAt.Add(returnTime)) || s.done(s.workload(m.Workload), n)
 	})

@@ -152,27 +152,27 @@ func (f *fixture) budget(allowed int32) {
 
 func (f *fixture) wait(d time.Duration) { f.now = f.now.Add(d) }
 
-func (f *fixture) survey() (*Survey, *cluster.Node) {
+func (f *fixture) survey() (*Tracker, *cluster.Node) {
 	s := f.Snapshot()
-	return NewSurvey(s, f.now), s.Node(f.old.Node.Name)
+	return NewTracker(s, f.now), s.Node(f.old.Node.Name)
 }
 
 // pass asks about each draining node and stores its moves, as the executor does. It touches no pod.
 func (f *fixture) pass() (all Permit) {
 	s := f.Snapshot()
-	survey, budgets := NewSurvey(s, f.now), drain.NewBudgets(s.DisruptionBudgets)
+	survey, budgets := NewTracker(s, f.now), drain.NewBudgets(s.DisruptionBudgets)
 	stranded := func(*cluster.Pod) bool { return f.stranded }
 	moves := map[string][]v1.Move{}
 	for _, n := range s.Nodes {
 		if !n.Leaving() {
 			continue
 		}
-		d := drain.Of(s, n, budgets)
+		d := drain.ForNode(s, n, budgets)
 		permit := survey.Permit(n, d, d.Step(f.now), stranded)
 		moves[n.Name()] = survey.Record(n, slices.Concat(permit.Evict, permit.Surge), stranded)
 		all.Evict = append(all.Evict, permit.Evict...)
 		all.Surge = append(all.Surge, permit.Surge...)
-		all.Held = append(all.Held, permit.Held...)
+		all.Blocked = append(all.Blocked, permit.Blocked...)
 		all.Refused = append(all.Refused, permit.Refused...)
 	}
 	for _, obj := range f.Objects {
@@ -201,7 +201,7 @@ func (f *fixture) remove(name string) {
 
 func (f *fixture) awaited() bool {
 	survey, old := f.survey()
-	_, awaited := survey.Awaited(old)
+	_, awaited := survey.AwaitedWorkload(old)
 	return awaited
 }
 

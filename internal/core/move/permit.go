@@ -34,17 +34,17 @@ type Permit struct {
 	// Surge lists the single replicas that are to get their successors, and are evicted once those are Ready.
 	Surge []*cluster.Pod
 	// Refused lists the pods that a PodDisruptionBudget keeps, and Held those that wait for their workloads.
-	Refused, Held []drain.Held
+	Refused, Blocked []drain.BlockedPod
 }
 
-// Stranded reports whether no other node, and no launch, has room for a pod, or will have.
-type Stranded func(*cluster.Pod) bool
+// NoRoomFunc reports whether no other node, and no launch, has room for a pod, or will have.
+type NoRoomFunc func(*cluster.Pod) bool
 
 // Permit narrows a step of the node's drain to what the workloads allow. What it lets go is not
 // offered to the nodes that are asked about later, so ask in the order in which they should finish.
-func (s *Survey) Permit(n *cluster.Node, d drain.Drain, step drain.Step, stranded Stranded) Permit {
+func (s *Tracker) Permit(n *cluster.Node, d drain.Drain, step drain.Step, stranded NoRoomFunc) Permit {
 	var permit Permit
-	ask := func(pod *corev1.Pod, refusal *drain.Held) {
+	ask := func(pod *corev1.Pod, refusal *drain.BlockedPod) {
 		p := n.Pods[slices.IndexFunc(n.Pods, func(p *cluster.Pod) bool { return p.Pod == pod })]
 		surge := s.surges(p, n, d, stranded)
 		// The budget of a single replica refuses until the successor is Ready, and that wait is the one to report.
@@ -54,7 +54,7 @@ func (s *Survey) Permit(n *cluster.Node, d drain.Drain, step drain.Step, strande
 		}
 		switch o := s.admit(p, n, d, stranded); {
 		case o != nil:
-			permit.Held = append(permit.Held, drain.Held{Pod: pod, Obstacle: *o})
+			permit.Blocked = append(permit.Blocked, drain.BlockedPod{Pod: pod, Blocker: *o})
 		case surge:
 			permit.Surge = append(permit.Surge, p)
 		default:
@@ -71,7 +71,7 @@ func (s *Survey) Permit(n *cluster.Node, d drain.Drain, step drain.Step, strande
 }
 
 // surges reports whether the pod is to get its successor first. Where that could not run, nothing is gained by it.
-func (s *Survey) surges(p *cluster.Pod, n *cluster.Node, d drain.Drain, stranded Stranded) bool {
+func (s *Tracker) surges(p *cluster.Pod, n *cluster.Node, d drain.Drain, stranded NoRoomFunc) bool {
 	departure := departureOf(n)
 	if !d.MaySurge(p.Pod) || departure.Reason == v1.ReasonTeardown || departure.DrainFirst {
 		return false
@@ -81,7 +81,7 @@ func (s *Survey) surges(p *cluster.Pod, n *cluster.Node, d drain.Drain, stranded
 
 // guards reports whether the pod's workload has a say in when it leaves. Deleting a pool
 // whose pods no other can take is asking for them to stop.
-func (s *Survey) guards(p *cluster.Pod, n *cluster.Node, stranded Stranded) bool {
+func (s *Tracker) guards(p *cluster.Pod, n *cluster.Node, stranded NoRoomFunc) bool {
 	d := departureOf(n)
 	if !handsOver(d) || !Tracked(p) {
 		return false
@@ -91,10 +91,10 @@ func (s *Survey) guards(p *cluster.Pod, n *cluster.Node, stranded Stranded) bool
 }
 
 // admit returns what the pod has to wait for, or else counts it as going.
-func (s *Survey) admit(p *cluster.Pod, n *cluster.Node, d drain.Drain, stranded Stranded) *drain.Obstacle {
+func (s *Tracker) admit(p *cluster.Pod, n *cluster.Node, d drain.Drain, stranded NoRoomFunc) *drain.Blocker {
 	if p.Daemon() {
 		// They stay for as long as the node may have to take its pods back.
-		if w, awaited := s.Awaited(n); awaited {
+		if w, awaited := s.AwaitedWorkload(n); awaited {
 			return awaiting(w)
 		}
 		return nil
@@ -109,7 +109,7 @@ func (s *Survey) admit(p *cluster.Pod, n *cluster.Node, d drain.Drain, stranded 
 		return s.awaitStart(p, n)
 	}
 	chosen := isChosen(movesOf(n), p)
-	if o := s.Obstacle(p); o != nil && !chosen {
+	if o := s.Blocker(p); o != nil && !chosen {
 		return o
 	}
 	if o := cmp.Or(s.awaitLowerOrdinals(p), s.awaitProbation(p)); o != nil {
@@ -127,26 +127,26 @@ func (s *Survey) admit(p *cluster.Pod, n *cluster.Node, d drain.Drain, stranded 
 
 // awaitStart gives a pod that is starting its time. Evicted now, nothing would tell whether its successor ought to turn Ready.
 // A sick one goes at once, since its workload loses nothing by that.
-func (s *Survey) awaitStart(p *cluster.Pod, n *cluster.Node) *drain.Obstacle {
+func (s *Tracker) awaitStart(p *cluster.Pod, n *cluster.Node) *drain.Blocker {
 	if health.HasBeenReady(p.Pod) || !s.isStarting(placed{p, n}, s.timing(n)) {
 		return nil
 	}
-	return &drain.Obstacle{Kind: HeldByAllowance, Message: fmt.Sprintf("pod %s is starting", p.Key())}
+	return &drain.Blocker{Kind: HeldByAllowance, Message: fmt.Sprintf("pod %s is starting", p.Key())}
 }
 
 // awaitProbation holds the rest of a workload while its first pods try a canary.
-func (s *Survey) awaitProbation(p *cluster.Pod) *drain.Obstacle {
+func (s *Tracker) awaitProbation(p *cluster.Pod) *drain.Blocker {
 	w := s.workload(p.Workload())
 	for _, other := range w.pods {
 		if other.Ready() && s.onProbation(w, other) {
-			return &drain.Obstacle{Kind: HeldByAllowance, Message: fmt.Sprintf("%s is being tried on the canary %s first", w.Workload, other.node.Name())}
+			return &drain.Blocker{Kind: HeldByAllowance, Message: fmt.Sprintf("%s is being tried on the canary %s first", w.Workload, other.node.Name())}
 		}
 	}
 	return nil
 }
 
 // awaitLowerOrdinals holds a pod that an ordered StatefulSet would not create again at once. One that is missing is not Ready either.
-func (s *Survey) awaitLowerOrdinals(p *cluster.Pod) *drain.Obstacle {
+func (s *Tracker) awaitLowerOrdinals(p *cluster.Pod) *drain.Blocker {
 	w := s.workload(p.Workload())
 	if !w.ordered {
 		return nil
@@ -160,11 +160,11 @@ func (s *Survey) awaitLowerOrdinals(p *cluster.Pod) *drain.Obstacle {
 	if missing <= 0 {
 		return nil
 	}
-	return &drain.Obstacle{Kind: HeldByAllowance, Message: fmt.Sprintf("pod %s waits for the pods of lower ordinals to be Ready", p.Key())}
+	return &drain.Blocker{Kind: HeldByAllowance, Message: fmt.Sprintf("pod %s waits for the pods of lower ordinals to be Ready", p.Key())}
 }
 
 // wait returns what keeps a Ready pod from going within its workload's allowance now, or nil.
-func (s *Survey) wait(w *workload, p *cluster.Pod, n *cluster.Node, d drain.Drain) *drain.Obstacle {
+func (s *Tracker) wait(w *workload, p *cluster.Pod, n *cluster.Node, d drain.Drain) *drain.Blocker {
 	if len(d.Budgets.Matching(p.Pod)) > 0 {
 		return nil
 	}
@@ -177,12 +177,12 @@ func (s *Survey) wait(w *workload, p *cluster.Pod, n *cluster.Node, d drain.Drai
 	if s.used(w, s.timing(n))+w.permitted < allowance {
 		return nil
 	}
-	return &drain.Obstacle{Kind: HeldByAllowance, Message: fmt.Sprintf("%s may be short of %d, and waits for its other pods to be Ready", w.Workload, allowance)}
+	return &drain.Blocker{Kind: HeldByAllowance, Message: fmt.Sprintf("%s may be short of %d, and waits for its other pods to be Ready", w.Workload, allowance)}
 }
 
 // awaitSuccessor returns nil unless the pod is superseded and its successor is not Ready yet.
 // A node that cannot stay waits only as long as that may take.
-func (s *Survey) awaitSuccessor(p *cluster.Pod, n *cluster.Node) *drain.Obstacle {
+func (s *Tracker) awaitSuccessor(p *cluster.Pod, n *cluster.Node) *drain.Blocker {
 	supersession, superseded := cluster.SupersessionOf(p.Pod)
 	if !superseded {
 		return nil
@@ -198,11 +198,11 @@ func (s *Survey) awaitSuccessor(p *cluster.Pod, n *cluster.Node) *drain.Obstacle
 	} else if !wellSince(w.pods).IsZero() || !s.before(supersession.At.Add(timing.ReadyTimeout)) {
 		return nil
 	}
-	return &drain.Obstacle{Kind: HeldByAllowance, Message: fmt.Sprintf("the successor of pod %s is not Ready", p.Key())}
+	return &drain.Blocker{Kind: HeldByAllowance, Message: fmt.Sprintf("the successor of pod %s is not Ready", p.Key())}
 }
 
-func awaiting(w v1.Workload) *drain.Obstacle {
-	return &drain.Obstacle{Kind: HeldByAllowance, Message: AwaitedMessage(w)}
+func awaiting(w v1.Workload) *drain.Blocker {
+	return &drain.Blocker{Kind: HeldByAllowance, Message: AwaitedMessage(w)}
 }
 
 // AwaitedMessage says that a node is kept for the workload's sake.
@@ -211,7 +211,7 @@ func AwaitedMessage(w v1.Workload) string {
 }
 
 // closeNodesFor has the nodes closed on which the pod's successor must not land, and waits until they are.
-func (s *Survey) closeNodesFor(p *cluster.Pod, n *cluster.Node) *drain.Obstacle {
+func (s *Tracker) closeNodesFor(p *cluster.Pod, n *cluster.Node) *drain.Blocker {
 	closed := true
 	if drain.ToleratesByName(p.Pod) {
 		closed = s.close(n)
@@ -222,11 +222,11 @@ func (s *Survey) closeNodesFor(p *cluster.Pod, n *cluster.Node) *drain.Obstacle 
 	if closed {
 		return nil
 	}
-	return &drain.Obstacle{Kind: HeldByAllowance, Message: fmt.Sprintf("nodes are being closed to the successor of pod %s", p.Key())}
+	return &drain.Blocker{Kind: HeldByAllowance, Message: fmt.Sprintf("nodes are being closed to the successor of pod %s", p.Key())}
 }
 
-// Obstacle returns what, in the state of its workload, keeps a pod from being moved at all, or nil.
-func (s *Survey) Obstacle(p *cluster.Pod) *drain.Obstacle {
+// Blocker returns what, in the state of its workload, keeps a pod from being moved at all, or nil.
+func (s *Tracker) Blocker(p *cluster.Pod) *drain.Blocker {
 	if !p.Ready() || p.Terminating() || !Tracked(p) {
 		return nil
 	}
@@ -234,14 +234,14 @@ func (s *Survey) Obstacle(p *cluster.Pod) *drain.Obstacle {
 		return o
 	}
 	if first := s.sickLowerOrdinal(p); first != nil {
-		return &drain.Obstacle{Kind: HeldByOrder, Message: fmt.Sprintf(
+		return &drain.Blocker{Kind: HeldByOrder, Message: fmt.Sprintf(
 			"%s would not create pod %s again while pod %s is not Ready", p.Workload(), p.Name, first.Name)}
 	}
 	return nil
 }
 
 // sickLowerOrdinal returns a failed pod that an ordered StatefulSet waits for before it creates this one, or nil.
-func (s *Survey) sickLowerOrdinal(p *cluster.Pod) *cluster.Pod {
+func (s *Tracker) sickLowerOrdinal(p *cluster.Pod) *cluster.Pod {
 	if p.Workload().Kind != cluster.KindStatefulSet {
 		return nil
 	}
@@ -259,17 +259,17 @@ func (s *Survey) sickLowerOrdinal(p *cluster.Pod) *cluster.Pod {
 }
 
 // failedMoveObstacle also stops at a second failure on single nodes of today's revision. Nothing tells them from the next one.
-func (s *Survey) failedMoveObstacle(p *cluster.Pod) *drain.Obstacle {
+func (s *Tracker) failedMoveObstacle(p *cluster.Pod) *drain.Blocker {
 	single := 0
 	for _, m := range s.failed[p.Workload()] {
 		if m.Open() {
-			return &drain.Obstacle{Kind: HeldByFailedMove, Message: fmt.Sprintf("%s has not recovered from its last move: %s", m.Workload, m.Message)}
+			return &drain.Blocker{Kind: HeldByFailedMove, Message: fmt.Sprintf("%s has not recovered from its last move: %s", m.Workload, m.Message)}
 		}
 		if m.Node != "" && m.Version == p.Version() && m.Revision == s.snapshot.Pool(m.Pool).Status.Rollout.TargetRevision {
 			single++
 		}
 		if single > 1 {
-			return &drain.Obstacle{Kind: HeldByFailedMove, Message: fmt.Sprintf(
+			return &drain.Blocker{Kind: HeldByFailedMove, Message: fmt.Sprintf(
 				"%s has failed on two nodes that it was moved to: %s; `tenon rollout retry %s` tries again", m.Workload, m.Message, m.Pool)}
 		}
 	}
@@ -283,7 +283,7 @@ func ordinal(p *cluster.Pod) int {
 
 // Record returns the node's moves as they stand once the pods have been chosen to go, less those
 // that are done. It must be stored before any of the pods is touched.
-func (s *Survey) Record(n *cluster.Node, going []*cluster.Pod, stranded Stranded) []v1.Move {
+func (s *Tracker) Record(n *cluster.Node, going []*cluster.Pod, stranded NoRoomFunc) []v1.Move {
 	var moves []v1.Move
 	stamp := metav1.NewTime(s.now.Truncate(time.Second))
 	for _, m := range movesOf(n) {
@@ -329,7 +329,7 @@ func runs(n *cluster.Node, uid types.UID) bool {
 
 // baseline returns how many Ready pods the workload would have without Tenon's moves. In a pool at
 // its limit, replicas that were waiting take the replacement's room, and stand in for the successors.
-func (s *Survey) baseline(w *workload, n *cluster.Node) int {
+func (s *Tracker) baseline(w *workload, n *cluster.Node) int {
 	d, departure := s.debt(w, 0), departureOf(n)
 	serving := 0
 	for _, p := range w.chosen {

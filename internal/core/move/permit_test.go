@@ -76,7 +76,7 @@ func TestHowManyPodsOfADeploymentGoAtOnce(t *testing.T) {
 			tc.edit(f)
 			permit := f.pass()
 			assert.Len(t, permit.Evict, tc.want)
-			assert.Len(t, slices.Concat(permit.Held, permit.Refused), 6-tc.want, "each pod that stays has a reason")
+			assert.Len(t, slices.Concat(permit.Blocked, permit.Refused), 6-tc.want, "each pod that stays has a reason")
 		})
 	}
 }
@@ -196,8 +196,8 @@ func TestStatefulSetOrder(t *testing.T) {
 			tc.edit(f)
 			permit := f.pass()
 			assert.Len(t, permit.Evict, tc.evicts)
-			require.Len(t, permit.Held, 2-tc.evicts)
-			assert.Equal(t, tc.heldBy, permit.Held[0].Kind)
+			require.Len(t, permit.Blocked, 2-tc.evicts)
+			assert.Equal(t, tc.heldBy, permit.Blocked[0].Kind)
 		})
 	}
 }
@@ -294,8 +294,8 @@ func TestAnOpenFailedMoveHoldsTheWorkload(t *testing.T) {
 	f := withDeployment(2, 6)
 	f.pool.Status.FailedMoves = []v1.FailedMove{{Workload: cluster.WorkloadOf(f.pod(0)), State: v1.MoveUnrecovered, At: metav1.NewTime(f.now)}}
 	permit := f.pass()
-	require.Len(t, permit.Held, 2)
-	assert.Equal(t, HeldByFailedMove, permit.Held[0].Kind)
+	require.Len(t, permit.Blocked, 2)
+	assert.Equal(t, HeldByFailedMove, permit.Blocked[0].Kind)
 }
 
 func TestAReplicaThatTookTheReplacementsRoomStandsInUnlessThePoolGrows(t *testing.T) {

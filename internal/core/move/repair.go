@@ -13,18 +13,18 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/scheduler"
 )
 
-// Clearance is a failed pod to delete, so that its controller starts another elsewhere.
-type Clearance struct {
+// FailedPod is a failed pod to delete, so that its controller starts another elsewhere.
+type FailedPod struct {
 	Pod  *cluster.Pod
 	Node *cluster.Node
 	// Why completes a sentence about the pod.
 	Why string
 }
 
-// Repair returns the failed pods that may be deleted now: their old nodes are open again, those on which they
+// PodsToDelete returns the failed pods that may be deleted now: their old nodes are open again, those on which they
 // fail are closed, and there is room. So may those on the nodes of a failed rollout, whatever holds those nodes.
-func (s *Survey) Repair(mayRollBack func(*cluster.Pool) bool) []Clearance {
-	var all []Clearance
+func (s *Tracker) PodsToDelete(mayRollBack func(*cluster.Pool) bool) []FailedPod {
+	var all []FailedPod
 	for _, pool := range s.snapshot.Pools {
 		timing := health.TimingOf(&pool.Spec.Rollout)
 		for i := range pool.Status.FailedMoves {
@@ -44,12 +44,12 @@ func (s *Survey) Repair(mayRollBack func(*cluster.Pool) bool) []Clearance {
 	return all
 }
 
-func (s *Survey) clearRejected(pool *cluster.Pool, timing health.Timing) []Clearance {
+func (s *Tracker) clearRejected(pool *cluster.Pool, timing health.Timing) []FailedPod {
 	nodes := s.snapshot.NodesOf(pool.Name)
 	if slices.ContainsFunc(nodes, s.snapshot.Reopening) {
 		return nil
 	}
-	var all []Clearance
+	var all []FailedPod
 	for _, n := range nodes {
 		if n.Node == nil || !n.Cordoned() || !slices.Contains(pool.Status.Rollout.RejectedNodes, n.Claim.Name) {
 			continue
@@ -57,14 +57,14 @@ func (s *Survey) clearRejected(pool *cluster.Pool, timing health.Timing) []Clear
 		for _, p := range n.Pods {
 			// A pod that tolerates the cordon could come straight back, time after time.
 			if Tracked(p) && p.Movable() && !p.ToleratesCordon() && s.healthOf(placed{p, n}, timing, time.Time{}).State == health.Failed {
-				all = append(all, Clearance{p, n, "its node is being rolled back"})
+				all = append(all, FailedPod{p, n, "its node is being rolled back"})
 			}
 		}
 	}
 	return all
 }
 
-func (s *Survey) repair(m *v1.FailedMove, timing health.Timing) []Clearance {
+func (s *Tracker) repair(m *v1.FailedMove, timing health.Timing) []FailedPod {
 	w := s.workload(m.Workload)
 	failed := s.toClear(w, m, timing)
 	seekers := slices.Concat(failed, s.seekingNodes(w, m, timing))
@@ -77,16 +77,16 @@ func (s *Survey) repair(m *v1.FailedMove, timing health.Timing) []Clearance {
 	if !closed || slices.ContainsFunc(w.moves, func(move departing) bool { return s.CalledOff(move.node) != nil }) {
 		return nil
 	}
-	var all []Clearance
+	var all []FailedPod
 	for _, p := range failed {
-		all = append(all, Clearance{p.Pod, p.node, fmt.Sprintf("%s fails on %s", m.Workload, m.Nodes())})
+		all = append(all, FailedPod{p.Pod, p.node, fmt.Sprintf("%s fails on %s", m.Workload, m.Nodes())})
 	}
 	return all
 }
 
 // toClear returns the pods to replace. Until the nodes are known to be to blame, those are the pods
 // that the failed move names, and any that have landed there since. After that, they are all that fail there.
-func (s *Survey) toClear(w *workload, m *v1.FailedMove, timing health.Timing) []placed {
+func (s *Tracker) toClear(w *workload, m *v1.FailedMove, timing health.Timing) []placed {
 	there, elsewhere := sides(w, m)
 	othersWellSince := wellSince(elsewhere)
 	failsEverywhere := len(elsewhere) > 0 && othersWellSince.IsZero()
@@ -101,13 +101,13 @@ func (s *Survey) toClear(w *workload, m *v1.FailedMove, timing health.Timing) []
 }
 
 // seekingNodes returns the pods that have no node, for as long as other pods may be kept waiting for their sake.
-func (s *Survey) seekingNodes(w *workload, m *v1.FailedMove, timing health.Timing) []placed {
+func (s *Tracker) seekingNodes(w *workload, m *v1.FailedMove, timing health.Timing) []placed {
 	_, elsewhere := sides(w, m)
 	return slices.DeleteFunc(elsewhere, func(p placed) bool { return p.node != nil || !s.before(p.CreationTimestamp.Add(timing.ReadyTimeout)) })
 }
 
 // closeBlamed has the nodes closed that the failed move names, and reports whether they are.
-func (s *Survey) closeBlamed(m *v1.FailedMove) (closed bool) {
+func (s *Tracker) closeBlamed(m *v1.FailedMove) (closed bool) {
 	closed = true
 	for _, n := range s.snapshot.Nodes {
 		// A node that is starting needs its DaemonSets, which the taint would keep off.
@@ -118,10 +118,10 @@ func (s *Survey) closeBlamed(m *v1.FailedMove) (closed bool) {
 	return closed
 }
 
-func (s *Survey) close(n *cluster.Node) (closed bool) {
+func (s *Tracker) close(n *cluster.Node) (closed bool) {
 	s.toClose.Insert(n)
 	return cluster.HasTaint(n.Node, v1.TaintClosed)
 }
 
 // ToClose returns the nodes that must have v1.TaintClosed, for the sake of what Permit and Repair were asked.
-func (s *Survey) ToClose() sets.Set[*cluster.Node] { return s.toClose }
+func (s *Tracker) ToClose() sets.Set[*cluster.Node] { return s.toClose }

@@ -14,7 +14,7 @@ import (
 const maxFailedMoves = 100
 
 // Review returns each pool's failed moves: those of its status, brought up to date, and then the new ones.
-func (s *Survey) Review() map[string][]v1.FailedMove {
+func (s *Tracker) Review() map[string][]v1.FailedMove {
 	byPool := map[string][]v1.FailedMove{}
 	for _, pool := range s.snapshot.Pools {
 		for _, m := range pool.Status.FailedMoves {
@@ -113,7 +113,7 @@ func sides(w *workload, m *v1.FailedMove) (there, elsewhere []placed) {
 	return there, elsewhere
 }
 
-func (s *Survey) observe(m *v1.FailedMove, pool *cluster.Pool) evidence {
+func (s *Tracker) observe(m *v1.FailedMove, pool *cluster.Pool) evidence {
 	w, timing := s.workload(m.Workload), health.TimingOf(&pool.Spec.Rollout)
 	there, elsewhere := sides(w, m)
 	e := evidence{
@@ -146,7 +146,7 @@ func (s *Survey) observe(m *v1.FailedMove, pool *cluster.Pool) evidence {
 }
 
 // isCanary reports whether the node has a change that is yet to pass its first wave. A pod that fails there may fail for that change.
-func (s *Survey) isCanary(n *cluster.Node) bool {
+func (s *Tracker) isCanary(n *cluster.Node) bool {
 	pool := s.snapshot.Pool(n.Pool())
 	if pool == nil {
 		return false
@@ -156,7 +156,7 @@ func (s *Survey) isCanary(n *cluster.Node) bool {
 }
 
 // readyPods counts the pods that have settled. A single replica that waits for its successor is among them.
-func (s *Survey) readyPods(w *workload, timing health.Timing) (ready int) {
+func (s *Tracker) readyPods(w *workload, timing health.Timing) (ready int) {
 	for _, p := range slices.Concat(w.pods, w.chosen) {
 		if s.available(w, p, timing.Settling) {
 			ready++
@@ -166,7 +166,7 @@ func (s *Survey) readyPods(w *workload, timing health.Timing) (ready int) {
 }
 
 // hasMovedOn is asked of a workload without pods of the version that failed. One that is only scaled to zero has not.
-func (s *Survey) hasMovedOn(w *workload, m *v1.FailedMove) bool {
+func (s *Tracker) hasMovedOn(w *workload, m *v1.FailedMove) bool {
 	if len(w.pods) > 0 {
 		return !slices.ContainsFunc(w.chosen, func(p placed) bool { return p.Version() == m.Version })
 	}
@@ -175,7 +175,7 @@ func (s *Survey) hasMovedOn(w *workload, m *v1.FailedMove) bool {
 	return len(w.chosen)+w.stopping == 0 && !w.exists && !s.before(m.At.Add(forgotten))
 }
 
-func (s *Survey) mayHaveNodes(m *v1.FailedMove, pool *cluster.Pool) bool {
+func (s *Tracker) mayHaveNodes(m *v1.FailedMove, pool *cluster.Pool) bool {
 	if m.Revision != "" && m.Revision == pool.Status.Rollout.TargetRevision && !pool.Closing() {
 		return true
 	}

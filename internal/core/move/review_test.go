@@ -112,9 +112,9 @@ func TestAFailedMoveIsTakenBackAndRememberedUntilTheTemplateChanges(t *testing.T
 	crashSince(failing, f.now)
 	f.wait(2 * time.Minute)
 	require.Len(t, f.review(), 1)
-	repair := func() ([]Clearance, sets.Set[*cluster.Node]) {
+	repair := func() ([]FailedPod, sets.Set[*cluster.Node]) {
 		survey, _ := f.survey()
-		cleared := survey.Repair(func(*cluster.Pool) bool { return true })
+		cleared := survey.PodsToDelete(func(*cluster.Pool) bool { return true })
 		return cleared, survey.ToClose()
 	}
 

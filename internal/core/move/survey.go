@@ -17,8 +17,8 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/timeutil"
 )
 
-// Survey is the workloads of one snapshot, with the moves that are under way. It is not safe for concurrent use.
-type Survey struct {
+// Tracker is the workloads of one snapshot, with the moves that are under way. It is not safe for concurrent use.
+type Tracker struct {
 	snapshot *cluster.Snapshot
 	now      time.Time
 	failed   cluster.FailedMoves
@@ -31,16 +31,16 @@ type Survey struct {
 	next    time.Time
 }
 
-// NewSurvey starts from the snapshot.
-func NewSurvey(s *cluster.Snapshot, now time.Time) *Survey {
-	return &Survey{snapshot: s, now: now, failed: s.FailedMoves(), toClose: sets.New[*cluster.Node]()}
+// NewTracker starts from the snapshot.
+func NewTracker(s *cluster.Snapshot, now time.Time) *Tracker {
+	return &Tracker{snapshot: s, now: now, failed: s.FailedMoves(), toClose: sets.New[*cluster.Node]()}
 }
 
 // NextCheck returns when time alone changes one of the answers given so far, or zero.
-func (s *Survey) NextCheck() time.Time { return s.next }
+func (s *Tracker) NextCheck() time.Time { return s.next }
 
 // before reports whether the time is still to come, and if so makes it a NextCheck.
-func (s *Survey) before(t time.Time) bool {
+func (s *Tracker) before(t time.Time) bool {
 	if s.now.Before(t) {
 		s.next = timeutil.Earlier(s.next, t)
 	}
@@ -98,7 +98,7 @@ func Tracked(p *cluster.Pod) bool {
 	return drain.Recreated(p.Pod) && !drain.RunsToCompletion(p.Pod) && !p.Daemon() && !p.Static() && !p.CreatedOnNode() && !drain.AllowsEviction(p.Pod)
 }
 
-func (s *Survey) workload(name v1.Workload) *workload {
+func (s *Tracker) workload(name v1.Workload) *workload {
 	if s.workloads == nil {
 		s.index()
 	}
@@ -111,7 +111,7 @@ func (s *Survey) workload(name v1.Workload) *workload {
 	return w
 }
 
-func (s *Survey) index() {
+func (s *Tracker) index() {
 	s.workloads = map[v1.Workload]*workload{}
 	for _, n := range s.snapshot.Nodes {
 		s.indexNode(n)
@@ -127,7 +127,7 @@ func (s *Survey) index() {
 	}
 }
 
-func (s *Survey) indexNode(n *cluster.Node) {
+func (s *Tracker) indexNode(n *cluster.Node) {
 	s.launching = s.launching || s.startsForPendingPods(n)
 	moves := movesOf(n)
 	for _, m := range allMovesOf(n) {
@@ -151,7 +151,7 @@ func (s *Survey) indexNode(n *cluster.Node) {
 }
 
 // startsForPendingPods leaves out a replacement whose predecessor is still there, since that is kept for its pods.
-func (s *Survey) startsForPendingPods(n *cluster.Node) bool {
+func (s *Tracker) startsForPendingPods(n *cluster.Node) bool {
 	if n.Claim == nil || n.Initialized() || n.Leaving() {
 		return false
 	}
@@ -163,7 +163,7 @@ func (s *Survey) startsForPendingPods(n *cluster.Node) bool {
 }
 
 // declare reads what the workload's own object says.
-func (s *Survey) declare(w *workload) {
+func (s *Tracker) declare(w *workload) {
 	key := types.NamespacedName{Namespace: w.Namespace, Name: w.Name}
 	deployment, statefulSet := s.snapshot.Deployments[key], s.snapshot.StatefulSets[key]
 	switch {
@@ -201,7 +201,7 @@ func Allowance(s *cluster.Snapshot, w v1.Workload, pods int) int {
 }
 
 // timing returns that of the node's pool.
-func (s *Survey) timing(n *cluster.Node) health.Timing {
+func (s *Tracker) timing(n *cluster.Node) health.Timing {
 	if n != nil {
 		if pool := s.snapshot.Pool(n.Pool()); pool != nil {
 			return health.TimingOf(&pool.Spec.Rollout)

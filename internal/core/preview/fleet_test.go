@@ -66,7 +66,7 @@ func (f *fleet) types(rev *v1.NodePoolRevisionSpec, _ *v1.ClusterSettingsSpec) [
 }
 
 func (f *fleet) snapshot() *cluster.Snapshot {
-	m := cluster.NewMirror()
+	m := cluster.NewCache()
 	for _, obj := range f.Objects {
 		m.Set(obj)
 	}
@@ -124,7 +124,7 @@ func (f *fleet) act() {
 		u.Node.Claim.Status.AppliedRevision, u.Node.Claim.Status.InPlace.Kept = u.Revision, u.Kept
 	}
 	s := f.snapshot()
-	for _, action := range disruption.Decide(s, disruption.Input{Nominations: rollout.Nominations(s, f.now)}, f.now).Actions {
+	for _, action := range disruption.Decide(s, disruption.Input{Candidates: rollout.Candidates(s, f.now)}, f.now).Actions {
 		landed := map[string]string{}
 		for _, spec := range action.Replacements {
 			name := f.launch(spec, spec.InstanceTypes[0], spec.Zones[0])

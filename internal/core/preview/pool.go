@@ -123,7 +123,7 @@ func (w *world) move(t *touched, p *Pool) (costChange float64) {
 		if stays {
 			continue
 		}
-		w.moves.Adopt(plan, n)
+		w.moves.Commit(plan, n)
 		_, here := launched(&plan, p.Name)
 		costChange += here - w.today.Price(n)
 		p.CostPerHourMoved += plan.Price() - here
@@ -142,11 +142,11 @@ func (w *world) move(t *touched, p *Pool) (costChange float64) {
 
 // simulate plans for a node's removal, and counts the workloads that it would strand.
 func (w *world) simulate(t *touched, n *cluster.Node, atRisk tally) scheduler.Plan {
-	nomination := disruption.Nomination{Node: n, Reason: t.reason()}
+	nomination := disruption.Candidate{Node: n, Reason: t.reason()}
 	if t.target != nil {
 		nomination.Revision = t.target.Name
 	}
-	plan := w.moves.For(nomination, func(other *cluster.Node) bool { return w.going[other] })
+	plan := w.moves.PlanRemoval(nomination, func(other *cluster.Node) bool { return w.going[other] })
 	for _, pending := range plan.Pending {
 		if workload := pending.Pod.Workload(); !pending.Temporary {
 			atRisk[fmt.Sprintf("%s %s/%s", workload.Kind, workload.Namespace, workload.Name)]++

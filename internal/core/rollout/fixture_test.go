@@ -64,7 +64,7 @@ func (f *fixture) useImage(id string) {
 func (f *fixture) status() *v1.RolloutStatus { return &f.pool.Status.Rollout }
 
 func (f *fixture) snapshot() *cluster.Snapshot {
-	m := cluster.NewMirror()
+	m := cluster.NewCache()
 	for _, obj := range f.Objects {
 		m.Set(obj.DeepCopyObject())
 	}
@@ -107,7 +107,7 @@ func (f *fixture) nextAfter(d time.Duration) Step {
 	return f.next()
 }
 
-func (f *fixture) nominations() []disruption.Nomination { return Nominations(f.snapshot(), f.now) }
+func (f *fixture) nominations() []disruption.Candidate { return Candidates(f.snapshot(), f.now) }
 
 func (f *fixture) webPod() *corev1.Pod {
 	pod := clustertest.Pod("web", "1")

@@ -80,9 +80,9 @@ func (r *recorded) firstGatedWave() bool {
 	return r.status.StableRevision != "" && r.status.Failure == nil && r.status.BakedWaves == 0 && r.pool.Spec.Rollout.Strategy != v1.StrategyImmediate
 }
 
-// Nominations returns the nodes that rollouts have released for replacement, rejected ones first.
-func Nominations(s *cluster.Snapshot, now time.Time) []disruption.Nomination {
-	var all []disruption.Nomination
+// Candidates returns the nodes that rollouts have released for replacement, rejected ones first.
+func Candidates(s *cluster.Snapshot, now time.Time) []disruption.Candidate {
+	var all []disruption.Candidate
 	for _, r := range recordedRollouts(s) {
 		if r.released.Len()+r.rejected.Len() > 0 && len(r.pool.Status.LaunchRevisions) > 0 {
 			all = append(all, r.nominations(now)...)
@@ -91,15 +91,15 @@ func Nominations(s *cluster.Snapshot, now time.Time) []disruption.Nomination {
 	return all
 }
 
-func (r *recorded) nominations(now time.Time) []disruption.Nomination {
+func (r *recorded) nominations(now time.Time) []disruption.Candidate {
 	nodes := r.snapshot.NodesOf(r.pool.Name)
 	// A node that is about to be reopened may save a launch.
 	if slices.ContainsFunc(nodes, r.snapshot.Reopening) {
 		return nil
 	}
-	base := disruption.Nomination{Reason: v1.ReasonDrifted, MaxSurge: r.pool.Spec.Rollout.Surge(len(staying(nodes)))}
-	var all []disruption.Nomination
-	nominate := func(names sets.Set[string], judge *drift.Judge, like disruption.Nomination) {
+	base := disruption.Candidate{Reason: v1.ReasonDrifted, MaxSurge: r.pool.Spec.Rollout.Surge(len(staying(nodes)))}
+	var all []disruption.Candidate
+	nominate := func(names sets.Set[string], judge *drift.Judge, like disruption.Candidate) {
 		for _, n := range nodes {
 			if !names.Has(n.Claim.Name) || !n.Initialized() || n.Leaving() {
 				continue
@@ -136,8 +136,8 @@ func (r *recorded) nominations(now time.Time) []disruption.Nomination {
 	return all
 }
 
-// Shielded returns the claims that consolidation must leave alone: the canaries of first waves.
-func Shielded(s *cluster.Snapshot) sets.Set[string] {
+// Canaries returns the claims that consolidation must leave alone: the canaries of first waves.
+func Canaries(s *cluster.Snapshot) sets.Set[string] {
 	shielded := sets.New[string]()
 	for _, pool := range s.Pools {
 		shielded.Insert(pool.Status.Rollout.Canaries...)

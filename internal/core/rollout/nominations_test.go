@@ -33,9 +33,9 @@ func TestCanaryIsShieldedUntilItHasBaked(t *testing.T) {
 	canary := f.successor(old, f.webPod())
 	f.remove(old)
 	f.nextAfter(time.Minute)
-	assert.True(t, Shielded(f.snapshot()).Has(canary.Claim.Name))
+	assert.True(t, Canaries(f.snapshot()).Has(canary.Claim.Name))
 	f.nextAfter(10 * time.Minute)
-	assert.Empty(t, Shielded(f.snapshot()))
+	assert.Empty(t, Canaries(f.snapshot()))
 }
 
 func TestCanaryThatWasLeftIdleIsUsedOrJudged(t *testing.T) {

@@ -7,16 +7,16 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 )
 
-// Takeover lends a pool's waves and gates to the move of another controller's nodes into it.
+// Migration lends a pool's waves and gates to the move of another controller's nodes into it.
 // It is gated whatever the pool's strategy, which speaks only of drift.
-type Takeover struct {
+type Migration struct {
 	// Progress is the caller's to store between steps.
 	Progress *v1.RolloutProgress
 	run      *run
 }
 
-// NewTakeover judges the fresh nodes, of in.Target, against the old ones. It works on a copy of progress.
-func NewTakeover(in Input, spec v1.Rollout, progress *v1.RolloutProgress, old, fresh []*cluster.Node) Takeover {
+// NewMigration judges the fresh nodes, of in.Target, against the old ones. It works on a copy of progress.
+func NewMigration(in Input, spec v1.Rollout, progress *v1.RolloutProgress, old, fresh []*cluster.Node) Migration {
 	spec.Strategy = v1.StrategyWaves
 	r := newRun(in, &spec)
 	*r.status = v1.RolloutStatus{RolloutProgress: *progress.DeepCopy()}
@@ -25,7 +25,7 @@ func NewTakeover(in Input, spec v1.Rollout, progress *v1.RolloutProgress, old, f
 	if r.status.StartedAt == nil {
 		r.status.StartedAt = r.stamp()
 	}
-	return Takeover{&r.status.RolloutProgress, r}
+	return Migration{&r.status.RolloutProgress, r}
 }
 
 // Waves continues the waves so far until they have released the total.
@@ -34,7 +34,7 @@ func Waves(spec *v1.Rollout, sofar []int32, total int) []int32 {
 }
 
 // Judge returns the gate that has failed, or else what keeps the gates from passing, if anything.
-func (t Takeover) Judge() (failure *v1.RolloutFailure, doubt string) {
+func (t Migration) Judge() (failure *v1.RolloutFailure, doubt string) {
 	v := combined(t.run.launchVerdict(), t.run.nodeVerdict(), t.run.checkVerdict())
 	if v.failure != nil {
 		v.failure.At = *t.run.stamp()
@@ -43,20 +43,20 @@ func (t Takeover) Judge() (failure *v1.RolloutFailure, doubt string) {
 }
 
 // Broken returns the failed moves that put back the pods which have failed on new nodes. It is asked once a gate has failed.
-func (t Takeover) Broken() []v1.FailedMove {
+func (t Migration) Broken() []v1.FailedMove {
 	broken := t.run.nodeVerdict().broken
 	return broken[:min(len(broken), maxTrials)]
 }
 
 // BeginWave moves on to the next wave.
-func (t Takeover) BeginWave() { t.run.countWave() }
+func (t Migration) BeginWave() { t.run.countWave() }
 
 // Watch records what is healthy on nodes that are about to go.
-func (t Takeover) Watch(released []*cluster.Node) { t.run.watchWorkloads(released) }
+func (t Migration) Watch(released []*cluster.Node) { t.run.watchWorkloads(released) }
 
 // Bake takes a wave whose nodes are gone through the landing of its pods and its bake.
 // It returns what the wave is waiting for, or "" once it is through.
-func (t Takeover) Bake() string {
+func (t Migration) Bake() string {
 	r := t.run
 	if unlanded := r.whyNotLanded(); unlanded != "" {
 		return "waits to bake: " + unlanded
@@ -77,7 +77,7 @@ func (t Takeover) Bake() string {
 }
 
 // NodesForEvidence returns, for a wave that has had its bake time without a pod on a new node, the old nodes whose pods could supply one.
-func (t Takeover) NodesForEvidence() []*cluster.Node {
+func (t Migration) NodesForEvidence() []*cluster.Node {
 	r := t.run
 	if r.status.BakeStartedAt == nil || r.before(r.bakeEnd()) || r.whyNoEvidence() == "" {
 		return nil

@@ -29,7 +29,7 @@ func BenchmarkProvision(b *testing.B) {
 				for b.Loop() {
 					plan = scheduler.Provision(snapshot, ct.Now())
 				}
-				require.Empty(b, plan.Obstacle())
+				require.Empty(b, plan.WhyIncomplete())
 				b.ReportMetric(plan.Price()/w.Bound(types, workload.Requirements(), cluster.Resources{}), "cost/bound")
 				b.ReportMetric(float64(len(plan.Nodes)), "nodes")
 			})

@@ -94,7 +94,7 @@ func (p *packer) invite(candidates []*candidate) bool {
 		if last := len(p.offers) - 1; last < 0 || p.offers[last] != p.offerOf(c) {
 			p.offers = append(p.offers, p.offerOf(c))
 		}
-		if !c.room.Holds(&p.seed.requests) || !p.welcomes(c.offer, p.seed) {
+		if !c.room.Fits(&p.seed.requests) || !p.welcomes(c.offer, p.seed) {
 			continue
 		}
 		b := p.rank(c)

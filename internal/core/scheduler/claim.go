@@ -76,7 +76,7 @@ func (w *widening) chooseTypes(sharers int) {
 	for _, i := range outlet.byPrice {
 		if i != h.machine && !slices.Contains(h.kept[:h.owed], i) {
 			full := len(w.types) >= mostChoices-h.owed-1 || len(w.types) >= spotChoices && outlet.price[i] > dearest*h.price
-			if full || !valid.has(i) || !h.site.room[i].Holds(&h.load) || outlet.price[i] > w.ceiling {
+			if full || !valid.has(i) || !h.site.room[i].Fits(&h.load) || outlet.price[i] > w.ceiling {
 				continue
 			}
 			if !w.mayGrow(h, &t.machines[i].capacity, w.Surge && w.overLimit, sharers) {
@@ -105,7 +105,7 @@ func (w *widening) serves(key outletKey) (exists, fits bool) {
 	st := w.site(t, o, h.site.chosen)
 	valid := alikeAt(h.site, h.machine, st, suiting(h, st).and(listed), w.tallies)
 	return !listed.and(o.available).empty(), !slices.ContainsFunc(w.types, func(i int) bool {
-		return o.sold.has(i) && (!valid.has(i) || !st.room[i].Holds(&h.load) || o.price[i] > w.ceiling)
+		return o.sold.has(i) && (!valid.has(i) || !st.room[i].Fits(&h.load) || o.price[i] > w.ceiling)
 	})
 }
 

@@ -53,7 +53,7 @@ type variant struct {
 func (s *Scheduler) classOf(p *cluster.Pod, requests *cluster.Resources) *class {
 	var volumes []clause
 	obstacle := unsupported(p)
-	if obstacle == "" && len(p.Claims) > 0 {
+	if obstacle == "" && len(p.VolumeClaims) > 0 {
 		volumes, obstacle = s.storage().clauses(p)
 	}
 	features := s.featuresNeeded(p.Pod)
@@ -119,7 +119,7 @@ func (c *class) rankPreferences(softTaints bool, avoided []clause) {
 	for i, weight := range weights {
 		all = append(all, ranked{&c.preferred[i].bit, weight})
 	}
-	for i, term := range c.pod.Terms {
+	for i, term := range c.pod.TopologyTerms {
 		if term.Preferred {
 			all = append(all, ranked{&c.rules[i].preference, cmp.Or(term.Weight, spreadWeight)})
 		}
@@ -202,8 +202,8 @@ func appendPod(key []byte, p *cluster.Pod) []byte {
 	for _, port := range p.Ports {
 		key = appendNumbers(appendStrings(key, port.HostIP, string(port.Protocol)), int64(port.HostPort))
 	}
-	for i := range p.Terms {
-		term := &p.Terms[i]
+	for i := range p.TopologyTerms {
+		term := &p.TopologyTerms[i]
 		key = appendNumbers(appendStrings(key, term.TopologyKey, term.Selector.ID), int64(term.Kind), int64(term.Weight))
 		key = strconv.AppendBool(key, term.Preferred)
 		if c := term.Constraint; c != nil {

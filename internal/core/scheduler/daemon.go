@@ -108,7 +108,7 @@ func (s *Scheduler) settle(h *host) {
 	}
 	for _, d := range s.missingDaemons(h) {
 		// One that a running node has no room for stays pending, and must not make the node look full.
-		if h.starting || h.free.Holds(&d.Requests) {
+		if h.starting || h.free.Fits(&d.Requests) {
 			h.awaited = append(h.awaited, d)
 			h.free.Add(&d.Requests, -1)
 			h.ports = append(h.ports, d.Ports...)

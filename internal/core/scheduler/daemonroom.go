@@ -9,9 +9,9 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 )
 
-// Lack says what the node is short of for the pod, as in "has too little cpu left", or returns "" if it has room.
+// Insufficiency says what the node is short of for the pod, as in "has too little cpu left", or returns "" if it has room.
 // Pods that are terminating take none.
-func Lack(n *cluster.Node, pod *cluster.Pod) string {
+func Insufficiency(n *cluster.Node, pod *cluster.Pod) string {
 	free := n.Allocatable()
 	for _, other := range n.Pods {
 		if other.Terminating() {
@@ -34,9 +34,9 @@ func Lack(n *cluster.Node, pod *cluster.Pod) string {
 	return ""
 }
 
-// DaemonObstacle returns why a DaemonSet's pod, for which a pool's node lacks room, would not run on a new node of that pool either.
+// WhyDaemonCannotRun returns why a DaemonSet's pod, for which a pool's node lacks room, would not run on a new node of that pool either.
 // It returns "" if it would.
-func (s *Scheduler) DaemonObstacle(n *cluster.Node, pod *cluster.Pod) string {
+func (s *Scheduler) WhyDaemonCannotRun(n *cluster.Node, pod *cluster.Pod) string {
 	if obstacle := s.classOf(pod, &pod.Requests).obstacle; obstacle != "" {
 		return "the pod " + obstacle
 	}
@@ -77,7 +77,7 @@ func (s *Scheduler) daemonFit(p *pool, pod *cluster.Pod) (selected, fits bool) {
 			for i := range d.machines.and(st.viable).all() {
 				room := st.room[i]
 				room.Add(&d.Requests, 1)
-				if room.Holds(&pod.Requests) {
+				if room.Fits(&pod.Requests) {
 					return true, true
 				}
 			}

@@ -38,7 +38,7 @@ func provisions(t *testing.T, scenarios map[string]scenario) {
 			s.given(c, c.Pool("default"))
 			plan := provision(c)
 			assert.Equal(t, s.nodes, summarize(plan))
-			assert.Len(t, plan.Pending, s.pending, plan.Obstacle())
+			assert.Len(t, plan.Pending, s.pending, plan.WhyIncomplete())
 			assert.Empty(t, plan.Shortfalls)
 			for _, p := range plan.Pending {
 				assert.Contains(t, p.Reason, s.reason)

@@ -120,7 +120,7 @@ func largestFirst(groups []*group) []*group {
 func bulk(r *cluster.Resources) int64 { return r.CPU + r.Memory>>22 }
 
 func (s *Scheduler) requestsOf(p *cluster.Pod) cluster.Resources {
-	if len(p.Claims) == 0 {
+	if len(p.VolumeClaims) == 0 {
 		return p.Requests
 	}
 	return s.storage().requests(p)

@@ -49,7 +49,7 @@ func (r *run) admitted(g *group, h *host) int {
 func (l *lane) priceFor(requests *cluster.Resources, count int) float64 {
 	price := 0.0
 	for _, c := range l.frontier {
-		if (price == 0 || c.price < price) && c.room.Times(requests) >= count {
+		if (price == 0 || c.price < price) && c.room.FitCount(requests) >= count {
 			price = c.price
 		}
 	}
@@ -77,7 +77,7 @@ func (r *run) squeezeInto(h *host, groups []*group) {
 	for _, g := range groups {
 		for g.left() > 0 && !g.roomOnly && refusals < mostRefusals {
 			spare := ceiling
-			if spare.Add(&h.load, -1); !spare.Holds(&g.requests) || !g.variant.placement.accepts(h) || !g.admits(h) {
+			if spare.Add(&h.load, -1); !spare.Fits(&g.requests) || !g.variant.placement.accepts(h) || !g.admits(h) {
 				break
 			}
 			if !r.take(g, h, g.left()) && !r.grow(h, g, 1, math.Inf(1)) {

@@ -87,7 +87,7 @@ func (s *Scheduler) adopt(h *host, n *cluster.Node) {
 	if h.pool != nil && h.pool.Closes(n) {
 		h.taints = append(h.taints, corev1.Taint{Key: v1.TaintClosed, Effect: corev1.TaintEffectNoSchedule})
 	}
-	if n.Marked() {
+	if n.IsDisruptionCandidate() {
 		h.shunned = 1
 	}
 }

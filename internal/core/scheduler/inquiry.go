@@ -112,7 +112,7 @@ func (q *inquiry) size() verdict {
 	}
 	requests := &q.group.requests
 	if q.narrow(func(o option) bitset {
-		return o.machines.filter(func(i int) bool { return o.site.room[i].Holds(requests) })
+		return o.machines.filter(func(i int) bool { return o.site.room[i].Fits(requests) })
 	}) {
 		return q.variety()
 	}

@@ -36,7 +36,7 @@ func (s *Scheduler) lessonClauses(p *cluster.Pod, volumes []clause) []clause {
 		}})
 	}
 	// kube-scheduler may bind a pod to such a node, where its volume would never be mounted. That is no place to move one to.
-	if p.Spec.NodeName != "" && len(p.Claims) > 0 {
+	if p.Spec.NodeName != "" && len(p.VolumeClaims) > 0 {
 		for _, driver := range s.storage().driversFor(p) {
 			clauses = append(clauses, clause{source: volumeSource, terms: []requirement.Set{{{Key: missingDriverField + driver, Operator: v1.OpDoesNotExist}}}})
 		}
@@ -99,7 +99,7 @@ func refusalBy(d *v1.NodeDifference, p *cluster.Pod, volumes []clause) string {
 // topologyClauses ask for the labels without which a node meets none of the pod's required spread and affinity rules.
 func topologyClauses(p *cluster.Pod) []clause {
 	var clauses []clause
-	for _, t := range p.Terms {
+	for _, t := range p.TopologyTerms {
 		if !t.Preferred && t.Kind != cluster.AntiAffinity {
 			clauses = append(clauses, clause{source: "its topology rule", terms: []requirement.Set{{{Key: t.TopologyKey, Operator: v1.OpExists}}}})
 		}
@@ -231,8 +231,8 @@ func (p *pool) suspects(n *cluster.Node) bool {
 	})
 }
 
-// Barred returns, by pool, a pod that has no node because of what that pool's launches have taught.
-func Barred(snapshot *cluster.Snapshot, now time.Time) map[string]Pending {
+// BlockedByLaunches returns, by pool, a pod that has no node because of what that pool's launches have taught.
+func BlockedByLaunches(snapshot *cluster.Snapshot, now time.Time) map[string]Pending {
 	r := newScheduler(snapshot, now).provision(nil)
 	barred := map[string]Pending{}
 	for _, g := range r.groups {

@@ -63,7 +63,7 @@ func TestAPodIsNotMovedToANodeThatWouldRefuseIt(t *testing.T) {
 			tc.given(c, pod, roomy)
 			s := c.Snapshot()
 			plan := scheduler.New(s, ct.Now()).Simulate(scheduler.Request{Remove: []*cluster.Node{s.Node("old")}, NoLaunch: true})
-			assert.Equal(t, tc.moves, plan.Complete(), plan.Obstacle())
+			assert.Equal(t, tc.moves, plan.Complete(), plan.WhyIncomplete())
 		})
 	}
 }

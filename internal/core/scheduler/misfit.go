@@ -21,26 +21,26 @@ func Inspect(snapshot *cluster.Snapshot, now time.Time) Inspection {
 	return Inspection{sync.OnceValue(func() *Scheduler { return newScheduler(snapshot, now) })}
 }
 
-// Misfit is why a node would not take a pod even if nothing but its residents ran there.
-type Misfit struct {
+// Mismatch is why a node would not take a pod even if nothing but its residents ran there.
+type Mismatch struct {
 	// Taints are those that the pod does not tolerate.
 	Taints []corev1.Taint
 	// Labels are the keys of those that do not meet the pod's demands.
 	Labels []string
 	// Driver is a CSI driver that the pod needs, and that runs on other nodes but not on this one.
 	Driver string
-	// Lack completes a sentence about a node that is short of a resource, a host port or a feature.
-	Lack string
+	// Insufficiency completes a sentence about a node that is short of a resource, a host port or a feature.
+	Insufficiency string
 }
 
-// Misfit judges a node that has joined as a plan does. So a starting one is trusted to lose its taints and to get its drivers.
-func (in Inspection) Misfit(p *cluster.Pod, n *cluster.Node) Misfit {
+// Mismatch judges a node that has joined as a plan does. So a starting one is trusted to lose its taints and to get its drivers.
+func (in Inspection) Mismatch(p *cluster.Pod, n *cluster.Node) Mismatch {
 	s := in.scheduler()
 	return s.misfit(p, s.hostOf[n])
 }
 
-// MisfitNow judges a node as it would be if nothing about it changed any more.
-func (in Inspection) MisfitNow(p *cluster.Pod, n *cluster.Node) Misfit {
+// MismatchNow judges a node as it would be if nothing about it changed any more.
+func (in Inspection) MismatchNow(p *cluster.Pod, n *cluster.Node) Mismatch {
 	s := in.scheduler()
 	h := *s.hostOf[n]
 	h.starting = false
@@ -48,8 +48,8 @@ func (in Inspection) MisfitNow(p *cluster.Pod, n *cluster.Node) Misfit {
 	return s.misfit(p, &h)
 }
 
-func (s *Scheduler) misfit(p *cluster.Pod, h *host) Misfit {
-	var m Misfit
+func (s *Scheduler) misfit(p *cluster.Pod, h *host) Mismatch {
+	var m Mismatch
 	wants := &placement{tolerations: p.Spec.Tolerations}
 	for i := range h.taints {
 		if wants.untolerated(h.taints[i:i+1]) != nil {
@@ -72,7 +72,7 @@ func (s *Scheduler) misfit(p *cluster.Pod, h *host) Misfit {
 			m.Driver = driver
 		}
 	}
-	m.Lack = s.lack(p, h)
+	m.Insufficiency = s.lack(p, h)
 	return m
 }
 
@@ -107,7 +107,7 @@ func (s *Scheduler) lack(p *cluster.Pod, h *host) string {
 }
 
 func (s *Scheduler) repel(p, other *cluster.Pod) bool {
-	return slices.ContainsFunc(p.Repelling, func(r cluster.Repeller) bool { return r.Term.Selector.Matches(other, s.snapshot.Namespaces) })
+	return slices.ContainsFunc(p.InverseAntiAffinities, func(r cluster.InverseAntiAffinity) bool { return r.Term.Selector.Matches(other, s.snapshot.Namespaces) })
 }
 
 // beside names the pods that take most of a resource.

@@ -101,7 +101,7 @@ func (o *offer) companions(choices bitset) []int {
 // holding returns those of the machines that hold the load within the limits.
 func (r *run) holding(st *site, machines bitset, load *cluster.Resources) bitset {
 	t := st.template
-	return machines.filter(func(i int) bool { return st.room[i].Holds(load) && r.affords(t.pool, &t.machines[i].capacity) })
+	return machines.filter(func(i int) bool { return st.room[i].Fits(load) && r.affords(t.pool, &t.machines[i].capacity) })
 }
 
 // ceiling returns the most of each resource that any of the machines offers within the limits.

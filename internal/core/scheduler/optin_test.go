@@ -123,7 +123,7 @@ func TestOptInCapacityIsBoughtOnlyByName(t *testing.T) {
 				assert.False(t, plan.Pending[0].Temporary)
 				return
 			}
-			require.Len(t, plan.Nodes, 1, plan.Obstacle())
+			require.Len(t, plan.Nodes, 1, plan.WhyIncomplete())
 			assert.ElementsMatch(t, tc.optIns, optInsOf(plan.Nodes[0].Spec))
 			if tc.cheapest != "" {
 				assert.Equal(t, tc.cheapest, plan.Nodes[0].Type.Shape.Name)
@@ -181,13 +181,13 @@ func TestAPoolThatLeavesOnlyOptInCapacity(t *testing.T) {
 	burstable := ct.Require(category, v1.OpIn, "t")
 
 	fresh := plan(func(*ct.Cluster, *v1.NodePool) {}, burstable)
-	assert.Contains(t, fresh.Obstacle(), "name karpenter.k8s.aws/instance-family=t3a")
+	assert.Contains(t, fresh.WhyIncomplete(), "name karpenter.k8s.aws/instance-family=t3a")
 
 	refused := plan(func(_ *ct.Cluster, pool *v1.NodePool) {
 		pool.Status.LaunchRevisions = nil
 		pool.Status.Conditions = []metav1.Condition{{Type: v1.ConditionReady, Reason: v1.ReasonNoInstanceTypes, Message: "name the family"}}
 	}, burstable)
-	assert.Contains(t, refused.Obstacle(), "pool default cannot launch: name the family")
+	assert.Contains(t, refused.WhyIncomplete(), "pool default cannot launch: name the family")
 
 	stored := plan(func(_ *ct.Cluster, pool *v1.NodePool) { pool.Status.Rollout.TargetRevision = "default-1" }, burstable)
 	require.Len(t, stored.Nodes, 1)

@@ -166,7 +166,7 @@ func (p *packer) dropSeed() {
 			ceiling = ceiling.Max(p.ceiling(o.site, o.machines))
 		}
 	}
-	p.groups = slices.DeleteFunc(p.groups, func(g *group) bool { return g == p.seed || !ceiling.Holds(&g.requests) })
+	p.groups = slices.DeleteFunc(p.groups, func(g *group) bool { return g == p.seed || !ceiling.Fits(&g.requests) })
 }
 
 // revisit offers the older hosts again to groups that a new host's pods may have let in.
@@ -268,18 +268,18 @@ func (p *packer) takeFollowers(h *host) {
 // take puts up to most pods of the group on a host whose placement accepts them, and reports whether any went.
 func (r *run) take(g *group, h *host, most int) bool {
 	most = min(most, g.left())
-	if most == 0 || !h.free.Holds(&g.requests) {
+	if most == 0 || !h.free.Fits(&g.requests) {
 		return false
 	}
 	if g.free() {
 		if most > 1 {
-			most = min(most, h.free.Times(&g.requests))
+			most = min(most, h.free.FitCount(&g.requests))
 		}
 		r.put(g, h, most)
 		return true
 	}
 	taken := 0
-	for ; taken < most && h.free.Holds(&g.requests) && g.admits(h); taken++ {
+	for ; taken < most && h.free.Fits(&g.requests) && g.admits(h); taken++ {
 		r.put(g, h, 1)
 	}
 	return taken > 0

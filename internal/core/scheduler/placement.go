@@ -190,7 +190,7 @@ func (h *host) meets(term requirement.Set, hopeful bool) bool {
 		holds := requirement.Holds(r, value, present)
 		if len(h.node.Undecided) > 0 {
 			if choices := h.node.Undecided[requirement.Canonical(r.Key)]; choices != nil {
-				holds = hopeful == slices.ContainsFunc(choices, func(c cluster.Possible) bool { return requirement.Holds(r, c.Value, c.Present) == hopeful })
+				holds = hopeful == slices.ContainsFunc(choices, func(c cluster.PossibleValue) bool { return requirement.Holds(r, c.Value, c.Present) == hopeful })
 			}
 		}
 		if !holds {

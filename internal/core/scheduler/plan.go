@@ -61,8 +61,8 @@ type Shortfall struct {
 // Complete reports whether every pod has a place, and minNodes and headroom are kept.
 func (p *Plan) Complete() bool { return len(p.Pending) == 0 && len(p.Shortfalls) == 0 }
 
-// Obstacle returns the first reason why the plan is not complete, or "".
-func (p *Plan) Obstacle() string {
+// WhyIncomplete returns the first reason why the plan is not complete, or "".
+func (p *Plan) WhyIncomplete() string {
 	switch {
 	case len(p.Pending) > 0:
 		return "pod " + p.Pending[0].Pod.Key() + ": " + p.Pending[0].Reason

@@ -58,20 +58,20 @@ func (l *limit) left(surge bool) int64 {
 
 func (ls limits) use(capacity *cluster.Resources, times int64) {
 	for i := range ls {
-		ls[i].used += capacity.Charge(ls[i].name) * times
+		ls[i].used += capacity.CountAgainst(ls[i].name) * times
 	}
 }
 
 func (ls limits) leave(capacity *cluster.Resources, times int64) {
 	for i := range ls {
-		ls[i].leaving += capacity.Charge(ls[i].name) * times
+		ls[i].leaving += capacity.CountAgainst(ls[i].name) * times
 	}
 }
 
 // exceeded returns the first limit that one more node of the capacity would exceed, or nil.
 func (ls limits) exceeded(capacity *cluster.Resources, surge bool) *limit {
 	for i := range ls {
-		if need := capacity.Charge(ls[i].name); need > 0 && need > ls[i].left(surge) {
+		if need := capacity.CountAgainst(ls[i].name); need > 0 && need > ls[i].left(surge) {
 			return &ls[i]
 		}
 	}
@@ -103,7 +103,7 @@ func (r *run) affords(p *pool, capacity *cluster.Resources) bool {
 // mayGrow reports whether a new host may take the capacity, with no more than its share of what the limits leave to so many sharers.
 func (r *run) mayGrow(h *host, capacity *cluster.Resources, surge bool, sharers int) bool {
 	exceeds := func(l limit) bool {
-		return capacity.Charge(l.name)-h.charge.Charge(l.name) > max(0, l.left(surge))/int64(sharers)
+		return capacity.CountAgainst(l.name)-h.charge.CountAgainst(l.name) > max(0, l.left(surge))/int64(sharers)
 	}
 	return !slices.ContainsFunc(h.pool.limits, exceeds) && !slices.ContainsFunc(r.limits, exceeds)
 }

@@ -184,7 +184,7 @@ func TestSpotLaunchesKeepTenPlainTypes(t *testing.T) {
 		exotic[it.Shape.Name] = it.Shape.BareMetal || it.Shape.GPU.Count > 0
 	}
 	plan := provision(c)
-	require.Empty(t, plan.Obstacle())
+	require.Empty(t, plan.WhyIncomplete())
 	for _, n := range plan.Nodes {
 		assert.GreaterOrEqual(t, len(n.Spec.InstanceTypes), 10)
 		for _, name := range n.Spec.InstanceTypes {

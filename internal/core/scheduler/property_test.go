@@ -165,7 +165,7 @@ func TestPlansCostLittleMoreThanTheBound(t *testing.T) {
 			c.Pool("default", workload.Requirements()...)
 			c.Pending(w.Pods()...)
 			plan := provision(c)
-			require.Empty(t, plan.Obstacle())
+			require.Empty(t, plan.WhyIncomplete())
 			ratio := plan.Price() / w.Bound(types, workload.Requirements(), cluster.Resources{})
 			assert.True(t, ratio >= 1 && ratio <= most, "%s, %d pods: %.3f times the bound", kind, pods, ratio)
 		}

@@ -161,7 +161,7 @@ func (r *run) keepNominated(g *group, h *host) {
 			preempting = true
 		}
 	}
-	if count := min(g.left(), free.Times(&g.requests)); preempting && count > 0 {
+	if count := min(g.left(), free.FitCount(&g.requests)); preempting && count > 0 {
 		r.put(g, h, count)
 	} else {
 		r.take(g, h, g.left())
@@ -191,7 +191,7 @@ func (r *run) plan() Plan {
 	slices.SortFunc(plan.Pending, func(a, b Pending) int { return strings.Compare(a.Pod.Key(), b.Pod.Key()) })
 	slices.SortFunc(plan.Placed, func(a, b Placement) int { return strings.Compare(a.Pod.Key(), b.Pod.Key()) })
 	r.overLimit = slices.ContainsFunc(r.opened(), func(h *host) bool {
-		return slices.ContainsFunc(slices.Concat(h.pool.limits, r.limits), func(l limit) bool { return h.charge.Charge(l.name) > 0 && l.left(false) < 0 })
+		return slices.ContainsFunc(slices.Concat(h.pool.limits, r.limits), func(l limit) bool { return h.charge.CountAgainst(l.name) > 0 && l.left(false) < 0 })
 	})
 	plan.OverLimit, plan.Nodes = r.overLimit, r.newNodes()
 	return plan

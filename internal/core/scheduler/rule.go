@@ -9,7 +9,7 @@ import (
 
 // rule is one thing that a pod asks of the pods around it.
 type rule struct {
-	kind  cluster.TermKind
+	kind  cluster.TopologyTermKind
 	tally *tally
 	// self is true if the tally counts the pod itself.
 	self bool
@@ -27,15 +27,15 @@ func (s *Scheduler) rulesOf(p *cluster.Pod) []rule {
 	// kube-scheduler counts a pod towards required affinity only if it matches all of the terms.
 	var together []*cluster.PodSelector
 	var togetherID string
-	for i := range p.Terms {
-		if term := &p.Terms[i]; term.Kind == cluster.Affinity && !term.Preferred {
+	for i := range p.TopologyTerms {
+		if term := &p.TopologyTerms[i]; term.Kind == cluster.Affinity && !term.Preferred {
 			together = append(together, &term.Selector)
 			togetherID += term.Selector.ID + "|"
 		}
 	}
-	rules := make([]rule, len(p.Terms))
-	for i := range p.Terms {
-		term, r := &p.Terms[i], &rules[i]
+	rules := make([]rule, len(p.TopologyTerms))
+	for i := range p.TopologyTerms {
+		term, r := &p.TopologyTerms[i], &rules[i]
 		key, selectors := tallyKey{selector: term.Selector.ID, topology: term.TopologyKey}, []*cluster.PodSelector{&term.Selector}
 		switch r.kind = term.Kind; {
 		case term.Kind == cluster.Affinity && !term.Preferred:
@@ -48,7 +48,7 @@ func (s *Scheduler) rulesOf(p *cluster.Pod) []rule {
 		}
 		r.tally = s.tally(key, selectors...)
 	}
-	for _, r := range p.Repelling {
+	for _, r := range p.InverseAntiAffinities {
 		s.repeller(r)
 	}
 	return rules

@@ -228,7 +228,7 @@ func (r *run) fitGroup(g *group, hosts []*host) {
 		if g.requests.CPU > max(h.free.CPU, 0) || g.requests.Memory > max(h.free.Memory, 0) || g.roomOnly && h.node == nil {
 			continue
 		}
-		if r.settle(h); h.free.Holds(&g.requests) && g.admits(h) && g.variant.placement.accepts(h) {
+		if r.settle(h); h.free.Fits(&g.requests) && g.admits(h) && g.variant.placement.accepts(h) {
 			r.take(g, h, g.left())
 		}
 	}
@@ -255,7 +255,7 @@ func (r *run) launchable(g *group) bool {
 		}
 		l.survey()
 		return slices.ContainsFunc(l.frontier, func(c *candidate) bool {
-			return c.room.Holds(&g.requests) && r.usable(c.site) && r.affords(c.site.template.pool, &c.charge) && r.welcomes(c.offer, g)
+			return c.room.Fits(&g.requests) && r.usable(c.site) && r.affords(c.site.template.pool, &c.charge) && r.welcomes(c.offer, g)
 		})
 	})
 }

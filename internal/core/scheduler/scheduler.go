@@ -129,7 +129,7 @@ func (s *Scheduler) addHosts() {
 		s.hosts, s.hostOf[n] = append(s.hosts, h), h
 		s.enrol(h, 1)
 		s.noteTaints(h.taints)
-		for _, r := range n.Repelling {
+		for _, r := range n.InverseAntiAffinities {
 			s.repeller(r)
 		}
 		if n.Claim != nil {

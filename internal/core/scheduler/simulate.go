@@ -87,7 +87,7 @@ func (s *Scheduler) minimums() []extent {
 func (r *run) keepAhead(had []extent) {
 	changed := r.mark()
 	for i, p := range r.pools {
-		idle := !p.HoldsAhead() || p.Closing()
+		idle := !p.KeepsSpareCapacity() || p.Closing()
 		if !idle && slices.ContainsFunc(r.journal[:changed], func(s step) bool { return s.host.pool == p }) {
 			r.keepMinimum(p, had[i].nodes, had[i].zones)
 			r.keepHeadroom(p)

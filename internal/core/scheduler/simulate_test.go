@@ -72,10 +72,10 @@ func TestSimulate(t *testing.T) {
 			plan := scheduler.New(snapshot, ct.Now()).Simulate(tc.request)
 			if tc.obstacle != "" {
 				assert.False(t, plan.Complete())
-				assert.Contains(t, plan.Obstacle(), tc.obstacle)
+				assert.Contains(t, plan.WhyIncomplete(), tc.obstacle)
 				return
 			}
-			assert.Empty(t, plan.Obstacle())
+			assert.Empty(t, plan.WhyIncomplete())
 			assert.Equal(t, tc.nodes, summarize(plan))
 			assert.Equal(t, tc.over, plan.OverLimit)
 		})

@@ -128,17 +128,17 @@ func (s *Scheduler) sitesFor(t *template, p *placement, topologyKeys []string) [
 
 // openValues returns values that the pool allows for an open label: the one it would take by
 // itself, and those that the pod may need.
-func openValues(t *template, key string, p *placement, isTopology bool) []cluster.Possible {
+func openValues(t *template, key string, p *placement, isTopology bool) []cluster.PossibleValue {
 	onKey := func(k string) bool { return k == key }
 	pool := t.requirements.Filter(onKey)
-	var values []cluster.Possible
+	var values []cluster.PossibleValue
 	add := func(value string, present bool) {
-		if v := (cluster.Possible{Value: value, Present: present}); present && pool.Allows(key, value) && !slices.Contains(values, v) {
+		if v := (cluster.PossibleValue{Value: value, Present: present}); present && pool.Allows(key, value) && !slices.Contains(values, v) {
 			values = append(values, v)
 		}
 	}
 	if pool.Matches(nil) {
-		values = append(values, cluster.Possible{})
+		values = append(values, cluster.PossibleValue{})
 	} else {
 		add(pool.Pick(key))
 	}

@@ -27,9 +27,9 @@ type scope struct {
 }
 
 // scopeOf returns the scope of one of the pod's spread constraints.
-func (s *Scheduler) scopeOf(p *cluster.Pod, term *cluster.Term) *scope {
+func (s *Scheduler) scopeOf(p *cluster.Pod, term *cluster.TopologyTerm) *scope {
 	var keys []string
-	for _, other := range p.Terms {
+	for _, other := range p.TopologyTerms {
 		if other.Kind == cluster.Spread && other.Preferred == term.Preferred {
 			keys = append(keys, other.TopologyKey)
 		}

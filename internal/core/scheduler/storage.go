@@ -84,7 +84,7 @@ func (st *storage) expectedLimit(instanceType, hypervisor, driver string) int64 
 	case seen:
 		return count
 	case driver != ebsDriver:
-		return cluster.Plenty
+		return cluster.MaxQuantity
 	case hypervisor == "xen":
 		return 39
 	}
@@ -101,7 +101,7 @@ func (st *storage) withLimits(r cluster.Resources, shape *catalog.Shape) cluster
 // driversFor returns the CSI drivers that mount the pod's volumes, as far as they run on any node.
 func (st *storage) driversFor(p *cluster.Pod) []string {
 	var drivers []string
-	for _, name := range p.Claims {
+	for _, name := range p.VolumeClaims {
 		if claim := st.VolumeClaims[types.NamespacedName{Namespace: p.Namespace, Name: name}]; claim != nil && st.registered.Has(st.driverOf(claim)) {
 			drivers = append(drivers, st.driverOf(claim))
 		}
@@ -118,7 +118,7 @@ func (st *storage) attachLimit(n *cluster.Node, driver string) int64 {
 	} else if n.Claim != nil {
 		return st.expectedLimit(n.Labels()[corev1.LabelInstanceTypeStable], n.Labels()[v1.LabelInstanceHypervisor], driver)
 	}
-	return cluster.Plenty
+	return cluster.MaxQuantity
 }
 
 func (st *storage) withAttachLimits(r cluster.Resources, n *cluster.Node) cluster.Resources {
@@ -141,7 +141,7 @@ func (st *storage) withFreeAttachments(r cluster.Resources, n *cluster.Node) clu
 func (st *storage) attached(driver string, pods ...*cluster.Pod) int64 {
 	var seen []*corev1.PersistentVolumeClaim
 	for _, p := range pods {
-		for _, name := range p.Claims {
+		for _, name := range p.VolumeClaims {
 			claim := st.VolumeClaims[types.NamespacedName{Namespace: p.Namespace, Name: name}]
 			if claim != nil && st.driverOf(claim) == driver && !slices.Contains(seen, claim) {
 				seen = append(seen, claim)
@@ -190,7 +190,7 @@ func (st *storage) requests(p *cluster.Pod) cluster.Resources {
 
 // clauses returns where the pod's volumes can be mounted, or else why no node would do.
 func (st *storage) clauses(p *cluster.Pod) (clauses []clause, obstacle string) {
-	for _, name := range p.Claims {
+	for _, name := range p.VolumeClaims {
 		key := types.NamespacedName{Namespace: p.Namespace, Name: name}
 		claim := st.VolumeClaims[key]
 		var found []clause
@@ -222,7 +222,7 @@ func (st *storage) holder(claim types.NamespacedName, p *cluster.Pod) *cluster.P
 		st.exclusive = map[types.NamespacedName]*cluster.Pod{}
 		for _, n := range st.Nodes {
 			for _, other := range n.Pods {
-				for _, name := range other.Claims {
+				for _, name := range other.VolumeClaims {
 					if !other.Terminating() {
 						st.exclusive[types.NamespacedName{Namespace: other.Namespace, Name: name}] = other
 					}

@@ -183,7 +183,7 @@ func (s *Scheduler) countExisting(t *tally, hashes []cluster.LabelHash) {
 			continue
 		}
 		n := s.awaitedIn(t, h)
-		if h.node != nil && (hashes == nil || slices.ContainsFunc(hashes, h.node.MayRun)) {
+		if h.node != nil && (hashes == nil || slices.ContainsFunc(hashes, h.node.MayHavePodWith)) {
 			n += s.selected(t, h.node.Pods)
 		}
 		for _, g := range h.guests {
@@ -256,7 +256,7 @@ func (s *Scheduler) talliesOf(p *cluster.Pod, counted, repelling []*tally) (_, _
 	for key, value := range p.Labels {
 		check(s.talliesByLabel[label{key, value}])
 	}
-	for _, r := range p.Repelling {
+	for _, r := range p.InverseAntiAffinities {
 		counted = append(counted, s.repeller(r))
 	}
 	byID := func(a, b *tally) int { return a.id - b.id }
@@ -266,7 +266,7 @@ func (s *Scheduler) talliesOf(p *cluster.Pod, counted, repelling []*tally) (_, _
 }
 
 // repeller returns the tally of the pods that have an anti-affinity term. It starts dormant.
-func (s *Scheduler) repeller(r cluster.Repeller) *tally {
+func (s *Scheduler) repeller(r cluster.InverseAntiAffinity) *tally {
 	t := s.repellers[r.ID]
 	if t == nil {
 		t = s.tally(tallyKey{selector: r.Term.Selector.ID, topology: r.Term.TopologyKey, repels: true}, &r.Term.Selector)
@@ -282,7 +282,7 @@ func (s *Scheduler) wake(t *tally) {
 		return
 	}
 	t.dormant = unique.Handle[string]{}
-	count := func(h *host, repellers []cluster.Repeller) {
+	count := func(h *host, repellers []cluster.InverseAntiAffinity) {
 		for _, r := range repellers {
 			if r.ID == id && !h.gone {
 				t.count(h, 1)
@@ -291,10 +291,10 @@ func (s *Scheduler) wake(t *tally) {
 	}
 	for _, h := range s.hosts {
 		if h.node != nil {
-			count(h, h.node.Repelling)
+			count(h, h.node.InverseAntiAffinities)
 		}
 		for _, p := range h.planned() {
-			count(h, p.Repelling)
+			count(h, p.InverseAntiAffinities)
 		}
 	}
 }

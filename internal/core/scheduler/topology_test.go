@@ -89,7 +89,7 @@ func TestSpreadOverZonesAndCapacityTypesPacksWell(t *testing.T) {
 	c.Pool("default", spotOrOnDemand())
 	c.Pending(ct.Pods("web", 240, "100m", ct.Spread(zone), ct.Spread(v1.LabelCapacityType))...)
 	plan := provision(c)
-	assert.Empty(t, plan.Obstacle())
+	assert.Empty(t, plan.WhyIncomplete())
 	// 12 CPUs on demand and 12 on spot cost $0.90.
 	assert.LessOrEqual(t, plan.Price(), 1.2, summarize(plan))
 }

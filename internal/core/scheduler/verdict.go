@@ -59,7 +59,7 @@ func (r *run) verdict(g *group) verdict {
 	}
 	// When a limit or a shortage stops thousands of pods, the largest of a class speak for the rest.
 	for _, known := range r.stopped[g.class] {
-		if len(g.rules) == 0 && known.requests.Holds(&g.requests) {
+		if len(g.rules) == 0 && known.requests.Fits(&g.requests) {
 			return known.verdict
 		}
 	}

@@ -19,8 +19,8 @@ const (
 	spotZoneMargin = 0.35
 )
 
-// ZoneCeiling returns the most that a node may cost in the zone that balances its pool, given its price in the cheapest zone.
-func ZoneCeiling(capacityType string, cheapest float64) float64 {
+// MaxBalancedPrice returns the most that a node may cost in the zone that balances its pool, given its price in the cheapest zone.
+func MaxBalancedPrice(capacityType string, cheapest float64) float64 {
 	if capacityType == v1.CapacitySpot {
 		return cheapest * (1 + spotZoneMargin)
 	}
@@ -134,7 +134,7 @@ func (b *balancer) balance(h *host) {
 		lowest = min(lowest, o.price)
 	}
 	offers = slices.DeleteFunc(offers, func(o offer) bool {
-		return o.price > ZoneCeiling(own.capacityType, lowest) || compare(o.site.outlet, own) >= 0
+		return o.price > MaxBalancedPrice(own.capacityType, lowest) || compare(o.site.outlet, own) >= 0
 	})
 	if len(offers) > 0 {
 		b.resize(h, slices.MinFunc(offers, func(x, y offer) int {
@@ -160,7 +160,7 @@ func (r *run) offersAt(h *host, outlets []*outlet) []offer {
 		st := r.site(t, o, h.site.chosen)
 		machines := alikeAt(h.site, h.machine, st, plainIf(h, suiting(h, st)).and(o.available), tallies)
 		machines = machines.filter(func(i int) bool {
-			return st.room[i].Holds(&h.load) && r.mayGrow(h, &t.machines[i].capacity, false, 1)
+			return st.room[i].Fits(&h.load) && r.mayGrow(h, &t.machines[i].capacity, false, 1)
 		})
 		if made, ok := cheapest(st, machines); ok {
 			offers = append(offers, made)

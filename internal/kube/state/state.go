@@ -24,7 +24,7 @@ type State struct {
 
 	clock  clock.WithTicker
 	market *market.Service
-	mirror *cluster.Mirror
+	mirror *cluster.Cache
 	types  *typeCache
 	synced chan struct{}
 	// classChanged has the market read again, since the class may select other reservations.
@@ -39,7 +39,7 @@ type State struct {
 // New returns an empty state. Follow or Read fills it.
 func New(offers *market.Service, c clock.WithTicker) *State {
 	s := &State{
-		clock: c, market: offers, mirror: cluster.NewMirror(),
+		clock: c, market: offers, mirror: cluster.NewCache(),
 		synced: make(chan struct{}), classChanged: make(chan struct{}, 1),
 		marketErr: errors.New("EC2's instance types have not been read yet"),
 	}

@@ -39,7 +39,7 @@ func (c *converter) buffer(d *source.Document) {
 	if !ok {
 		return
 	}
-	requests := cluster.NewPod(&corev1.Pod{Spec: cluster.Admit(pod, nil)}).Requests
+	requests := cluster.NewPod(&corev1.Pod{Spec: cluster.WithDefaultRequests(pod, nil)}).Requests
 	requests.Pods = 0
 	slots := max(int64(spec.Replicas), (int64(replicas)*int64(spec.Percentage)+99)/100)
 	for name, limit := range spec.Limits {

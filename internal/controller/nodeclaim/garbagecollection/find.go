@@ -218,7 +218,7 @@ func (f *fleet) brake(orphans []orphan) (act, halted []orphan) {
 			act = append(act, o)
 		}
 	}
-	if drain.TooMany(len(halted), len(f.machines)) {
+	if drain.TooManySuspects(len(halted), len(f.machines)) {
 		return act, halted
 	}
 	return orphans, nil

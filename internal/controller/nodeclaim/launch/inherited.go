@@ -52,7 +52,7 @@ func needed(s *cluster.Snapshot, n *cluster.Node) bool {
 		return false
 	}
 	planned := func(p *cluster.Pod) bool { return slices.Contains(n.Claim.Spec.Pods, p.Key()) }
-	return len(s.Awaited(n)) > 0 || slices.ContainsFunc(s.Nodes, func(old *cluster.Node) bool {
+	return len(s.PendingPodsFor(n)) > 0 || slices.ContainsFunc(s.Nodes, func(old *cluster.Node) bool {
 		// tenon migrate creates the replacements of Karpenter's nodes, and starts their departures only once those are up.
 		if _, ours := old.Labels()[v1.LabelNodePool]; !ours && old.Claim == nil {
 			return slices.Contains(n.Claim.Spec.Replaces, old.Name()) || slices.ContainsFunc(old.Pods, planned)

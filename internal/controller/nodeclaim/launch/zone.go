@@ -24,7 +24,7 @@ func preferZone(choices []choice, zone string) []choice {
 	var preferred, others []choice
 	for _, c := range choices {
 		o := c.offering
-		if o.Zone == zone && o.Price <= scheduler.ZoneCeiling(o.CapacityType, choices[0].offering.Price) {
+		if o.Zone == zone && o.Price <= scheduler.MaxBalancedPrice(o.CapacityType, choices[0].offering.Price) {
 			preferred = append(preferred, c)
 		} else {
 			others = append(others, c)

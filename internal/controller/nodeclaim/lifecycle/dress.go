@@ -38,7 +38,7 @@ func dress(node *corev1.Node, claim *v1.NodeClaim, rev *v1.NodePoolRevisionSpec)
 	first := controllerutil.AddFinalizer(node, v1.Finalizer)
 	if first && len(claim.Spec.Replaces) > 0 {
 		// The executor lifts it.
-		cluster.ReservedByCordon.Apply(node)
+		cluster.HeldByCordon.Apply(node)
 	}
 	if node.Labels[labelDoNotSyncTaints] == "true" {
 		return
@@ -59,7 +59,7 @@ func dress(node *corev1.Node, claim *v1.NodeClaim, rev *v1.NodePoolRevisionSpec)
 // exchangeForCordon lifts the taint that keeps all pods off a new Node, and cordons it.
 func exchangeForCordon(node *corev1.Node) {
 	node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, unregistered)
-	cluster.ReservedByCordon.Apply(node)
+	cluster.HeldByCordon.Apply(node)
 	// Kubernetes would add it, but perhaps only after the cordon has been lifted, and turn the first pods away.
 	if !cluster.HasTaint(node, corev1.TaintNodeUnschedulable) {
 		node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule})

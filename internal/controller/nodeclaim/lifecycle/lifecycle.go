@@ -54,7 +54,7 @@ func (l *lifecycle) pass(ctx context.Context) (time.Duration, error) {
 	nodes := slices.DeleteFunc(slices.Clone(s.Nodes), func(n *cluster.Node) bool { return !starting(n) })
 	var again time.Duration
 	steps := make(map[*cluster.Node]step, len(nodes))
-	around := &neighbours{Survey: launchcheck.NewSurvey(s, now), pending: s.Pending, now: now, before: l.usableSince, usableSince: map[string]time.Time{}}
+	around := &neighbours{Checker: launchcheck.NewChecker(s, now), pending: s.Pending, now: now, before: l.usableSince, usableSince: map[string]time.Time{}}
 	for _, n := range nodes {
 		st := next(n, around, now)
 		if steps[n] = st; !st.until.IsZero() {
@@ -65,7 +65,7 @@ func (l *lifecycle) pass(ctx context.Context) (time.Duration, error) {
 	err := term.Each(nodes, func(n *cluster.Node) error {
 		// kube-scheduler clears a nomination to a node that is still closed whenever another opens, so it is made last.
 		if steps[n].do == open || steps[n].do == uncordon {
-			l.nominate(ctx, s.Awaited(n), n)
+			l.nominate(ctx, s.PendingPodsFor(n), n)
 		}
 		return l.apply(ctx, n, steps[n])
 	})
@@ -92,7 +92,7 @@ func (l *lifecycle) apply(ctx context.Context, n *cluster.Node, st step) error {
 	case cordon:
 		return l.Patch(ctx, node, func() { exchangeForCordon(node) }, client.MergeFromWithOptimisticLock{})
 	case uncordon:
-		return l.Patch(ctx, node, func() { cluster.Unreserved.Apply(node) }, client.MergeFromWithOptimisticLock{})
+		return l.Patch(ctx, node, func() { cluster.NotHeld.Apply(node) }, client.MergeFromWithOptimisticLock{})
 	case initialize:
 		return l.initialize(ctx, claim, node)
 	case giveUp:

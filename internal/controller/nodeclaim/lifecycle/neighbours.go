@@ -10,7 +10,7 @@ import (
 
 // neighbours are the surroundings of the starting nodes in one pass.
 type neighbours struct {
-	*launchcheck.Survey
+	*launchcheck.Checker
 	pending []*cluster.Pod
 	now     time.Time
 	// usableSince holds the answers of this pass, and before those of the last.

@@ -139,12 +139,12 @@ func next(n *cluster.Node, around surroundings, now time.Time) step {
 
 // ownsCordon reports whether the node has the cordon that the step cordon sets. That of a replacement is the executor's to lift.
 func ownsCordon(n *cluster.Node) bool {
-	return n.Reservation() == cluster.ReservedByCordon && len(n.Claim.Spec.Replaces) == 0
+	return n.ReplacementHold() == cluster.HeldByCordon && len(n.Claim.Spec.Replaces) == 0
 }
 
 func whileUsable(n *cluster.Node, around surroundings, now time.Time) step {
 	since := around.UsableSince(n)
-	if until := since.Add(daemonPatience); n.Reservation() == cluster.ReservedByCordon && now.Before(until) && around.AwaitedDaemon(n) != "" {
+	if until := since.Add(daemonPatience); n.ReplacementHold() == cluster.HeldByCordon && now.Before(until) && around.AwaitedDaemon(n) != "" {
 		return step{until: until}
 	}
 	if ownsCordon(n) {

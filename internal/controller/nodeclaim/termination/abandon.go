@@ -35,7 +35,7 @@ type setback struct {
 	remembered bool
 }
 
-func setbackOf(o *drain.Obstacle) *setback { return &setback{cause: o.Kind, message: o.Message} }
+func setbackOf(o *drain.Blocker) *setback { return &setback{cause: o.Kind, message: o.Message} }
 
 // retryDelay doubles with each abandonment. It starts higher after a drain, which has already moved pods for
 // nothing, unless the same move cannot come again: a pool's status rules it out, or its reason has lapsed.

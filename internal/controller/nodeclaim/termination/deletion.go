@@ -96,7 +96,7 @@ func (p *pass) idle(n *cluster.Node) bool {
 	pool := p.pool(n)
 	// A pod that is marked deleted may still run, above all on a node that cannot be reached.
 	hasWork := slices.ContainsFunc(n.Pods, func(pod *cluster.Pod) bool { return !pod.Daemon() && !pod.Static() })
-	return !hasWork && (pool == nil || !pool.HoldsAhead()) && p.localVolumes()[n.Name()] == nil
+	return !hasWork && (pool == nil || !pool.KeepsSpareCapacity()) && p.localVolumes()[n.Name()] == nil
 }
 
 // releaseForAdoption lets a deleted claim go and leaves its instance running. The next claim gets the same name.

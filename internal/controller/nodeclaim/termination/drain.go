@@ -127,7 +127,7 @@ func (p *pass) finishDrain(ctx context.Context, n *cluster.Node, d drain.Drain, 
 }
 
 // waitingFor words what holds a drain, the same way for as long as that is the same.
-func waitingFor(held []drain.Held) string {
+func waitingFor(held []drain.BlockedPod) string {
 	if len(held) == 0 {
 		return "pods are stopping"
 	}

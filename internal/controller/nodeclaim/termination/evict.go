@@ -32,14 +32,14 @@ const (
 type round struct {
 	// removed counts the pods that were evicted or deleted.
 	removed int
-	refused []drain.Held
+	refused []drain.BlockedPod
 }
 
 // evict carries out a plan, and keeps count of the attempts in a row that came to nothing. The moves are
 // stored first, so that no crash lets a pod go uncounted.
 func (p *pass) evict(ctx context.Context, n *cluster.Node, plan *drainPlan, moves []v1.Move) error {
 	departure, d, step := n.Claim.Status.Departure, plan.Drain, plan.step
-	held := slices.Concat(step.Protected, plan.permit.Held)
+	held := slices.Concat(step.Protected, plan.permit.Blocked)
 	recorded := !equality.Semantic.DeepEqual(moves, departure.Moves)
 	if recorded {
 		waiting := waitingFor(slices.Concat(held, plan.permit.Refused))
@@ -102,7 +102,7 @@ func (p *pass) requestEvictions(ctx context.Context, n *cluster.Node, pods []*cl
 		p.againIn(pollPeriod)
 		if refusal, recent := p.asked.outcome(pod.UID); recent {
 			if refusal != "" {
-				r.refused = append(r.refused, drain.Held{Pod: pod, Obstacle: drain.Obstacle{Message: refusal}})
+				r.refused = append(r.refused, drain.BlockedPod{Pod: pod, Blocker: drain.Blocker{Message: refusal}})
 			}
 			continue
 		}
@@ -127,7 +127,7 @@ func (p *pass) requestEvictions(ctx context.Context, n *cluster.Node, pods []*cl
 func (p *pass) recordRefusal(r *round, pod *corev1.Pod, err error, rest time.Duration) {
 	refusal := fmt.Sprintf("the eviction of pod %s was refused: %.300s", drain.Name(pod), err.Error())
 	p.asked.record(pod.UID, p.now.Add(rest), refusal)
-	r.refused = append(r.refused, drain.Held{Pod: pod, Obstacle: drain.Obstacle{Message: refusal}})
+	r.refused = append(r.refused, drain.BlockedPod{Pod: pod, Blocker: drain.Blocker{Message: refusal}})
 }
 
 // requestEviction sees a request through even if the controller is stopping. One that is cut short

@@ -40,7 +40,7 @@ type executor struct {
 	metrics *metrics
 	traffic nodeTraffic
 	// handovers belongs to the loop that drains.
-	handovers disruption.Handovers
+	handovers disruption.EvictionSequencer
 	// crdReadAt does too. It paces judgeDeletions.
 	crdReadAt time.Time
 }
@@ -68,13 +68,13 @@ type pass struct {
 	now          time.Time
 	budgets      func() *drain.Budgets
 	plan         func() scheduler.Plan
-	localVolumes func() map[string]*drain.Obstacle
+	localVolumes func() map[string]*drain.Blocker
 	rechecker    func() *disruption.Rechecker
 	jobs         []func() error
 	// moves is asked before the jobs run, since it is not safe for concurrent use.
-	moves    *move.Survey
+	moves    *move.Tracker
 	drains   map[*cluster.Node]*drainPlan
-	steering disruption.Steering
+	steering disruption.EvictionPlan
 	rooms    func() map[*cluster.Pod]room
 
 	mu   sync.Mutex
@@ -85,9 +85,9 @@ func (e *executor) newPass(s *cluster.Snapshot) *pass {
 	p := &pass{executor: e, snapshot: s, now: e.Clock.Now()}
 	p.budgets = sync.OnceValue(func() *drain.Budgets { return drain.NewBudgets(s.DisruptionBudgets) })
 	p.plan = sync.OnceValue(func() scheduler.Plan { return scheduler.Provision(s, p.now) })
-	p.localVolumes = sync.OnceValue(func() map[string]*drain.Obstacle { return drain.LocalVolumes(s) })
+	p.localVolumes = sync.OnceValue(func() map[string]*drain.Blocker { return drain.LocalVolumes(s) })
 	p.rooms = sync.OnceValue(p.findRooms)
-	p.moves = move.NewSurvey(s, p.now)
+	p.moves = move.NewTracker(s, p.now)
 	p.rechecker = sync.OnceValue(func() *disruption.Rechecker { return disruption.NewRechecker(s, p.now) })
 	return p
 }

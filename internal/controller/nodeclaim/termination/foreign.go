@@ -43,7 +43,7 @@ func updateForeign(ctx context.Context, t *term.Term, claim *v1.NodeClaim, edit 
 	}
 	written, err := patch(ctx, t, node, func(node *corev1.Node) {
 		f := cluster.ForeignDepartureOf(node)
-		standIn := f.StandIn(node)
+		standIn := f.PlaceholderClaim(node)
 		if edit(standIn) {
 			f.Departure, f.Abandoned = standIn.Status.Departure, standIn.Status.Abandoned
 			f.Store(node)

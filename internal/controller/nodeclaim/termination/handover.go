@@ -22,7 +22,7 @@ func (p *pass) steer(ctx context.Context) {
 		p.reached(p.steering.NextCheck)
 	}
 	for _, n := range p.snapshot.Nodes {
-		if reservation, changes := p.steering.Reservations[n]; changes {
+		if reservation, changes := p.steering.Holds[n]; changes {
 			p.do(func() error { return p.editNode(ctx, n, reservation.Apply) })
 		}
 	}

@@ -53,7 +53,7 @@ func (p *pass) planDrains() {
 
 // held says that the node waits for its rollout's gates, or returns "". It does not once that would leave its pods too little time.
 func (p *pass) held(n *cluster.Node, deadline time.Time) string {
-	if !p.snapshot.Held(n) {
+	if !p.snapshot.DrainPaused(n) {
 		return ""
 	}
 	needed := health.TimingOf(&p.pool(n).Spec.Rollout).ReadyTimeout
@@ -64,7 +64,7 @@ func (p *pass) held(n *cluster.Node, deadline time.Time) string {
 }
 
 func (p *pass) drainOf(n *cluster.Node) drain.Drain {
-	d := drain.Of(p.snapshot, n, p.budgets())
+	d := drain.ForNode(p.snapshot, n, p.budgets())
 	d.Deadline, d.Force = p.deadline(n), p.forced(n)
 	if n.Foreign() {
 		d.Pods = p.withoutDaemons(n, d.Pods)
@@ -105,7 +105,7 @@ func (p *pass) observe(n *cluster.Node) departure {
 	if d.podsLeft && (deadline.IsZero() || len(plan.step.Delete) == 0) {
 		d.turn = cmp.Or(d.turn, p.steering.Waiting[d.Action], p.awaitedRoom(n, plan))
 	}
-	if workload, awaited := p.moves.Awaited(n); awaited {
+	if workload, awaited := p.moves.AwaitedWorkload(n); awaited {
 		d.awaited = move.AwaitedMessage(workload)
 	}
 	if d.Reason.Voluntary() {
@@ -134,16 +134,16 @@ func (p *pass) failure(n *cluster.Node) *setback {
 func (p *pass) obstacle(n *cluster.Node, plan *drainPlan) *setback {
 	d := n.Claim.Status.Departure
 	if len(plan.step.Protected) > 0 && yieldsToProtection(d.Reason, plan.Deadline) {
-		return setbackOf(&plan.step.Protected[0].Obstacle)
+		return setbackOf(&plan.step.Protected[0].Blocker)
 	}
-	if !plan.Overrides() {
+	if !plan.OverridesBudgets() {
 		if o := p.moves.CameBack(n, p.budgets()); o != nil {
 			return setbackOf(o)
 		}
 	}
-	for _, held := range plan.permit.Held {
+	for _, held := range plan.permit.Blocked {
 		if held.Kind != move.HeldByAllowance {
-			return setbackOf(&held.Obstacle)
+			return setbackOf(&held.Blocker)
 		}
 	}
 	return nil
@@ -157,7 +157,7 @@ func (p *pass) withdrawal(n *cluster.Node) *setback {
 	if p.pool(n) == nil && !n.Claim.Reached(v1.ConditionPoolLost) && n.Claim.Status.Departure.Reason.Voluntary() {
 		return &setback{cause: causeWithdrawn, message: "pool " + n.Pool() + " has vanished"}
 	}
-	if why := p.snapshot.Withdrawal(n); why != "" {
+	if why := p.snapshot.WithdrawalReason(n); why != "" {
 		return &setback{cause: causeWithdrawn, message: why}
 	}
 	return nil

@@ -22,7 +22,7 @@ const closedFor = 5 * time.Second
 // putBack replaces the pods that have failed where Tenon moved them. While a node is being
 // reopened they wait, so that their successors find it.
 func (p *pass) putBack(ctx context.Context, reopening bool) {
-	clearances := p.moves.Repair(func(pool *cluster.Pool) bool {
+	clearances := p.moves.PodsToDelete(func(pool *cluster.Pool) bool {
 		return p.MayDisrupt(pool.Name) && !disruption.Paused(pool.NodePool, p.snapshot.Settings, p.now)
 	})
 	if reopening {
@@ -33,7 +33,7 @@ func (p *pass) putBack(ctx context.Context, reopening bool) {
 	}
 }
 
-func (p *pass) clear(ctx context.Context, c move.Clearance) error {
+func (p *pass) clear(ctx context.Context, c move.FailedPod) error {
 	// The version keeps a pod that has turned Ready since from being deleted past its budget.
 	pod := c.Pod.DeepCopy()
 	err := markDisrupted(ctx, p.Term, pod)

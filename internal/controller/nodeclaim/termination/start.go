@@ -89,7 +89,7 @@ func escalate(status *v1.NodeClaimStatus, d v1.Departure) bool {
 // update writes the status that edit leaves on a copy of the claim, if edit returns true.
 // On a conflict, edit decides again on the claim as it now is.
 func update(ctx context.Context, t *term.Term, claim *v1.NodeClaim, edit func(*v1.NodeClaim) bool) (changed bool, err error) {
-	if cluster.IsStandIn(claim) {
+	if cluster.IsPlaceholderClaim(claim) {
 		return updateForeign(ctx, t, claim, edit)
 	}
 	before := claim

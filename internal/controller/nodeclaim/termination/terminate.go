@@ -182,6 +182,6 @@ func (p *pass) release(ctx context.Context, n *cluster.Node) error {
 // no StatefulSet replaces its own and no volume is freed. A Deployment's other pods can wait once they are stopping.
 func podsToRemove(n *cluster.Node) []*cluster.Pod {
 	return slices.DeleteFunc(slices.Clone(n.Pods), func(p *cluster.Pod) bool {
-		return p.Terminating() && len(p.Claims) == 0 && p.Workload().Kind == "Deployment"
+		return p.Terminating() && len(p.VolumeClaims) == 0 && p.Workload().Kind == "Deployment"
 	})
 }

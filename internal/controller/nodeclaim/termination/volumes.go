@@ -55,7 +55,7 @@ func (p *pass) attachedVolumes(ctx context.Context, n *cluster.Node, drainedAt t
 func (p *pass) volumesInUse(n *cluster.Node) []string {
 	var names []string
 	for _, pod := range n.Pods {
-		for _, name := range pod.Claims {
+		for _, name := range pod.VolumeClaims {
 			if claim := p.snapshot.VolumeClaims[client.ObjectKey{Namespace: pod.Namespace, Name: name}]; claim != nil {
 				names = append(names, claim.Spec.VolumeName)
 			}

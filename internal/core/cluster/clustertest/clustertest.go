@@ -191,7 +191,7 @@ func reach(claim *v1.NodeClaim, condition string) {
 
 // Snapshot returns the cluster as its objects now stand.
 func (c *Cluster) Snapshot() *cluster.Snapshot {
-	m := cluster.NewMirror()
+	m := cluster.NewCache()
 	m.Set(&v1.EC2NodeClass{ObjectMeta: metav1.ObjectMeta{Name: "default"}})
 	for _, obj := range c.Objects {
 		if pool, ok := obj.(*v1.NodePool); ok {
