@@ -55,7 +55,7 @@ test-unit: ## Run the tests that need no control plane
 
 # The short soak, among the end-to-end tests, runs the whole controller with the detector.
 test-race: ## Run the unit tests of concurrent code with the race detector
-	go test -vet=off -race $(TESTFLAGS) ./internal/controller/term ./internal/core/backoff ./internal/core/cluster ./internal/kube/probe ./internal/aws/prices
+	go test -vet=off -race $(TESTFLAGS) ./internal/controller/loop ./internal/controller/nodeclaim/launch ./internal/core/backoff ./internal/core/cluster ./internal/kube/probe ./internal/aws/prices
 
 # Each package runs a control plane of its own, and mostly waits, so three run at once.
 test-e2e: tools build ## Run the end-to-end tests

@@ -12,20 +12,18 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 	toolscache "k8s.io/client-go/tools/cache"
-	"k8s.io/utils/clock"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/config"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/tenon-sh/tenon/internal/aws"
-	"github.com/tenon-sh/tenon/internal/aws/instances"
-	"github.com/tenon-sh/tenon/internal/aws/market"
-	"github.com/tenon-sh/tenon/internal/aws/templates"
-	"github.com/tenon-sh/tenon/internal/controller/term"
+	"github.com/tenon-sh/tenon/internal/controller/setup"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 	"github.com/tenon-sh/tenon/internal/kube"
 	"github.com/tenon-sh/tenon/internal/kube/state"
@@ -81,28 +79,35 @@ func (h *host) lead(ctx context.Context, fence func() error) error {
 	}
 	metrics := &registry{parent: h.registry.parent}
 	defer metrics.clear()
-	t := NewTerm(h.cfg, aws.NewClients(h.awsConfig(fence)), h.identity)
-	t.Client = mgr.GetClient()
-	t.Live = mgr.GetAPIReader()
-	t.Events = shortEvents{mgr.GetEventRecorder("tenon")}
-	t.Metrics = metrics
-	if err := cmp.Or(followCluster(mgr, t), SetUp(mgr, t), metrics.failed); err != nil {
+	reconcilers := setup.Config{
+		Client: mgr.GetClient(), APIReader: mgr.GetAPIReader(), Events: shortEvents{mgr.GetEventRecorder("tenon")}, Metrics: metrics, Log: h.cfg.Log,
+		AWS: aws.NewClients(h.awsConfig(fence)), Identity: h.identity, PodName: h.cfg.PodName,
+	}
+	if h.cfg.Guest != nil {
+		reconcilers.OnlyPools = h.cfg.Guest.has
+	}
+	clusterState, monitor, err := setup.Reconcilers(mgr, reconcilers)
+	if err := cmp.Or(err, followCluster(mgr, clusterState), metrics.failed); err != nil {
 		return fmt.Errorf("set up the reconcilers: %w", err)
+	}
+	if h.cfg.Health != nil {
+		h.cfg.Health.monitor.Store(monitor)
+		defer h.cfg.Health.monitor.Store(nil)
 	}
 	h.setLeading(true)
 	defer h.setLeading(false)
 	return mgr.Start(ctx)
 }
 
-// NewTerm returns a term that remembers nothing. The caller adds Client, Live, Events and Metrics.
-func NewTerm(cfg Config, clients *aws.Clients, id aws.Identity) *term.Term {
-	offers := market.New(clients, clock.RealClock{})
-	return &term.Term{
-		Clock: clock.RealClock{}, Log: cfg.Log, Guest: cfg.Guest, PodName: cfg.PodName,
-		AWS: clients, Identity: id,
-		Instances: instances.New(clients, id), Templates: templates.New(clients, id),
-		Market: offers, State: state.New(offers, clock.RealClock{}),
+// followCluster has the manager keep the state current.
+func followCluster(mgr ctrl.Manager, clusterState *state.State) error {
+	server, err := discovery.NewDiscoveryClientForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
+	if err != nil {
+		return err
 	}
+	return mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
+		return clusterState.Follow(ctx, mgr.GetCache(), server)
+	}))
 }
 
 func (h *host) setLeading(leading bool) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 
 	awssdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/go-logr/logr"
@@ -15,7 +16,6 @@ import (
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/aws"
 	"github.com/tenon-sh/tenon/internal/controller/election"
-	"github.com/tenon-sh/tenon/internal/controller/term"
 	"github.com/tenon-sh/tenon/internal/kube"
 	"github.com/tenon-sh/tenon/internal/kube/identity"
 	"github.com/tenon-sh/tenon/internal/kube/install"
@@ -34,6 +34,8 @@ type Config struct {
 	Log     logr.Logger
 	// Metrics, if set, gets the controller's metrics, labelled by cluster.
 	Metrics prometheus.Registerer
+	// Health, if set, is kept up to date with how the reconcilers are doing.
+	Health *Health
 	// Guest is set by a host that stays only for one operation.
 	Guest *Guest
 	// OnStarted, if set, is called once the checks have passed and this host stands for election.
@@ -44,7 +46,15 @@ type Config struct {
 
 // Guest makes a controller lead only while no resident one wants to, and
 // disrupt only the pools that are added to it.
-type Guest = term.Guest
+type Guest struct{ pools sync.Map }
+
+// Add lets the controller roll out or empty a pool.
+func (g *Guest) Add(pool string) { g.pools.Store(pool, true) }
+
+func (g *Guest) has(pool string) bool {
+	_, ok := g.pools.Load(pool)
+	return ok
+}
 
 // NewGuest returns a Guest with no pools.
 func NewGuest() *Guest { return &Guest{} }

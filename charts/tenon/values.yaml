@@ -4,6 +4,8 @@ clusterName: ""
 region: ""
 # The least severe messages to log: debug, info or error.
 logLevel: info
+# Serves Go's profiles at 127.0.0.1:6060/debug/pprof/ inside the pod, for kubectl port-forward.
+pprof: false
 
 image:
   repository: ghcr.io/tenon-sh/tenon

@@ -14,12 +14,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenon-sh/tenon/internal/aws"
-	arbiter "github.com/tenon-sh/tenon/internal/controller/disruption"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 	"github.com/tenon-sh/tenon/internal/core/disruption"
 	"github.com/tenon-sh/tenon/internal/kube"
 	"github.com/tenon-sh/tenon/internal/kube/identity"
 	"github.com/tenon-sh/tenon/internal/kube/state"
+	"github.com/tenon-sh/tenon/internal/kube/store"
 )
 
 // connection holds the flags that say which cluster and account a command acts on.
@@ -106,6 +106,9 @@ func (c *connection) decisionInput(ctx context.Context) (*cluster.Snapshot, disr
 	if err != nil {
 		return nil, disruption.Ledger{}, err
 	}
-	ledger, err := arbiter.ReadLedger(ctx, s.kube)
-	return state.Snapshot(), ledger, err
+	ledger, err := store.LoadDisruptionLedger(ctx, s.kube)
+	if err != nil {
+		return nil, disruption.Ledger{}, err
+	}
+	return state.Snapshot(), ledger.Value, nil
 }

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"net/http/pprof"
 	"os"
 	"sync/atomic"
 	"time"
@@ -17,6 +18,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/klog/v2"
 	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/tenon-sh/tenon/controller"
@@ -25,8 +27,9 @@ import (
 
 func newControllerCommand(c *connection) *cobra.Command {
 	var (
-		listen string
-		level  slog.Level
+		listen      string
+		pprofListen string
+		level       slog.Level
 	)
 	cmd := &cobra.Command{
 		Use:   "controller",
@@ -39,15 +42,16 @@ func newControllerCommand(c *connection) *cobra.Command {
 			log := logr.FromSlogHandler(slog.NewJSONHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: level}))
 			ctrl.SetLogger(log)
 			klog.SetLogger(log)
-			return runController(cmd.Context(), c, listen, log)
+			return runController(cmd.Context(), c, listen, pprofListen, log)
 		},
 	}
 	cmd.Flags().StringVar(&listen, "listen", "", "address at which to serve /metrics, /healthz and /readyz (default none)")
+	cmd.Flags().StringVar(&pprofListen, "pprof-listen", "", "address at which to serve Go's profiles at /debug/pprof/, without authentication (default none)")
 	cmd.Flags().TextVar(&level, "log-level", slog.LevelInfo, "least severe messages to log: debug, info or error")
 	return cmd
 }
 
-func runController(ctx context.Context, c *connection, listen string, log logr.Logger) error {
+func runController(ctx context.Context, c *connection, listen, pprofListen string, log logr.Logger) error {
 	kubeConfig, err := c.restConfig()
 	if err != nil {
 		return err
@@ -58,25 +62,31 @@ func runController(ctx context.Context, c *connection, listen string, log logr.L
 	}
 	metrics := prometheus.NewRegistry()
 	var started atomic.Bool
-	if listen != "" {
-		stop, err := serve(ctx, listen, endpoints(metrics, &started), log)
-		if err != nil {
-			return err
-		}
-		defer stop()
+	health := &controller.Health{}
+	stopEndpoints, err := serve(ctx, listen, endpoints(metrics, health, &started), log.WithValues("serves", "metrics and health"))
+	if err != nil {
+		return fmt.Errorf("--listen: %w", err)
 	}
+	defer stopEndpoints()
+	stopProfiles, err := serve(ctx, pprofListen, profiles(), log.WithValues("serves", "pprof"))
+	if err != nil {
+		return fmt.Errorf("--pprof-listen: %w", err)
+	}
+	defer stopProfiles()
 	log.Info("Starting", "version", version.String())
 	return controller.Run(ctx, controller.Config{
-		Kube: kubeConfig, AWS: awsConfig, ClusterName: c.name(), PodName: os.Getenv("POD_NAME"), Log: log, Metrics: metrics,
+		Kube: kubeConfig, AWS: awsConfig, ClusterName: c.name(), PodName: os.Getenv("POD_NAME"), Log: log, Metrics: metrics, Health: health,
 		OnStarted: func() { started.Store(true) },
 	})
 }
 
 // endpoints reports ready on a standby too, or a rolling update would wait for it for ever.
-func endpoints(metrics prometheus.Gatherer, started *atomic.Bool) http.Handler {
+func endpoints(metrics prometheus.Gatherer, health *controller.Health, started *atomic.Bool) http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.HandlerFor(prometheus.Gatherers{metrics, ctrlmetrics.Registry}, promhttp.HandlerOpts{}))
-	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
+	checks := http.StripPrefix("/healthz", &healthz.Handler{Checks: health.Checks()})
+	mux.Handle("GET /healthz", checks)
+	mux.Handle("GET /healthz/", checks)
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
 		if !started.Load() {
 			http.Error(w, "still checking the cluster and the AWS account", http.StatusServiceUnavailable)
@@ -87,16 +97,29 @@ func endpoints(metrics prometheus.Gatherer, started *atomic.Bool) http.Handler {
 	return mux
 }
 
+func profiles() http.Handler {
+	mux := http.NewServeMux()
+	mux.HandleFunc("/debug/pprof/", pprof.Index)
+	mux.HandleFunc("/debug/pprof/profile", pprof.Profile)
+	mux.HandleFunc("/debug/pprof/symbol", pprof.Symbol)
+	mux.HandleFunc("/debug/pprof/trace", pprof.Trace)
+	return mux
+}
+
+// serve does nothing if the address is empty.
 func serve(ctx context.Context, address string, handler http.Handler, log logr.Logger) (stop func(), err error) {
+	if address == "" {
+		return func() {}, nil
+	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
 	if err != nil {
-		return nil, fmt.Errorf("--listen: %w", err)
+		return nil, err
 	}
-	log.Info("Serving metrics and health", "address", listener.Addr().String())
+	log.Info("Listening", "address", listener.Addr().String())
 	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second}
 	go func() {
 		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-			log.Error(err, "No longer serving metrics and health")
+			log.Error(err, "No longer listening")
 		}
 	}()
 	return func() { server.Close() }, nil

@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
-	arbiter "github.com/tenon-sh/tenon/internal/controller/disruption"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 	"github.com/tenon-sh/tenon/internal/core/disruption"
+	"github.com/tenon-sh/tenon/internal/core/rollout"
 )
 
 // The values of nodeReport.State.
@@ -98,7 +98,7 @@ func explainNode(s *cluster.Snapshot, ledger disruption.Ledger, name string, now
 		}
 		return r, nil
 	}
-	verdict, decided := disruption.Decide(s, arbiter.InputFor(s, ledger, now), now).Verdicts[n.Claim.Name]
+	verdict, decided := disruption.Decide(s, rollout.DisruptionInput(s, ledger, now), now).Verdicts[n.Claim.Name]
 	switch {
 	case pool == nil:
 		r.State, r.Reason, r.Message = nodeDue, v1.ReasonOrphaned, "its pool does not exist"

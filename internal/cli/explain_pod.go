@@ -9,10 +9,10 @@ import (
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 
-	arbiter "github.com/tenon-sh/tenon/internal/controller/disruption"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 	"github.com/tenon-sh/tenon/internal/core/disruption"
 	"github.com/tenon-sh/tenon/internal/core/launchcheck"
+	"github.com/tenon-sh/tenon/internal/core/rollout"
 	"github.com/tenon-sh/tenon/internal/core/scheduler"
 )
 
@@ -128,7 +128,7 @@ func explainPod(snapshot *cluster.Snapshot, ledger disruption.Ledger, pod *clust
 // explainDaemon asks the arbiter, since a DaemonSet's pod can run on one node only, which may have to be replaced.
 func explainDaemon(snapshot *cluster.Snapshot, ledger disruption.Ledger, pod *cluster.Pod, now time.Time) podReport {
 	report := podReport{Pod: pod.Key(), State: podUnschedulable, Message: "it is being deleted"}
-	for _, d := range disruption.Decide(snapshot, arbiter.InputFor(snapshot, ledger, now), now).Daemons {
+	for _, d := range disruption.Decide(snapshot, rollout.DisruptionInput(snapshot, ledger, now), now).Daemons {
 		if d.Pod != pod {
 			continue
 		}

@@ -10,6 +10,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/spf13/cobra"
 	"github.com/stretchr/testify/assert"
+
+	"github.com/tenon-sh/tenon/controller"
 )
 
 func TestEveryCommandHasAnExample(t *testing.T) {
@@ -39,7 +41,7 @@ func TestKubectlHabits(t *testing.T) {
 
 func TestTheControllerIsReadyOnceItStandsForElection(t *testing.T) {
 	var started atomic.Bool
-	handler := endpoints(prometheus.NewRegistry(), &started)
+	handler := endpoints(prometheus.NewRegistry(), &controller.Health{}, &started)
 	status := func(path string) int {
 		response := httptest.NewRecorder()
 		handler.ServeHTTP(response, httptest.NewRequest(http.MethodGet, path, nil))

@@ -1,4 +1,4 @@
-// Package kube builds Kubernetes clients that know Tenon's kinds.
+// Package kube builds Kubernetes clients that know Tenon's kinds, and patches and deletes objects with them.
 package kube
 
 import (

@@ -26,7 +26,7 @@ var (
 	labelUse = regexp.MustCompile(`(\w+)(?:=~|!=|=)"|by \(([\w, ]+)\)|\$labels\.(\w+)|\{\{(\w+)\}\}`)
 	word     = regexp.MustCompile(`\w+`)
 	// described finds a metric's name, help and labels in what prometheus.Desc prints, its only accessor.
-	described = regexp.MustCompile(`fqName: "(\w+)", help: "(.*?)", .*constLabels: \{cluster=.* variableLabels: \{(.*)\}\}`)
+	described = regexp.MustCompile(`fqName: "(\w+)", help: "(.*?)", .*constLabels: \{cluster="[^"]*"(?:,(\w+)=)?.* variableLabels: \{(.*)\}\}`)
 )
 
 var update = flag.Bool("update", false, "write the metric reference")
@@ -48,7 +48,7 @@ func exportedMetrics(h *harness.Test) map[string]metric {
 	metrics := map[string]metric{}
 	for description := range descriptions {
 		if match := described.FindStringSubmatch(description.String()); match != nil {
-			metrics[match[1]] = metric{match[2], word.FindAllString(match[3], -1)}
+			metrics[match[1]] = metric{match[2], word.FindAllString(match[3]+" "+match[4], -1)}
 		}
 	}
 	return metrics
@@ -58,7 +58,7 @@ func TestTheMetricReferenceIsCurrent(t *testing.T) {
 	t.Parallel()
 	page := "<!-- Written by go test ./test/chart -run MetricReference -update. Edit the source instead. -->\n\n# Metric reference\n\n" +
 		"`tenon controller --listen` and `provider-tenon --listen` serve these at `/metrics`. All have the label `cluster`, and all but " +
-		"`tenon_leader` come from the leader alone. Names that end in `_total` are counters, those in `_seconds` histograms, and the rest gauges.\n\n" +
+		"`tenon_leader` come from the leader alone. Names that end in `_total` are counters, those in `_duration_seconds` histograms, and the rest gauges.\n\n" +
 		"| Metric | Labels | Meaning |\n|---|---|---|\n"
 	metrics := exportedMetrics(suite.Test(t))
 	for _, name := range slices.Sorted(maps.Keys(metrics)) {

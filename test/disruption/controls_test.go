@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
-	arbiter "github.com/tenon-sh/tenon/internal/controller/disruption"
+	"github.com/tenon-sh/tenon/internal/kube/store"
 	"github.com/tenon-sh/tenon/internal/sandbox/awssim"
 	"github.com/tenon-sh/tenon/test/harness"
 )
@@ -75,8 +75,8 @@ func TestHalfLifeKeepsSpareNodesAndLetsThemDecay(t *testing.T) {
 	h.WaitAvailable(web)
 	claims := h.WaitClaims(pool.Name, 4)
 	h.Until("the peak in the ledger", func() bool {
-		ledger, err := arbiter.ReadLedger(t.Context(), h.Client)
-		return err == nil && ledger.Spare[pool.Name].Demand[0] == 4*1800
+		ledger, err := store.LoadDisruptionLedger(t.Context(), h.Client)
+		return err == nil && ledger.Value.Spare[pool.Name].Demand[0] == 4*1800
 	})
 	scale(h, web, 0)
 

@@ -8,6 +8,19 @@ groups:
         annotations:
           summary: No Tenon controller is acting, so pending pods get no nodes.
           description: Read the controller's log, and see who holds the Lease kube-system/tenon-controller.
+      - alert: TenonReconcilerStuck
+        expr: tenon_reconcile_stuck == 1
+        labels: {severity: critical}
+        annotations:
+          summary: Tenon's {{ $labels.controller }} reconciler has hung, or has failed every pass, for 10 minutes.
+          description: Read the leader's log, where the reconciler's lines have its name as "controller".
+      - alert: TenonLaunchesWaiting
+        expr: sum by (cluster, nodepool) (tenon_launch_waiting_claims) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Claims of pool {{ $labels.nodepool }} are waiting for their launch.
+          description: The Launched condition of each says why. Run kubectl describe nodeclaims.tenon.sh.
       - alert: TenonPoolNotReady
         expr: tenon_nodepool_condition{condition="Ready"} == 0
         for: 10m

@@ -59,6 +59,9 @@ spec:
             - controller
             - --listen=:{{ .Values.port }}
             - --log-level={{ .Values.logLevel }}
+            {{- if .Values.pprof }}
+            - --pprof-listen=127.0.0.1:6060
+            {{- end }}
             {{- with .Values.clusterName }}
             - {{ print "--cluster-name=" . | quote }}
             {{- end }}
@@ -76,7 +79,8 @@ spec:
             - name: http
               containerPort: {{ .Values.port }}
           livenessProbe:
-            httpGet: {path: /healthz, port: http}
+            # A restart cures a reconciler that hangs, and seldom one that fails.
+            httpGet: {path: "/healthz?exclude=failing", port: http}
             timeoutSeconds: 10
           readinessProbe:
             httpGet: {path: /readyz, port: http}

@@ -7,14 +7,16 @@ import (
 	"io"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/controller"
 	"github.com/tenon-sh/tenon/internal/cli/migrate/brake"
-	"github.com/tenon-sh/tenon/internal/controller/nodeclaim/termination"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
+	"github.com/tenon-sh/tenon/internal/core/drain"
 	"github.com/tenon-sh/tenon/internal/frontend/apply"
+	"github.com/tenon-sh/tenon/internal/kube"
 	"github.com/tenon-sh/tenon/internal/kube/state"
 )
 
@@ -81,7 +83,7 @@ func reopenNodes(ctx context.Context, c client.Client, pools []object, out io.Wr
 		for _, node := range draining {
 			switch {
 			case !leader.Resident:
-				err = errors.Join(err, termination.ReopenForeign(ctx, c, node))
+				err = errors.Join(err, reopen(ctx, c, node))
 			case !said[node.Name]:
 				said[node.Name] = true
 				fmt.Fprintf(out, "%s: %s\n", cluster.ForeignDepartureOf(node).Pool, reopening(node))
@@ -102,4 +104,28 @@ func standDown(ctx context.Context, c client.Client, pool *object, out io.Writer
 	}
 	fmt.Fprintf(out, "%s: Tenon's pool %s; 'kubectl delete nodepools.tenon.sh %s' drains it\n", name, state, name)
 	return nil
+}
+
+// reopen ends a node's departure at once, without a look at its pods' successors. It is for when no controller runs.
+func reopen(ctx context.Context, c client.Client, node *corev1.Node) error {
+	patcher := kube.NewPatcher(c)
+	var pods corev1.PodList
+	if err := c.List(ctx, &pods, client.MatchingFields{"spec.nodeName": node.Name}); err != nil {
+		return fmt.Errorf("list the pods of %s: %w", node.Name, err)
+	}
+	var errs []error
+	for i := range pods.Items {
+		pod := &pods.Items[i]
+		errs = append(errs, client.IgnoreNotFound(patcher.Patch(ctx, pod, kube.RetryOnConflict, func() { cluster.Reinstate(pod) })))
+	}
+	if err := errors.Join(errs...); err != nil {
+		return err
+	}
+	node = node.DeepCopy()
+	return client.IgnoreNotFound(patcher.Patch(ctx, node, kube.RetryOnConflict, func() {
+		if cluster.ForeignDepartureOf(node).Active() {
+			drain.ReopenNode(node)
+		}
+		cluster.ForeignDeparture{}.Store(node)
+	}))
 }

@@ -15,7 +15,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
-	"github.com/tenon-sh/tenon/internal/controller/nodeclaim/termination"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 	ct "github.com/tenon-sh/tenon/internal/core/cluster/clustertest"
 	"github.com/tenon-sh/tenon/internal/core/rollout"
@@ -189,7 +188,7 @@ func TestANodeIsReopenedWithoutAController(t *testing.T) {
 	byNode := func(o client.Object) []string { return []string{o.(*corev1.Pod).Spec.NodeName} }
 	c := fake.NewClientBuilder().WithObjects(node, pod).WithIndex(pod, "spec.nodeName", byNode).Build()
 
-	require.NoError(t, termination.ReopenForeign(t.Context(), c, node))
+	require.NoError(t, reopen(t.Context(), c, node))
 	reopened, reinstated := &corev1.Node{}, &corev1.Pod{}
 	require.NoError(t, c.Get(t.Context(), client.ObjectKeyFromObject(node), reopened))
 	require.NoError(t, c.Get(t.Context(), client.ObjectKeyFromObject(pod), reinstated))

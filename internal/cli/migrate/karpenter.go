@@ -1,6 +1,7 @@
 package migrate
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -60,14 +61,12 @@ func deleteClaim(ctx context.Context, c client.Client, claim *Claim) error {
 	return nil
 }
 
-// edit reads an object in place and changes it.
-func edit[T any, P kube.Object[T]](ctx context.Context, c client.Client, obj P, change func(P) error) error {
+// edit reads an object in place and changes it. A change that fails must leave the object as it was.
+func edit[T client.Object](ctx context.Context, c client.Client, obj T, change func(T) error) error {
 	if err := c.Get(ctx, client.ObjectKeyFromObject(obj), obj); err != nil {
 		return fmt.Errorf("read %s: %w", obj.GetName(), err)
 	}
-	written, err := kube.Edit(ctx, c, c, obj, change)
-	if written != nil {
-		*obj = *written
-	}
-	return err
+	var changeErr error
+	err := kube.NewPatcher(c).Patch(ctx, obj, kube.RetryOnConflict, func() { changeErr = change(obj) })
+	return cmp.Or(changeErr, err)
 }

@@ -16,12 +16,12 @@ import (
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/cli/manifest/source"
 	"github.com/tenon-sh/tenon/internal/cli/migrate/brake"
-	arbiter "github.com/tenon-sh/tenon/internal/controller/disruption"
-	"github.com/tenon-sh/tenon/internal/controller/term"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 	"github.com/tenon-sh/tenon/internal/core/rollout"
+	"github.com/tenon-sh/tenon/internal/kube"
 	"github.com/tenon-sh/tenon/internal/kube/probe"
 	"github.com/tenon-sh/tenon/internal/kube/state"
+	"github.com/tenon-sh/tenon/internal/kube/store"
 )
 
 const (
@@ -169,7 +169,7 @@ func (m *Migration) stopKarpenter(ctx context.Context) error {
 func (m *Migration) pass(ctx context.Context) (done bool, err error) {
 	pools, poolErr := karpenterPools(ctx, m.Client, m.names())
 	claims, claimErr := listClaims(ctx, m.Client)
-	ledger, ledgerErr := arbiter.ReadLedger(ctx, m.Client)
+	ledger, ledgerErr := store.LoadDisruptionLedger(ctx, m.Client)
 	if err := errors.Join(poolErr, claimErr, ledgerErr); err != nil {
 		return false, err
 	}
@@ -189,8 +189,8 @@ func (m *Migration) pass(ctx context.Context) (done bool, err error) {
 			continue
 		}
 		in := Input{
-			Claims: claims, Pools: map[string]Progress{}, Pool: name, Starts: ledger.Starts,
-			Readings: m.readChecks(ctx, name), BakeTime: m.BakeTime, ClaimName: term.ClaimName,
+			Claims: claims, Pools: map[string]Progress{}, Pool: name, Starts: ledger.Value.Starts,
+			Readings: m.readChecks(ctx, name), BakeTime: m.BakeTime, ClaimName: kube.NewClaimName,
 		}
 		for pool, r := range m.records {
 			in.Pools[pool] = r.progress

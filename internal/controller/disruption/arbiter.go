@@ -9,15 +9,21 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/types"
-	ctrl "sigs.k8s.io/controller-runtime"
+	"k8s.io/client-go/tools/events"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/tenon-sh/tenon/internal/controller/nodeclaim/termination"
-	"github.com/tenon-sh/tenon/internal/controller/term"
+	"github.com/tenon-sh/tenon/internal/controller/claims"
+	"github.com/tenon-sh/tenon/internal/controller/loop"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 	"github.com/tenon-sh/tenon/internal/core/disruption"
 	"github.com/tenon-sh/tenon/internal/core/rollout"
 	"github.com/tenon-sh/tenon/internal/core/timeutil"
+	"github.com/tenon-sh/tenon/internal/kube"
+	"github.com/tenon-sh/tenon/internal/kube/state"
+	"github.com/tenon-sh/tenon/internal/kube/store"
 )
 
 const (
@@ -26,9 +32,20 @@ const (
 	heartbeat = 10 * time.Second
 )
 
-type arbiter struct {
-	*term.Term
-	ledger   ledgerStore
+// Reconciler starts the voluntary departures that disruption.Decide chooses.
+type Reconciler struct {
+	Client    client.Client
+	APIReader client.Reader
+	Patcher   kube.Patcher
+	State     *state.State
+	Claims    *claims.Manager
+	Events    events.EventRecorder
+	Clock     clock.Clock
+	// OnlyPools is set by a temporary controller, and accepts the pools whose nodes it may disrupt.
+	OnlyPools func(pool string) bool
+
+	// ledger is nil until it has been read. Only the leader writes it, so it is read again only after a write has failed.
+	ledger   *store.ConfigMap[disruption.Ledger]
 	activity activity
 	notices  notices
 	metrics  *metrics
@@ -36,81 +53,76 @@ type arbiter struct {
 	told     map[types.UID]told
 }
 
-// Setup adds the arbiter to a term's manager.
-func Setup(mgr ctrl.Manager, t *term.Term) error {
-	a := &arbiter{Term: t, ledger: ledgerStore{reader: t.Live, writer: t.Client}, metrics: newMetrics(t.Metrics)}
-	return t.Loop(mgr, "arbiter", passGap, a.pass)
+// SetupWithManager adds the loop "disruption".
+func (r *Reconciler) SetupWithManager(mgr loop.Manager, registry prometheus.Registerer) error {
+	r.metrics = newMetrics(registry)
+	return mgr.AddLoops(loop.Spec{Name: "disruption", Reconcile: r.pass, MinInterval: passGap})
 }
 
-// InputFor returns what a resident controller decides on, besides the snapshot.
-func InputFor(s *cluster.Snapshot, ledger disruption.Ledger, now time.Time) disruption.Input {
-	return disruption.Input{Candidates: rollout.Candidates(s, now), Canaries: rollout.Canaries(s), Ledger: ledger}
-}
+func (r *Reconciler) mayDisrupt(pool string) bool { return r.OnlyPools == nil || r.OnlyPools(pool) }
 
-func (a *arbiter) pass(ctx context.Context) (time.Duration, error) {
-	ledger, err := a.ledger.load(ctx)
+func (r *Reconciler) pass(ctx context.Context) (time.Duration, error) {
+	ledger, err := r.loadLedger(ctx)
 	if err != nil {
 		return 0, err
 	}
 	// Most passes start nothing, so the first look is taken without holding up provisioning.
 	if ledger.Since.IsZero() {
-		ledger.Since = a.Clock.Now().UTC().Truncate(time.Second)
+		ledger.Since = r.Clock.Now().UTC().Truncate(time.Second)
 	}
-	s, decision := a.decide(ledger, false)
+	s, decision := r.decide(ledger, false)
 	// Marks come before any eviction, whose pod they steer.
-	markErr := a.markAll(ctx, s, &decision)
+	markErr := r.markAll(ctx, s, &decision)
 	if len(decision.Actions) == 0 {
-		err = a.ledger.save(ctx, decision.Ledger)
+		err = r.saveLedger(ctx, decision.Ledger)
 	} else {
-		s, decision, err = a.act(ctx, ledger)
+		s, decision, err = r.act(ctx, ledger)
 	}
-	a.metrics.observe(s, &decision)
-	a.tellDaemons(&decision)
-	a.notices.announce(a.Term, s, &decision)
-	err = errors.Join(markErr, err, a.noteAll(ctx, s, &decision))
+	r.metrics.observe(s, &decision)
+	r.tellDaemons(&decision)
+	r.notices.announce(r, s, &decision)
+	err = errors.Join(markErr, err, r.noteAll(ctx, s, &decision))
 	if decision.NextCheck.IsZero() {
 		return heartbeat, err
 	}
-	return min(heartbeat, max(decision.NextCheck.Sub(a.Clock.Now()), time.Millisecond)), err
+	return min(heartbeat, max(decision.NextCheck.Sub(r.Clock.Now()), time.Millisecond)), err
 }
 
-func (a *arbiter) decide(ledger disruption.Ledger, acting bool) (*cluster.Snapshot, disruption.Decision) {
-	s, now := a.State.Snapshot(), a.Clock.Now()
-	in := InputFor(s, ledger, now)
-	in.PodEvents, in.CachedVerdicts = a.activity.observe(s, now), a.pace.standIn(now, acting)
-	if a.Guest != nil {
-		in.Only = a.MayDisrupt
-	}
+func (r *Reconciler) decide(ledger disruption.Ledger, acting bool) (*cluster.Snapshot, disruption.Decision) {
+	s, now := r.State.Snapshot(), r.Clock.Now()
+	in := rollout.DisruptionInput(s, ledger, now)
+	in.PodEvents, in.CachedVerdicts = r.activity.observe(s, now), r.pace.standIn(now, acting)
+	in.Only = r.OnlyPools
 	decision := disruption.Decide(s, in, now)
-	took := a.Clock.Since(now)
-	a.metrics.duration.Observe(took.Seconds())
+	took := r.Clock.Since(now)
+	r.metrics.duration.Observe(took.Seconds())
 	if in.CachedVerdicts == nil {
-		a.pace.searched(decision.Verdicts, took, now.Add(took))
+		r.pace.searched(decision.Verdicts, took, now.Add(took))
 	} else {
-		decision.NextCheck = timeutil.Earlier(decision.NextCheck, a.pace.next)
+		decision.NextCheck = timeutil.Earlier(decision.NextCheck, r.pace.next)
 	}
 	return s, decision
 }
 
 // act decides again, on a snapshot that no other planner can change, and starts the actions.
-func (a *arbiter) act(ctx context.Context, ledger disruption.Ledger) (*cluster.Snapshot, disruption.Decision, error) {
-	a.Planning.Lock()
-	defer a.Planning.Unlock()
-	s, decision := a.decide(ledger, true)
+func (r *Reconciler) act(ctx context.Context, ledger disruption.Ledger) (*cluster.Snapshot, disruption.Decision, error) {
+	r.Claims.Planning.Lock()
+	defer r.Claims.Planning.Unlock()
+	s, decision := r.decide(ledger, true)
 	var err error
-	if decision.Actions, err = a.confirm(ctx, s, decision.Actions); len(decision.Actions) == 0 {
+	if decision.Actions, err = r.confirm(ctx, s, decision.Actions); len(decision.Actions) == 0 {
 		return s, decision, err
 	}
 	// The ledger is written first, so that no crash lets a rate forget an action.
-	if err := a.ledger.save(ctx, decision.Ledger); err != nil {
+	if err := r.saveLedger(ctx, decision.Ledger); err != nil {
 		return s, decision, err
 	}
-	return s, decision, term.Each(decision.Actions, func(action disruption.Action) error {
+	return s, decision, loop.ParallelDo(decision.Actions, func(action disruption.Action) error {
 		first := action.Nodes[0]
-		if err := termination.Start(ctx, a.Term, action); err != nil {
+		if err := r.Claims.StartAction(ctx, action); err != nil {
 			return fmt.Errorf("start to remove node %s: %w", first.Name(), err)
 		}
-		a.metrics.started(action)
+		r.metrics.started(action)
 		logr.FromContextOrDiscard(ctx).Info("Chose nodes to go", "reason", action.Reason, "detail", action.Message,
 			"first", first.Name(), "nodes", len(action.Nodes), "replacements", len(action.Replacements))
 		return nil

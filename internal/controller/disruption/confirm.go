@@ -8,21 +8,21 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
-	"github.com/tenon-sh/tenon/internal/controller/nodeclaim/launch"
 	"github.com/tenon-sh/tenon/internal/controller/settings"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 	"github.com/tenon-sh/tenon/internal/core/disruption"
+	"github.com/tenon-sh/tenon/internal/kube"
 )
 
 // confirm returns the actions that do not rest on the work of a deleted CRD or a restore. Nobody meant
 // that as a change of the rules or as a request to remove nodes.
-func (a *arbiter) confirm(ctx context.Context, s *cluster.Snapshot, actions []disruption.Action) ([]disruption.Action, error) {
-	if err := settings.Confirm(ctx, a.Term, s.Settings); err != nil {
+func (r *Reconciler) confirm(ctx context.Context, s *cluster.Snapshot, actions []disruption.Action) ([]disruption.Action, error) {
+	if err := settings.CheckNotLost(ctx, r.APIReader, s.Settings); err != nil {
 		return nil, err
 	}
-	doubtful := a.miscountedPools(s)
+	doubtful := r.miscountedPools(s)
 	for _, pool := range s.Pools {
-		taken, err := a.DeletedWithCRD(ctx, v1.KindNodePool, pool)
+		taken, err := kube.DeletedWithCRD(ctx, r.APIReader, v1.KindNodePool, pool)
 		if err != nil {
 			return nil, fmt.Errorf("confirm the deletion of pool %s: %w", pool.Name, err)
 		}
@@ -37,8 +37,8 @@ func (a *arbiter) confirm(ctx context.Context, s *cluster.Snapshot, actions []di
 
 // miscountedPools returns the pools with a node that is not counted, or with a restored claim that may stand
 // for none. Such a claim would seem to make a real node spare.
-func (a *arbiter) miscountedPools(s *cluster.Snapshot) sets.Set[string] {
-	pools, duplicates, doubted := s.UndercountedPools(), s.DuplicateClaims(), launch.Doubted(s, a.Planned)
+func (r *Reconciler) miscountedPools(s *cluster.Snapshot) sets.Set[string] {
+	pools, duplicates, doubted := s.UndercountedPools(), s.DuplicateClaims(), r.Claims.Inherited(s)
 	for _, n := range s.Nodes {
 		if n.Claim == nil || n.Leaving() {
 			continue

@@ -19,14 +19,14 @@ type told struct {
 }
 
 // tellDaemons gives an event to each DaemonSet's pod that its node has refused, when its reason is new.
-func (a *arbiter) tellDaemons(decision *disruption.Decision) {
-	now, events := a.Clock.Now(), 0
+func (r *Reconciler) tellDaemons(decision *disruption.Decision) {
+	now, events := r.Clock.Now(), 0
 	all := map[types.UID]told{}
 	for _, d := range decision.Daemons {
 		if d.State == disruption.DaemonLeftAlone {
 			continue
 		}
-		last := a.told[d.Pod.UID]
+		last := r.told[d.Pod.UID]
 		if events < maxWrites && (last.text != d.Message || now.Sub(last.at) > repeatEvent) {
 			last = told{d.Message, now}
 			events++
@@ -34,9 +34,9 @@ func (a *arbiter) tellDaemons(decision *disruption.Decision) {
 			if d.State == disruption.DaemonGetsRoom {
 				kind, reason = corev1.EventTypeNormal, "MakingRoom"
 			}
-			a.Events.Eventf(d.Pod.Pod, nil, kind, reason, "Provision", "%s", d.Message)
+			r.Events.Eventf(d.Pod.Pod, nil, kind, reason, "Provision", "%s", d.Message)
 		}
 		all[d.Pod.UID] = last
 	}
-	a.told = all
+	r.told = all
 }

@@ -8,8 +8,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/tenon-sh/tenon/internal/controller/nodeclaim/termination"
-	"github.com/tenon-sh/tenon/internal/controller/term"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 	"github.com/tenon-sh/tenon/internal/core/disruption"
 	"github.com/tenon-sh/tenon/internal/core/drain"
@@ -32,20 +30,20 @@ type complaint struct {
 }
 
 // announce tells of the protections that users may not know they have.
-func (all *notices) announce(t *term.Term, s *cluster.Snapshot, decision *disruption.Decision) {
+func (all *notices) announce(r *Reconciler, s *cluster.Snapshot, decision *disruption.Decision) {
 	told := make(notices, len(s.Nodes))
 	for _, n := range s.Nodes {
-		if n.Claim == nil || !t.MayDisrupt(n.Pool()) {
+		if n.Claim == nil || !r.mayDisrupt(n.Pool()) {
 			continue
 		}
 		last := (*all)[n.Claim.Name]
 		if last.node != n {
 			last.node = n
-			last.unreadable = announceUnreadable(t, n, last.unreadable)
+			last.unreadable = announceUnreadable(r, n, last.unreadable)
 		}
 		if why := keptForGood(decision.Verdicts[n.Claim.Name]); why != "" && why != last.kept {
 			last.kept = why
-			termination.Announce(t, n.Claim, corev1.EventTypeNormal, "ConsolidationBlocked", why)
+			r.Claims.Announce(n.Claim, corev1.EventTypeNormal, "ConsolidationBlocked", why)
 		}
 		told[n.Claim.Name] = last
 	}
@@ -61,7 +59,7 @@ func keptForGood(v disruption.Verdict) string {
 }
 
 // announceUnreadable returns the complaints about the node and its pods, and makes those that are new.
-func announceUnreadable(t *term.Term, n *cluster.Node, made sets.Set[complaint]) sets.Set[complaint] {
+func announceUnreadable(r *Reconciler, n *cluster.Node, made sets.Set[complaint]) sets.Set[complaint] {
 	const reason = "UnreadableAnnotation"
 	all := sets.New[complaint]()
 	isNew := func(about client.Object, text string) bool {
@@ -76,13 +74,13 @@ func announceUnreadable(t *term.Term, n *cluster.Node, made sets.Set[complaint])
 	}
 	for _, text := range onNode {
 		if isNew(n.Claim, text) {
-			termination.Announce(t, n.Claim, corev1.EventTypeWarning, reason, text)
+			r.Claims.Announce(n.Claim, corev1.EventTypeWarning, reason, text)
 		}
 	}
 	for _, pod := range n.Pods {
 		for _, text := range drain.UnreadableOnPod(pod.Pod) {
 			if isNew(pod.Pod, text) {
-				t.Events.Eventf(pod.Pod, nil, corev1.EventTypeWarning, reason, "Disrupt", "%s", text)
+				r.Events.Eventf(pod.Pod, nil, corev1.EventTypeWarning, reason, "Disrupt", "%s", text)
 			}
 		}
 	}

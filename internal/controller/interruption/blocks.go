@@ -9,8 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
-	"github.com/tenon-sh/tenon/internal/controller/nodeclaim/termination"
-	"github.com/tenon-sh/tenon/internal/controller/term"
+	"github.com/tenon-sh/tenon/internal/controller/loop"
 	"github.com/tenon-sh/tenon/internal/core/catalog"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 )
@@ -18,28 +17,26 @@ import (
 // blockPeriod is how often the ends of Capacity Blocks are looked at. They move when a block is extended.
 const blockPeriod = 5 * time.Second
 
-// blocks drains the nodes of a Capacity Block before EC2 terminates them.
-type blocks struct{ *term.Term }
-
-func (b blocks) pass(ctx context.Context) (time.Duration, error) {
-	nodes := slices.DeleteFunc(b.State.Snapshot().Nodes, func(n *cluster.Node) bool {
+// drainEndingBlocks drains the nodes of a Capacity Block before EC2 terminates them.
+func (r *Reconciler) drainEndingBlocks(ctx context.Context) (time.Duration, error) {
+	nodes := slices.DeleteFunc(r.State.Snapshot().Nodes, func(n *cluster.Node) bool {
 		return n.Claim == nil || n.Claim.Status.Instance == nil ||
 			n.Claim.Status.Instance.Labels[v1.LabelReservationType] != string(catalog.ReservationBlock)
 	})
 	if len(nodes) == 0 {
 		return 0, nil
 	}
-	market, err := b.Market.Get(ctx)
+	market, err := r.Market.Get(ctx)
 	if err != nil {
 		return blockPeriod, err
 	}
-	return blockPeriod, term.Each(nodes, func(n *cluster.Node) error {
+	return blockPeriod, loop.ParallelDo(nodes, func(n *cluster.Node) error {
 		id := n.Claim.Status.Instance.ReservationID
 		deadline, known := market.BlockDeadlines[id]
-		if !known || deadline.Sub(b.Clock.Now()) > catalog.BlockNotice {
+		if !known || deadline.Sub(r.Clock.Now()) > catalog.BlockNotice {
 			return nil
 		}
-		_, err := termination.Depart(ctx, b.Term, n.Claim, v1.Departure{
+		_, err := r.Claims.StartDeparture(ctx, n.Claim, v1.Departure{
 			Reason: v1.ReasonInterrupted, Message: fmt.Sprintf("Capacity Block %s is ending", id), Deadline: new(metav1.NewTime(deadline)),
 		})
 		return err

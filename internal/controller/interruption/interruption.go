@@ -8,29 +8,56 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/service/sqs"
+	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	ctrl "sigs.k8s.io/controller-runtime"
-	"sigs.k8s.io/controller-runtime/pkg/client"
+	k8sevents "k8s.io/client-go/tools/events"
+	"k8s.io/utils/clock"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/aws"
 	"github.com/tenon-sh/tenon/internal/aws/events"
-	"github.com/tenon-sh/tenon/internal/controller/nodeclaim/termination"
-	"github.com/tenon-sh/tenon/internal/controller/term"
+	"github.com/tenon-sh/tenon/internal/aws/instances"
+	"github.com/tenon-sh/tenon/internal/controller/claims"
+	"github.com/tenon-sh/tenon/internal/controller/loop"
+	"github.com/tenon-sh/tenon/internal/core/catalog"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
+	"github.com/tenon-sh/tenon/internal/kube"
+	"github.com/tenon-sh/tenon/internal/kube/state"
 )
 
 // retryPeriod is the rest after SQS has failed.
 const retryPeriod = 5 * time.Second
 
-type reader struct {
-	*term.Term
-	notices *prometheus.CounterVec
+// Instances reads the cluster's instances.
+type Instances interface {
+	Get(ctx context.Context, ids ...string) (map[string]instances.Instance, error)
+}
+
+// Market says what the region sells.
+type Market interface {
+	Get(ctx context.Context, reservationIDs ...string) (*catalog.Market, error)
+}
+
+// Reconciler starts the departures of the nodes that EC2 is about to take.
+type Reconciler struct {
+	Patcher   kube.Patcher
+	State     *state.State
+	Claims    *claims.Manager
+	Events    k8sevents.EventRecorder
+	Clock     clock.Clock
+	Instances Instances
+	Market    Market
+	SQS       *sqs.Client
+	Region    string
+
+	reservationsReadAt time.Time
+	notices            *prometheus.CounterVec
 
 	// queue is the open queue, and name what the settings call it.
 	queue   *events.Queue
@@ -38,44 +65,41 @@ type reader struct {
 	retryAt time.Time
 }
 
-// Setup starts reading notices. A guest reads none, since it would take them from the resident host to come.
-func Setup(mgr ctrl.Manager, t *term.Term) error {
-	if t.Guest != nil {
-		return nil
-	}
-	r := &reader{Term: t, notices: promauto.With(t.Metrics).NewCounterVec(prometheus.CounterOpts{
+// SetupWithManager adds the loops "interruption", "reservations" and "capacity-blocks".
+func (r *Reconciler) SetupWithManager(mgr loop.Manager, registry prometheus.Registerer) error {
+	r.notices = promauto.With(registry).NewCounterVec(prometheus.CounterOpts{
 		Name: "tenon_interruption_notices_total", Help: "Notices read from the interruption queue, by what came of them.",
-	}, []string{"kind", "outcome"})}
-	return errors.Join(
-		t.Loop(mgr, "interruption", 0, r.pass),
-		t.Loop(mgr, "reservations", time.Second, (&reservations{Term: t}).pass),
-		t.Loop(mgr, "blocks", time.Second, blocks{t}.pass),
+	}, []string{"kind", "outcome"})
+	return mgr.AddLoops(
+		loop.Spec{Name: "interruption", Reconcile: r.pass},
+		loop.Spec{Name: "reservations", Reconcile: r.followReservations, MinInterval: time.Second},
+		loop.Spec{Name: "capacity-blocks", Reconcile: r.drainEndingBlocks, MinInterval: time.Second},
 	)
 }
 
-func (r *reader) pass(ctx context.Context) (time.Duration, error) {
+func (r *Reconciler) pass(ctx context.Context) (time.Duration, error) {
 	settings := r.State.Settings()
 	if settings.Spec.Interruption == nil {
 		return 0, r.report(ctx, nil)
 	}
 	if rest := r.retryAt.Sub(r.Clock.Now()); rest > 0 && r.name == settings.Spec.Interruption.Queue {
-		return rest, nil
+		return rest, loop.ErrSkipped
 	}
 	// The last receive worked. Saying so comes first, or a failed write would wait out the next long poll.
 	if r.queue != nil && r.name == settings.Spec.Interruption.Queue {
 		if err := r.report(ctx, nil); apierrors.IsConflict(err) {
 			return 0, err
 		} else if err != nil {
-			r.Log.Error(err, "Cannot record that the interruption queue is readable")
+			logr.FromContextOrDiscard(ctx).Error(err, "Cannot record that the interruption queue is readable")
 		}
 	}
 	messages, err := r.receive(ctx, settings.Spec.Interruption.Queue)
 	if err != nil {
 		r.queue, r.retryAt = nil, r.Clock.Now().Add(retryPeriod)
-		return retryPeriod, r.report(ctx, err)
+		return retryPeriod, errors.Join(fmt.Errorf("read the interruption queue %s: %w", r.name, err), r.report(ctx, err))
 	}
 	s := r.State.Snapshot()
-	err = term.Each(messages, func(m events.Message) error {
+	err = loop.ParallelDo(messages, func(m events.Message) error {
 		if done, err := r.handle(ctx, s, m.Body); err != nil || !done {
 			return err
 		}
@@ -84,10 +108,10 @@ func (r *reader) pass(ctx context.Context) (time.Duration, error) {
 	return time.Millisecond, err
 }
 
-func (r *reader) receive(ctx context.Context, name string) (_ []events.Message, err error) {
+func (r *Reconciler) receive(ctx context.Context, name string) (_ []events.Message, err error) {
 	if r.queue == nil || r.name != name {
 		r.name = name
-		if r.queue, err = events.Open(ctx, r.AWS.SQS, name); err != nil {
+		if r.queue, err = events.Open(ctx, r.SQS, name); err != nil {
 			return nil, err
 		}
 	}
@@ -95,7 +119,7 @@ func (r *reader) receive(ctx context.Context, name string) (_ []events.Message, 
 }
 
 // report keeps the settings' condition in step with how reading the queue went.
-func (r *reader) report(ctx context.Context, failure error) error {
+func (r *Reconciler) report(ctx context.Context, failure error) error {
 	settings := r.State.Settings().DeepCopy()
 	if settings.UID == "" || ctx.Err() != nil {
 		return nil
@@ -104,24 +128,24 @@ func (r *reader) report(ctx context.Context, failure error) error {
 	switch {
 	case errors.Is(failure, events.ErrNoQueue):
 		condition.Status, condition.Reason = metav1.ConditionFalse, "QueueNotFound"
-		condition.Message = fmt.Sprintf("spec.interruption.queue: SQS has no queue %q in %s; create it or correct the name", r.name, r.AWS.Region)
+		condition.Message = fmt.Sprintf("spec.interruption.queue: SQS has no queue %q in %s; create it or correct the name", r.name, r.Region)
 	case failure != nil:
 		condition.Status, condition.Reason, condition.Message = metav1.ConditionFalse, "ReceiveFailed", "spec.interruption.queue: "+aws.Explain(failure)
 	}
-	return r.PatchStatus(ctx, settings, func() {
+	return r.Patcher.PatchStatus(ctx, settings, kube.FailOnConflict, func() {
 		if settings.Spec.Interruption == nil {
 			meta.RemoveStatusCondition(&settings.Status.Conditions, condition.Type)
-		} else if meta.SetStatusCondition(&settings.Status.Conditions, condition) && failure != nil {
-			r.Log.Error(failure, "Cannot read the interruption queue", "queue", r.name)
+		} else {
+			meta.SetStatusCondition(&settings.Status.Conditions, condition)
 		}
-	}, client.MergeFromWithOptimisticLock{})
+	})
 }
 
 // handle acts on a message, and reports whether it can be deleted.
-func (r *reader) handle(ctx context.Context, s *cluster.Snapshot, body string) (done bool, err error) {
+func (r *Reconciler) handle(ctx context.Context, s *cluster.Snapshot, body string) (done bool, err error) {
 	notices, err := events.Parse(body)
 	if err != nil {
-		r.Log.Info("Dropping a malformed message from the interruption queue", "error", err.Error())
+		logr.FromContextOrDiscard(ctx).Info("Dropping a malformed message from the interruption queue", "error", err.Error())
 		r.notices.WithLabelValues("Unknown", string(malformed)).Inc()
 		return true, nil
 	}
@@ -137,7 +161,7 @@ func (r *reader) handle(ctx context.Context, s *cluster.Snapshot, body string) (
 	return done, nil
 }
 
-func (r *reader) act(ctx context.Context, s *cluster.Snapshot, notice events.Notice) (outcome, error) {
+func (r *Reconciler) act(ctx context.Context, s *cluster.Snapshot, notice events.Notice) (outcome, error) {
 	claim := claimOf(s, notice.InstanceID)
 	if claim == nil {
 		return foreign, nil
@@ -166,7 +190,7 @@ func (r *reader) act(ctx context.Context, s *cluster.Snapshot, notice events.Not
 	if instance := claim.Status.Instance; notice.Kind != events.ScheduledMaintenance && notice.Kind != events.InstanceEnding {
 		r.State.Shortages.Offering(instance.Type, instance.Zone, instance.CapacityType)
 	}
-	if changed, err := termination.Depart(ctx, r.Term, claim, *departure); err != nil || !changed {
+	if changed, err := r.Claims.StartDeparture(ctx, claim, *departure); err != nil || !changed {
 		return repeated, err
 	}
 	return result, nil

@@ -11,25 +11,20 @@ import (
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/aws/instances"
-	"github.com/tenon-sh/tenon/internal/controller/nodeclaim/launch"
-	"github.com/tenon-sh/tenon/internal/controller/nodeclaim/termination"
-	"github.com/tenon-sh/tenon/internal/controller/term"
+	"github.com/tenon-sh/tenon/internal/controller/claims"
+	"github.com/tenon-sh/tenon/internal/controller/loop"
 	"github.com/tenon-sh/tenon/internal/core/catalog"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
+	"github.com/tenon-sh/tenon/internal/kube"
 )
 
 const reservationPeriod = time.Minute
 
-// reservations follows nodes out of reservations that end. EC2 sends no notice of that: the
+// followReservations follows nodes out of reservations that end. EC2 sends no notice of that: the
 // instance runs on as on-demand. Once its labels and price say so, drift and consolidation judge it.
-type reservations struct {
-	*term.Term
-	lastRun time.Time
-}
-
-func (r *reservations) pass(ctx context.Context) (time.Duration, error) {
-	if rest := reservationPeriod - r.Clock.Since(r.lastRun); rest > 0 {
-		return rest, nil
+func (r *Reconciler) followReservations(ctx context.Context) (time.Duration, error) {
+	if rest := reservationPeriod - r.Clock.Since(r.reservationsReadAt); rest > 0 {
+		return rest, loop.ErrSkipped
 	}
 	reserved := slices.DeleteFunc(r.State.Snapshot().Nodes, func(n *cluster.Node) bool {
 		return n.Claim == nil || !n.Initialized() || n.Leaving() || n.Claim.Status.Instance == nil || n.Claim.Status.Instance.CapacityType != v1.CapacityReserved
@@ -37,7 +32,7 @@ func (r *reservations) pass(ctx context.Context) (time.Duration, error) {
 	if len(reserved) == 0 {
 		return 0, nil
 	}
-	r.lastRun = r.Clock.Now()
+	r.reservationsReadAt = r.Clock.Now()
 	ids := make([]string, len(reserved))
 	for i, n := range reserved {
 		ids[i] = n.Claim.Status.Instance.ID
@@ -46,7 +41,7 @@ func (r *reservations) pass(ctx context.Context) (time.Duration, error) {
 	if err != nil {
 		return reservationPeriod, err
 	}
-	return reservationPeriod, term.Each(reserved, func(n *cluster.Node) error {
+	return reservationPeriod, loop.ParallelDo(reserved, func(n *cluster.Node) error {
 		was := n.Claim.Status.Instance
 		if instance, listed := found[was.ID]; listed && !instance.Down() && instance.ReservationID == "" {
 			return r.demote(ctx, n, instance)
@@ -56,9 +51,9 @@ func (r *reservations) pass(ctx context.Context) (time.Duration, error) {
 }
 
 // demote writes the claim last, since it is what leads back here.
-func (r *reservations) demote(ctx context.Context, n *cluster.Node, instance instances.Instance) error {
+func (r *Reconciler) demote(ctx context.Context, n *cluster.Node, instance instances.Instance) error {
 	node, claim := n.Node.DeepCopy(), n.Claim.DeepCopy()
-	err := r.Patch(ctx, node, func() {
+	err := r.Patcher.Patch(ctx, node, kube.Overwrite, func() {
 		metav1.SetMetaDataLabel(&node.ObjectMeta, v1.LabelCapacityType, instance.CapacityType)
 		for _, key := range []string{v1.LabelReservationID, v1.LabelReservationType, v1.LabelReservationInterruptible} {
 			delete(node.Labels, key)
@@ -72,9 +67,9 @@ func (r *reservations) demote(ctx context.Context, n *cluster.Node, instance ins
 		types = r.State.Types(n.Revision)
 	}
 	note := fmt.Sprintf("Capacity reservation %s has ended; the instance now runs on demand", claim.Status.Instance.ReservationID)
-	if err := r.PatchStatus(ctx, claim, func() { claim.Status.Instance = launch.Describe(instance, types, node.Labels) }); err != nil {
+	if err := r.Patcher.PatchStatus(ctx, claim, kube.Overwrite, func() { claim.Status.Instance = claims.InstanceStatus(instance, types, node.Labels) }); err != nil {
 		return err
 	}
-	termination.Announce(r.Term, claim, corev1.EventTypeNormal, "ReservationEnded", note)
+	r.Claims.Announce(claim, corev1.EventTypeNormal, "ReservationEnded", note)
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -15,6 +16,7 @@ import (
 	"github.com/tenon-sh/tenon/internal/aws"
 	"github.com/tenon-sh/tenon/internal/aws/profiles"
 	"github.com/tenon-sh/tenon/internal/aws/templates"
+	"github.com/tenon-sh/tenon/internal/kube"
 )
 
 const (
@@ -48,19 +50,19 @@ func (d *deletion) verdict() verdict {
 }
 
 // finalize removes what a deleted class has in AWS and lets it go. It returns nil once it has.
-func (r *reconciler) finalize(ctx context.Context, class *v1.EC2NodeClass) (*deletion, error) {
+func (r *Reconciler) finalize(ctx context.Context, class *v1.EC2NodeClass) (*deletion, error) {
 	if !controllerutil.ContainsFinalizer(class, v1.Finalizer) {
 		return nil, nil
 	}
 	// Its CRD cannot be installed again before it has gone, and its nodes still need what it has in AWS.
-	switch taken, err := r.DeletedWithCRD(ctx, v1.KindEC2NodeClass, class); {
+	switch taken, err := kube.DeletedWithCRD(ctx, r.APIReader, v1.KindEC2NodeClass, class); {
 	case err != nil:
 		return nil, err
 	case taken:
 		return nil, r.removeFinalizer(ctx, class)
 	}
 	// The cache answers the many times that the class is in use, and the API server confirms that it is not.
-	for _, reader := range []client.Reader{r.Client, r.Live} {
+	for _, reader := range []client.Reader{r.Client, r.APIReader} {
 		users, err := usersOf(ctx, reader, class.Name)
 		if err != nil || len(users) > 0 {
 			return &deletion{users: users}, err
@@ -75,11 +77,11 @@ func (r *reconciler) finalize(ctx context.Context, class *v1.EC2NodeClass) (*del
 	return nil, r.removeFinalizer(ctx, class)
 }
 
-func (r *reconciler) removeFinalizer(ctx context.Context, class *v1.EC2NodeClass) error {
-	return r.Patch(ctx, class, func() { controllerutil.RemoveFinalizer(class, v1.Finalizer) }, client.MergeFromWithOptimisticLock{})
+func (r *Reconciler) removeFinalizer(ctx context.Context, class *v1.EC2NodeClass) error {
+	return r.Patcher.Patch(ctx, class, kube.FailOnConflict, func() { controllerutil.RemoveFinalizer(class, v1.Finalizer) })
 }
 
-func (r *reconciler) cleanUp(ctx context.Context, class *v1.EC2NodeClass) error {
+func (r *Reconciler) cleanUp(ctx context.Context, class *v1.EC2NodeClass) error {
 	attached, err := attachedProfiles(ctx, r.Instances)
 	if err != nil {
 		return err
@@ -92,12 +94,12 @@ func (r *reconciler) cleanUp(ctx context.Context, class *v1.EC2NodeClass) error 
 		if attached.Has(current) {
 			return fmt.Errorf("instances still run with the class's profile %s; remove their nodes first", current)
 		}
-		return errors.Join(err, r.profiles.Delete(ctx, current), r.profiles.Prune(ctx, others))
+		return errors.Join(err, r.Profiles.Delete(ctx, current), r.Profiles.Prune(ctx, others))
 	}
 	ctx, cancel := context.WithTimeout(ctx, optionalIAMTimeout)
 	defer cancel()
-	if failed := r.profiles.Prune(ctx, others); failed != nil {
-		r.Log.V(1).Info("Could not look for profiles of the class's earlier roles", "class", class.Name, "error", aws.Explain(failed))
+	if failed := r.Profiles.Prune(ctx, others); failed != nil {
+		logr.FromContextOrDiscard(ctx).V(1).Info("Could not look for profiles of the class's earlier roles", "class", class.Name, "error", aws.Explain(failed))
 	}
 	return err
 }

@@ -8,10 +8,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/tenon-sh/tenon/internal/aws/instances"
 	"github.com/tenon-sh/tenon/internal/aws/profiles"
 	"github.com/tenon-sh/tenon/internal/aws/templates"
-	"github.com/tenon-sh/tenon/internal/controller/term"
+	"github.com/tenon-sh/tenon/internal/controller/loop"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 )
 
@@ -21,43 +20,39 @@ const (
 	sweepRetry = time.Minute
 )
 
-// janitor deletes launch templates and instance profiles once nothing needs them.
-type janitor struct {
-	*term.Term
-	profiles *profiles.Service
-
-	forTemplates, forProfiles sweeper
-}
-
-func (j *janitor) pass(ctx context.Context) (time.Duration, error) {
-	snapshot, now := j.State.Snapshot(), j.Clock.Now()
-	// What is needed is read again after AWS has listed what exists, so that nothing made in between is lost.
-	templatesErr := j.forTemplates.run(now, launchingRevisions(snapshot), func() error {
-		needed := sync.OnceValue(func() sets.Set[string] { return launchingRevisions(j.State.Snapshot()) })
-		return j.Templates.Prune(ctx, func(o templates.Owner) bool { return needed().Has(o.Revision) })
+// sweepTemplates deletes the launch templates that nothing needs.
+func (r *Reconciler) sweepTemplates(ctx context.Context) (time.Duration, error) {
+	return sweepRetry, r.forTemplates.run(r.Clock.Now(), launchingRevisions(r.State.Snapshot()), func() error {
+		// What is needed is read again after AWS has listed what exists, so that nothing made in between is lost.
+		needed := sync.OnceValue(func() sets.Set[string] { return launchingRevisions(r.State.Snapshot()) })
+		return r.Templates.Prune(ctx, func(o templates.Owner) bool { return needed().Has(o.Revision) })
 	})
-	var profilesErr error
-	// A cluster that has no managed profile is left alone by IAM.
-	if inUse := j.managedProfiles(snapshot); len(inUse) > 0 || len(j.forProfiles.needed) > 0 {
-		profilesErr = j.forProfiles.run(now, inUse, func() error { return j.pruneProfiles(ctx) })
-	}
-	return sweepRetry, errors.Join(templatesErr, profilesErr)
 }
 
-func (j *janitor) pruneProfiles(ctx context.Context) error {
-	needed := sync.OnceValue(func() sets.Set[string] { return j.managedProfiles(j.State.Snapshot()) })
+// sweepProfiles deletes the instance profiles that nothing needs.
+func (r *Reconciler) sweepProfiles(ctx context.Context) (time.Duration, error) {
+	inUse := r.managedProfiles(r.State.Snapshot())
+	// A cluster that has no managed profile makes no call to IAM.
+	if len(inUse) == 0 && len(r.forProfiles.needed) == 0 {
+		return 0, nil
+	}
+	return sweepRetry, r.forProfiles.run(r.Clock.Now(), inUse, func() error { return r.pruneProfiles(ctx) })
+}
+
+func (r *Reconciler) pruneProfiles(ctx context.Context) error {
+	needed := sync.OnceValue(func() sets.Set[string] { return r.managedProfiles(r.State.Snapshot()) })
 	var readErr error
 	attached := sync.OnceValue(func() (names sets.Set[string]) {
-		names, readErr = attachedProfiles(ctx, j.Instances)
+		names, readErr = attachedProfiles(ctx, r.Instances)
 		return names
 	})
-	err := j.profiles.Prune(ctx, func(_, name string) bool { return needed().Has(name) || attached().Has(name) || readErr != nil })
+	err := r.Profiles.Prune(ctx, func(_, name string) bool { return needed().Has(name) || attached().Has(name) || readErr != nil })
 	return errors.Join(err, readErr)
 }
 
 // attachedProfiles returns the profiles that the cluster's instances run with. Such a profile must stay even
 // after its class and revisions are lost, or the nodes would lose their credentials.
-func attachedProfiles(ctx context.Context, service *instances.Service) (sets.Set[string], error) {
+func attachedProfiles(ctx context.Context, service Instances) (sets.Set[string], error) {
 	listed, err := service.List(ctx)
 	names := sets.New[string]()
 	for _, instance := range listed {
@@ -78,7 +73,7 @@ func (s *sweeper) run(now time.Time, needed sets.Set[string], sweep func() error
 	released := !needed.IsSuperset(s.needed)
 	s.needed = needed
 	if !released && now.Before(s.due) {
-		return nil
+		return loop.ErrSkipped
 	}
 	s.due = now.Add(sweepRetry)
 	if err := sweep(); err != nil {
@@ -104,13 +99,13 @@ func launchingRevisions(s *cluster.Snapshot) sets.Set[string] {
 }
 
 // managedProfiles returns the profiles of every class and revision. A revision outlives the nodes that were launched from it.
-func (j *janitor) managedProfiles(s *cluster.Snapshot) sets.Set[string] {
+func (r *Reconciler) managedProfiles(s *cluster.Snapshot) sets.Set[string] {
 	names := sets.New[string]()
 	for _, class := range s.Classes {
 		if class.Spec.Role == "" {
 			continue
 		}
-		names.Insert(profiles.Name(j.Identity, class.Name, class.Spec.Role))
+		names.Insert(profiles.Name(r.Identity, class.Name, class.Spec.Role))
 		if class.Status.Resolved != nil {
 			names.Insert(class.Status.Resolved.InstanceProfile)
 		}

@@ -46,7 +46,7 @@ type look struct {
 }
 
 // currentLook returns the last look at a class, or takes another if that is due.
-func (r *reconciler) currentLook(ctx context.Context, class *v1.EC2NodeClass) (*look, error) {
+func (r *Reconciler) currentLook(ctx context.Context, class *v1.EC2NodeClass) (*look, error) {
 	r.mu.Lock()
 	last, known := r.looks[class.Name]
 	if !known {
@@ -90,7 +90,7 @@ func (r *reconciler) currentLook(ctx context.Context, class *v1.EC2NodeClass) (*
 	return next, nil
 }
 
-func (r *reconciler) take(ctx context.Context, l *look, class *v1.EC2NodeClass, settings *v1.ClusterSettingsSpec, fresh bool) error {
+func (r *Reconciler) take(ctx context.Context, l *look, class *v1.EC2NodeClass, settings *v1.ClusterSettingsSpec, fresh bool) error {
 	// The market refreshes prices in the background, so it gets the term's context.
 	market, err := r.Market.Get(ctx)
 	if err != nil {
@@ -104,13 +104,13 @@ func (r *reconciler) take(ctx context.Context, l *look, class *v1.EC2NodeClass, 
 	isStable := func(imageID string) bool {
 		return !r.State.WaitSynced(ctx) || r.State.Snapshot().IsStableImage(imageID)
 	}
-	if l.resolved, l.warnings, err = r.resolver.Class(ctx, class, settings, discovery.Options{Fresh: fresh, IsStable: isStable}); err != nil {
+	if l.resolved, l.warnings, err = r.Resolver.Class(ctx, class, settings, discovery.Options{Fresh: fresh, IsStable: isStable}); err != nil {
 		return err
 	}
 	if class.Spec.Role == "" || r.Clock.Now().Before(l.profileDue) {
 		return nil
 	}
-	if err := r.profiles.Ensure(ctx, class.Name, class.Spec.Role); err != nil {
+	if err := r.Profiles.Ensure(ctx, class.Name, class.Spec.Role); err != nil {
 		return err
 	}
 	l.profileDue = r.Clock.Now().Add(profileEvery)

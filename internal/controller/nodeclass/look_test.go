@@ -17,7 +17,6 @@ import (
 	"github.com/tenon-sh/tenon/internal/aws/discovery"
 	"github.com/tenon-sh/tenon/internal/aws/market"
 	"github.com/tenon-sh/tenon/internal/aws/profiles"
-	"github.com/tenon-sh/tenon/internal/controller/term"
 	"github.com/tenon-sh/tenon/internal/sandbox/awssim"
 	"github.com/tenon-sh/tenon/internal/sandbox/awssim/awssimtest"
 )
@@ -32,9 +31,9 @@ func (emptySettings) Get(context.Context, client.ObjectKey, client.Object, ...cl
 func TestAClassOverTime(t *testing.T) {
 	account, clock := awssimtest.Start(t, awssim.Config{}), clocktesting.NewFakeClock(time.Now().Truncate(lookEvery))
 	clients, id := aws.NewClients(account.Config), aws.Identity{Name: awssim.ClusterName, Endpoint: "https://sandbox.invalid", UID: "uid"}
-	r := &reconciler{
-		Term:     &term.Term{Client: emptySettings{}, Clock: clock, Market: market.New(clients, clock)},
-		resolver: discovery.New(clients, id, clock), profiles: profiles.New(clients, id), looks: map[string]*look{},
+	r := &Reconciler{
+		Client: emptySettings{}, Clock: clock, Market: market.New(clients, clock),
+		Resolver: discovery.New(clients, id, clock), Profiles: profiles.New(clients, id), looks: map[string]*look{},
 	}
 	tags := map[string]string{awssim.DiscoveryTag: awssim.ClusterName}
 	class := &v1.EC2NodeClass{ObjectMeta: metav1.ObjectMeta{Name: "default", Generation: 1}, Spec: v1.EC2NodeClassSpec{

@@ -11,9 +11,13 @@ import (
 	"sync"
 	"time"
 
+	"github.com/go-logr/logr"
+	"github.com/prometheus/client_golang/prometheus"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/events"
 	"k8s.io/client-go/util/workqueue"
+	"k8s.io/utils/clock"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
@@ -21,9 +25,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/aws"
 	"github.com/tenon-sh/tenon/internal/aws/discovery"
-	"github.com/tenon-sh/tenon/internal/aws/profiles"
-	"github.com/tenon-sh/tenon/internal/controller/term"
+	"github.com/tenon-sh/tenon/internal/aws/instances"
+	"github.com/tenon-sh/tenon/internal/aws/templates"
+	"github.com/tenon-sh/tenon/internal/controller/loop"
+	"github.com/tenon-sh/tenon/internal/core/catalog"
+	"github.com/tenon-sh/tenon/internal/kube"
+	"github.com/tenon-sh/tenon/internal/kube/state"
 )
 
 const (
@@ -33,38 +42,79 @@ const (
 	staleRetry = 100 * time.Millisecond
 )
 
-type reconciler struct {
-	*term.Term
-	resolver *discovery.Resolver
-	profiles *profiles.Service
+// Resolver asks AWS what a class's selectors stand for.
+type Resolver interface {
+	Class(ctx context.Context, class *v1.EC2NodeClass, settings *v1.ClusterSettingsSpec, opts discovery.Options) (v1.ResolvedClass, []string, error)
+}
+
+// Profiles keeps the instance profiles that Tenon manages.
+type Profiles interface {
+	Ensure(ctx context.Context, class, role string) error
+	Prune(ctx context.Context, keep func(class, profile string) bool) error
+	Delete(ctx context.Context, name string) error
+}
+
+// Templates deletes launch templates.
+type Templates interface {
+	Prune(ctx context.Context, keep func(templates.Owner) bool) error
+}
+
+// Instances lists the cluster's instances.
+type Instances interface {
+	List(ctx context.Context) ([]instances.Instance, error)
+}
+
+// Market says what the region sells.
+type Market interface {
+	Get(ctx context.Context, reservationIDs ...string) (*catalog.Market, error)
+}
+
+// Reconciler resolves classes, and deletes what they no longer need in AWS.
+type Reconciler struct {
+	Client    client.Client
+	APIReader client.Reader
+	Patcher   kube.Patcher
+	State     *state.State
+	Events    events.EventRecorder
+	Clock     clock.Clock
+	Identity  aws.Identity
+	Resolver  Resolver
+	Profiles  Profiles
+	Templates Templates
+	Instances Instances
+	Market    Market
+
+	forTemplates, forProfiles sweeper
 
 	mu    sync.Mutex
 	looks map[string]*look
 }
 
-// Setup adds the class reconciler and the clean-up loop to a term.
-func Setup(mgr ctrl.Manager, t *term.Term) error {
-	r := &reconciler{
-		Term: t, resolver: discovery.New(t.AWS, t.Identity, t.Clock), profiles: profiles.New(t.AWS, t.Identity),
-		looks: map[string]*look{},
-	}
-	err := ctrl.NewControllerManagedBy(mgr).Named("nodeclass").
+// SetupWithManager adds the controller "nodeclass", and the loops "launch-templates" and "instance-profiles".
+func (r *Reconciler) SetupWithManager(mgr loop.Manager, _ prometheus.Registerer) error {
+	const name = "nodeclass"
+	r.looks = map[string]*look{}
+	err := ctrl.NewControllerManagedBy(mgr).Named(name).
 		For(&v1.EC2NodeClass{}).
 		Watches(&v1.NodePool{}, handler.EnqueueRequestsFromMapFunc(classOfPool)).
 		Watches(&v1.ClusterSettings{}, handler.EnqueueRequestsFromMapFunc(r.allClasses)).
 		WithOptions(controller.Options{
 			MaxConcurrentReconciles: workers,
 			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[ctrl.Request](staleRetry, lookEvery),
+			LogConstructor:          mgr.LogConstructor(name),
 		}).
-		Complete(r)
-	return errors.Join(err, t.Loop(mgr, "cleanup", sweepGap, (&janitor{Term: t, profiles: r.profiles}).pass))
+		Complete(mgr.Monitor.Instrument(name, r))
+	return errors.Join(err, mgr.AddLoops(
+		loop.Spec{Name: "launch-templates", Reconcile: r.sweepTemplates, MinInterval: sweepGap},
+		loop.Spec{Name: "instance-profiles", Reconcile: r.sweepProfiles, MinInterval: sweepGap},
+	))
 }
 
 func classOfPool(_ context.Context, obj client.Object) []ctrl.Request {
 	return []ctrl.Request{{NamespacedName: types.NamespacedName{Name: obj.(*v1.NodePool).Spec.Template.Spec.NodeClassRef.Name}}}
 }
 
-func (r *reconciler) allClasses(context.Context, client.Object) []ctrl.Request {
+func (r *Reconciler) allClasses(context.Context, client.Object) []ctrl.Request {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	var requests []ctrl.Request
@@ -75,7 +125,7 @@ func (r *reconciler) allClasses(context.Context, client.Object) []ctrl.Request {
 }
 
 // Reconcile brings one class's status up to date, or lets a deleted class go.
-func (r *reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
+func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
 	again, err := r.reconcile(ctx, req.Name)
 	switch {
 	case apierrors.IsNotFound(err):
@@ -91,7 +141,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	return ctrl.Result{RequeueAfter: again}, nil
 }
 
-func (r *reconciler) reconcile(ctx context.Context, name string) (again time.Duration, err error) {
+func (r *Reconciler) reconcile(ctx context.Context, name string) (again time.Duration, err error) {
 	class := &v1.EC2NodeClass{}
 	if err := r.Client.Get(ctx, types.NamespacedName{Name: name}, class); err != nil {
 		return 0, err
@@ -99,7 +149,7 @@ func (r *reconciler) reconcile(ctx context.Context, name string) (again time.Dur
 	var seen facts
 	if class.DeletionTimestamp == nil {
 		// The finalizer comes before anything is created for the class.
-		if err := r.Patch(ctx, class, func() { controllerutil.AddFinalizer(class, v1.Finalizer) }, client.MergeFromWithOptimisticLock{}); err != nil {
+		if err := r.Patcher.Patch(ctx, class, kube.FailOnConflict, func() { controllerutil.AddFinalizer(class, v1.Finalizer) }); err != nil {
 			return 0, err
 		}
 	} else if seen.deletion, err = r.finalize(ctx, class); err != nil || seen.deletion == nil {
@@ -116,16 +166,16 @@ func (r *reconciler) reconcile(ctx context.Context, name string) (again time.Dur
 		if seen.look, err = r.currentLook(ctx, class); err != nil {
 			return 0, err
 		}
-		again = term.Sooner(again, max(seen.look.due.Sub(r.Clock.Now()), staleRetry))
+		again = loop.MinRequeue(again, max(seen.look.due.Sub(r.Clock.Now()), staleRetry))
 	}
 
 	before := class.Status.DeepCopy()
-	if err := r.PatchStatus(ctx, class, func() { seen.write(class, r.Clock.Now()) }, client.MergeFromWithOptimisticLock{}); err != nil {
+	if err := r.Patcher.PatchStatus(ctx, class, kube.FailOnConflict, func() { seen.write(class, r.Clock.Now()) }); err != nil {
 		return 0, err
 	}
 	for _, n := range news(before, &class.Status) {
 		r.Events.Eventf(class, nil, n.kind, n.reason, "Resolve", "%s", n.message)
-		r.Log.Info(n.message, "class", name, "reason", n.reason)
+		logr.FromContextOrDiscard(ctx).Info(n.message, "class", name, "reason", n.reason)
 	}
 	return again, nil
 }

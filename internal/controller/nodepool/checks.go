@@ -12,7 +12,7 @@ import (
 	"k8s.io/utils/clock"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
-	"github.com/tenon-sh/tenon/internal/controller/term"
+	"github.com/tenon-sh/tenon/internal/controller/loop"
 	"github.com/tenon-sh/tenon/internal/core/rollout"
 	"github.com/tenon-sh/tenon/internal/kube/probe"
 )
@@ -29,7 +29,7 @@ func keyOf(pool *v1.NodePool, check string) checkKey {
 
 // checks reads the pools' Prometheus queries and HTTP checks. Losing its readings only delays a wave.
 type checks struct {
-	jobs   *jobs
+	tasks  *loop.Background
 	caller *probe.Caller
 	clock  clock.PassiveClock
 
@@ -61,11 +61,14 @@ func (c *checks) start(ctx context.Context, pool *v1.NodePool) (again time.Durat
 	readings, now, bake := c.of(pool), c.clock.Now(), pool.Status.Rollout.BakeStartedAt
 	for _, check := range pool.Spec.Rollout.Gates.Checks {
 		if wait := readings[check.Name].DueIn(check, bake, now); wait > 0 {
-			again = term.Sooner(again, wait)
+			again = loop.MinRequeue(again, wait)
 			continue
 		}
 		key := keyOf(pool, check.Name)
-		c.jobs.start(fmt.Sprint("check", key), func() { c.record(key, now, c.caller.Check(ctx, check)) })
+		c.tasks.Go(loop.Task{Keys: []string{fmt.Sprint("check", key)}, Run: func() error {
+			c.record(key, now, c.caller.Check(ctx, check))
+			return nil
+		}})
 	}
 	return again
 }

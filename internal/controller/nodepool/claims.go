@@ -2,17 +2,20 @@ package nodepool
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
-	"github.com/tenon-sh/tenon/internal/controller/term"
+	"github.com/tenon-sh/tenon/internal/controller/loop"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 	"github.com/tenon-sh/tenon/internal/core/drift"
+	"github.com/tenon-sh/tenon/internal/kube"
 )
 
 const (
@@ -23,7 +26,7 @@ const (
 )
 
 // reportDrift has each claim name its differences, and reports whether some are left for another pass.
-func (c *controller) reportDrift(ctx context.Context, s *cluster.Snapshot, outcomes []outcome) (more bool, err error) {
+func (r *Reconciler) reportDrift(ctx context.Context, s *cluster.Snapshot, outcomes []outcome) (more bool, err error) {
 	type change struct {
 		claim  *v1.NodeClaim
 		report drift.Report
@@ -32,19 +35,19 @@ func (c *controller) reportDrift(ctx context.Context, s *cluster.Snapshot, outco
 	for _, o := range outcomes {
 		for _, n := range s.NodesOf(o.pool.Name) {
 			report, judged := o.drift[n.Claim.Name]
-			report = slices.Concat(report[:min(len(report), maxDifferences)], c.outside.of(s, n.Claim))
+			report = slices.Concat(report[:min(len(report), maxDifferences)], r.outside.of(s, n.Claim))
 			if judged && !n.Leaving() && !slices.Equal(report, n.Claim.Status.Drift) {
 				changes = append(changes, change{n.Claim, report})
 			}
 		}
 	}
-	return len(changes) > writesPerPass, term.Each(changes[:min(len(changes), writesPerPass)], func(ch change) error {
+	return len(changes) > writesPerPass, loop.ParallelDo(changes[:min(len(changes), writesPerPass)], func(ch change) error {
 		claim := ch.claim.DeepCopy()
-		if err := c.PatchStatus(ctx, claim, func() { claim.Status.Drift = ch.report }); err != nil {
+		if err := r.Patcher.PatchStatus(ctx, claim, kube.Overwrite, func() { claim.Status.Drift = ch.report }); err != nil {
 			return client.IgnoreNotFound(err)
 		}
 		if ch.report.NeedsWave() && !drift.Report(ch.claim.Status.Drift).NeedsWave() {
-			c.Events.Eventf(claim, nil, corev1.EventTypeNormal, string(v1.ReasonDrifted), "Compare", "%s", ch.report.String())
+			r.Events.Eventf(claim, nil, corev1.EventTypeNormal, string(v1.ReasonDrifted), "Compare", "%s", ch.report.String())
 		}
 		return nil
 	})
@@ -52,9 +55,10 @@ func (c *controller) reportDrift(ctx context.Context, s *cluster.Snapshot, outco
 
 // outside watches for changes that other tools make to instances.
 type outside struct {
-	*term.Term
-	jobs   *jobs
-	lookAt time.Time
+	tasks     *loop.Background
+	clock     clock.PassiveClock
+	instances Instances
+	lookAt    time.Time
 
 	mu sync.Mutex
 	// securityGroups is by instance ID.
@@ -62,18 +66,15 @@ type outside struct {
 }
 
 func (o *outside) start(ctx context.Context, s *cluster.Snapshot) {
-	now := o.Clock.Now()
+	now := o.clock.Now()
 	if now.Before(o.lookAt) || !slices.ContainsFunc(s.Nodes, func(n *cluster.Node) bool { return n.Claim != nil && n.Initialized() }) {
 		return
 	}
 	o.lookAt = now.Add(outsidePeriod)
-	o.jobs.start("outside", func() {
-		found, err := o.Instances.List(ctx)
+	o.tasks.Go(loop.Task{Keys: []string{"outside"}, Run: func() error {
+		found, err := o.instances.List(ctx)
 		if err != nil {
-			if ctx.Err() == nil {
-				o.Log.Error(err, "Could not look for outside changes to instances")
-			}
-			return
+			return fmt.Errorf("look for outside changes to instances: %w", err)
 		}
 		groups := make(map[string][]string, len(found))
 		for _, instance := range found {
@@ -82,7 +83,8 @@ func (o *outside) start(ctx context.Context, s *cluster.Snapshot) {
 		o.mu.Lock()
 		defer o.mu.Unlock()
 		o.securityGroups = groups
-	})
+		return nil
+	}})
 }
 
 // of returns what was changed on the claim's instance or, until that is known, what the claim last said.

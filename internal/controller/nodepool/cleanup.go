@@ -10,19 +10,20 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
-	"github.com/tenon-sh/tenon/internal/controller/term"
+	"github.com/tenon-sh/tenon/internal/controller/loop"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 	"github.com/tenon-sh/tenon/internal/core/rollout"
+	"github.com/tenon-sh/tenon/internal/kube"
 )
 
 // cleanUp finishes the deletion of empty pools, and deletes the revisions that nothing refers to.
-func (c *controller) cleanUp(ctx context.Context, s *cluster.Snapshot, pools []*v1.NodePool) error {
+func (r *Reconciler) cleanUp(ctx context.Context, s *cluster.Snapshot, pools []*v1.NodePool) error {
 	var stale []*v1.NodePoolRevision
 	var errs []error
 	for _, pool := range pools {
 		if pool.DeletionTimestamp == nil {
 			stale = append(stale, rollout.Unreferenced(s, pool)...)
-		} else if err := c.finishDeletion(ctx, s, pool.DeepCopy()); err != nil {
+		} else if err := r.finishDeletion(ctx, s, pool.DeepCopy()); err != nil {
 			errs = append(errs, fmt.Errorf("finish deleting pool %s: %w", pool.Name, err))
 		}
 	}
@@ -32,7 +33,7 @@ func (c *controller) cleanUp(ctx context.Context, s *cluster.Snapshot, pools []*
 			stale = append(stale, revision)
 		}
 	}
-	return errors.Join(append(errs, c.deleteRevisions(ctx, stale))...)
+	return errors.Join(append(errs, r.deleteRevisions(ctx, stale))...)
 }
 
 // hasNodes reports whether the pool has a claim, or a node that is about to get one.
@@ -44,45 +45,45 @@ func hasNodes(s *cluster.Snapshot, pool string) bool {
 
 // finishDeletion lets a deleted pool go once it is empty. One that was deleted with its CRD goes
 // at once and leaves everything behind, since the CRD cannot be installed again before that.
-func (c *controller) finishDeletion(ctx context.Context, s *cluster.Snapshot, pool *v1.NodePool) error {
+func (r *Reconciler) finishDeletion(ctx context.Context, s *cluster.Snapshot, pool *v1.NodePool) error {
 	if !controllerutil.ContainsFinalizer(pool, v1.Finalizer) {
 		return nil
 	}
-	taken, err := c.DeletedWithCRD(ctx, v1.KindNodePool, pool)
+	taken, err := kube.DeletedWithCRD(ctx, r.APIReader, v1.KindNodePool, pool)
 	switch {
 	case err != nil:
 		return err
 	case taken:
-		c.Log.Info("The pool was deleted with its CRD; its nodes stay until it is applied again", "nodepool", pool.Name)
-		return c.removeFinalizer(ctx, pool)
+		r.log.Info("The pool was deleted with its CRD; its nodes stay until it is applied again", "nodepool", pool.Name)
+		return r.removeFinalizer(ctx, pool)
 	case pool.Spec.DeletionProtection || hasNodes(s, pool.Name):
 		return nil
 	}
-	return c.finalize(ctx, s, pool)
+	return r.finalize(ctx, s, pool)
 }
 
-func (c *controller) finalize(ctx context.Context, s *cluster.Snapshot, pool *v1.NodePool) error {
+func (r *Reconciler) finalize(ctx context.Context, s *cluster.Snapshot, pool *v1.NodePool) error {
 	// The cache may lack a claim that the last leader created.
 	var claims v1.NodeClaimList
-	if err := c.Live.List(ctx, &claims, client.MatchingLabels{v1.LabelNodePool: pool.Name}); err != nil || len(claims.Items) > 0 {
+	if err := r.APIReader.List(ctx, &claims, client.MatchingLabels{v1.LabelNodePool: pool.Name}); err != nil || len(claims.Items) > 0 {
 		return err
 	}
-	if err := c.Templates.DeletePool(ctx, pool.Name); err != nil {
-		c.Events.Eventf(pool, nil, "Warning", "CleanUpFailed", "Delete", "%s", err)
+	if err := r.Templates.DeletePool(ctx, pool.Name); err != nil {
+		r.Events.Eventf(pool, nil, "Warning", "CleanUpFailed", "Delete", "%s", err)
 		return err
 	}
-	if err := c.deleteRevisions(ctx, rollout.Revisions(s, pool.Name)); err != nil {
+	if err := r.deleteRevisions(ctx, rollout.Revisions(s, pool.Name)); err != nil {
 		return err
 	}
-	return c.removeFinalizer(ctx, pool)
+	return r.removeFinalizer(ctx, pool)
 }
 
-func (c *controller) removeFinalizer(ctx context.Context, pool *v1.NodePool) error {
-	return client.IgnoreNotFound(c.Patch(ctx, pool, func() { controllerutil.RemoveFinalizer(pool, v1.Finalizer) }, client.MergeFromWithOptimisticLock{}))
+func (r *Reconciler) removeFinalizer(ctx context.Context, pool *v1.NodePool) error {
+	return client.IgnoreNotFound(r.Patcher.Patch(ctx, pool, kube.FailOnConflict, func() { controllerutil.RemoveFinalizer(pool, v1.Finalizer) }))
 }
 
-func (c *controller) deleteRevisions(ctx context.Context, revisions []*v1.NodePoolRevision) error {
-	return term.Each(revisions, func(revision *v1.NodePoolRevision) error {
-		return client.IgnoreNotFound(c.Client.Delete(ctx, revision.DeepCopy(), client.Preconditions{UID: &revision.UID}))
+func (r *Reconciler) deleteRevisions(ctx context.Context, revisions []*v1.NodePoolRevision) error {
+	return loop.ParallelDo(revisions, func(revision *v1.NodePoolRevision) error {
+		return client.IgnoreNotFound(r.Client.Delete(ctx, revision.DeepCopy(), client.Preconditions{UID: &revision.UID}))
 	})
 }

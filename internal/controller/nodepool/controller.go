@@ -10,21 +10,28 @@ import (
 	"slices"
 	"time"
 
+	"github.com/go-logr/logr"
+	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
-	ctrl "sigs.k8s.io/controller-runtime"
+	"k8s.io/client-go/tools/events"
+	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
-	"github.com/tenon-sh/tenon/internal/controller/term"
+	"github.com/tenon-sh/tenon/internal/aws/instances"
+	"github.com/tenon-sh/tenon/internal/controller/claims"
+	"github.com/tenon-sh/tenon/internal/controller/loop"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 	"github.com/tenon-sh/tenon/internal/core/disruption"
 	"github.com/tenon-sh/tenon/internal/core/drift"
 	"github.com/tenon-sh/tenon/internal/core/move"
 	"github.com/tenon-sh/tenon/internal/core/rollout"
+	"github.com/tenon-sh/tenon/internal/kube"
 	"github.com/tenon-sh/tenon/internal/kube/probe"
+	"github.com/tenon-sh/tenon/internal/kube/state"
 )
 
 const (
@@ -33,9 +40,33 @@ const (
 	resync = 30 * time.Second
 )
 
-type controller struct {
-	*term.Term
-	jobs     *jobs
+// Instances lists the cluster's instances.
+type Instances interface {
+	List(ctx context.Context) ([]instances.Instance, error)
+}
+
+// Templates deletes launch templates.
+type Templates interface {
+	DeletePool(ctx context.Context, pool string) error
+}
+
+// Reconciler keeps each pool's revisions, rollout and status.
+type Reconciler struct {
+	Client      client.Client
+	APIReader   client.Reader
+	Patcher     kube.Patcher
+	State       *state.State
+	Claims      *claims.Manager
+	Events      events.EventRecorder
+	Clock       clock.Clock
+	ClusterName string
+	Instances   Instances
+	Templates   Templates
+	// MayDisrupt reports whether this controller may replace or remove a pool's nodes of its own accord.
+	MayDisrupt func(pool string) bool
+
+	log      logr.Logger
+	tasks    *loop.Background
 	checks   *checks
 	webhooks *webhooks
 	outside  *outside
@@ -45,17 +76,19 @@ type controller struct {
 	revisions map[string]*v1.NodePoolRevision
 }
 
-// Setup adds the controller to the manager.
-func Setup(mgr ctrl.Manager, t *term.Term) error {
-	background, caller := newJobs(), probe.NewCaller(t.Live)
-	c := &controller{
-		Term: t, jobs: background, metrics: newMetrics(t.Metrics),
-		checks:   &checks{jobs: background, caller: caller, clock: t.Clock, readings: map[checkKey]rollout.Reading{}},
-		webhooks: &webhooks{Term: t, jobs: background, caller: caller, deliveries: map[deliveryKey]delivery{}},
-		outside:  &outside{Term: t, jobs: background},
-		stalls:   stallClock{pools: map[string]look{}},
+// SetupWithManager adds the loop "nodepool".
+func (r *Reconciler) SetupWithManager(mgr loop.Manager, registry prometheus.Registerer) error {
+	caller := probe.NewCaller(r.APIReader)
+	r.log = mgr.Log
+	r.tasks = loop.NewBackground(r.State.Notify)
+	r.metrics = newMetrics(registry)
+	r.checks = &checks{tasks: r.tasks, caller: caller, clock: r.Clock, readings: map[checkKey]rollout.Reading{}}
+	r.webhooks = &webhooks{
+		tasks: r.tasks, caller: caller, clock: r.Clock, events: r.Events, clusterName: r.ClusterName, deliveries: map[deliveryKey]delivery{},
 	}
-	return errors.Join(mgr.Add(background), t.Loop(mgr, "nodepool", minGap, c.pass))
+	r.outside = &outside{tasks: r.tasks, clock: r.Clock, instances: r.Instances}
+	r.stalls = stallClock{pools: map[string]look{}}
+	return errors.Join(mgr.Add(r.tasks), mgr.AddLoops(loop.Spec{Name: "nodepool", Reconcile: r.pass, MinInterval: minGap}))
 }
 
 // outcome is what a pass made of one pool.
@@ -66,23 +99,22 @@ type outcome struct {
 	again time.Duration
 }
 
-func (c *controller) pass(ctx context.Context) (time.Duration, error) {
-	// Asked first, so that a job that ends during the pass is followed by another pass.
-	busy := c.jobs.busy()
-	s, outcomes, err := c.stepPools(ctx)
-	again, errs := resync, []error{err}
+func (r *Reconciler) pass(ctx context.Context) (time.Duration, error) {
+	_, tasksErr := r.tasks.TakeResults()
+	s, outcomes, err := r.stepPools(ctx)
+	again, errs := resync, []error{tasksErr, err}
 	var pools []*v1.NodePool
 	for _, o := range outcomes {
 		pools = append(pools, o.pool)
-		again = term.Sooner(term.Sooner(again, o.again), c.checks.start(ctx, o.pool))
-		again = term.Sooner(again, c.webhooks.start(ctx, o.pool))
+		again = loop.MinRequeue(loop.MinRequeue(again, o.again), r.checks.start(ctx, o.pool))
+		again = loop.MinRequeue(again, r.webhooks.start(ctx, o.pool))
 	}
-	c.checks.keep(pools)
-	c.metrics.set(pools)
-	c.outside.start(ctx, s)
-	more, err := c.reportDrift(ctx, s, outcomes)
-	errs = append(errs, err, c.cleanUp(ctx, s, pools))
-	if more || busy || c.jobs.busy() {
+	r.checks.keep(pools)
+	r.metrics.set(pools)
+	r.outside.start(ctx, s)
+	more, err := r.reportDrift(ctx, s, outcomes)
+	errs = append(errs, err, r.cleanUp(ctx, s, pools))
+	if more {
 		again = minGap
 	}
 	return again, errors.Join(errs...)
@@ -90,21 +122,21 @@ func (c *controller) pass(ctx context.Context) (time.Duration, error) {
 
 // stepPools holds the planning lock, so that neither the arbiter nor the provisioner acts on a
 // release or a launch revision that is being taken back.
-func (c *controller) stepPools(ctx context.Context) (*cluster.Snapshot, []outcome, error) {
-	c.Planning.Lock()
-	defer c.Planning.Unlock()
-	s := c.State.Snapshot()
+func (r *Reconciler) stepPools(ctx context.Context) (*cluster.Snapshot, []outcome, error) {
+	r.Claims.Planning.Lock()
+	defer r.Claims.Planning.Unlock()
+	s := r.State.Snapshot()
 	var outcomes []outcome
-	errs := []error{c.restoreRevisions(ctx, s)}
-	now := c.Clock.Now()
+	errs := []error{r.restoreRevisions(ctx, s)}
+	now := r.Clock.Now()
 	moves := move.NewTracker(s.WithForeignDepartures(), now)
 	failedMoves := moves.Review()
 	launches := newLaunches(s, now)
-	maps.DeleteFunc(c.stalls.pools, func(pool string, _ look) bool { return s.Pool(pool) == nil })
+	maps.DeleteFunc(r.stalls.pools, func(pool string, _ look) bool { return s.Pool(pool) == nil })
 	for _, pool := range s.Pools {
-		o, err := c.step(ctx, s, pool, moves, failedMoves[pool.Name], launches)
+		o, err := r.step(ctx, s, pool, moves, failedMoves[pool.Name], launches)
 		if at := moves.NextCheck(); !at.IsZero() {
-			o.again = term.Sooner(o.again, at.Sub(now))
+			o.again = loop.MinRequeue(o.again, at.Sub(now))
 		}
 		if err != nil {
 			o = outcome{pool: pool.NodePool}
@@ -115,13 +147,13 @@ func (c *controller) stepPools(ctx context.Context) (*cluster.Snapshot, []outcom
 	return s, outcomes, errors.Join(errs...)
 }
 
-func (c *controller) step(ctx context.Context, s *cluster.Snapshot, pool *cluster.Pool, moves *move.Tracker, failedMoves []v1.FailedMove, launches launches) (outcome, error) {
+func (r *Reconciler) step(ctx context.Context, s *cluster.Snapshot, pool *cluster.Pool, moves *move.Tracker, failedMoves []v1.FailedMove, launches launches) (outcome, error) {
 	stored := pool.DeepCopy()
 	if !controllerutil.ContainsFinalizer(stored, v1.Finalizer) {
 		if stored.DeletionTimestamp != nil {
 			return outcome{pool: stored}, nil
 		}
-		err := c.Patch(ctx, stored, func() { controllerutil.AddFinalizer(stored, v1.Finalizer) }, client.MergeFromWithOptimisticLock{})
+		err := r.Patcher.Patch(ctx, stored, kube.FailOnConflict, func() { controllerutil.AddFinalizer(stored, v1.Finalizer) })
 		if err != nil {
 			return outcome{}, err
 		}
@@ -130,8 +162,8 @@ func (c *controller) step(ctx context.Context, s *cluster.Snapshot, pool *cluste
 	if s.UndercountedPools().Has(pool.Name) {
 		return outcome{pool: stored}, nil
 	}
-	now := c.Clock.Now()
-	target, problem, err := c.target(ctx, s, pool)
+	now := r.Clock.Now()
+	target, problem, err := r.target(ctx, s, pool)
 	if err != nil {
 		return outcome{}, err
 	}
@@ -140,39 +172,39 @@ func (c *controller) step(ctx context.Context, s *cluster.Snapshot, pool *cluste
 	reviewed := *pool
 	reviewed.NodePool = stored
 	step := rollout.Next(rollout.Input{
-		Snapshot: s, Pool: &reviewed, Target: target, Types: c.State.Types, Now: now,
-		Failures: c.State.Failures.Of(pool.Name), Readings: c.checks.of(pool.NodePool),
+		Snapshot: s, Pool: &reviewed, Target: target, Types: r.State.Types, Now: now,
+		Failures: r.State.Failures.Of(pool.Name), Readings: r.checks.of(pool.NodePool),
 	})
 	stored.Status = step.Status
-	stored.Status.Rollout.Unsent = c.webhooks.pending(stored)
+	stored.Status.Rollout.Unsent = r.webhooks.pending(stored)
 	stored.Status.Warnings = append(disruption.StatusWarnings(s, pool.NodePool), taintWarnings(&stored.Status.Launches)...)
 	nodes := s.NodesOf(pool.Name)
-	stuck, stallsIn := c.noProgress(s, stored, step.Stuck, moves, now)
+	stuck, stallsIn := r.noProgress(s, stored, step.Stuck, moves, now)
 	again := summarize(stored, observation{
 		class: pool.Class, nodes: nodes, drift: step.Drift, problem: problem, now: now,
-		launches: cmp.Or(launches.problem(stored), c.launchProblem(stored, nodes, now)),
+		launches: cmp.Or(launches.problem(stored), r.launchProblem(stored, nodes, now)),
 		stuck:    stuck, hadFailed: pool.Status.Rollout.Failure != nil || stalledFor(pool.NodePool, v1.ReasonRecovering),
 	})
-	again = term.Sooner(again, stallsIn)
+	again = loop.MinRequeue(again, stallsIn)
 	if !equality.Semantic.DeepEqual(pool.Status, stored.Status) {
-		if err := c.Client.Status().Update(ctx, stored); err != nil {
+		if err := r.Client.Status().Update(ctx, stored); err != nil {
 			return outcome{}, fmt.Errorf("write status: %w", err)
 		}
-		c.State.Observe(stored)
-		c.announce(pool.NodePool, stored, step.Notices)
-		c.announceWaste(pool.NodePool, stored)
-		c.announceFailedMoves(s, pool.NodePool, stored)
+		r.State.Observe(stored)
+		r.announce(pool.NodePool, stored, step.Notices)
+		r.announceWaste(pool.NodePool, stored)
+		r.announceFailedMoves(s, pool.NodePool, stored)
 	}
-	return outcome{pool: stored, drift: step.Drift, again: term.Sooner(again, step.Again)}, nil
+	return outcome{pool: stored, drift: step.Drift, again: loop.MinRequeue(again, step.Again)}, nil
 }
 
 // noProgress returns why the pool is stuck, or else when it may be. A host that leaves a pool's nodes alone can tell nothing of that.
-func (c *controller) noProgress(s *cluster.Snapshot, pool *v1.NodePool, rolloutStuck bool, moves *move.Tracker, now time.Time) (*cause, time.Duration) {
+func (r *Reconciler) noProgress(s *cluster.Snapshot, pool *v1.NodePool, rolloutStuck bool, moves *move.Tracker, now time.Time) (*cause, time.Duration) {
 	wasStalled := stalledFor(pool, v1.ReasonNoProgress)
-	if !c.MayDisrupt(pool.Name) && !wasStalled {
+	if !r.MayDisrupt(pool.Name) && !wasStalled {
 		return nil, 0
 	}
-	return c.stalls.stalled(pool.Name, holdUps(s, pool, rolloutStuck, moves), wasStalled, now)
+	return r.stalls.stalled(pool.Name, holdUps(s, pool, rolloutStuck, moves), wasStalled, now)
 }
 
 func stalledFor(pool *v1.NodePool, reason string) bool {
@@ -181,9 +213,9 @@ func stalledFor(pool *v1.NodePool, reason string) bool {
 }
 
 // announce records the events of a status that has just been stored.
-func (c *controller) announce(before, after *v1.NodePool, notices []v1.RolloutNotice) {
+func (r *Reconciler) announce(before, after *v1.NodePool, notices []v1.RolloutNotice) {
 	event := func(kind, reason, message string) {
-		c.Events.Eventf(after, nil, kind, reason, "Reconcile", "%s", message)
+		r.Events.Eventf(after, nil, kind, reason, "Reconcile", "%s", message)
 	}
 	for _, notice := range notices {
 		kind := corev1.EventTypeNormal
@@ -191,8 +223,8 @@ func (c *controller) announce(before, after *v1.NodePool, notices []v1.RolloutNo
 			kind = corev1.EventTypeWarning
 		}
 		event(kind, string(notice.Event), notice.Message)
-		c.metrics.events.WithLabelValues(after.Name, string(notice.Event)).Inc()
-		c.Log.Info(notice.Message, "nodepool", after.Name, "event", notice.Event, "revision", notice.Revision)
+		r.metrics.events.WithLabelValues(after.Name, string(notice.Event)).Inc()
+		r.log.Info(notice.Message, "nodepool", after.Name, "event", notice.Event, "revision", notice.Revision)
 	}
 	for _, warning := range after.Status.Warnings {
 		if !slices.Contains(before.Status.Warnings, warning) {

@@ -62,14 +62,14 @@ func (l launches) failedStarts(pool *v1.NodePool) *problem {
 }
 
 // announceWaste tells the pool of each launch that has just been counted as wasted.
-func (c *controller) announceWaste(before, after *v1.NodePool) {
+func (r *Reconciler) announceWaste(before, after *v1.NodePool) {
 	for _, w := range after.Status.Launches.Wasted {
 		if slices.ContainsFunc(before.Status.Launches.Wasted, func(old v1.WastedLaunch) bool { return old.Claim == w.Claim && old.PodShape == w.PodShape }) {
 			continue
 		}
 		note := fmt.Sprintf("A launch for pod %s was wasted: %s", w.Pod, w.Message)
-		c.Log.Info(note, "nodepool", after.Name)
-		c.Events.Eventf(after, nil, corev1.EventTypeWarning, "LaunchWasted", "Provision", "%s", note)
+		r.log.Info(note, "nodepool", after.Name)
+		r.Events.Eventf(after, nil, corev1.EventTypeWarning, "LaunchWasted", "Provision", "%s", note)
 	}
 }
 

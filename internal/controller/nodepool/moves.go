@@ -14,19 +14,19 @@ import (
 )
 
 // announceFailedMoves tells the pool and the workload of each failed move that is new, or has changed its state.
-func (c *controller) announceFailedMoves(s *cluster.Snapshot, before, after *v1.NodePool) {
+func (r *Reconciler) announceFailedMoves(s *cluster.Snapshot, before, after *v1.NodePool) {
 	for _, m := range after.Status.FailedMoves {
 		i := slices.IndexFunc(before.Status.FailedMoves, func(old v1.FailedMove) bool { return move.Same(&old, &m) && old.At.Equal(&m.At) })
 		if i >= 0 && before.Status.FailedMoves[i].State == m.State {
 			continue
 		}
 		if m.State == v1.MoveTakenBack {
-			c.metrics.takenBack.WithLabelValues(after.Name).Inc()
+			r.metrics.takenBack.WithLabelValues(after.Name).Inc()
 		}
 		reason, note := eventReason(m.State), move.Describe(&m, after.Name)
-		c.Log.Info(note, "nodepool", after.Name, "event", reason)
-		c.Events.Eventf(after, nil, corev1.EventTypeWarning, reason, "Move", "%s", note)
-		c.Events.Eventf(objectOf(s, m.Workload), nil, corev1.EventTypeWarning, reason, "Move", "%s", note)
+		r.log.Info(note, "nodepool", after.Name, "event", reason)
+		r.Events.Eventf(after, nil, corev1.EventTypeWarning, reason, "Move", "%s", note)
+		r.Events.Eventf(objectOf(s, m.Workload), nil, corev1.EventTypeWarning, reason, "Move", "%s", note)
 	}
 }
 

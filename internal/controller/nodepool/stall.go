@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
-	"github.com/tenon-sh/tenon/internal/controller/term"
+	"github.com/tenon-sh/tenon/internal/controller/loop"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 	"github.com/tenon-sh/tenon/internal/core/disruption"
 	"github.com/tenon-sh/tenon/internal/core/drain"
@@ -172,7 +172,7 @@ func (c *stallClock) stalled(pool string, all []holdUp, wasStalled bool, now tim
 		case h.suspended:
 			this.suspended.Insert(h.key)
 		case lasted < h.patience:
-			due = term.Sooner(due, h.patience-lasted)
+			due = loop.MinRequeue(due, h.patience-lasted)
 		case !h.retrying:
 			found = cmp.Or(found, &cause{v1.ReasonNoProgress, h.message})
 		}

@@ -40,7 +40,7 @@ type problem struct {
 
 // target returns the revision that matches the pool's declaration. It returns a problem instead
 // where that declaration is unfit, so that the pool keeps its nodes and its last revisions.
-func (c *controller) target(ctx context.Context, s *cluster.Snapshot, pool *cluster.Pool) (*v1.NodePoolRevision, *problem, error) {
+func (r *Reconciler) target(ctx context.Context, s *cluster.Snapshot, pool *cluster.Pool) (*v1.NodePoolRevision, *problem, error) {
 	if pool.DeletionTimestamp != nil {
 		return nil, nil, nil
 	}
@@ -50,14 +50,14 @@ func (c *controller) target(ctx context.Context, s *cluster.Snapshot, pool *clus
 	if p := classProblem(pool); p != nil {
 		return nil, p, nil
 	}
-	if err := c.State.MarketError(); err != nil {
+	if err := r.State.MarketError(); err != nil {
 		return nil, &problem{v1.ReasonInstanceTypesUnknown, aws.Explain(err), classGrace}, nil
 	}
-	revision, err := c.ensureRevision(ctx, s, resolve.Revision(pool.NodePool, pool.Class))
+	revision, err := r.ensureRevision(ctx, s, resolve.Revision(pool.NodePool, pool.Class))
 	if err != nil {
 		return nil, nil, err
 	}
-	if why := rollout.WhyUnfit(s, pool.NodePool, &revision.Spec, c.State.Types(revision)); why != "" {
+	if why := rollout.WhyUnfit(s, pool.NodePool, &revision.Spec, r.State.Types(revision)); why != "" {
 		return nil, &problem{reason: v1.ReasonNoInstanceTypes, message: "spec.template.spec.requirements: " + why}, nil
 	}
 	return revision, nil, nil
@@ -84,7 +84,7 @@ func classProblem(pool *cluster.Pool) *problem {
 }
 
 // ensureRevision finds the revision by value, or creates it, and puts it in the snapshot.
-func (c *controller) ensureRevision(ctx context.Context, s *cluster.Snapshot, inputs v1.NodePoolRevisionSpec) (*v1.NodePoolRevision, error) {
+func (r *Reconciler) ensureRevision(ctx context.Context, s *cluster.Snapshot, inputs v1.NodePoolRevisionSpec) (*v1.NodePoolRevision, error) {
 	existing := rollout.Revisions(s, inputs.NodePool)
 	for _, revision := range slices.Backward(existing) {
 		if rollout.Declares(revision, inputs) {
@@ -99,19 +99,19 @@ func (c *controller) ensureRevision(ctx context.Context, s *cluster.Snapshot, in
 	if len(existing) > 0 {
 		revision.Spec.Number = existing[len(existing)-1].Spec.Number + 1
 	}
-	return revision, c.createRevision(ctx, s, revision)
+	return revision, r.createRevision(ctx, s, revision)
 }
 
 // createRevision also puts the revision in the snapshot.
-func (c *controller) createRevision(ctx context.Context, s *cluster.Snapshot, revision *v1.NodePoolRevision) error {
-	err := c.Client.Create(ctx, revision)
+func (r *Reconciler) createRevision(ctx context.Context, s *cluster.Snapshot, revision *v1.NodePoolRevision) error {
+	err := r.Client.Create(ctx, revision)
 	if apierrors.IsAlreadyExists(err) {
-		err = c.Live.Get(ctx, client.ObjectKeyFromObject(revision), revision)
+		err = r.APIReader.Get(ctx, client.ObjectKeyFromObject(revision), revision)
 	}
 	if err != nil {
 		return fmt.Errorf("create revision %s: %w", revision.Name, err)
 	}
-	c.State.Observe(revision)
+	r.State.Observe(revision)
 	revisions := map[string]*v1.NodePoolRevision{revision.Name: revision}
 	maps.Copy(revisions, s.Revisions)
 	s.Revisions = revisions
@@ -120,9 +120,9 @@ func (c *controller) createRevision(ctx context.Context, s *cluster.Snapshot, re
 
 // restoreRevisions makes again the revisions that were there at the last pass, have been deleted since, and are
 // still needed. Without its stable revision a pool could not roll back.
-func (c *controller) restoreRevisions(ctx context.Context, s *cluster.Snapshot) error {
-	for _, name := range slices.Sorted(maps.Keys(c.revisions)) {
-		last := c.revisions[name]
+func (r *Reconciler) restoreRevisions(ctx context.Context, s *cluster.Snapshot) error {
+	for _, name := range slices.Sorted(maps.Keys(r.revisions)) {
+		last := r.revisions[name]
 		pool := s.Pool(last.Spec.NodePool)
 		if s.Revisions[name] != nil || pool == nil || pool.Closing() {
 			continue
@@ -134,23 +134,23 @@ func (c *controller) restoreRevisions(ctx context.Context, s *cluster.Snapshot) 
 			continue
 		}
 		again := &v1.NodePoolRevision{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: maps.Clone(last.Labels)}, Spec: *last.Spec.DeepCopy()}
-		if err := c.createRevision(ctx, s, again); err != nil {
+		if err := r.createRevision(ctx, s, again); err != nil {
 			return err
 		}
-		c.Events.Eventf(pool.NodePool, nil, corev1.EventTypeWarning, "RevisionRestored", "Reconcile", "Revision %s was deleted while in use", name)
+		r.Events.Eventf(pool.NodePool, nil, corev1.EventTypeWarning, "RevisionRestored", "Reconcile", "Revision %s was deleted while in use", name)
 	}
-	c.revisions = s.Revisions
+	r.revisions = s.Revisions
 	return nil
 }
 
 // launchProblem reports launches that keep failing. One failure may be bad luck.
-func (c *controller) launchProblem(pool *v1.NodePool, nodes []*cluster.Node, now time.Time) *problem {
+func (r *Reconciler) launchProblem(pool *v1.NodePool, nodes []*cluster.Node, now time.Time) *problem {
 	if len(pool.Status.LaunchRevisions) == 0 {
 		return nil
 	}
-	last, _, failing := c.State.Failures.Failing(pool.Name, pool.Status.LaunchRevisions[0])
+	last, _, failing := r.State.Failures.Failing(pool.Name, pool.Status.LaunchRevisions[0])
 	trying := slices.ContainsFunc(nodes, func(n *cluster.Node) bool { return !n.Initialized() })
-	repeated := slices.ContainsFunc(c.State.Failures.Of(pool.Name), func(f backoff.Failure) bool {
+	repeated := slices.ContainsFunc(r.State.Failures.Of(pool.Name), func(f backoff.Failure) bool {
 		return f.Revision == last.Revision && last.At.Sub(f.At) > 2*time.Second
 	})
 	if !failing || !repeated || (!trying && now.Sub(last.At) > failureMemory) {

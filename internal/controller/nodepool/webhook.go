@@ -9,9 +9,11 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/tools/events"
+	"k8s.io/utils/clock"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
-	"github.com/tenon-sh/tenon/internal/controller/term"
+	"github.com/tenon-sh/tenon/internal/controller/loop"
 	"github.com/tenon-sh/tenon/internal/kube/probe"
 )
 
@@ -46,9 +48,11 @@ type delivery struct {
 
 // webhooks delivers the notices in pools' statuses, in order and at least once.
 type webhooks struct {
-	*term.Term
-	jobs   *jobs
-	caller *probe.Caller
+	tasks       *loop.Background
+	clock       clock.PassiveClock
+	events      events.EventRecorder
+	clusterName string
+	caller      *probe.Caller
 
 	mu         sync.Mutex
 	deliveries map[deliveryKey]delivery
@@ -58,7 +62,7 @@ type webhooks struct {
 func (w *webhooks) pending(pool *v1.NodePool) []v1.RolloutNotice {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	oldest := w.Clock.Now().Add(-webhookPatience)
+	oldest := w.clock.Now().Add(-webhookPatience)
 	maps.DeleteFunc(w.deliveries, func(key deliveryKey, _ delivery) bool { return key.at < oldest.Unix() })
 	return slices.DeleteFunc(slices.Clone(pool.Status.Rollout.Unsent), func(notice v1.RolloutNotice) bool {
 		return pool.Spec.Rollout.Webhook == nil || notice.At.Unix() < oldest.Unix() || w.deliveries[deliveryOf(pool.Name, notice)].done
@@ -73,22 +77,25 @@ func (w *webhooks) start(ctx context.Context, pool *v1.NodePool) time.Duration {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if wait := w.deliveries[deliveryOf(pool.Name, pending[0])].retryAt.Sub(w.Clock.Now()); wait > 0 {
+	if wait := w.deliveries[deliveryOf(pool.Name, pending[0])].retryAt.Sub(w.clock.Now()); wait > 0 {
 		return wait
 	}
-	w.jobs.start("webhook "+pool.Name, func() { w.send(ctx, pool, pending[0]) })
+	w.tasks.Go(loop.Task{Keys: []string{"webhook " + pool.Name}, Run: func() error {
+		w.send(ctx, pool, pending[0])
+		return nil
+	}})
 	return 0
 }
 
 func (w *webhooks) send(ctx context.Context, pool *v1.NodePool, notice v1.RolloutNotice) {
 	err := w.caller.Post(ctx, *pool.Spec.Rollout.Webhook, webhookBody{
-		Text:    fmt.Sprintf("%s in NodePool %s of cluster %s: %s", notice.Event, pool.Name, w.Identity.Name, notice.Message),
-		Cluster: w.Identity.Name, NodePool: pool.Name, RolloutNotice: notice,
+		Text:    fmt.Sprintf("%s in NodePool %s of cluster %s: %s", notice.Event, pool.Name, w.clusterName, notice.Message),
+		Cluster: w.clusterName, NodePool: pool.Name, RolloutNotice: notice,
 	})
 	if err != nil && ctx.Err() == nil {
-		w.Events.Eventf(pool, nil, corev1.EventTypeWarning, "WebhookFailed", "Notify", "spec.rollout.webhook: %s", err)
+		w.events.Eventf(pool, nil, corev1.EventTypeWarning, "WebhookFailed", "Notify", "spec.rollout.webhook: %s", err)
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.deliveries[deliveryOf(pool.Name, notice)] = delivery{done: err == nil, retryAt: w.Clock.Now().Add(webhookRetry)}
+	w.deliveries[deliveryOf(pool.Name, notice)] = delivery{done: err == nil, retryAt: w.clock.Now().Add(webhookRetry)}
 }

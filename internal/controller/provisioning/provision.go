@@ -10,17 +10,22 @@ import (
 
 	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	ctrl "sigs.k8s.io/controller-runtime"
+	"k8s.io/client-go/tools/events"
+	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
-	"github.com/tenon-sh/tenon/internal/controller/term"
+	"github.com/tenon-sh/tenon/internal/controller/claims"
+	"github.com/tenon-sh/tenon/internal/controller/loop"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 	"github.com/tenon-sh/tenon/internal/core/launchcheck"
 	"github.com/tenon-sh/tenon/internal/core/scheduler"
+	"github.com/tenon-sh/tenon/internal/kube"
+	"github.com/tenon-sh/tenon/internal/kube/state"
 )
 
 const (
@@ -31,8 +36,14 @@ const (
 	repeatWarning = 30 * time.Minute
 )
 
-type provisioner struct {
-	*term.Term
+// Reconciler creates claims for the pods that have no node.
+type Reconciler struct {
+	Patcher kube.Patcher
+	State   *state.State
+	Claims  *claims.Manager
+	Events  events.EventRecorder
+	Clock   clock.Clock
+
 	window   window
 	refusals launchcheck.Refusals
 	// restUntil is the earliest time for a plan that no new pod calls for.
@@ -47,48 +58,45 @@ type warning struct {
 	at   time.Time
 }
 
-// Setup adds the provisioner to a term's manager.
-func Setup(mgr ctrl.Manager, t *term.Term) error {
-	p := &provisioner{
-		Term: t,
-		solve: prometheus.NewHistogram(prometheus.HistogramOpts{
-			Name: "tenon_scheduling_duration_seconds", Help: "Time taken to make a plan that launches nodes.",
-			Buckets: prometheus.ExponentialBuckets(0.001, 3, 10),
-		}),
-		unplaced: prometheus.NewGauge(prometheus.GaugeOpts{
-			Name: "tenon_unplaceable_pods", Help: "Pods that need a node and that no pool can serve.",
-		}),
-	}
-	t.Metrics.MustRegister(p.solve, p.unplaced)
-	return t.PromptLoop(mgr, "provision", passGap, p.pass)
+// SetupWithManager adds the loop "provisioning".
+func (r *Reconciler) SetupWithManager(mgr loop.Manager, registry prometheus.Registerer) error {
+	register := promauto.With(registry)
+	r.solve = register.NewHistogram(prometheus.HistogramOpts{
+		Name: "tenon_scheduling_duration_seconds", Help: "Time taken to make a plan that launches nodes.",
+		Buckets: prometheus.ExponentialBuckets(0.001, 3, 10),
+	})
+	r.unplaced = register.NewGauge(prometheus.GaugeOpts{
+		Name: "tenon_unplaceable_pods", Help: "Pods that need a node and that no pool can serve.",
+	})
+	return mgr.AddLoops(loop.Spec{Name: "provisioning", Reconcile: r.pass, MinInterval: passGap, Unscaled: true})
 }
 
-func (p *provisioner) pass(ctx context.Context) (time.Duration, error) {
-	p.Planning.Lock()
-	defer p.Planning.Unlock()
-	now := p.Clock.Now()
-	wait, arrived := p.window.wait(p.State.Pending(), now)
+func (r *Reconciler) pass(ctx context.Context) (time.Duration, error) {
+	r.Claims.Planning.Lock()
+	defer r.Claims.Planning.Unlock()
+	now := r.Clock.Now()
+	wait, arrived := r.window.wait(r.State.Pending(), now)
 	if !arrived {
-		wait = p.restUntil.Sub(now)
+		wait = r.restUntil.Sub(now)
 	}
 	if wait > 0 {
-		return wait, nil
+		return wait, loop.ErrSkipped
 	}
-	s := p.State.Snapshot()
+	s := r.State.Snapshot()
 	launchcheck.NewChecker(s, now).Apply()
 	plan := scheduler.Provision(s, now)
 	uncounted := s.UndercountedPools()
 	plan.Nodes = slices.DeleteFunc(plan.Nodes, func(n scheduler.NewNode) bool { return uncounted.Has(n.Spec.NodePool) })
 	if len(plan.Nodes) > 0 {
-		p.solve.Observe(p.Clock.Since(now).Seconds())
+		r.solve.Observe(r.Clock.Since(now).Seconds())
 	}
-	err := term.Each(plan.Nodes, func(n scheduler.NewNode) error { return p.claim(ctx, n) })
-	p.warn(s, &plan, now)
-	refused, next := p.refusals.Step(s, &plan, now)
-	err = errors.Join(err, term.Each(refused, func(r launchcheck.Refused) error { return p.markRefused(ctx, r) }))
-	// A failure is paced by the loop's back-off, which a pass that only rests would reset.
+	err := loop.ParallelDo(plan.Nodes, func(n scheduler.NewNode) error { return r.claim(ctx, n) })
+	r.warn(s, &plan, now)
+	refused, next := r.refusals.Step(s, &plan, now)
+	err = errors.Join(err, loop.ParallelDo(refused, func(refused launchcheck.Refused) error { return r.markRefused(ctx, refused) }))
+	// After a failure, the loop's back-off sets the pace.
 	if err == nil {
-		p.restUntil = now.Add(p.Stretch(planGap))
+		r.restUntil = now.Add(loop.ScaledInterval(planGap, r.State.Size()))
 	}
 	if next.IsZero() {
 		return 0, err
@@ -97,24 +105,24 @@ func (p *provisioner) pass(ctx context.Context) (time.Duration, error) {
 }
 
 // markRefused records the verdict on the pod, where the next plan and tenon explain find it.
-func (p *provisioner) markRefused(ctx context.Context, r launchcheck.Refused) error {
-	if r.Pod.RefusedAt().Equal(r.At.Truncate(time.Second)) {
+func (r *Reconciler) markRefused(ctx context.Context, refused launchcheck.Refused) error {
+	if refused.Pod.RefusedAt().Equal(refused.At.Truncate(time.Second)) {
 		return nil
 	}
-	pod := r.Pod.DeepCopy()
-	err := p.Patch(ctx, pod, func() {
-		metav1.SetMetaDataAnnotation(&pod.ObjectMeta, v1.AnnotationRefusedAt, r.At.UTC().Format(time.RFC3339))
+	pod := refused.Pod.DeepCopy()
+	err := r.Patcher.Patch(ctx, pod, kube.Overwrite, func() {
+		metav1.SetMetaDataAnnotation(&pod.ObjectMeta, v1.AnnotationRefusedAt, refused.At.UTC().Format(time.RFC3339))
 	})
 	if err != nil {
 		return client.IgnoreNotFound(err)
 	}
-	p.Events.Eventf(pod, nil, corev1.EventTypeWarning, "Refused", "Provision",
+	r.Events.Eventf(pod, nil, corev1.EventTypeWarning, "Refused", "Provision",
 		"kube-scheduler keeps the pod off nodes that have room for it, so only a new node is counted on now")
 	return nil
 }
 
-func (p *provisioner) claim(ctx context.Context, n scheduler.NewNode) error {
-	claim, err := p.CreateClaim(ctx, term.ClaimName(n.Spec.NodePool), n.Spec)
+func (r *Reconciler) claim(ctx context.Context, n scheduler.NewNode) error {
+	claim, err := r.Claims.Create(ctx, kube.NewClaimName(n.Spec.NodePool), n.Spec)
 	if err != nil {
 		return err
 	}
@@ -122,23 +130,23 @@ func (p *provisioner) claim(ctx context.Context, n scheduler.NewNode) error {
 	if len(n.Pods) > 0 {
 		purpose = fmt.Sprintf("for %d pods, such as %s", len(n.Pods), n.Pods[0].Key())
 	}
-	p.Events.Eventf(claim, nil, corev1.EventTypeNormal, "Planned", "Provision", "Planned %s", purpose)
+	r.Events.Eventf(claim, nil, corev1.EventTypeNormal, "Planned", "Provision", "Planned %s", purpose)
 	logr.FromContextOrDiscard(ctx).Info("Planned", "claim", claim.Name, "pods", len(n.Pods), "cheapestType", n.Type.Shape.Name)
 	return nil
 }
 
 // warn gives an event to each pod and pool that the plan could not serve, when its reason is new.
-func (p *provisioner) warn(s *cluster.Snapshot, plan *scheduler.Plan, now time.Time) {
-	p.unplaced.Set(float64(len(plan.Pending)))
+func (r *Reconciler) warn(s *cluster.Snapshot, plan *scheduler.Plan, now time.Time) {
+	r.unplaced.Set(float64(len(plan.Pending)))
 	warned := map[types.UID]warning{}
 	say := func(obj client.Object, reason, text string) {
 		if _, done := warned[obj.GetUID()]; done {
 			return
 		}
-		last := p.warned[obj.GetUID()]
+		last := r.warned[obj.GetUID()]
 		if last.text != text || now.Sub(last.at) > repeatWarning {
 			last = warning{text, now}
-			p.Events.Eventf(obj, nil, corev1.EventTypeWarning, reason, "Provision", "%s", text)
+			r.Events.Eventf(obj, nil, corev1.EventTypeWarning, reason, "Provision", "%s", text)
 		}
 		warned[obj.GetUID()] = last
 	}
@@ -151,5 +159,5 @@ func (p *provisioner) warn(s *cluster.Snapshot, plan *scheduler.Plan, now time.T
 			say(pool.NodePool, "Shortfall", shortfall.Reason)
 		}
 	}
-	p.warned = warned
+	r.warned = warned
 }

@@ -12,42 +12,41 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	ctrl "sigs.k8s.io/controller-runtime"
+	"k8s.io/utils/clock"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
-	"github.com/tenon-sh/tenon/internal/controller/nodeclaim/termination"
-	"github.com/tenon-sh/tenon/internal/controller/term"
+	"github.com/tenon-sh/tenon/internal/controller/claims"
+	"github.com/tenon-sh/tenon/internal/controller/loop"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 	"github.com/tenon-sh/tenon/internal/core/drain"
+	"github.com/tenon-sh/tenon/internal/kube/state"
 )
 
 // drainTime is how long a node whose kubelet still answers gets to hand over its pods.
 const drainTime = 10 * time.Minute
 
-type repairer struct {
-	*term.Term
+// Reconciler starts the departures of unhealthy nodes.
+type Reconciler struct {
+	State  *state.State
+	Claims *claims.Manager
+	Clock  clock.Clock
+
 	unhealthy, halted *prometheus.GaugeVec
 	// announced holds the claims whose halted repair has had its event.
 	announced map[string]bool
 }
 
-// Setup starts repair in a resident host.
-func Setup(mgr ctrl.Manager, t *term.Term) error {
-	if t.Guest != nil {
-		return nil
-	}
+// SetupWithManager adds the loop "repair".
+func (r *Reconciler) SetupWithManager(mgr loop.Manager, registry prometheus.Registerer) error {
 	gauge := func(name, help string) *prometheus.GaugeVec {
-		return promauto.With(t.Metrics).NewGaugeVec(prometheus.GaugeOpts{Name: name, Help: help}, []string{"nodepool"})
+		return promauto.With(registry).NewGaugeVec(prometheus.GaugeOpts{Name: name, Help: help}, []string{"nodepool"})
 	}
-	r := &repairer{
-		Term:      t,
-		unhealthy: gauge("tenon_nodes_unhealthy", "Nodes with a condition that calls for repair if it lasts."),
-		halted:    gauge("tenon_repairs_halted", "Nodes that are due for repair and stay, because too many are unhealthy or for a local volume."),
-	}
-	return t.Loop(mgr, "repair", time.Second, r.pass)
+	r.unhealthy = gauge("tenon_nodes_unhealthy", "Nodes with a condition that calls for repair if it lasts.")
+	r.halted = gauge("tenon_repairs_halted", "Nodes that are due for repair and stay, because too many are unhealthy or for a local volume.")
+	return mgr.AddLoops(loop.Spec{Name: "repair", Reconcile: r.pass, MinInterval: time.Second})
 }
 
-func (r *repairer) pass(ctx context.Context) (again time.Duration, _ error) {
+func (r *Reconciler) pass(ctx context.Context) (again time.Duration, _ error) {
 	now := r.Clock.Now()
 	var due []patient
 	announced := map[string]bool{}
@@ -57,19 +56,19 @@ func (r *repairer) pass(ctx context.Context) (again time.Duration, _ error) {
 		r.unhealthy.WithLabelValues(p.Claim.Spec.NodePool).Inc()
 		switch {
 		case now.Before(p.repairAt):
-			again = term.Sooner(again, p.repairAt.Sub(now))
+			again = loop.MinRequeue(again, p.repairAt.Sub(now))
 		case p.halted == "":
 			due = append(due, p)
 		default:
 			r.halted.WithLabelValues(p.Claim.Spec.NodePool).Inc()
 			if announced[p.Claim.Name] = true; !r.announced[p.Claim.Name] {
-				termination.Announce(r.Term, p.Claim, corev1.EventTypeWarning, "RepairHalted", p.message+", but "+p.halted)
+				r.Claims.Announce(p.Claim, corev1.EventTypeWarning, "RepairHalted", p.message+", but "+p.halted)
 			}
 		}
 	}
 	r.announced = announced
-	return again, term.Each(due, func(p patient) error {
-		_, err := termination.Depart(ctx, r.Term, p.Claim, p.departure(now))
+	return again, loop.ParallelDo(due, func(p patient) error {
+		_, err := r.Claims.StartDeparture(ctx, p.Claim, p.departure(now))
 		return err
 	})
 }

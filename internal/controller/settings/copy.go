@@ -5,113 +5,117 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
-	"github.com/tenon-sh/tenon/internal/controller/term"
+	"github.com/tenon-sh/tenon/internal/kube"
+	"github.com/tenon-sh/tenon/internal/kube/store"
 )
 
-const copyGap = time.Second
+// copyInterval is short enough that an edit is copied before anyone could go on to delete the CRD.
+const copyInterval = time.Second
 
-// The keys of the copy.
-const (
-	keySettings = "settings"
-	// keyCRD holds the UID of the CRD under which the settings existed.
-	keyCRD = "crdUID"
-)
-
-// copier keeps a copy of the settings outside Tenon's CRDs, and restores them if they go with theirs.
-// Their loss would otherwise lift the cluster's pause and budgets.
-type copier struct {
-	*term.Term
-	// settled is the resource version for which nothing is left to do, which is empty for absent settings. It is nil at first.
-	settled *string
+// settingsCopy is kept outside Tenon's CRDs, so that the settings can be restored if they are deleted with
+// theirs. Their loss would otherwise lift the cluster's pause and budgets.
+type settingsCopy struct {
+	// settingsJSON is empty if there were no settings.
+	settingsJSON string
+	// crdUID is that of the CRD under which the settings existed.
+	crdUID types.UID
 }
 
-func (c *copier) pass(ctx context.Context) (time.Duration, error) {
-	settings := c.State.Settings()
-	if c.settled != nil && *c.settled == settings.ResourceVersion {
+// The keys of the copy's ConfigMap.
+const (
+	keySettings = "settings"
+	keyCRD      = "crdUID"
+)
+
+type copyCodec struct{}
+
+func (copyCodec) Encode(c settingsCopy) (map[string]string, error) {
+	if c.settingsJSON == "" {
+		return nil, nil
+	}
+	return map[string]string{keySettings: c.settingsJSON, keyCRD: string(c.crdUID)}, nil
+}
+
+func (copyCodec) Decode(data map[string]string) (settingsCopy, error) {
+	return settingsCopy{settingsJSON: data[keySettings], crdUID: types.UID(data[keyCRD])}, nil
+}
+
+func loadCopy(ctx context.Context, apiReader client.Reader) (*store.ConfigMap[settingsCopy], error) {
+	return store.Load(ctx, apiReader, v1.SettingsCopyName, copyCodec{})
+}
+
+// syncCopy brings the copy up to date, or restores the settings from it.
+func (r *Reconciler) syncCopy(ctx context.Context) (time.Duration, error) {
+	settings := r.State.Settings()
+	if r.copied != nil && *r.copied == settings.ResourceVersion {
 		return 0, nil
 	}
-	stored, err := readCopy(ctx, c.Live)
+	stored, err := loadCopy(ctx, r.APIReader)
 	if err != nil {
 		return 0, err
 	}
-	crd, err := c.ReadCRD(ctx, v1.KindClusterSettings)
+	crd, err := kube.ReadCRD(ctx, r.APIReader, v1.KindClusterSettings)
 	if err != nil || crd.Deleted() {
-		return copyGap, err
+		return copyInterval, err
 	}
-	switch {
-	case settings.UID != "":
-		err = c.save(ctx, stored, settings, crd)
-	case stored.Data[keySettings] != "" && stored.Data[keyCRD] != string(crd.UID):
-		return copyGap, c.restore(ctx, stored.Data[keySettings])
-	default:
-		err = c.write(ctx, stored, nil)
+	deletedWithCRD := settings.UID == "" && stored.Value.settingsJSON != "" && stored.Value.crdUID != crd.UID
+	if deletedWithCRD {
+		return copyInterval, r.restore(ctx, stored.Value)
 	}
-	if err == nil {
-		c.settled = &settings.ResourceVersion
+	current, err := copyOf(settings, crd)
+	if err != nil {
+		return 0, err
 	}
-	return 0, err
+	if err := stored.Save(ctx, r.Client, current); err != nil {
+		return 0, err
+	}
+	r.copied = &settings.ResourceVersion
+	return 0, nil
 }
 
-func (c *copier) save(ctx context.Context, stored *corev1.ConfigMap, settings *v1.ClusterSettings, crd term.CRD) error {
-	encoded, err := json.Marshal(&v1.ClusterSettings{
+func copyOf(settings *v1.ClusterSettings, crd kube.CRD) (settingsCopy, error) {
+	if settings.UID == "" {
+		return settingsCopy{}, nil
+	}
+	text, err := json.Marshal(&v1.ClusterSettings{
 		ObjectMeta: metav1.ObjectMeta{Name: settings.Name, Labels: settings.Labels, Annotations: settings.Annotations},
 		Spec:       settings.Spec,
 	})
 	if err != nil {
-		return fmt.Errorf("encode the ClusterSettings: %w", err)
+		return settingsCopy{}, fmt.Errorf("encode the ClusterSettings: %w", err)
 	}
-	return c.write(ctx, stored, map[string]string{keySettings: string(encoded), keyCRD: string(crd.UID)})
+	return settingsCopy{settingsJSON: string(text), crdUID: crd.UID}, nil
 }
 
-func (c *copier) write(ctx context.Context, stored *corev1.ConfigMap, data map[string]string) error {
-	if maps.Equal(stored.Data, data) {
-		return nil
-	}
-	stored.Data = data
-	if stored.ResourceVersion == "" {
-		return c.Client.Create(ctx, stored)
-	}
-	return c.Client.Update(ctx, stored)
-}
-
-func (c *copier) restore(ctx context.Context, encoded string) error {
+func (r *Reconciler) restore(ctx context.Context, stored settingsCopy) error {
 	settings := &v1.ClusterSettings{}
-	err := json.Unmarshal([]byte(encoded), settings)
+	err := json.Unmarshal([]byte(stored.settingsJSON), settings)
 	if err == nil {
-		err = c.Client.Create(ctx, settings)
+		err = r.Client.Create(ctx, settings)
 	}
 	if err != nil {
 		return client.IgnoreAlreadyExists(fmt.Errorf("restore the ClusterSettings, which were deleted with their CRD; apply them again: %w", err))
 	}
-	c.State.Observe(settings)
-	c.Events.Eventf(settings, nil, corev1.EventTypeWarning, "SettingsRestored", "Restore", "The settings were deleted with their CRD")
+	r.State.Observe(settings)
+	r.Events.Eventf(settings, nil, corev1.EventTypeWarning, "SettingsRestored", "Restore", "The settings were deleted with their CRD")
 	return nil
 }
 
-// readCopy returns a ConfigMap that is yet to be created if there is none.
-func readCopy(ctx context.Context, live client.Reader) (*corev1.ConfigMap, error) {
-	stored := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: v1.StateNamespace, Name: v1.SettingsCopyName}}
-	if err := live.Get(ctx, client.ObjectKeyFromObject(stored), stored); client.IgnoreNotFound(err) != nil {
-		return nil, fmt.Errorf("read the copy of the ClusterSettings: %w", err)
-	}
-	return stored, nil
-}
-
-// Confirm returns an error if a snapshot's settings are absent, and may only be waiting to be restored.
-func Confirm(ctx context.Context, t *term.Term, settings *v1.ClusterSettings) error {
+// CheckNotLost returns an error if a snapshot's settings are absent, and may only be waiting to be restored.
+func CheckNotLost(ctx context.Context, apiReader client.Reader, settings *v1.ClusterSettings) error {
 	if settings.UID != "" {
 		return nil
 	}
-	stored, err := readCopy(ctx, t.Live)
-	if err == nil && stored.Data[keySettings] != "" {
+	stored, err := loadCopy(ctx, apiReader)
+	if err == nil && stored.Value.settingsJSON != "" {
 		return errors.New("the ClusterSettings have vanished, so no node is disrupted until it is clear that they were deleted on purpose")
 	}
 	return err

@@ -6,37 +6,53 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/client-go/tools/events"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
-	"github.com/tenon-sh/tenon/internal/controller/term"
+	"github.com/tenon-sh/tenon/internal/controller/loop"
 	"github.com/tenon-sh/tenon/internal/core/disruption"
+	"github.com/tenon-sh/tenon/internal/kube"
+	"github.com/tenon-sh/tenon/internal/kube/state"
 )
 
-// Setup adds the settings' reconciler to a term's manager.
-func Setup(mgr ctrl.Manager, t *term.Term) error {
-	err := ctrl.NewControllerManagedBy(mgr).Named("settings").For(&v1.ClusterSettings{}).
-		Complete(reconcile.AsReconciler(t.Client, reconciler{t}))
-	return errors.Join(err, t.Loop(mgr, "settings-copy", copyGap, (&copier{Term: t}).pass))
+// Reconciler writes the status of the ClusterSettings, and keeps a copy of them.
+type Reconciler struct {
+	Client    client.Client
+	APIReader client.Reader
+	Patcher   kube.Patcher
+	State     *state.State
+	Events    events.EventRecorder
+
+	// copied is the resource version for which the copy is up to date, which is empty for absent settings. It is nil at first.
+	copied *string
 }
 
-type reconciler struct{ *term.Term }
+// SetupWithManager adds the controller "settings" and the loop "settings-copy".
+func (r *Reconciler) SetupWithManager(mgr loop.Manager, _ prometheus.Registerer) error {
+	const name = "settings"
+	err := ctrl.NewControllerManagedBy(mgr).Named(name).For(&v1.ClusterSettings{}).WithLogConstructor(mgr.LogConstructor(name)).
+		Complete(mgr.Monitor.Instrument(name, reconcile.AsReconciler(r.Client, r)))
+	return errors.Join(err, mgr.AddLoops(loop.Spec{Name: "settings-copy", Reconcile: r.syncCopy, MinInterval: copyInterval}))
+}
 
-func (r reconciler) Reconcile(ctx context.Context, settings *v1.ClusterSettings) (ctrl.Result, error) {
-	err := r.PatchStatus(ctx, settings, func() {
+// Reconcile reports whether the settings are valid.
+func (r *Reconciler) Reconcile(ctx context.Context, settings *v1.ClusterSettings) (ctrl.Result, error) {
+	err := r.Patcher.PatchStatus(ctx, settings, kube.FailOnConflict, func() {
 		status := &settings.Status
 		status.ObservedGeneration = settings.Generation
 		if errs := disruption.ValidateSettings(&settings.Spec); len(errs) > 0 {
 			message := errs.ToAggregate().Error()
-			r.SetCondition(&status.Conditions, v1.ConditionReady, false, "Invalid", message)
-			r.SetCondition(&status.Conditions, v1.ConditionStalled, true, "Invalid", message)
+			kube.SetCondition(&status.Conditions, v1.ConditionReady, false, "Invalid", message)
+			kube.SetCondition(&status.Conditions, v1.ConditionStalled, true, "Invalid", message)
 			return
 		}
-		r.SetCondition(&status.Conditions, v1.ConditionReady, true, "Valid", strings.Join(disruption.SettingsStatusWarnings(&settings.Spec), "; "))
+		kube.SetCondition(&status.Conditions, v1.ConditionReady, true, "Valid", strings.Join(disruption.SettingsStatusWarnings(&settings.Spec), "; "))
 		meta.RemoveStatusCondition(&status.Conditions, v1.ConditionStalled)
-	}, client.MergeFromWithOptimisticLock{})
+	})
 	return ctrl.Result{}, client.IgnoreNotFound(err)
 }

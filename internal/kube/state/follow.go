@@ -119,7 +119,7 @@ func (r *Refresher) run(ctx context.Context) {
 
 // Tick wakes every reconciler, and reads again what has grown old.
 func (r *Refresher) Tick(ctx context.Context) {
-	r.state.notify()
+	r.state.Notify()
 	r.refresh(ctx)
 }
 
@@ -164,7 +164,7 @@ func (s *State) loadMarket(ctx context.Context, reservations []string) {
 		logr.FromContextOrDiscard(ctx).Error(err, "Could not read what EC2 offers")
 	}
 	if err == nil && s.types.setMarket(m) {
-		s.notify()
+		s.Notify()
 	}
 }
 

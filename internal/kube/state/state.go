@@ -43,8 +43,8 @@ func New(offers *market.Service, c clock.WithTicker) *State {
 		synced: make(chan struct{}), classChanged: make(chan struct{}, 1),
 		marketErr: errors.New("EC2's instance types have not been read yet"),
 	}
-	s.Shortages = backoff.NewShortages(c, s.notify)
-	s.Failures = backoff.NewFailures(c, s.notify)
+	s.Shortages = backoff.NewShortages(c, s.Notify)
+	s.Failures = backoff.NewFailures(c, s.Notify)
 	s.types = newTypeCache(s.Shortages)
 	return s
 }
@@ -135,7 +135,7 @@ func (s *State) set(obj runtime.Object) {
 	if _, ok := obj.(*v1.EC2NodeClass); ok {
 		signal(s.classChanged)
 	}
-	s.notify()
+	s.Notify()
 }
 
 func (s *State) delete(obj runtime.Object) {
@@ -143,7 +143,7 @@ func (s *State) delete(obj runtime.Object) {
 		s.types.setSettings(nil)
 	}
 	s.mirror.Delete(obj)
-	s.notify()
+	s.Notify()
 }
 
 // Subscribe returns a channel that holds a value whenever the state has changed since it was last read.
@@ -155,7 +155,8 @@ func (s *State) Subscribe() <-chan struct{} {
 	return changed
 }
 
-func (s *State) notify() {
+// Notify wakes every subscriber.
+func (s *State) Notify() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, changed := range s.subscribers {

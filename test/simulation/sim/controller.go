@@ -18,8 +18,9 @@ import (
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/tenon-sh/tenon/controller"
 	"github.com/tenon-sh/tenon/internal/aws"
+	"github.com/tenon-sh/tenon/internal/controller/loop"
+	"github.com/tenon-sh/tenon/internal/controller/setup"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 	"github.com/tenon-sh/tenon/internal/kube/state"
 	"github.com/tenon-sh/tenon/internal/sandbox/awssim"
@@ -37,6 +38,7 @@ type process struct {
 	ctx     context.Context
 	cancel  context.CancelFunc
 	metrics *prometheus.Registry
+	monitor *loop.Monitor
 
 	handler   toolscache.ResourceEventHandler
 	refresher *state.Refresher
@@ -45,7 +47,7 @@ type process struct {
 	inbox    []apiserver.Change
 	tickedAt time.Time
 
-	loops       []*loop
+	loops       []*scheduledLoop
 	reconcilers []*reconciler
 	background  sync.WaitGroup
 	// calls counts the calls to AWS that are under way.
@@ -77,14 +79,15 @@ func (c *Cluster) StartController() {
 		sdk.APIOptions = append(sdk.APIOptions, (&answers{process: p, kept: map[string]answer{}}).install)
 	}
 	clients := aws.NewClients(aws.Intercept(sdk, "Kill", p.callAWS))
-	t := controller.NewTerm(controller.Config{Log: log, PodName: "tenon"}, clients, identity)
-	t.Client = apiserver.Client{Writer: c.Store.As(Tenon), Transform: cluster.Trim, BeforeWrite: p.beforeWrite}
-	t.Live = apiserver.Client{Writer: c.Store.As(Tenon)}
-	t.Events = eventRecorder{p}
-	t.Metrics = p.metrics
-	require.NoError(c.T, controller.SetUp(manager{process: p}, t))
+	clusterState, monitor, err := setup.Reconcilers(manager{process: p}, setup.Config{
+		Client:    apiserver.Client{Writer: c.Store.As(Tenon), Transform: cluster.Trim, BeforeWrite: p.beforeWrite},
+		APIReader: apiserver.Client{Writer: c.Store.As(Tenon)},
+		Events:    eventRecorder{p}, Metrics: p.metrics, Log: log, AWS: clients, Identity: identity, PodName: "tenon",
+	})
+	require.NoError(c.T, err)
+	p.monitor = monitor
 
-	p.handler = t.State.Handler()
+	p.handler = clusterState.Handler()
 	for _, kind := range state.Watched() {
 		p.watched[reflect.TypeOf(kind)] = true
 		for _, obj := range c.Store.AllLike(kind) {
@@ -92,7 +95,7 @@ func (c *Cluster) StartController() {
 		}
 	}
 	p.deliver()
-	p.refresher = t.State.Synced(p.ctx, serverVersion{})
+	p.refresher = clusterState.Synced(p.ctx, serverVersion{})
 	p.finishPass()
 }
 
@@ -118,6 +121,11 @@ func (c *Cluster) CrashAfterWrites(writes int) {
 	if c.controller != nil {
 		c.controller.writesLeft = writes
 	}
+}
+
+// Health returns why the running controller counts as stuck, or nil.
+func (c *Cluster) Health() error {
+	return errors.Join(c.controller.monitor.Hung(), c.controller.monitor.Failing())
 }
 
 // Metric adds up the running controller's counters or gauges that have a name and the given label values.

@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
-	"github.com/tenon-sh/tenon/internal/controller/term"
+	"github.com/tenon-sh/tenon/internal/controller/loop"
 	"github.com/tenon-sh/tenon/test/simulation/sim/apiserver"
 )
 
@@ -29,8 +29,8 @@ type manager struct {
 func (m manager) Add(runnable ctrlmanager.Runnable) error {
 	p := m.process
 	switch r := runnable.(type) {
-	case *term.Loop:
-		p.loops = append(p.loops, &loop{Loop: r, dueAt: time.Now()})
+	case *loop.Loop:
+		p.loops = append(p.loops, &scheduledLoop{Loop: r, dueAt: time.Now()})
 	case reconcile.Reconciler:
 		// controller-runtime does not tell what a controller watches, so that is listed here by its name.
 		name := reflect.ValueOf(r).Elem().FieldByName("Name").String()

@@ -5,10 +5,11 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/go-logr/logr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/tenon-sh/tenon/internal/controller/term"
+	"github.com/tenon-sh/tenon/internal/controller/loop"
 	"github.com/tenon-sh/tenon/internal/kube/state"
 	"github.com/tenon-sh/tenon/test/simulation/sim/apiserver"
 )
@@ -29,9 +30,9 @@ const (
 	queuePoll = time.Second
 )
 
-// loop is a term.Loop and when it runs next.
-type loop struct {
-	*term.Loop
+// scheduledLoop is a loop and when it runs next.
+type scheduledLoop struct {
+	*loop.Loop
 	ranAt, restsUntil time.Time
 	// dueAt is zero if only a change wakes it.
 	dueAt time.Time
@@ -124,19 +125,24 @@ func (p *process) tick() {
 	p.finishPass()
 }
 
-func (p *process) runLoop(l *loop) {
+func (p *process) runLoop(l *scheduledLoop) {
 	select {
 	case <-l.Changed:
 	default:
 	}
 	l.ranAt = time.Now()
-	if l.Name == queueLoop && l.dueAt.IsZero() && !l.restsUntil.IsZero() && p.cluster.queueIsIdle() {
+	if l.Spec.Name == queueLoop && l.dueAt.IsZero() && !l.restsUntil.IsZero() && p.cluster.queueIsIdle() {
 		l.restsUntil = l.ranAt.Add(queuePoll)
 		return
 	}
-	rest, again := l.RunOnce(p.ctx)
+	log := logr.FromContextOrDiscard(p.ctx).WithValues("controller", l.Spec.Name)
+	rest, again, err := l.RunPass(logr.NewContext(p.ctx, log))
+	if err != nil {
+		log.Error(err, "Reconciler error")
+		again = loop.MinRequeue(again, rest)
+	}
 	p.finishPass()
-	if l.Name == queueLoop && again < queuePoll {
+	if l.Spec.Name == queueLoop && again < queuePoll {
 		rest = queuePoll
 		again = 0
 	}

@@ -14,8 +14,7 @@ import (
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/aws/instances"
-	"github.com/tenon-sh/tenon/internal/controller/nodeclaim/launch"
-	"github.com/tenon-sh/tenon/internal/controller/nodeclaim/termination"
+	"github.com/tenon-sh/tenon/internal/controller/claims"
 	"github.com/tenon-sh/tenon/internal/core/catalog"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 	"github.com/tenon-sh/tenon/internal/core/requirement"
@@ -23,24 +22,24 @@ import (
 )
 
 // adopt gives a running node the claim that was assigned to it, and so finishes an adoption that was cut short too.
-func (c *collector) adopt(ctx context.Context, m *machine) error {
+func (r *Reconciler) adopt(ctx context.Context, m *machine) error {
 	// A claim that was described without EC2's types would look drifted for good.
-	if err := c.State.MarketError(); err != nil {
+	if err := r.State.MarketError(); err != nil {
 		return err
 	}
 	claim := m.claim
 	if claim.Spec.NodePool == "" {
 		return fmt.Errorf("neither the instance nor its Node names a pool; restore the tag %s, or drain and terminate it", v1.TagNodePool)
 	}
-	if err := c.markAdopting(ctx, claim, m.id); err != nil {
+	if err := r.Claims.StoreForAdoption(ctx, claim, m.id); err != nil {
 		return err
 	}
-	if err := c.markAdopted(ctx, m.node, claim); err != nil {
+	if err := r.markAdopted(ctx, m.node, claim); err != nil {
 		return err
 	}
-	types := c.typesFor(c.State.Snapshot(), claim)
-	err := c.PatchStatus(ctx, claim, func() {
-		claim.Status.Instance = launch.Describe(*m.instance, types, m.node.Labels)
+	types := r.typesFor(r.State.Snapshot(), claim)
+	err := r.Patcher.PatchStatus(ctx, claim, kube.FailOnConflict, func() {
+		claim.Status.Instance = claims.InstanceStatus(*m.instance, types, m.node.Labels)
 		if claim.Status.Instance.Capacity == nil {
 			// Its pool is not back yet. Without these labels the node would not meet that pool's requirements.
 			maps.Copy(claim.Status.Instance.Labels, wellKnown(m.node.Labels))
@@ -50,9 +49,9 @@ func (c *collector) adopt(ctx context.Context, m *machine) error {
 		for _, reached := range []string{v1.ConditionLaunched, v1.ConditionRegistered, v1.ConditionInitialized} {
 			meta.SetStatusCondition(&claim.Status.Conditions, metav1.Condition{Type: reached, Status: metav1.ConditionTrue, Reason: "Adopted"})
 		}
-	}, client.MergeFromWithOptimisticLock{})
+	})
 	if err == nil {
-		termination.Announce(c.Term, claim, corev1.EventTypeWarning, "Adopted", fmt.Sprintf("Instance %s had lost its claim", m.id))
+		r.Claims.Announce(claim, corev1.EventTypeWarning, "Adopted", fmt.Sprintf("Instance %s had lost its claim", m.id))
 	}
 	return err
 }
@@ -64,59 +63,40 @@ func wellKnown(labels map[string]string) map[string]string {
 }
 
 // describeAgain gives their price and capacity to the nodes that were adopted while their pool was missing.
-func (c *collector) describeAgain(ctx context.Context, s *cluster.Snapshot) error {
+func (r *Reconciler) describeAgain(ctx context.Context, s *cluster.Snapshot) error {
 	var errs []error
 	for _, n := range s.Nodes {
 		if n.Claim == nil || n.Claim.Status.Instance == nil || n.Claim.Status.Instance.Capacity != nil || n.Leaving() {
 			continue
 		}
 		was := n.Claim.Status.Instance
-		described := launch.Describe(instances.Instance{
+		described := claims.InstanceStatus(instances.Instance{
 			ID: was.ID, LaunchedAt: was.LaunchedAt.Time, Type: was.Type, Zone: was.Zone, CapacityType: was.CapacityType,
 			ImageID: was.ImageID, SubnetID: was.SubnetID, ReservationID: was.ReservationID,
-		}, c.typesFor(s, n.Claim), was.Labels)
+		}, r.typesFor(s, n.Claim), was.Labels)
 		if described.Capacity != nil {
 			claim := n.Claim.DeepCopy()
-			errs = append(errs, client.IgnoreNotFound(c.PatchStatus(ctx, claim, func() { claim.Status.Instance = described })))
+			errs = append(errs, client.IgnoreNotFound(r.Patcher.PatchStatus(ctx, claim, kube.Overwrite, func() { claim.Status.Instance = described })))
 		}
 	}
 	return errors.Join(errs...)
 }
 
-// markAdopting stores the claim with the name of its instance, which keeps it from being launched.
-func (c *collector) markAdopting(ctx context.Context, claim *v1.NodeClaim, id string) error {
-	mark := func() {
-		metav1.SetMetaDataAnnotation(&claim.ObjectMeta, v1.AnnotationAdopts, id)
-		if claim.DeletionTimestamp == nil {
-			controllerutil.AddFinalizer(claim, v1.Finalizer)
-		}
-	}
-	if claim.UID != "" {
-		return c.Patch(ctx, claim, mark, client.MergeFromWithOptimisticLock{})
-	}
-	mark()
-	if err := c.Client.Create(ctx, claim); err != nil {
-		return fmt.Errorf("create a claim: %w", err)
-	}
-	return nil
-}
-
 // markAdopted gives the Node its claim's name, and its finalizer if it has lost that.
-func (c *collector) markAdopted(ctx context.Context, node *corev1.Node, claim *v1.NodeClaim) error {
-	_, err := kube.Edit(ctx, c.Live, c.Client, node, func(n *corev1.Node) error {
-		metav1.SetMetaDataAnnotation(&n.ObjectMeta, v1.AnnotationNodeClaim, claim.Name)
-		if n.DeletionTimestamp == nil {
-			controllerutil.AddFinalizer(n, v1.Finalizer)
+func (r *Reconciler) markAdopted(ctx context.Context, node *corev1.Node, claim *v1.NodeClaim) error {
+	node = node.DeepCopy()
+	return r.Patcher.Patch(ctx, node, kube.RetryOnConflict, func() {
+		metav1.SetMetaDataAnnotation(&node.ObjectMeta, v1.AnnotationNodeClaim, claim.Name)
+		if node.DeletionTimestamp == nil {
+			controllerutil.AddFinalizer(node, v1.Finalizer)
 		}
-		return nil
 	})
-	return err
 }
 
 // typesFor falls back on the pool's other revisions, since the claim's may have been lost with it.
-func (c *collector) typesFor(s *cluster.Snapshot, claim *v1.NodeClaim) []*catalog.InstanceType {
+func (r *Reconciler) typesFor(s *cluster.Snapshot, claim *v1.NodeClaim) []*catalog.InstanceType {
 	if revision := s.Revisions[claim.Spec.Revision]; revision != nil {
-		return c.State.Types(revision)
+		return r.State.Types(revision)
 	}
 	if pool := s.Pool(claim.Spec.NodePool); pool != nil && len(pool.Launch) > 0 {
 		return pool.Launch[0].Types

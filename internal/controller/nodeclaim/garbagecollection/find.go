@@ -11,9 +11,9 @@ import (
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/aws/instances"
-	"github.com/tenon-sh/tenon/internal/controller/term"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 	"github.com/tenon-sh/tenon/internal/core/drain"
+	"github.com/tenon-sh/tenon/internal/kube"
 )
 
 // minAge keeps clean-up away from an instance that has only just been launched.
@@ -185,7 +185,7 @@ func (m *machine) judgeUnclaimed(now time.Time) orphan {
 const restoreTime = time.Hour
 
 // awaitsPool reports whether the machine's missing pool is expected back: it went with its CRD, or is being restored.
-func (m *machine) awaitsPool(poolCRD term.CRD, now time.Time) bool {
+func (m *machine) awaitsPool(poolCRD kube.CRD, now time.Time) bool {
 	wentWithCRD := poolCRD.Deleted() || m.claim.Status.Instance.LaunchedAt.Before(&poolCRD.CreationTimestamp)
 	return wentWithCRD || m.claim.YoungerThanInstance() && now.Sub(m.claim.CreationTimestamp.Time) < restoreTime
 }

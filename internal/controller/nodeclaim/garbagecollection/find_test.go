@@ -49,7 +49,7 @@ func young(m *machine) {
 	m.instance.LaunchedAt, m.claim.Status.Instance.LaunchedAt.Time = noon, noon
 }
 
-func state(name ec2types.InstanceStateName) edit {
+func withState(name ec2types.InstanceStateName) edit {
 	return func(m *machine) { m.instance.State = name }
 }
 
@@ -66,19 +66,19 @@ func TestOrphans(t *testing.T) {
 		"a sound machine":                            {},
 		"a registered node is adopted":               {[]edit{noClaim}, lostClaim},
 		"an adoption is finished":                    {[]edit{adopting}, lostClaim},
-		"or dropped":                                 {[]edit{adopting, state("terminated")}, lostInstance},
+		"or dropped":                                 {[]edit{adopting, withState("terminated")}, lostInstance},
 		"an instance that never joined":              {[]edit{noClaim, noNode}, strayInstance},
 		"or never took work":                         {[]edit{noClaim, unregistered}, strayInstance},
 		"a new instance is left alone":               {edits: []edit{young, noClaim, noNode}},
 		"so is one of an open launch":                {edits: []edit{noClaim, inDoubt}},
-		"and one that is ending":                     {edits: []edit{noClaim, state("shutting-down")}},
-		"a claim whose instance was terminated":      {[]edit{state("terminated")}, lostInstance},
-		"or stopped":                                 {[]edit{state("stopped")}, lostInstance},
+		"and one that is ending":                     {edits: []edit{noClaim, withState("shutting-down")}},
+		"a claim whose instance was terminated":      {[]edit{withState("terminated")}, lostInstance},
+		"or stopped":                                 {[]edit{withState("stopped")}, lostInstance},
 		"or is unlisted and silent":                  {[]edit{unlisted, silent}, lostInstance},
 		"an unlisted node that heartbeats stays":     {edits: []edit{unlisted}},
 		"with no claim too":                          {edits: []edit{unlisted, noClaim}},
 		"a new instance may be unlisted":             {edits: []edit{young, unlisted, silent}},
-		"a Node whose instance was terminated":       {[]edit{noClaim, state("terminated")}, strayNode},
+		"a Node whose instance was terminated":       {[]edit{noClaim, withState("terminated")}, strayNode},
 		"a silent Node with nothing behind it":       {[]edit{noClaim, unlisted, silent}, strayNode},
 		"a claim whose Node is gone":                 {[]edit{noNode}, lostNode},
 		"a claim with neither Node nor instance":     {[]edit{noNode, unlisted}, staleClaim},
@@ -111,7 +111,7 @@ func TestBrake(t *testing.T) {
 		"nor does a lost pool":                  {[]edit{noPool}, 10, 0, 10},
 		"dropping stale claims ends nothing":    {[]edit{noNode, unlisted}, 10, 10, 0},
 		"adoption needs no brake":               {[]edit{noClaim}, 10, 10, 0},
-		"nor does what EC2 confirms":            {[]edit{state("terminated")}, 10, 10, 0},
+		"nor does what EC2 confirms":            {[]edit{withState("terminated")}, 10, 10, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFleet()

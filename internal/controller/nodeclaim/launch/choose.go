@@ -79,23 +79,13 @@ func available(spec *v1.NodeClaimSpec, types []*catalog.InstanceType) []choice {
 		for _, o := range it.Offerings {
 			full := o.CapacityType == v1.CapacityReserved && o.ReservationSlots <= 0
 			if !o.Unavailable && !full && slices.Contains(spec.Zones, o.Zone) &&
-				slices.Contains(spec.CapacityTypes, o.CapacityType) && agrees(spec.Labels, o.Labels) {
+				slices.Contains(spec.CapacityTypes, o.CapacityType) && o.AgreesWith(spec.Labels) {
 				choices = append(choices, choice{it, o})
 			}
 		}
 	}
 	slices.SortStableFunc(choices, func(a, b choice) int { return cmp.Compare(a.offering.Price, b.offering.Price) })
 	return choices
-}
-
-// agrees reports whether no key has different values in the two.
-func agrees(chosen, offered map[string]string) bool {
-	for key, value := range chosen {
-		if other, ok := offered[key]; ok && other != value {
-			return false
-		}
-	}
-	return true
 }
 
 // requestable keeps what one call can hold. Each type and zone may appear once. Tenancy
@@ -111,7 +101,7 @@ func requestable(choices []choice) []choice {
 			continue
 		}
 		if pools[pool{name, c.offering.Zone}] || (!types[name] && len(types) == maxTypes) ||
-			!agrees(placement(first), c.offering.Labels) {
+			!c.offering.AgreesWith(placement(first)) {
 			continue
 		}
 		types[name], pools[pool{name, c.offering.Zone}] = true, true

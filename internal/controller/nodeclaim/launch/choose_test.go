@@ -131,11 +131,11 @@ func TestDefinite(t *testing.T) {
 	one, errs := make([]instances.Instance, 1), []fleet.Error{{Code: "InsufficientInstanceCapacity"}}
 	for name, tc := range map[string]struct {
 		result fleet.Result
-		fresh  bool
+		first  bool
 		age    time.Duration
 		want   bool
 	}{
-		"a first refusal":                     {result: fleet.Result{Errors: errs, Refused: true}, fresh: true, want: true},
+		"a first refusal":                     {result: fleet.Result{Errors: errs, Refused: true}, first: true, want: true},
 		"a replay that finds all":             {result: fleet.Result{Instances: make([]instances.Instance, 2)}, want: true},
 		"a replay that explains what is left": {result: fleet.Result{Instances: one, Errors: errs}, want: true},
 		"a silent replay":                     {result: fleet.Result{Instances: one}},
@@ -144,7 +144,11 @@ func TestDefinite(t *testing.T) {
 		"once reads have caught up":           {age: 12 * time.Minute, want: true},
 	} {
 		t.Run(name, func(t *testing.T) {
-			assert.Equal(t, tc.want, definite(record{Request: fleet.Request{Count: 2}}, tc.result, tc.fresh, tc.age))
+			attempt := replay
+			if tc.first {
+				attempt = firstCall
+			}
+			assert.Equal(t, tc.want, isDefinite(record{Request: fleet.Request{Count: 2}}, tc.result, attempt, tc.age))
 		})
 	}
 }

@@ -1,5 +1,14 @@
-// Package launch gives claims their instances. One CreateFleet call serves many
-// claims, and is recorded first, so that a crash at any line launches nothing twice.
+// Package launch gives claims their instances.
+//
+// A launch is one CreateFleet call, which serves a batch of like claims. It takes four steps:
+//
+//  1. prepare.go chooses the offerings and builds the request.
+//  2. ledger.go stores the request before it is sent, so that a crash at any line launches nothing twice.
+//  3. settle.go sends it, and bind.go writes the instances to the claims.
+//  4. The record is removed. Only then can a claim that is left over join another launch.
+//
+// A launch whose answer is lost is in doubt. Its record stays open, and step 3 is repeated until
+// the outcome is definite. Each launch runs as a task of its own, so none waits for another.
 package launch
 
 import (
@@ -7,106 +16,182 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
-	ctrl "sigs.k8s.io/controller-runtime"
+	"k8s.io/apimachinery/pkg/util/cache"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/tools/events"
+	"k8s.io/client-go/util/flowcontrol"
+	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/aws"
 	"github.com/tenon-sh/tenon/internal/aws/fleet"
-	"github.com/tenon-sh/tenon/internal/controller/term"
+	"github.com/tenon-sh/tenon/internal/aws/instances"
+	"github.com/tenon-sh/tenon/internal/aws/templates"
+	"github.com/tenon-sh/tenon/internal/controller/claims"
+	"github.com/tenon-sh/tenon/internal/controller/loop"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
+	"github.com/tenon-sh/tenon/internal/kube"
+	"github.com/tenon-sh/tenon/internal/kube/state"
 )
 
 const (
-	passGap = 10 * time.Millisecond
-	// pollPause is how often anything that waits is looked at.
-	pollPause = 250 * time.Millisecond
+	// minInterval is short because pending pods are waiting, and an idle pass costs next to nothing.
+	minInterval = 10 * time.Millisecond
+	// pollInterval is how often back-offs are checked for their end.
+	pollInterval = 250 * time.Millisecond
+	// The back-off of retries and replays stays short, since EC2's throttling and lag pass in seconds.
+	firstBackoff = 500 * time.Millisecond
+	maxBackoff   = 10 * time.Second
 )
 
-type launcher struct {
-	*term.Term
-	subnets  *fleet.Subnets
-	launched *prometheus.CounterVec
-	errors   *prometheus.CounterVec
-
-	// known is the ledger as the last pass left it, or nil. It only spares reads; no write relies on it.
-	known *ledger
-	// doubts paces the replay of open records, and retries the claims whose launch may work later.
-	doubts, retries *pauses
-	// inherited is as of the current pass.
-	inherited inherited
+// Fleet sends a CreateFleet request once. An error means that its outcome is unknown.
+type Fleet interface {
+	Launch(ctx context.Context, request fleet.Request) (fleet.Result, error)
 }
 
-// Setup adds the launcher to a term's manager.
-func Setup(mgr ctrl.Manager, t *term.Term) error {
-	l := &launcher{
-		Term: t, subnets: fleet.NewSubnets(t.AWS.EC2), doubts: newPauses(t.Clock), retries: newPauses(t.Clock),
-		launched: prometheus.NewCounterVec(prometheus.CounterOpts{
-			Name: "tenon_instances_launched_total", Help: "Instances launched, by pool and capacity type.",
-		}, []string{"nodepool", "capacity_type"}),
-		errors: prometheus.NewCounterVec(prometheus.CounterOpts{
-			Name: "tenon_launch_errors_total", Help: "Errors that EC2 Fleet answered with, by pool and code.",
-		}, []string{"nodepool", "code"}),
-	}
-	t.Metrics.MustRegister(l.launched, l.errors)
-	return t.PromptLoop(mgr, "launch", passGap, l.pass)
+// Instances finds and ends the cluster's instances.
+type Instances interface {
+	OfLaunch(ctx context.Context, launchID string) ([]instances.Instance, error)
+	Terminate(ctx context.Context, id string) error
 }
 
-func (l *launcher) pass(ctx context.Context) (time.Duration, error) {
-	if l.known != nil && len(l.known.records) == 0 && l.State.AllLaunched() {
-		l.retries.keep(nil)
-		return 0, nil
-	}
-	s, waiting := l.betweenPlans()
-	l.inherited = sortInherited(s, l.Planned)
-	l.retries.keep(names(waiting))
-	if l.known == nil {
-		return pollPause, l.work(ctx, s, waiting)
-	}
-	members := l.known.members()
-	switch {
-	case len(waiting)+len(members) == 0:
-		return 0, nil
-	case slices.ContainsFunc(waiting, func(c *v1.NodeClaim) bool { return !members[c.Name] && l.due(s, c) }),
-		slices.ContainsFunc(l.known.open(), func(r record) bool { return l.doubts.over(r.id()) }):
-		return pollPause, l.work(ctx, s, waiting)
-	}
-	return pollPause, nil
+// Templates provides launch templates.
+type Templates interface {
+	Ensure(ctx context.Context, rev *v1.NodePoolRevision, variant templates.Variant) (name string, err error)
+	Forget(name string)
 }
 
-// betweenPlans returns a snapshot that holds all claims of a plan or none, and its unlaunched claims.
-func (l *launcher) betweenPlans() (s *cluster.Snapshot, waiting []*v1.NodeClaim) {
-	l.Planning.Lock()
-	defer l.Planning.Unlock()
-	s = l.State.Snapshot()
-	for _, n := range s.Nodes {
-		if n.Claim != nil && unlaunched(n.Claim) {
-			waiting = append(waiting, n.Claim)
+// Subnets chooses a subnet in each zone.
+type Subnets interface {
+	Roomiest(ctx context.Context, subnets []v1.Subnet, now time.Time) (byZone map[string]string, err error)
+	Use(subnetID string, addresses int)
+}
+
+// Reconciler launches instances for the claims that have none.
+type Reconciler struct {
+	Client    client.Client
+	APIReader client.Reader
+	Patcher   kube.Patcher
+	State     *state.State
+	Claims    *claims.Manager
+	Events    events.EventRecorder
+	Clock     clock.Clock
+	Identity  aws.Identity
+	Fleet     Fleet
+	Instances Instances
+	Templates Templates
+	Subnets   Subnets
+
+	metrics *metrics
+	// tasks are keyed by the names of their claims, and a replay also by its launch's ID.
+	tasks *loop.Background
+	// ledger is nil until it has been read. Tasks keep the one that they were started with.
+	ledger *ledger
+	// replays is keyed by launch ID. retries and retryingSince are keyed by claim name.
+	replays       *flowcontrol.Backoff
+	retries       *flowcontrol.Backoff
+	retryingSince *cache.Expiring
+}
+
+// SetupWithManager adds the loop "launch".
+func (r *Reconciler) SetupWithManager(mgr loop.Manager, registry prometheus.Registerer) error {
+	r.init(registry)
+	return errors.Join(
+		mgr.Add(r.tasks),
+		mgr.AddLoops(loop.Spec{Name: "launch", Reconcile: r.reconcile, MinInterval: minInterval, Unscaled: true}),
+	)
+}
+
+func (r *Reconciler) init(registry prometheus.Registerer) {
+	r.metrics = newMetrics(registry)
+	r.tasks = loop.NewBackground(r.State.Notify)
+	r.replays = flowcontrol.NewBackOff(firstBackoff, maxBackoff)
+	r.retries = flowcontrol.NewBackOff(firstBackoff, maxBackoff)
+	r.retryingSince = cache.NewExpiring()
+}
+
+func (r *Reconciler) reconcile(ctx context.Context) (time.Duration, error) {
+	// This comes before any read of claims or records. What no task has now, no task changes during the pass.
+	busy := r.tasks.Busy()
+	ended, tasksErr := r.tasks.TakeResults()
+	if r.ledger != nil && r.ledger.isEmpty() && r.State.AllLaunched() {
+		r.metrics.observe(nil, r.ledger)
+		return 0, tasksErr
+	}
+	p := r.newPass(busy)
+	if r.ledger == nil || p.hasWork(r.ledger.records()) {
+		if err := p.startTasks(ctx); err != nil {
+			return pollInterval, errors.Join(tasksErr, err)
 		}
 	}
-	l.KeepPlanned(waiting)
-	return s, waiting
-}
-
-func unlaunched(claim *v1.NodeClaim) bool {
-	return claim.Status.Instance == nil && (claim.DeletionTimestamp == nil || controllerutil.ContainsFinalizer(claim, v1.Finalizer))
-}
-
-// due reports whether there is anything to do for an unlaunched claim.
-func (l *launcher) due(s *cluster.Snapshot, claim *v1.NodeClaim) bool {
-	if l.dropped(claim) {
-		return true
+	r.metrics.observe(p.unlaunched, r.ledger)
+	// The loop's health is that of its launches, so a pass that only starts them or waits for them proves nothing.
+	underWay := len(r.tasks.Busy()) > 0 || !r.ledger.isEmpty()
+	if underWay && ended == 0 {
+		return pollInterval, loop.ErrSkipped
 	}
-	return !l.inherited.held.Has(claim.Name) && l.retries.over(claim.Name) && !awaitsDrain(s, claim)
+	return pollInterval, tasksErr
 }
 
-// dropped reports whether the claim is to go without being launched.
-func (l *launcher) dropped(claim *v1.NodeClaim) bool {
-	return claim.Leaving() || l.inherited.unneeded.Has(claim.Name)
+// pass is one look at the claims that have no instance.
+type pass struct {
+	r          *Reconciler
+	snapshot   *cluster.Snapshot
+	unlaunched []*v1.NodeClaim
+	inherited  claims.Inherited
+	// busy holds the keys of the tasks that were running when the pass began.
+	busy sets.Set[string]
+}
+
+// newPass takes its snapshot between plans, so that it holds all claims of a plan or none.
+func (r *Reconciler) newPass(busy sets.Set[string]) *pass {
+	r.Claims.Planning.Lock()
+	defer r.Claims.Planning.Unlock()
+	p := &pass{r: r, snapshot: r.State.Snapshot(), busy: busy}
+	for _, n := range p.snapshot.Nodes {
+		if n.Claim != nil && claims.Unlaunched(n.Claim) {
+			p.unlaunched = append(p.unlaunched, n.Claim)
+		}
+	}
+	r.Claims.ForgetAllBut(p.unlaunched)
+	p.inherited = r.Claims.Inherited(p.snapshot)
+	return p
+}
+
+// hasWork reports, from memory alone, whether it is worth asking the API server.
+func (p *pass) hasWork(open []record) bool {
+	recorded := claimsOf(open)
+	return slices.ContainsFunc(open, p.replayIsDue) || slices.ContainsFunc(p.unlaunched, func(claim *v1.NodeClaim) bool {
+		return !recorded.Has(claim.Name) && p.claimIsDue(claim)
+	})
+}
+
+func (p *pass) replayIsDue(rec record) bool {
+	running := p.busy.Has(rec.id()) || p.busy.HasAny(rec.Claims...)
+	return !running && !p.r.replays.IsInBackOffSinceUpdate(rec.id(), p.r.Clock.Now())
+}
+
+// claimIsDue reports whether a claim that is in no open launch is to be launched or dropped now.
+func (p *pass) claimIsDue(claim *v1.NodeClaim) bool {
+	switch {
+	case p.busy.Has(claim.Name):
+		return false
+	case p.isUnwanted(claim):
+		return true
+	case p.inherited.AwaitingAdoption.Has(claim.Name), awaitsDrain(p.snapshot, claim):
+		return false
+	}
+	return !p.r.retries.IsInBackOffSinceUpdate(claim.Name, p.r.Clock.Now())
+}
+
+// isUnwanted reports whether the claim is to go without being launched.
+func (p *pass) isUnwanted(claim *v1.NodeClaim) bool {
+	return claim.Leaving() || p.inherited.Unneeded.Has(claim.Name)
 }
 
 // awaitsDrain reports whether the claim replaces a node that must be gone first.
@@ -117,87 +202,88 @@ func awaitsDrain(s *cluster.Snapshot, claim *v1.NodeClaim) bool {
 	})
 }
 
-func (l *launcher) work(ctx context.Context, s *cluster.Snapshot, waiting []*v1.NodeClaim) error {
-	l.known = nil
-	// The ledger is read before the claims. A launch that binds one of them later
-	// also changes the ledger, and so fails the swap below.
-	book, err := readLedger(ctx, l.Live)
+// startTasks starts the replays and launches that are due, and drops the claims that are unwanted.
+func (p *pass) startTasks(ctx context.Context) error {
+	r := p.r
+	// The ledger is read before the claims. If another process launches one of them after that,
+	// it has changed the ledger too, and so our own record cannot be stored.
+	ledger, err := r.refreshLedger(ctx)
 	if err != nil {
 		return err
 	}
-	free, err := l.free(ctx, s, book, names(waiting))
+	open := ledger.records()
+	wanted, unwanted, err := p.readDueClaims(ctx, claimsOf(open))
 	if err != nil {
 		return err
 	}
-	doubtful := slices.DeleteFunc(book.open(), func(r record) bool { return !l.doubts.over(r.id()) })
-	opened, prepareErr := l.prepareAll(ctx, s, free, maxOpenRecords-len(book.records))
-	if err := book.swap(ctx, l.Client, opened, nil); err != nil {
-		return errors.Join(prepareErr, err)
-	}
-
-	var mu sync.Mutex
-	var closed []string
-	settleErr := term.Each(slices.Concat(doubtful, opened), func(r record) error {
-		fresh := slices.ContainsFunc(opened, func(o record) bool { return o.id() == r.id() })
-		done, err := l.settle(ctx, s, r, fresh)
-		if !done || err != nil {
-			l.doubts.extend(r.id())
-			return err
+	var tasks []loop.Task
+	for _, rec := range open {
+		if p.replayIsDue(rec) {
+			keys := append([]string{rec.id()}, rec.Claims...)
+			tasks = append(tasks, loop.Task{Keys: keys, Run: func() error { return r.settle(ctx, p.snapshot, ledger, rec, replay) }})
 		}
-		mu.Lock()
-		defer mu.Unlock()
-		closed = append(closed, r.id())
-		return nil
-	})
-	closeErr := book.swap(ctx, l.Client, nil, closed)
-	l.doubts.keep(ids(book.open()))
-	l.known = book
-	return errors.Join(prepareErr, settleErr, closeErr)
+	}
+	for _, batch := range batches(wanted) {
+		tasks = append(tasks, loop.Task{Keys: names(batch), Run: func() error { return r.launch(ctx, p.snapshot, ledger, batch) }})
+	}
+	r.tasks.Go(tasks...)
+	r.replays.GC()
+	r.retries.GC()
+	return loop.ParallelDo(unwanted, func(claim *v1.NodeClaim) error { return r.drop(ctx, claim) })
 }
 
-// free returns, as the API server has them, the claims to launch now. It releases leaving
-// ones, which is safe only here: a claim outside the ledger is certain to have no instance.
-func (l *launcher) free(ctx context.Context, s *cluster.Snapshot, book *ledger, known map[string]bool) ([]*v1.NodeClaim, error) {
+// readDueClaims returns the claims that are due and in no open launch, as the API server has them.
+func (p *pass) readDueClaims(ctx context.Context, recorded sets.Set[string]) (wanted, unwanted []*v1.NodeClaim, err error) {
 	var list v1.NodeClaimList
-	if err := l.Live.List(ctx, &list, client.MatchingFields{"status.instance.id": ""}); err != nil {
-		return nil, fmt.Errorf("list unlaunched claims: %w", err)
+	if err := p.r.APIReader.List(ctx, &list, client.MatchingFields{"status.instance.id": ""}); err != nil {
+		return nil, nil, fmt.Errorf("list unlaunched claims: %w", err)
 	}
-	members := book.members()
-	var free, leaving []*v1.NodeClaim
+	inSnapshot := sets.New(names(p.unlaunched)...)
 	for i := range list.Items {
 		claim := &list.Items[i]
-		// A claim newer than the snapshot may belong to a plan that is still being written.
-		if !known[claim.Name] || members[claim.Name] || !unlaunched(claim) || !l.due(s, claim) {
+		// A claim that is newer than the snapshot may belong to a plan that is still being written.
+		if !inSnapshot.Has(claim.Name) || recorded.Has(claim.Name) || !claims.Unlaunched(claim) || !p.claimIsDue(claim) {
 			continue
 		}
-		if l.dropped(claim) {
-			leaving = append(leaving, claim)
+		if p.isUnwanted(claim) {
+			unwanted = append(unwanted, claim)
 		} else {
-			free = append(free, claim)
+			wanted = append(wanted, claim)
 		}
 	}
-	return free, term.Each(leaving, func(claim *v1.NodeClaim) error {
-		if claim.DeletionTimestamp == nil {
-			// A restore may be writing its status at this moment.
-			return client.IgnoreNotFound(l.Client.Delete(ctx, claim, client.Preconditions{ResourceVersion: &claim.ResourceVersion}))
-		}
-		return client.IgnoreNotFound(l.Patch(ctx, claim,
-			func() { controllerutil.RemoveFinalizer(claim, v1.Finalizer) }, client.MergeFromWithOptimisticLock{}))
-	})
+	return wanted, unwanted, nil
 }
 
-func names(claims []*v1.NodeClaim) map[string]bool {
-	set := make(map[string]bool, len(claims))
-	for _, claim := range claims {
-		set[claim.Name] = true
+// launch takes a batch of claims through one launch.
+func (r *Reconciler) launch(ctx context.Context, s *cluster.Snapshot, ledger *ledger, batch []*v1.NodeClaim) error {
+	rec, err := r.prepare(ctx, s, batch)
+	if rec == nil {
+		return err
 	}
-	return set
+	err = ledger.open(ctx, r.Client, *rec)
+	if full, isFull := errors.AsType[*ledgerFullError](err); isFull {
+		return r.awaitRoom(ctx, batch, full)
+	}
+	if err != nil {
+		return err
+	}
+	return r.settle(ctx, s, ledger, *rec, firstCall)
 }
 
-func ids(records []record) map[string]bool {
-	set := make(map[string]bool, len(records))
-	for _, r := range records {
-		set[r.id()] = true
+// drop deletes an unwanted claim, or removes the finalizer of one that is deleted. That is safe only
+// here, because only a claim that is in no open launch is certain to have no instance.
+func (r *Reconciler) drop(ctx context.Context, claim *v1.NodeClaim) error {
+	if claim.DeletionTimestamp == nil {
+		// A restore may be writing its status at this moment.
+		return client.IgnoreNotFound(r.Client.Delete(ctx, claim, client.Preconditions{ResourceVersion: &claim.ResourceVersion}))
 	}
-	return set
+	return client.IgnoreNotFound(r.Patcher.Patch(ctx, claim, kube.FailOnConflict, func() { controllerutil.RemoveFinalizer(claim, v1.Finalizer) }))
+}
+
+func names(claims []*v1.NodeClaim) []string {
+	all := make([]string, len(claims))
+	for i, claim := range claims {
+		all[i] = claim.Name
+	}
+	return all
 }

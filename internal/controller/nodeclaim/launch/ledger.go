@@ -2,115 +2,146 @@ package launch
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
+	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
-	"github.com/tenon-sh/tenon/internal/aws/fleet"
+	"github.com/tenon-sh/tenon/internal/kube/store"
 )
 
-// maxOpenRecords keeps the ledger under a ConfigMap's 1 MiB: a record of 60 types in 6 zones takes about 70 KiB.
-const maxOpenRecords = 12
+// maxLedgerBytes keeps the records under a ConfigMap's limit of 1 MiB.
+const maxLedgerBytes = 900 << 10
 
-// record is one launch, stored from before its call until its outcome is on its claims.
-// Later releases must be able to read and replay it.
-type record struct {
-	// Request's token is also the launch's ID, which its instances carry as a tag.
-	Request  fleet.Request `json:"request"`
-	Revision string        `json:"revision"`
-	Claims   []string      `json:"claims"`
-	OpenedAt metav1.Time   `json:"openedAt"`
-}
-
-func (r record) id() string { return r.Request.Token }
-
-// ledger holds all open records in one object. Each change is a compare-and-swap
-// on it, so no claim can be in two launches, whoever else believes that it leads.
+// ledger holds the open launches. They share one ConfigMap, and each change is a compare-and-swap on it.
+// So no claim can be in two launches, whoever else believes that it leads. It is safe for concurrent use.
 type ledger struct {
-	stored  *corev1.ConfigMap
-	records map[string]record
+	mu        sync.Mutex
+	configMap *store.ConfigMap[ledgerData]
 }
 
-func readLedger(ctx context.Context, live client.Reader) (*ledger, error) {
-	l := &ledger{stored: &corev1.ConfigMap{}, records: map[string]record{}}
-	key := client.ObjectKey{Namespace: v1.StateNamespace, Name: v1.LaunchRecordsName}
-	if err := live.Get(ctx, key, l.stored); apierrors.IsNotFound(err) {
-		l.stored.Namespace, l.stored.Name = key.Namespace, key.Name
-	} else if err != nil {
-		return nil, fmt.Errorf("read the launch records: %w", err)
+// refreshLedger reads the ledger. If another process has written it, the result is a new ledger. Tasks that
+// were started with the old one then fail to write, since what they were told of their claims may be untrue.
+func (r *Reconciler) refreshLedger(ctx context.Context) (*ledger, error) {
+	var codec ledgerCodec
+	if r.ledger != nil {
+		// With the lock held, no write of our own can be taken for another's.
+		r.ledger.mu.Lock()
+		defer r.ledger.mu.Unlock()
+		codec.known = r.ledger.configMap.Value.byID
 	}
-	for id, encoded := range l.stored.Data {
-		var r record
-		if err := json.Unmarshal([]byte(encoded), &r); err != nil || r.id() != id {
-			return nil, fmt.Errorf("launch record %q in ConfigMap %s is damaged; remove that key, and its instances are adopted or removed as orphans", id, key)
-		}
-		l.records[id] = r
+	current, err := store.Load(ctx, r.APIReader, v1.LaunchRecordsName, codec)
+	if err != nil {
+		return nil, err
 	}
-	return l, nil
+	if err := r.removeDamaged(ctx, current); err != nil {
+		return nil, err
+	}
+	if r.ledger == nil || r.ledger.configMap.Object().ResourceVersion != current.Object().ResourceVersion {
+		r.ledger = &ledger{configMap: current}
+	}
+	return r.ledger, nil
 }
 
-// swap opens and closes records, unless the ledger has changed since it was read.
-func (l *ledger) swap(ctx context.Context, c client.Client, opened []record, closed []string) error {
-	if len(opened)+len(closed) == 0 {
+// removeDamaged drops the keys that hold no record. Nothing can be replayed from them, so their claims are
+// launched again, and garbage collection adopts or removes any instance that they had.
+func (r *Reconciler) removeDamaged(ctx context.Context, configMap *store.ConfigMap[ledgerData]) error {
+	damaged := configMap.Value.damaged
+	if len(damaged) == 0 {
 		return nil
 	}
-	next, records := l.stored.DeepCopy(), maps.Clone(l.records)
-	if next.Data == nil {
-		next.Data = map[string]string{}
+	if err := configMap.Write(ctx, r.Client, ledgerData{byID: configMap.Value.byID}); err != nil {
+		return err
 	}
-	for _, id := range closed {
-		delete(next.Data, id)
-		delete(records, id)
+	for _, key := range damaged {
+		message := fmt.Sprintf("Launch record %q could not be read and was removed; any instance of it is adopted or removed as an orphan", key)
+		logr.FromContextOrDiscard(ctx).Info(message)
+		r.Events.Eventf(configMap.Object(), nil, corev1.EventTypeWarning, "LaunchRecordDamaged", "Launch", "%s", message)
 	}
-	for _, r := range opened {
-		encoded, err := json.Marshal(r)
-		if err != nil {
-			return fmt.Errorf("encode launch %s: %w", r.id(), err)
-		}
-		next.Data[r.id()], records[r.id()] = string(encoded), r
-	}
-	var err error
-	if next.ResourceVersion == "" {
-		err = c.Create(ctx, next)
-	} else {
-		err = c.Update(ctx, next)
-	}
-	if err != nil {
-		return fmt.Errorf("store the launch records: %w", err)
-	}
-	l.stored, l.records = next, records
 	return nil
 }
 
-func (l *ledger) open() []record {
-	return slices.SortedFunc(maps.Values(l.records), func(a, b record) int { return strings.Compare(a.id(), b.id()) })
+// records returns the open launches, by ID.
+func (l *ledger) records() []record {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return slices.SortedFunc(maps.Values(l.configMap.Value.byID), func(a, b record) int { return strings.Compare(a.id(), b.id()) })
 }
 
-// members returns the claims that are in an open launch.
-func (l *ledger) members() map[string]bool {
-	members := map[string]bool{}
-	for _, r := range l.records {
-		for _, name := range r.Claims {
-			members[name] = true
+func (l *ledger) isEmpty() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return len(l.configMap.Value.byID) == 0
+}
+
+// open stores a record. It returns a *ledgerFullError if the record's pool has used up its share.
+func (l *ledger) open(ctx context.Context, writer client.Writer, rec record) (err error) {
+	rec.stored, err = encodeRecord(rec)
+	if err != nil {
+		return fmt.Errorf("encode launch %s: %w", rec.id(), err)
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if err := checkRoom(l.configMap.Value.byID, rec); err != nil {
+		return err
+	}
+	byID := maps.Clone(l.configMap.Value.byID)
+	byID[rec.id()] = rec
+	return l.configMap.Write(ctx, writer, ledgerData{byID: byID})
+}
+
+// close removes a record.
+func (l *ledger) close(ctx context.Context, writer client.Writer, id string) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	byID := maps.Clone(l.configMap.Value.byID)
+	delete(byID, id)
+	return l.configMap.Write(ctx, writer, ledgerData{byID: byID})
+}
+
+// checkRoom lets a pool take half of the bytes that the other pools leave free. So a pool whose launches
+// stay in doubt always leaves room for the next pool.
+func checkRoom(open map[string]record, next record) error {
+	full := &ledgerFullError{}
+	ownBytes := next.size()
+	freeBytes := maxLedgerBytes
+	for _, rec := range open {
+		if rec.pool() == next.pool() {
+			full.ownLaunches++
+			ownBytes += rec.size()
+		} else {
+			full.otherLaunches++
+			freeBytes -= rec.size()
 		}
 	}
-	return members
+	if ownBytes > freeBytes/2 {
+		return full
+	}
+	return nil
 }
 
-// InDoubt returns the IDs of the launches whose instances may not be bound to claims
-// yet, and the names of those claims. To tell an orphan, list instances first, then call this, then read the claims.
-func InDoubt(ctx context.Context, live client.Reader) (launches, claims map[string]bool, err error) {
-	l, err := readLedger(ctx, live)
+// ledgerFullError says that a launch has to wait for others to be settled.
+type ledgerFullError struct{ ownLaunches, otherLaunches int }
+
+func (e *ledgerFullError) Error() string {
+	return fmt.Sprintf("%d launches of this pool and %d of other pools have no outcome yet, and ConfigMap %s/%s has no room for another of this pool",
+		e.ownLaunches, e.otherLaunches, v1.StateNamespace, v1.LaunchRecordsName)
+}
+
+// Open returns the IDs of the launches whose instances may not be bound to claims yet, and the names of
+// those claims. To tell an orphan, list instances first, then call this, then read the claims.
+func Open(ctx context.Context, apiReader client.Reader) (launchIDs, claimNames sets.Set[string], err error) {
+	configMap, err := store.Load(ctx, apiReader, v1.LaunchRecordsName, ledgerCodec{})
 	if err != nil {
 		return nil, nil, err
 	}
-	return ids(l.open()), l.members(), nil
+	byID := configMap.Value.byID
+	return sets.KeySet(byID), claimsOf(slices.Collect(maps.Values(byID))), nil
 }

@@ -4,9 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
-	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/uuid"
@@ -16,63 +13,46 @@ import (
 	"github.com/tenon-sh/tenon/internal/aws"
 	"github.com/tenon-sh/tenon/internal/aws/fleet"
 	"github.com/tenon-sh/tenon/internal/aws/templates"
-	"github.com/tenon-sh/tenon/internal/controller/term"
+	"github.com/tenon-sh/tenon/internal/controller/loop"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 )
 
-// prepareAll returns a record for each batch of claims that can be launched, up to room.
-func (l *launcher) prepareAll(ctx context.Context, s *cluster.Snapshot, claims []*v1.NodeClaim, room int) ([]record, error) {
-	all := batches(claims)
-	var mu sync.Mutex
-	var records []record
-	err := term.Each(all[:min(len(all), max(room, 0))], func(batch []*v1.NodeClaim) error {
-		r, err := l.prepare(ctx, s, batch)
-		if r != nil {
-			mu.Lock()
-			defer mu.Unlock()
-			records = append(records, *r)
-		}
-		return err
-	})
-	return records, err
-}
-
 // prepare returns the batch's record, or nil after dealing with claims that cannot be launched now.
-func (l *launcher) prepare(ctx context.Context, s *cluster.Snapshot, batch []*v1.NodeClaim) (*record, error) {
+func (r *Reconciler) prepare(ctx context.Context, s *cluster.Snapshot, batch []*v1.NodeClaim) (*record, error) {
 	spec := &batch[0].Spec
 	if pool := s.Pool(spec.NodePool); pool == nil || pool.Closing() {
-		return nil, term.Each(batch, func(c *v1.NodeClaim) error { return client.IgnoreNotFound(l.Client.Delete(ctx, c)) })
+		return nil, loop.ParallelDo(batch, func(c *v1.NodeClaim) error { return client.IgnoreNotFound(r.Client.Delete(ctx, c)) })
 	}
 	rev := s.Revisions[spec.Revision]
 	if rev == nil {
-		return nil, l.postpone(ctx, batch, fmt.Sprintf("NodePoolRevision %s does not exist", spec.Revision))
+		return nil, r.retryLater(ctx, batch, fmt.Sprintf("NodePoolRevision %s does not exist", spec.Revision))
 	}
-	if err := l.State.MarketError(); err != nil {
-		return nil, l.postpone(ctx, batch, aws.Explain(err))
+	if err := r.State.MarketError(); err != nil {
+		return nil, r.retryLater(ctx, batch, aws.Explain(err))
 	}
-	choices := preferZone(choose(spec, l.State.Types(rev)), preferredZone(batch[0]))
+	choices := preferZone(choose(spec, r.State.Types(rev)), preferredZone(batch[0]))
 	if len(choices) == 0 {
-		return nil, l.fail(ctx, batch, v1.ReasonNoCapacity, "EC2 has none of the claim's instance types in its zones just now")
+		return nil, r.fail(ctx, batch, v1.ReasonNoCapacity, "EC2 has none of the claim's instance types in its zones just now")
 	}
-	options, err := l.options(ctx, rev, spec, choices)
+	options, err := r.options(ctx, rev, spec, choices)
 	switch _, denied := aws.Denied(err); {
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
 	case denied, errors.Is(err, templates.ErrQuota):
-		return nil, l.fail(ctx, batch, v1.ReasonLaunchFailed, aws.Explain(err))
+		return nil, r.fail(ctx, batch, v1.ReasonLaunchFailed, aws.Explain(err))
 	case err != nil:
-		return nil, l.postpone(ctx, batch, aws.Explain(err))
+		return nil, r.retryLater(ctx, batch, aws.Explain(err))
 	}
 	batch = batch[:min(len(batch), places(choices))]
 	token, first := string(uuid.NewUUID()), choices[0].offering
 	return &record{
 		Request: fleet.Request{
 			Token: token, Count: int32(len(batch)), CapacityType: first.CapacityType, ReservationKind: first.ReservationKind(),
-			Context: rev.Spec.Class.Context, Tags: l.Identity.InstanceTags(rev, token), Options: options,
+			Context: rev.Spec.Class.Context, Tags: r.Identity.InstanceTags(rev, token), Options: options,
 		},
 		Revision: rev.Name,
-		Claims:   slices.Sorted(maps.Keys(names(batch))),
-		OpenedAt: metav1.NewTime(l.Clock.Now()),
+		Claims:   sorted(names(batch)),
+		OpenedAt: metav1.NewTime(r.Clock.Now()),
 	}, nil
 }
 
@@ -89,8 +69,8 @@ func places(choices []choice) int {
 }
 
 // options gives each choice its subnet and launch template.
-func (l *launcher) options(ctx context.Context, rev *v1.NodePoolRevision, spec *v1.NodeClaimSpec, choices []choice) ([]fleet.Option, error) {
-	subnets, err := l.subnets.Roomiest(ctx, l.State.Shortages.OpenSubnets(rev.Spec.Resolved.Subnets), l.Clock.Now())
+func (r *Reconciler) options(ctx context.Context, rev *v1.NodePoolRevision, spec *v1.NodeClaimSpec, choices []choice) ([]fleet.Option, error) {
+	subnets, err := r.Subnets.Roomiest(ctx, r.State.Shortages.OpenSubnets(rev.Spec.Resolved.Subnets), r.Clock.Now())
 	if err != nil {
 		return nil, err
 	}
@@ -101,7 +81,7 @@ func (l *launcher) options(ctx context.Context, rev *v1.NodePoolRevision, spec *
 		if subnets[o.Zone] == "" {
 			continue
 		}
-		template, err := l.Templates.Ensure(ctx, rev, templates.Variant{
+		template, err := r.Templates.Ensure(ctx, rev, templates.Variant{
 			Type: it, CapacityType: o.CapacityType, ReservationID: o.ReservationID, ReservationKind: o.ReservationKind(), EFA: wantsEFA(spec),
 			Tenancy: o.Labels[v1.LabelTenancy], Partition: o.Labels[v1.LabelPlacementGroupPartition],
 		})

@@ -1,13 +1,10 @@
 package launch
 
 import (
-	"cmp"
 	"slices"
-	"time"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/aws/fleet"
-	"github.com/tenon-sh/tenon/internal/aws/instances"
 	"github.com/tenon-sh/tenon/internal/core/backoff"
 	"github.com/tenon-sh/tenon/internal/core/catalog"
 )
@@ -42,8 +39,8 @@ func judge(errs []fleet.Error) (verdict, fleet.Error) {
 	return tryLater, fleet.Error{Code: "NoInstance", Message: "EC2 launched no instance and gave no reason"}
 }
 
-// backOff records each shortage in the narrowest scope that covers it.
-func backOff(s *backoff.Shortages, r record, types []*catalog.InstanceType, errs []fleet.Error) {
+// recordShortages records each shortage in the narrowest scope that covers it.
+func recordShortages(s *backoff.Shortages, rec record, types []*catalog.InstanceType, errs []fleet.Error) {
 	_, cause := judge(errs)
 	for _, e := range errs {
 		kind := e.Kind()
@@ -51,18 +48,18 @@ func backOff(s *backoff.Shortages, r record, types []*catalog.InstanceType, errs
 		if !kind.IsShortage() || (kind == fleet.Unfulfillable && cause.Kind() != fleet.Unfulfillable) {
 			continue
 		}
-		options := r.Request.Matching(e.Option)
+		options := rec.Request.Matching(e.Option)
 		if len(options) == 0 {
-			options = r.Request.Options
+			options = rec.Request.Options
 		}
 		for _, o := range options {
-			backOffOption(s, r, typeNamed(types, o.Type), o, kind)
+			recordShortage(s, rec, catalog.TypeNamed(types, o.Type), o, kind)
 		}
 	}
 }
 
-func backOffOption(s *backoff.Shortages, r record, it *catalog.InstanceType, o fleet.Option, kind fleet.Kind) {
-	capacityType := r.Request.CapacityType
+func recordShortage(s *backoff.Shortages, rec record, it *catalog.InstanceType, o fleet.Option, kind fleet.Kind) {
+	capacityType := rec.Request.CapacityType
 	switch {
 	case kind == fleet.NoFleets:
 		s.CapacityType("")
@@ -71,42 +68,17 @@ func backOffOption(s *backoff.Shortages, r record, it *catalog.InstanceType, o f
 	case kind == fleet.SubnetFull:
 		s.Subnet(o.SubnetID)
 	case kind == fleet.Unsupported:
-		s.Unsupported(r.Revision, o.Type, o.Zone, capacityType)
+		s.Unsupported(rec.Revision, o.Type, o.Zone, capacityType)
 	case o.ReservationID != "":
 		s.Reservation(o.ReservationID)
 	case kind == fleet.OverQuota && it != nil:
 		s.Quota(it.Shape, capacityType)
 	case it != nil && slices.ContainsFunc(it.Offerings, inPlacementGroup):
 		// A full placement group gives the same error as a sold-out zone, and concerns no other pool.
-		s.OfferingOf(r.Revision, o.Type, o.Zone, capacityType)
+		s.OfferingOf(rec.Revision, o.Type, o.Zone, capacityType)
 	default:
 		s.Offering(o.Type, o.Zone, capacityType)
 	}
 }
 
 func inPlacementGroup(o catalog.Offering) bool { return o.Labels[v1.LabelPlacementGroupID] != "" }
-
-// replayPeriod is how long a launch in doubt is sent again. Each replay may be the one
-// that launches, so they have to end before an empty search can prove anything.
-const replayPeriod = 5 * time.Minute
-
-// definite reports whether the result accounts for every instance that the launch will ever have.
-func definite(r record, result fleet.Result, fresh bool, age time.Duration) bool {
-	switch {
-	case fresh, len(result.Instances) >= int(r.Request.Count):
-		return true
-	case !result.Refused && len(result.Errors) > 0:
-		// EC2 has either repeated its first answer or run the request for the first time.
-		return true
-	}
-	// A refused or empty replay says nothing of the first call. Only the search by tag does, once reads have caught up.
-	return age > replayPeriod+fleet.CallTimeout+instances.VisibilityLag
-}
-
-// olderFirst orders instances by launch time, taking those without one for the newest.
-func olderFirst(a, b instances.Instance) int {
-	if a.LaunchedAt.IsZero() != b.LaunchedAt.IsZero() {
-		return b.LaunchedAt.Compare(a.LaunchedAt)
-	}
-	return cmp.Or(a.LaunchedAt.Compare(b.LaunchedAt), cmp.Compare(a.ID, b.ID))
-}

@@ -13,7 +13,8 @@ import (
 // preferredZone returns the zone that balances the claim's pool. A claim whose launch is being
 // retried prefers none, because the error may have been that zone's.
 func preferredZone(claim *v1.NodeClaim) string {
-	if meta.IsStatusConditionPresentAndEqual(claim.Status.Conditions, v1.ConditionLaunched, metav1.ConditionUnknown) {
+	heldUp := meta.IsStatusConditionPresentAndEqual(claim.Status.Conditions, v1.ConditionLaunched, metav1.ConditionUnknown)
+	if heldUp && waitingReason(claim) != reasonNoRoom {
 		return ""
 	}
 	return claim.Spec.Zones[0]

@@ -9,7 +9,7 @@ import (
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/aws/instances"
-	"github.com/tenon-sh/tenon/internal/controller/term"
+	"github.com/tenon-sh/tenon/internal/controller/loop"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 )
 
@@ -17,23 +17,23 @@ const checkInterval = 5 * time.Second
 
 // checkInstances gives up on claims whose instance has died while starting, which
 // would otherwise cost their pods the whole startup timeout.
-func (l *lifecycle) checkInstances(ctx context.Context, starting []*cluster.Node, now time.Time) error {
+func (r *Reconciler) checkInstances(ctx context.Context, starting []*cluster.Node, now time.Time) error {
 	silent := slices.DeleteFunc(starting, func(n *cluster.Node) bool {
 		return (n.Node != nil && cluster.ReportsReady(n.Node)) || now.Sub(n.Claim.Status.Instance.LaunchedAt.Time) < checkInterval
 	})
-	if len(silent) == 0 || now.Sub(l.checkedAt) < checkInterval {
+	if len(silent) == 0 || now.Sub(r.checkedAt) < checkInterval {
 		return nil
 	}
-	l.checkedAt = now
+	r.checkedAt = now
 	ids := make([]string, len(silent))
 	for i, n := range silent {
 		ids[i] = n.Claim.Status.Instance.ID
 	}
-	found, err := l.Instances.Get(ctx, ids...)
+	found, err := r.Instances.Get(ctx, ids...)
 	if err != nil {
 		return err
 	}
-	return term.Each(silent, func(n *cluster.Node) error {
+	return loop.ParallelDo(silent, func(n *cluster.Node) error {
 		recorded := n.Claim.Status.Instance
 		instance, listed := found[recorded.ID]
 		st, dead := death(recorded, instance, listed, now)
@@ -41,9 +41,9 @@ func (l *lifecycle) checkInstances(ctx context.Context, starting []*cluster.Node
 			return nil
 		}
 		if st.reason == v1.ReasonNoCapacity {
-			l.State.Shortages.Offering(recorded.Type, recorded.Zone, recorded.CapacityType)
+			r.State.Shortages.Offering(recorded.Type, recorded.Zone, recorded.CapacityType)
 		}
-		return l.giveUp(ctx, n.Claim.DeepCopy(), st)
+		return r.giveUp(ctx, n.Claim.DeepCopy(), st)
 	})
 }
 

@@ -30,11 +30,11 @@ const (
 
 // state is where a claim stands between its launch and its initialization. It is not stored, but
 // seen in the claim and its Node. docs/architecture.md has the diagram.
-type state int
+type stage int
 
 const (
 	// booting has an instance, and no Node yet.
-	booting state = iota
+	booting stage = iota
 	// registering has a Node that is yet to get its labels, taints and finalizer.
 	registering
 	// opening has a Node whose taint still keeps pods off.
@@ -91,7 +91,7 @@ func starting(n *cluster.Node) bool {
 }
 
 // stateOf returns the state of a node that is starting.
-func stateOf(n *cluster.Node) state {
+func stateOf(n *cluster.Node) stage {
 	switch {
 	case n.Node == nil:
 		return booting
@@ -110,8 +110,8 @@ func stateOf(n *cluster.Node) state {
 }
 
 func next(n *cluster.Node, around surroundings, now time.Time) step {
-	state := stateOf(n)
-	switch state {
+	stage := stateOf(n)
+	switch stage {
 	case booting:
 		return whileBooting(n, now)
 	case registering:
@@ -119,10 +119,10 @@ func next(n *cluster.Node, around surroundings, now time.Time) step {
 	case opening:
 		return whileOpening(n, around, now)
 	}
-	if ownsCordon(n) && state != usable && around.KeptOffByCordon(n) {
+	if ownsCordon(n) && stage != usable && around.KeptOffByCordon(n) {
 		return step{do: uncordon}
 	}
-	switch state {
+	switch stage {
 	case initializing:
 		// The other pods need not wait for a device, and one that a DRA driver serves shows only once a pod has it.
 		if reason, _ := lacking(n); reason == reasonResourceMissing && ownsCordon(n) {

@@ -14,6 +14,7 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 	"github.com/tenon-sh/tenon/internal/core/drain"
 	"github.com/tenon-sh/tenon/internal/core/move"
+	"github.com/tenon-sh/tenon/internal/kube"
 )
 
 // Causes of abandonment, besides the reasons of the arbiter's blockers.
@@ -60,7 +61,7 @@ func (p *pass) abandon(ctx context.Context, why setback, nodes ...*cluster.Node)
 		if err := p.cancelReplacements(ctx, d); err != nil {
 			return err
 		}
-		changed, err := update(ctx, p.Term, n.Claim, func(c *v1.NodeClaim) bool {
+		changed, err := p.Claims.UpdateStatus(ctx, n.Claim, func(c *v1.NodeClaim) bool {
 			if !sameStage(c.Status.Departure, d) {
 				return false
 			}
@@ -78,7 +79,7 @@ func (p *pass) abandon(ctx context.Context, why setback, nodes ...*cluster.Node)
 		})
 		if changed {
 			p.metrics.abandoned.WithLabelValues(n.Claim.Spec.NodePool, string(d.Reason), why.cause).Inc()
-			Announce(p.Term, n.Claim, corev1.EventTypeWarning, "DisruptionAbandoned", fmt.Sprintf("The node stays: %s", why.message))
+			p.Claims.Announce(n.Claim, corev1.EventTypeWarning, "DisruptionAbandoned", fmt.Sprintf("The node stays: %s", why.message))
 		}
 		return err
 	})
@@ -89,7 +90,7 @@ func (p *pass) reopen(ctx context.Context, n *cluster.Node) error {
 	if err := p.restoreSuperseded(ctx, n); err != nil {
 		return err
 	}
-	return p.editNode(ctx, n, reopen)
+	return p.editNode(ctx, n, drain.ReopenNode)
 }
 
 // cancelReplacements deletes the replacements that have no instance yet. The others may have pods by now, and are left to consolidation.
@@ -98,7 +99,7 @@ func (p *pass) cancelReplacements(ctx context.Context, d *v1.Departure) error {
 		if n.Claim == nil || n.Claim.Status.Instance != nil || !slices.Contains(d.Replacements, n.Claim.Name) {
 			return nil
 		}
-		return remove(ctx, p.Term, n.Claim)
+		return kube.Delete(ctx, p.Client, n.Claim)
 	})
 }
 
@@ -110,7 +111,7 @@ func (p *pass) backOffIsMoot(n *cluster.Node) bool {
 }
 
 func (p *pass) forgetAbandonment(ctx context.Context, n *cluster.Node) error {
-	_, err := update(ctx, p.Term, n.Claim, func(c *v1.NodeClaim) bool {
+	_, err := p.Claims.UpdateStatus(ctx, n.Claim, func(c *v1.NodeClaim) bool {
 		c.Status.Abandoned = nil
 		return true
 	})
@@ -125,7 +126,7 @@ func (p *pass) pruneAbandoned(ctx context.Context, n *cluster.Node) {
 		return
 	}
 	p.do(func() error {
-		_, err := update(ctx, p.Term, n.Claim, func(c *v1.NodeClaim) bool {
+		_, err := p.Claims.UpdateStatus(ctx, n.Claim, func(c *v1.NodeClaim) bool {
 			same := c.Status.Abandoned != nil && c.Status.Abandoned.Count == last.Count
 			if same {
 				c.Status.Abandoned.Moves = expected
@@ -137,7 +138,7 @@ func (p *pass) pruneAbandoned(ctx context.Context, n *cluster.Node) {
 }
 
 func (p *pass) forgetLostPool(ctx context.Context, n *cluster.Node) error {
-	_, err := update(ctx, p.Term, n.Claim, func(c *v1.NodeClaim) bool {
+	_, err := p.Claims.UpdateStatus(ctx, n.Claim, func(c *v1.NodeClaim) bool {
 		return meta.RemoveStatusCondition(&c.Status.Conditions, v1.ConditionPoolLost)
 	})
 	return err

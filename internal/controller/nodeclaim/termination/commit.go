@@ -73,7 +73,7 @@ func (p *pass) podsAreCurrent(ctx context.Context, n *cluster.Node) (bool, error
 
 func (p *pass) livePods(ctx context.Context, node *corev1.Node) ([]corev1.Pod, error) {
 	var pods corev1.PodList
-	if err := p.Live.List(ctx, &pods, client.MatchingFields{"spec.nodeName": node.Name}); err != nil {
+	if err := p.APIReader.List(ctx, &pods, client.MatchingFields{"spec.nodeName": node.Name}); err != nil {
 		return nil, fmt.Errorf("list the pods of %s: %w", node.Name, err)
 	}
 	return pods.Items, nil

@@ -2,7 +2,6 @@ package termination
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -12,8 +11,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
-	"github.com/tenon-sh/tenon/internal/controller/term"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
+	"github.com/tenon-sh/tenon/internal/kube"
 )
 
 // crdPeriod is how often the CRD is read for the sake of deleted claims that are draining.
@@ -21,7 +20,7 @@ const crdPeriod = 10 * time.Second
 
 // judgeDeletions decides what each deleted claim or Node asks for. Only one that was deleted by itself is drained at once.
 func (p *pass) judgeDeletions(ctx context.Context) {
-	crd := sync.OnceValues(func() (term.CRD, error) { return p.ReadCRD(ctx, v1.KindNodeClaim) })
+	crd := sync.OnceValues(func() (kube.CRD, error) { return kube.ReadCRD(ctx, p.APIReader, v1.KindNodeClaim) })
 	others := sync.OnceValue(func() deletions { return deletionsOf(p.snapshot) })
 	crdDue := p.now.Sub(p.crdReadAt) >= crdPeriod
 	if crdDue {
@@ -60,14 +59,14 @@ func urgent(d *v1.Departure) bool {
 	return d != nil && (d.Phase == v1.PhaseTerminating || !d.Reason.Voluntary() && d.Phase != v1.PhaseReplacing)
 }
 
-func (p *pass) judgeDeletion(ctx context.Context, n *cluster.Node, readCRD func() (term.CRD, error), others func() deletions) error {
+func (p *pass) judgeDeletion(ctx context.Context, n *cluster.Node, readCRD func() (kube.CRD, error), others func() deletions) error {
 	at, claimDeleted := p.snapshot.DeletedAt(n), n.Claim.DeletionTimestamp != nil
 	if claimDeleted && (n.Claim.Reached(v1.ConditionInitialized) || !at.IsZero()) {
 		crd, err := readCRD()
 		if err != nil {
 			return err
 		}
-		if crd.Took(n.Claim) {
+		if crd.CausedDeletionOf(n.Claim) {
 			return p.releaseForAdoption(ctx, n, "The NodeClaim CRD was deleted, so the node stays and is adopted again")
 		}
 	}
@@ -87,7 +86,7 @@ func (p *pass) judgeDeletion(ctx context.Context, n *cluster.Node, readCRD func(
 	if claimDeleted {
 		message = "the claim was deleted"
 	}
-	_, err := Depart(ctx, p.Term, n.Claim, v1.Departure{Reason: v1.ReasonDeleted, Message: message})
+	_, err := p.Claims.StartDeparture(ctx, n.Claim, v1.Departure{Reason: v1.ReasonDeleted, Message: message})
 	return err
 }
 
@@ -107,49 +106,19 @@ func (p *pass) releaseForAdoption(ctx context.Context, n *cluster.Node, why stri
 	if err != nil {
 		return err
 	}
-	return DropClaim(ctx, p.Term, n.Claim, why)
+	return p.Claims.Drop(ctx, n.Claim, why)
 }
 
 // markNodeDeleted leaves the node to the arbiter. It cannot stay, since a deletion cannot be taken
 // back and a kubelet registers only once.
 func (p *pass) markNodeDeleted(ctx context.Context, n *cluster.Node) error {
 	const why = "Several Nodes were deleted at once, so each is replaced within the disruption budgets"
-	changed, err := update(ctx, p.Term, n.Claim, func(c *v1.NodeClaim) bool {
-		p.SetCondition(&c.Status.Conditions, v1.ConditionNodeDeleted, true, v1.ConditionNodeDeleted, why)
+	changed, err := p.Claims.UpdateStatus(ctx, n.Claim, func(c *v1.NodeClaim) bool {
+		kube.SetCondition(&c.Status.Conditions, v1.ConditionNodeDeleted, true, v1.ConditionNodeDeleted, why)
 		return true
 	})
 	if changed {
-		Announce(p.Term, n.Claim, corev1.EventTypeWarning, v1.ConditionNodeDeleted, why)
+		p.Claims.Announce(n.Claim, corev1.EventTypeWarning, v1.ConditionNodeDeleted, why)
 	}
 	return err
-}
-
-// DropClaim removes a claim, and touches neither its instance nor its Node.
-func DropClaim(ctx context.Context, t *term.Term, claim *v1.NodeClaim, why string) error {
-	// The finalizer goes first, or the deletion would ask for a drain.
-	if _, err := patch(ctx, t, claim, func(c *v1.NodeClaim) { controllerutil.RemoveFinalizer(c, v1.Finalizer) }); err != nil {
-		return err
-	}
-	if err := remove(ctx, t, claim); err != nil {
-		return err
-	}
-	Announce(t, claim, corev1.EventTypeWarning, "ClaimDropped", why)
-	return nil
-}
-
-// Disown lets go of a machine whose instance is not this cluster's. Its claim or its Node may be nil.
-func Disown(ctx context.Context, t *term.Term, id string, claim *v1.NodeClaim, node *corev1.Node) error {
-	if node != nil {
-		_, err := patch(ctx, t, node, func(n *corev1.Node) {
-			reopen(n)
-			controllerutil.RemoveFinalizer(n, v1.Finalizer)
-		})
-		if err != nil {
-			return err
-		}
-	}
-	if claim == nil {
-		return nil
-	}
-	return DropClaim(ctx, t, claim, fmt.Sprintf("Instance %s is not tagged for this cluster, so it is left running", id))
 }

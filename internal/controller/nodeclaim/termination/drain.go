@@ -12,6 +12,7 @@ import (
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 	"github.com/tenon-sh/tenon/internal/core/drain"
+	"github.com/tenon-sh/tenon/internal/kube"
 )
 
 // advance has the next step taken for the nodes of one action, or for one node. It returns that step.
@@ -27,14 +28,14 @@ func (p *pass) advance(ctx context.Context, d departure, nodes ...*cluster.Node)
 		moves = p.moves.Record(n, going, p.stranded)
 	}
 	p.do(func() error {
-		if d.joined && st.do != abandon && !isolated(n.Node) {
-			if err := p.editNode(ctx, n, isolate); err != nil {
+		if d.joined && st.do != abandon && !drain.NodeIsIsolated(n.Node) {
+			if err := p.editNode(ctx, n, drain.IsolateNode); err != nil {
 				return err
 			}
 		}
 		switch st.do {
 		case taintNodes:
-			return each(nodes, func(n *cluster.Node) error { return p.editNode(ctx, n, taint) })
+			return each(nodes, func(n *cluster.Node) error { return p.editNode(ctx, n, drain.TaintNode) })
 		case recheck:
 			return p.recheck(ctx, nodes)
 		case startDrain:
@@ -46,7 +47,7 @@ func (p *pass) advance(ctx context.Context, d departure, nodes ...*cluster.Node)
 		case terminate:
 			return p.startTermination(ctx, n)
 		case removeClaim:
-			return remove(ctx, p.Term, n.Claim)
+			return kube.Delete(ctx, p.Client, n.Claim)
 		case abandon:
 			return p.abandon(ctx, st.why, nodes...)
 		}
@@ -60,7 +61,7 @@ func (p *pass) startDrain(ctx context.Context, n *cluster.Node) error {
 		d.Phase, d.Waiting, d.DrainStartedAt = v1.PhaseDraining, "", new(metav1.NewTime(p.now))
 	})
 	if changed {
-		Announce(p.Term, n.Claim, corev1.EventTypeNormal, "Draining", "Evicting the node's pods")
+		p.Claims.Announce(n.Claim, corev1.EventTypeNormal, "Draining", "Evicting the node's pods")
 	}
 	return err
 }

@@ -83,7 +83,7 @@ func (p *pass) evict(ctx context.Context, n *cluster.Node, plan *drainPlan, move
 	}
 	blocked := slices.Concat(r.refused, step.Protected)
 	if len(blocked) > 0 && r.removed == 0 && p.reached(d.StartedAt.Add(attemptPeriod)) && p.asked.begin(n.Claim.UID, p.now, 5*time.Minute) {
-		Announce(p.Term, n.Claim, corev1.EventTypeWarning, "DrainBlocked", waitingFor(blocked))
+		p.Claims.Announce(n.Claim, corev1.EventTypeWarning, "DrainBlocked", waitingFor(blocked))
 	}
 	return errors.Join(deleteErr, err)
 }
@@ -150,7 +150,7 @@ func (p *pass) deletePods(ctx context.Context, n *cluster.Node, deletions []drai
 		if refusal, recent := p.asked.outcome(d.Pod.UID); recent && refusal == "" {
 			continue
 		}
-		if err := remove(ctx, p.Term, d.Pod, client.GracePeriodSeconds(math.Ceil(d.Grace.Seconds()))); err != nil {
+		if err := p.deletePod(ctx, d.Pod, client.GracePeriodSeconds(math.Ceil(d.Grace.Seconds()))); err != nil {
 			errs = append(errs, err)
 			continue
 		}

@@ -8,8 +8,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
-
-	"github.com/tenon-sh/tenon/internal/controller/term"
 )
 
 func TestAStopEndsNoEvictionHalfwayAndStartsNone(t *testing.T) {
@@ -22,7 +20,7 @@ func TestAStopEndsNoEvictionHalfwayAndStartsNone(t *testing.T) {
 			return ctx.Err()
 		},
 	})
-	p := &pass{executor: &executor{Term: &term.Term{Client: c}}}
+	p := &pass{Reconciler: &Reconciler{Client: c}}
 	assert.NoError(t, p.requestEviction(ctx, &corev1.Pod{}))
 	assert.ErrorIs(t, p.requestEviction(ctx, &corev1.Pod{}), context.Canceled)
 	assert.Equal(t, 1, requests)

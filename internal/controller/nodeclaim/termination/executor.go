@@ -6,7 +6,6 @@ package termination
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -14,16 +13,23 @@ import (
 	"sync"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/api/equality"
-	ctrl "sigs.k8s.io/controller-runtime"
+	"k8s.io/client-go/tools/events"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
-	"github.com/tenon-sh/tenon/internal/controller/term"
+	"github.com/tenon-sh/tenon/internal/aws/instances"
+	"github.com/tenon-sh/tenon/internal/controller/claims"
+	"github.com/tenon-sh/tenon/internal/controller/loop"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 	"github.com/tenon-sh/tenon/internal/core/disruption"
 	"github.com/tenon-sh/tenon/internal/core/drain"
 	"github.com/tenon-sh/tenon/internal/core/move"
 	"github.com/tenon-sh/tenon/internal/core/scheduler"
+	"github.com/tenon-sh/tenon/internal/kube"
+	"github.com/tenon-sh/tenon/internal/kube/state"
 )
 
 const (
@@ -32,8 +38,27 @@ const (
 	pollPeriod = time.Second
 )
 
-type executor struct {
-	*term.Term
+// Instances reads and ends the cluster's instances.
+type Instances interface {
+	Get(ctx context.Context, ids ...string) (map[string]instances.Instance, error)
+	TerminateAll(ctx context.Context, ids []string) map[string]error
+}
+
+// Reconciler carries out departures.
+type Reconciler struct {
+	Client    client.Client
+	APIReader client.Reader
+	Patcher   kube.Patcher
+	State     *state.State
+	Claims    *claims.Manager
+	Events    events.EventRecorder
+	Clock     clock.Clock
+	Instances Instances
+	// MayDisrupt reports whether this controller may replace or remove a pool's nodes of its own accord.
+	MayDisrupt func(pool string) bool
+	// PodName names the controller's own pod. It is empty where the host name stands for it.
+	PodName string
+
 	// ownName is the name of the controller's own pod, if it runs in one.
 	ownName string
 	asked   *cooldown
@@ -45,8 +70,8 @@ type executor struct {
 	crdReadAt time.Time
 }
 
-// Setup starts the executor. Drains and terminations have a loop each, so that a slow EC2 holds up no eviction.
-func Setup(mgr ctrl.Manager, t *term.Term) error {
+// SetupWithManager adds the loops "drain" and "termination". They are apart so that a slow EC2 holds up no eviction.
+func (r *Reconciler) SetupWithManager(mgr loop.Manager, registry prometheus.Registerer) error {
 	hostname, err := os.Hostname()
 	if err != nil {
 		return fmt.Errorf("find the controller's own pod: %w", err)
@@ -54,16 +79,18 @@ func Setup(mgr ctrl.Manager, t *term.Term) error {
 	if err := indexAttachments(mgr); err != nil {
 		return err
 	}
-	e := &executor{Term: t, ownName: cmp.Or(t.PodName, hostname), asked: newCooldown(), metrics: newMetrics(t.Metrics)}
-	return errors.Join(
-		t.Loop(mgr, "executor", passGap, e.pass),
-		t.Loop(mgr, "terminator", fastestPoll, (&terminator{executor: e}).pass),
+	r.ownName = cmp.Or(r.PodName, hostname)
+	r.asked = newCooldown()
+	r.metrics = newMetrics(registry)
+	return mgr.AddLoops(
+		loop.Spec{Name: "drain", Reconcile: r.pass, MinInterval: passGap},
+		loop.Spec{Name: "termination", Reconcile: (&terminator{Reconciler: r}).pass, MinInterval: fastestPoll},
 	)
 }
 
 // pass is one look at the cluster, and the work that follows from it.
 type pass struct {
-	*executor
+	*Reconciler
 	snapshot     *cluster.Snapshot
 	now          time.Time
 	budgets      func() *drain.Budgets
@@ -81,8 +108,8 @@ type pass struct {
 	next time.Time
 }
 
-func (e *executor) newPass(s *cluster.Snapshot) *pass {
-	p := &pass{executor: e, snapshot: s, now: e.Clock.Now()}
+func (r *Reconciler) newPass(s *cluster.Snapshot) *pass {
+	p := &pass{Reconciler: r, snapshot: s, now: r.Clock.Now()}
 	p.budgets = sync.OnceValue(func() *drain.Budgets { return drain.NewBudgets(s.DisruptionBudgets) })
 	p.plan = sync.OnceValue(func() scheduler.Plan { return scheduler.Provision(s, p.now) })
 	p.localVolumes = sync.OnceValue(func() map[string]*drain.Blocker { return drain.LocalVolumes(s) })
@@ -92,10 +119,10 @@ func (e *executor) newPass(s *cluster.Snapshot) *pass {
 	return p
 }
 
-func (e *executor) pass(ctx context.Context) (time.Duration, error) {
-	p := e.newPass(e.settledSnapshot().WithForeignDepartures())
-	e.asked.expire(p.now)
-	e.metrics.countDepartures(p.snapshot.Nodes)
+func (r *Reconciler) pass(ctx context.Context) (time.Duration, error) {
+	p := r.newPass(r.settledSnapshot().WithForeignDepartures())
+	r.asked.expire(p.now)
+	r.metrics.countDepartures(p.snapshot.Nodes)
 	p.mendRestored(ctx)
 	p.judgeDeletions(ctx)
 	p.planDrains()
@@ -140,14 +167,14 @@ func (e *executor) pass(ctx context.Context) (time.Duration, error) {
 }
 
 // settledSnapshot returns a snapshot in which no Start is half done.
-func (e *executor) settledSnapshot() *cluster.Snapshot {
-	s := e.State.Snapshot()
+func (r *Reconciler) settledSnapshot() *cluster.Snapshot {
+	s := r.State.Snapshot()
 	if !slices.ContainsFunc(s.Nodes, func(n *cluster.Node) bool { return n.Claim != nil && n.Claim.Status.Departure.Tentative() }) {
 		return s
 	}
-	e.Planning.Lock()
-	defer e.Planning.Unlock()
-	return e.State.Snapshot()
+	r.Claims.Planning.Lock()
+	defer r.Claims.Planning.Unlock()
+	return r.State.Snapshot()
 }
 
 // demanded returns the departure that a teardown calls for, unless one as urgent is under way.
@@ -168,11 +195,11 @@ func (p *pass) demanded(n *cluster.Node) *v1.Departure {
 // tearDown starts a demanded departure, unless the pool only seems to ask for it because its CRD was deleted.
 func (p *pass) tearDown(ctx context.Context, n *cluster.Node, d v1.Departure) error {
 	if pool := p.pool(n); !pool.TearingDown() {
-		if taken, err := p.DeletedWithCRD(ctx, v1.KindNodePool, pool); taken || err != nil {
+		if taken, err := kube.DeletedWithCRD(ctx, p.APIReader, v1.KindNodePool, pool); taken || err != nil {
 			return err
 		}
 	}
-	_, err := Depart(ctx, p.Term, n.Claim, d)
+	_, err := p.Claims.StartDeparture(ctx, n.Claim, d)
 	return err
 }
 
@@ -192,7 +219,7 @@ func (p *pass) pool(n *cluster.Node) *cluster.Pool {
 
 // progress edits a departure, unless its reason or phase has changed since the snapshot.
 func (p *pass) progress(ctx context.Context, n *cluster.Node, edit func(*v1.Departure)) (bool, error) {
-	return update(ctx, p.Term, n.Claim, func(c *v1.NodeClaim) bool {
+	return p.Claims.UpdateStatus(ctx, n.Claim, func(c *v1.NodeClaim) bool {
 		d := c.Status.Departure
 		if !sameStage(d, n.Claim.Status.Departure) {
 			return false
@@ -237,15 +264,11 @@ func (p *pass) do(job func() error) {
 	p.jobs = append(p.jobs, job)
 }
 
-// finish runs the jobs. Their errors are logged and not returned, since the
-// loop's back-off over one bad node would delay the deadlines of all the others.
+// finish runs the jobs, and returns when the next pass is due.
 func (p *pass) finish() (time.Duration, error) {
-	if err := term.Each(p.jobs, func(job func() error) error { return job() }); err != nil && !errors.Is(err, context.Canceled) {
-		p.Log.Error(err, "A departure is held up")
-		p.againIn(2 * pollPeriod)
-	}
+	err := loop.ParallelDo(p.jobs, func(job func() error) error { return job() })
 	if p.next.IsZero() {
-		return 0, nil
+		return 0, err
 	}
-	return max(p.next.Sub(p.Clock.Now()), time.Millisecond), nil
+	return max(p.next.Sub(p.Clock.Now()), time.Millisecond), err
 }

@@ -11,7 +11,6 @@ import (
 	testingclock "k8s.io/utils/clock/testing"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
-	"github.com/tenon-sh/tenon/internal/controller/term"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 	ct "github.com/tenon-sh/tenon/internal/core/cluster/clustertest"
 )
@@ -27,7 +26,7 @@ func TestADrainOfKarpentersNodeEndsWhenTheMigrationStopsRenewingIt(t *testing.T)
 	cluster.ForeignDeparture{Pool: pool.Name, WantedUntil: ct.Now().Add(time.Minute), Departure: departure}.Store(node)
 	c.Add(node, ct.Bind(ct.Pod("web", "100m"), node.Name))
 	stepAfter := func(elapsed time.Duration) step {
-		e := &executor{Term: &term.Term{Clock: testingclock.NewFakeClock(ct.Now().Add(elapsed))}}
+		e := &Reconciler{Clock: testingclock.NewFakeClock(ct.Now().Add(elapsed))}
 		p := e.newPass(c.Snapshot().WithForeignDepartures())
 		p.planDrains()
 		return next(p.observe(p.snapshot.Node(node.Name)))

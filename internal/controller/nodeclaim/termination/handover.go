@@ -6,6 +6,7 @@ import (
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
+	"github.com/tenon-sh/tenon/internal/core/drain"
 )
 
 // steer decides which actions may remove pods in this pass, and opens and closes their replacements.
@@ -35,7 +36,7 @@ func (p *pass) due(n *cluster.Node) []*cluster.Pod {
 		return nil
 	}
 	if departure.Phase != v1.PhaseDraining {
-		if starting, failure := p.replacements(departure); len(starting) > 0 || failure != nil || !tainted(n.Node) {
+		if starting, failure := p.replacements(departure); len(starting) > 0 || failure != nil || !drain.NodeIsTainted(n.Node) {
 			return nil
 		}
 		return n.Movable()

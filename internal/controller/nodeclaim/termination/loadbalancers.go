@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/tenon-sh/tenon/internal/core/drain"
@@ -38,9 +39,9 @@ func (p *pass) deregistrationDelay(ctx context.Context, d drain.Drain) time.Dura
 	defer t.mu.Unlock()
 	if p.now.Sub(t.readAt) > servicesLife {
 		var services corev1.ServiceList
-		err := p.Live.List(ctx, &services)
+		err := p.APIReader.List(ctx, &services)
 		if err != nil {
-			p.Log.Error(err, "Could not read the Services, so nodes wait for load balancers")
+			logr.FromContextOrDiscard(ctx).Error(err, "Could not read the Services, so nodes wait for load balancers")
 		}
 		t.possible = err != nil || slices.ContainsFunc(services.Items, takesTrafficThroughNodes)
 		t.readAt = p.now

@@ -80,7 +80,7 @@ func (p *pass) observeAction(nodes []*cluster.Node) departure {
 	if d.setback == nil && len(d.starting) == 0 && slices.ContainsFunc(nodes, p.outlivesOthers) {
 		d.setback = &setback{cause: causeHostsController, message: "the node runs the controller, so it goes last"}
 	}
-	d.tainted = !slices.ContainsFunc(nodes, func(n *cluster.Node) bool { return n.Node != nil && !tainted(n.Node) })
+	d.tainted = !slices.ContainsFunc(nodes, func(n *cluster.Node) bool { return n.Node != nil && !drain.NodeIsTainted(n.Node) })
 	d.turn = p.steering.Waiting[d.Action]
 	return d
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 	"github.com/tenon-sh/tenon/internal/core/disruption"
 	"github.com/tenon-sh/tenon/internal/core/move"
+	"github.com/tenon-sh/tenon/internal/kube"
 )
 
 // closedFor is how long a node stays closed after the last need for it. It bridges the moment between a pod's end and its successor's creation.
@@ -36,7 +37,7 @@ func (p *pass) putBack(ctx context.Context, reopening bool) {
 func (p *pass) clear(ctx context.Context, c move.FailedPod) error {
 	// The version keeps a pod that has turned Ready since from being deleted past its budget.
 	pod := c.Pod.DeepCopy()
-	err := markDisrupted(ctx, p.Term, pod)
+	err := p.markDisrupted(ctx, pod, kube.FailOnConflict)
 	if err == nil {
 		err = p.Client.Delete(ctx, pod, client.Preconditions{UID: new(pod.UID), ResourceVersion: new(pod.ResourceVersion)})
 	}

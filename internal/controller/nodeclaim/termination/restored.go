@@ -4,10 +4,12 @@ import (
 	"context"
 	"slices"
 
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
+	"github.com/tenon-sh/tenon/internal/kube"
 )
 
 // mendRestored puts right the claims that came from a backup with their status, and takes them out
@@ -19,7 +21,7 @@ func (p *pass) mendRestored(ctx context.Context) {
 		case claim == nil || n.Foreign():
 			return false
 		case duplicates[n] != "":
-			p.do(func() error { return DropClaim(ctx, p.Term, claim, "The instance belongs to claim "+duplicates[n]) })
+			p.do(func() error { return p.Claims.Drop(ctx, claim, "The instance belongs to claim "+duplicates[n]) })
 		case claim.DepartureRestored():
 			p.do(func() error { return p.forgetRestoredDeparture(ctx, claim) })
 		case claim.YoungerThanInstance() && claim.DeletionTimestamp == nil && !controllerutil.ContainsFinalizer(claim, v1.Finalizer):
@@ -32,7 +34,7 @@ func (p *pass) mendRestored(ctx context.Context) {
 }
 
 func (p *pass) forgetRestoredDeparture(ctx context.Context, claim *v1.NodeClaim) error {
-	_, err := update(ctx, p.Term, claim, func(c *v1.NodeClaim) bool {
+	_, err := p.Claims.UpdateStatus(ctx, claim, func(c *v1.NodeClaim) bool {
 		restored := c.DepartureRestored()
 		c.Status.Departure = nil
 		return restored
@@ -41,6 +43,6 @@ func (p *pass) forgetRestoredDeparture(ctx context.Context, claim *v1.NodeClaim)
 }
 
 func (p *pass) addFinalizer(ctx context.Context, claim *v1.NodeClaim) error {
-	_, err := patch(ctx, p.Term, claim, func(c *v1.NodeClaim) { controllerutil.AddFinalizer(c, v1.Finalizer) })
-	return err
+	claim = claim.DeepCopy()
+	return client.IgnoreNotFound(p.Patcher.Patch(ctx, claim, kube.RetryOnConflict, func() { controllerutil.AddFinalizer(claim, v1.Finalizer) }))
 }

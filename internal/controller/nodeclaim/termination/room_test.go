@@ -9,7 +9,6 @@ import (
 	testingclock "k8s.io/utils/clock/testing"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
-	"github.com/tenon-sh/tenon/internal/controller/term"
 	ct "github.com/tenon-sh/tenon/internal/core/cluster/clustertest"
 )
 
@@ -41,7 +40,7 @@ func TestControllerLeavesItsOwnNodeLast(t *testing.T) {
 			if tc.closing {
 				pool.DeletionTimestamp = new(metav1.NewTime(ct.Now()))
 			}
-			e := &executor{Term: &term.Term{Clock: testingclock.NewFakeClock(ct.Now())}, ownName: "tenon"}
+			e := &Reconciler{Clock: testingclock.NewFakeClock(ct.Now()), ownName: "tenon"}
 			p := e.newPass(c.Snapshot())
 			n := p.snapshot.Node("own")
 			d := p.drainOf(n)

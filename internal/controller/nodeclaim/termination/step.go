@@ -8,11 +8,11 @@ import (
 
 // state is where a departure stands. The claim's phase records the part of it that must survive a
 // restart, and the rest is seen in the cluster. docs/draining.md has the diagram.
-type state int
+type stage int
 
 const (
 	// replacing is a voluntary departure that waits for its replacements, its turn and its second check.
-	replacing state = iota
+	replacing stage = iota
 	// awaitingRoom is an involuntary one that has time to wait for other nodes.
 	awaitingRoom
 	// draining has pods left to evict.
@@ -75,7 +75,7 @@ type step struct {
 	why     setback
 }
 
-func (d departure) state() state {
+func (d departure) stage() stage {
 	switch {
 	case d.Phase == v1.PhaseTerminating:
 		return terminating
@@ -92,7 +92,7 @@ func (d departure) state() state {
 }
 
 func next(d departure) step {
-	current := d.state()
+	current := d.stage()
 	switch {
 	case current == terminating:
 		return step{}

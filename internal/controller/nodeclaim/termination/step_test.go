@@ -26,7 +26,7 @@ func TestNextStepOfADeparture(t *testing.T) {
 	}
 	for name, tc := range map[string]struct {
 		in    departure
-		state state
+		stage stage
 		want  step
 	}{
 		"waits for its replacements":       {departure{Departure: chosen, starting: []string{"a", "b"}}, replacing, step{waiting: "replacement a, b is starting"}},
@@ -47,7 +47,7 @@ func TestNextStepOfADeparture(t *testing.T) {
 		"is past recall once terminating":  {onNode(departure{Departure: ending, setback: failure}), terminating, step{}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			assert.Equal(t, tc.state, tc.in.state())
+			assert.Equal(t, tc.stage, tc.in.stage())
 			assert.Equal(t, tc.want, next(tc.in))
 		})
 	}

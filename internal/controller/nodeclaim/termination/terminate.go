@@ -10,18 +10,18 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/aws"
 	"github.com/tenon-sh/tenon/internal/aws/instances"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
+	"github.com/tenon-sh/tenon/internal/kube"
 )
 
 // terminator ends the instances of drained nodes, and removes Node and claim once EC2 confirms it.
 // Until then the pods may still run, and a StatefulSet must not start their twins.
 type terminator struct {
-	*executor
+	*Reconciler
 	// watches holds the instances that are being polled, by ID. Losing it costs repeated calls.
 	watches map[string]*watch
 }
@@ -126,11 +126,11 @@ func (p *pass) settle(ctx context.Context, n *cluster.Node, w *watch, instance i
 		return nil
 	}
 	if errors.Is(refusal, instances.ErrNotOwned) {
-		err := Disown(ctx, p.Term, n.Claim.Status.Instance.ID, n.Claim, n.Node)
+		err := p.Claims.Disown(ctx, n.Claim.Status.Instance.ID, n.Claim, n.Node)
 		w.released = err == nil
 		return err
 	}
-	if err := remove(ctx, p.Term, n.Claim); err != nil {
+	if err := kube.Delete(ctx, p.Client, n.Claim); err != nil {
 		return err
 	}
 	if instance.Terminated() || vanished && refusal == nil {
@@ -151,7 +151,7 @@ func (p *pass) heldUp(ctx context.Context, n *cluster.Node, cause error) error {
 	}
 	changed, err := p.progress(ctx, n, func(d *v1.Departure) { d.Waiting = aws.Explain(cause) })
 	if changed {
-		Announce(p.Term, n.Claim, corev1.EventTypeWarning, "TerminationFailed", aws.Explain(cause))
+		p.Claims.Announce(n.Claim, corev1.EventTypeWarning, "TerminationFailed", aws.Explain(cause))
 	}
 	return err
 }
@@ -159,22 +159,22 @@ func (p *pass) heldUp(ctx context.Context, n *cluster.Node, cause error) error {
 // release removes the Node before the claim, which is what leads back here after a crash.
 func (p *pass) release(ctx context.Context, n *cluster.Node) error {
 	if n.Node != nil {
-		if err := RemoveNode(ctx, p.Term, n.Node); err != nil {
+		if err := p.Claims.RemoveNode(ctx, n.Node); err != nil {
 			return err
 		}
 		for _, pod := range podsToRemove(n) {
-			if err := remove(ctx, p.Term, pod.Pod, client.GracePeriodSeconds(0)); err != nil {
+			if err := p.deletePod(ctx, pod.Pod, client.GracePeriodSeconds(0)); err != nil {
 				return err
 			}
 		}
 	}
-	if _, err := patch(ctx, p.Term, n.Claim, func(c *v1.NodeClaim) { controllerutil.RemoveFinalizer(c, v1.Finalizer) }); err != nil {
+	if err := p.Claims.RemoveFinalizer(ctx, n.Claim); err != nil {
 		return err
 	}
 	d := n.Claim.Status.Departure
 	p.metrics.removed.WithLabelValues(n.Claim.Spec.NodePool, string(d.Reason)).Inc()
 	p.metrics.duration.WithLabelValues(string(d.Reason)).Observe(p.now.Sub(d.StartedAt.Time).Seconds())
-	Announce(p.Term, n.Claim, corev1.EventTypeNormal, "Terminated", fmt.Sprintf("Instance %s is gone (%s)", n.Claim.Status.Instance.ID, d.Reason))
+	p.Claims.Announce(n.Claim, corev1.EventTypeNormal, "Terminated", fmt.Sprintf("Instance %s is gone (%s)", n.Claim.Status.Instance.ID, d.Reason))
 	return nil
 }
 

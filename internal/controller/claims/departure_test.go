@@ -1,8 +1,7 @@
-package termination
+package claims
 
 import (
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -45,13 +44,4 @@ func TestEscalate(t *testing.T) {
 			assert.Equal(t, tc.want, status.Departure)
 		})
 	}
-}
-
-func TestRetryDelayDoublesUpToAnHour(t *testing.T) {
-	failed := setback{cause: causeReplacementFailed}
-	assert.Equal(t, 10*time.Second, failed.retryDelay(v1.PhaseReplacing, 0))
-	assert.Equal(t, 80*time.Second, failed.retryDelay(v1.PhaseReplacing, 3))
-	assert.Equal(t, 5*time.Minute, failed.retryDelay(v1.PhaseDraining, 0))
-	assert.Equal(t, time.Hour, failed.retryDelay(v1.PhaseDraining, 1000))
-	assert.Equal(t, 10*time.Second, setback{cause: causeHostsController}.retryDelay(v1.PhaseReplacing, 1000))
 }

@@ -1,4 +1,4 @@
-package term
+package kube
 
 import (
 	"context"
@@ -16,10 +16,10 @@ import (
 type CRD struct{ metav1.ObjectMeta }
 
 // ReadCRD reads the CRD of one of Tenon's kinds from the API server.
-func (t *Term) ReadCRD(ctx context.Context, kind string) (CRD, error) {
+func ReadCRD(ctx context.Context, apiReader client.Reader, kind string) (CRD, error) {
 	stored := &metav1.PartialObjectMetadata{}
 	stored.SetGroupVersionKind(apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition"))
-	err := t.Live.Get(ctx, client.ObjectKey{Name: v1.Plural(kind) + "." + v1.Group}, stored)
+	err := apiReader.Get(ctx, client.ObjectKey{Name: v1.Plural(kind) + "." + v1.Group}, stored)
 	if err != nil && !apierrors.IsNotFound(err) {
 		return CRD{}, fmt.Errorf("read the CRD of %s: %w", kind, err)
 	}
@@ -29,9 +29,9 @@ func (t *Term) ReadCRD(ctx context.Context, kind string) (CRD, error) {
 // Deleted reports whether the CRD is gone or going.
 func (c CRD) Deleted() bool { return c.UID == "" || c.DeletionTimestamp != nil }
 
-// Took reports whether an object was deleted with its CRD, and so not because anyone wanted its nodes gone.
+// CausedDeletionOf reports whether an object was deleted with its CRD, and so not because anyone wanted its nodes gone.
 // A CRD is marked before its objects are, so read it after seeing the object's deletion.
-func (c CRD) Took(obj metav1.Object) bool {
+func (c CRD) CausedDeletionOf(obj metav1.Object) bool {
 	deleted := obj.GetDeletionTimestamp()
 	if deleted == nil {
 		return false
@@ -41,11 +41,11 @@ func (c CRD) Took(obj metav1.Object) bool {
 	return c.Deleted() || outlived
 }
 
-// DeletedWithCRD is Took for an object of the kind. It reads the CRD only if the object is deleted.
-func (t *Term) DeletedWithCRD(ctx context.Context, kind string, obj metav1.Object) (bool, error) {
+// DeletedWithCRD is CausedDeletionOf for an object of the kind. It reads the CRD only if the object is deleted.
+func DeletedWithCRD(ctx context.Context, apiReader client.Reader, kind string, obj metav1.Object) (bool, error) {
 	if obj.GetDeletionTimestamp() == nil {
 		return false, nil
 	}
-	crd, err := t.ReadCRD(ctx, kind)
-	return err == nil && crd.Took(obj), err
+	crd, err := ReadCRD(ctx, apiReader, kind)
+	return err == nil && crd.CausedDeletionOf(obj), err
 }

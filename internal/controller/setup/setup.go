@@ -1,0 +1,127 @@
+// Package setup builds every reconciler from its dependencies and adds it to a manager.
+// Read it for the list of reconcilers, and for what each one can reach.
+package setup
+
+import (
+	"errors"
+
+	"github.com/go-logr/logr"
+	"github.com/prometheus/client_golang/prometheus"
+	"k8s.io/client-go/tools/events"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/tenon-sh/tenon/internal/aws"
+	"github.com/tenon-sh/tenon/internal/aws/discovery"
+	"github.com/tenon-sh/tenon/internal/aws/fleet"
+	"github.com/tenon-sh/tenon/internal/aws/instances"
+	"github.com/tenon-sh/tenon/internal/aws/market"
+	"github.com/tenon-sh/tenon/internal/aws/profiles"
+	"github.com/tenon-sh/tenon/internal/aws/templates"
+	"github.com/tenon-sh/tenon/internal/controller/claims"
+	"github.com/tenon-sh/tenon/internal/controller/disruption"
+	"github.com/tenon-sh/tenon/internal/controller/interruption"
+	"github.com/tenon-sh/tenon/internal/controller/loop"
+	"github.com/tenon-sh/tenon/internal/controller/nodeclaim/garbagecollection"
+	"github.com/tenon-sh/tenon/internal/controller/nodeclaim/inplace"
+	"github.com/tenon-sh/tenon/internal/controller/nodeclaim/launch"
+	"github.com/tenon-sh/tenon/internal/controller/nodeclaim/lifecycle"
+	"github.com/tenon-sh/tenon/internal/controller/nodeclaim/termination"
+	"github.com/tenon-sh/tenon/internal/controller/nodeclass"
+	"github.com/tenon-sh/tenon/internal/controller/nodepool"
+	"github.com/tenon-sh/tenon/internal/controller/provisioning"
+	"github.com/tenon-sh/tenon/internal/controller/repair"
+	"github.com/tenon-sh/tenon/internal/controller/settings"
+	"github.com/tenon-sh/tenon/internal/kube"
+	"github.com/tenon-sh/tenon/internal/kube/state"
+)
+
+// Config is what a host provides for one term of leadership.
+type Config struct {
+	// Client reads from a cache of trimmed objects, and APIReader from the API server.
+	Client    client.Client
+	APIReader client.Reader
+	Events    events.EventRecorder
+	Metrics   prometheus.Registerer
+	Log       logr.Logger
+	AWS       *aws.Clients
+	Identity  aws.Identity
+	// PodName names the controller's own pod. It is empty where the host name stands for it.
+	PodName string
+	// OnlyPools is set by a temporary controller, and accepts the pools whose nodes it may disrupt.
+	OnlyPools func(pool string) bool
+}
+
+// Reconcilers adds every reconciler to the manager. They act once the caller has made the state follow the cluster.
+func Reconcilers(mgr manager.Manager, cfg Config) (*state.State, *loop.Monitor, error) {
+	realClock := clock.RealClock{}
+	offerings := market.New(cfg.AWS, realClock)
+	cluster := state.New(offerings, realClock)
+	patcher := kube.Patcher{Client: cfg.Client, APIReader: cfg.APIReader, Observe: cluster.Observe}
+	ec2Instances := instances.New(cfg.AWS, cfg.Identity)
+	launchTemplates := templates.New(cfg.AWS, cfg.Identity)
+	claimManager := &claims.Manager{
+		Client: cfg.Client, APIReader: cfg.APIReader, Patcher: patcher, State: cluster, Events: cfg.Events, Clock: realClock, Log: cfg.Log,
+	}
+	mayDisrupt := func(pool string) bool { return cfg.OnlyPools == nil || cfg.OnlyPools(pool) }
+
+	type reconciler interface {
+		SetupWithManager(loop.Manager, prometheus.Registerer) error
+	}
+	reconcilers := []reconciler{
+		&settings.Reconciler{Client: cfg.Client, APIReader: cfg.APIReader, Patcher: patcher, State: cluster, Events: cfg.Events},
+		&provisioning.Reconciler{Patcher: patcher, State: cluster, Claims: claimManager, Events: cfg.Events, Clock: realClock},
+		&launch.Reconciler{
+			Client: cfg.Client, APIReader: cfg.APIReader, Patcher: patcher, State: cluster, Claims: claimManager, Events: cfg.Events, Clock: realClock,
+			Identity: cfg.Identity, Fleet: fleet.Launcher{EC2: cfg.AWS.EC2}, Subnets: fleet.NewSubnets(cfg.AWS.EC2),
+			Instances: ec2Instances, Templates: launchTemplates,
+		},
+		&lifecycle.Reconciler{
+			Client: cfg.Client, Patcher: patcher, State: cluster, Claims: claimManager, Events: cfg.Events, Clock: realClock, Instances: ec2Instances,
+		},
+		&termination.Reconciler{
+			Client: cfg.Client, APIReader: cfg.APIReader, Patcher: patcher, State: cluster, Claims: claimManager, Events: cfg.Events, Clock: realClock,
+			Instances: ec2Instances, MayDisrupt: mayDisrupt, PodName: cfg.PodName,
+		},
+	}
+	// A temporary controller would take notices from the resident one to come, and is gone before a repair ends.
+	if cfg.OnlyPools == nil {
+		reconcilers = append(reconcilers,
+			&interruption.Reconciler{
+				Patcher: patcher, State: cluster, Claims: claimManager, Events: cfg.Events, Clock: realClock,
+				SQS: cfg.AWS.SQS, Region: cfg.AWS.Region, Instances: ec2Instances, Market: offerings,
+			},
+			&repair.Reconciler{State: cluster, Claims: claimManager, Clock: realClock},
+		)
+	}
+	reconcilers = append(reconcilers,
+		&garbagecollection.Reconciler{
+			APIReader: cfg.APIReader, Patcher: patcher, State: cluster, Claims: claimManager, Events: cfg.Events, Clock: realClock,
+			Instances: ec2Instances, MayDisrupt: mayDisrupt,
+		},
+		&nodeclass.Reconciler{
+			Client: cfg.Client, APIReader: cfg.APIReader, Patcher: patcher, State: cluster, Events: cfg.Events, Clock: realClock,
+			Identity: cfg.Identity, Resolver: discovery.New(cfg.AWS, cfg.Identity, realClock), Profiles: profiles.New(cfg.AWS, cfg.Identity),
+			Instances: ec2Instances, Templates: launchTemplates, Market: offerings,
+		},
+		&inplace.Reconciler{
+			Client: cfg.Client, Patcher: patcher, State: cluster, Events: cfg.Events, Clock: realClock, Instances: ec2Instances, MayDisrupt: mayDisrupt,
+		},
+		&nodepool.Reconciler{
+			Client: cfg.Client, APIReader: cfg.APIReader, Patcher: patcher, State: cluster, Claims: claimManager, Events: cfg.Events, Clock: realClock,
+			ClusterName: cfg.Identity.Name, Instances: ec2Instances, Templates: launchTemplates, MayDisrupt: mayDisrupt,
+		},
+		&disruption.Reconciler{
+			Client: cfg.Client, APIReader: cfg.APIReader, Patcher: patcher, State: cluster, Claims: claimManager, Events: cfg.Events, Clock: realClock,
+			OnlyPools: cfg.OnlyPools,
+		},
+	)
+
+	loops := loop.Manager{Manager: mgr, Cluster: cluster, Monitor: loop.NewMonitor(cfg.Metrics, realClock), Clock: realClock, Log: cfg.Log}
+	var errs []error
+	for _, r := range reconcilers {
+		errs = append(errs, r.SetupWithManager(loops, cfg.Metrics))
+	}
+	return cluster, loops.Monitor, errors.Join(errs...)
+}
