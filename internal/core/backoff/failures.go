@@ -5,6 +5,8 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/cache"
+	"k8s.io/client-go/util/flowcontrol"
 	"k8s.io/utils/clock"
 )
 
@@ -17,6 +19,8 @@ const (
 	sameFailure = 2 * time.Second
 	firstPause  = 5 * time.Second
 	lastPause   = 3 * time.Minute
+	// maxPools is far more pools than a cluster has. The cache demands a size.
+	maxPools = 10_000
 )
 
 // Failure is a claim that did not become a node.
@@ -37,18 +41,18 @@ type Failures struct {
 	changed func()
 
 	mu    sync.Mutex
-	pools map[string]*poolFailures
+	pools *cache.LRUExpireCache
 }
 
 type poolFailures struct {
 	recent []Failure
-	// streaks counts, by revision, the failures since a node last started.
-	streaks map[string]int
+	// delays is keyed by revision.
+	delays *flowcontrol.Backoff
 }
 
 // NewFailures returns an empty record that calls changed after each change.
 func NewFailures(c clock.PassiveClock, changed func()) *Failures {
-	return &Failures{clock: c, changed: changed, pools: map[string]*poolFailures{}}
+	return &Failures{clock: c, changed: changed, pools: cache.NewLRUExpireCacheWithClock(maxPools, c)}
 }
 
 // Add records a failure that happened just now.
@@ -57,34 +61,27 @@ func (f *Failures) Add(pool string, failure Failure) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	p := f.live(pool)
-	if p == nil {
-		p = &poolFailures{streaks: map[string]int{}}
-		f.pools[pool] = p
-	}
 	failure.At = f.clock.Now()
-	if last, ok := p.last(failure.Revision); !ok || p.streaks[failure.Revision] == 0 || failure.At.Sub(last.At) > sameFailure {
-		p.streaks[failure.Revision]++
+	last, ok := p.last(failure.Revision)
+	if !ok || p.delays.Get(failure.Revision) == 0 || failure.At.Sub(last.At) > sameFailure {
+		p.delays.Next(failure.Revision, failure.At)
 	}
 	p.recent = append(p.recent[max(0, len(p.recent)-keptFailures+1):], failure)
+	f.pools.Add(pool, p, failureLife)
 }
 
 // Succeeded records that a node of the revision has started, which ends its back-off.
 func (f *Failures) Succeeded(pool, revision string) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if p := f.live(pool); p != nil {
-		delete(p.streaks, revision)
-	}
+	f.live(pool).delays.Reset(revision)
 }
 
 // Of returns the pool's recent failures, oldest first.
 func (f *Failures) Of(pool string) []Failure {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if p := f.live(pool); p != nil {
-		return slices.Clone(p.recent)
-	}
-	return nil
+	return slices.Clone(f.live(pool).recent)
 }
 
 // Failing returns the revision's last failure, if no node of it has started since,
@@ -93,21 +90,22 @@ func (f *Failures) Failing(pool, revision string) (last Failure, until time.Time
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	p := f.live(pool)
-	if p == nil || p.streaks[revision] == 0 {
+	if p.delays.Get(revision) == 0 {
 		return Failure{}, time.Time{}, false
 	}
 	last, ok = p.last(revision)
-	return last, last.At.Add(min(firstPause<<min(p.streaks[revision]-1, 16), lastPause)), ok
+	return last, last.At.Add(p.delays.Get(revision)), ok
 }
 
-// live returns the pool's record, unless all of it has expired.
+// live returns the pool's record, or an empty one if the pool has not failed lately.
 func (f *Failures) live(pool string) *poolFailures {
-	p := f.pools[pool]
-	if p != nil && f.clock.Since(p.recent[len(p.recent)-1].At) > failureLife {
-		delete(f.pools, pool)
-		return nil
+	if p, ok := f.pools.Get(pool); ok {
+		return p.(*poolFailures)
 	}
-	return p
+	delays := flowcontrol.NewBackOff(firstPause, lastPause)
+	// A node can take longer to fail than the longest delay, so time alone must not reset it.
+	delays.HasExpiredFunc = func(_, _ time.Time, _ time.Duration) bool { return false }
+	return &poolFailures{delays: delays}
 }
 
 func (p *poolFailures) last(revision string) (Failure, bool) {
