@@ -6,30 +6,18 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
-	"golang.org/x/sync/singleflight"
 )
 
 const (
 	answerLifetime = 15 * time.Second
-	pageSize       = 1000
+	// maxAnswers is room for the selectors of hundreds of classes. Beyond it, AWS is only asked more often.
+	maxAnswers = 4096
+	pageSize   = 1000
 )
-
-// answers remembers what AWS said. Failures are not remembered.
-type answers struct {
-	flights    singleflight.Group
-	mu         sync.Mutex
-	byQuestion map[string]answer
-}
-
-type answer struct {
-	value any
-	asked time.Time
-}
 
 // ask returns a recent answer to the question, or else fetches one. Answers are shared, so callers must not change them.
 func ask[T any](l *lookup, topic string, question any, fetch func() (T, error)) (T, error) {
@@ -38,27 +26,21 @@ func ask[T any](l *lookup, topic string, question any, fetch func() (T, error)) 
 	if err != nil {
 		return zero, fmt.Errorf("encode the question about %s: %w", topic, err)
 	}
-	key, a := topic+string(encoded), &l.answers
+	key := topic + string(encoded)
 	remember := func() (any, error) {
 		value, err := fetch()
 		if err == nil {
-			a.mu.Lock()
-			defer a.mu.Unlock()
-			maps.DeleteFunc(a.byQuestion, func(_ string, old answer) bool { return l.now.Sub(old.asked) >= answerLifetime })
-			a.byQuestion[key] = answer{value, l.now}
+			// The age counts from the start of the resolution, so that a slow call does not prolong it.
+			l.answers.Add(key, value, answerLifetime-l.clock.Since(l.now))
 		}
 		return value, err
 	}
-	a.mu.Lock()
-	known, ok := a.byQuestion[key]
-	a.mu.Unlock()
-
-	value := known.value
+	value, cached := l.answers.Get(key)
 	switch {
 	case l.fresh:
 		value, err = remember()
-	case !ok || l.now.Sub(known.asked) >= answerLifetime:
-		value, err, _ = a.flights.Do(key, remember)
+	case !cached:
+		value, err, _ = l.flights.Do(key, remember)
 	}
 	if err != nil {
 		return zero, err

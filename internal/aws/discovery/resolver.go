@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/singleflight"
+	"k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/utils/clock"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
@@ -26,12 +28,13 @@ type Resolver struct {
 	clients  *aws.Clients
 	identity aws.Identity
 	clock    clock.PassiveClock
-	answers  answers
+	answers  *cache.LRUExpireCache
+	flights  singleflight.Group
 }
 
 // New returns a resolver that has made no call yet.
 func New(clients *aws.Clients, identity aws.Identity, clk clock.PassiveClock) *Resolver {
-	return &Resolver{clients: clients, identity: identity, clock: clk, answers: answers{byQuestion: map[string]answer{}}}
+	return &Resolver{clients: clients, identity: identity, clock: clk, answers: cache.NewLRUExpireCacheWithClock(maxAnswers, clk)}
 }
 
 // Options vary one resolution.
