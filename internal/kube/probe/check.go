@@ -10,6 +10,8 @@ import (
 	"net/url"
 	"strconv"
 
+	"github.com/prometheus/common/model"
+
 	v1 "github.com/tenon-sh/tenon/api/v1"
 )
 
@@ -69,39 +71,32 @@ func (c *Caller) query(ctx context.Context, check *v1.PrometheusCheck) error {
 func valuesOf(body []byte) ([]float64, error) {
 	var reply struct {
 		Data struct {
-			ResultType string          `json:"resultType"`
+			ResultType model.ValueType `json:"resultType"`
 			Result     json.RawMessage `json:"result"`
 		} `json:"data"`
 	}
-	var series []struct {
-		Value [2]json.RawMessage `json:"value"`
-	}
+	// The decoder's own errors are dropped, because they can quote the body.
 	malformed := errors.New("the answer is not a Prometheus instant vector or scalar")
 	if json.Unmarshal(body, &reply) != nil {
 		return nil, malformed
 	}
 	result := reply.Data.Result
-	switch reply.Data.ResultType {
-	case "scalar":
+	if reply.Data.ResultType == model.ValScalar {
 		result = fmt.Appendf(nil, `[{"value":%s}]`, result)
-	case "vector":
-	default:
+	} else if reply.Data.ResultType != model.ValVector {
 		return nil, malformed
 	}
+	// A model.Vector would read a series without a value, such as a histogram, as zero.
+	var series []struct{ Value *model.Scalar }
 	if json.Unmarshal(result, &series) != nil {
 		return nil, malformed
 	}
 	var values []float64
 	for _, s := range series {
-		var text string
-		if json.Unmarshal(s.Value[1], &text) != nil {
+		if s.Value == nil {
 			return nil, malformed
 		}
-		value, err := strconv.ParseFloat(text, 64)
-		if err != nil {
-			return nil, malformed
-		}
-		if !math.IsNaN(value) {
+		if value := float64(s.Value.Value); !math.IsNaN(value) {
 			values = append(values, value)
 		}
 	}

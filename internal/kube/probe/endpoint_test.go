@@ -94,16 +94,19 @@ func TestPrometheusCheck(t *testing.T) {
 		return `{"status":"success","data":{"resultType":"vector","result":[` + strings.Join(values, ",") + `]}}`
 	}
 	for name, tc := range map[string]struct{ body, want string }{
-		"within bounds":   {vector("0.5", "1"), "passes"},
-		"one series high": {vector("0.5", "1.1"), "fails"},
-		"low":             {vector("-1"), "fails"},
-		"infinite":        {vector("+Inf"), "fails"},
-		"a scalar":        {`{"data":{"resultType":"scalar","result":[1,"0"]}}`, "passes"},
-		"empty":           {vector(), "unreadable"},
-		"not a number":    {vector("NaN"), "unreadable"},
-		"a range":         {`{"data":{"resultType":"matrix","result":[]}}`, "unreadable"},
-		"a login page":    {"<html>", "unreadable"},
-		"too large":       {vector("1") + strings.Repeat(" ", maxBody), "unreadable"},
+		"within bounds":    {vector("0.5", "1"), "passes"},
+		"one series high":  {vector("0.5", "1.1"), "fails"},
+		"low":              {vector("-1"), "fails"},
+		"infinite":         {vector("+Inf"), "fails"},
+		"a scalar":         {`{"data":{"resultType":"scalar","result":[1,"0"]}}`, "passes"},
+		"empty":            {vector(), "unreadable"},
+		"not a number":     {vector("NaN"), "unreadable"},
+		"a range":          {`{"data":{"resultType":"matrix","result":[]}}`, "unreadable"},
+		"a histogram":      {`{"data":{"resultType":"vector","result":[{"histogram":[1,{"count":"1","sum":"1"}]}]}}`, "unreadable"},
+		"only a time":      {`{"data":{"resultType":"vector","result":[{"value":[1]}]}}`, "unreadable"},
+		"text for a value": {vector("sesame"), "unreadable"},
+		"a login page":     {"<html>", "unreadable"},
+		"too large":        {vector("1") + strings.Repeat(" ", maxBody), "unreadable"},
 	} {
 		url := serve(t, func(w http.ResponseWriter, r *http.Request) {
 			assert.Equal(t, "/prefix/api/v1/query", r.URL.Path)
@@ -111,7 +114,9 @@ func TestPrometheusCheck(t *testing.T) {
 			_, _ = io.WriteString(w, tc.body)
 		})
 		check := v1.Check{Prometheus: &v1.PrometheusCheck{Server: v1.Endpoint{URL: url + "/prefix/"}, Query: query, Min: "0", Max: "1"}}
-		assert.Equal(t, tc.want, outcome(NewCaller(nil).Check(t.Context(), check)), name)
+		err := NewCaller(nil).Check(t.Context(), check)
+		assert.Equal(t, tc.want, outcome(err), name)
+		assert.NotContains(t, fmt.Sprint(err), "sesame", "an error quotes nothing of the body")
 	}
 }
 
