@@ -21,7 +21,8 @@ func SetClosedToJobs(node *corev1.Node, closed bool) {
 	}
 }
 
-// CloseToJobsUntil puts v1.TaintAwaitingJobs on a Node that has no claim of Tenon's. The controller takes it off at that time.
+// CloseToJobsUntil puts v1.TaintAwaitingJobs, with an expiry time, on a Node that Tenon does not own. The controller
+// removes the taint at that time.
 func CloseToJobsUntil(node *corev1.Node, until time.Time) {
 	taint := corev1.Taint{Key: v1.TaintAwaitingJobs, Value: strconv.FormatInt(until.Unix(), 10), Effect: corev1.TaintEffectNoSchedule}
 	node.Spec.Taints = append(slices.DeleteFunc(node.Spec.Taints, isAwaitingJobs), taint)

@@ -19,6 +19,7 @@ func (n *Node) AwaitsAdoption() bool {
 func (s *Snapshot) DeletedAt(n *Node) time.Time {
 	switch {
 	case n.Claim == nil || n.Node == nil:
+		return time.Time{}
 	case n.Claim.DeletionTimestamp != nil && s.inService(n):
 		return n.Claim.DeletionTimestamp.Time
 	case n.Node.DeletionTimestamp != nil && n.ready && s.inService(n):
@@ -27,24 +28,31 @@ func (s *Snapshot) DeletedAt(n *Node) time.Time {
 	return time.Time{}
 }
 
-// inService reports whether the node runs pods or is there to, and nothing but a deletion forces it to go.
+// inService reports whether the node runs pods or is ready to, and is not being forced out for another reason
+// than its deletion.
 func (s *Snapshot) inService(n *Node) bool {
-	d := n.Claim.Status.Departure
-	forced := d != nil && (d.Phase == v1.PhaseTerminating || !d.Reason.Voluntary() && d.Reason != v1.ReasonDeleted)
-	pool := s.Pool(n.Pool())
+	if d := n.Claim.Status.Departure; d != nil {
+		forced := !d.Reason.Voluntary() && d.Reason != v1.ReasonDeleted
+		if forced || d.Phase == v1.PhaseTerminating {
+			return false
+		}
+	}
 	switch {
-	case forced || n.Foreign():
+	case n.Foreign():
 		return false
 	case n.initialized:
 		return true
 	}
 	// A rollback deletes the claims of the starting nodes that it rejects.
-	return len(n.Movable()) > 0 && (pool == nil || !slices.Contains(pool.Status.Rollout.RejectedNodes, n.Claim.Name))
+	pool := s.Pool(n.Pool())
+	rejected := pool != nil && slices.Contains(pool.Status.Rollout.RejectedNodes, n.Claim.Name)
+	return len(n.Movable()) > 0 && !rejected
 }
 
-// mayStay reports whether the node only seems to be leaving, until the executor has judged its deletion or
-// cleared the departure that a backup brought back.
-func (s *Snapshot) mayStay(n *Node) bool {
+// departureUnconfirmed reports whether the node looks as if it were leaving but may stay. Either it was deleted and
+// the termination controller has not yet decided whether to keep it, or its departure came from a restored backup and
+// has not been cleared yet.
+func (s *Snapshot) departureUnconfirmed(n *Node) bool {
 	switch {
 	case n.Claim == nil:
 		return false
@@ -56,14 +64,14 @@ func (s *Snapshot) mayStay(n *Node) bool {
 	return n.Claim.DeletionTimestamp != nil || !n.Claim.Reached(v1.ConditionNodeDeleted)
 }
 
-// UndercountedPools returns the pools that have more nodes than they seem to, because one awaits adoption or only
-// seems to be leaving. Until that is settled, a launch could be a duplicate, and a rollout could misjudge.
+// UndercountedPools returns the pools that may have more nodes than their claims show, because a node awaits adoption
+// or its departure is unconfirmed. Until that is settled, a launch could be a duplicate and a rollout could miscount.
 func (s *Snapshot) UndercountedPools() sets.Set[string] {
 	pools := sets.New[string]()
 	for _, n := range s.Nodes {
 		if n.AwaitsAdoption() {
 			pools.Insert(n.Node.Labels[v1.LabelNodePool])
-		} else if s.mayStay(n) {
+		} else if s.departureUnconfirmed(n) {
 			pools.Insert(n.Pool())
 		}
 	}

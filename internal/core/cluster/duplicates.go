@@ -2,13 +2,16 @@ package cluster
 
 import "slices"
 
-// DuplicateClaims returns the nodes whose instance an older claim names too, each with that claim's name.
+// DuplicateClaims returns the nodes whose claim names the same instance as an older claim, each with the name of the
+// older claim.
 func (s *Snapshot) DuplicateClaims() map[*Node]string {
 	launched := func(n *Node) bool { return n.Claim != nil && n.Claim.Status.Instance != nil }
+	// A duplicate is created for an instance that already runs. Most snapshots have no such claim.
 	if !slices.ContainsFunc(s.Nodes, func(n *Node) bool { return launched(n) && n.Claim.YoungerThanInstance() }) {
 		return nil
 	}
-	oldest, duplicates := map[string]*Node{}, map[*Node]string{}
+	oldest := map[string]*Node{} // By instance ID.
+	duplicates := map[*Node]string{}
 	for _, n := range s.Nodes {
 		if !launched(n) {
 			continue
@@ -19,7 +22,8 @@ func (s *Snapshot) DuplicateClaims() map[*Node]string {
 		case kept == nil:
 			oldest[id] = n
 		case claimedEarlier(n, kept):
-			oldest[id], duplicates[kept] = n, n.Claim.Name
+			oldest[id] = n
+			duplicates[kept] = n.Claim.Name
 		default:
 			duplicates[n] = kept.Claim.Name
 		}

@@ -21,14 +21,15 @@ type Outcome int
 const (
 	Succeeded Outcome = iota
 	Failed
-	// Evicted pods were ended by their kubelet, which was short of something.
+	// Evicted pods were ended by their kubelet under node pressure.
 	Evicted
 )
 
-// FinishedPod is what the gates need of a pod that has ended. It outlives the pod, since many Jobs are deleted as they end.
+// FinishedPod is what a rollout's gates need to know of a pod that has ended. It outlives the pod, since many Jobs are
+// deleted as they end.
 type FinishedPod struct {
 	UID types.UID
-	// Key and Version are as a Pod's.
+	// Key and Version are what Pod.Key and Pod.Version returned. Node is the name of the pod's node.
 	Key, Version, Node string
 	// Revision is that of its node, which may be gone by now. It is empty if that is not known.
 	Revision string
@@ -42,8 +43,8 @@ type finishedPods struct {
 }
 
 func (f *finishedPods) add(pod *corev1.Pod, revision string) {
-	outcome, telling := outcomeOf(pod)
-	if !telling || f.seen.Has(pod.UID) {
+	outcome, relevant := outcomeOf(pod)
+	if !relevant || f.seen.Has(pod.UID) {
 		return
 	}
 	if f.seen == nil || len(f.list) == maxFinished {
@@ -52,7 +53,7 @@ func (f *finishedPods) add(pod *corev1.Pod, revision string) {
 	f.seen.Insert(pod.UID)
 	f.list = append(f.list, FinishedPod{
 		UID: pod.UID, Key: pod.Namespace + "/" + pod.Name, Version: versionOf(pod),
-		Node: pod.Spec.NodeName, Revision: revision, Outcome: outcome, At: endOf(pod),
+		Node: pod.Spec.NodeName, Revision: revision, Outcome: outcome, At: finishTimeOf(pod),
 	})
 }
 
@@ -67,8 +68,9 @@ func (f *finishedPods) forgetOlderHalf() {
 
 func (f *finishedPods) share() []FinishedPod { return slices.Clip(f.list) }
 
-// outcomeOf also reports whether the outcome tells anything of the node. That of a pod which somebody stopped does not.
-func outcomeOf(pod *corev1.Pod) (_ Outcome, telling bool) {
+// outcomeOf returns how the pod ended, and whether that is evidence about its node. It is not if the pod never had a
+// node, or was deleted, preempted or otherwise stopped from outside.
+func outcomeOf(pod *corev1.Pod) (_ Outcome, relevant bool) {
 	disrupted := slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
 		return c.Type == corev1.DisruptionTarget && c.Status == corev1.ConditionTrue
 	})
@@ -78,12 +80,14 @@ func outcomeOf(pod *corev1.Pod) (_ Outcome, telling bool) {
 	case pod.Status.Reason == "Evicted":
 		return Evicted, true
 	case pod.Status.Phase == corev1.PodSucceeded:
+		// A pod that always restarts succeeds only when it is told to stop.
 		return Succeeded, pod.Spec.RestartPolicy != corev1.RestartPolicyAlways
 	}
 	return Failed, pod.DeletionTimestamp == nil && !disrupted
 }
 
-func endOf(pod *corev1.Pod) time.Time {
+// finishTimeOf returns the latest time in the pod's status, since a pod has no field for when it ended.
+func finishTimeOf(pod *corev1.Pod) time.Time {
 	end := pod.CreationTimestamp.Time
 	for _, c := range pod.Status.Conditions {
 		end = timeutil.Later(end, c.LastTransitionTime.Time)

@@ -27,7 +27,7 @@ func endedPod(name string, phase corev1.PodPhase, options ...ct.PodOption) *core
 	return pod
 }
 
-func TestOnlyOutcomesThatTellOfTheNodeAreKept(t *testing.T) {
+func TestPodsThatWereStoppedFromOutsideAreNotRecordedAsFinished(t *testing.T) {
 	disrupted := func(p *corev1.Pod) {
 		p.Status.Conditions = []corev1.PodCondition{{Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue}}
 	}

@@ -11,14 +11,14 @@ import (
 	v1 "github.com/tenon-sh/tenon/api/v1"
 )
 
-// ForeignDeparture is the value of v1.AnnotationDeparture. With it, `tenon migrate` has the
-// controller drain a node of Karpenter's, which has no claim of Tenon's to hold the departure.
-// The controller takes it as far as the phase Terminating, and never touches the instance.
+// ForeignDeparture is the value of v1.AnnotationDeparture. `tenon migrate` writes it to have the controller drain a
+// node of Karpenter's, which has no Tenon claim whose status could hold the departure. The controller takes it as far
+// as the phase Terminating, and never touches the instance.
 type ForeignDeparture struct {
-	// Pool is the pool of Tenon's whose settings apply.
+	// Pool is the Tenon pool whose settings apply.
 	Pool string `json:"pool"`
-	// WantedUntil is renewed while the command runs, and is zero once it has withdrawn the departure.
-	// After that time the controller reopens the node, so a command that is killed leaves no taint for good.
+	// WantedUntil works like a lease: the command renews it while it runs, and zeroes it to withdraw the departure. After
+	// that time the controller reopens the node, so a command that is killed leaves no taint behind.
 	WantedUntil time.Time `json:"wantedUntil,omitzero"`
 	// Departure and Abandoned mean what they do in a claim's status.
 	Departure *v1.Departure   `json:"departure,omitempty"`
@@ -43,7 +43,8 @@ func (f ForeignDeparture) Wanted(at time.Time) bool { return at.Before(f.WantedU
 
 // Active reports whether the node is leaving, or has been reopened and may yet have to take pods back.
 func (f ForeignDeparture) Active() bool {
-	return f.Departure != nil || f.Abandoned != nil && len(f.Abandoned.Moves) > 0
+	takingBack := f.Abandoned != nil && len(f.Abandoned.Moves) > 0
+	return f.Departure != nil || takingBack
 }
 
 // Store writes the Node's annotation, or removes it if the departure was withdrawn and is over.
@@ -58,14 +59,14 @@ func (f ForeignDeparture) Store(node *corev1.Node) {
 	metav1.SetMetaDataLabel(&node.ObjectMeta, v1.LabelDeparting, "true")
 }
 
-// standInKind is the kind of a stand-in, so that events about it are put on its Node.
-const standInKind = "Node"
+// placeholderKind is the kind of a placeholder claim, so that events about the claim are recorded on its Node.
+const placeholderKind = "Node"
 
 // PlaceholderClaim returns a claim for a Node that Tenon does not own, so that decisions can treat it as a node of the pool.
 // The claim exists only in memory.
 func (f ForeignDeparture) PlaceholderClaim(node *corev1.Node) *v1.NodeClaim {
 	return &v1.NodeClaim{
-		TypeMeta:   metav1.TypeMeta{APIVersion: corev1.SchemeGroupVersion.String(), Kind: standInKind},
+		TypeMeta:   metav1.TypeMeta{APIVersion: corev1.SchemeGroupVersion.String(), Kind: placeholderKind},
 		ObjectMeta: metav1.ObjectMeta{Name: node.Name, UID: node.UID, CreationTimestamp: node.CreationTimestamp},
 		Spec:       v1.NodeClaimSpec{NodePool: f.Pool},
 		Status: v1.NodeClaimStatus{
@@ -78,14 +79,16 @@ func (f ForeignDeparture) PlaceholderClaim(node *corev1.Node) *v1.NodeClaim {
 	}
 }
 
-// IsPlaceholderClaim reports whether the claim is a result of StandIn.
-func IsPlaceholderClaim(claim *v1.NodeClaim) bool { return claim != nil && claim.Kind == standInKind }
+// IsPlaceholderClaim reports whether the claim was made by PlaceholderClaim.
+func IsPlaceholderClaim(claim *v1.NodeClaim) bool {
+	return claim != nil && claim.Kind == placeholderKind
+}
 
-// Foreign reports whether the node's claim is only a stand-in.
+// Foreign reports whether the node belongs to another controller, and so has only a placeholder claim.
 func (n *Node) Foreign() bool { return IsPlaceholderClaim(n.Claim) }
 
-// WithForeignDepartures returns the snapshot with a stand-in claim for each node that has an active ForeignDeparture.
-// It is for what moves pods. Nothing that launches or ends instances may be given it.
+// WithForeignDepartures returns the snapshot with a placeholder claim for each node that has an active
+// ForeignDeparture. It is for code that moves pods. Code that launches or terminates instances must not be given it.
 func (s *Snapshot) WithForeignDepartures() *Snapshot {
 	view := *s
 	view.Nodes = slices.Clone(s.Nodes)

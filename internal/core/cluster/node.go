@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"maps"
 	"slices"
 	"time"
 	"unique"
@@ -30,17 +29,19 @@ type Node struct {
 	InverseAntiAffinities []InverseAntiAffinity
 	// Revision is the claim's current revision, where it is known.
 	Revision *v1.NodePoolRevision
-	// Undecided holds, for a claim that is not launched yet, the labels that depend on EC2's
-	// choice, with each value that they may take.
+	// Undecided is set while the claim is not launched. It holds the labels that depend on which instance type and zone
+	// EC2 picks, with each value that they may take.
 	Undecided map[string][]PossibleValue
 
-	name, zone                 string
-	labels                     map[string]string
-	capacity, allocatable      Resources
-	price                      float64
-	podLabels                  []LabelHash
-	replicated                 []unique.Handle[v1.Workload]
-	ready, initialized, marked bool
+	name, zone                              string
+	labels                                  map[string]string
+	capacity, allocatable                   Resources
+	price                                   float64
+	ready, initialized, disruptionCandidate bool
+	// podLabels holds the hash of every label of Pods, sorted.
+	podLabels []LabelHash
+	// replicated holds the workloads that have a replica among Pods.
+	replicated []unique.Handle[v1.Workload]
 }
 
 // PossibleValue is a value that a label may take, or its absence.
@@ -50,7 +51,7 @@ type PossibleValue struct {
 }
 
 // NewNode joins a Node, its claim and its pods. Either of node and claim may be nil. The claim's
-// revision may be nil too. Its types are read only while the claim is not launched.
+// revision may be nil too. The revision's instance types are read only while the claim is not launched.
 func NewNode(node *corev1.Node, claim *v1.NodeClaim, pods []*Pod, revision *v1.NodePoolRevision, types []*catalog.InstanceType) *Node {
 	n := &Node{Node: node, Claim: claim, Pods: pods, Revision: revision, replicated: replicatedAmong(pods)}
 	for _, p := range pods {
@@ -62,32 +63,35 @@ func NewNode(node *corev1.Node, claim *v1.NodeClaim, pods []*Pod, revision *v1.N
 	}
 	slices.Sort(n.podLabels)
 	n.podLabels = slices.Compact(n.podLabels)
-	n.initialized = node != nil && (claim == nil || claim.Reached(v1.ConditionInitialized))
 	if node != nil {
+		n.initialized = claim == nil || claim.Reached(v1.ConditionInitialized)
 		n.labels = node.Labels
-		n.capacity, n.allocatable = NewResources(node.Status.Capacity), NewResources(node.Status.Allocatable)
+		n.capacity = NewResources(node.Status.Capacity)
+		n.allocatable = NewResources(node.Status.Allocatable)
 		n.ready = ReportsReady(node)
-		n.marked = HasTaint(node, v1.TaintCandidate)
+		n.disruptionCandidate = HasTaint(node, v1.TaintCandidate)
 	}
 	if claim != nil && claim.Status.Instance != nil {
 		n.price = claim.Status.Instance.Price()
-		// A limit counts a device even while its plugin is down.
-		n.capacity = orEstimate(n.capacity, claim.Status.Instance.Capacity)
-		n.creditDevices()
+		// A device counts against the pool's limits even while its plugin is down.
+		n.capacity = fillFromEstimate(n.capacity, claim.Status.Instance.Capacity)
+		n.addDRAAllocatable()
 	}
 	if !n.initialized {
-		n.expect(types)
+		n.predictUnreported(types)
 	}
-	n.name, n.zone = n.Name(), n.labels[corev1.LabelTopologyZone]
+	n.name = n.Name()
+	n.zone = n.labels[corev1.LabelTopologyZone]
 	return n
 }
 
-// creditDevices gives the node its estimate of each resource that it does not report, and that kube-scheduler
-// has bound a pod for all the same. A DRA driver serves those.
-func (n *Node) creditDevices() {
+// addDRAAllocatable adds to allocatable the extended resources that the node's pods use although the Node does not
+// report them. A DRA driver serves those, so the amount comes from the estimate made at launch.
+func (n *Node) addDRAAllocatable() {
 	for _, used := range n.Requested.Extended {
 		if reported := n.Node.Status.Capacity[used.Name]; used.Value > 0 && reported.IsZero() {
-			n.allocatable = n.allocatable.With(used.Name, max(used.Value, Units(used.Name, n.Claim.Status.Instance.Allocatable[used.Name])))
+			estimated := Units(used.Name, n.Claim.Status.Instance.Allocatable[used.Name])
+			n.allocatable = n.allocatable.With(used.Name, max(used.Value, estimated))
 		}
 	}
 }
@@ -110,92 +114,6 @@ func (n *Node) InitializedAt() time.Time {
 		return time.Time{}
 	}
 	return meta.FindStatusCondition(n.Claim.Status.Conditions, v1.ConditionInitialized).LastTransitionTime.Time
-}
-
-// OwnLabels returns the labels that Tenon has put on every node of a pool once it is initialized.
-func OwnLabels(pool string) map[string]string {
-	return map[string]string{v1.LabelNodePool: pool, v1.LabelKarpenterNodePool: pool, v1.LabelRegistered: "true", v1.LabelInitialized: "true"}
-}
-
-// expect fills in what a starting node has yet to report.
-func (n *Node) expect(types []*catalog.InstanceType) {
-	labels := OwnLabels(n.Pool())
-	if n.Revision != nil {
-		maps.Copy(labels, n.Revision.Spec.Template.Metadata.LabelSet())
-	}
-	maps.Copy(labels, n.Claim.Spec.Labels)
-	if instance := n.Claim.Status.Instance; instance != nil {
-		maps.Copy(labels, instance.Labels)
-		n.allocatable = orEstimate(n.allocatable, instance.Allocatable)
-	} else {
-		n.expectAnyOf(types, labels)
-	}
-	maps.Copy(labels, n.labels)
-	n.labels = labels
-}
-
-func orEstimate(reported Resources, estimate corev1.ResourceList) Resources {
-	for name, q := range estimate {
-		if reported.Get(name) == 0 {
-			reported = reported.With(name, Units(name, q))
-		}
-	}
-	return reported
-}
-
-// expectAnyOf assumes the worst of everything that EC2 may choose for the claim.
-func (n *Node) expectAnyOf(types []*catalog.InstanceType, labels map[string]string) {
-	spec := &n.Claim.Spec
-	var ofTypes, ofOfferings []map[string]string
-	for _, t := range types {
-		if !slices.Contains(spec.InstanceTypes, t.Shape.Name) {
-			continue
-		}
-		if allocatable := NewResources(t.Allocatable); len(ofTypes) == 0 {
-			n.allocatable = allocatable
-		} else {
-			n.allocatable = n.allocatable.Min(allocatable)
-		}
-		n.capacity = n.capacity.Max(NewResources(t.Capacity))
-		ofTypes = append(ofTypes, t.Labels)
-		for _, o := range t.Offerings {
-			if !slices.Contains(spec.Zones, o.Zone) || !slices.Contains(spec.CapacityTypes, o.CapacityType) {
-				continue
-			}
-			if !slices.ContainsFunc(ofOfferings, func(seen map[string]string) bool { return maps.Equal(seen, o.Labels) }) {
-				ofOfferings = append(ofOfferings, o.Labels)
-			}
-			if n.price == 0 || o.Price < n.price {
-				n.price = o.Price
-			}
-		}
-	}
-	n.Undecided = map[string][]PossibleValue{}
-	n.decide(labels, ofTypes)
-	n.decide(labels, ofOfferings)
-}
-
-// decide adds to labels those that all options agree on, and to Undecided the rest.
-func (n *Node) decide(labels map[string]string, options []map[string]string) {
-	for _, option := range options {
-		for key := range option {
-			if _, decided := labels[key]; decided || n.Undecided[key] != nil {
-				continue
-			}
-			var values []PossibleValue
-			for _, other := range options {
-				value, present := other[key]
-				if p := (PossibleValue{value, present}); !slices.Contains(values, p) {
-					values = append(values, p)
-				}
-			}
-			if len(values) == 1 {
-				labels[key] = values[0].Value
-			} else {
-				n.Undecided[key] = values
-			}
-		}
-	}
 }
 
 // Name returns the Node's name, or the claim's until there is a Node.
@@ -237,14 +155,15 @@ func (n *Node) Capacity() Resources { return n.capacity }
 // Price returns dollars an hour at launch, the cheapest choice before that, and 0 where it is unknown.
 func (n *Node) Price() float64 { return n.price }
 
-// Initialized reports whether the node has finished starting. A Node without a claim has.
+// Initialized reports whether the node has finished starting. A Node without a claim always counts as initialized.
 func (n *Node) Initialized() bool { return n.initialized }
 
 // Ready reports whether the node is initialized and its Ready condition is true.
 func (n *Node) Ready() bool { return n.initialized && n.ready }
 
-// IsDisruptionCandidate reports whether the node carries v1.TaintCandidate, and so should take no pods that an action moves.
-func (n *Node) IsDisruptionCandidate() bool { return n.marked }
+// IsDisruptionCandidate reports whether the node carries v1.TaintCandidate. It may go soon, so pods from other nodes
+// should not be moved to it.
+func (n *Node) IsDisruptionCandidate() bool { return n.disruptionCandidate }
 
 // Leaving reports whether the Node or its claim is deleted or being disrupted.
 // A Node that was deleted together with others stays in service until it is replaced.
@@ -253,7 +172,8 @@ func (n *Node) Leaving() bool {
 	if n.Claim == nil {
 		return deleted
 	}
-	return n.Claim.Leaving() || deleted && !n.Claim.Reached(v1.ConditionNodeDeleted)
+	deletedAlone := deleted && !n.Claim.Reached(v1.ConditionNodeDeleted)
+	return n.Claim.Leaving() || deletedAlone
 }
 
 // Created returns when the claim was created, or else the Node.
@@ -273,4 +193,15 @@ func (n *Node) Movable() []*Pod {
 func (n *Node) MayHavePodWith(label LabelHash) bool {
 	_, found := slices.BinarySearch(n.podLabels, label)
 	return found
+}
+
+// Architecture returns amd64 or arm64, or "" while it is undecided.
+func (n *Node) Architecture() string { return n.labels[corev1.LabelArchStable] }
+
+// UpSince returns when an initialized node began to take pods.
+func (n *Node) UpSince() time.Time {
+	if n.Claim == nil {
+		return n.Node.CreationTimestamp.Time
+	}
+	return n.InitializedAt()
 }

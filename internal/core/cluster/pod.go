@@ -2,8 +2,8 @@ package cluster
 
 import (
 	"cmp"
-	"maps"
 	"slices"
+	"time"
 	"unique"
 
 	corev1 "k8s.io/api/core/v1"
@@ -12,42 +12,44 @@ import (
 	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/component-helpers/storage/ephemeral"
 	"k8s.io/klog/v2"
+	"k8s.io/utils/ptr"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 )
 
-// Pod is a pod with what decisions read of it worked out once.
+// Pod wraps a pod with the values that decisions read often, computed once.
 type Pod struct {
 	*corev1.Pod
 	// Requests is what kube-scheduler counts: containers, sidecars, init containers,
 	// pod-level resources, overhead and one pod slot.
 	Requests Resources
-	// Ports are the host ports that it holds.
+	// Ports are the host ports that the pod holds.
 	Ports []corev1.ContainerPort
 	// VolumeClaims names the PersistentVolumeClaims that it mounts, ephemeral ones included.
 	VolumeClaims []string
-	// TopologyTerms are its rules about other pods.
+	// TopologyTerms are its pod affinity terms, anti-affinity terms and spread constraints.
 	TopologyTerms []TopologyTerm
-	// InverseAntiAffinities are those of Terms that bind other pods too: required anti-affinity.
+	// InverseAntiAffinities are its required anti-affinity terms, which also keep other pods away from it.
 	InverseAntiAffinities []InverseAntiAffinity
 
 	key      string
 	workload v1.Workload
-	// Every pass reads these of every pod, and working them out means chasing pointers.
+	// These are cached because every reconcile reads them for every pod.
 	daemon, movable, ready, unschedulable, queued bool
 }
 
 // NewPod wraps a pod, which must not change afterwards.
 func NewPod(pod *corev1.Pod) *Pod {
-	p := &Pod{Pod: pod, key: pod.Namespace + "/" + pod.Name, TopologyTerms: termsOf(pod), workload: WorkloadOf(pod)}
+	p := &Pod{Pod: pod, key: pod.Namespace + "/" + pod.Name, TopologyTerms: topologyTermsOf(pod), workload: WorkloadOf(pod)}
 	for i := range p.TopologyTerms {
 		if t := &p.TopologyTerms[i]; t.Kind == AntiAffinity && !t.Preferred {
 			p.InverseAntiAffinities = append(p.InverseAntiAffinities, InverseAntiAffinity{unique.Make(t.TopologyKey + " " + t.Selector.ID), t})
 		}
 	}
-	resized := pod.Spec.NodeName != ""
+	// A bound pod may have been resized in place, and then its status has the requests that count.
+	bound := pod.Spec.NodeName != ""
 	p.Requests = NewResources(resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{
-		UseStatusResources: resized, InPlacePodLevelResourcesVerticalScalingEnabled: resized,
+		UseStatusResources: bound, InPlacePodLevelResourcesVerticalScalingEnabled: bound,
 	}))
 	p.Requests.Pods = 1
 	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
@@ -57,10 +59,10 @@ func NewPod(pod *corev1.Pod) *Pod {
 	p.ready = p.condition(corev1.PodReady).Status == corev1.ConditionTrue
 	scheduled := p.condition(corev1.PodScheduled)
 	p.unschedulable = scheduled.Status == corev1.ConditionFalse && scheduled.Reason == corev1.PodReasonUnschedulable
-	p.queued = scheduled.Status == "" && p.movable && pod.Spec.NodeName == "" &&
+	p.queued = scheduled.Status == "" && p.movable && !bound &&
 		pod.Spec.SchedulerName == corev1.DefaultSchedulerName && len(pod.Spec.SchedulingGates) == 0 && !p.hasPreferences()
 	for i := range pod.Spec.InitContainers {
-		if c := &pod.Spec.InitContainers[i]; c.RestartPolicy != nil && *c.RestartPolicy == corev1.ContainerRestartPolicyAlways {
+		if c := &pod.Spec.InitContainers[i]; ptr.Deref(c.RestartPolicy, "") == corev1.ContainerRestartPolicyAlways {
 			p.addPorts(c)
 		}
 	}
@@ -100,20 +102,19 @@ func (p *Pod) Key() string { return p.key }
 // Daemon reports whether a DaemonSet owns the pod.
 func (p *Pod) Daemon() bool { return p.daemon }
 
-// Static reports whether the pod mirrors one that the kubelet runs from a file.
+// Static reports whether this is the mirror pod of a static pod.
 func (p *Pod) Static() bool {
-	_, mirror := p.Annotations[corev1.MirrorPodAnnotationKey]
-	return mirror
+	return metav1.HasAnnotation(p.ObjectMeta, corev1.MirrorPodAnnotationKey)
 }
 
 // Terminating reports whether the pod is being deleted.
 func (p *Pod) Terminating() bool { return p.DeletionTimestamp != nil }
 
-// Movable reports whether the pod needs another node when its own goes. One whose successor
-// has been started does not.
+// Movable reports whether the pod needs another node when its own goes. DaemonSet pods, static pods, terminating pods
+// and superseded pods do not.
 func (p *Pod) Movable() bool { return p.movable }
 
-// Tolerates reports whether the taint does not keep the pod off a node.
+// Tolerates reports whether the pod can be scheduled despite the taint. PreferNoSchedule stops no pod.
 func (p *Pod) Tolerates(taint corev1.Taint) bool {
 	return taint.Effect == corev1.TaintEffectPreferNoSchedule || corev1helpers.TolerationsTolerateTaint(klog.Logger{}, p.Spec.Tolerations, &taint, true)
 }
@@ -123,7 +124,7 @@ func (p *Pod) ToleratesCordon() bool {
 	return p.Tolerates(corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule})
 }
 
-// ToleratesAllButCordon reports whether no taint of the node keeps the pod off, other than that of a cordon.
+// ToleratesAllButCordon reports whether the pod tolerates every taint of the node, ignoring that of a cordon.
 func (p *Pod) ToleratesAllButCordon(node *corev1.Node) bool {
 	return !slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key != corev1.TaintNodeUnschedulable && !p.Tolerates(t) })
 }
@@ -134,14 +135,14 @@ func (p *Pod) Ready() bool { return p.ready }
 // Unschedulable reports whether kube-scheduler has tried the pod and found no node.
 func (p *Pod) Unschedulable() bool { return p.unschedulable }
 
-// Queued reports whether kube-scheduler has yet to try the pod, and its answer can be foreseen. That
-// leaves out pods with preferences, which it gives up sooner than a plan does.
+// Queued reports whether the pod waits for kube-scheduler's first attempt, and the result can be predicted. Pods with
+// preferences are left out, because kube-scheduler gives preferences up sooner than Tenon's scheduler does.
 func (p *Pod) Queued() bool { return p.queued }
 
 func (p *Pod) hasPreferences() bool {
 	a := p.Spec.Affinity
-	return slices.ContainsFunc(p.TopologyTerms, func(t TopologyTerm) bool { return t.Preferred }) ||
-		a != nil && a.NodeAffinity != nil && len(a.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution) > 0
+	prefersNodes := a != nil && a.NodeAffinity != nil && len(a.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution) > 0
+	return prefersNodes || slices.ContainsFunc(p.TopologyTerms, func(t TopologyTerm) bool { return t.Preferred })
 }
 
 func (p *Pod) condition(kind corev1.PodConditionType) corev1.PodCondition {
@@ -153,41 +154,8 @@ func (p *Pod) condition(kind corev1.PodConditionType) corev1.PodCondition {
 	return corev1.PodCondition{}
 }
 
-// WithDefaultRequests returns the spec with the requests that the API server would give a pod made from it:
-// a limit stands in for a missing request, and then the namespace's LimitRanges do.
-func WithDefaultRequests(spec corev1.PodSpec, ranges []*corev1.LimitRange) corev1.PodSpec {
-	admit := func(containers []corev1.Container) []corev1.Container {
-		containers = slices.Clone(containers)
-		for i := range containers {
-			r := &containers[i].Resources
-			r.Requests = withDefaults(r.Requests, r.Limits)
-			for _, lr := range ranges {
-				for _, item := range lr.Spec.Limits {
-					if item.Type == corev1.LimitTypeContainer {
-						r.Requests = withDefaults(r.Requests, item.DefaultRequest, item.Default, item.Max, item.Min)
-					}
-				}
-			}
-		}
-		return containers
-	}
-	spec.Containers, spec.InitContainers = admit(spec.Containers), admit(spec.InitContainers)
-	if spec.Resources != nil {
-		containers := resourcehelper.AggregateContainerRequests(&corev1.Pod{Spec: spec}, resourcehelper.PodResourcesOptions{})
-		spec.Resources = &corev1.ResourceRequirements{
-			Limits:   spec.Resources.Limits,
-			Requests: withDefaults(spec.Resources.Requests, containers, spec.Resources.Limits),
-		}
-	}
-	return spec
-}
+// SchedulerMessage returns what kube-scheduler last said about a pod that it found no node for.
+func (p *Pod) SchedulerMessage() string { return p.condition(corev1.PodScheduled).Message }
 
-// withDefaults returns a copy of the list in which each missing resource has its first default.
-func withDefaults(list corev1.ResourceList, defaults ...corev1.ResourceList) corev1.ResourceList {
-	merged := corev1.ResourceList{}
-	for _, d := range slices.Backward(defaults) {
-		maps.Copy(merged, d)
-	}
-	maps.Copy(merged, list)
-	return merged
-}
+// BoundAt returns when a pod that has a node was bound to it.
+func (p *Pod) BoundAt() time.Time { return p.condition(corev1.PodScheduled).LastTransitionTime.Time }

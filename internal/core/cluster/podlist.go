@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// podList is a set of pods that is read sorted by key. Changes are gathered and merged in together,
-// since making room for each on its own would cost a burst the square of its size.
+// podList is a set of pods that is read sorted by key. Edits are buffered and merged on the next read, because
+// inserting each pod into a sorted slice would make a burst of pods cost quadratic time.
 type podList struct {
 	// sorted is shared with snapshots, and so never written.
 	sorted []*Pod
@@ -15,11 +15,14 @@ type podList struct {
 	size   int
 }
 
+// maxEditsPerPod bounds the buffer of a list that nobody reads, such as that of a node that is gone.
+const maxEditsPerPod = 4
+
 type podEdit struct {
 	key string
 	// pod is nil for a removal.
-	pod   *Pod
-	order int
+	pod      *Pod
+	sequence int
 }
 
 // add takes a pod whose key is not in the list.
@@ -32,8 +35,7 @@ func (l *podList) add(p *Pod) {
 func (l *podList) remove(key string) {
 	l.size--
 	l.edits = append(l.edits, podEdit{key, nil, len(l.edits)})
-	// Nobody reads the list of a node that is gone.
-	if len(l.edits) > 4*l.size {
+	if len(l.edits) > maxEditsPerPod*l.size {
 		l.merge()
 	}
 }
@@ -47,12 +49,15 @@ func (l *podList) read() []*Pod {
 }
 
 func (l *podList) merge() {
-	slices.SortFunc(l.edits, func(a, b podEdit) int { return cmp.Or(strings.Compare(a.key, b.key), b.order-a.order) })
+	// The latest edit of each key sorts first, and is the one that CompactFunc keeps.
+	slices.SortFunc(l.edits, func(a, b podEdit) int { return cmp.Or(strings.Compare(a.key, b.key), b.sequence-a.sequence) })
 	latest := slices.CompactFunc(l.edits, func(a, b podEdit) bool { return a.key == b.key })
-	merged, rest := make([]*Pod, 0, l.size), l.sorted
+	merged := make([]*Pod, 0, l.size)
+	rest := l.sorted
 	for _, edit := range latest {
 		at, found := findPod(rest, edit.key)
-		merged, rest = append(merged, rest[:at]...), rest[at:]
+		merged = append(merged, rest[:at]...)
+		rest = rest[at:]
 		if found {
 			rest = rest[1:]
 		}
@@ -60,7 +65,8 @@ func (l *podList) merge() {
 			merged = append(merged, edit.pod)
 		}
 	}
-	l.sorted, l.edits = append(merged, rest...), nil
+	l.sorted = append(merged, rest...)
+	l.edits = nil
 }
 
 // findPod returns where the key is or belongs among pods that are sorted by key.

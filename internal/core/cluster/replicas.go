@@ -7,7 +7,8 @@ import (
 	v1 "github.com/tenon-sh/tenon/api/v1"
 )
 
-// Replica reports whether the pod is one of a workload's interchangeable copies, which stand in for each other when a zone fails.
+// Replica reports whether the pod is one of a workload's interchangeable copies, which cover for each other when a
+// zone fails.
 func (p *Pod) Replica() bool { return p.Movable() && keepsReplicas(p.workload.Kind) }
 
 // keepsReplicas reports whether a workload of the kind keeps a number of pods running from one template.
@@ -32,10 +33,10 @@ func replicatedAmong(pods []*Pod) []unique.Handle[v1.Workload] {
 // ReplicaNodes holds the nodes that run each workload's replicas.
 type ReplicaNodes map[unique.Handle[v1.Workload]][]*Node
 
-// Of returns those of one workload.
-func (all ReplicaNodes) Of(w v1.Workload) []*Node { return all[unique.Make(w)] }
+// Of returns the nodes that run the workload's replicas.
+func (r ReplicaNodes) Of(w v1.Workload) []*Node { return r[unique.Make(w)] }
 
-// ReplicaNodes indexes the snapshot.
+// ReplicaNodes indexes the snapshot's nodes by the workloads whose replicas they run.
 func (s *Snapshot) ReplicaNodes() ReplicaNodes {
 	all := ReplicaNodes{}
 	for _, n := range s.Nodes {

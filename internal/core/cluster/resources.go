@@ -28,7 +28,7 @@ type Amount struct {
 // MaxQuantity is more than any node has of anything. Larger quantities are cut to it, so that sums do not overflow.
 const MaxQuantity = 1 << 50
 
-// NewResources converts a list.
+// NewResources converts a ResourceList.
 func NewResources(list corev1.ResourceList) Resources {
 	var r Resources
 	for name, q := range list {
@@ -70,7 +70,7 @@ func (r Resources) Amounts() []Amount {
 	return slices.DeleteFunc(all, func(a Amount) bool { return a.Value == 0 })
 }
 
-// List converts back, leaving out what is zero.
+// List converts r to a ResourceList, leaving out what is zero.
 func (r Resources) List() corev1.ResourceList {
 	list := corev1.ResourceList{}
 	for _, a := range r.Amounts() {
@@ -124,7 +124,7 @@ func (r Resources) With(name corev1.ResourceName, value int64) Resources {
 	return r
 }
 
-// Add adds o, times over. A negative times subtracts.
+// Add adds o multiplied by times. A negative multiplier subtracts.
 func (r *Resources) Add(o *Resources, times int64) {
 	r.CPU += o.CPU * times
 	r.Memory += o.Memory * times
@@ -137,7 +137,10 @@ func (r *Resources) Add(o *Resources, times int64) {
 
 // Max returns the larger amount of each resource.
 func (r Resources) Max(o Resources) Resources {
-	r.CPU, r.Memory, r.Pods, r.Storage = max(r.CPU, o.CPU), max(r.Memory, o.Memory), max(r.Pods, o.Pods), max(r.Storage, o.Storage)
+	r.CPU = max(r.CPU, o.CPU)
+	r.Memory = max(r.Memory, o.Memory)
+	r.Pods = max(r.Pods, o.Pods)
+	r.Storage = max(r.Storage, o.Storage)
 	for _, a := range o.Extended {
 		if a.Value > r.Get(a.Name) {
 			r = r.With(a.Name, a.Value)
@@ -148,7 +151,10 @@ func (r Resources) Max(o Resources) Resources {
 
 // Min returns the smaller amount of each resource.
 func (r Resources) Min(o Resources) Resources {
-	r.CPU, r.Memory, r.Pods, r.Storage = min(r.CPU, o.CPU), min(r.Memory, o.Memory), min(r.Pods, o.Pods), min(r.Storage, o.Storage)
+	r.CPU = min(r.CPU, o.CPU)
+	r.Memory = min(r.Memory, o.Memory)
+	r.Pods = min(r.Pods, o.Pods)
+	r.Storage = min(r.Storage, o.Storage)
 	for _, a := range r.Extended {
 		if value := o.Get(a.Name); value < a.Value {
 			r = r.With(a.Name, value)
@@ -189,7 +195,7 @@ func (r *Resources) FitCount(request *Resources) int {
 	return int(n)
 }
 
-// CountAgainst returns what a node of this capacity takes of the named limit.
+// CountAgainst returns how much a node of capacity r counts against a pool's limit on the resource.
 func (r Resources) CountAgainst(limit corev1.ResourceName) int64 {
 	if limit == v1.ResourceNodes {
 		return 1

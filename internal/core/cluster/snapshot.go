@@ -1,4 +1,3 @@
-// Package cluster holds the snapshot that every decision is made from, and the mirror that produces it.
 package cluster
 
 import (
@@ -57,7 +56,7 @@ type Pool struct {
 	*v1.NodePool
 	// Class is nil where the pool's class does not exist.
 	Class *v1.EC2NodeClass
-	// Launch follows status.launchRevisions. Empty means that the pool cannot launch.
+	// Launch holds the revisions of status.launchRevisions, in that order. Empty means that the pool cannot launch.
 	Launch []Launchable
 	// BackedOff, when set, says why launches keep failing. The scheduler then skips the pool.
 	BackedOff string
@@ -99,7 +98,8 @@ func (s *Snapshot) Node(name string) *Node {
 		return s.Nodes[i]
 	}
 	for _, n := range s.Nodes {
-		if n.Name() == name || n.Claim != nil && n.Claim.Name == name {
+		claimHasName := n.Claim != nil && n.Claim.Name == name
+		if n.Name() == name || claimHasName {
 			return n
 		}
 	}
@@ -128,9 +128,12 @@ func (s *Snapshot) PendingPodsFor(n *Node) []*Pod {
 	return pods
 }
 
-// Backlogged reports whether kube-scheduler is so far behind that Queued pods are planned for
-// without its verdict. Otherwise a large burst would be bought a node or two at a time.
+// backlogThreshold is how long a pod must have waited for kube-scheduler's first attempt before kube-scheduler counts
+// as behind. It is far longer than a pod waits in a short queue.
+const backlogThreshold = 10 * time.Second
+
+// Backlogged reports whether kube-scheduler is so far behind that Queued pods should be planned for before it has
+// marked them unschedulable. Otherwise a large burst would be provisioned a node or two at a time.
 func Backlogged(pending []*Pod, now time.Time) bool {
-	const patience = 10 * time.Second
-	return slices.ContainsFunc(pending, func(p *Pod) bool { return p.queued && now.Sub(p.CreationTimestamp.Time) >= patience })
+	return slices.ContainsFunc(pending, func(p *Pod) bool { return p.queued && now.Sub(p.CreationTimestamp.Time) >= backlogThreshold })
 }

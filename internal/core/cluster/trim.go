@@ -12,13 +12,13 @@ import (
 // signature of an informer's transform. Write a trimmed object back with a patch, never an update.
 func Trim(obj any) (any, error) {
 	if meta, ok := obj.(metav1.Object); ok {
-		meta.SetManagedFields(managedFieldsOf(meta))
+		meta.SetManagedFields(trimmedManagedFields(meta))
 	}
 	switch o := obj.(type) {
 	case *corev1.Pod:
 		delete(o.Annotations, corev1.LastAppliedConfigAnnotation)
 		trimPodSpec(&o.Spec)
-		// The API server has made requests of them where needed, as it has not in a DaemonSet's template.
+		// A pod's missing requests are already defaulted from its limits. A DaemonSet's are not, so it keeps them.
 		for i := range o.Spec.Containers {
 			o.Spec.Containers[i].Resources.Limits = nil
 		}
@@ -32,9 +32,13 @@ func Trim(obj any) (any, error) {
 		delete(o.Annotations, corev1.LastAppliedConfigAnnotation)
 		trimPodSpec(&o.Spec.Template.Spec)
 	case *appsv1.Deployment:
-		o.Annotations, o.Spec.Template, o.Status = nil, corev1.PodTemplateSpec{}, appsv1.DeploymentStatus{}
+		o.Annotations = nil
+		o.Spec.Template = corev1.PodTemplateSpec{}
+		o.Status = appsv1.DeploymentStatus{}
 	case *appsv1.StatefulSet:
-		o.Annotations, o.Spec.Template, o.Status = nil, corev1.PodTemplateSpec{}, appsv1.StatefulSetStatus{}
+		o.Annotations = nil
+		o.Spec.Template = corev1.PodTemplateSpec{}
+		o.Status = appsv1.StatefulSetStatus{}
 		o.Spec.VolumeClaimTemplates = nil
 	case *corev1.Node:
 		o.Status.Images = nil
@@ -44,29 +48,30 @@ func Trim(obj any) (any, error) {
 
 func trimPodSpec(spec *corev1.PodSpec) {
 	spec.EphemeralContainers, spec.ImagePullSecrets = nil, nil
-	spec.Volumes = compact(spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil || v.Ephemeral != nil })
+	spec.Volumes = filterCopy(spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil || v.Ephemeral != nil })
 	for _, containers := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
 		for i := range containers {
 			c := &containers[i]
 			c.Command, c.Args, c.Env, c.EnvFrom = nil, nil, nil, nil
 			c.LivenessProbe, c.Lifecycle, c.SecurityContext = nil, nil, nil
-			c.ReadinessProbe, c.StartupProbe = timingsOf(c.ReadinessProbe), timingsOf(c.StartupProbe)
-			// Bind mount options need a declared feature.
-			c.VolumeMounts = compact(c.VolumeMounts, func(m corev1.VolumeMount) bool { return len(m.BindMountOptions) > 0 })
+			stripHandler(c.ReadinessProbe)
+			stripHandler(c.StartupProbe)
+			// Mounts with bind options stay, because they need a node that declares that feature.
+			c.VolumeMounts = filterCopy(c.VolumeMounts, func(m corev1.VolumeMount) bool { return len(m.BindMountOptions) > 0 })
 		}
 	}
 }
 
-// timingsOf returns the probe without what it calls. The timings say how long the pod may take to start.
-func timingsOf(probe *corev1.Probe) *corev1.Probe {
+// stripHandler leaves only a probe's timings, which say how long the pod may take to start.
+func stripHandler(probe *corev1.Probe) {
 	if probe != nil {
 		probe.ProbeHandler = corev1.ProbeHandler{}
 	}
-	return probe
 }
 
-// compact returns what passes keep in a new array, so that the old one can be freed.
-func compact[T any](items []T, keep func(T) bool) []T {
+// filterCopy returns the items that pass keep. Unlike slices.DeleteFunc it uses a new array, so that the old one can
+// be freed.
+func filterCopy[T any](items []T, keep func(T) bool) []T {
 	var kept []T
 	for _, item := range items {
 		if keep(item) {

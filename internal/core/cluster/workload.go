@@ -61,7 +61,8 @@ func Reinstate(pod *corev1.Pod) {
 	}
 }
 
-// Workload returns the pod's controller, taking a Deployment for its ReplicaSets. A pod without one stands for itself.
+// Workload returns the pod's controller, or the Deployment if that is a Deployment's ReplicaSet. A pod without a
+// controller is its own workload.
 func (p *Pod) Workload() v1.Workload { return p.workload }
 
 // WorkloadOf is Pod.Workload for a pod that is in no snapshot.
@@ -84,8 +85,8 @@ func WorkloadOf(pod *corev1.Pod) v1.Workload {
 	return named(owner.Kind, owner.Name)
 }
 
-// Version names the pods that were made from the same template as this one, or is "" for a pod without a controller.
-// Health is compared within a version, so that a bad release of an application is not held against the nodes.
+// Version identifies the template that the pod was made from, or is "" for a pod without a controller. Health is
+// compared within a version, so that a bad release of an application is not held against the nodes.
 func (p *Pod) Version() string { return versionOf(p.Pod) }
 
 func versionOf(pod *corev1.Pod) string {
@@ -121,47 +122,3 @@ func IsVersionOf(version string, w v1.Workload) bool {
 	name, _, _ := strings.Cut(version, "@")
 	return name == w.String()
 }
-
-// FailedMoves holds the failed moves of all pools, by workload.
-type FailedMoves map[v1.Workload][]FailedMove
-
-// FailedMove is an entry of a pool's status.failedMoves.
-type FailedMove struct {
-	*v1.FailedMove
-	Pool string
-}
-
-// FailedMoves gathers the failed moves from the pools' statuses.
-func (s *Snapshot) FailedMoves() FailedMoves {
-	all := FailedMoves{}
-	for _, pool := range s.Pools {
-		for i := range pool.Status.FailedMoves {
-			m := &pool.Status.FailedMoves[i]
-			all[m.Workload] = append(all[m.Workload], FailedMove{m, pool.Name})
-		}
-	}
-	return all
-}
-
-// Avoiding returns the failed moves that keep the pod off some nodes.
-func (all FailedMoves) Avoiding(p *Pod) []FailedMove {
-	var found []FailedMove
-	for _, m := range all[p.Workload()] {
-		if m.BlamesNodes() && m.Version == p.Version() {
-			found = append(found, m)
-		}
-	}
-	return found
-}
-
-// BlamedBy reports whether the node is one of those on which the move failed, or like them.
-func (n *Node) BlamedBy(m *v1.FailedMove) bool {
-	if m.Node != "" {
-		return n.Name() == m.Node
-	}
-	sameRevision := m.Revision != "" && n.Claim != nil && n.Claim.Spec.Revision == m.Revision
-	return sameRevision && (m.Architecture == "" || n.Architecture() == m.Architecture)
-}
-
-// Architecture returns amd64 or arm64, or "" while it is undecided.
-func (n *Node) Architecture() string { return n.labels[corev1.LabelArchStable] }

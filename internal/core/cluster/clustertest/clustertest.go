@@ -158,7 +158,7 @@ func (c *Cluster) Launch(claim *v1.NodeClaim, typeName, zone, capacityType strin
 		ID: "i-" + claim.Name, LaunchedAt: claim.CreationTimestamp, Type: typeName, Zone: zone, CapacityType: capacityType, ImageID: t.ImageID,
 		PricePerHour: strconv.FormatFloat(o.Price, 'f', -1, 64), Labels: labels, Capacity: t.Capacity, Allocatable: t.Allocatable,
 	}
-	reach(claim, v1.ConditionLaunched)
+	setConditionTrue(claim, v1.ConditionLaunched)
 }
 
 // Join adds the Ready Node of a launched claim, and marks the claim initialized.
@@ -177,13 +177,13 @@ func (c *Cluster) Join(claim *v1.NodeClaim, pool *v1.NodePool) Machine {
 		},
 	}
 	claim.Status.NodeName = node.Name
-	reach(claim, v1.ConditionRegistered)
-	reach(claim, v1.ConditionInitialized)
+	setConditionTrue(claim, v1.ConditionRegistered)
+	setConditionTrue(claim, v1.ConditionInitialized)
 	c.Add(node)
 	return Machine{node, claim}
 }
 
-func reach(claim *v1.NodeClaim, condition string) {
+func setConditionTrue(claim *v1.NodeClaim, condition string) {
 	claim.Status.Conditions = append(claim.Status.Conditions, metav1.Condition{
 		Type: condition, Status: metav1.ConditionTrue, Reason: condition, LastTransitionTime: claim.CreationTimestamp,
 	})
@@ -191,17 +191,17 @@ func reach(claim *v1.NodeClaim, condition string) {
 
 // Snapshot returns the cluster as its objects now stand.
 func (c *Cluster) Snapshot() *cluster.Snapshot {
-	m := cluster.NewCache()
-	m.Set(&v1.EC2NodeClass{ObjectMeta: metav1.ObjectMeta{Name: "default"}})
+	cache := cluster.NewCache()
+	cache.Set(&v1.EC2NodeClass{ObjectMeta: metav1.ObjectMeta{Name: "default"}})
 	for _, obj := range c.Objects {
 		if pool, ok := obj.(*v1.NodePool); ok {
-			m.Set(Revision(pool, 1))
+			cache.Set(Revision(pool, 1))
 		}
 	}
 	for _, obj := range c.Objects {
-		m.Set(obj)
+		cache.Set(obj)
 	}
-	s := m.Snapshot(func(*v1.NodePool, *v1.NodePoolRevision) []*catalog.InstanceType { return c.Types })
+	s := cache.Snapshot(func(*v1.NodePool, *v1.NodePoolRevision) []*catalog.InstanceType { return c.Types })
 	s.KubernetesVersion = "1.37"
 	return s
 }

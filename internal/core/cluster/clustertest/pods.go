@@ -148,9 +148,11 @@ func Beside(topologyKey, app string) PodOption {
 	}
 }
 
-// Queued makes a pod that has waited so long for kube-scheduler's first try.
+// Queued makes a pod that has waited this long for kube-scheduler's first attempt.
 func Queued(age time.Duration) PodOption {
 	return func(p *corev1.Pod) {
-		p.Spec.SchedulerName, p.Status.Conditions, p.CreationTimestamp.Time = corev1.DefaultSchedulerName, nil, Now().Add(-age)
+		p.Spec.SchedulerName = corev1.DefaultSchedulerName
+		p.Status.Conditions = nil
+		p.CreationTimestamp.Time = Now().Add(-age)
 	}
 }

@@ -25,7 +25,7 @@ func snapshotOf(m *cluster.Cache) *cluster.Snapshot {
 	return m.Snapshot(func(*v1.NodePool, *v1.NodePoolRevision) []*catalog.InstanceType { return nil })
 }
 
-func mirrorOf(c *ct.Cluster) *cluster.Cache {
+func cacheOf(c *ct.Cluster) *cluster.Cache {
 	m := cluster.NewCache()
 	for _, obj := range c.Objects {
 		m.Set(obj)
@@ -58,7 +58,7 @@ func TestSnapshotsShareWhatIsUnchangedAndNeverChange(t *testing.T) {
 	c.Node("a", pool, "S", ct.ZoneA, ct.Pod("a", "1"))
 	c.Node("b", pool, "S", ct.ZoneA, ct.Pod("b", "1"))
 	c.Add(&corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: "one"}})
-	m := mirrorOf(c)
+	m := cacheOf(c)
 	before := snapshotOf(m)
 	m.Set(ct.Bind(ct.Pod("c", "1"), "b"))
 	m.Set(&corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: "two"}})
@@ -94,7 +94,7 @@ func TestPendingPodsStaySortedAndSnapshotsKeepTheirs(t *testing.T) {
 	}
 }
 
-func TestLateNewsIsIgnored(t *testing.T) {
+func TestCacheIgnoresStaleUpdates(t *testing.T) {
 	claim := func(uid types.UID, version string) *v1.NodeClaim {
 		return &v1.NodeClaim{ObjectMeta: metav1.ObjectMeta{Name: "c", UID: uid, ResourceVersion: version}}
 	}
@@ -122,7 +122,7 @@ func TestDeclaredFeaturesOutliveTheirNodes(t *testing.T) {
 	c.Add(ct.Revision(pool, 1))
 	a, b := c.Node("a", pool, "S", ct.ZoneA), c.Node("b", pool, "S", ct.ZoneA)
 	a.Node.Status.DeclaredFeatures, b.Node.Status.DeclaredFeatures = []string{"Both", "One"}, []string{"Both"}
-	m := mirrorOf(c)
+	m := cacheOf(c)
 	snapshotOf(m)
 	m.Delete(a.Claim)
 	m.Delete(b.Claim)
@@ -146,7 +146,7 @@ func TestTrimKeepsWhatDecisionsRead(t *testing.T) {
 	assert.Equal(t, whole.TopologyTerms, trimmed.TopologyTerms)
 }
 
-func TestAMirrorThatFollowsChangesAgreesWithAFreshOne(t *testing.T) {
+func TestACacheThatFollowsChangesAgreesWithAFreshOne(t *testing.T) {
 	c := ct.New(ct.SML()...)
 	pool := c.Pool("default")
 	for i := range 6 {
@@ -165,7 +165,7 @@ func TestAMirrorThatFollowsChangesAgreesWithAFreshOne(t *testing.T) {
 				delete(present, i)
 			}
 			if random.IntN(2) == 0 {
-				fresh := mirrorOf(&ct.Cluster{Objects: slices.Collect(maps.Values(present))})
+				fresh := cacheOf(&ct.Cluster{Objects: slices.Collect(maps.Values(present))})
 				require.Equal(t, snapshotOf(fresh).Nodes, snapshotOf(m).Nodes, "seed %d", seed)
 				unlaunched := func(n *cluster.Node) bool { return n.Claim != nil && n.Claim.Status.Instance == nil }
 				require.Equal(t, !slices.ContainsFunc(snapshotOf(fresh).Nodes, unlaunched), m.AllLaunched(), "seed %d", seed)

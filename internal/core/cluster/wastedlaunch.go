@@ -7,10 +7,12 @@ import (
 	v1 "github.com/tenon-sh/tenon/api/v1"
 )
 
-// wastedNodeLife is how long a node that did not take its pods stays for them. If the cause passes meanwhile, they need no other launch.
-const wastedNodeLife = time.Hour
+// wastedNodeTTL is how long a node is kept after the pods that it was launched for did not land on it. If the cause
+// passes meanwhile, they need no other launch.
+const wastedNodeTTL = time.Hour
 
-// KeptForWaitingPod returns until when the node of a wasted launch stays, and a pod that it stays for. For any other node the time is zero.
+// KeptForWaitingPod reports whether the node of a wasted launch is kept for a pod that is still pending. It returns
+// until when, and the pod. For any other node the time is zero.
 func (s *Snapshot) KeptForWaitingPod(n *Node) (until time.Time, _ *Pod) {
 	pool := s.Pool(n.Pool())
 	if pool == nil {
@@ -22,13 +24,13 @@ func (s *Snapshot) KeptForWaitingPod(n *Node) (until time.Time, _ *Pod) {
 			continue
 		}
 		if p := s.WaitingPod(w); p != nil {
-			return w.JoinedAt.Add(wastedNodeLife), p
+			return w.JoinedAt.Add(wastedNodeTTL), p
 		}
 	}
 	return time.Time{}, nil
 }
 
-// WaitingPod returns an unschedulable pod of the shape on which launches were wasted, or nil.
+// WaitingPod returns an unschedulable pod that is like the one the launch was wasted on, or nil.
 func (s *Snapshot) WaitingPod(w *v1.WastedLaunch) *Pod {
 	for _, p := range s.Pending {
 		if p.Unschedulable() && s.HasShape(p, w) {
@@ -38,7 +40,8 @@ func (s *Snapshot) WaitingPod(w *v1.WastedLaunch) *Pod {
 	return nil
 }
 
-// HasShape reports whether the pod is of the shape on which launches were wasted. The namespace spares most pods the digest.
+// HasShape reports whether the pod has the same ShapeOf as the one the launch was wasted on. The namespace is compared
+// first, which saves hashing most pods.
 func (s *Snapshot) HasShape(p *Pod, w *v1.WastedLaunch) bool {
 	return strings.HasPrefix(w.Pod, p.Namespace+"/") && s.ShapeOf(p) == w.PodShape
 }

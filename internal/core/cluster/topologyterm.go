@@ -13,10 +13,10 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/requirement"
 )
 
-// TopologyTermKind says what a Term asks of the pods that it selects.
+// TopologyTermKind says whether a TopologyTerm attracts, repels or spreads the pods that it selects.
 type TopologyTermKind uint8
 
-// The kinds of term.
+// The kinds of TopologyTerm.
 const (
 	Affinity TopologyTermKind = iota
 	AntiAffinity
@@ -26,12 +26,12 @@ const (
 // TopologyTerm is one pod affinity term, anti-affinity term or spread constraint.
 type TopologyTerm struct {
 	Kind TopologyTermKind
-	// Preferred terms may be broken. Weight ranks them.
+	// Preferred is true if the scheduler may violate it. Weight ranks the preferred ones.
 	Preferred   bool
 	Weight      int32
 	TopologyKey string
 	Selector    PodSelector
-	// Constraint is set on a Spread term.
+	// Constraint is set if Kind is Spread.
 	Constraint *corev1.TopologySpreadConstraint
 }
 
@@ -68,7 +68,7 @@ func (s *PodSelector) Matches(p *Pod, namespaces map[string]map[string]string) b
 	return s.Labels.Matches(p.Labels)
 }
 
-func termsOf(pod *corev1.Pod) []TopologyTerm {
+func topologyTermsOf(pod *corev1.Pod) []TopologyTerm {
 	var terms []TopologyTerm
 	add := func(kind TopologyTermKind, required []corev1.PodAffinityTerm, preferred []corev1.WeightedPodAffinityTerm) {
 		for i := range required {
@@ -101,18 +101,18 @@ func selectorOf(pod *corev1.Pod, t *corev1.PodAffinityTerm) PodSelector {
 		return PodSelector{}
 	}
 	s := PodSelector{Labels: labelRequirements(t.LabelSelector), namespaces: t.Namespaces}
-	ownValues := func(keys []string, op v1.Operator) {
+	addOwnValues := func(keys []string, op v1.Operator) {
 		for _, key := range keys {
 			if value, ok := pod.Labels[key]; ok {
 				s.Labels = append(s.Labels, v1.Requirement{Key: key, Operator: op, Values: []string{value}})
 			}
 		}
 	}
-	ownValues(t.MatchLabelKeys, v1.OpIn)
-	ownValues(t.MismatchLabelKeys, v1.OpNotIn)
+	addOwnValues(t.MatchLabelKeys, v1.OpIn)
+	addOwnValues(t.MismatchLabelKeys, v1.OpNotIn)
 
 	var id strings.Builder
-	id.Grow(64)
+	id.Grow(64) // Room for a usual selector in one allocation.
 	writeRequirements(&id, s.Labels)
 	if t.NamespaceSelector != nil {
 		s.namespaceLabels = new(labelRequirements(t.NamespaceSelector))
@@ -151,18 +151,4 @@ func writeRequirements(id *strings.Builder, set requirement.Set) {
 		}
 		id.WriteByte(';')
 	}
-}
-
-// LabelHash stands for one label with its value. Two labels may share one.
-type LabelHash uint32
-
-// HashLabel returns the FNV-1a hash of a label.
-func HashLabel(key, value string) LabelHash {
-	h := LabelHash(2166136261)
-	for _, s := range [...]string{key, "=", value} {
-		for i := range len(s) {
-			h = (h ^ LabelHash(s[i])) * 16777619
-		}
-	}
-	return h
 }
