@@ -73,7 +73,7 @@ func TestShortagesCoverOnlyWhatFailed(t *testing.T) {
 	}
 }
 
-func TestPausesDoubleUntilANodeStarts(t *testing.T) {
+func TestLaunchDelaysDoubleUntilANodeStarts(t *testing.T) {
 	clock := clocktesting.NewFakePassiveClock(time.Unix(0, 0))
 	f := backoff.NewFailures(clock, func() {})
 	for _, want := range []int{5, 10, 20, 40, 80, 160, 180, 180} {

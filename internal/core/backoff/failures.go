@@ -11,14 +11,18 @@ import (
 )
 
 const (
-	// failureLife is how long a failure is remembered.
-	failureLife = time.Hour
-	// keptFailures is how many are remembered for each pool.
-	keptFailures = 20
-	// sameFailure is the span within which failures count as one, as those of one launch do.
-	sameFailure = 2 * time.Second
-	firstPause  = 5 * time.Second
-	lastPause   = 3 * time.Minute
+	// failureTTL is how long after its last failure a pool's record is kept. It is well above the usual startupTimeout, so
+	// that one failure is still known at the next.
+	failureTTL = time.Hour
+	// maxFailuresPerPool bounds the memory for a pool that keeps failing.
+	maxFailuresPerPool = 20
+	// sameLaunchWindow is the span within which failures raise the delay only once, because all the claims of one launch
+	// fail together.
+	sameLaunchWindow = 2 * time.Second
+	// initialDelay is short, so that a passing fault costs little. The delay doubles with each failure.
+	initialDelay = 5 * time.Second
+	// maxDelay is the longest that a repaired revision waits for its next launch.
+	maxDelay = 3 * time.Minute
 	// maxPools is far more pools than a cluster has. The cache demands a size.
 	maxPools = 10_000
 )
@@ -35,12 +39,14 @@ type Failure struct {
 	At      time.Time
 }
 
-// Failures holds each pool's recent failed starts. A shortage of capacity is not one.
+// Failures holds each pool's recent claims that did not become nodes, and backs off their revisions. A shortage of
+// capacity belongs in Shortages instead.
 type Failures struct {
-	clock   clock.PassiveClock
-	changed func()
+	clock    clock.PassiveClock
+	onChange func()
 
-	mu    sync.Mutex
+	mu sync.Mutex
+	// pools holds a *poolFailures by pool name.
 	pools *cache.LRUExpireCache
 }
 
@@ -50,46 +56,47 @@ type poolFailures struct {
 	delays *flowcontrol.Backoff
 }
 
-// NewFailures returns an empty record that calls changed after each change.
-func NewFailures(c clock.PassiveClock, changed func()) *Failures {
-	return &Failures{clock: c, changed: changed, pools: cache.NewLRUExpireCacheWithClock(maxPools, c)}
+// NewFailures returns an empty record that calls onChange after each failure.
+func NewFailures(c clock.PassiveClock, onChange func()) *Failures {
+	return &Failures{clock: c, onChange: onChange, pools: cache.NewLRUExpireCacheWithClock(maxPools, c)}
 }
 
 // Add records a failure that happened just now.
 func (f *Failures) Add(pool string, failure Failure) {
-	defer f.changed()
+	defer f.onChange()
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	p := f.live(pool)
+	p := f.recordOf(pool)
 	failure.At = f.clock.Now()
 	last, ok := p.last(failure.Revision)
-	if !ok || p.delays.Get(failure.Revision) == 0 || failure.At.Sub(last.At) > sameFailure {
+	alreadyCounted := ok && p.delays.Get(failure.Revision) > 0 && failure.At.Sub(last.At) <= sameLaunchWindow
+	if !alreadyCounted {
 		p.delays.Next(failure.Revision, failure.At)
 	}
-	p.recent = append(p.recent[max(0, len(p.recent)-keptFailures+1):], failure)
-	f.pools.Add(pool, p, failureLife)
+	p.recent = append(p.recent[max(0, len(p.recent)-maxFailuresPerPool+1):], failure)
+	f.pools.Add(pool, p, failureTTL)
 }
 
 // Succeeded records that a node of the revision has started, which ends its back-off.
 func (f *Failures) Succeeded(pool, revision string) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.live(pool).delays.Reset(revision)
+	f.recordOf(pool).delays.Reset(revision)
 }
 
 // Of returns the pool's recent failures, oldest first.
 func (f *Failures) Of(pool string) []Failure {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return slices.Clone(f.live(pool).recent)
+	return slices.Clone(f.recordOf(pool).recent)
 }
 
 // Failing returns the revision's last failure, if no node of it has started since,
-// and the time until which it should not be launched. The pause doubles with each failure.
+// and the time until which it should not be launched. The delay doubles with each failure.
 func (f *Failures) Failing(pool, revision string) (last Failure, until time.Time, ok bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	p := f.live(pool)
+	p := f.recordOf(pool)
 	if p.delays.Get(revision) == 0 {
 		return Failure{}, time.Time{}, false
 	}
@@ -97,12 +104,12 @@ func (f *Failures) Failing(pool, revision string) (last Failure, until time.Time
 	return last, last.At.Add(p.delays.Get(revision)), ok
 }
 
-// live returns the pool's record, or an empty one if the pool has not failed lately.
-func (f *Failures) live(pool string) *poolFailures {
+// recordOf returns the pool's record, or an empty one if the pool has not failed lately.
+func (f *Failures) recordOf(pool string) *poolFailures {
 	if p, ok := f.pools.Get(pool); ok {
 		return p.(*poolFailures)
 	}
-	delays := flowcontrol.NewBackOff(firstPause, lastPause)
+	delays := flowcontrol.NewBackOff(initialDelay, maxDelay)
 	// A node can take longer to fail than the longest delay, so time alone must not reset it.
 	delays.HasExpiredFunc = func(_, _ time.Time, _ time.Duration) bool { return false }
 	return &poolFailures{delays: delays}

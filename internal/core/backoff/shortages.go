@@ -1,5 +1,6 @@
-// Package backoff remembers what has lately failed to launch, so that it is not
-// asked for again at once. Losing this memory costs one more failed try.
+// Package backoff remembers what has recently failed to launch, so that it is not tried again at once. Shortages
+// holds the capacity that EC2 is out of, and Failures the revisions whose nodes do not start. Both are in memory
+// only: a restart costs one more failed attempt.
 package backoff
 
 import (
@@ -16,8 +17,11 @@ import (
 )
 
 const (
-	shortageLife    = 3 * time.Minute
-	unsupportedLife = time.Hour
+	// shortageTTL is how long Tenon avoids a sold-out offering, a used-up quota, or a full subnet or reservation. These
+	// often clear within minutes, and trying again costs one call.
+	shortageTTL = 3 * time.Minute
+	// unsupportedTTL is longer, because a type that is not sold in a zone or does not fit a template stays that way.
+	unsupportedTTL = time.Hour
 )
 
 // scope is what a shortage covers. An empty field covers every value.
@@ -28,71 +32,74 @@ type scope struct {
 	minVCPUs    int64
 	reservation string
 	subnet      string
-	// revision narrows what only one revision's template runs into.
+	// revision is set if the shortage concerns only one revision's launch template.
 	revision string
 }
 
 // Shortages holds what EC2 is out of.
 type Shortages struct {
-	clock   clock.PassiveClock
-	changed func()
+	clock    clock.PassiveClock
+	onChange func()
 
-	mu      sync.Mutex
-	until   map[scope]time.Time
+	mu sync.Mutex
+	// expiry is a plain map and not an expiring cache, because Apply reads it several times for every offering and Version
+	// has to notice what expires.
+	expiry  map[scope]time.Time
 	version uint64
 }
 
-// NewShortages returns an empty set that calls changed after each addition.
-func NewShortages(c clock.PassiveClock, changed func()) *Shortages {
-	return &Shortages{clock: c, changed: changed, until: map[scope]time.Time{}}
+// NewShortages returns an empty set that calls onChange after each addition.
+func NewShortages(c clock.PassiveClock, onChange func()) *Shortages {
+	return &Shortages{clock: c, onChange: onChange, expiry: map[scope]time.Time{}}
 }
 
 // Offering backs off from one type in one zone as one capacity type.
 func (s *Shortages) Offering(instanceType, zone, capacityType string) {
-	s.add(scope{instanceType: instanceType, zone: zone, capacityType: capacityType}, shortageLife)
+	s.add(scope{instanceType: instanceType, zone: zone, capacityType: capacityType}, shortageTTL)
 }
 
-// OfferingOf is Offering for one revision alone.
+// OfferingOf backs off from an offering for one revision alone, as when its placement group is full.
 func (s *Shortages) OfferingOf(revision, instanceType, zone, capacityType string) {
-	s.add(scope{revision: revision, instanceType: instanceType, zone: zone, capacityType: capacityType}, shortageLife)
+	s.add(scope{revision: revision, instanceType: instanceType, zone: zone, capacityType: capacityType}, shortageTTL)
 }
 
-// Unsupported backs off for long from a type that a revision cannot launch in a zone.
+// Unsupported backs off from an offering that the revision cannot launch at all, for longer than from a shortage.
 func (s *Shortages) Unsupported(revision, instanceType, zone, capacityType string) {
-	s.add(scope{revision: revision, instanceType: instanceType, zone: zone, capacityType: capacityType}, unsupportedLife)
+	s.add(scope{revision: revision, instanceType: instanceType, zone: zone, capacityType: capacityType}, unsupportedTTL)
 }
 
 // Quota backs off from the types that draw on the same vCPU quota as shape and are no smaller.
 func (s *Shortages) Quota(shape *catalog.Shape, capacityType string) {
-	s.add(scope{quotaGroup: quotaGroup(shape.Name), minVCPUs: shape.VCPUs, capacityType: capacityType}, shortageLife)
+	s.add(scope{quotaGroup: quotaGroup(shape.Name), minVCPUs: shape.VCPUs, capacityType: capacityType}, shortageTTL)
 }
 
 // Subnet backs off from a subnet that has no free address.
-func (s *Shortages) Subnet(id string) { s.add(scope{subnet: id}, shortageLife) }
+func (s *Shortages) Subnet(id string) { s.add(scope{subnet: id}, shortageTTL) }
 
 // Reservation backs off from a full capacity reservation.
-func (s *Shortages) Reservation(id string) { s.add(scope{reservation: id}, shortageLife) }
+func (s *Shortages) Reservation(id string) { s.add(scope{reservation: id}, shortageTTL) }
 
 // CapacityType backs off from a whole capacity type, or from everything if it is empty.
 func (s *Shortages) CapacityType(capacityType string) {
-	s.add(scope{capacityType: capacityType}, shortageLife)
+	s.add(scope{capacityType: capacityType}, shortageTTL)
 }
 
-func (s *Shortages) add(what scope, life time.Duration) {
+func (s *Shortages) add(key scope, ttl time.Duration) {
 	s.mu.Lock()
-	s.until[what] = s.clock.Now().Add(life)
+	s.expiry[key] = s.clock.Now().Add(ttl)
 	s.version++
 	s.mu.Unlock()
-	s.changed()
+	s.onChange()
 }
 
 // Version forgets what has expired, and returns a number that changes whenever the set does.
 func (s *Shortages) Version() uint64 {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	now, before := s.clock.Now(), len(s.until)
-	maps.DeleteFunc(s.until, func(_ scope, until time.Time) bool { return !now.Before(until) })
-	if len(s.until) != before {
+	now := s.clock.Now()
+	before := len(s.expiry)
+	maps.DeleteFunc(s.expiry, func(_ scope, expiry time.Time) bool { return !now.Before(expiry) })
+	if len(s.expiry) != before {
 		s.version++
 	}
 	return s.version
@@ -102,10 +109,11 @@ func (s *Shortages) Version() uint64 {
 func (s *Shortages) OpenSubnets(subnets []v1.Subnet) []v1.Subnet {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return slices.DeleteFunc(slices.Clone(subnets), func(subnet v1.Subnet) bool { return s.holds(scope{subnet: subnet.ID}) })
+	return slices.DeleteFunc(slices.Clone(subnets), func(subnet v1.Subnet) bool { return s.active(scope{subnet: subnet.ID}) })
 }
 
-// Apply returns the revision's types with backed-off offerings marked. Types that it changes are copied.
+// Apply returns the revision's types with the backed-off offerings marked Unavailable. The types are shared, so it
+// copies those that it changes.
 func (s *Shortages) Apply(revision *v1.NodePoolRevision, types []*catalog.InstanceType) []*catalog.InstanceType {
 	openZones := map[string]bool{}
 	for _, subnet := range s.OpenSubnets(revision.Spec.Resolved.Subnets) {
@@ -113,24 +121,24 @@ func (s *Shortages) Apply(revision *v1.NodePoolRevision, types []*catalog.Instan
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if len(s.until) == 0 {
+	if len(s.expiry) == 0 {
 		return types
 	}
 	var quotas []scope
-	for what := range s.until {
-		if what.quotaGroup != "" && s.holds(what) {
-			quotas = append(quotas, what)
+	for key := range s.expiry {
+		if key.quotaGroup != "" && s.active(key) {
+			quotas = append(quotas, key)
 		}
 	}
 	marked := slices.Clone(types)
-	for i, it := range types {
-		for j, o := range it.Offerings {
-			if openZones[o.Zone] && !s.covers(revision.Name, it.Shape.Name, o) && !overQuota(quotas, it.Shape, o.CapacityType) {
+	for i, t := range types {
+		for j, o := range t.Offerings {
+			if openZones[o.Zone] && !s.covers(revision.Name, t.Shape.Name, o) && !overQuota(quotas, t.Shape, o.CapacityType) {
 				continue
 			}
-			if marked[i] == it {
-				marked[i] = new(*it)
-				marked[i].Offerings = slices.Clone(it.Offerings)
+			if marked[i] == t {
+				marked[i] = new(*t)
+				marked[i].Offerings = slices.Clone(t.Offerings)
 			}
 			marked[i].Offerings[j].Unavailable = true
 		}
@@ -139,16 +147,16 @@ func (s *Shortages) Apply(revision *v1.NodePoolRevision, types []*catalog.Instan
 }
 
 func (s *Shortages) covers(revision, instanceType string, o catalog.Offering) bool {
-	return s.holds(scope{}) ||
-		s.holds(scope{capacityType: o.CapacityType}) ||
-		s.holds(scope{reservation: o.ReservationID}) ||
-		s.holds(scope{instanceType: instanceType, zone: o.Zone, capacityType: o.CapacityType}) ||
-		s.holds(scope{revision: revision, instanceType: instanceType, zone: o.Zone, capacityType: o.CapacityType})
+	return s.active(scope{}) ||
+		s.active(scope{capacityType: o.CapacityType}) ||
+		s.active(scope{reservation: o.ReservationID}) ||
+		s.active(scope{instanceType: instanceType, zone: o.Zone, capacityType: o.CapacityType}) ||
+		s.active(scope{revision: revision, instanceType: instanceType, zone: o.Zone, capacityType: o.CapacityType})
 }
 
-func (s *Shortages) holds(what scope) bool {
-	until, ok := s.until[what]
-	return ok && s.clock.Now().Before(until)
+func (s *Shortages) active(key scope) bool {
+	expiry, ok := s.expiry[key]
+	return ok && s.clock.Now().Before(expiry)
 }
 
 func overQuota(quotas []scope, shape *catalog.Shape, capacityType string) bool {

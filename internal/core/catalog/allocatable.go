@@ -24,73 +24,86 @@ const (
 	ResourceWindowsAddress corev1.ResourceName = "vpc.amazonaws.com/PrivateIPv4Address"
 )
 
-// estimate works out what a node will report. It errs on the low side, since a
+const (
+	// usableStoragePercent allows for partitions and filesystem metadata, which take under 1% of a device.
+	usableStoragePercent = 99
+	// kernelMemoryPermille is the share of the advertised memory that firmware and the kernel are taken to keep.
+	// Measured nodes keep between 3% and 6.5%.
+	kernelMemoryPermille = 75
+	// gravitonReservedMiB is what Graviton instances keep on top of that.
+	gravitonReservedMiB = 64
+	// EKS's images reserve this much memory for the kubelet, and this much more for each pod that the node may run.
+	kubeReservedBaseMiB, kubeReservedPerPodMiB = 255, 11
+)
+
+// estimateResources works out what a node will report. It errs on the low side, since a
 // node that is smaller than planned is a wasted launch.
-func estimate(shape *Shape, rev *v1.NodePoolRevisionSpec, image *v1.AMI) (capacity, allocatable corev1.ResourceList) {
-	capacity = devices(shape, rev)
-	capacity[corev1.ResourceCPU] = count(shape.VCPUs)
-	capacity[corev1.ResourcePods] = count(MaxPods(shape, rev))
-	capacity[corev1.ResourceMemory] = bytes(kernelMemoryMiB(shape) * mib)
-	// Partitions and the filesystem's own records take under 1% of a device.
-	capacity[corev1.ResourceEphemeralStorage] = bytes(podStorageBytes(shape, rev, image) / 100 * 99 / mib * mib)
+func estimateResources(shape *Shape, rev *v1.NodePoolRevisionSpec, image *v1.AMI) (capacity, allocatable corev1.ResourceList) {
+	capacity = deviceResources(shape, rev)
+	capacity[corev1.ResourceCPU] = decimalQuantity(shape.VCPUs)
+	capacity[corev1.ResourcePods] = decimalQuantity(MaxPods(shape, rev))
+	capacity[corev1.ResourceMemory] = binaryQuantity(kernelMemoryMiB(shape) * mib)
+	storageMiB := podStorageBytes(shape, rev, image) / 100 * usableStoragePercent / mib
+	capacity[corev1.ResourceEphemeralStorage] = binaryQuantity(storageMiB * mib)
 
 	kubelet := cmp.Or(rev.Class.Kubelet, &v1.KubeletConfiguration{})
 	allocatable = maps.Clone(capacity)
-	for _, withheld := range []corev1.ResourceList{KubeReserved(shape, rev), kubelet.SystemReserved, evictionMargins(kubelet, capacity)} {
-		for name, amount := range withheld {
-			withhold(allocatable, name, amount)
+	for _, reserved := range []corev1.ResourceList{KubeReserved(shape, rev), kubelet.SystemReserved, evictionThresholds(kubelet, capacity)} {
+		for name, amount := range reserved {
+			subtract(allocatable, name, amount)
 		}
 	}
 	return capacity, allocatable
 }
 
-// withhold takes an amount from a resource that the list has, stopping at zero.
-func withhold(list corev1.ResourceList, name corev1.ResourceName, amount resource.Quantity) {
+// subtract takes an amount from a resource that the list has, stopping at zero.
+func subtract(list corev1.ResourceList, name corev1.ResourceName, amount resource.Quantity) {
 	left, ok := list[name]
-	switch {
-	case !ok:
-	case name == corev1.ResourceCPU:
+	if !ok {
+		return
+	}
+	if name == corev1.ResourceCPU {
 		list[name] = *resource.NewMilliQuantity(max(left.MilliValue()-amount.MilliValue(), 0), resource.DecimalSI)
-	default:
+	} else {
 		list[name] = *resource.NewQuantity(max(left.Value()-amount.Value(), 0), left.Format)
 	}
 }
 
-// kernelMemoryMiB takes from the advertised memory what firmware and the kernel keep: between
-// 3% and 6.5% on the nodes that have been measured, and on Graviton a further 64 MiB.
+// kernelMemoryMiB returns the memory that the kernel reports, which is less than EC2 advertises.
 func kernelMemoryMiB(shape *Shape) int64 {
 	memory := shape.MemoryMiB
 	if shape.Arch == "arm64" {
-		memory -= 64
+		memory -= gravitonReservedMiB
 	}
-	return memory - (memory*75+999)/1000
+	return memory - (memory*kernelMemoryPermille+999)/1000 // Rounds the overhead up.
 }
 
-// windowsMemory is the least that AWS advises keeping from pods on Windows, which pages instead of killing them.
-const windowsMemory = 2 * gib
+// windowsReservedMemory is the least that AWS advises keeping from pods on Windows, which pages instead of killing them.
+const windowsReservedMemory = 2 * gib
 
-// KubeReserved returns what a node sets aside for the kubelet: the class's amounts over those of EKS's images.
+// KubeReserved returns what a node sets aside for the kubelet: the defaults of EKS's images, overridden by the class's
+// amounts.
 func KubeReserved(shape *Shape, rev *v1.NodePoolRevisionSpec) corev1.ResourceList {
 	// 60m of the first core, 10m of the second, 5m of the next two and 2.5m of each further one.
 	cores := func(from, to int64) int64 { return max(min(shape.VCPUs, to)-from, 0) }
 	milli := 60*cores(0, 1) + 10*cores(1, 2) + 5*cores(2, 4) + (5*cores(4, shape.VCPUs)+1)/2
 	kubelet := cmp.Or(rev.Class.Kubelet, &v1.KubeletConfiguration{})
-	memory := (255 + 11*podsReservedFor(shape, rev)) * mib
+	memory := (kubeReservedBaseMiB + kubeReservedPerPodMiB*podsReservedFor(shape, rev)) * mib
 	if rev.Class.Family().Windows() {
-		memory = max(memory, windowsMemory-kubelet.SystemReserved.Memory().Value())
+		memory = max(memory, windowsReservedMemory-kubelet.SystemReserved.Memory().Value())
 	}
 	reserved := corev1.ResourceList{
 		corev1.ResourceCPU:              *resource.NewMilliQuantity(milli, resource.DecimalSI),
-		corev1.ResourceMemory:           bytes(memory),
-		corev1.ResourceEphemeralStorage: bytes(gib),
+		corev1.ResourceMemory:           binaryQuantity(memory),
+		corev1.ResourceEphemeralStorage: binaryQuantity(gib),
 	}
 	maps.Copy(reserved, kubelet.KubeReserved)
 	return reserved
 }
 
-// evictionMargins returns the hard eviction thresholds. Soft ones do not lower allocatable.
-func evictionMargins(kubelet *v1.KubeletConfiguration, capacity corev1.ResourceList) corev1.ResourceList {
-	margin := func(signal string, fallback v1.EvictionThreshold, of *resource.Quantity) resource.Quantity {
+// evictionThresholds returns the hard eviction thresholds. Soft ones do not lower allocatable.
+func evictionThresholds(kubelet *v1.KubeletConfiguration, capacity corev1.ResourceList) corev1.ResourceList {
+	resolve := func(signal string, fallback v1.EvictionThreshold, total *resource.Quantity) resource.Quantity {
 		threshold, ok := kubelet.EvictionHard[signal]
 		if !ok {
 			threshold = fallback
@@ -98,26 +111,26 @@ func evictionMargins(kubelet *v1.KubeletConfiguration, capacity corev1.ResourceL
 		if digits, relative := strings.CutSuffix(string(threshold), "%"); relative {
 			percent, _ := strconv.ParseFloat(digits, 64)
 			// The kubelet takes 100% to mean that the signal is off.
-			return bytes(int64(math.Ceil(float64(of.Value()) * math.Mod(percent, 100) / 100)))
+			return binaryQuantity(int64(math.Ceil(float64(total.Value()) * math.Mod(percent, 100) / 100)))
 		}
 		amount, _ := resource.ParseQuantity(string(threshold))
 		return amount
 	}
 	return corev1.ResourceList{
-		corev1.ResourceMemory:           margin("memory.available", "100Mi", capacity.Memory()),
-		corev1.ResourceEphemeralStorage: margin("nodefs.available", "10%", capacity.StorageEphemeral()),
+		corev1.ResourceMemory:           resolve("memory.available", "100Mi", capacity.Memory()),
+		corev1.ResourceEphemeralStorage: resolve("nodefs.available", "10%", capacity.StorageEphemeral()),
 	}
 }
 
-// devices returns the extended resources that the usual device plugins report on a shape.
-func devices(shape *Shape, rev *v1.NodePoolRevisionSpec) corev1.ResourceList {
+// deviceResources returns the extended resources that the usual device plugins report on a shape.
+func deviceResources(shape *Shape, rev *v1.NodePoolRevisionSpec) corev1.ResourceList {
 	list := corev1.ResourceList{}
 	add := func(name corev1.ResourceName, n int64) {
 		if n > 0 {
-			list[name] = count(n)
+			list[name] = decimalQuantity(n)
 		}
 	}
-	switch slug(shape.GPU.Manufacturer) {
+	switch labelValue(shape.GPU.Manufacturer) {
 	case "nvidia":
 		add(ResourceNVIDIAGPU, shape.GPU.Count)
 	case "amd":
@@ -125,7 +138,7 @@ func devices(shape *Shape, rev *v1.NodePoolRevisionSpec) corev1.ResourceList {
 	case "habana":
 		add(ResourceGaudi, shape.GPU.Count)
 	}
-	if slug(shape.Accelerator.Manufacturer) == "aws" {
+	if labelValue(shape.Accelerator.Manufacturer) == "aws" {
 		add(ResourceNeuron, shape.Accelerator.Count)
 		add(ResourceNeuronCore, shape.Accelerator.Count*shape.Accelerator.Cores)
 	}
@@ -150,6 +163,6 @@ func efaInterfaces(shape *Shape, declared []v1.NetworkInterface) int64 {
 	return n
 }
 
-func count(n int64) resource.Quantity { return *resource.NewQuantity(n, resource.DecimalSI) }
+func decimalQuantity(n int64) resource.Quantity { return *resource.NewQuantity(n, resource.DecimalSI) }
 
-func bytes(n int64) resource.Quantity { return *resource.NewQuantity(n, resource.BinarySI) }
+func binaryQuantity(n int64) resource.Quantity { return *resource.NewQuantity(n, resource.BinarySI) }

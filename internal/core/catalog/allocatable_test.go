@@ -56,7 +56,7 @@ func list(pairs ...string) corev1.ResourceList {
 	return l
 }
 
-func TestAllocatable(t *testing.T) {
+func TestAllocatableFollowsTheClass(t *testing.T) {
 	prefixes := func(r *revision) { r.Resolved.Networking.PrefixDelegation = true }
 	maxPods := kubelet(v1.KubeletConfiguration{MaxPods: new(int32(110))})
 	for name, tc := range map[string]struct {
@@ -94,7 +94,7 @@ func TestAllocatable(t *testing.T) {
 	}
 }
 
-func TestPodStorage(t *testing.T) {
+func TestPodStorageFollowsTheDisks(t *testing.T) {
 	const gi = 1 << 30
 	disk := func(device, size string, root bool) func(*revision) {
 		return func(r *revision) {

@@ -11,14 +11,18 @@ import (
 
 // Allowed yields the offerings that meet the requirements on well-known labels, each with its type.
 func Allowed(requirements requirement.Set, types []*InstanceType) iter.Seq2[*InstanceType, *Offering] {
-	ofType, ofOffering := requirements.Filter(requirement.OfType), requirements.Filter(requirement.OfOffering)
+	ofType := requirements.Filter(requirement.OfType)
+	ofOffering := requirements.Filter(requirement.OfOffering)
 	return func(yield func(*InstanceType, *Offering) bool) {
 		for _, t := range types {
 			if !ofType.Matches(t.Labels) {
 				continue
 			}
 			for i := range t.Offerings {
-				if ofOffering.Matches(t.Offerings[i].Labels) && !yield(t, &t.Offerings[i]) {
+				if !ofOffering.Matches(t.Offerings[i].Labels) {
+					continue
+				}
+				if !yield(t, &t.Offerings[i]) {
 					return
 				}
 			}
@@ -26,17 +30,18 @@ func Allowed(requirements requirement.Set, types []*InstanceType) iter.Seq2[*Ins
 	}
 }
 
-// valueCount collects the values that offerings have for the well-known labels with minValues.
-type valueCount []labelValues
+// minValuesCounter counts the distinct values that offerings have for each well-known label with a minValues
+// requirement.
+type minValuesCounter []labelValues
 
 type labelValues struct {
-	key    string
-	least  int
-	values sets.Set[string]
+	key       string
+	minValues int
+	values    sets.Set[string]
 }
 
-func newValueCount(requirements requirement.Set) valueCount {
-	var count valueCount
+func newMinValuesCounter(requirements requirement.Set) minValuesCounter {
+	var count minValuesCounter
 	for _, r := range requirements.Filter(requirement.WellKnown) {
 		if r.MinValues != nil {
 			count = append(count, labelValues{r.Key, int(*r.MinValues), sets.New[string]()})
@@ -45,7 +50,7 @@ func newValueCount(requirements requirement.Set) valueCount {
 	return count
 }
 
-func (c valueCount) add(t *InstanceType, o *Offering) {
+func (c minValuesCounter) add(t *InstanceType, o *Offering) {
 	for _, label := range c {
 		for _, labels := range []map[string]string{t.Labels, o.Labels} {
 			if value, ok := labels[label.key]; ok {
@@ -55,9 +60,9 @@ func (c valueCount) add(t *InstanceType, o *Offering) {
 	}
 }
 
-func (c valueCount) enough() bool {
+func (c minValuesCounter) satisfied() bool {
 	for _, label := range c {
-		if label.values.Len() < label.least {
+		if label.values.Len() < label.minValues {
 			return false
 		}
 	}

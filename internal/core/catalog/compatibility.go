@@ -8,7 +8,7 @@ import (
 )
 
 // runsOn reports whether an image makes a working node of an instance type of its architecture.
-// EC2 launches the pairs below without complaint, and only AWS's documentation tells of them.
+// EC2 launches the pairs below without an error. Only AWS's documentation says that they do not work.
 func runsOn(image *v1.AMI, family v1.AMIFamily, shape *Shape) bool {
 	switch {
 	case family == v1.FamilyAL2023, strings.HasPrefix(image.Release, "al2023@"):
@@ -23,5 +23,6 @@ func runsOn(image *v1.AMI, family v1.AMIFamily, shape *Shape) bool {
 		}
 	}
 	// The GPUs of p2 need NVIDIA's driver 470 or older, which no EKS-optimized image has.
-	return shape.Family() != "p2" || image.Release == ""
+	lacksDriver := shape.Family() == "p2" && image.Release != ""
+	return !lacksDriver
 }

@@ -11,8 +11,12 @@ import (
 const (
 	mib = 1 << 20
 	gib = 1 << 30
-	// usualVolumeGiB is the size of the volume for pods on EKS-optimized Linux images.
-	usualVolumeGiB = 20
+	// defaultVolumeGiB is the size of the volume for pods on EKS-optimized Linux images.
+	defaultVolumeGiB = 20
+	// bottlerocketRootGiB holds only the operating system, since pods' storage is on a second volume.
+	bottlerocketRootGiB = 4
+	// windowsRootGiB is larger than on Linux, as Windows and its container images are.
+	windowsRootGiB = 50
 )
 
 // DefaultDisks returns the volumes of a class that declares none, directly or in its launch
@@ -29,18 +33,19 @@ func DefaultDisks(family v1.AMIFamily) []v1.BlockDeviceMapping {
 	case family == v1.FamilyCustom:
 		return nil
 	case family == v1.FamilyBottlerocket:
-		return []v1.BlockDeviceMapping{disk("/dev/xvda", 4), disk("/dev/xvdb", usualVolumeGiB)}
+		return []v1.BlockDeviceMapping{disk("/dev/xvda", bottlerocketRootGiB), disk("/dev/xvdb", defaultVolumeGiB)}
 	case family.Windows():
-		return []v1.BlockDeviceMapping{disk("/dev/sda1", 50)}
+		return []v1.BlockDeviceMapping{disk("/dev/sda1", windowsRootGiB)}
 	}
-	return []v1.BlockDeviceMapping{disk("/dev/xvda", usualVolumeGiB)}
+	return []v1.BlockDeviceMapping{disk("/dev/xvda", defaultVolumeGiB)}
 }
 
 // Disks returns the volumes that a class adds to those of its launch template, if it has one.
 // Default volumes grow to hold an image that was built on a larger one.
 func Disks(rev *v1.NodePoolRevisionSpec, image *v1.AMI) []v1.BlockDeviceMapping {
 	base := rev.Resolved.LaunchTemplate
-	if len(rev.Class.BlockDeviceMappings) > 0 || base != nil && len(base.VolumeGiB) > 0 {
+	baseHasVolumes := base != nil && len(base.VolumeGiB) > 0
+	if len(rev.Class.BlockDeviceMappings) > 0 || baseHasVolumes {
 		return rev.Class.BlockDeviceMappings
 	}
 	disks := DefaultDisks(rev.Class.Family())
@@ -58,9 +63,11 @@ func podStorageBytes(shape *Shape, rev *v1.NodePoolRevisionSpec, image *v1.AMI) 
 	if rev.Class.InstanceStorePolicy == v1.InstanceStoreRAID0 && shape.InstanceStoreNVMe && !family.Windows() {
 		return shape.InstanceStoreGB * 1e9
 	}
-	device, sizeGiB := cmp.Or(image.RootDeviceName, "/dev/xvda"), cmp.Or(image.RootVolumeGiB, usualVolumeGiB)
+	device := cmp.Or(image.RootDeviceName, "/dev/xvda")
+	sizeGiB := cmp.Or(image.RootVolumeGiB, defaultVolumeGiB)
 	if family == v1.FamilyBottlerocket {
-		device, sizeGiB = "/dev/xvdb", usualVolumeGiB
+		device = "/dev/xvdb"
+		sizeGiB = defaultVolumeGiB
 	} else if family.Windows() {
 		device = cmp.Or(image.RootDeviceName, "/dev/sda1")
 	}

@@ -26,40 +26,41 @@ func labelsOf(s *Shape, image v1.AMIFamily) map[string]string {
 		v1.LabelInstanceHypervisor:          s.Hypervisor,
 		v1.LabelInstanceEncryptionInTransit: strconv.FormatBool(s.EncryptionInTransit),
 	}
-	text := func(key, value string) {
-		if value = slug(value); value != "" {
+	setText := func(key, value string) {
+		value = labelValue(value)
+		if value != "" {
 			labels[key] = value
 		}
 	}
-	number := func(key string, value int64) {
+	setNumber := func(key string, value int64) {
 		if value > 0 {
 			labels[key] = strconv.FormatInt(value, 10)
 		}
 	}
 	if parts := familyParts.FindStringSubmatch(family); parts != nil {
-		text(v1.LabelInstanceCategory, parts[1])
-		text(v1.LabelInstanceGeneration, parts[2])
+		setText(v1.LabelInstanceCategory, parts[1])
+		setText(v1.LabelInstanceGeneration, parts[2])
 	}
 	if image.Windows() {
-		text(corev1.LabelOSStable, string(corev1.Windows))
-		text(corev1.LabelWindowsBuild, windowsBuild(image))
+		setText(corev1.LabelOSStable, string(corev1.Windows))
+		setText(corev1.LabelWindowsBuild, windowsBuild(image))
 	}
 	if s.InstanceStoreNVMe {
-		number(v1.LabelInstanceLocalNVMe, s.InstanceStoreGB)
+		setNumber(v1.LabelInstanceLocalNVMe, s.InstanceStoreGB)
 	}
-	number(v1.LabelInstanceCPU, s.VCPUs)
-	number(v1.LabelInstanceMemory, s.MemoryMiB)
-	text(v1.LabelInstanceCPUManufacturer, s.CPUManufacturer)
-	number(v1.LabelInstanceCPUClock, s.ClockMHz)
-	number(v1.LabelInstanceNetworkBandwidth, s.NetworkMbps)
-	number(v1.LabelInstanceEBSBandwidth, s.EBSMbps)
-	text(v1.LabelInstanceGPUName, s.GPU.Name)
-	text(v1.LabelInstanceGPUManufacturer, s.GPU.Manufacturer)
-	number(v1.LabelInstanceGPUCount, s.GPU.Count)
-	number(v1.LabelInstanceGPUMemory, s.GPU.MemoryMiB)
-	text(v1.LabelInstanceAcceleratorName, s.Accelerator.Name)
-	text(v1.LabelInstanceAcceleratorManufacturer, s.Accelerator.Manufacturer)
-	number(v1.LabelInstanceAcceleratorCount, s.Accelerator.Count)
+	setNumber(v1.LabelInstanceCPU, s.VCPUs)
+	setNumber(v1.LabelInstanceMemory, s.MemoryMiB)
+	setText(v1.LabelInstanceCPUManufacturer, s.CPUManufacturer)
+	setNumber(v1.LabelInstanceCPUClock, s.ClockMHz)
+	setNumber(v1.LabelInstanceNetworkBandwidth, s.NetworkMbps)
+	setNumber(v1.LabelInstanceEBSBandwidth, s.EBSMbps)
+	setText(v1.LabelInstanceGPUName, s.GPU.Name)
+	setText(v1.LabelInstanceGPUManufacturer, s.GPU.Manufacturer)
+	setNumber(v1.LabelInstanceGPUCount, s.GPU.Count)
+	setNumber(v1.LabelInstanceGPUMemory, s.GPU.MemoryMiB)
+	setText(v1.LabelInstanceAcceleratorName, s.Accelerator.Name)
+	setText(v1.LabelInstanceAcceleratorManufacturer, s.Accelerator.Manufacturer)
+	setNumber(v1.LabelInstanceAcceleratorCount, s.Accelerator.Count)
 	return labels
 }
 
@@ -73,10 +74,10 @@ func windowsBuild(family v1.AMIFamily) string {
 	return "10.0.26100"
 }
 
-// slug turns a name from EC2 into a label value: lower case, with hyphens for anything that a label cannot hold.
-func slug(name string) string {
+// labelValue turns a name from EC2 into a label value: lower case, with hyphens for anything that a label cannot hold.
+func labelValue(name string) string {
 	words := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool {
-		return (r < 'a' || r > 'z') && (r < '0' || r > '9') && r != '.'
+		return !strings.ContainsRune("abcdefghijklmnopqrstuvwxyz0123456789.", r)
 	})
 	return strings.Trim(strings.Join(words, "-"), ".-")
 }

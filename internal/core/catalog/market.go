@@ -25,10 +25,12 @@ type Market struct {
 	Sources        v1.PriceSources
 }
 
-// BlockNotice is how long before its deadline a Capacity Block takes no more nodes, and loses those it has.
+// BlockNotice is how long before its deadline a Capacity Block stops taking nodes and has its nodes drained, so that
+// pods can leave before EC2 terminates the instances.
 const BlockNotice = 10 * time.Minute
 
-// dedicatedPremium is what dedicated tenancy is taken to add where its price is unknown.
+// dedicatedPremium is the assumed ratio of the dedicated price to the shared one, where the dedicated price is
+// unknown.
 const dedicatedPremium = 1.1
 
 func (m *Market) dedicatedPrice(shape *Shape) float64 {
@@ -42,9 +44,9 @@ func (m *Market) dedicatedPrice(shape *Shape) float64 {
 	return m.OnDemand[shape.Name] * dedicatedPremium
 }
 
-// spotShare is the part of the on-demand price that spot capacity is taken to cost
-// where its price is unknown. It is on the high side of what is usual.
-const spotShare = 0.5
+// spotPriceFactor is the assumed ratio of the spot price to the on-demand one, where the spot price is unknown. It is
+// on the high side of what is usual.
+const spotPriceFactor = 0.5
 
 // EstimateSpot returns spot prices for every zone that sells a type, from the on-demand prices.
 func (m *Market) EstimateSpot() map[string]map[string]float64 {
@@ -57,7 +59,7 @@ func (m *Market) EstimateSpot() map[string]map[string]float64 {
 		}
 		spot[name] = make(map[string]float64, len(m.Zones[name]))
 		for _, zone := range m.Zones[name] {
-			spot[name][zone] = price * spotShare
+			spot[name][zone] = price * spotPriceFactor
 		}
 	}
 	return spot

@@ -15,38 +15,38 @@ import (
 
 // Observed holds what real nodes have reported, which corrects the estimate for later ones. The
 // nil value holds nothing. It is never changed once shared, and should outlive the nodes it came from.
-type Observed map[nodeKind]report
+type Observed map[observationKey]nodeResources
 
-// nodeKind is all that decides what a node reports.
-type nodeKind struct {
-	setup        [sha256.Size]byte
+// observationKey holds all that decides which resources a node reports.
+type observationKey struct {
+	configHash   [sha256.Size]byte
 	imageID      string
 	instanceType string
 }
 
-type report struct {
+type nodeResources struct {
 	capacity, allocatable corev1.ResourceList
 }
 
 // With returns the observations with one more node, launched from rev. Where that node
 // teaches nothing new, it returns o itself and false.
 func (o Observed) With(rev *v1.NodePoolRevisionSpec, instance *v1.Instance, node *corev1.Node) (Observed, bool) {
-	kind := nodeKind{setupOf(rev), instance.ImageID, instance.Type}
-	allocatable, changed := least(o[kind].allocatable, node.Status.Allocatable)
+	key := observationKey{configHashOf(rev), instance.ImageID, instance.Type}
+	allocatable, changed := minResources(o[key].allocatable, node.Status.Allocatable)
 	if !changed {
 		return o, false
 	}
-	capacity, _ := least(o[kind].capacity, node.Status.Capacity)
+	capacity, _ := minResources(o[key].capacity, node.Status.Capacity)
 	next := make(Observed, len(o)+1)
 	maps.Copy(next, o)
-	next[kind] = report{capacity, allocatable}
+	next[key] = nodeResources{capacity, allocatable}
 	return next, true
 }
 
-// least keeps the lowest amount seen of each resource that a kubelet reports by itself, since nodes of one
-// kind differ a little. Extended resources are left out: they come and go with their device plugins.
-func least(known, reported corev1.ResourceList) (corev1.ResourceList, bool) {
-	lowest, changed := known, false
+// minResources returns the lowest amount seen of each resource, since like nodes differ a little, and whether
+// reported lowered any. It leaves out extended resources, which come and go with their device plugins.
+func minResources(known, reported corev1.ResourceList) (lowest corev1.ResourceList, changed bool) {
+	lowest = known
 	for name, amount := range reported {
 		if strings.Contains(string(name), "/") || amount.Sign() <= 0 {
 			continue
@@ -55,17 +55,19 @@ func least(known, reported corev1.ResourceList) (corev1.ResourceList, bool) {
 			continue
 		}
 		if !changed {
-			lowest, changed = corev1.ResourceList{}, true
+			// Earlier observations share known, so the first change copies it.
+			lowest = corev1.ResourceList{}
 			maps.Copy(lowest, known)
+			changed = true
 		}
 		lowest[name] = amount
 	}
 	return lowest, changed
 }
 
-// setupOf digests the inputs, other than image and type, that bear on a node's resources. The class's name stands
-// for all that a boot script may read besides, such as tags and roles.
-func setupOf(rev *v1.NodePoolRevisionSpec) [sha256.Size]byte {
+// configHashOf hashes the inputs, other than image and type, that affect a node's resources. The class's name covers
+// whatever else a boot script may read, such as tags and roles.
+func configHashOf(rev *v1.NodePoolRevisionSpec) [sha256.Size]byte {
 	c, r := &rev.Class, &rev.Resolved
 	// Values that came from JSON always encode.
 	encoded, _ := json.Marshal([]any{
@@ -78,7 +80,7 @@ func setupOf(rev *v1.NodePoolRevisionSpec) [sha256.Size]byte {
 // corrections are the observations that bear on one revision.
 type corrections struct {
 	observed   Observed
-	setup      [sha256.Size]byte
+	configHash [sha256.Size]byte
 	shortfalls []shortfall
 }
 
@@ -90,21 +92,21 @@ type shortfall struct {
 }
 
 func (o Observed) correctionsFor(m *Market, rev *v1.NodePoolRevisionSpec) corrections {
-	c := corrections{observed: o, setup: setupOf(rev)}
-	for kind, real := range o {
-		if kind.setup != c.setup {
+	c := corrections{observed: o, configHash: configHashOf(rev)}
+	for key, reported := range o {
+		if key.configHash != c.configHash {
 			continue
 		}
-		i := slices.IndexFunc(m.Shapes, func(s Shape) bool { return s.Name == kind.instanceType })
+		i := slices.IndexFunc(m.Shapes, func(s Shape) bool { return s.Name == key.instanceType })
 		if i < 0 {
 			continue
 		}
 		image := ImageFor(rev.Resolved.AMIs, labelsOf(&m.Shapes[i], rev.Class.Family()))
-		if image == nil || image.ID != kind.imageID {
+		if image == nil || image.ID != key.imageID {
 			continue
 		}
-		capacity, allocatable := estimate(&m.Shapes[i], rev, image)
-		for name, amount := range real.allocatable {
+		capacity, allocatable := estimateResources(&m.Shapes[i], rev, image)
+		for name, amount := range reported.allocatable {
 			if missing := units(name, allocatable[name]) - units(name, amount); missing > 0 {
 				c.shortfalls = append(c.shortfalls, shortfall{name, missing, units(name, capacity[name])})
 			}
@@ -113,17 +115,18 @@ func (o Observed) correctionsFor(m *Market, rev *v1.NodePoolRevisionSpec) correc
 	return c
 }
 
-// apply gives a type the figures of a real node of its kind. A type that has not been seen is
-// taken to fall as short as the others did, or a pod that missed one would try each sibling in turn.
+// apply replaces a type's estimate with what a real node of that type reported. A type that has not been seen is
+// assumed to fall as short as the others did. Otherwise a pod that did not fit one type would waste a launch on each
+// similar type in turn.
 func (c corrections) apply(t *InstanceType) {
-	if real, ok := c.observed[nodeKind{c.setup, t.ImageID, t.Shape.Name}]; ok {
-		maps.Copy(t.Capacity, real.capacity)
-		maps.Copy(t.Allocatable, real.allocatable)
+	if reported, ok := c.observed[observationKey{c.configHash, t.ImageID, t.Shape.Name}]; ok {
+		maps.Copy(t.Capacity, reported.capacity)
+		maps.Copy(t.Allocatable, reported.allocatable)
 		return
 	}
 	worst := map[corev1.ResourceName]int64{}
 	for _, s := range c.shortfalls {
-		// A smaller type loses only its share, so that one large node cannot rule out all small ones.
+		// The shortfall is scaled down for a smaller type, so that one large node cannot rule out all small ones.
 		share := min(float64(units(s.resource, t.Capacity[s.resource]))/float64(s.capacity), 1)
 		if share > similarSize {
 			share = 1
@@ -132,14 +135,14 @@ func (c corrections) apply(t *InstanceType) {
 	}
 	for name, missing := range worst {
 		if name == corev1.ResourceCPU {
-			withhold(t.Allocatable, name, *resource.NewMilliQuantity(missing, resource.DecimalSI))
+			subtract(t.Allocatable, name, *resource.NewMilliQuantity(missing, resource.DecimalSI))
 		} else {
-			withhold(t.Allocatable, name, count(missing))
+			subtract(t.Allocatable, name, decimalQuantity(missing))
 		}
 	}
 }
 
-// similarSize is the share of a node's capacity above which another type counts as its equal.
+// similarSize is the share of the observed node's capacity above which a type gets the whole shortfall.
 const similarSize = 0.9
 
 func units(name corev1.ResourceName, amount resource.Quantity) int64 {

@@ -14,8 +14,8 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/requirement"
 )
 
-// OptIn is a set of the kinds of capacity that Tenon buys only when a pool or a pod asks for them.
-// They win on price or on size alone, and each fails a workload or a budget that was not made for it.
+// OptIn is a set of the kinds of capacity that Tenon buys only when a pool or a pod asks for them. They would often
+// win on price or size, but each can break a workload or a budget that was not made for it.
 type OptIn uint8
 
 // The opt-in kinds.
@@ -34,22 +34,17 @@ const (
 )
 
 const (
-	// leastMemoryMiB is what the kubelet, the system and EKS's DaemonSets need to leave room for pods.
-	leastMemoryMiB = 2 << 10
-	// mostMemoryMiB is the most that a type of the general families c, m and r has.
-	mostMemoryMiB = 3 << 20
+	// minMemoryMiB is what the kubelet, the system and EKS's DaemonSets need to leave room for pods.
+	minMemoryMiB = 2 << 10
+	// maxMemoryMiB is the most that a type of the general families c, m and r has.
+	maxMemoryMiB = 3 << 20
 )
-
-// Family returns the part of the type's name before its size, such as m5.
-func (s *Shape) Family() string {
-	family, _, _ := strings.Cut(s.Name, ".")
-	return family
-}
 
 // optInKinds returns the kinds that an instance type belongs to.
 func optInKinds(t *InstanceType) OptIn {
 	var kinds OptIn
-	shape, category := t.Shape, t.Labels[v1.LabelInstanceCategory]
+	shape := t.Shape
+	category := t.Labels[v1.LabelInstanceCategory]
 	if t.Labels[corev1.LabelArchStable] == "arm64" {
 		kinds |= ARM64
 	}
@@ -57,14 +52,14 @@ func optInKinds(t *InstanceType) OptIn {
 	if shape.Burstable || category == "t" {
 		kinds |= Burstable
 	}
-	if shape.MemoryMiB < leastMemoryMiB {
+	if shape.MemoryMiB < minMemoryMiB {
 		kinds |= Tiny
 	}
 	// EC2 has reported a count of zero for whole GPUs too, so the f in g6f is the surer sign.
 	if shape.GPU.Count > 0 && strings.HasSuffix(shape.Family(), "f") {
 		kinds |= GPUSlice
 	}
-	if category == "u" || shape.MemoryMiB > mostMemoryMiB {
+	if category == "u" || shape.MemoryMiB > maxMemoryMiB {
 		kinds |= HighMemory
 	}
 	return kinds
@@ -97,17 +92,17 @@ func (o OptIn) Advice(t *InstanceType) string {
 	return strings.Join(labels, " and ")
 }
 
-// Compare orders sets by their size, so that the one that takes the least asking comes first.
+// Compare orders sets by their size, so that the one that needs the fewest opt-ins comes first.
 func (o OptIn) Compare(other OptIn) int {
 	return cmp.Or(cmp.Compare(bits.OnesCount8(uint8(o)), bits.OnesCount8(uint8(other))), cmp.Compare(o, other))
 }
 
-// Asked is what a pool or a pod has asked for. The zero value asks for nothing.
+// Asked holds the opt-ins that a pool or a pod has made. The zero value has none.
 type Asked struct {
 	Kinds OptIn
 	// Devices is true if GPUs or accelerators are wanted. A type that is bought for those may have any amount of memory.
 	Devices bool
-	// named holds the families and the types. To name one asks for it, whatever kinds it belongs to.
+	// named holds the instance families and types that are listed by name. That opts in to them, whatever their kinds.
 	named sets.Set[string]
 }
 
@@ -122,14 +117,14 @@ func AskedByPool(rev *v1.NodePoolRevisionSpec) Asked {
 	return asked
 }
 
-// AskedByPod returns what the terms of a pod's node selector and node affinity ask for.
-func AskedByPod(terms requirement.Set) Asked {
+// AskedByPod returns what a pod's node selector and node affinity ask for.
+func AskedByPod(requirements requirement.Set) Asked {
 	// A pod that lists both architectures, as CoreDNS does, only says that it runs on either. An arm64 node
 	// bought for it would also be given the pods that run on amd64 alone.
-	either := func(r v1.Requirement) bool {
+	allowsAMD64 := func(r v1.Requirement) bool {
 		return r.Key == corev1.LabelArchStable && slices.Contains(r.Values, "amd64")
 	}
-	return AskedBy(slices.DeleteFunc(requirement.New(terms...), either))
+	return AskedBy(slices.DeleteFunc(requirement.New(requirements...), allowsAMD64))
 }
 
 // AskedBy returns what the requirements name. Only the operator In names anything.
@@ -137,8 +132,10 @@ func AskedBy(requirements requirement.Set) Asked {
 	var asked Asked
 	var named []string
 	for _, r := range requirements {
+		if r.Operator != v1.OpIn {
+			continue
+		}
 		switch {
-		case r.Operator != v1.OpIn:
 		case r.Key == v1.LabelCapacityType && slices.Contains(r.Values, v1.CapacitySpot):
 			asked.Kinds |= Spot
 		case r.Key == corev1.LabelArchStable && slices.Contains(r.Values, "arm64"):
@@ -158,7 +155,7 @@ func AskedBy(requirements requirement.Set) Asked {
 // Nothing reports whether nothing has been asked for.
 func (a *Asked) Nothing() bool { return a.Kinds == 0 && !a.Devices && len(a.named) == 0 }
 
-// Unasked returns the kinds of a type, bought in some way, that have not been asked for.
+// Unasked returns the opt-ins that are still missing to buy the type as the capacity type.
 func (a *Asked) Unasked(t *InstanceType, capacityType string) OptIn {
 	var kinds OptIn
 	if !a.named.Has(t.Shape.Family()) && !a.named.Has(t.Shape.Name) {
@@ -173,14 +170,15 @@ func (a *Asked) Unasked(t *InstanceType, capacityType string) OptIn {
 	return kinds &^ a.Kinds
 }
 
-// LeftToAsk returns the fewest kinds that a pool has yet to ask for before it can launch any node, with a type of
-// those kinds. They are none if it can launch already, or if asking would not help.
+// LeftToAsk returns the smallest set of opt-ins that a pool lacks before it can launch any node, and an example of a
+// type that they would allow. The set is empty if the pool can launch already, or if no opt-in would help.
 func LeftToAsk(rev *v1.NodePoolRevisionSpec, types []*InstanceType) (OptIn, *InstanceType) {
-	asked, requirements := AskedByPool(rev), requirement.ForTemplate(&rev.Template)
+	asked := AskedByPool(rev)
+	requirements := requirement.ForTemplate(&rev.Template)
 	asked.Devices = true
-	// launches reports whether the requirements, minValues included, can be met if more is asked for.
-	launches := func(more OptIn) (example *InstanceType, ok bool) {
-		values := newValueCount(requirements)
+	// canLaunch reports whether the requirements, minValues included, can be met with these further opt-ins.
+	canLaunch := func(more OptIn) (example *InstanceType, ok bool) {
+		values := newMinValuesCounter(requirements)
 		for t, offering := range Allowed(requirements, types) {
 			unasked := asked.Unasked(t, offering.CapacityType)
 			if unasked&^more != 0 {
@@ -189,25 +187,26 @@ func LeftToAsk(rev *v1.NodePoolRevisionSpec, types []*InstanceType) (OptIn, *Ins
 			if example == nil || unasked == more {
 				example = t
 			}
-			if values.add(t, offering); values.enough() {
+			values.add(t, offering)
+			if values.satisfied() {
 				return example, true
 			}
 		}
 		return nil, false
 	}
-	if _, ok := launches(0); ok {
+	if _, ok := canLaunch(0); ok {
 		return 0, nil
 	}
-	if _, ok := launches(everyOptIn); !ok {
+	if _, ok := canLaunch(everyOptIn); !ok {
 		return 0, nil
 	}
 	var choices []OptIn
-	for more := range everyOptIn {
-		choices = append(choices, more+1)
+	for more := OptIn(1); more <= everyOptIn; more++ {
+		choices = append(choices, more)
 	}
 	slices.SortFunc(choices, OptIn.Compare)
 	for _, more := range choices {
-		if example, ok := launches(more); ok {
+		if example, ok := canLaunch(more); ok {
 			return more, example
 		}
 	}

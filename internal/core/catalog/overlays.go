@@ -12,68 +12,71 @@ import (
 )
 
 type overlay struct {
-	*v1.Overlay
-	scope requirement.Set
+	spec         *v1.Overlay
+	requirements requirement.Set
 }
 
-// overlays holds the cluster's overlays, the one that prevails first.
+// overlays holds the cluster's overlays in order of precedence.
 type overlays struct {
 	ranked     []overlay
 	poolLabels map[string]string
 }
 
 func newOverlays(settings *v1.ClusterSettingsSpec, rev *v1.NodePoolRevisionSpec) overlays {
-	all := overlays{poolLabels: rev.Template.Metadata.LabelSet()}
+	s := overlays{poolLabels: rev.Template.Metadata.LabelSet()}
 	if settings == nil {
-		return all
+		return s
 	}
 	for i := range settings.Overlays {
 		o := &settings.Overlays[i]
-		all.ranked = append(all.ranked, overlay{o, requirement.New(o.Requirements...)})
+		s.ranked = append(s.ranked, overlay{o, requirement.New(o.Requirements...)})
 	}
-	slices.SortFunc(all.ranked, func(a, b overlay) int {
-		return cmp.Or(cmp.Compare(b.Weight, a.Weight), cmp.Compare(a.Name, b.Name))
+	slices.SortFunc(s.ranked, func(a, b overlay) int {
+		return cmp.Or(cmp.Compare(b.spec.Weight, a.spec.Weight), cmp.Compare(a.spec.Name, b.spec.Name))
 	})
-	return all
+	return s
 }
 
-func (all overlays) apply(t *InstanceType) {
-	if len(all.ranked) == 0 {
+// apply adds the overlays' capacity to the type and adjusts the prices of its offerings.
+func (s overlays) apply(t *InstanceType) {
+	if len(s.ranked) == 0 {
 		return
 	}
-	labels := maps.Clone(all.poolLabels)
+	labels := maps.Clone(s.poolLabels)
 	maps.Copy(labels, t.Labels)
-	for _, o := range slices.Backward(all.ranked) {
-		if len(o.Capacity) > 0 && o.scope.Matches(labels) {
-			maps.Copy(t.Capacity, o.Capacity)
-			maps.Copy(t.Allocatable, o.Capacity)
+	for _, o := range slices.Backward(s.ranked) {
+		if len(o.spec.Capacity) > 0 && o.requirements.Matches(labels) {
+			maps.Copy(t.Capacity, o.spec.Capacity)
+			maps.Copy(t.Allocatable, o.spec.Capacity)
 		}
 	}
 	for i := range t.Offerings {
 		offering := &t.Offerings[i]
 		maps.Copy(labels, offering.Labels)
-		offering.Price = all.price(labels, offering.Price)
+		offering.Price = s.price(labels, offering.Price)
 		for key := range offering.Labels {
 			delete(labels, key)
 		}
 	}
 }
 
-func (all overlays) price(labels map[string]string, listed float64) float64 {
-	for _, o := range all.ranked {
-		if (o.Price != "" || o.PriceAdjustment != "") && o.scope.Matches(labels) {
+// price returns the price under the first matching overlay that sets one.
+func (s overlays) price(labels map[string]string, listed float64) float64 {
+	for _, o := range s.ranked {
+		setsPrice := o.spec.Price != "" || o.spec.PriceAdjustment != ""
+		if setsPrice && o.requirements.Matches(labels) {
 			return o.reprice(listed)
 		}
 	}
 	return listed
 }
 
-// reprice relies on the API's patterns for the form of the numbers.
+// reprice applies the overlay to a list price. The CRD's patterns guarantee that the numbers parse.
 func (o overlay) reprice(listed float64) float64 {
-	digits, relative := strings.CutSuffix(cmp.Or(o.Price, o.PriceAdjustment), "%")
+	digits, relative := strings.CutSuffix(cmp.Or(o.spec.Price, o.spec.PriceAdjustment), "%")
 	amount, _ := strconv.ParseFloat(digits, 64)
 	switch {
-	case o.Price != "":
+	case o.spec.Price != "":
 		return amount
 	case relative:
 		return listed * (1 + amount/100)

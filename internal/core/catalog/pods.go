@@ -4,8 +4,13 @@ import v1 "github.com/tenon-sh/tenon/api/v1"
 
 const (
 	// hostNetworkPods is the room for the CNI and kube-proxy, which take no address.
-	hostNetworkPods    = 2
+	hostNetworkPods = 2
+	// addressesPerPrefix is the size of the /28 prefixes that EC2 delegates.
 	addressesPerPrefix = 16
+	// AWS recommends at most smallNodeMaxPods pods on up to smallNodeVCPUs, and largeNodeMaxPods above that.
+	smallNodeVCPUs   = 30
+	smallNodeMaxPods = 110
+	largeNodeMaxPods = 250
 )
 
 // MaxPods returns the pod limit that nodes of a shape are started with.
@@ -27,10 +32,10 @@ func MaxPods(shape *Shape, rev *v1.NodePoolRevisionSpec) int64 {
 
 // recommendedPods is AWS's cap for nodes that have more addresses than they can run pods.
 func recommendedPods(shape *Shape) int64 {
-	if shape.VCPUs > 30 {
-		return 250
+	if shape.VCPUs > smallNodeVCPUs {
+		return largeNodeMaxPods
 	}
-	return 110
+	return smallNodeMaxPods
 }
 
 // podAddresses counts the addresses left for pods: each interface keeps one for itself.
@@ -57,18 +62,19 @@ func podInterfaces(shape *Shape, rev *v1.NodePoolRevisionSpec) int64 {
 
 // usesPrefixes reports whether pods get addresses from delegated prefixes, as they always do on IPv6.
 func usesPrefixes(shape *Shape, rev *v1.NodePoolRevisionSpec) bool {
-	return shape.nitro() && (rev.Resolved.Networking.PrefixDelegation || IPv6(rev.Resolved.Cluster))
+	wanted := rev.Resolved.Networking.PrefixDelegation || IPv6(rev.Resolved.Cluster)
+	return wanted && shape.nitro()
 }
 
 // podsReservedFor returns the pod count from which the image works out the memory that it reserves.
 func podsReservedFor(shape *Shape, rev *v1.NodePoolRevisionSpec) int64 {
 	// Amazon Linux ignores the configured limit here.
-	plain := shape.Interfaces*(shape.IPv4PerInterface-1) + hostNetworkPods
+	eniLimit := shape.Interfaces*(shape.IPv4PerInterface-1) + hostNetworkPods
 	switch rev.Class.Family() {
 	case v1.FamilyAL2023, v1.FamilyAL2:
-		return plain
+		return eniLimit
 	case v1.FamilyCustom:
-		return max(plain, MaxPods(shape, rev))
+		return max(eniLimit, MaxPods(shape, rev))
 	}
 	return MaxPods(shape, rev)
 }

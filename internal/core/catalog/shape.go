@@ -1,6 +1,11 @@
 // Package catalog describes EC2 instance types: their hardware, where they are
 // sold at what price, and what a node of each type offers to pods.
+//
+// Start with Types in types.go. It combines a Market (what the region sells) with a pool's revision into
+// InstanceTypes, each of which has a Shape (its hardware) and Offerings (the ways to buy it).
 package catalog
+
+import "strings"
 
 // Shape is the hardware of an instance type, as EC2 describes it.
 type Shape struct {
@@ -47,3 +52,11 @@ type Device struct {
 	MemoryMiB int64 `json:"memoryMiB,omitempty"`
 	Cores     int64 `json:"cores,omitempty"`
 }
+
+// Family returns the part of the type's name before its size, such as m5.
+func (s *Shape) Family() string {
+	family, _, _ := strings.Cut(s.Name, ".")
+	return family
+}
+
+func (s *Shape) nitro() bool { return s.Hypervisor == "nitro" || s.BareMetal }

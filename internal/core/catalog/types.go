@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 )
@@ -13,7 +14,7 @@ import (
 // order. It does not apply the pool's requirements. Settings and observed may be nil.
 func Types(m *Market, rev *v1.NodePoolRevisionSpec, settings *v1.ClusterSettingsSpec, observed Observed) []*InstanceType {
 	overlays := newOverlays(settings, rev)
-	outlets := newOutlets(m.Region, rev)
+	templates := newOfferingTemplates(m.Region, rev)
 	corrections := observed.correctionsFor(m, rev)
 
 	var types []*InstanceType
@@ -21,7 +22,7 @@ func Types(m *Market, rev *v1.NodePoolRevisionSpec, settings *v1.ClusterSettings
 		shape := &m.Shapes[i]
 		labels := labelsOf(shape, rev.Class.Family())
 		image := ImageFor(rev.Resolved.AMIs, labels)
-		if image == nil || !runsOn(image, rev.Class.Family(), shape) || !suits(shape, rev) {
+		if image == nil || !runsOn(image, rev.Class.Family(), shape) || !supportsClass(shape, rev) {
 			continue
 		}
 		t := &InstanceType{
@@ -29,9 +30,9 @@ func Types(m *Market, rev *v1.NodePoolRevisionSpec, settings *v1.ClusterSettings
 			Labels:         labels,
 			ImageID:        image.ID,
 			KubeletVersion: image.KubeletVersion,
-			Offerings:      outlets.offerings(m, shape),
+			Offerings:      templates.offerings(m, shape),
 		}
-		t.Capacity, t.Allocatable = estimate(shape, rev, image)
+		t.Capacity, t.Allocatable = estimateResources(shape, rev, image)
 		corrections.apply(t)
 		if len(t.Offerings) == 0 || t.Allocatable.Cpu().Sign() <= 0 || t.Allocatable.Memory().Sign() <= 0 {
 			continue
@@ -60,23 +61,25 @@ func ImageFor(images []v1.AMI, labels map[string]string) *v1.AMI {
 	return nil
 }
 
-// suits reports whether EC2 would launch the shape with the class's options, and pods get addresses on it.
-func suits(shape *Shape, rev *v1.NodePoolRevisionSpec) bool {
+// supportsClass reports whether EC2 would launch the shape with the class's options, and pods get addresses on it.
+func supportsClass(shape *Shape, rev *v1.NodePoolRevisionSpec) bool {
 	class, group := &rev.Class, rev.Resolved.PlacementGroup
+	ipv6 := IPv6(rev.Resolved.Cluster)
+	needsNitro := ipv6 || class.ConnectionTracking != nil || ptr.Deref(class.IPPrefixCount, 0) > 0
 	switch {
 	case class.Family().Windows() && shape.Arch != "amd64":
 		return false
-	case IPv6(rev.Resolved.Cluster) && (!shape.IPv6 || !shape.nitro()):
+	case ipv6 && !shape.IPv6:
 		return false
-	case (class.ConnectionTracking != nil || class.IPPrefixCount != nil && *class.IPPrefixCount > 0) && !shape.nitro():
+	case needsNitro && !shape.nitro():
 		return false
 	case group != nil && !slices.Contains(shape.PlacementStrategies, group.Strategy):
 		return false
 	}
-	return holdsInterfaces(shape, class.NetworkInterfaces) && podInterfaces(shape, rev) > 0
+	return supportsInterfaces(shape, class.NetworkInterfaces) && podInterfaces(shape, rev) > 0
 }
 
-func holdsInterfaces(shape *Shape, interfaces []v1.NetworkInterface) bool {
+func supportsInterfaces(shape *Shape, interfaces []v1.NetworkInterface) bool {
 	var efa int64
 	for _, n := range interfaces {
 		if int64(n.NetworkCardIndex) >= max(shape.NetworkCards, 1) || int64(n.DeviceIndex) >= shape.Interfaces {
@@ -94,5 +97,3 @@ func IPv6(cluster v1.ClusterAccess) bool {
 	services, err := netip.ParsePrefix(cluster.ServiceCIDR)
 	return err == nil && services.Addr().Is6()
 }
-
-func (s *Shape) nitro() bool { return s.Hypervisor == "nitro" || s.BareMetal }

@@ -17,7 +17,7 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/requirement"
 )
 
-func TestLabels(t *testing.T) {
+func TestTypesCarryTheWellKnownLabels(t *testing.T) {
 	for name, want := range map[string]map[string]string{
 		"g5.xlarge": {
 			corev1.LabelInstanceTypeStable: "g5.xlarge", corev1.LabelArchStable: "amd64", corev1.LabelOSStable: "linux",
@@ -90,7 +90,7 @@ func TestEachTypeGetsTheImageForItsHardware(t *testing.T) {
 	}
 }
 
-func TestOfferings(t *testing.T) {
+func TestOfferingsFollowTheMarketAndTheClass(t *testing.T) {
 	market := marketOf(t, "m5.large")
 	market.Zones["m5.large"] = []string{"us-east-1a", "us-east-1f"}
 	market.ReservationSlots = map[string]int{"cr-1": 3}
@@ -123,7 +123,7 @@ func TestOfferings(t *testing.T) {
 	assert.Contains(t, offered(partitioned, mention(v1.LabelPlacementGroupPartition)), "use1-az1 spot default2 $0.5 /0")
 }
 
-func TestOverlays(t *testing.T) {
+func TestOverlaysAdjustPricesAndCapacity(t *testing.T) {
 	in := func(key string, values ...string) []v1.Requirement {
 		return []v1.Requirement{{Key: key, Operator: v1.OpIn, Values: values}}
 	}

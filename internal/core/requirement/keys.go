@@ -32,7 +32,8 @@ func WellKnown(key string) bool {
 
 // OfType reports whether the label's value follows from the instance type and its image.
 func OfType(key string) bool {
-	switch key = Canonical(key); key {
+	key = Canonical(key)
+	switch key {
 	case corev1.LabelArchStable, corev1.LabelOSStable, corev1.LabelInstanceTypeStable, corev1.LabelWindowsBuild:
 		return true
 	}

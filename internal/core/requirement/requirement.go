@@ -1,4 +1,5 @@
 // Package requirement matches node labels against the requirements of pools and pods.
+// Start with Set. keys.go says which labels follow from the instance type or the offering.
 package requirement
 
 import (
@@ -74,8 +75,8 @@ func (s Set) Filter(keep func(key string) bool) Set {
 	return kept
 }
 
-// Pick returns a value of the label that meets every requirement on it, or false if none does.
-// It is the first listed value that does, or else the smallest whole number.
+// Pick returns a value of the label that meets every requirement on it, or false if none does. It is the first value
+// of an In requirement that does, or else the smallest whole number.
 func (s Set) Pick(key string) (string, bool) {
 	var lowest, excluded int64
 	for _, r := range s {
@@ -90,12 +91,13 @@ func (s Set) Pick(key string) (string, bool) {
 			}
 			return r.Values[i], true
 		case v1.OpGt, v1.OpGte:
-			n, _ := bound(r)
+			n, _ := numericBound(r)
 			lowest = max(lowest, n)
 		case v1.OpNotIn:
 			excluded += int64(len(r.Values))
 		}
 	}
+	// Each NotIn value rules out one number at most, and Gt rules out lowest itself.
 	for step := range excluded + 2 {
 		if value := strconv.FormatInt(lowest+step, 10); s.Allows(key, value) {
 			return value, true
@@ -110,13 +112,14 @@ func Holds(r v1.Requirement, value string, present bool) bool {
 	case v1.OpIn:
 		return present && slices.Contains(r.Values, value)
 	case v1.OpNotIn:
-		return !present || !slices.Contains(r.Values, value)
+		listed := present && slices.Contains(r.Values, value)
+		return !listed
 	case v1.OpExists:
 		return present
 	case v1.OpDoesNotExist:
 		return !present
 	}
-	limit, ok := bound(r)
+	limit, ok := numericBound(r)
 	if !ok || !present {
 		return false
 	}
@@ -137,7 +140,8 @@ func Holds(r v1.Requirement, value string, present bool) bool {
 	return false
 }
 
-func bound(r v1.Requirement) (int64, bool) {
+// numericBound returns the number that a Gt, Gte, Lt or Lte requirement compares with.
+func numericBound(r v1.Requirement) (int64, bool) {
 	if len(r.Values) != 1 {
 		return 0, false
 	}

@@ -14,7 +14,7 @@ func on(op v1.Operator, values ...string) v1.Requirement {
 	return v1.Requirement{Key: "k", Operator: op, Values: values}
 }
 
-func TestOperators(t *testing.T) {
+func TestEachOperatorMatchesTheRightValues(t *testing.T) {
 	// The columns are the values 4, 5, 6 and text, and then no label.
 	for want, r := range map[string]v1.Requirement{
 		"-y-y-": on(v1.OpIn, "5", "text"),
@@ -47,7 +47,7 @@ func TestAliasesAndWellKnownLabelsOfATemplate(t *testing.T) {
 	assert.Equal(t, "kubernetes.io/arch In [arm64]", requirement.Describe(failing))
 }
 
-func TestPick(t *testing.T) {
+func TestPickFindsAValueThatMeetsEveryRequirement(t *testing.T) {
 	for want, set := range map[string]requirement.Set{
 		"b": {on(v1.OpNotIn, "a"), on(v1.OpIn, "a", "b")},
 		"0": {on(v1.OpExists)},

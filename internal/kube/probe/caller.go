@@ -1,5 +1,6 @@
 // Package probe calls the servers that pools name: Prometheus, HTTP checks and webhooks.
 // Its errors hold no credential, no URL from a Secret and no part of an answer's body.
+// Start with Caller.Check in check.go. caller.go makes the requests.
 package probe
 
 import (
@@ -15,6 +16,7 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -29,8 +31,14 @@ import (
 const (
 	// callTimeout covers a call with its retries.
 	callTimeout = 10 * time.Second
-	maxBody     = 1 << 20
-	retries     = 2
+	// maxBodyBytes bounds the memory that a query with many series can take.
+	maxBodyBytes = 1 << 20
+	// maxHeaderBytes does the same for the headers.
+	maxHeaderBytes = 64 << 10
+	// maxRetries rides out a dropped connection. The waits between attempts stay well within callTimeout.
+	maxRetries   = 2
+	minRetryWait = 100 * time.Millisecond
+	maxRetryWait = time.Second
 )
 
 var errLinkLocal = errors.New("link-local and instance metadata addresses are refused")
@@ -66,51 +74,51 @@ type request struct {
 	readBody bool
 }
 
-type answer struct {
+type response struct {
 	status int
 	body   []byte
 }
 
-func (a answer) ok() bool { return a.status/100 == 2 }
+func (r response) ok() bool { return r.status/100 == 2 }
 
-func (a answer) statusError() error {
-	return fmt.Errorf("the server answered %d %s", a.status, http.StatusText(a.status))
+func (r response) statusError() error {
+	return fmt.Errorf("the server answered %d %s", r.status, http.StatusText(r.status))
 }
 
-func (c *Caller) call(ctx context.Context, to v1.Endpoint, r request) (answer, error) {
+func (c *Caller) call(ctx context.Context, to v1.Endpoint, r request) (response, error) {
 	ctx, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
 	secret, err := c.readSecret(ctx, to.SecretName)
 	if err != nil {
-		return answer{}, err
+		return response{}, err
 	}
 	req, err := newRequest(ctx, to, secret, r)
 	if err != nil {
-		return answer{}, err
+		return response{}, err
 	}
 	httpClient, err := newClient(secret["ca.crt"])
 	if err != nil {
-		return answer{}, err
+		return response{}, err
 	}
 	resp, err := httpClient.Do(req)
 	if err != nil {
-		return answer{}, withoutURL(err)
+		return response{}, redactError(err)
 	}
 	defer resp.Body.Close()
-	got := answer{status: resp.StatusCode}
+	got := response{status: resp.StatusCode}
 	if r.readBody {
-		if got.body, err = io.ReadAll(io.LimitReader(resp.Body, maxBody+1)); err != nil {
-			return answer{}, fmt.Errorf("read the answer: %w", withoutURL(err))
+		if got.body, err = io.ReadAll(io.LimitReader(resp.Body, maxBodyBytes+1)); err != nil {
+			return response{}, fmt.Errorf("read the answer: %w", redactError(err))
 		}
-		if len(got.body) > maxBody {
-			return answer{}, errors.New("the answer is larger than 1 MiB; aggregate the query")
+		if len(got.body) > maxBodyBytes {
+			return response{}, errors.New("the answer is larger than 1 MiB; aggregate the query")
 		}
 	}
 	return got, nil
 }
 
-// readSecret returns the keys of a Secret whose owner has offered it. Otherwise, whoever may edit a pool
-// could have any Secret of the namespace sent to a server of their choice.
+// readSecret returns the data of a Secret that is labelled with v1.LabelCredentials. Without that check, whoever may
+// edit a pool could have any Secret of the namespace sent to a server of their choice.
 func (c *Caller) readSecret(ctx context.Context, name string) (map[string][]byte, error) {
 	if name == "" {
 		return nil, nil
@@ -129,7 +137,7 @@ func (c *Caller) readSecret(ctx context.Context, name string) (map[string][]byte
 func newRequest(ctx context.Context, to v1.Endpoint, secret map[string][]byte, r request) (*retryablehttp.Request, error) {
 	key := func(name string) string { return strings.TrimSpace(string(secret[name])) }
 	address, err := url.Parse(cmp.Or(key("url"), to.URL))
-	if err != nil || (address.Scheme != "http" && address.Scheme != "https") || address.Host == "" {
+	if err != nil || !slices.Contains([]string{"http", "https"}, address.Scheme) || address.Host == "" {
 		return nil, errors.New("neither url nor the Secret's key url is an http or https URL")
 	}
 	if r.subPath != "" {
@@ -137,7 +145,7 @@ func newRequest(ctx context.Context, to v1.Endpoint, secret map[string][]byte, r
 	}
 	req, err := retryablehttp.NewRequestWithContext(ctx, r.method, address.String(), r.body)
 	if err != nil {
-		return nil, withoutURL(err)
+		return nil, redactError(err)
 	}
 	req.Header.Set("User-Agent", "tenon")
 	if r.contentType != "" {
@@ -155,16 +163,16 @@ func newRequest(ctx context.Context, to v1.Endpoint, secret map[string][]byte, r
 	return req, nil
 }
 
-func newClient(authority []byte) (*retryablehttp.Client, error) {
-	// There is no proxy, which would hide the address from the guard.
+func newClient(caPEM []byte) (*retryablehttp.Client, error) {
+	// There is no proxy, which would hide the address from refuseLinkLocal.
 	transport := &http.Transport{
-		DialContext:            (&net.Dialer{Control: func(_, address string, _ syscall.RawConn) error { return guard(address) }}).DialContext,
+		DialContext:            (&net.Dialer{Control: func(_, address string, _ syscall.RawConn) error { return refuseLinkLocal(address) }}).DialContext,
 		DisableKeepAlives:      true,
-		MaxResponseHeaderBytes: 64 << 10,
+		MaxResponseHeaderBytes: maxHeaderBytes,
 	}
-	if len(authority) > 0 {
+	if len(caPEM) > 0 {
 		roots := x509.NewCertPool()
-		if !roots.AppendCertsFromPEM(authority) {
+		if !roots.AppendCertsFromPEM(caPEM) {
 			return nil, errors.New("the Secret's key ca.crt holds no PEM certificate")
 		}
 		transport.TLSClientConfig = &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}
@@ -175,8 +183,8 @@ func newClient(authority []byte) (*retryablehttp.Client, error) {
 			// A redirect could take the credentials elsewhere.
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		},
-		RetryMax: retries, RetryWaitMin: 100 * time.Millisecond, RetryWaitMax: time.Second,
-		// The server's Retry-After is not heeded, since it could turn a failing answer into none.
+		RetryMax: maxRetries, RetryWaitMin: minRetryWait, RetryWaitMax: maxRetryWait,
+		// Retry-After is ignored: waiting for it could turn a failing check into a timeout, which is inconclusive.
 		Backoff: func(least, most time.Duration, attempt int, _ *http.Response) time.Duration {
 			return retryablehttp.DefaultBackoff(least, most, attempt, nil)
 		},
@@ -190,8 +198,9 @@ func newClient(authority []byte) (*retryablehttp.Client, error) {
 	}, nil
 }
 
-// guard sees the address that is about to be dialled, so that no DNS answer gets around it.
-func guard(address string) error {
+// refuseLinkLocal keeps calls away from instance metadata and pod credentials. It sees the IP address that is about to
+// be dialled, so that no DNS answer gets around it.
+func refuseLinkLocal(address string) error {
 	target, err := netip.ParseAddrPort(address)
 	if err != nil {
 		return fmt.Errorf("check the address: %w", err)
@@ -204,9 +213,9 @@ func guard(address string) error {
 	return nil
 }
 
-// withoutURL keeps the kind of a failure and drops its address, which may be secret, and its
-// local port, which would change the message with every call.
-func withoutURL(err error) error {
+// redactError keeps the kind of a failure. It drops the URL, which may be secret, and the local port, which would
+// change the message with every call.
+func redactError(err error) error {
 	var dns *net.DNSError
 	var op *net.OpError
 	var certificate *tls.CertificateVerificationError

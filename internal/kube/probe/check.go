@@ -8,6 +8,7 @@ import (
 	"math"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 
 	"github.com/prometheus/common/model"
@@ -29,11 +30,9 @@ func (c *Caller) Check(ctx context.Context, check v1.Check) error {
 	if err != nil || got.ok() {
 		return err
 	}
-	switch got.status {
-	case http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound, http.StatusTooManyRequests:
-		return got.statusError() // These speak of the check, not of what it checks.
-	}
-	if got.status < http.StatusBadRequest {
+	// These statuses say that the check is set up wrongly or throttled, and nothing about the application.
+	inconclusive := []int{http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound, http.StatusTooManyRequests}
+	if got.status < http.StatusBadRequest || slices.Contains(inconclusive, got.status) {
 		return got.statusError()
 	}
 	return &Failure{got.statusError().Error()}
@@ -52,7 +51,7 @@ func (c *Caller) query(ctx context.Context, check *v1.PrometheusCheck) error {
 	case !got.ok():
 		return got.statusError()
 	}
-	values, err := valuesOf(got.body)
+	values, err := parseSamples(got.body)
 	if err != nil {
 		return err
 	}
@@ -67,8 +66,9 @@ func (c *Caller) query(ctx context.Context, check *v1.PrometheusCheck) error {
 	return nil
 }
 
-// valuesOf returns the numbers of an instant vector or a scalar. NaN, as from 0/0, says nothing either way.
-func valuesOf(body []byte) ([]float64, error) {
+// parseSamples returns the numbers of an instant vector or a scalar. It leaves out NaN, as from 0/0, which neither
+// passes nor fails a check.
+func parseSamples(body []byte) ([]float64, error) {
 	var reply struct {
 		Data struct {
 			ResultType model.ValueType `json:"resultType"`

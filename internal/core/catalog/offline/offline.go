@@ -12,7 +12,8 @@ import (
 // Builtin returns the built-in catalogue as sold in every one of the zones, with estimated spot prices.
 func Builtin(zones []string) *catalog.Market {
 	m := OnDemand(builtin.Shapes(), builtin.Prices(), zones)
-	m.Spot, m.Sources.Spot = m.EstimateSpot(), v1.PricesBuiltIn
+	m.Spot = m.EstimateSpot()
+	m.Sources.Spot = v1.PricesBuiltIn
 	return m
 }
 

@@ -61,17 +61,17 @@ func outcome(err error) string {
 	return "unreadable"
 }
 
-func TestGuard(t *testing.T) {
+func TestLinkLocalAndMetadataAddressesAreRefused(t *testing.T) {
 	for address, refused := range map[string]bool{
 		"169.254.169.254:80": true, "169.254.170.23:80": true, "[::ffff:169.254.169.254]:80": true,
 		"[fe80::1%eth0]:80": true, "[fd00:ec2::254]:80": true, "[fd00:ec2::23]:80": true,
 		"10.0.0.1:9090": false, "127.0.0.1:9090": false, "[fd12::1]:443": false,
 	} {
-		assert.Equal(t, refused, errors.Is(guard(address), errLinkLocal), address)
+		assert.Equal(t, refused, errors.Is(refuseLinkLocal(address), errLinkLocal), address)
 	}
 }
 
-func TestHTTPCheck(t *testing.T) {
+func TestHTTPCheckOutcomeFollowsTheStatus(t *testing.T) {
 	for status, want := range map[int]string{200: "passes", 204: "passes", 302: "unreadable", 401: "unreadable", 404: "unreadable", 412: "fails", 503: "fails"} {
 		t.Run(fmt.Sprint(status), func(t *testing.T) {
 			t.Parallel()
@@ -85,7 +85,7 @@ func TestHTTPCheck(t *testing.T) {
 	}
 }
 
-func TestPrometheusCheck(t *testing.T) {
+func TestPrometheusCheckOutcomeFollowsTheSamples(t *testing.T) {
 	const query = `sum(rate(errors{path="/a&b"}[1m])) + 0`
 	vector := func(values ...string) string {
 		for i, v := range values {
@@ -106,7 +106,7 @@ func TestPrometheusCheck(t *testing.T) {
 		"only a time":      {`{"data":{"resultType":"vector","result":[{"value":[1]}]}}`, "unreadable"},
 		"text for a value": {vector("sesame"), "unreadable"},
 		"a login page":     {"<html>", "unreadable"},
-		"too large":        {vector("1") + strings.Repeat(" ", maxBody), "unreadable"},
+		"too large":        {vector("1") + strings.Repeat(" ", maxBodyBytes), "unreadable"},
 	} {
 		url := serve(t, func(w http.ResponseWriter, r *http.Request) {
 			assert.Equal(t, "/prefix/api/v1/query", r.URL.Path)

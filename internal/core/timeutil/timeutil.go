@@ -15,13 +15,15 @@ func Later(a, b time.Time) time.Time {
 	return a
 }
 
-// Earlier returns the earlier of two times, of which the zero time stands for never.
+// Earlier returns the earlier of two times. The zero time means never.
 func Earlier(a, b time.Time) time.Time {
-	if a.IsZero() || (!b.IsZero() && b.Before(a)) {
+	bIsEarlier := !b.IsZero() && b.Before(a)
+	if a.IsZero() || bIsEarlier {
 		return b
 	}
 	return a
 }
 
-// Stamp returns a time as the API server stores it, so that a status compares equal once it has been read back.
+// Stamp truncates a time to the second, as the API server does, so that a status compares equal once it has been read
+// back.
 func Stamp(t time.Time) *metav1.Time { return &metav1.Time{Time: t.Truncate(time.Second)} }

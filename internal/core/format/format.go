@@ -1,4 +1,4 @@
-// Package format helps to write messages.
+// Package format formats counts and long texts for messages.
 package format
 
 import (
@@ -14,7 +14,7 @@ func Count(n int, noun string) string {
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
-// Truncate cuts a text after so many bytes, and marks the cut with three dots.
+// Truncate cuts a text to at most limit bytes of valid UTF-8, and marks the cut with three dots.
 func Truncate(text string, limit int) string {
 	if len(text) <= limit {
 		return text
