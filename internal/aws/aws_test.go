@@ -11,7 +11,7 @@ import (
 	"github.com/tenon-sh/tenon/internal/aws"
 )
 
-func TestExplain(t *testing.T) {
+func TestExplainGivesAStableMessageForEachError(t *testing.T) {
 	answer := func(service, operation, code, message string) error {
 		return fmt.Errorf("launch: %w", &smithy.OperationError{ServiceID: service, OperationName: operation,
 			Err: fmt.Errorf("RequestID: 123, %w", &smithy.GenericAPIError{Code: code, Message: message})})

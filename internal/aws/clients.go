@@ -1,5 +1,5 @@
-// Package aws holds what every use of AWS shares: paced clients, the cluster's
-// identity in tags, and the reading of errors.
+// Package aws holds what every use of AWS shares: rate-limited clients (clients.go), the tags that say which cluster
+// owns a resource (identity.go), and the wording of errors (errors.go). Each subpackage does one job with them.
 package aws
 
 import (
@@ -22,6 +22,13 @@ import (
 	"github.com/aws/smithy-go/middleware"
 )
 
+const (
+	// maxAttempts and maxBackoff ride out a short spell of throttling, and give up within seconds so that the
+	// caller can report the error.
+	maxAttempts = 5
+	maxBackoff  = 4 * time.Second
+)
+
 // Clients are the SDK clients of one account and region.
 type Clients struct {
 	EC2     *ec2.Client
@@ -39,21 +46,21 @@ type Clients struct {
 func NewClients(cfg awssdk.Config) *Clients {
 	cfg.Retryer = func() awssdk.Retryer {
 		return retry.NewStandard(func(o *retry.StandardOptions) {
-			o.MaxAttempts = 5
-			o.MaxBackoff = 4 * time.Second
+			o.MaxAttempts = maxAttempts
+			o.MaxBackoff = maxBackoff
 			// The SDK's retry quota would turn a spell of throttling into errors of its own.
 			o.RateLimiter = ratelimit.None
 		})
 	}
-	pacer := newPacer()
-	paced := Intercept(cfg, "Pace", func(ctx context.Context, action string, send func() error) error {
-		if err := pacer.wait(ctx, action); err != nil {
+	limiter := newRateLimiter()
+	limited := Intercept(cfg, "Pace", func(ctx context.Context, action string, send func() error) error {
+		if err := limiter.wait(ctx, action); err != nil {
 			return err
 		}
 		return send()
 	})
 	return &Clients{
-		EC2:     ec2.NewFromConfig(paced),
+		EC2:     ec2.NewFromConfig(limited),
 		EKS:     eks.NewFromConfig(cfg),
 		IAM:     iam.NewFromConfig(cfg),
 		Pricing: pricing.NewFromConfig(cfg, func(o *pricing.Options) { o.Region = pricingRegion(cfg.Region) }),

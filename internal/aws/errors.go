@@ -50,8 +50,8 @@ func DenialAdvice(action string) string {
 	return fmt.Sprintf("AWS denied %s; allow it in the controller's IAM policy", action)
 }
 
-// Explain words an error for a condition. It leaves out request IDs, so that
-// an unchanged problem keeps an unchanged message.
+// Explain formats an error for a condition. It leaves out request IDs, so that an unchanged problem keeps an unchanged
+// message.
 func Explain(err error) string {
 	if action, ok := Denied(err); ok {
 		return DenialAdvice(action)

@@ -2,10 +2,7 @@ package aws
 
 import (
 	"maps"
-	"slices"
-	"strings"
 
-	awssdk "github.com/aws/aws-sdk-go-v2/aws"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
@@ -35,7 +32,7 @@ func (id Identity) Tags() map[string]string {
 const MaxTags = 50
 
 // InstanceTags returns the tags that a launch from a revision gives its instances, their volumes
-// and their interfaces. Ownership comes last, so that no tag of the user's can overwrite it.
+// and their interfaces. The ownership tags are set last, so that no tag of the user's can overwrite it.
 func (id Identity) InstanceTags(rev *v1.NodePoolRevision, launchID string) map[string]string {
 	tags := map[string]string{"Name": id.Name + "/" + rev.Spec.NodePool}
 	maps.Copy(tags, rev.Spec.Class.Tags)
@@ -63,37 +60,4 @@ func (id Identity) Filters() []ec2types.Filter {
 func (id Identity) Owns(tags map[string]string) bool {
 	return id.UID != "" && id.Endpoint != "" &&
 		tags[v1.TagClusterUID] == id.UID && tags[v1.TagClusterEndpoint] == id.Endpoint
-}
-
-// Filter matches any of the values exactly; wildcards in them stay text. It demands
-// a value because a filter without one may match everything.
-func Filter(name, value string, more ...string) ec2types.Filter {
-	literal := strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`)
-	values := append([]string{value}, more...)
-	for i, v := range values {
-		values[i] = literal.Replace(v)
-	}
-	return ec2types.Filter{Name: &name, Values: values}
-}
-
-// MaxFilterValues is how many values to put in one filter, leaving room for
-// other filters under EC2's limit of 200 a call.
-const MaxFilterValues = 190
-
-// EC2Tags returns tags in EC2's form, sorted so that equal tags make an equal request.
-func EC2Tags(tags map[string]string) []ec2types.Tag {
-	list := make([]ec2types.Tag, 0, len(tags))
-	for _, key := range slices.Sorted(maps.Keys(tags)) {
-		list = append(list, ec2types.Tag{Key: new(key), Value: new(tags[key])})
-	}
-	return list
-}
-
-// TagMap is the reverse of EC2Tags.
-func TagMap(list []ec2types.Tag) map[string]string {
-	tags := make(map[string]string, len(list))
-	for _, t := range list {
-		tags[awssdk.ToString(t.Key)] = awssdk.ToString(t.Value)
-	}
-	return tags
 }

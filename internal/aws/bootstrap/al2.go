@@ -8,8 +8,8 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/catalog"
 )
 
-// al2 runs the image's bootstrap script after the user's parts.
-func al2(n Node) ([]byte, error) {
+// renderAL2 returns a MIME archive that runs the image's bootstrap script after the user's parts.
+func renderAL2(n Node) ([]byte, error) {
 	parts, err := userParts(n.UserData)
 	if err != nil {
 		return nil, err
@@ -33,7 +33,7 @@ func al2(n Node) ([]byte, error) {
 	}
 	option("--use-max-pods", "false")
 	option("--kubelet-extra-args", n.kubeletFlags())
-	return archive(append(parts, newPart(typeScript, "#!/bin/bash\nset -e\n"+strings.Join(command, " ")+"\n")))
+	return writeArchive(append(parts, newPart(typeScript, "#!/bin/bash\nset -e\n"+strings.Join(command, " ")+"\n")))
 }
 
 func shellQuote(text string) string {

@@ -31,8 +31,8 @@ type nodeConfig struct {
 	} `json:"spec"`
 }
 
-// kubeletConfig relies on the class's kubelet fields having the names of the kubelet's own.
-// Its own fields shadow the embedded ones.
+// kubeletConfig is the class's kubelet settings as nodeadm reads them. It embeds them because their JSON names are the
+// kubelet's own. The fields below shadow the embedded ones.
 type kubeletConfig struct {
 	v1.KubeletConfiguration
 	MaxPods            int64             `json:"maxPods"`
@@ -41,26 +41,29 @@ type kubeletConfig struct {
 	RegisterWithTaints []v1.Taint        `json:"registerWithTaints"`
 }
 
-// al2023 puts the generated NodeConfig last, where its values win.
-func al2023(n Node) ([]byte, error) {
+// renderAL2023 returns a MIME archive with the generated NodeConfig last, where its values override the user's.
+func renderAL2023(n Node) ([]byte, error) {
 	parts, err := userParts(n.UserData)
 	if err != nil {
 		return nil, err
 	}
 	for i, p := range parts {
 		var fields map[string]any
-		if p.is(typeNodeConfig) && p.header.Get("Content-Transfer-Encoding") != "base64" && yaml.Unmarshal(p.body, &fields) != nil {
+		plainNodeConfig := p.is(typeNodeConfig) && p.header.Get("Content-Transfer-Encoding") != "base64"
+		if plainNodeConfig && yaml.Unmarshal(p.body, &fields) != nil {
 			return nil, fmt.Errorf("spec.userData: the NodeConfig in part %d is not valid YAML; correct it", i+1)
 		}
 	}
 
 	doc := nodeConfig{APIVersion: "node.eks.aws/v1alpha1", Kind: "NodeConfig"}
 	cluster := &doc.Spec.Cluster
-	cluster.Name, cluster.Endpoint = n.Cluster.Name, n.Cluster.Endpoint
-	cluster.CertificateAuthority, cluster.CIDR = n.Cluster.CertificateAuthority, n.Cluster.ServiceCIDR
-	n.Kubelet.PodsPerCore = nil
-	doc.Spec.Kubelet.Config = kubeletConfig{n.Kubelet, n.MaxPods, amounts(n.Kubelet.KubeReserved), amounts(n.Kubelet.SystemReserved), n.Taints}
-	doc.Spec.Kubelet.Flags = []string{"--node-labels=" + pairs(n.selfLabels(), "=")}
+	cluster.Name = n.Cluster.Name
+	cluster.Endpoint = n.Cluster.Endpoint
+	cluster.CertificateAuthority = n.Cluster.CertificateAuthority
+	cluster.CIDR = n.Cluster.ServiceCIDR
+	n.Kubelet.PodsPerCore = nil // MaxPods already accounts for it.
+	doc.Spec.Kubelet.Config = kubeletConfig{n.Kubelet, n.MaxPods, formatResources(n.Kubelet.KubeReserved), formatResources(n.Kubelet.SystemReserved), n.Taints}
+	doc.Spec.Kubelet.Flags = []string{"--node-labels=" + joinPairs(n.selfLabels(), "=")}
 	if n.RAID0 {
 		doc.Spec.Instance.LocalStorage.Strategy = "RAID0"
 	}
@@ -68,5 +71,5 @@ func al2023(n Node) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("write the NodeConfig: %w", err)
 	}
-	return archive(append(parts, newPart(typeNodeConfig, string(generated))))
+	return writeArchive(append(parts, newPart(typeNodeConfig, string(generated))))
 }

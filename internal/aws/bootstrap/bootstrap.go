@@ -1,5 +1,6 @@
 // Package bootstrap writes the user data that joins an instance to a cluster,
-// merged with the user's own. No error of it quotes user data, which may hold secrets.
+// merged with the user's own. Its errors never quote user data, which may hold secrets.
+// Start with Render. Each AMI family has a file of its own.
 package bootstrap
 
 import (
@@ -7,6 +8,7 @@ import (
 	"compress/gzip"
 	"fmt"
 	"net/netip"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -16,21 +18,22 @@ import (
 // MaxSize is EC2's limit on user data before it is encoded.
 const MaxSize = 16 * 1024
 
-// Node is all that goes into user data. It holds nothing of one claim, so that one launch serves many.
+// Node is all that goes into user data. Nothing in it is specific to a claim, so that one launch can serve many
+// claims.
 type Node struct {
 	Family  v1.AMIFamily
 	Cluster v1.ClusterAccess
 	// Labels that a kubelet may not give itself are left out; the controller adds them.
 	Labels map[string]string
 	Taints []v1.Taint
-	// MaxPods stands in for Kubelet's maxPods and podsPerCore.
+	// MaxPods replaces Kubelet's maxPods and podsPerCore.
 	MaxPods  int64
 	Kubelet  v1.KubeletConfiguration
 	RAID0    bool
 	UserData string
 }
 
-// For returns what a revision puts into user data, less MaxPods, which depends on the instance type.
+// For returns what a revision puts into user data. It leaves MaxPods unset, which depends on the instance type.
 func For(rev *v1.NodePoolRevisionSpec) Node {
 	n := Node{
 		Family:   rev.Class.Family(),
@@ -42,7 +45,7 @@ func For(rev *v1.NodePoolRevisionSpec) Node {
 	}
 	n.Labels[v1.LabelNodePool] = rev.NodePool
 	n.Labels[v1.LabelKarpenterNodePool] = rev.NodePool
-	n.Taints = append(append(n.Taints, rev.Template.Spec.Taints...), rev.Template.Spec.StartupTaints...)
+	n.Taints = slices.Concat(n.Taints, rev.Template.Spec.Taints, rev.Template.Spec.StartupTaints)
 	if rev.Class.Kubelet != nil {
 		n.Kubelet = *rev.Class.Kubelet
 	}
@@ -51,7 +54,7 @@ func For(rev *v1.NodePoolRevisionSpec) Node {
 
 // Render returns user data that EC2 accepts, not yet in base64. Equal nodes give equal bytes.
 func Render(n Node) ([]byte, error) {
-	data, err := merge(n)
+	data, err := renderUncompressed(n)
 	if err != nil || len(data) <= MaxSize {
 		return data, err
 	}
@@ -60,7 +63,8 @@ func Render(n Node) ([]byte, error) {
 	case n.Family == v1.FamilyCustom:
 		form = "as it is"
 	case !n.Family.Windows():
-		if data, err = compress(data); err != nil || len(data) <= MaxSize {
+		data, err = compress(data)
+		if err != nil || len(data) <= MaxSize {
 			return data, err
 		}
 		form += ", even when compressed"
@@ -68,7 +72,7 @@ func Render(n Node) ([]byte, error) {
 	return nil, fmt.Errorf("spec.userData takes %d bytes %s, and EC2 allows %d; shorten it, or have it download the rest", len(data), form, MaxSize)
 }
 
-func merge(n Node) ([]byte, error) {
+func renderUncompressed(n Node) ([]byte, error) {
 	if n.Family == v1.FamilyCustom {
 		return []byte(n.UserData), nil
 	}
@@ -77,13 +81,13 @@ func merge(n Node) ([]byte, error) {
 	}
 	switch n.Family {
 	case v1.FamilyAL2023:
-		return al2023(n)
+		return renderAL2023(n)
 	case v1.FamilyAL2:
-		return al2(n)
+		return renderAL2(n)
 	case v1.FamilyBottlerocket:
-		return bottlerocket(n)
+		return renderBottlerocket(n)
 	}
-	return windows(n)
+	return renderWindows(n)
 }
 
 func compress(data []byte) ([]byte, error) {
@@ -99,14 +103,17 @@ func compress(data []byte) ([]byte, error) {
 	return out.Bytes(), err
 }
 
-// clusterDNS returns the declared addresses, or else the tenth of the service range, where EKS puts CoreDNS.
+// clusterDNSOffset is where in the service range EKS puts CoreDNS, as in 10.100.0.10.
+const clusterDNSOffset = 10
+
+// clusterDNS returns the declared addresses, or else that of CoreDNS.
 func (n Node) clusterDNS() []string {
 	services, err := netip.ParsePrefix(n.Cluster.ServiceCIDR)
 	if len(n.Kubelet.ClusterDNS) > 0 || err != nil {
 		return n.Kubelet.ClusterDNS
 	}
 	address := services.Masked().Addr()
-	for range 10 {
+	for range clusterDNSOffset {
 		address = address.Next()
 	}
 	return []string{address.String()}

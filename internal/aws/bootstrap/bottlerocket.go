@@ -8,9 +8,9 @@ import (
 	"github.com/pelletier/go-toml/v2"
 )
 
-// bottlerocket overwrites the managed keys in the user's TOML and keeps all others.
-func bottlerocket(n Node) ([]byte, error) {
-	doc := document{root: map[string]any{}}
+// renderBottlerocket overwrites the managed keys in the user's TOML and keeps all others.
+func renderBottlerocket(n Node) ([]byte, error) {
+	doc := tomlDocument{root: map[string]any{}}
 	if err := toml.Unmarshal([]byte(n.UserData), &doc.root); err != nil {
 		where := ""
 		if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
@@ -20,15 +20,18 @@ func bottlerocket(n Node) ([]byte, error) {
 		return nil, fmt.Errorf("spec.userData is not valid TOML%s; Bottlerocket takes one TOML document that sets each key once, and no scripts", where)
 	}
 
-	k, settings := n.Kubelet, doc.table("settings", "kubernetes")
+	k := n.Kubelet
+	settings := doc.table("settings", "kubernetes")
 	settings["cluster-name"] = n.Cluster.Name
 	settings["api-server"] = n.Cluster.Endpoint
 	settings["cluster-certificate"] = n.Cluster.CertificateAuthority
 	settings["max-pods"] = n.MaxPods
-	_, usersOwn := settings["cluster-dns-ip"]
+	// The default address yields to one in the user's TOML. One from spec.kubelet does not.
+	_, setByUser := settings["cluster-dns-ip"]
+	keepUsers := setByUser && len(k.ClusterDNS) == 0
 	if dns := n.clusterDNS(); len(dns) > 1 {
 		settings["cluster-dns-ip"] = dns
-	} else if len(dns) == 1 && (len(k.ClusterDNS) > 0 || !usersOwn) {
+	} else if len(dns) == 1 && !keepUsers {
 		settings["cluster-dns-ip"] = dns[0]
 	}
 	setOptional(settings, "eviction-max-pod-grace-period", k.EvictionMaxPodGracePeriod)
@@ -42,8 +45,8 @@ func bottlerocket(n Node) ([]byte, error) {
 	}
 	setEntries(&doc, "node-taints", taints)
 	setEntries(&doc, "node-labels", n.selfLabels())
-	setEntries(&doc, "kube-reserved", amounts(k.KubeReserved))
-	setEntries(&doc, "system-reserved", amounts(k.SystemReserved))
+	setEntries(&doc, "kube-reserved", formatResources(k.KubeReserved))
+	setEntries(&doc, "system-reserved", formatResources(k.SystemReserved))
 	setEntries(&doc, "eviction-hard", k.EvictionHard)
 	setEntries(&doc, "eviction-soft", k.EvictionSoft)
 	setEntries(&doc, "eviction-soft-grace-period", k.EvictionSoftGracePeriod)
@@ -51,7 +54,8 @@ func bottlerocket(n Node) ([]byte, error) {
 	if n.RAID0 {
 		// Commands run in the order of their names.
 		command := doc.table("settings", "bootstrap-commands", "000-tenon-instance-store")
-		command["mode"], command["essential"] = "always", true
+		command["mode"] = "always"
+		command["essential"] = true
 		command["commands"] = [][]string{
 			{"apiclient", "ephemeral-storage", "init"},
 			{"apiclient", "ephemeral-storage", "bind", "--dirs", "/var/lib/containerd", "/var/lib/kubelet", "/var/log/pods"},
@@ -67,14 +71,14 @@ func bottlerocket(n Node) ([]byte, error) {
 	return data, nil
 }
 
-// document is a TOML document that remembers the first key that was no table.
-type document struct {
+// tomlDocument is a parsed TOML document. err reports the first key that had to be a table and was not.
+type tomlDocument struct {
 	root map[string]any
 	err  error
 }
 
 // table returns the table at a path, creating it where it is missing.
-func (d *document) table(path ...string) map[string]any {
+func (d *tomlDocument) table(path ...string) map[string]any {
 	current := d.root
 	for i, key := range path {
 		next, ok := current[key].(map[string]any)
@@ -90,7 +94,7 @@ func (d *document) table(path ...string) map[string]any {
 	return current
 }
 
-func setEntries[V any](d *document, table string, entries map[string]V) {
+func setEntries[V any](d *tomlDocument, table string, entries map[string]V) {
 	for key, value := range entries {
 		d.table("settings", "kubernetes", table)[key] = value
 	}

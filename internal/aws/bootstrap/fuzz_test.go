@@ -19,7 +19,7 @@ func FuzzMerge(f *testing.F) {
 	f.Fuzz(func(t *testing.T, own string) {
 		for _, family := range families() {
 			n := nodeOf(family, own)
-			data, err := merge(n)
+			data, err := renderUncompressed(n)
 			if err != nil {
 				require.True(t, strings.HasPrefix(err.Error(), "spec.userData"), err)
 				continue
@@ -27,7 +27,7 @@ func FuzzMerge(f *testing.F) {
 			plain, _ := render(t, nodeOf(family, ""))
 			switch family {
 			case v1.FamilyBottlerocket:
-				again, err := merge(nodeOf(family, string(data)))
+				again, err := renderUncompressed(nodeOf(family, string(data)))
 				require.NoError(t, err)
 				require.Equal(t, string(data), string(again), "the managed keys are all in place")
 			case v1.FamilyWindows2022:
@@ -62,7 +62,7 @@ func FuzzTextStaysText(f *testing.F) {
 			n.Cluster.Name, n.Labels, n.Taints = name, map[string]string{key: value, v1.LabelNodePool: "default"}, []v1.Taint{{Key: key, Value: value, Effect: "NoSchedule"}}
 			data, err := Render(n)
 			if err != nil {
-				require.True(t, !wellFormed(key, value) || powershellTag.MatchString(name) || len(name) > MaxSize/4, err)
+				require.True(t, !isValidLabel(key, value) || powershellTag.MatchString(name) || len(name) > MaxSize/4, err)
 				continue
 			}
 			b, err := boot(family, data)

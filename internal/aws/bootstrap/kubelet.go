@@ -20,10 +20,11 @@ func (n Node) selfLabels() map[string]string {
 func kubeletMaySet(key string) bool {
 	domain, _, qualified := strings.Cut(key, "/")
 	under := func(parent string) bool { return domain == parent || strings.HasSuffix(domain, "."+parent) }
-	if !qualified || !under("kubernetes.io") && !under("k8s.io") {
+	restricted := under("kubernetes.io") || under("k8s.io")
+	if !qualified || !restricted {
 		return true
 	}
-	// The few other keys that it accepts, such as zone and architecture, are its own to find out.
+	// The kubelet accepts a few more, such as zone and architecture, but it finds those out by itself.
 	return under("node.kubernetes.io") || under("kubelet.kubernetes.io")
 }
 
@@ -40,42 +41,43 @@ func (n Node) kubeletFlags() string {
 		taints[i] = fmt.Sprintf("%s=%s:%s", t.Key, t.Value, t.Effect)
 	}
 	k := n.Kubelet
-	add("node-labels", pairs(n.selfLabels(), "="))
+	add("node-labels", joinPairs(n.selfLabels(), "="))
 	add("register-with-taints", strings.Join(taints, ","))
 	add("max-pods", strconv.FormatInt(n.MaxPods, 10))
 	if len(k.ClusterDNS) > 1 {
 		add("cluster-dns", strings.Join(k.ClusterDNS, ","))
 	}
-	add("kube-reserved", pairs(amounts(k.KubeReserved), "="))
-	add("system-reserved", pairs(amounts(k.SystemReserved), "="))
-	add("eviction-hard", pairs(k.EvictionHard, "<"))
-	add("eviction-soft", pairs(k.EvictionSoft, "<"))
-	add("eviction-soft-grace-period", pairs(k.EvictionSoftGracePeriod, "="))
-	add("eviction-max-pod-grace-period", optional(k.EvictionMaxPodGracePeriod))
-	add("image-gc-high-threshold", optional(k.ImageGCHighThresholdPercent))
-	add("image-gc-low-threshold", optional(k.ImageGCLowThresholdPercent))
-	add("cpu-cfs-quota", optional(k.CPUCFSQuota))
-	add("feature-gates", pairs(k.FeatureGates, "="))
+	add("kube-reserved", joinPairs(formatResources(k.KubeReserved), "="))
+	add("system-reserved", joinPairs(formatResources(k.SystemReserved), "="))
+	add("eviction-hard", joinPairs(k.EvictionHard, "<"))
+	add("eviction-soft", joinPairs(k.EvictionSoft, "<"))
+	add("eviction-soft-grace-period", joinPairs(k.EvictionSoftGracePeriod, "="))
+	add("eviction-max-pod-grace-period", formatOptional(k.EvictionMaxPodGracePeriod))
+	add("image-gc-high-threshold", formatOptional(k.ImageGCHighThresholdPercent))
+	add("image-gc-low-threshold", formatOptional(k.ImageGCLowThresholdPercent))
+	add("cpu-cfs-quota", formatOptional(k.CPUCFSQuota))
+	add("feature-gates", joinPairs(k.FeatureGates, "="))
 	return strings.Join(flags, " ")
 }
 
-func pairs[V ~string | ~bool](m map[string]V, link string) string {
+func joinPairs[V ~string | ~bool](m map[string]V, separator string) string {
 	list := make([]string, 0, len(m))
 	for _, key := range slices.Sorted(maps.Keys(m)) {
-		list = append(list, fmt.Sprintf("%s%s%v", key, link, m[key]))
+		list = append(list, fmt.Sprintf("%s%s%v", key, separator, m[key]))
 	}
 	return strings.Join(list, ",")
 }
 
-func optional[T int32 | bool](value *T) string {
+func formatOptional[T int32 | bool](value *T) string {
 	if value == nil {
 		return ""
 	}
 	return fmt.Sprint(*value)
 }
 
-// amounts spells out reserved resources. A count of processes keeps its digits, since not every image reads 1k.
-func amounts(list corev1.ResourceList) map[string]string {
+// formatResources returns reserved resources as text. The pid count is written in digits, since not every image reads
+// 1k.
+func formatResources(list corev1.ResourceList) map[string]string {
 	text := make(map[string]string, len(list))
 	for name, amount := range list {
 		text[string(name)] = amount.String()

@@ -90,9 +90,10 @@ func flatten(header textproto.MIMEHeader, body io.Reader) ([]part, error) {
 		return []part{{header, content}}, nil
 	}
 	var parts []part
-	for reader := multipart.NewReader(body, params["boundary"]); ; {
+	reader := multipart.NewReader(body, params["boundary"])
+	for {
 		next, err := reader.NextRawPart()
-		// A wrapped EOF is an archive that was cut short.
+		// Only a bare EOF is the archive's end. A wrapped one means that it was cut short.
 		if err == io.EOF && len(parts) > 0 {
 			return parts, nil
 		}
@@ -107,8 +108,9 @@ func flatten(header textproto.MIMEHeader, body io.Reader) ([]part, error) {
 	}
 }
 
-// archive joins parts under a boundary that is a digest of them, so that none of them can hold it.
-func archive(parts []part) ([]byte, error) {
+// writeArchive joins parts into a MIME archive. The boundary is a hash of the parts, so it is repeatable and no part
+// can contain it.
+func writeArchive(parts []part) ([]byte, error) {
 	digest := sha256.New()
 	for _, p := range parts {
 		digest.Write(p.body)

@@ -25,23 +25,23 @@ func Check(class *v1.EC2NodeClassSpec) error {
 	return err
 }
 
-var gateName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9]*$`)
+var alphanumericName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9]*$`)
 
 // validate refuses what the family cannot express. Kubelet flags have no quoting, so whatever
 // goes into them is checked here even where the API has checked it before.
 func (n Node) validate() error {
 	for _, key := range slices.Sorted(maps.Keys(n.Labels)) {
-		if !wellFormed(key, n.Labels[key]) {
+		if !isValidLabel(key, n.Labels[key]) {
 			return fmt.Errorf("spec.template.metadata.labels: %q is not a valid label; correct its key or value", key)
 		}
 	}
 	for _, t := range n.Taints {
-		if !wellFormed(t.Key, t.Value) || !gateName.MatchString(string(t.Effect)) {
+		if !isValidLabel(t.Key, t.Value) || !alphanumericName.MatchString(string(t.Effect)) {
 			return fmt.Errorf("spec.template.spec.taints: %q is not a valid taint; correct its key, value or effect", t.Key)
 		}
 	}
 	for _, gate := range slices.Sorted(maps.Keys(n.Kubelet.FeatureGates)) {
-		if !gateName.MatchString(gate) {
+		if !alphanumericName.MatchString(gate) {
 			return fmt.Errorf("spec.kubelet.featureGates: %q is not the name of a feature gate; use letters and digits", gate)
 		}
 	}
@@ -54,6 +54,6 @@ func (n Node) validate() error {
 	return nil
 }
 
-func wellFormed(key, value string) bool {
+func isValidLabel(key, value string) bool {
 	return len(validation.IsQualifiedName(key)) == 0 && len(validation.IsValidLabelValue(value)) == 0
 }

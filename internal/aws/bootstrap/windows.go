@@ -13,9 +13,9 @@ var (
 	singleQuote = regexp.MustCompile("['\u2018\u2019\u201a\u201b]")
 )
 
-// windows runs the image's bootstrap script after the user's commands, in one block.
-// What the user wrote around a block of their own, such as <persist>, stays around it.
-func windows(n Node) ([]byte, error) {
+// renderWindows returns one <powershell> block that runs the image's bootstrap script after the user's commands. If
+// the user wrote a block, what surrounds it, such as <persist>, is kept.
+func renderWindows(n Node) ([]byte, error) {
 	before, commands, after := "", n.UserData, ""
 	if m := powershellBlock.FindStringSubmatch(n.UserData); m != nil {
 		before, commands, after = m[1], m[2], m[3]

@@ -15,9 +15,9 @@ import (
 )
 
 // cluster returns how nodes reach the cluster, and its minor version. It asks EKS only for what the settings leave open.
-func (l *lookup) cluster(ctx context.Context, c v1.ClusterOverrides) (v1.ClusterAccess, string, error) {
+func (r *resolution) cluster(ctx context.Context, c v1.ClusterOverrides) (v1.ClusterAccess, string, error) {
 	if firstUnset(c) != "" {
-		described, err := ask(l, "cluster", nil, func() (v1.ClusterOverrides, error) { return l.describeCluster(ctx) })
+		described, err := cachedCall(r, "cluster", nil, func() (v1.ClusterOverrides, error) { return r.describeCluster(ctx) })
 		if err != nil {
 			return v1.ClusterAccess{}, "", err
 		}
@@ -31,20 +31,21 @@ func (l *lookup) cluster(ctx context.Context, c v1.ClusterOverrides) (v1.Cluster
 	if field := firstUnset(c); field != "" {
 		return v1.ClusterAccess{}, "", resolve.Problemf(resolve.ReasonClusterNotFound,
 			"EKS does not give the %s of cluster %s in %s; check the cluster's name and the region, or set spec.cluster.%[1]s in the ClusterSettings",
-			field, l.identity.Name, l.clients.Region)
+			field, r.identity.Name, r.clients.Region)
 	}
-	access := v1.ClusterAccess{Name: l.identity.Name, Endpoint: c.Endpoint, CertificateAuthority: c.CertificateAuthority, ServiceCIDR: c.ServiceCIDR}
+	access := v1.ClusterAccess{Name: r.identity.Name, Endpoint: c.Endpoint, CertificateAuthority: c.CertificateAuthority, ServiceCIDR: c.ServiceCIDR}
 	return access, string(c.KubernetesVersion), nil
 }
 
 // describeCluster returns nothing for a cluster that EKS does not know.
-func (l *lookup) describeCluster(ctx context.Context) (v1.ClusterOverrides, error) {
-	out, err := l.clients.EKS.DescribeCluster(ctx, &eks.DescribeClusterInput{Name: &l.identity.Name})
-	if aws.Code(err) == "ResourceNotFoundException" || err == nil && out.Cluster == nil {
+func (r *resolution) describeCluster(ctx context.Context) (v1.ClusterOverrides, error) {
+	out, err := r.clients.EKS.DescribeCluster(ctx, &eks.DescribeClusterInput{Name: &r.identity.Name})
+	empty := err == nil && out.Cluster == nil
+	if empty || aws.Code(err) == "ResourceNotFoundException" {
 		return v1.ClusterOverrides{}, nil
 	}
 	if err != nil {
-		return v1.ClusterOverrides{}, fmt.Errorf("describe cluster %s: %w", l.identity.Name, err)
+		return v1.ClusterOverrides{}, fmt.Errorf("describe cluster %s: %w", r.identity.Name, err)
 	}
 	network := cmp.Or(out.Cluster.KubernetesNetworkConfig, &ekstypes.KubernetesNetworkConfigResponse{})
 	return v1.ClusterOverrides{
@@ -55,15 +56,16 @@ func (l *lookup) describeCluster(ctx context.Context) (v1.ClusterOverrides, erro
 	}, nil
 }
 
+// firstUnset returns the JSON name of the first empty field, or "".
 func firstUnset(c v1.ClusterOverrides) string {
-	switch "" {
-	case c.Endpoint:
+	switch {
+	case c.Endpoint == "":
 		return "endpoint"
-	case c.CertificateAuthority:
+	case c.CertificateAuthority == "":
 		return "certificateAuthority"
-	case c.ServiceCIDR:
+	case c.ServiceCIDR == "":
 		return "serviceCIDR"
-	case string(c.KubernetesVersion):
+	case c.KubernetesVersion == "":
 		return "kubernetesVersion"
 	}
 	return ""

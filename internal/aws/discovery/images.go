@@ -18,19 +18,19 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/resolve"
 )
 
-func (l *lookup) images(ctx context.Context, controlPlane string) ([]v1.AMI, error) {
-	minor, err := resolve.NodeVersion(&l.spec, controlPlane)
+func (r *resolution) images(ctx context.Context, controlPlane string) ([]v1.AMI, error) {
+	minor, err := resolve.NodeVersion(&r.spec, controlPlane)
 	if err != nil {
 		return nil, err
 	}
-	choice := resolve.ImageChoice{Class: &l.spec, ControlPlane: controlPlane, Previous: l.previous.AMIs, Unchanged: l.unchanged, IsStable: l.isStable, Now: l.now}
-	for i, term := range l.spec.AMISelectorTerms {
-		found, err := l.selectImages(ctx, term, minor)
+	choice := resolve.ImageChoice{Class: &r.spec, ControlPlane: controlPlane, Previous: r.previous.AMIs, Unchanged: r.unchanged, IsStable: r.isStable, Now: r.now}
+	for i, term := range r.spec.AMISelectorTerms {
+		found, err := r.selectImages(ctx, term, minor)
 		if err != nil {
 			return nil, fmt.Errorf("spec.amiSelectorTerms[%d]: %w", i, err)
 		}
 		if len(found) == 0 && term.Alias == "" {
-			l.warnings = append(l.warnings, fmt.Sprintf("spec.amiSelectorTerms[%d] matches no available image in %s", i, l.clients.Region))
+			r.warnings = append(r.warnings, fmt.Sprintf("spec.amiSelectorTerms[%d] matches no available image in %s", i, r.clients.Region))
 		}
 		for _, image := range found {
 			image.Term = term
@@ -38,24 +38,24 @@ func (l *lookup) images(ctx context.Context, controlPlane string) ([]v1.AMI, err
 		}
 	}
 	chosen, warnings, err := choice.Choose()
-	l.warnings = append(l.warnings, warnings...)
+	r.warnings = append(r.warnings, warnings...)
 	return chosen, err
 }
 
-func (l *lookup) selectImages(ctx context.Context, term v1.AMISelectorTerm, minor string) ([]resolve.Image, error) {
+func (r *resolution) selectImages(ctx context.Context, term v1.AMISelectorTerm, minor string) ([]resolve.Image, error) {
 	switch {
 	case term.Alias != "":
-		return l.aliasImages(ctx, term.Alias, minor)
+		return r.aliasImages(ctx, term.Alias, minor)
 	case term.ID != "":
-		return l.describeImages(ctx, "", aws.Filter("image-id", term.ID))
+		return r.describeImages(ctx, "", aws.Filter("image-id", term.ID))
 	case term.SSMParameter != "":
-		id, err := l.parameter(ctx, term.SSMParameter)
+		id, err := r.imageIDFromSSM(ctx, term.SSMParameter)
 		if id == "" {
 			return nil, err
 		}
-		return l.describeImages(ctx, "", aws.Filter("image-id", id))
+		return r.describeImages(ctx, "", aws.Filter("image-id", id))
 	}
-	search := filters(term.Tags, map[string]string{"name": term.Name})
+	search := toFilters(term.Tags, map[string]string{"name": term.Name})
 	if len(search) == 0 {
 		return nil, resolve.Problemf(resolve.ReasonInvalid, "spec.amiSelectorTerms has an empty term; give it an alias, id, name, tags or ssmParameter")
 	}
@@ -64,17 +64,17 @@ func (l *lookup) selectImages(ctx context.Context, term v1.AMISelectorTerm, mino
 		// Anyone can publish an image under any name.
 		owners = cmp.Or(owners, "self amazon")
 	}
-	return l.describeImages(ctx, owners, search[0], search[1:]...)
+	return r.describeImages(ctx, owners, search[0], search[1:]...)
 }
 
 // aliasImages returns an alias's images for a minor version, or else for the newest older one that the control plane supports.
-func (l *lookup) aliasImages(ctx context.Context, alias v1.AMIAlias, minor string) ([]resolve.Image, error) {
+func (r *resolution) aliasImages(ctx context.Context, alias v1.AMIAlias, minor string) ([]resolve.Image, error) {
 	steps := resolve.MaxSkew
-	if l.spec.KubernetesVersion != "" {
+	if r.spec.KubernetesVersion != "" {
 		steps = 0
 	}
 	for step := 0; step <= steps; step++ {
-		images, err := l.releasedImages(ctx, alias, resolve.OlderMinor(minor, step))
+		images, err := r.releasedImages(ctx, alias, resolve.OlderMinor(minor, step))
 		if err != nil || len(images) > 0 {
 			return images, err
 		}
@@ -82,22 +82,23 @@ func (l *lookup) aliasImages(ctx context.Context, alias v1.AMIAlias, minor strin
 	return nil, nil
 }
 
-func (l *lookup) releasedImages(ctx context.Context, alias v1.AMIAlias, minor string) ([]resolve.Image, error) {
+func (r *resolution) releasedImages(ctx context.Context, alias v1.AMIAlias, minor string) ([]resolve.Image, error) {
 	var ids []string
 	serves := map[string][]resolve.Hardware{}
 	for _, p := range resolve.AliasParameters(alias, minor) {
-		id, err := l.parameter(ctx, p.Name)
+		id, err := r.imageIDFromSSM(ctx, p.Name)
 		if err != nil {
 			return nil, err
 		}
 		if id != "" {
-			ids, serves[id] = append(ids, id), append(serves[id], p.Serves...)
+			ids = append(ids, id)
+			serves[id] = append(serves[id], p.Serves...)
 		}
 	}
 	if len(ids) == 0 {
 		return nil, nil
 	}
-	current, err := l.describeImages(ctx, "", aws.Filter("image-id", ids[0], ids[1:]...))
+	current, err := r.describeImages(ctx, "", aws.Filter("image-id", ids[0], ids[1:]...))
 	if err != nil {
 		return nil, err
 	}
@@ -106,37 +107,40 @@ func (l *lookup) releasedImages(ctx context.Context, alias v1.AMIAlias, minor st
 	}
 	var images []resolve.Image
 	for _, image := range current {
-		releases, err := l.withPredecessors(ctx, alias, image)
+		releases, err := r.withPredecessors(ctx, alias, image)
 		if err != nil {
 			return nil, err
 		}
 		for _, release := range releases {
-			release.Serves, release.Minor = serves[image.ID], minor
+			release.Serves = serves[image.ID]
+			release.Minor = minor
 			images = append(images, release)
 		}
 	}
 	return images, nil
 }
 
-// withPredecessors adds earlier releases of an image that is too fresh or deprecated. Staying on the last choice would
-// not do: where releases come faster than minImageAge, the latest is never old enough.
-func (l *lookup) withPredecessors(ctx context.Context, alias v1.AMIAlias, latest resolve.Image) ([]resolve.Image, error) {
-	minAge, series := l.spec.MinImageAge.Or(0), latest.Series()
-	tooFresh := minAge > 0 && l.now.Sub(latest.Created) < minAge
-	usable := !tooFresh && !latest.DeprecatedBy(l.now)
+// withPredecessors returns the latest image, with its earlier releases if it is too new or deprecated. Keeping the
+// previous choice would not be enough: where releases come faster than minImageAge, the latest is never old enough.
+func (r *resolution) withPredecessors(ctx context.Context, alias v1.AMIAlias, latest resolve.Image) ([]resolve.Image, error) {
+	minAge := r.spec.MinImageAge.Or(0)
+	series := latest.Series()
+	tooFresh := minAge > 0 && r.now.Sub(latest.Created) < minAge
+	usable := !tooFresh && !latest.DeprecatedBy(r.now)
 	if usable || alias.Release() != v1.LatestRelease || series == "" || latest.Owner == "" {
 		return []resolve.Image{latest}, nil
 	}
-	all, err := l.describeImages(ctx, latest.Owner, ec2types.Filter{Name: new("name"), Values: []string{series + "*"}})
+	all, err := r.describeImages(ctx, latest.Owner, ec2types.Filter{Name: new("name"), Values: []string{series + "*"}})
 	earlier := slices.DeleteFunc(slices.Clone(all), func(i resolve.Image) bool { return !i.Created.Before(latest.Created) || i.Series() != series })
 	return append(earlier, latest), err
 }
 
-// parameter returns the image ID in an SSM parameter, or "" if there is no such parameter.
-func (l *lookup) parameter(ctx context.Context, name string) (string, error) {
-	return ask(l, "parameter", name, func() (string, error) {
-		out, err := l.clients.SSM.GetParameter(ctx, &ssm.GetParameterInput{Name: &name})
-		if code := aws.Code(err); code == "ParameterNotFound" || code == "ParameterVersionNotFound" || err == nil && out.Parameter == nil {
+// imageIDFromSSM returns the image ID in an SSM parameter, or "" if there is no such parameter.
+func (r *resolution) imageIDFromSSM(ctx context.Context, name string) (string, error) {
+	return cachedCall(r, "parameter", name, func() (string, error) {
+		out, err := r.clients.SSM.GetParameter(ctx, &ssm.GetParameterInput{Name: &name})
+		empty := err == nil && out.Parameter == nil
+		if code := aws.Code(err); empty || code == "ParameterNotFound" || code == "ParameterVersionNotFound" {
 			return "", nil
 		}
 		if err != nil {
@@ -150,15 +154,15 @@ func (l *lookup) parameter(ctx context.Context, name string) (string, error) {
 	})
 }
 
-// describeImages returns the available images that pass the filters. It demands one,
+// describeImages returns the available images that pass the filters. It takes at least one filter,
 // since EC2 would otherwise list every public image. Owners are separated by spaces.
-func (l *lookup) describeImages(ctx context.Context, owners string, filter ec2types.Filter, more ...ec2types.Filter) ([]resolve.Image, error) {
-	input := &ec2.DescribeImagesInput{Filters: append([]ec2types.Filter{filter}, more...), IncludeDeprecated: new(true), MaxResults: new(int32(pageSize))}
+func (r *resolution) describeImages(ctx context.Context, owners string, filter ec2types.Filter, more ...ec2types.Filter) ([]resolve.Image, error) {
+	input := &ec2.DescribeImagesInput{Filters: append([]ec2types.Filter{filter}, more...), IncludeDeprecated: new(true), MaxResults: new(aws.PageSize)}
 	if owners != "" {
 		input.Owners = strings.Fields(owners)
 	}
-	return ask(l, "images", input, func() ([]resolve.Image, error) {
-		return collect(ctx, ec2.NewDescribeImagesPaginator(l.clients.EC2, input), func(p *ec2.DescribeImagesOutput) (images []resolve.Image) {
+	return cachedCall(r, "images", input, func() ([]resolve.Image, error) {
+		return aws.Collect(ctx, ec2.NewDescribeImagesPaginator(r.clients.EC2, input), func(p *ec2.DescribeImagesOutput) (images []resolve.Image) {
 			for i := range p.Images {
 				if p.Images[i].State == ec2types.ImageStateAvailable {
 					images = append(images, imageFrom(&p.Images[i]))

@@ -16,36 +16,38 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/resolve"
 )
 
-// reservations asks in every state, so that one that has ended differs from an empty answer.
-func (l *lookup) reservations(ctx context.Context) ([]v1.CapacityReservation, error) {
-	terms := l.spec.CapacityReservationSelectorTerms
+// reservations returns the active capacity reservations that the class selects. It lists them in every state, so that
+// a reservation that has ended can be told from a selector that matches nothing.
+func (r *resolution) reservations(ctx context.Context) ([]v1.CapacityReservation, error) {
+	terms := r.spec.CapacityReservationSelectorTerms
 	s := selection[ec2types.CapacityReservation]{
 		field: "spec.capacityReservationSelectorTerms", noun: "capacity reservation", reason: resolve.ReasonReservationsNotFound, optional: true,
-		id: func(r ec2types.CapacityReservation) string { return awssdk.ToString(r.CapacityReservationId) },
+		id: func(cr ec2types.CapacityReservation) string { return awssdk.ToString(cr.CapacityReservationId) },
 	}
 	for _, t := range terms {
-		s.terms = append(s.terms, filters(t.Tags, map[string]string{"id": t.ID, "owner-id": t.OwnerID, "instance-match-criteria": t.InstanceMatchCriteria}))
+		s.terms = append(s.terms, toFilters(t.Tags, map[string]string{"id": t.ID, "owner-id": t.OwnerID, "instance-match-criteria": t.InstanceMatchCriteria}))
 	}
-	for _, r := range l.previous.CapacityReservations {
-		s.previous = append(s.previous, r.ID)
+	for _, cr := range r.previous.CapacityReservations {
+		s.previous = append(s.previous, cr.ID)
 	}
 	s.find = func(i int) ([]ec2types.CapacityReservation, error) {
-		return ask(l, "reservations", s.terms[i], func() ([]ec2types.CapacityReservation, error) {
-			return l.describeReservations(ctx, terms[i].ID, s.terms[i])
+		return cachedCall(r, "reservations", s.terms[i], func() ([]ec2types.CapacityReservation, error) {
+			return r.describeReservations(ctx, terms[i].ID, s.terms[i])
 		})
 	}
-	found, err := s.run(l)
+	found, err := s.selectAll(r)
 	var usable []v1.CapacityReservation
-	for _, r := range found {
-		switch {
-		case r.State != ec2types.CapacityReservationStateActive:
-		case strings.HasPrefix(string(r.InstancePlatform), "Windows") != l.spec.Family().Windows():
-			l.warnings = append(l.warnings, fmt.Sprintf("%s is for %s, so this class's images cannot use it", s.id(r), r.InstancePlatform))
-		default:
+	for _, cr := range found {
+		if cr.State != ec2types.CapacityReservationStateActive {
+			continue
+		}
+		if forWindows := strings.HasPrefix(string(cr.InstancePlatform), "Windows"); forWindows != r.spec.Family().Windows() {
+			r.warnings = append(r.warnings, fmt.Sprintf("%s is for %s, so this class's images cannot use it", s.id(cr), cr.InstancePlatform))
+		} else {
 			usable = append(usable, v1.CapacityReservation{
-				ID: s.id(r), InstanceType: awssdk.ToString(r.InstanceType), Zone: awssdk.ToString(r.AvailabilityZone),
-				Tenancy: cmp.Or(string(r.Tenancy), v1.TenancyDefault), Interruptible: awssdk.ToBool(r.Interruptible),
-				Block: r.ReservationType == ec2types.CapacityReservationTypeCapacityBlock,
+				ID: s.id(cr), InstanceType: awssdk.ToString(cr.InstanceType), Zone: awssdk.ToString(cr.AvailabilityZone),
+				Tenancy: cmp.Or(string(cr.Tenancy), v1.TenancyDefault), Interruptible: awssdk.ToBool(cr.Interruptible),
+				Block: cr.ReservationType == ec2types.CapacityReservationTypeCapacityBlock,
 			})
 		}
 	}
@@ -53,16 +55,16 @@ func (l *lookup) reservations(ctx context.Context) ([]v1.CapacityReservation, er
 }
 
 // describeReservations moves the ID out of the filters, since EC2 has no filter for it.
-func (l *lookup) describeReservations(ctx context.Context, id string, term []ec2types.Filter) ([]ec2types.CapacityReservation, error) {
-	input := &ec2.DescribeCapacityReservationsInput{Filters: term, MaxResults: new(int32(pageSize))}
+func (r *resolution) describeReservations(ctx context.Context, id string, filters []ec2types.Filter) ([]ec2types.CapacityReservation, error) {
+	input := &ec2.DescribeCapacityReservationsInput{Filters: filters, MaxResults: new(aws.PageSize)}
 	if id != "" {
 		input = &ec2.DescribeCapacityReservationsInput{CapacityReservationIds: []string{id}}
-		if rest := slices.DeleteFunc(slices.Clone(term), func(f ec2types.Filter) bool { return *f.Name == "id" }); len(rest) > 0 {
+		if rest := slices.DeleteFunc(slices.Clone(filters), func(f ec2types.Filter) bool { return *f.Name == "id" }); len(rest) > 0 {
 			input.Filters = rest
 		}
 	}
-	pages := ec2.NewDescribeCapacityReservationsPaginator(l.clients.EC2, input)
-	found, err := collect(ctx, pages, func(p *ec2.DescribeCapacityReservationsOutput) []ec2types.CapacityReservation {
+	pages := ec2.NewDescribeCapacityReservationsPaginator(r.clients.EC2, input)
+	found, err := aws.Collect(ctx, pages, func(p *ec2.DescribeCapacityReservationsOutput) []ec2types.CapacityReservation {
 		return p.CapacityReservations
 	})
 	if strings.HasPrefix(aws.Code(err), "InvalidCapacityReservationId.") {
@@ -71,8 +73,8 @@ func (l *lookup) describeReservations(ctx context.Context, id string, term []ec2
 	return found, err
 }
 
-func (l *lookup) placementGroup(ctx context.Context) (*v1.PlacementGroup, error) {
-	selector := l.spec.PlacementGroupSelector
+func (r *resolution) placementGroup(ctx context.Context) (*v1.PlacementGroup, error) {
+	selector := r.spec.PlacementGroupSelector
 	if selector == nil {
 		return nil, nil
 	}
@@ -80,8 +82,8 @@ func (l *lookup) placementGroup(ctx context.Context) (*v1.PlacementGroup, error)
 	if selector.ID != "" {
 		input = &ec2.DescribePlacementGroupsInput{GroupIds: []string{selector.ID}}
 	}
-	out, err := ask(l, "placement", selector, func() (*ec2.DescribePlacementGroupsOutput, error) {
-		return l.clients.EC2.DescribePlacementGroups(ctx, input)
+	out, err := cachedCall(r, "placement", selector, func() (*ec2.DescribePlacementGroupsOutput, error) {
+		return r.clients.EC2.DescribePlacementGroups(ctx, input)
 	})
 	if err != nil && !strings.HasPrefix(aws.Code(err), "InvalidPlacementGroup") {
 		return nil, fmt.Errorf("spec.placementGroupSelector: %w", err)
@@ -92,5 +94,5 @@ func (l *lookup) placementGroup(ctx context.Context) (*v1.PlacementGroup, error)
 		}
 	}
 	return nil, resolve.Problemf(resolve.ReasonPlacementGroupNotFound,
-		"spec.placementGroupSelector: %s has no available placement group %s; create it, or name another", l.clients.Region, cmp.Or(selector.ID, selector.Name))
+		"spec.placementGroupSelector: %s has no available placement group %s; create it, or name another", r.clients.Region, cmp.Or(selector.ID, selector.Name))
 }

@@ -1,4 +1,5 @@
-// Package discovery asks AWS what the selectors of a class stand for. It only reads.
+// Package discovery resolves the selectors of a class to subnets, security groups, images and capacity reservations.
+// It only reads from AWS. Start with Resolver.Class.
 package discovery
 
 import (
@@ -22,38 +23,42 @@ import (
 // profileCheckTimeout is short because a private cluster may have no route to IAM.
 const profileCheckTimeout = 5 * time.Second
 
-// Resolver resolves classes. Classes that ask AWS the same question at about the same time
-// share the answer. It is safe for concurrent use.
+// Resolver resolves classes. Classes that make the same call to AWS at about the same time share the result. It is
+// safe for concurrent use.
 type Resolver struct {
 	clients  *aws.Clients
 	identity aws.Identity
 	clock    clock.PassiveClock
-	answers  *cache.LRUExpireCache
-	flights  singleflight.Group
+	cache    *cache.LRUExpireCache
+	inFlight singleflight.Group
 }
 
 // New returns a resolver that has made no call yet.
 func New(clients *aws.Clients, identity aws.Identity, clk clock.PassiveClock) *Resolver {
-	return &Resolver{clients: clients, identity: identity, clock: clk, answers: cache.NewLRUExpireCacheWithClock(maxAnswers, clk)}
+	return &Resolver{clients: clients, identity: identity, clock: clk, cache: cache.NewLRUExpireCacheWithClock(cacheSize, clk)}
 }
 
 // Options vary one resolution.
 type Options struct {
 	// KubernetesVersion, such as 1.38, is taken for the control plane's version.
 	KubernetesVersion string
-	// Fresh uses no remembered answer.
+	// Fresh bypasses the cache.
 	Fresh bool
 	// IsStable reports whether a pool's stable revision has the image. It is asked only about a deprecated one.
 	IsStable func(imageID string) bool
 }
 
-// lookup is one resolution of one class.
-type lookup struct {
-	*Resolver
-	now   time.Time
-	fresh bool
-	// spec has the gaps that its launch template fills already filled.
-	spec     v1.EC2NodeClassSpec
+// resolution holds the state of one attempt to resolve one class.
+type resolution struct {
+	// resolver holds the cache that all resolutions share.
+	resolver *Resolver
+	clients  *aws.Clients
+	identity aws.Identity
+	now      time.Time
+	fresh    bool
+	// spec is the class's, with unset fields filled in from its launch template.
+	spec v1.EC2NodeClassSpec
+	// previous is the class's last resolution, or zero.
 	previous v1.ResolvedClass
 	// unchanged means that previous was resolved from this same declaration.
 	unchanged bool
@@ -65,90 +70,106 @@ type lookup struct {
 // The class's status, where it has one, supplies the images to stay on when AWS offers none. Settings may be nil.
 // The profile of a role is named but not created.
 func (r *Resolver) Class(ctx context.Context, class *v1.EC2NodeClass, settings *v1.ClusterSettingsSpec, opts Options) (v1.ResolvedClass, []string, error) {
-	l := &lookup{Resolver: r, now: r.clock.Now(), fresh: opts.Fresh, spec: class.Spec, unchanged: class.IsResolved(), isStable: opts.IsStable}
-	if class.Status.Resolved != nil {
-		l.previous = *class.Status.Resolved
+	res := &resolution{
+		resolver: r, clients: r.clients, identity: r.identity, now: r.clock.Now(),
+		fresh: opts.Fresh, spec: class.Spec, unchanged: class.IsResolved(), isStable: opts.IsStable,
 	}
-	resolved, err := l.resolve(ctx, class.Name, cmp.Or(settings, &v1.ClusterSettingsSpec{}), opts)
+	if class.Status.Resolved != nil {
+		res.previous = *class.Status.Resolved
+	}
+	resolved, err := res.resolve(ctx, class.Name, cmp.Or(settings, &v1.ClusterSettingsSpec{}), opts)
 	if err != nil {
 		return v1.ResolvedClass{}, nil, err
 	}
-	slices.Sort(l.warnings)
-	return resolved, slices.Compact(l.warnings), nil
+	slices.Sort(res.warnings)
+	return resolved, slices.Compact(res.warnings), nil
 }
 
-func (l *lookup) resolve(ctx context.Context, name string, settings *v1.ClusterSettingsSpec, opts Options) (out v1.ResolvedClass, err error) {
+func (r *resolution) resolve(ctx context.Context, name string, settings *v1.ClusterSettingsSpec, opts Options) (out v1.ResolvedClass, err error) {
 	out.Networking = settings.Networking
 	var version string
-	if out.Cluster, version, err = l.cluster(ctx, settings.Cluster); err != nil {
+	if out.Cluster, version, err = r.cluster(ctx, settings.Cluster); err != nil {
 		return out, err
 	}
 	base := &templates.Base{}
-	if l.spec.LaunchTemplate != nil {
-		if base, err = l.base(ctx); err != nil {
+	if r.spec.LaunchTemplate != nil {
+		if base, err = r.applyLaunchTemplate(ctx); err != nil {
 			return out, err
 		}
 		out.LaunchTemplate = base.Summary()
 	}
 	var vpc string
-	if out.Subnets, vpc, err = l.subnets(ctx); err != nil {
+	if out.Subnets, vpc, err = r.subnets(ctx); err != nil {
 		return out, err
 	}
-	if out.SecurityGroupIDs, err = l.securityGroups(ctx, vpc); err != nil {
+	if out.SecurityGroupIDs, err = r.securityGroups(ctx, vpc); err != nil {
 		return out, err
 	}
-	if out.AMIs, err = l.images(ctx, cmp.Or(opts.KubernetesVersion, version)); err != nil {
+	if out.AMIs, err = r.images(ctx, cmp.Or(opts.KubernetesVersion, version)); err != nil {
 		return out, err
 	}
-	if out.CapacityReservations, err = l.reservations(ctx); err != nil {
+	if out.CapacityReservations, err = r.reservations(ctx); err != nil {
 		return out, err
 	}
-	if out.PlacementGroup, err = l.placementGroup(ctx); err != nil {
+	if out.PlacementGroup, err = r.placementGroup(ctx); err != nil {
 		return out, err
 	}
-	if out.InstanceProfile, err = l.instanceProfile(ctx, name); err != nil {
+	if out.InstanceProfile, err = r.instanceProfile(ctx, name); err != nil {
 		return out, err
 	}
-	return out, base.Check(&l.spec, &out)
+	return out, base.Check(&r.spec, &out)
 }
 
-// base reads the class's launch template and fills the class's gaps from it.
-func (l *lookup) base(ctx context.Context) (*templates.Base, error) {
-	ref := *l.spec.LaunchTemplate
-	base, err := ask(l, "template", ref, func() (*templates.Base, error) { return templates.ReadBase(ctx, l.clients.EC2, ref) })
+// applyLaunchTemplate reads the class's launch template, and fills in from it the fields that the class leaves unset.
+func (r *resolution) applyLaunchTemplate(ctx context.Context) (*templates.Base, error) {
+	ref := *r.spec.LaunchTemplate
+	base, err := cachedCall(r, "template", ref, func() (*templates.Base, error) { return templates.ReadBase(ctx, r.clients.EC2, ref) })
 	if err != nil {
 		return nil, err
 	}
-	l.spec = base.Fill(l.spec)
-	// Another version is another declaration.
-	l.unchanged = l.unchanged && l.previous.LaunchTemplate != nil && l.previous.LaunchTemplate.Version == base.Summary().Version
-	gap := func(what, field string) error {
+	r.spec = base.Fill(r.spec)
+	// A new version of the template counts as a change of the class.
+	r.unchanged = r.unchanged && r.previous.LaunchTemplate != nil && r.previous.LaunchTemplate.Version == base.Summary().Version
+	missing := func(what, field string) error {
 		return resolve.Problemf(resolve.ReasonInvalid, "spec.launchTemplate has no %s; add one to it, or set spec.%s", what, field)
 	}
 	switch {
-	case len(l.spec.AMISelectorTerms) == 0:
-		return nil, gap("image", "amiSelectorTerms")
-	case len(l.spec.SecurityGroupSelectorTerms) == 0:
-		return nil, gap("security group", "securityGroupSelectorTerms")
-	case l.spec.Role == "" && l.spec.InstanceProfile == "":
-		return nil, gap("instance profile", "role")
+	case len(r.spec.AMISelectorTerms) == 0:
+		return nil, missing("image", "amiSelectorTerms")
+	case len(r.spec.SecurityGroupSelectorTerms) == 0:
+		return nil, missing("security group", "securityGroupSelectorTerms")
+	case r.spec.Role == "" && r.spec.InstanceProfile == "":
+		return nil, missing("instance profile", "role")
 	}
 	return base, nil
 }
 
-func (l *lookup) instanceProfile(ctx context.Context, class string) (string, error) {
-	if l.spec.Role != "" {
-		return profiles.Name(l.identity, class, l.spec.Role), nil
+func (r *resolution) instanceProfile(ctx context.Context, class string) (string, error) {
+	if r.spec.Role != "" {
+		return profiles.Name(r.identity, class, r.spec.Role), nil
 	}
-	name := l.spec.InstanceProfile
-	if l.unchanged && !l.fresh {
+	name := r.spec.InstanceProfile
+	if r.unchanged && !r.fresh {
 		return name, nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, profileCheckTimeout)
 	defer cancel()
 	// A user's own profile must work without any access to IAM, so only a definite answer counts.
-	if problem, ok := errors.AsType[*resolve.Problem](profiles.New(l.clients, l.identity).Check(ctx, name)); ok {
+	if problem, ok := errors.AsType[*resolve.Problem](profiles.New(r.clients, r.identity).Check(ctx, name)); ok {
 		return "", problem
 	}
 	return name, nil
+}
+
+// Images returns the images that a class would choose, and warnings. It reads only the class's
+// image fields. The version is the control plane's, such as 1.37; if it is empty, EKS is asked.
+func (r *Resolver) Images(ctx context.Context, class *v1.EC2NodeClassSpec, version string) (images []v1.AMI, warnings []string, err error) {
+	res := &resolution{resolver: r, clients: r.clients, identity: r.identity, now: r.clock.Now(), spec: *class}
+	if version == "" {
+		if _, version, err = res.cluster(ctx, v1.ClusterOverrides{}); err != nil {
+			return nil, nil, err
+		}
+	}
+	images, err = res.images(ctx, version)
+	return images, res.warnings, err
 }

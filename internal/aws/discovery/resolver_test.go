@@ -83,7 +83,7 @@ func (f *fixture) selectImages(terms ...v1.AMISelectorTerm) {
 	f.class.Generation++
 }
 
-func TestAliases(t *testing.T) {
+func TestAliasesResolveToTheirReleasedImages(t *testing.T) {
 	f := start(t, "1.32")
 	all := "amd64/standard amd64/nvidia amd64/neuron arm64/standard arm64/nvidia"
 	for alias, want := range map[v1.AMIAlias]struct{ release, hardware string }{
@@ -196,7 +196,7 @@ func TestEmptyAnswersChangeNothing(t *testing.T) {
 	assert.Contains(t, f.warnings, "spec.securityGroupSelectorTerms[1]")
 }
 
-func TestBadDeclarations(t *testing.T) {
+func TestBadDeclarationsAreReportedAsProblems(t *testing.T) {
 	f := start(t, "")
 	good := f.class.Spec
 	for _, tc := range []struct {
@@ -266,7 +266,7 @@ func TestReservationsAndPlacementGroups(t *testing.T) {
 	assert.ElementsMatch(t, []v1.CapacityReservation{kept, keptBlock}, f.resolved().CapacityReservations)
 }
 
-func TestClassesShareAnswers(t *testing.T) {
+func TestClassesShareCachedCalls(t *testing.T) {
 	f := start(t, "")
 	f.resolved()
 	calls := len(f.Calls())

@@ -1,4 +1,5 @@
 // Package events reads the notices that EventBridge puts on an SQS queue about EC2 instances.
+// Queue receives the messages, and Parse turns each into notices.
 package events
 
 import (
@@ -29,7 +30,7 @@ const warningPeriod = 2 * time.Minute
 type Notice struct {
 	Kind       Kind
 	InstanceID string
-	// Message words the notice for people.
+	// Message describes the notice for people.
 	Message string
 	// At is when EC2 acts, or zero where that is unknown.
 	At time.Time
@@ -67,24 +68,25 @@ func (e envelope) instanceNotice() ([]Notice, error) {
 	if err := json.Unmarshal(e.Detail, &detail); err != nil {
 		return nil, fmt.Errorf("read the event's detail: %w", err)
 	}
-	n := Notice{InstanceID: detail.InstanceID}
+	var n Notice
 	switch e.DetailType {
 	case "EC2 Spot Instance Interruption Warning":
-		n.Kind, n.Message, n.At = SpotInterruption, "EC2 is reclaiming the spot instance", e.Time.Add(warningPeriod)
+		n = Notice{Kind: SpotInterruption, Message: "EC2 is reclaiming the spot instance", At: e.Time.Add(warningPeriod)}
 	case "EC2 Capacity Reservation Instance Interruption Warning":
-		n.Kind, n.Message, n.At = ReservationInterruption, "EC2 is reclaiming the capacity reservation", e.Time.Add(warningPeriod)
+		n = Notice{Kind: ReservationInterruption, Message: "EC2 is reclaiming the capacity reservation", At: e.Time.Add(warningPeriod)}
 	case "EC2 Instance Rebalance Recommendation":
-		n.Kind, n.Message = RebalanceAdvice, "EC2 advises that the spot instance is at risk of interruption"
+		n = Notice{Kind: RebalanceAdvice, Message: "EC2 advises that the spot instance is at risk of interruption"}
 	case "EC2 Instance State-change Notification":
 		switch detail.State {
 		case "stopping", "stopped", "shutting-down", "terminated":
-			n.Kind, n.Message, n.At = InstanceEnding, "the instance is "+detail.State, e.Time
+			n = Notice{Kind: InstanceEnding, Message: "the instance is " + detail.State, At: e.Time}
 		default:
 			return nil, nil
 		}
 	default:
 		return nil, nil
 	}
+	n.InstanceID = detail.InstanceID
 	if n.InstanceID == "" || e.Time.IsZero() {
 		return nil, fmt.Errorf("%s lacks its instance-id or time", e.DetailType)
 	}

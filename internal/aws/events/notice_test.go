@@ -19,7 +19,7 @@ func health(service, category, status, start string) string {
 		"affectedEntities":[{"entityValue":"i-1"},{"entityValue":"vol-1"},{"entityValue":"i-2"}]}`, service, category, status, start))
 }
 
-func TestParse(t *testing.T) {
+func TestParseTurnsEventsIntoNotices(t *testing.T) {
 	const stateChange = "EC2 Instance State-change Notification"
 	noon := time.Date(2026, 8, 1, 12, 0, 0, 0, time.UTC)
 	for name, tc := range map[string]struct {

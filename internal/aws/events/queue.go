@@ -11,6 +11,14 @@ import (
 	sqstypes "github.com/aws/aws-sdk-go-v2/service/sqs/types"
 )
 
+const (
+	// maxMessages and longPollSeconds are the most that SQS allows.
+	maxMessages     = 10
+	longPollSeconds = 20
+	// visibilitySeconds is short, so that a warning that could not be acted on returns well within its two minutes.
+	visibilitySeconds = 10
+)
+
 // ErrNoQueue means that SQS does not know the queue.
 var ErrNoQueue = errors.New("the queue does not exist")
 
@@ -38,12 +46,10 @@ func Open(ctx context.Context, client *sqs.Client, nameOrURL string) (*Queue, er
 	return &Queue{sqs: client, url: awssdk.ToString(out.QueueUrl)}, nil
 }
 
-// Receive waits up to 20 seconds for messages, and returns at most 10.
+// Receive returns the next messages, or none if a long poll ends without any.
 func (q *Queue) Receive(ctx context.Context) ([]Message, error) {
 	out, err := q.sqs.ReceiveMessage(ctx, &sqs.ReceiveMessageInput{
-		QueueUrl: &q.url, MaxNumberOfMessages: 10, WaitTimeSeconds: 20,
-		// Short, so that a warning that could not be acted on returns well within its two minutes.
-		VisibilityTimeout: 10,
+		QueueUrl: &q.url, MaxNumberOfMessages: maxMessages, WaitTimeSeconds: longPollSeconds, VisibilityTimeout: visibilitySeconds,
 	})
 	if err != nil {
 		return nil, queueError("receive messages", err)

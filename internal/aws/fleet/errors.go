@@ -27,9 +27,10 @@ const (
 	Transient
 	// TemplateMissing means that a launch template was deleted, or is not visible yet.
 	TemplateMissing
-	// Unfulfillable says that no option worked, and appears beside errors that say why.
-	Unfulfillable
 
+	// Unfulfillable says that no option worked, and appears beside errors that say why.
+	// It and all the kinds below are shortages.
+	Unfulfillable
 	// SoldOut means no capacity for a type, zone and capacity type.
 	SoldOut
 	// Unsupported means that a type is not sold in a zone, or does not fit the template.
@@ -82,7 +83,7 @@ func (e Error) Kind() Kind {
 	return Fault
 }
 
-// String words the error for a condition or an event.
+// String formats the error for a condition or an event.
 func (e Error) String() string {
 	switch {
 	case aws.IsDenial(e.Code):

@@ -1,9 +1,10 @@
-// Package fleet launches instances with instant EC2 fleets, and reads their errors.
+// Package fleet launches instances with instant EC2 fleets, and reads their errors. Start with Launch.
 package fleet
 
 import (
 	"context"
 	"errors"
+	"net/http"
 	"time"
 
 	awssdk "github.com/aws/aws-sdk-go-v2/aws"
@@ -63,29 +64,31 @@ func Launch(ctx context.Context, client *ec2.Client, r Request) (Result, error) 
 	// The SDK's retries are off: they would report a refusal and hide an earlier attempt that launched.
 	out, err := client.CreateFleet(ctx, r.input(), func(o *ec2.Options) { o.Retryer = awssdk.NopRetryer{} })
 	if err == nil {
-		return r.result(out), nil
+		return r.parseResult(out), nil
 	}
 	api, answered := errors.AsType[smithy.APIError](err)
 	if !answered {
 		return Result{}, err
 	}
 	refusal := Error{Code: api.ErrorCode(), Message: api.ErrorMessage()}
-	if serverFault(err) && refusal.Code != codeThrottled && !refusal.Kind().IsShortage() {
+	// EC2 also reports throttling and shortages as server faults. After any other, it may have launched something.
+	definite := refusal.Code == codeThrottled || refusal.Kind().IsShortage()
+	if isServerFault(err) && !definite {
 		return Result{}, err
 	}
 	return Result{Errors: []Error{refusal}, Refused: true}, nil
 }
 
-func serverFault(err error) bool {
+func isServerFault(err error) bool {
 	var response interface{ HTTPStatusCode() int }
-	return !errors.As(err, &response) || response.HTTPStatusCode() < 400 || response.HTTPStatusCode() >= 500
+	return !errors.As(err, &response) || response.HTTPStatusCode() < http.StatusBadRequest || response.HTTPStatusCode() >= http.StatusInternalServerError
 }
 
 func (r Request) input() *ec2.CreateFleetInput {
 	in := &ec2.CreateFleetInput{
 		Type:                        ec2types.FleetTypeInstant,
 		ClientToken:                 &r.Token,
-		LaunchTemplateConfigs:       r.configs(),
+		LaunchTemplateConfigs:       r.templateConfigs(),
 		TargetCapacitySpecification: &ec2types.TargetCapacitySpecificationRequest{TotalTargetCapacity: &r.Count},
 	}
 	if r.Context != "" {
@@ -115,13 +118,14 @@ func (r Request) input() *ec2.CreateFleetInput {
 	return in
 }
 
-func (r Request) configs() []ec2types.FleetLaunchTemplateConfigRequest {
+func (r Request) templateConfigs() []ec2types.FleetLaunchTemplateConfigRequest {
 	var configs []ec2types.FleetLaunchTemplateConfigRequest
 	position := map[string]int{}
 	for rank, o := range r.Options {
 		at, ok := position[o.Template]
 		if !ok {
-			at, position[o.Template] = len(configs), len(configs)
+			at = len(configs)
+			position[o.Template] = at
 			configs = append(configs, ec2types.FleetLaunchTemplateConfigRequest{
 				LaunchTemplateSpecification: &ec2types.FleetLaunchTemplateSpecificationRequest{LaunchTemplateName: &o.Template, Version: new("1")},
 			})
@@ -138,10 +142,10 @@ func (r Request) configs() []ec2types.FleetLaunchTemplateConfigRequest {
 	return configs
 }
 
-func (r Request) result(out *ec2.CreateFleetOutput) Result {
+func (r Request) parseResult(out *ec2.CreateFleetOutput) Result {
 	var result Result
 	for _, group := range out.Instances {
-		used := echoed(group.LaunchTemplateAndOverrides)
+		used := optionFromResponse(group.LaunchTemplateAndOverrides)
 		if group.InstanceType != "" {
 			used.Type = string(group.InstanceType)
 		}
@@ -157,13 +161,13 @@ func (r Request) result(out *ec2.CreateFleetOutput) Result {
 	}
 	for _, e := range out.Errors {
 		result.Errors = append(result.Errors, Error{
-			Code: awssdk.ToString(e.ErrorCode), Message: awssdk.ToString(e.ErrorMessage), Option: echoed(e.LaunchTemplateAndOverrides),
+			Code: awssdk.ToString(e.ErrorCode), Message: awssdk.ToString(e.ErrorMessage), Option: optionFromResponse(e.LaunchTemplateAndOverrides),
 		})
 	}
 	return result
 }
 
-func echoed(in *ec2types.LaunchTemplateAndOverridesResponse) Option {
+func optionFromResponse(in *ec2types.LaunchTemplateAndOverridesResponse) Option {
 	if in == nil || in.Overrides == nil {
 		return Option{}
 	}
@@ -172,13 +176,15 @@ func echoed(in *ec2types.LaunchTemplateAndOverridesResponse) Option {
 	}
 }
 
-// Matching returns the options that agree with what EC2 echoed of one: all of them if it echoed nothing.
+// Matching returns the request's options that agree with the fields that EC2 echoed in a result or an error. If EC2
+// echoed none, all options agree.
 func (r Request) Matching(echo Option) []Option {
 	agrees := func(echoed, sent string) bool { return echoed == "" || echoed == sent }
 	var matches []Option
 	for _, o := range r.Options {
 		// An echoed subnet settles the zone, which EC2 sometimes spells as an ID.
-		if agrees(echo.Type, o.Type) && agrees(echo.SubnetID, o.SubnetID) && (echo.SubnetID != "" || agrees(echo.Zone, o.Zone)) {
+		zoneAgrees := echo.SubnetID != "" || agrees(echo.Zone, o.Zone)
+		if agrees(echo.Type, o.Type) && agrees(echo.SubnetID, o.SubnetID) && zoneAgrees {
 			matches = append(matches, o)
 		}
 	}

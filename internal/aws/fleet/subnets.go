@@ -9,21 +9,22 @@ import (
 
 	awssdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/aws"
 )
 
-// addressCountLife is how long a count of free addresses is used. EC2's counts lag
+// addressCountTTL is how long a count of free addresses is used. EC2's counts lag
 // launches, so in between it is lowered by what has been launched.
-const addressCountLife = time.Minute
+const addressCountTTL = time.Minute
 
 // Subnets chooses among the subnets of a zone by their free addresses.
 type Subnets struct {
 	ec2 *ec2.Client
 
-	mu   sync.Mutex
-	free map[string]addressCount
+	mu     sync.Mutex
+	counts map[string]addressCount
 }
 
 type addressCount struct {
@@ -33,7 +34,7 @@ type addressCount struct {
 
 // NewSubnets returns a chooser that knows no counts yet.
 func NewSubnets(client *ec2.Client) *Subnets {
-	return &Subnets{ec2: client, free: map[string]addressCount{}}
+	return &Subnets{ec2: client, counts: map[string]addressCount{}}
 }
 
 // Roomiest returns, by zone, the subnet with the most free addresses. It asks
@@ -47,49 +48,48 @@ func (s *Subnets) Roomiest(ctx context.Context, subnets []v1.Subnet, now time.Ti
 	}
 	var stale []string
 	for _, subnet := range subnets {
-		if perZone[subnet.Zone] > 1 && now.Sub(s.free[subnet.ID].readAt) > addressCountLife {
+		if perZone[subnet.Zone] > 1 && now.Sub(s.counts[subnet.ID].readAt) > addressCountTTL {
 			stale = append(stale, subnet.ID)
 		}
 	}
 	for chunk := range slices.Chunk(stale, aws.MaxFilterValues) {
-		if err := s.read(ctx, chunk, now); err != nil {
+		if err := s.refreshCounts(ctx, chunk, now); err != nil {
 			return nil, err
 		}
 	}
 	best := map[string]string{}
 	for _, subnet := range subnets {
-		if other, ok := best[subnet.Zone]; !ok || s.free[subnet.ID].free > s.free[other].free {
+		if other, ok := best[subnet.Zone]; !ok || s.counts[subnet.ID].free > s.counts[other].free {
 			best[subnet.Zone] = subnet.ID
 		}
 	}
 	return best, nil
 }
 
-// Use counts addresses that a new node and its pods will take.
+// Use subtracts from a subnet's count the addresses that a new node and its pods will take.
 func (s *Subnets) Use(subnetID string, addresses int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if count, ok := s.free[subnetID]; ok {
+	if count, ok := s.counts[subnetID]; ok {
 		count.free -= addresses
-		s.free[subnetID] = count
+		s.counts[subnetID] = count
 	}
 }
 
-func (s *Subnets) read(ctx context.Context, ids []string, now time.Time) error {
+func (s *Subnets) refreshCounts(ctx context.Context, ids []string, now time.Time) error {
+	pages := ec2.NewDescribeSubnetsPaginator(s.ec2, &ec2.DescribeSubnetsInput{
+		Filters: []ec2types.Filter{aws.Filter("subnet-id", ids[0], ids[1:]...)}, MaxResults: new(aws.PageSize),
+	})
+	subnets, err := aws.Collect(ctx, pages, func(p *ec2.DescribeSubnetsOutput) []ec2types.Subnet { return p.Subnets })
+	if err != nil {
+		return fmt.Errorf("count free addresses: %w", err)
+	}
 	free := map[string]int{}
-	in := &ec2.DescribeSubnetsInput{MaxResults: awssdk.Int32(1000)}
-	in.Filters = append(in.Filters, aws.Filter("subnet-id", ids[0], ids[1:]...))
-	for pages := ec2.NewDescribeSubnetsPaginator(s.ec2, in); pages.HasMorePages(); {
-		page, err := pages.NextPage(ctx)
-		if err != nil {
-			return fmt.Errorf("count free addresses: %w", err)
-		}
-		for _, subnet := range page.Subnets {
-			free[awssdk.ToString(subnet.SubnetId)] = int(awssdk.ToInt32(subnet.AvailableIpAddressCount))
-		}
+	for _, subnet := range subnets {
+		free[awssdk.ToString(subnet.SubnetId)] = int(awssdk.ToInt32(subnet.AvailableIpAddressCount))
 	}
 	for _, id := range ids {
-		s.free[id] = addressCount{free: free[id], readAt: now}
+		s.counts[id] = addressCount{free: free[id], readAt: now}
 	}
 	return nil
 }

@@ -1,4 +1,5 @@
 // Package instances reads, tags and terminates the instances of one cluster.
+// Start with Service, and with ownership.go for the check that keeps it off other clusters' instances.
 package instances
 
 import (
@@ -46,11 +47,21 @@ func (i Instance) Ended() bool {
 	return i.State == ec2types.InstanceStateNameTerminated || i.State == ec2types.InstanceStateNameShuttingDown
 }
 
+// Down reports whether the instance has ended or is being stopped.
+func (i Instance) Down() bool {
+	return i.Ended() || i.State == ec2types.InstanceStateNameStopping || i.State == ec2types.InstanceStateNameStopped
+}
+
+// Terminated reports whether nothing can still be running on the instance, now or later.
+func (i Instance) Terminated() bool {
+	return i.State == ec2types.InstanceStateNameTerminated
+}
+
 // Service acts on one cluster's instances.
 type Service struct {
-	ec2        *ec2.Client
-	identity   aws.Identity
-	terminator terminator
+	ec2      *ec2.Client
+	identity aws.Identity
+	batcher  terminateBatcher
 }
 
 // New returns the service for the cluster with this identity.
@@ -60,7 +71,7 @@ func New(clients *aws.Clients, identity aws.Identity) *Service {
 
 // List returns the cluster's instances that are not terminated.
 func (s *Service) List(ctx context.Context) ([]Instance, error) {
-	return s.ours(ctx, NotTerminated())
+	return s.describeOwned(ctx, NotTerminated())
 }
 
 // NotTerminated is the filter that leaves out terminated instances, which EC2 lists for about an hour.
@@ -76,10 +87,10 @@ func (s *Service) Get(ctx context.Context, ids ...string) (map[string]Instance, 
 
 // OfLaunch returns the instances that a launch created, terminated ones included.
 func (s *Service) OfLaunch(ctx context.Context, launchID string) ([]Instance, error) {
-	return s.ours(ctx, aws.Filter("tag:"+v1.TagLaunch, launchID))
+	return s.describeOwned(ctx, aws.Filter("tag:"+v1.TagLaunch, launchID))
 }
 
-func (s *Service) ours(ctx context.Context, filter ec2types.Filter) ([]Instance, error) {
+func (s *Service) describeOwned(ctx context.Context, filter ec2types.Filter) ([]Instance, error) {
 	found, err := Describe(ctx, s.ec2, filter, s.identity.Filters()...)
 	return slices.DeleteFunc(found, func(i Instance) bool { return !s.identity.Owns(i.Tags) }), err
 }
@@ -89,7 +100,7 @@ func Describe(ctx context.Context, client *ec2.Client, filter ec2types.Filter, m
 	var found []Instance
 	pages := ec2.NewDescribeInstancesPaginator(client, &ec2.DescribeInstancesInput{
 		Filters:    append([]ec2types.Filter{filter}, more...),
-		MaxResults: awssdk.Int32(1000),
+		MaxResults: new(aws.PageSize),
 	})
 	for pages.HasMorePages() {
 		page, err := pages.NextPage(ctx)
@@ -138,12 +149,13 @@ func fromSDK(in *ec2types.Instance) Instance {
 		out.SecurityGroupIDs = append(out.SecurityGroupIDs, awssdk.ToString(group.GroupId))
 	}
 	slices.Sort(out.SecurityGroupIDs)
-	out.Attached = attached(in)
+	out.Attached = attachedResources(in)
 	return out
 }
 
-// attached leaves out what others attached later, such as persistent volumes and the CNI's interfaces.
-func attached(in *ec2types.Instance) []string {
+// attachedResources returns the volumes and the network interface that the instance was launched with. It leaves out
+// what others attached later, such as persistent volumes and the CNI's interfaces.
+func attachedResources(in *ec2types.Instance) []string {
 	var ids []string
 	for _, device := range in.BlockDeviceMappings {
 		if device.Ebs != nil && awssdk.ToBool(device.Ebs.DeleteOnTermination) {

@@ -52,7 +52,8 @@ func (s *Service) Lookup(ctx context.Context, ids ...string) (Ownership, error) 
 // tagsMayBeHidden reports whether the lack of a cluster's tag proves nothing. EC2 can list
 // a new instance before its tags, and a terminated one after them.
 func tagsMayBeHidden(i Instance) bool {
-	return i.Tags[v1.TagClusterUID] == "" && (i.Terminated() || time.Since(i.LaunchedAt) < VisibilityLag)
+	newOrGone := i.Terminated() || time.Since(i.LaunchedAt) < VisibilityLag
+	return i.Tags[v1.TagClusterUID] == "" && newOrGone
 }
 
 // check returns nil if the instance is this cluster's, and otherwise why it must be left alone.

@@ -43,10 +43,12 @@ func (s *Service) Tag(ctx context.Context, ids []string, set map[string]string, 
 		}
 		switch instance := ownership.Owned[id]; {
 		case instance.Ended():
-		case !holds(instance.Tags, set, remove):
+			continue
+		case !withinTagLimit(instance.Tags, set, remove):
 			full = append(full, id)
 		default:
-			resources = append(append(resources, id), instance.Attached...)
+			resources = append(resources, id)
+			resources = append(resources, instance.Attached...)
 		}
 	}
 	for chunk := range slices.Chunk(resources, maxIDs) {
@@ -60,8 +62,9 @@ func (s *Service) Tag(ctx context.Context, ids []string, set map[string]string, 
 	return nil
 }
 
-// holds reports whether a resource stays within the limit. One that does not would fail the call for all.
-func holds(tags, set map[string]string, remove []string) bool {
+// withinTagLimit reports whether a resource stays within EC2's limit on tags after the change. One that does not would
+// fail the call for all.
+func withinTagLimit(tags, set map[string]string, remove []string) bool {
 	after := maps.Clone(tags)
 	maps.DeleteFunc(after, func(key, _ string) bool { return strings.HasPrefix(key, "aws:") || slices.Contains(remove, key) })
 	maps.Copy(after, set)

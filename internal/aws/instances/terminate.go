@@ -13,15 +13,17 @@ import (
 	"github.com/tenon-sh/tenon/internal/aws"
 )
 
-// terminator gathers the requests that arrive while a call is in flight into the next call.
-type terminator struct {
+// terminateBatcher gathers the requests that arrive while a call is in flight into the next call.
+type terminateBatcher struct {
+	// sending is held by the caller that sends a batch. The other callers wait on it, and then find their result.
 	sending sync.Mutex
 
-	mu      sync.Mutex
-	waiting *terminations
+	mu sync.Mutex
+	// next is the batch that new requests join. mu guards it.
+	next *terminateBatch
 }
 
-type terminations struct {
+type terminateBatch struct {
 	ids []string
 	// failed is nil until the batch has been sent.
 	failed map[string]error
@@ -29,21 +31,21 @@ type terminations struct {
 
 // Terminate terminates an instance. It can be repeated, and concurrent callers share calls.
 func (s *Service) Terminate(ctx context.Context, id string) error {
-	t := &s.terminator
-	t.mu.Lock()
-	if t.waiting == nil {
-		t.waiting = &terminations{}
+	b := &s.batcher
+	b.mu.Lock()
+	if b.next == nil {
+		b.next = &terminateBatch{}
 	}
-	batch := t.waiting
+	batch := b.next
 	batch.ids = append(batch.ids, id)
-	t.mu.Unlock()
+	b.mu.Unlock()
 
-	t.sending.Lock()
-	defer t.sending.Unlock()
+	b.sending.Lock()
+	defer b.sending.Unlock()
 	if batch.failed == nil {
-		t.mu.Lock()
-		t.waiting = nil
-		t.mu.Unlock()
+		b.mu.Lock()
+		b.next = nil
+		b.mu.Unlock()
 		batch.failed = s.TerminateAll(ctx, batch.ids)
 	}
 	return batch.failed[id]
@@ -75,8 +77,9 @@ func (s *Service) terminate(ctx context.Context, ids []string, failed map[string
 		return
 	}
 	code := aws.Code(err)
-	// One unknown, protected or forbidden instance fails a whole call, so halve it until that one stands alone.
-	if len(ids) > 1 && (strings.HasPrefix(code, "InvalidInstanceID.") || code == "OperationNotPermitted" || aws.IsDenial(code)) {
+	// One unknown, protected or forbidden instance fails a whole call, so bisect until that one is alone.
+	causedByOne := strings.HasPrefix(code, "InvalidInstanceID.") || code == "OperationNotPermitted" || aws.IsDenial(code)
+	if len(ids) > 1 && causedByOne {
 		s.terminate(ctx, ids[:len(ids)/2], failed)
 		s.terminate(ctx, ids[len(ids)/2:], failed)
 		return

@@ -1,4 +1,5 @@
 // Package market keeps a current view of what a region sells: instance types, zones, prices and free reservation slots.
+// Start with Service.Get.
 package market
 
 import (
@@ -25,26 +26,29 @@ import (
 )
 
 const (
-	stockLifetime = time.Hour
-	slotsLifetime = 15 * time.Second
-	firstRetry    = time.Second
-	lastRetry     = time.Minute
-	pageSize      = 1000
+	// instanceTypesTTL is long, because a region gains a type or a zone only now and then.
+	instanceTypesTTL = time.Hour
+	// reservationsTTL is short, because any launch in the account can take a reservation's free slots.
+	reservationsTTL = 15 * time.Second
+	// initialRetryDelay doubles up to maxRetryDelay while the instance types cannot be listed. It starts low because
+	// nothing launches until the first list has been read.
+	initialRetryDelay = time.Second
+	maxRetryDelay     = time.Minute
 )
 
-// Service answers from memory, and asks AWS again when an answer is old. It is safe for concurrent use.
+// Service caches the market, and calls AWS again for the parts that are stale. It is safe for concurrent use.
 type Service struct {
 	clients *aws.Clients
 	clock   clock.PassiveClock
 	prices  *prices.Service
 
-	mu       sync.Mutex
-	market   *catalog.Market
-	table    *prices.Table
-	stockDue time.Time
-	stockErr error
-	retry    time.Duration
-	slotsDue time.Time
+	mu                    sync.Mutex
+	market                *catalog.Market
+	priceTable            *prices.Table
+	typesRefreshAt        time.Time
+	typesErr              error
+	retryDelay            time.Duration
+	reservationsRefreshAt time.Time
 }
 
 // New returns a service that has made no call yet.
@@ -60,36 +64,44 @@ func (s *Service) Get(ctx context.Context, reservationIDs ...string) (*catalog.M
 	defer s.mu.Unlock()
 
 	next := *s.market
-	restocked, err := s.restock(ctx, &next)
+	typesChanged, err := s.refreshInstanceTypes(ctx, &next)
 	if next.Shapes == nil {
 		return nil, err
 	}
-	if recounted := s.recount(ctx, &next, reservationIDs); !restocked && !recounted && table == s.table {
+	reservationsChanged := s.refreshReservations(ctx, &next, reservationIDs)
+	if !typesChanged && !reservationsChanged && table == s.priceTable {
 		return s.market, nil
 	}
-	next.OnDemand, next.Dedicated, next.Spot, next.Sources = table.OnDemand, table.Dedicated, table.Spot, table.Sources
+	next.OnDemand = table.OnDemand
+	next.Dedicated = table.Dedicated
+	next.Spot = table.Spot
+	next.Sources = table.Sources
 	if next.Spot == nil {
 		next.Spot = next.EstimateSpot()
 	}
-	s.market, s.table = &next, table
+	s.market = &next
+	s.priceTable = table
 	return s.market, nil
 }
 
-// restock refreshes the types and their zones, and reports whether they changed.
-func (s *Service) restock(ctx context.Context, m *catalog.Market) (bool, error) {
+// refreshInstanceTypes refreshes the types and their zones, and reports whether they changed.
+func (s *Service) refreshInstanceTypes(ctx context.Context, m *catalog.Market) (bool, error) {
 	now := s.clock.Now()
-	if now.Before(s.stockDue) {
-		return false, s.stockErr
+	if now.Before(s.typesRefreshAt) {
+		return false, s.typesErr
 	}
-	described, zones, err := s.stock(ctx)
+	described, zones, err := s.describeInstanceTypes(ctx)
 	if err != nil {
 		if ctx.Err() == nil {
-			s.retry = min(max(2*s.retry, firstRetry), lastRetry)
-			s.stockDue, s.stockErr = now.Add(s.retry), err
+			s.retryDelay = min(max(2*s.retryDelay, initialRetryDelay), maxRetryDelay)
+			s.typesRefreshAt = now.Add(s.retryDelay)
+			s.typesErr = err
 		}
 		return false, err
 	}
-	s.stockDue, s.stockErr, s.retry = now.Add(stockLifetime), nil, 0
+	s.typesRefreshAt = now.Add(instanceTypesTTL)
+	s.typesErr = nil
+	s.retryDelay = 0
 	if reflect.DeepEqual(described, m.Shapes) && maps.EqualFunc(zones, m.Zones, slices.Equal) {
 		return false, nil
 	}
@@ -97,20 +109,29 @@ func (s *Service) restock(ctx context.Context, m *catalog.Market) (bool, error) 
 	return true, nil
 }
 
-func (s *Service) stock(ctx context.Context) (described []catalog.Shape, zones map[string][]string, err error) {
+func (s *Service) describeInstanceTypes(ctx context.Context) (described []catalog.Shape, zones map[string][]string, err error) {
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() (err error) { described, err = shapes.Describe(ctx, s.clients.EC2); return err })
-	group.Go(func() (err error) { zones, err = s.zones(ctx); return err })
-	if err = group.Wait(); err == nil && (len(described) == 0 || len(zones) == 0) {
-		err = errors.New("EC2 lists no instance types in this region")
+	group.Go(func() (err error) {
+		described, err = shapes.Describe(ctx, s.clients.EC2)
+		return err
+	})
+	group.Go(func() (err error) {
+		zones, err = s.describeZones(ctx)
+		return err
+	})
+	if err := group.Wait(); err != nil {
+		return nil, nil, err
 	}
-	return described, zones, err
+	if len(described) == 0 || len(zones) == 0 {
+		return nil, nil, errors.New("EC2 lists no instance types in this region")
+	}
+	return described, zones, nil
 }
 
-func (s *Service) zones(ctx context.Context) (map[string][]string, error) {
+func (s *Service) describeZones(ctx context.Context) (map[string][]string, error) {
 	zones := map[string][]string{}
 	pages := ec2.NewDescribeInstanceTypeOfferingsPaginator(s.clients.EC2, &ec2.DescribeInstanceTypeOfferingsInput{
-		LocationType: ec2types.LocationTypeAvailabilityZone, MaxResults: new(int32(pageSize)),
+		LocationType: ec2types.LocationTypeAvailabilityZone, MaxResults: new(aws.PageSize),
 	})
 	for pages.HasMorePages() {
 		page, err := pages.NextPage(ctx)
@@ -127,15 +148,16 @@ func (s *Service) zones(ctx context.Context) (map[string][]string, error) {
 	return zones, nil
 }
 
-// recount refreshes the free slots and the deadlines, and reports whether they changed. A failure shows in the
-// status of the class that selects the reservation, which makes the same call.
-func (s *Service) recount(ctx context.Context, m *catalog.Market, ids []string) bool {
+// refreshReservations refreshes the free slots and the Capacity Blocks' deadlines, and reports whether they changed.
+// It drops errors, because the class that selects a reservation makes the same call and shows the error in its status.
+func (s *Service) refreshReservations(ctx context.Context, m *catalog.Market, ids []string) bool {
 	unknown := func(id string) bool { _, ok := m.ReservationSlots[id]; return !ok }
-	if len(ids) == 0 || s.clock.Now().Before(s.slotsDue) && !slices.ContainsFunc(ids, unknown) {
+	fresh := s.clock.Now().Before(s.reservationsRefreshAt) && !slices.ContainsFunc(ids, unknown)
+	if len(ids) == 0 || fresh {
 		return false
 	}
-	s.slotsDue = s.clock.Now().Add(slotsLifetime)
-	free, ending, err := s.reservations(ctx)
+	s.reservationsRefreshAt = s.clock.Now().Add(reservationsTTL)
+	free, ending, err := s.describeReservations(ctx)
 	if err != nil {
 		free, ending = m.ReservationSlots, m.BlockDeadlines
 	}
@@ -154,11 +176,11 @@ func (s *Service) recount(ctx context.Context, m *catalog.Market, ids []string) 
 	return changed
 }
 
-// reservations asks by state and not by ID, since one ID that EC2 has forgotten would fail the whole call.
-func (s *Service) reservations(ctx context.Context) (free map[string]int, deadlines map[string]time.Time, _ error) {
+// describeReservations asks by state and not by ID, since one ID that EC2 has forgotten would fail the whole call.
+func (s *Service) describeReservations(ctx context.Context) (free map[string]int, deadlines map[string]time.Time, _ error) {
 	free, deadlines = map[string]int{}, map[string]time.Time{}
 	pages := ec2.NewDescribeCapacityReservationsPaginator(s.clients.EC2, &ec2.DescribeCapacityReservationsInput{
-		Filters: []ec2types.Filter{aws.Filter("state", string(ec2types.CapacityReservationStateActive))}, MaxResults: new(int32(pageSize)),
+		Filters: []ec2types.Filter{aws.Filter("state", string(ec2types.CapacityReservationStateActive))}, MaxResults: new(aws.PageSize),
 	})
 	for pages.HasMorePages() {
 		page, err := pages.NextPage(ctx)
@@ -169,15 +191,15 @@ func (s *Service) reservations(ctx context.Context) (free map[string]int, deadli
 			id := awssdk.ToString(r.CapacityReservationId)
 			free[id] = int(awssdk.ToInt32(r.AvailableInstanceCount))
 			if r.ReservationType == ec2types.CapacityReservationTypeCapacityBlock && r.EndDate != nil {
-				deadlines[id] = r.EndDate.Add(-blockCleanUp(awssdk.ToString(r.InstanceType)))
+				deadlines[id] = r.EndDate.Add(-blockTerminationLead(awssdk.ToString(r.InstanceType)))
 			}
 		}
 	}
 	return free, deadlines, nil
 }
 
-// blockCleanUp is how long before a Capacity Block ends EC2 starts to terminate its instances. UltraServers take longer.
-func blockCleanUp(instanceType string) time.Duration {
+// blockTerminationLead is how long before a Capacity Block ends EC2 starts to terminate its instances. UltraServers take longer.
+func blockTerminationLead(instanceType string) time.Duration {
 	if strings.HasPrefix(instanceType, "p6e-") || strings.HasPrefix(instanceType, "trn2u.") {
 		return time.Hour
 	}

@@ -1,8 +1,9 @@
-// Package policy writes the controller's least-privilege IAM policy.
+// Package policy writes the controller's least-privilege IAM policy. Start with Document.
 package policy
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
@@ -33,10 +34,7 @@ func Document(s Scope) ([]byte, error) {
 	if err := s.validate(); err != nil {
 		return nil, err
 	}
-	var statements []statement
-	for _, part := range [][]statement{s.discovery(), s.launching(), s.upkeep(), s.profiles(), s.interruptions()} {
-		statements = append(statements, part...)
-	}
+	statements := slices.Concat(s.discovery(), s.launching(), s.maintenance(), s.profiles(), s.interruptions())
 	return json.MarshalIndent(struct {
 		Version   string
 		Statement []statement
@@ -54,7 +52,7 @@ func equals(key string, values ...string) condition {
 func (s Scope) discovery() []statement {
 	parameters := []string{s.arn("ssm", s.Region, "", "parameter/aws/service/*")}
 	for _, name := range s.SSMParameters {
-		parameters = append(parameters, s.orARN(name, "ssm", s.Region, "parameter/"))
+		parameters = append(parameters, s.nameToARN(name, "ssm", s.Region, "parameter/"))
 	}
 	return []statement{
 		allow("DescribeEC2", `
@@ -73,11 +71,11 @@ func (s Scope) discovery() []statement {
 func (s Scope) launching() []statement {
 	const launch = "ec2:CreateFleet ec2:RunInstances"
 	// Images, subnets and reservations may be shared from another account.
-	inputs := append(s.ec2("", "image", "snapshot"), s.ec2("*", "capacity-reservation", "placement-group", "security-group", "subnet")...)
-	inputs = append(inputs, s.ec2(s.Account, "key-pair", "network-interface", "spot-instances-request", "volume")...)
+	inputs := append(s.ec2ARNs("", "image", "snapshot"), s.ec2ARNs("*", "capacity-reservation", "placement-group", "security-group", "subnet")...)
+	inputs = append(inputs, s.ec2ARNs(s.Account, "key-pair", "network-interface", "spot-instances-request", "volume")...)
 	var roles []string
 	for _, role := range s.NodeRoles {
-		roles = append(roles, s.orARN(role, "iam", "", "role/"))
+		roles = append(roles, s.nameToARN(role, "iam", "", "role/"))
 	}
 	services := []string{"ec2.amazonaws.com"}
 	if s.Partition == "aws-cn" {
@@ -85,9 +83,9 @@ func (s Scope) launching() []statement {
 	}
 	return []statement{
 		allow("LaunchWith", launch, inputs, nil),
-		allow("LaunchFromOwnedTemplates", launch, s.ec2(s.Account, "launch-template"), equals(resourceTag, s.Cluster)),
-		allow("LaunchOwned", launch, s.ec2(s.Account, "fleet", "instance"), equals(requestTag, s.Cluster)),
-		allow("CreateOwnedTemplates", "ec2:CreateLaunchTemplate", s.ec2(s.Account, "launch-template"), equals(requestTag, s.Cluster)),
+		allow("LaunchFromOwnedTemplates", launch, s.ec2ARNs(s.Account, "launch-template"), equals(resourceTag, s.Cluster)),
+		allow("LaunchOwned", launch, s.ec2ARNs(s.Account, "fleet", "instance"), equals(requestTag, s.Cluster)),
+		allow("CreateOwnedTemplates", "ec2:CreateLaunchTemplate", s.ec2ARNs(s.Account, "launch-template"), equals(requestTag, s.Cluster)),
 		allow("TagOnCreation", "ec2:CreateTags", []string{s.arn("ec2", s.Region, s.Account, "*")}, condition{"StringEquals": {
 			requestTag: {s.Cluster}, "ec2:CreateAction": {"CreateFleet", "CreateLaunchTemplate", "RunInstances"},
 		}}),
@@ -97,13 +95,13 @@ func (s Scope) launching() []statement {
 	}
 }
 
-func (s Scope) upkeep() []statement {
+func (s Scope) maintenance() []statement {
 	return []statement{
-		allow("RetagOwned", "ec2:CreateTags ec2:DeleteTags", s.ec2(s.Account, "instance", "network-interface", "volume"), condition{
+		allow("RetagOwned", "ec2:CreateTags ec2:DeleteTags", s.ec2ARNs(s.Account, "instance", "network-interface", "volume"), condition{
 			"StringEquals":         {resourceTag: {s.Cluster}},
 			"StringEqualsIfExists": {requestTag: {s.Cluster}},
 		}),
-		allow("RemoveOwned", "ec2:DeleteLaunchTemplate ec2:TerminateInstances", s.ec2(s.Account, "instance", "launch-template"), equals(resourceTag, s.Cluster)),
+		allow("RemoveOwned", "ec2:DeleteLaunchTemplate ec2:TerminateInstances", s.ec2ARNs(s.Account, "instance", "launch-template"), equals(resourceTag, s.Cluster)),
 	}
 }
 
@@ -121,7 +119,7 @@ func (s Scope) interruptions() []statement {
 	if s.Queue == "" {
 		return nil
 	}
-	queue := s.orARN(s.Queue, "sqs", s.Region, "")
+	queue := s.nameToARN(s.Queue, "sqs", s.Region, "")
 	return []statement{allow("ReadInterruptions", "sqs:DeleteMessage sqs:GetQueueUrl sqs:ReceiveMessage", []string{queue}, nil)}
 }
 
@@ -129,15 +127,15 @@ func (s Scope) arn(service, region, account, resource string) string {
 	return strings.Join([]string{"arn", s.Partition, service, region, account, resource}, ":")
 }
 
-// orARN makes the ARN of a name in the account, unless it is an ARN already.
-func (s Scope) orARN(name, service, region, kind string) string {
+// nameToARN makes the ARN of a name in the account, unless it is an ARN already.
+func (s Scope) nameToARN(name, service, region, kind string) string {
 	if strings.HasPrefix(name, "arn:") {
 		return name
 	}
 	return s.arn(service, region, s.Account, kind+strings.TrimPrefix(name, "/"))
 }
 
-func (s Scope) ec2(account string, kinds ...string) []string {
+func (s Scope) ec2ARNs(account string, kinds ...string) []string {
 	arns := make([]string, len(kinds))
 	for i, kind := range kinds {
 		arns[i] = s.arn("ec2", s.Region, account, kind+"/*")

@@ -93,7 +93,7 @@ func TestThePolicyFitsAManagedPolicy(t *testing.T) {
 	assert.LessOrEqual(t, compact.Len(), 6144)
 }
 
-func TestScopes(t *testing.T) {
+func TestThePolicyFollowsItsScope(t *testing.T) {
 	s := example()
 	s.Region, s.Queue = "cn-north-1", ""
 	s.NodeRoles = []string{"/teams/node", "arn:aws-cn:iam::111122223333:role/other"}

@@ -13,23 +13,26 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/pricing/types"
 )
 
-// onDemand reads the region's Linux list prices, for shared and for dedicated tenancy.
-func onDemand(ctx context.Context, client pricing.GetProductsAPIClient, region string) (shared, dedicated map[string]float64, _ error) {
+// productsPageSize is the most that GetProducts accepts.
+const productsPageSize = 100
+
+// fetchOnDemand reads the region's Linux list prices, for shared and for dedicated tenancy.
+func fetchOnDemand(ctx context.Context, client pricing.GetProductsAPIClient, region string) (shared, dedicated map[string]float64, _ error) {
 	shared, dedicated = map[string]float64{}, map[string]float64{}
 	for _, query := range []struct {
 		into    map[string]float64
 		filters []types.Filter
 	}{
-		{shared, []types.Filter{term("productFamily", "Compute Instance"), term("tenancy", "Shared")}},
+		{shared, []types.Filter{matchFilter("productFamily", "Compute Instance"), matchFilter("tenancy", "Shared")}},
 		// Metal is listed as shared, as dedicated or as both, so ask for any tenancy.
-		{shared, []types.Filter{term("productFamily", "Compute Instance (bare metal)")}},
-		{dedicated, []types.Filter{term("productFamily", "Compute Instance"), term("tenancy", "Dedicated")}},
+		{shared, []types.Filter{matchFilter("productFamily", "Compute Instance (bare metal)")}},
+		{dedicated, []types.Filter{matchFilter("productFamily", "Compute Instance"), matchFilter("tenancy", "Dedicated")}},
 	} {
 		pages := pricing.NewGetProductsPaginator(client, &pricing.GetProductsInput{
 			ServiceCode: awssdk.String("AmazonEC2"),
-			MaxResults:  awssdk.Int32(100),
-			Filters: append(query.filters, term("regionCode", region), term("operatingSystem", "Linux"),
-				term("preInstalledSw", "NA"), term("capacitystatus", "Used"), term("marketoption", "OnDemand")),
+			MaxResults:  awssdk.Int32(productsPageSize),
+			Filters: append(query.filters, matchFilter("regionCode", region), matchFilter("operatingSystem", "Linux"),
+				matchFilter("preInstalledSw", "NA"), matchFilter("capacitystatus", "Used"), matchFilter("marketoption", "OnDemand")),
 		})
 		for pages.HasMorePages() {
 			page, err := pages.NextPage(ctx)
@@ -49,7 +52,7 @@ func onDemand(ctx context.Context, client pricing.GetProductsAPIClient, region s
 	return shared, dedicated, nil
 }
 
-func term(field, value string) types.Filter {
+func matchFilter(field, value string) types.Filter {
 	return types.Filter{Type: types.FilterTypeTermMatch, Field: &field, Value: &value}
 }
 

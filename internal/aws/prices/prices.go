@@ -1,5 +1,5 @@
 // Package prices keeps a region's on-demand and spot prices current, and falls
-// back to the built-in rates where AWS cannot be asked.
+// back to the built-in rates where AWS cannot be reached. Start with Service.Get.
 package prices
 
 import (
@@ -16,13 +16,17 @@ import (
 )
 
 const (
-	onDemandLife = 12 * time.Hour
-	spotLife     = time.Hour
-	retryAfter   = 5 * time.Minute
+	// onDemandTTL is long, because list prices rarely change and reading them takes many calls.
+	onDemandTTL = 12 * time.Hour
+	// spotTTL is shorter, because spot prices drift through the day.
+	spotTTL = time.Hour
+	// retryDelay can be minutes, because the last prices serve meanwhile.
+	retryDelay = 5 * time.Minute
+	// fetchTimeout covers all pages of one refresh.
 	fetchTimeout = 2 * time.Minute
-	// firstWait is how long the first callers wait for live prices. In an isolated
+	// firstFetchWait is how long the first callers wait for live prices. In an isolated
 	// VPC the Pricing API never answers, and launches must not wait for that.
-	firstWait = 5 * time.Second
+	firstFetchWait = 5 * time.Second
 )
 
 // yuanPerDollar converts the prices of the China regions, so that they compare with built-in
@@ -43,63 +47,69 @@ type Table struct {
 
 // Service caches prices. It is safe for concurrent use.
 type Service struct {
-	clock clock.PassiveClock
-	feeds []*feed
+	clock   clock.PassiveClock
+	sources []*source
 
-	begin sync.Once
-	// settled is closed when the first refresh has ended or firstWait is up.
-	settled chan struct{}
+	firstFetch sync.Once
+	// ready is closed when the first refresh has ended or firstFetchWait is up.
+	ready chan struct{}
 
 	mu    sync.Mutex
 	table *Table
 }
 
-// feed is one source of prices, refreshed apart from the other.
-type feed struct {
-	life time.Duration
+// source is one API that gives prices. Each is refreshed on its own schedule.
+type source struct {
+	ttl time.Duration
 	// fetch returns the change to make to the table.
 	fetch func(context.Context) (func(*Table), error)
 
-	due     time.Time
-	busy    bool
-	problem string
+	refreshAt  time.Time
+	refreshing bool
+	lastError  string
 }
 
 // New returns a service that knows the built-in rates and has not asked AWS yet.
 func New(clients *aws.Clients, clk clock.PassiveClock) *Service {
-	s := &Service{clock: clk, settled: make(chan struct{}), table: &Table{
+	s := &Service{clock: clk, ready: make(chan struct{}), table: &Table{
 		OnDemand: builtin.Prices(),
 		Sources:  v1.PriceSources{OnDemand: v1.PricesBuiltIn, Spot: v1.PricesBuiltIn},
 	}}
 	if hasPricingAPI(clients.Region) {
-		s.feeds = append(s.feeds, &feed{life: onDemandLife, fetch: func(ctx context.Context) (func(*Table), error) {
-			shared, dedicated, err := onDemand(ctx, clients.Pricing, clients.Region)
-			return func(t *Table) { t.OnDemand, t.Dedicated, t.Sources.OnDemand = shared, dedicated, v1.PricesLive }, err
+		s.sources = append(s.sources, &source{ttl: onDemandTTL, fetch: func(ctx context.Context) (func(*Table), error) {
+			shared, dedicated, err := fetchOnDemand(ctx, clients.Pricing, clients.Region)
+			return func(t *Table) {
+				t.OnDemand, t.Dedicated = shared, dedicated
+				t.Sources.OnDemand = v1.PricesLive
+			}, err
 		}})
 	}
-	s.feeds = append(s.feeds, &feed{life: spotLife, fetch: func(ctx context.Context) (func(*Table), error) {
-		prices, err := spot(ctx, clients.EC2, clients.Region, clk.Now())
-		return func(t *Table) { t.Spot, t.Sources.Spot = prices, v1.PricesLive }, err
+	s.sources = append(s.sources, &source{ttl: spotTTL, fetch: func(ctx context.Context) (func(*Table), error) {
+		prices, err := fetchSpot(ctx, clients.EC2, clients.Region, clk.Now())
+		return func(t *Table) {
+			t.Spot = prices
+			t.Sources.Spot = v1.PricesLive
+		}, err
 	}})
 	return s
 }
 
-// Get returns the best prices known, as the same pointer until a refresh brings news.
+// Get returns the best prices known, as the same pointer until a refresh changes something.
 // It refreshes stale prices in the background. Only the first callers wait, and briefly.
 // After a failed refresh the last prices stay, and Sources.Message says why.
 func (s *Service) Get(ctx context.Context) *Table {
-	s.begin.Do(func() {
-		settle := sync.OnceFunc(func() { close(s.settled) })
-		timer := time.AfterFunc(firstWait, settle)
+	s.firstFetch.Do(func() {
+		markReady := sync.OnceFunc(func() { close(s.ready) })
+		timer := time.AfterFunc(firstFetchWait, markReady)
 		first := s.refreshStale(ctx)
 		go func() {
 			first.Wait()
 			timer.Stop()
-			settle()
+			markReady()
 		}()
 	})
 	select {
-	case <-s.settled:
+	case <-s.ready:
 	case <-ctx.Done():
 	}
 	s.refreshStale(ctx)
@@ -108,45 +118,49 @@ func (s *Service) Get(ctx context.Context) *Table {
 	return s.table
 }
 
+// refreshStale starts a refresh of each source that is due, and returns a group to wait for those.
 func (s *Service) refreshStale(ctx context.Context) *sync.WaitGroup {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var started sync.WaitGroup
-	for _, f := range s.feeds {
-		if !f.busy && !s.clock.Now().Before(f.due) {
-			f.busy = true
-			started.Go(func() { s.refresh(ctx, f) })
+	for _, src := range s.sources {
+		if !src.refreshing && !s.clock.Now().Before(src.refreshAt) {
+			src.refreshing = true
+			started.Go(func() { s.refresh(ctx, src) })
 		}
 	}
 	return &started
 }
 
-func (s *Service) refresh(ctx context.Context, f *feed) {
+func (s *Service) refresh(ctx context.Context, src *source) {
 	// The refresh serves later callers too, so it outlives the one that started it.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), fetchTimeout)
 	defer cancel()
-	update, err := f.fetch(ctx)
+	update, err := src.fetch(ctx)
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	next := *s.table
-	if f.busy = false; err != nil {
-		f.due, f.problem = s.clock.Now().Add(retryAfter), aws.Explain(err)
+	src.refreshing = false
+	if err != nil {
+		src.refreshAt = s.clock.Now().Add(retryDelay)
+		src.lastError = aws.Explain(err)
 	} else {
-		f.due, f.problem = s.clock.Now().Add(f.life), ""
+		src.refreshAt = s.clock.Now().Add(src.ttl)
+		src.lastError = ""
 		update(&next)
 	}
-	next.Sources.Message = s.problems()
+	next.Sources.Message = s.errorMessage()
 	if err == nil || next.Sources != s.table.Sources {
 		s.table = &next
 	}
 }
 
-func (s *Service) problems() string {
+func (s *Service) errorMessage() string {
 	var problems []string
-	for _, f := range s.feeds {
-		if f.problem != "" {
-			problems = append(problems, f.problem)
+	for _, src := range s.sources {
+		if src.lastError != "" {
+			problems = append(problems, src.lastError)
 		}
 	}
 	return strings.Join(problems, "; ")

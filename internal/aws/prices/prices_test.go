@@ -33,7 +33,7 @@ func current(t *testing.T, s *Service) *Table {
 	require.Eventually(t, func() bool {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		return !s.feeds[0].busy && !s.feeds[len(s.feeds)-1].busy
+		return !s.sources[0].refreshing && !s.sources[len(s.sources)-1].refreshing
 	}, time.Minute, time.Millisecond)
 	return s.Get(t.Context())
 }
@@ -60,7 +60,7 @@ func TestLivePricesAreReadOnceAndRefreshedApart(t *testing.T) {
 	assert.Equal(t, calls, account.CallCounts())
 
 	account.SetSpotPrice("m5.large", "us-east-1b", 0.02)
-	clock.Step(spotLife)
+	clock.Step(spotTTL)
 	assert.InDelta(t, 0.02, current(t, s).Spot["m5.large"]["us-east-1b"], 0)
 	assert.InDelta(t, 0.01, first.Spot["m5.large"]["us-east-1b"], 0, "a table never changes")
 	assert.Equal(t, calls["pricing:GetProducts"], account.CallCounts()["pricing:GetProducts"])
@@ -75,15 +75,15 @@ func TestFailuresKeepTheLastPricesAndSayWhy(t *testing.T) {
 	fallback := current(t, s)
 	assert.InDelta(t, 0.096, fallback.OnDemand["m5.large"], 0)
 	assert.Equal(t, v1.PriceSources{OnDemand: v1.PricesBuiltIn, Spot: v1.PricesLive, Message: aws.DenialAdvice("pricing:GetProducts")}, fallback.Sources)
-	clock.Step(retryAfter)
+	clock.Step(retryDelay)
 	assert.Same(t, fallback, current(t, s), "the same failure is no news")
 
 	allow()
-	clock.Step(retryAfter)
+	clock.Step(retryDelay)
 	assert.Equal(t, v1.PriceSources{OnDemand: v1.PricesLive, Spot: v1.PricesLive}, current(t, s).Sources)
 
 	account.Inject(deny)
-	clock.Step(onDemandLife)
+	clock.Step(onDemandTTL)
 	stale := current(t, s)
 	assert.InDelta(t, 0.5, stale.OnDemand["m5.large"], 0)
 	assert.Contains(t, stale.Sources.Message, "pricing:GetProducts")
@@ -91,10 +91,10 @@ func TestFailuresKeepTheLastPricesAndSayWhy(t *testing.T) {
 
 func TestAnEmptyAnswerIsNoPriceList(t *testing.T) {
 	account, _, clock := start(t)
-	_, _, err := onDemand(t.Context(), aws.NewClients(account.Config).Pricing, "xx-new-1")
+	_, _, err := fetchOnDemand(t.Context(), aws.NewClients(account.Config).Pricing, "xx-new-1")
 	assert.ErrorContains(t, err, "no prices for xx-new-1")
 	account.Withdraw("*", "*")
-	_, err = spot(t.Context(), ec2.NewFromConfig(account.Config), awssim.Region, clock.Now())
+	_, err = fetchSpot(t.Context(), ec2.NewFromConfig(account.Config), awssim.Region, clock.Now())
 	assert.ErrorContains(t, err, "empty")
 }
 
@@ -102,14 +102,14 @@ func TestTheNewestSpotPriceWinsInAnyOrder(t *testing.T) {
 	account, _, clock := start(t)
 	account.Behave(func(b *awssim.Behavior) { b.ShortPages = true })
 	client := ec2.NewFromConfig(account.Config)
-	inForce, err := spot(t.Context(), client, awssim.Region, clock.Now())
+	inForce, err := fetchSpot(t.Context(), client, awssim.Region, clock.Now())
 	require.NoError(t, err)
-	withHistory, err := spot(t.Context(), client, awssim.Region, clock.Now().AddDate(0, 0, -2))
+	withHistory, err := fetchSpot(t.Context(), client, awssim.Region, clock.Now().AddDate(0, 0, -2))
 	require.NoError(t, err)
 	assert.Equal(t, inForce, withHistory)
 }
 
-func TestASilentAPIHoldsNobodyUp(t *testing.T) {
+func TestGetDoesNotWaitLongForASilentPricingAPI(t *testing.T) {
 	t.Parallel()
 	answer := make(chan struct{})
 	silent := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { <-answer }))
@@ -133,12 +133,12 @@ func TestGovCloudDoesNotAskThePricingAPI(t *testing.T) {
 func TestSpotPricesInYuanBecomeDollars(t *testing.T) {
 	account, _, clock := start(t)
 	account.SetSpotPrice("m5.large", "us-east-1a", 0.21)
-	prices, err := spot(t.Context(), ec2.NewFromConfig(account.Config), "cn-north-1", clock.Now())
+	prices, err := fetchSpot(t.Context(), ec2.NewFromConfig(account.Config), "cn-north-1", clock.Now())
 	require.NoError(t, err)
 	assert.InDelta(t, 0.03, prices["m5.large"]["us-east-1a"], 1e-9)
 }
 
-func TestReadProduct(t *testing.T) {
+func TestReadProductFindsTheHourlyPrice(t *testing.T) {
 	product := func(perUnit string) string {
 		return `{"product": {"attributes": {"instanceType": "m5.large"}}, "terms": {"OnDemand": {"a": {"priceDimensions": {"b": {"pricePerUnit": ` + perUnit + `}}}}}}`
 	}

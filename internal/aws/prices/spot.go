@@ -9,21 +9,24 @@ import (
 
 	awssdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
+
+	"github.com/tenon-sh/tenon/internal/aws"
 )
 
-// spot reads the price in force for each type and zone.
-func spot(ctx context.Context, client ec2.DescribeSpotPriceHistoryAPIClient, region string, now time.Time) (map[string]map[string]float64, error) {
+// fetchSpot reads the price in force for each type and zone.
+func fetchSpot(ctx context.Context, client ec2.DescribeSpotPriceHistoryAPIClient, region string, now time.Time) (map[string]map[string]float64, error) {
 	prices := map[string]map[string]float64{}
 	// The history names no currency.
 	perDollar := 1.0
 	if strings.HasPrefix(region, "cn-") {
 		perDollar = yuanPerDollar
 	}
-	newest := map[[2]string]time.Time{}
+	type offering struct{ instanceType, zone string }
+	newest := map[offering]time.Time{}
 	pages := ec2.NewDescribeSpotPriceHistoryPaginator(client, &ec2.DescribeSpotPriceHistoryInput{
 		StartTime:           &now,
 		ProductDescriptions: []string{"Linux/UNIX", "Linux/UNIX (Amazon VPC)"},
-		MaxResults:          awssdk.Int32(1000),
+		MaxResults:          new(aws.PageSize),
 	})
 	for pages.HasMorePages() {
 		page, err := pages.NextPage(ctx)
@@ -31,15 +34,18 @@ func spot(ctx context.Context, client ec2.DescribeSpotPriceHistoryAPIClient, reg
 			return nil, fmt.Errorf("read spot prices: %w", err)
 		}
 		for _, row := range page.SpotPriceHistory {
-			name, zone, at := string(row.InstanceType), awssdk.ToString(row.AvailabilityZone), awssdk.ToTime(row.Timestamp)
-			price, key := parsePrice(awssdk.ToString(row.SpotPrice))/perDollar, [2]string{name, zone}
+			name, zone := string(row.InstanceType), awssdk.ToString(row.AvailabilityZone)
+			key := offering{name, zone}
+			at := awssdk.ToTime(row.Timestamp)
+			price := parsePrice(awssdk.ToString(row.SpotPrice)) / perDollar
 			if price == 0 || at.Before(newest[key]) {
 				continue
 			}
 			if prices[name] == nil {
 				prices[name] = map[string]float64{}
 			}
-			prices[name][zone], newest[key] = price, at
+			prices[name][zone] = price
+			newest[key] = at
 		}
 	}
 	if len(prices) == 0 {

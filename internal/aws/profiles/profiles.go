@@ -1,4 +1,5 @@
 // Package profiles keeps the instance profiles that Tenon manages for the roles of classes.
+// Start with Service.Ensure.
 package profiles
 
 import (
@@ -23,12 +24,12 @@ import (
 // Name returns the name of a class's profile for a role. Each role gets its own, because
 // changing the role of a profile would change it under the nodes that run with it.
 func Name(id aws.Identity, class, role string) string {
-	digest := sha256.Sum256(fmt.Appendf(nil, "%s\n%s\n%s", folder(id), class, path.Base(role)))
+	digest := sha256.Sum256(fmt.Appendf(nil, "%s\n%s\n%s", pathPrefix(id), class, path.Base(role)))
 	return fmt.Sprintf("tenon-%s-%x", class, digest[:10])
 }
 
-// folder is the IAM path of a cluster's profiles. IAM cannot list by tag, but it can by path.
-func folder(id aws.Identity) string {
+// pathPrefix is the IAM path of a cluster's profiles. IAM cannot list by tag, but it can by path.
+func pathPrefix(id aws.Identity) string {
 	digest := sha256.Sum256([]byte(id.Endpoint + "\n" + id.UID))
 	return fmt.Sprintf("/tenon/%s/%x/", id.Region, digest[:10])
 }
@@ -46,10 +47,12 @@ func New(clients *aws.Clients, identity aws.Identity) *Service {
 
 // Ensure makes the class's profile exist and hold the role. It finishes what an interrupted call began.
 func (s *Service) Ensure(ctx context.Context, class, role string) error {
-	name, role := Name(s.identity, class, role), path.Base(role)
+	name := Name(s.identity, class, role)
+	role = path.Base(role)
 	profile, err := s.get(ctx, name)
 	if err == nil && profile == nil {
-		profile, err = &iamtypes.InstanceProfile{}, s.create(ctx, name, class)
+		profile = &iamtypes.InstanceProfile{}
+		err = s.create(ctx, name, class)
 	}
 	if err != nil {
 		return err
@@ -58,12 +61,12 @@ func (s *Service) Ensure(ctx context.Context, class, role string) error {
 	if len(profile.Roles) == 1 && strings.EqualFold(awssdk.ToString(profile.Roles[0].RoleName), role) {
 		return nil
 	}
-	if err := s.empty(ctx, name, profile); err != nil {
+	if err := s.removeRoles(ctx, name, profile); err != nil {
 		return err
 	}
 	_, err = s.iam.AddRoleToInstanceProfile(ctx, &iam.AddRoleToInstanceProfileInput{InstanceProfileName: &name, RoleName: &role})
-	// The same code stands for a profile that IAM does not show yet, which the next attempt finds.
-	if absent(err) && !strings.Contains(err.Error(), name) {
+	// IAM gives the same code for a profile that it does not show yet, which the next attempt finds.
+	if isNotFound(err) && !strings.Contains(err.Error(), name) {
 		return resolve.Problemf(resolve.ReasonRoleNotFound, "spec.role: the account has no IAM role %s; create it, or name another", role)
 	}
 	if err != nil {
@@ -75,7 +78,7 @@ func (s *Service) Ensure(ctx context.Context, class, role string) error {
 func (s *Service) create(ctx context.Context, name, class string) error {
 	tags := s.identity.Tags()
 	tags[v1.TagNodeClass] = class
-	input := &iam.CreateInstanceProfileInput{InstanceProfileName: &name, Path: new(folder(s.identity) + class + "/")}
+	input := &iam.CreateInstanceProfileInput{InstanceProfileName: &name, Path: new(pathPrefix(s.identity) + class + "/")}
 	for _, key := range slices.Sorted(maps.Keys(tags)) {
 		input.Tags = append(input.Tags, iamtypes.Tag{Key: new(key), Value: new(tags[key])})
 	}
@@ -85,16 +88,14 @@ func (s *Service) create(ctx context.Context, name, class string) error {
 	return nil
 }
 
-// Prune deletes the cluster's profiles that keep does not want. It lists them before it asks.
+// Prune deletes the cluster's profiles for which keep returns false. It lists the profiles before it calls keep, so
+// a keep that reads current state knows the class of every listed profile.
 func (s *Service) Prune(ctx context.Context, keep func(class, profile string) bool) error {
-	var listed []iamtypes.InstanceProfile
-	prefix := folder(s.identity)
-	for pages := iam.NewListInstanceProfilesPaginator(s.iam, &iam.ListInstanceProfilesInput{PathPrefix: &prefix}); pages.HasMorePages(); {
-		page, err := pages.NextPage(ctx)
-		if err != nil {
-			return fmt.Errorf("list instance profiles: %w", err)
-		}
-		listed = append(listed, page.InstanceProfiles...)
+	prefix := pathPrefix(s.identity)
+	pages := iam.NewListInstanceProfilesPaginator(s.iam, &iam.ListInstanceProfilesInput{PathPrefix: &prefix})
+	listed, err := aws.Collect(ctx, pages, func(p *iam.ListInstanceProfilesOutput) []iamtypes.InstanceProfile { return p.InstanceProfiles })
+	if err != nil {
+		return fmt.Errorf("list instance profiles: %w", err)
 	}
 	var errs []error
 	for _, p := range listed {
@@ -112,17 +113,13 @@ func (s *Service) Delete(ctx context.Context, name string) error {
 	if err != nil || profile == nil {
 		return err
 	}
-	tags := map[string]string{}
-	for _, t := range profile.Tags {
-		tags[awssdk.ToString(t.Key)] = awssdk.ToString(t.Value)
-	}
-	if !s.identity.Owns(tags) {
+	if !s.identity.Owns(Tags(profile)) {
 		return nil
 	}
-	if err := s.empty(ctx, name, profile); err != nil {
+	if err := s.removeRoles(ctx, name, profile); err != nil {
 		return err
 	}
-	if _, err := s.iam.DeleteInstanceProfile(ctx, &iam.DeleteInstanceProfileInput{InstanceProfileName: &name}); err != nil && !absent(err) {
+	if _, err := s.iam.DeleteInstanceProfile(ctx, &iam.DeleteInstanceProfileInput{InstanceProfileName: &name}); err != nil && !isNotFound(err) {
 		return fmt.Errorf("delete instance profile %s: %w", name, err)
 	}
 	return nil
@@ -131,7 +128,7 @@ func (s *Service) Delete(ctx context.Context, name string) error {
 // get returns nil for a profile that does not exist.
 func (s *Service) get(ctx context.Context, name string) (*iamtypes.InstanceProfile, error) {
 	out, err := s.iam.GetInstanceProfile(ctx, &iam.GetInstanceProfileInput{InstanceProfileName: &name})
-	if absent(err) {
+	if isNotFound(err) {
 		return nil, nil
 	}
 	if err != nil {
@@ -155,14 +152,23 @@ func (s *Service) Check(ctx context.Context, name string) error {
 	return nil
 }
 
-func (s *Service) empty(ctx context.Context, name string, profile *iamtypes.InstanceProfile) error {
+func (s *Service) removeRoles(ctx context.Context, name string, profile *iamtypes.InstanceProfile) error {
 	for _, role := range profile.Roles {
 		_, err := s.iam.RemoveRoleFromInstanceProfile(ctx, &iam.RemoveRoleFromInstanceProfileInput{InstanceProfileName: &name, RoleName: role.RoleName})
-		if err != nil && !absent(err) {
+		if err != nil && !isNotFound(err) {
 			return fmt.Errorf("take the role out of instance profile %s: %w", name, err)
 		}
 	}
 	return nil
 }
 
-func absent(err error) bool { return aws.Code(err) == "NoSuchEntity" }
+func isNotFound(err error) bool { return aws.Code(err) == "NoSuchEntity" }
+
+// Tags returns a profile's tags as a map.
+func Tags(profile *iamtypes.InstanceProfile) map[string]string {
+	tags := map[string]string{}
+	for _, t := range profile.Tags {
+		tags[awssdk.ToString(t.Key)] = awssdk.ToString(t.Value)
+	}
+	return tags
+}

@@ -22,7 +22,7 @@ func TestEveryShapeSurvivesTheWireInShortPages(t *testing.T) {
 	assert.Empty(t, cmp.Diff(builtin.Shapes(), got))
 }
 
-func TestFrom(t *testing.T) {
+func TestFromConvertsEC2sDescription(t *testing.T) {
 	card := func(index, interfaces int32) types.NetworkCardInfo {
 		return types.NetworkCardInfo{NetworkCardIndex: &index, MaximumNetworkInterfaces: &interfaces}
 	}

@@ -1,4 +1,5 @@
-// Package sweep finds and deletes what clusters have left in a region. It goes by tags alone, so it works when the cluster is gone.
+// Package sweep finds and deletes what clusters have left in a region. It goes by tags alone,
+// so it works when the cluster is gone. Start with Find.
 package sweep
 
 import (
@@ -34,17 +35,20 @@ type Cluster struct {
 	InstanceProfiles []string `json:"instanceProfiles"`
 }
 
-// inventory holds clusters by endpoint and UID.
-type inventory map[[2]string]*Cluster
+type clusterKey struct{ endpoint, uid string }
 
-// owner returns the cluster that the tags name. Where they name none, what is added to the result is dropped.
-func (inv inventory) owner(tags map[string]string) *Cluster {
-	key := [2]string{tags[v1.TagClusterEndpoint], tags[v1.TagClusterUID]}
-	if key[0] == "" || key[1] == "" {
+// inventory collects the clusters that own something.
+type inventory map[clusterKey]*Cluster
+
+// clusterFor returns the cluster that the tags name, adding it if it is new. If they name none, it returns a
+// throwaway that is not in the inventory.
+func (inv inventory) clusterFor(tags map[string]string) *Cluster {
+	key := clusterKey{tags[v1.TagClusterEndpoint], tags[v1.TagClusterUID]}
+	if key.endpoint == "" || key.uid == "" {
 		return &Cluster{}
 	}
 	if inv[key] == nil {
-		inv[key] = &Cluster{Endpoint: key[0], UID: key[1], Instances: []string{}, LaunchTemplates: []string{}, InstanceProfiles: []string{}}
+		inv[key] = &Cluster{Endpoint: key.endpoint, UID: key.uid, Instances: []string{}, LaunchTemplates: []string{}, InstanceProfiles: []string{}}
 	}
 	inv[key].Name = cmp.Or(inv[key].Name, tags[v1.TagCluster])
 	return inv[key]
@@ -82,7 +86,7 @@ func (inv inventory) addInstances(ctx context.Context, clients *aws.Clients) err
 	found, err := instances.Describe(ctx, clients.EC2, aws.Filter("tag-key", v1.TagClusterUID), instances.NotTerminated())
 	for _, instance := range found {
 		if !instance.Ended() {
-			c := inv.owner(instance.Tags)
+			c := inv.clusterFor(instance.Tags)
 			c.Instances = append(c.Instances, instance.ID)
 		}
 	}
@@ -97,7 +101,7 @@ func (inv inventory) addTemplates(ctx context.Context, clients *aws.Clients) err
 			return fmt.Errorf("list launch templates: %w", err)
 		}
 		for _, template := range page.LaunchTemplates {
-			c := inv.owner(aws.TagMap(template.Tags))
+			c := inv.clusterFor(aws.TagMap(template.Tags))
 			c.LaunchTemplates = append(c.LaunchTemplates, awssdk.ToString(template.LaunchTemplateId))
 		}
 	}
@@ -121,11 +125,7 @@ func (inv inventory) addProfiles(ctx context.Context, clients *aws.Clients) erro
 			if err != nil {
 				return fmt.Errorf("read instance profile %s: %w", name, err)
 			}
-			tags := map[string]string{}
-			for _, tag := range out.InstanceProfile.Tags {
-				tags[awssdk.ToString(tag.Key)] = awssdk.ToString(tag.Value)
-			}
-			c := inv.owner(tags)
+			c := inv.clusterFor(profiles.Tags(out.InstanceProfile))
 			c.InstanceProfiles = append(c.InstanceProfiles, name)
 		}
 	}

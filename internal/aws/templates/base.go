@@ -18,6 +18,7 @@ import (
 	awssdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	"k8s.io/utils/ptr"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/aws"
@@ -26,6 +27,9 @@ import (
 
 // maxUserData bounds what a template's compressed user data may expand to.
 const maxUserData = 1 << 20
+
+// maxVolumeGiB is the largest volume that EBS allows.
+const maxVolumeGiB = 64 * 1024
 
 // Base is one version of a user's launch template. The zero value is an empty template.
 type Base struct {
@@ -41,7 +45,8 @@ func ReadBase(ctx context.Context, client ec2.DescribeLaunchTemplateVersionsAPIC
 	out, err := client.DescribeLaunchTemplateVersions(ctx, &ec2.DescribeLaunchTemplateVersionsInput{
 		LaunchTemplateId: nonZero(ref.ID), LaunchTemplateName: nonZero(ref.Name), Versions: []string{version},
 	})
-	if missing(err) || err == nil && len(out.LaunchTemplateVersions) == 0 {
+	empty := err == nil && len(out.LaunchTemplateVersions) == 0
+	if empty || isNotFound(err) {
 		return nil, resolve.Problemf(resolve.ReasonLaunchTemplateNotFound,
 			"spec.launchTemplate: this region has no version %s of launch template %s; create it, or name another", version, cmp.Or(ref.ID, ref.Name))
 	}
@@ -69,38 +74,42 @@ func (b *Base) load(response *ec2types.ResponseLaunchTemplateData) error {
 	if b.userData, err = decodeUserData(awssdk.ToString(b.data.UserData)); err != nil {
 		return errors.New("has user data that cannot be decoded; store it as base64 of plain or gzipped text")
 	}
-	return b.usable()
+	return b.validate()
 }
 
 func decodeUserData(encoded string) (string, error) {
+	const gzipMagic = "\x1f\x8b"
 	raw, err := base64.StdEncoding.DecodeString(encoded)
-	if err != nil || !bytes.HasPrefix(raw, []byte{0x1f, 0x8b}) {
+	if err != nil || !bytes.HasPrefix(raw, []byte(gzipMagic)) {
 		return string(raw), err
 	}
 	r, err := gzip.NewReader(bytes.NewReader(raw))
 	if err != nil {
 		return "", err
 	}
-	if raw, err = io.ReadAll(io.LimitReader(r, maxUserData+1)); len(raw) > maxUserData {
+	raw, err = io.ReadAll(io.LimitReader(r, maxUserData+1))
+	if len(raw) > maxUserData {
 		return "", errors.New("too large")
 	}
 	return string(raw), err
 }
 
-// usable refuses settings that Tenon could neither honour nor drop without changing what the user meant.
-func (b *Base) usable() error {
+// validate refuses settings that Tenon could neither honour nor drop without changing what the user meant.
+func (b *Base) validate() error {
 	d := &b.data
 	fixedAddress := func(n networkInterface) bool {
 		return n.NetworkInterfaceId != nil || n.PrivateIpAddress != nil || len(n.PrivateIpAddresses) > 0 || len(n.Ipv6Addresses) > 0
 	}
+	cpu := ptr.Deref(d.CpuOptions, ec2types.LaunchTemplateCpuOptionsRequest{})
+	placement := ptr.Deref(d.Placement, ec2types.LaunchTemplatePlacementRequest{})
 	switch {
 	case slices.ContainsFunc(d.NetworkInterfaces, fixedAddress):
 		return errors.New("names a network interface or an address, which only one instance can have; remove it")
-	case d.CpuOptions != nil && (d.CpuOptions.CoreCount != nil || d.CpuOptions.ThreadsPerCore != nil):
+	case cpu.CoreCount != nil || cpu.ThreadsPerCore != nil:
 		return errors.New("sets a core or thread count, which fits only some instance types and changes their capacity; remove it")
 	case d.MetadataOptions != nil && d.MetadataOptions.InstanceMetadataTags == ec2types.LaunchTemplateInstanceMetadataTagsStateEnabled:
 		return errors.New("exposes tags in instance metadata, where EC2 refuses keys such as kubernetes.io/cluster; turn that off")
-	case d.Placement != nil && (d.Placement.Tenancy == ec2types.TenancyHost || d.Placement.HostId != nil || d.Placement.HostResourceGroupArn != nil):
+	case placement.Tenancy == ec2types.TenancyHost || placement.HostId != nil || placement.HostResourceGroupArn != nil:
 		return errors.New("asks for a dedicated host, which EC2 Fleet does not launch onto; remove it")
 	case d.CapacityReservationSpecification != nil && d.CapacityReservationSpecification.CapacityReservationTarget != nil:
 		return errors.New("targets a capacity reservation; remove it, and select the reservation in spec.capacityReservationSelectorTerms")
@@ -176,7 +185,7 @@ func (b *Base) Check(class *v1.EC2NodeClassSpec, resolved *v1.ResolvedClass) err
 		}
 	}
 	rev := &v1.NodePoolRevision{Spec: v1.NodePoolRevisionSpec{Class: *class, Resolved: *resolved}}
-	if _, err := derive(&trial, &rev.Spec, profile{}); err != nil {
+	if _, err := derive(&trial, &rev.Spec, templateParams{}); err != nil {
 		return resolve.Problemf(resolve.ReasonInvalid, "%v", err)
 	}
 	return b.checkTags(aws.Identity{}.InstanceTags(rev, ""))
@@ -190,7 +199,8 @@ func (b *Base) checkTags(launch map[string]string) error {
 		}
 		tags := aws.TagMap(spec.Tags)
 		maps.DeleteFunc(tags, func(key, _ string) bool { return claimsOwnership(key) })
-		if maps.Copy(tags, launch); len(tags) > aws.MaxTags {
+		maps.Copy(tags, launch)
+		if len(tags) > aws.MaxTags {
 			return resolve.Problemf(resolve.ReasonInvalid,
 				"spec.tags: with those of spec.launchTemplate and Tenon's own, each %s would have %d tags, and EC2 allows %d; remove %d from either",
 				spec.ResourceType, len(tags), aws.MaxTags, len(tags)-aws.MaxTags)
@@ -198,5 +208,3 @@ func (b *Base) checkTags(launch map[string]string) error {
 	}
 	return nil
 }
-
-const maxVolumeGiB = 64 * 1024

@@ -21,13 +21,16 @@ type (
 	deviceMapping    = ec2types.LaunchTemplateBlockDeviceMappingRequest
 )
 
-// derive lays a revision over a base, which it uses up.
-func derive(base *Base, rev *v1.NodePoolRevisionSpec, p profile) (*templateData, error) {
-	data, class := &base.data, &rev.Class
-	releaseToFleet(data, class, p)
+// derive returns the launch template data for a revision: the user's base template, overridden by the class. It
+// changes base, which must not be used again.
+func derive(base *Base, rev *v1.NodePoolRevisionSpec, p templateParams) (*templateData, error) {
+	data := &base.data
+	class := &rev.Class
+	clearManagedSettings(data, class, p)
 
 	node := bootstrap.For(rev)
-	node.UserData, node.MaxPods = cmp.Or(node.UserData, base.userData), p.MaxPods
+	node.UserData = cmp.Or(node.UserData, base.userData)
+	node.MaxPods = p.MaxPods
 	if p.KubeReserved != nil {
 		node.Kubelet.KubeReserved = p.KubeReserved
 	}
@@ -40,8 +43,8 @@ func derive(base *Base, rev *v1.NodePoolRevisionSpec, p profile) (*templateData,
 	data.IamInstanceProfile = &ec2types.LaunchTemplateIamInstanceProfileSpecificationRequest{Name: &rev.Resolved.InstanceProfile}
 	data.BlockDeviceMappings = withDisks(data.BlockDeviceMappings, p.Disks)
 	data.MetadataOptions = withMetadata(data.MetadataOptions, class.MetadataOptions)
-	data.Placement = placement(rev.Resolved.PlacementGroup, p)
-	data.CapacityReservationSpecification = reservation(data.CapacityReservationSpecification, class, p)
+	data.Placement = placementRequest(rev.Resolved.PlacementGroup, p)
+	data.CapacityReservationSpecification = reservationRequest(data.CapacityReservationSpecification, class, p)
 	if p.ReservationKind != "" {
 		data.InstanceMarketOptions = &ec2types.LaunchTemplateInstanceMarketOptionsRequest{MarketType: ec2types.MarketType(p.ReservationKind)}
 	}
@@ -56,8 +59,9 @@ func derive(base *Base, rev *v1.NodePoolRevisionSpec, p profile) (*templateData,
 	return data, err
 }
 
-// releaseToFleet clears what the pool decides, and what would keep Tenon from ending an instance.
-func releaseToFleet(data *templateData, class *v1.EC2NodeClassSpec, p profile) {
+// clearManagedSettings clears what CreateFleet sets for each launch, and what would keep Tenon from terminating an
+// instance.
+func clearManagedSettings(data *templateData, class *v1.EC2NodeClassSpec, p templateParams) {
 	data.ImageId, data.InstanceType, data.InstanceRequirements, data.InstanceMarketOptions = nil, "", nil, nil
 	data.DisableApiTermination, data.DisableApiStop, data.Operator = nil, nil, nil
 	// EC2 wants security groups inside the interfaces, once there are any.
@@ -123,7 +127,7 @@ func withMetadata(base *ec2types.LaunchTemplateInstanceMetadataOptionsRequest, d
 	}
 }
 
-func placement(group *v1.PlacementGroup, p profile) *ec2types.LaunchTemplatePlacementRequest {
+func placementRequest(group *v1.PlacementGroup, p templateParams) *ec2types.LaunchTemplatePlacementRequest {
 	if group == nil && !p.Dedicated {
 		return nil
 	}
@@ -132,12 +136,13 @@ func placement(group *v1.PlacementGroup, p profile) *ec2types.LaunchTemplatePlac
 		request.Tenancy = ec2types.TenancyDedicated
 	}
 	if group != nil {
-		request.GroupId, request.PartitionNumber = &group.ID, nonZero(p.Partition)
+		request.GroupId = &group.ID
+		request.PartitionNumber = nonZero(p.Partition)
 	}
 	return request
 }
 
-func reservation(base *ec2types.LaunchTemplateCapacityReservationSpecificationRequest, class *v1.EC2NodeClassSpec, p profile) *ec2types.LaunchTemplateCapacityReservationSpecificationRequest {
+func reservationRequest(base *ec2types.LaunchTemplateCapacityReservationSpecificationRequest, class *v1.EC2NodeClassSpec, p templateParams) *ec2types.LaunchTemplateCapacityReservationSpecificationRequest {
 	switch {
 	case p.ReservationKind != "":
 		// Its market type already rules out any other capacity.
@@ -158,12 +163,13 @@ func reservation(base *ec2types.LaunchTemplateCapacityReservationSpecificationRe
 
 var errPublicAddress = errors.New("spec.associatePublicIPAddress: EC2 gives no public address to an instance with several network interfaces; remove it")
 
-func withInterfaces(base []networkInterface, rev *v1.NodePoolRevisionSpec, p profile) ([]networkInterface, error) {
+func withInterfaces(base []networkInterface, rev *v1.NodePoolRevisionSpec, p templateParams) ([]networkInterface, error) {
 	class := &rev.Class
-	interfaces := layout(base, class.NetworkInterfaces, p.EFAInterfaces)
+	interfaces := interfaceLayout(base, class.NetworkInterfaces, p.EFAInterfaces)
 	for i := range interfaces {
 		n := &interfaces[i]
-		n.SubnetId, n.DeleteOnTermination = nil, new(true)
+		n.SubnetId = nil
+		n.DeleteOnTermination = new(true)
 		if isPrimary(*n) || len(n.Groups) == 0 {
 			n.Groups = rev.Resolved.SecurityGroupIDs
 		}
@@ -180,7 +186,8 @@ func withInterfaces(base []networkInterface, rev *v1.NodePoolRevisionSpec, p pro
 	}
 	prefixes := &primary.Ipv4PrefixCount
 	if catalog.IPv6(rev.Resolved.Cluster) {
-		primary.PrimaryIpv6, primary.Ipv6AddressCount = new(true), cmp.Or(primary.Ipv6AddressCount, new(int32(1)))
+		primary.PrimaryIpv6 = new(true)
+		primary.Ipv6AddressCount = cmp.Or(primary.Ipv6AddressCount, new(int32(1)))
 		prefixes = &primary.Ipv6PrefixCount
 	}
 	if class.IPPrefixCount != nil {
@@ -189,8 +196,8 @@ func withInterfaces(base []networkInterface, rev *v1.NodePoolRevisionSpec, p pro
 	return interfaces, nil
 }
 
-// layout returns the interfaces of an instance. The primary one is always there, and keeps the base's settings.
-func layout(base []networkInterface, declared []v1.NetworkInterface, efa int64) []networkInterface {
+// interfaceLayout returns the interfaces of an instance. The primary one is always there, and keeps the base's settings.
+func interfaceLayout(base []networkInterface, declared []v1.NetworkInterface, efa int64) []networkInterface {
 	primary := networkInterface{DeviceIndex: new(int32(0))}
 	if i := slices.IndexFunc(base, isPrimary); i >= 0 {
 		primary = base[i]
@@ -199,14 +206,17 @@ func layout(base []networkInterface, declared []v1.NetworkInterface, efa int64) 
 	others := slices.DeleteFunc(base, isPrimary)
 	switch {
 	case len(declared) > 0:
-		primary.InterfaceType, others = nil, nil
+		primary.InterfaceType = nil
+		others = nil
 		for _, d := range declared {
-			if n := (networkInterface{NetworkCardIndex: &d.NetworkCardIndex, DeviceIndex: &d.DeviceIndex, InterfaceType: &d.InterfaceType}); !isPrimary(n) {
+			n := networkInterface{NetworkCardIndex: &d.NetworkCardIndex, DeviceIndex: &d.DeviceIndex, InterfaceType: &d.InterfaceType}
+			if !isPrimary(n) {
 				others = append(others, n)
 			}
 		}
 	case efa > 0:
-		primary.InterfaceType, others = new("efa"), nil
+		primary.InterfaceType = new("efa")
+		others = nil
 		for card := int32(1); int64(card) < efa; card++ {
 			others = append(others, networkInterface{NetworkCardIndex: new(card), DeviceIndex: new(int32(1)), InterfaceType: new("efa")})
 		}
@@ -218,6 +228,7 @@ func isPrimary(n networkInterface) bool {
 	return awssdk.ToInt32(n.NetworkCardIndex) == 0 && awssdk.ToInt32(n.DeviceIndex) == 0
 }
 
+// nonZero returns a pointer to the value, or nil for the zero value, which the SDK then leaves out of the request.
 func nonZero[T comparable](value T) *T {
 	var zero T
 	if value == zero {

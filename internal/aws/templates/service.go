@@ -1,4 +1,5 @@
 // Package templates keeps the launch templates that Tenon launches from, and reads those of users.
+// Start with Service.Ensure. derive.go builds a template's data, and base.go reads the user's template that it starts from.
 package templates
 
 import (
@@ -18,6 +19,7 @@ import (
 	"github.com/tenon-sh/tenon/internal/aws"
 )
 
+// pageSize is the most that DescribeLaunchTemplates accepts.
 const pageSize = 200
 
 // ErrQuota means that EC2 takes no further template.
@@ -28,10 +30,12 @@ var ErrQuota = errors.New("the account has reached its quota of launch templates
 type Service struct {
 	ec2      *ec2.Client
 	identity aws.Identity
-	flights  singleflight.Group
+	inFlight singleflight.Group
 
 	mu     sync.Mutex
 	listed bool
+	// exists holds the templates that are known to exist, by name. Entries do not expire: a launch that misses its
+	// template calls Forget.
 	exists map[string]Owner
 }
 
@@ -42,7 +46,7 @@ func New(clients *aws.Clients, identity aws.Identity) *Service {
 
 // Ensure returns the name of the template for a variant of a revision, creating it unless it is known to exist.
 func (s *Service) Ensure(ctx context.Context, rev *v1.NodePoolRevision, v Variant) (string, error) {
-	p := profileOf(&rev.Spec, v)
+	p := paramsOf(&rev.Spec, v)
 	name := p.name(s.identity, rev.Name)
 	if s.known(name) {
 		return name, nil
@@ -50,7 +54,7 @@ func (s *Service) Ensure(ctx context.Context, rev *v1.NodePoolRevision, v Varian
 	if err := s.listOnce(ctx); err != nil {
 		return "", err
 	}
-	_, err, _ := s.flights.Do(name, func() (any, error) {
+	_, err, _ := s.inFlight.Do(name, func() (any, error) {
 		if s.known(name) {
 			return nil, nil
 		}
@@ -76,7 +80,7 @@ func (s *Service) known(name string) bool {
 	return ok
 }
 
-// listOnce spares a restarted controller one refused creation for every template that it left.
+// listOnce fills exists on first use. Otherwise a restarted controller would try to create every template again.
 func (s *Service) listOnce(ctx context.Context) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -92,7 +96,7 @@ func (s *Service) listOnce(ctx context.Context) error {
 	return nil
 }
 
-func (s *Service) create(ctx context.Context, name string, rev *v1.NodePoolRevision, p profile) error {
+func (s *Service) create(ctx context.Context, name string, rev *v1.NodePoolRevision, p templateParams) error {
 	base := &Base{}
 	if from := rev.Spec.Resolved.LaunchTemplate; from != nil {
 		var err error
@@ -105,18 +109,20 @@ func (s *Service) create(ctx context.Context, name string, rev *v1.NodePoolRevis
 		return err
 	}
 	tags := s.identity.Tags()
-	tags[v1.TagNodePool], tags[v1.TagNodeClass], tags[v1.TagRevision] = rev.Spec.NodePool, rev.Spec.Template.Spec.NodeClassRef.Name, rev.Name
+	tags[v1.TagNodePool] = rev.Spec.NodePool
+	tags[v1.TagNodeClass] = rev.Spec.Template.Spec.NodeClassRef.Name
+	tags[v1.TagRevision] = rev.Name
 	maps.Copy(tags, rev.Spec.Class.Tags)
 	_, err = s.ec2.CreateLaunchTemplate(ctx, &ec2.CreateLaunchTemplateInput{
 		LaunchTemplateName: &name,
 		LaunchTemplateData: data,
 		TagSpecifications:  []ec2types.TagSpecification{{ResourceType: ec2types.ResourceTypeLaunchTemplate, Tags: aws.EC2Tags(tags)}},
 	})
-	switch code := aws.Code(err); {
-	case err == nil, code == "InvalidLaunchTemplateName.AlreadyExistsException":
-	case overQuota(code):
+	code := aws.Code(err)
+	if isQuotaError(code) {
 		return fmt.Errorf("%w (%s)", ErrQuota, code)
-	default:
+	}
+	if err != nil && code != "InvalidLaunchTemplateName.AlreadyExistsException" {
 		return fmt.Errorf("create launch template %s: %w", name, err)
 	}
 	s.mu.Lock()
@@ -125,8 +131,8 @@ func (s *Service) create(ctx context.Context, name string, rev *v1.NodePoolRevis
 	return nil
 }
 
-// overQuota goes by the form of EC2's other quota errors, since it does not document this one.
-func overQuota(code string) bool {
+// isQuotaError goes by the form of EC2's other quota errors, since it does not document this one.
+func isQuotaError(code string) bool {
 	return strings.HasSuffix(code, "LimitExceeded") && code != "RequestLimitExceeded" && code != "TagLimitExceeded"
 }
 
@@ -139,8 +145,8 @@ func ownerOf(tags map[string]string) Owner {
 	return Owner{Pool: tags[v1.TagNodePool], Class: tags[v1.TagNodeClass], Revision: tags[v1.TagRevision]}
 }
 
-// Prune deletes the cluster's templates that keep does not want. It lists them before it
-// asks, so an answer from current state cannot miss a revision that a listed template belongs to.
+// Prune deletes the cluster's templates for which keep returns false. It lists the templates before it calls keep, so
+// a keep that reads current state knows the revision of every listed template.
 func (s *Service) Prune(ctx context.Context, keep func(Owner) bool) error {
 	ours, err := s.list(ctx)
 	if err != nil {
@@ -157,7 +163,7 @@ func (s *Service) Prune(ctx context.Context, keep func(Owner) bool) error {
 			continue
 		}
 		_, err := s.ec2.DeleteLaunchTemplate(ctx, &ec2.DeleteLaunchTemplateInput{LaunchTemplateName: &name})
-		if err != nil && !missing(err) {
+		if err != nil && !isNotFound(err) {
 			errs = append(errs, fmt.Errorf("delete launch template %s: %w", name, err))
 		}
 		s.Forget(name)
@@ -190,7 +196,7 @@ func (s *Service) list(ctx context.Context) (map[string]Owner, error) {
 	return ours, nil
 }
 
-func missing(err error) bool {
+func isNotFound(err error) bool {
 	switch aws.Code(err) {
 	case "InvalidLaunchTemplateId.NotFound", "InvalidLaunchTemplateId.Malformed",
 		"InvalidLaunchTemplateName.NotFoundException", "InvalidLaunchTemplateId.VersionNotFound":

@@ -190,7 +190,7 @@ func TestEveryOptionReachesEC2(t *testing.T) {
 	assert.Equal(t, "cr-1", *data.CapacityReservationSpecification.CapacityReservationTarget.CapacityReservationId)
 }
 
-func TestEFA(t *testing.T) {
+func TestEFAVariantsGetEveryEFAInterface(t *testing.T) {
 	f, rev := start(t), revision("a", "al2023@latest")
 	v := variant(rev, "p4d.24xlarge")
 	v.EFA = true
@@ -254,7 +254,7 @@ func TestTheClassWinsOverItsBase(t *testing.T) {
 	assert.NotNil(t, data.CreditSpecification)
 }
 
-func TestUnusableBases(t *testing.T) {
+func TestUnusableBaseTemplatesAreRefused(t *testing.T) {
 	f := start(t)
 	for want, data := range map[string]*ec2types.RequestLaunchTemplateData{
 		"address":     {NetworkInterfaces: []ec2types.LaunchTemplateInstanceNetworkInterfaceSpecificationRequest{{NetworkInterfaceId: new("eni-1")}}},

@@ -27,8 +27,9 @@ type Variant struct {
 	EFA bool
 }
 
-// profile is what a template takes from a variant. Variants with equal profiles share a template.
-type profile struct {
+// templateParams is what a template takes from a variant. Variants with equal params share a template. Its JSON is
+// hashed into the template's name, so renaming a field renames every template.
+type templateParams struct {
 	MaxPods         int64
 	KubeReserved    corev1.ResourceList     `json:",omitempty"`
 	Disks           []v1.BlockDeviceMapping `json:",omitempty"`
@@ -53,13 +54,14 @@ func encryptedByDefault(disks []v1.BlockDeviceMapping) []v1.BlockDeviceMapping {
 	return disks
 }
 
-func profileOf(rev *v1.NodePoolRevisionSpec, v Variant) profile {
-	shape, family := v.Type.Shape, rev.Class.Family()
+func paramsOf(rev *v1.NodePoolRevisionSpec, v Variant) templateParams {
+	shape := v.Type.Shape
+	family := rev.Class.Family()
 	image := catalog.ImageFor(rev.Resolved.AMIs, v.Type.Labels)
 	if image == nil {
 		image = &v1.AMI{}
 	}
-	p := profile{
+	p := templateParams{
 		Disks:     encryptedByDefault(catalog.Disks(rev, image)),
 		Dedicated: v.Tenancy == v1.TenancyDedicated,
 		Burstable: shape.Burstable && rev.Resolved.LaunchTemplate != nil,
@@ -67,8 +69,10 @@ func profileOf(rev *v1.NodePoolRevisionSpec, v Variant) profile {
 	if family != v1.FamilyCustom {
 		p.MaxPods = catalog.MaxPods(shape, rev)
 	}
-	// A flag replaces all of the image's reservations and not just those it names, and Windows's own are unpublished.
-	if k := rev.Class.Kubelet; family.Windows() || family == v1.FamilyAL2 && k != nil && len(k.KubeReserved) > 0 {
+	// On AL2 the kubelet's flag replaces all of the image's kube-reserved amounts, not just those that it names. The
+	// amounts of Windows images are unpublished. So both are given the full list.
+	overridesAL2 := family == v1.FamilyAL2 && rev.Class.Kubelet != nil && len(rev.Class.Kubelet.KubeReserved) > 0
+	if family.Windows() || overridesAL2 {
 		p.KubeReserved = catalog.KubeReserved(shape, rev)
 	}
 	if v.CapacityType == v1.CapacityReserved {
@@ -83,8 +87,9 @@ func profileOf(rev *v1.NodePoolRevisionSpec, v Variant) profile {
 	return p
 }
 
-// name relies on a revision's name never being reused for other content.
-func (p profile) name(id aws.Identity, revision string) string {
+// name returns the template's name. It need not hash the revision's content, because a revision's name is never reused
+// for other content.
+func (p templateParams) name(id aws.Identity, revision string) string {
 	// Plain fields and quantities always encode.
 	encoded, _ := json.Marshal(p)
 	digest := sha256.Sum256(fmt.Appendf(nil, "%s\n%s\n%s\n%s", id.Endpoint, id.UID, revision, encoded))

@@ -14,7 +14,7 @@ func TestCallsStayWithinHalfOfEC2sBuckets(t *testing.T) {
 		"ec2:DescribeInstances": {100, 20}, "ec2:CreateFleet": {50, 5}, "ec2:CreateTags": {100, 10}, "ec2:TerminateInstances": {100, 5},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			p, started := newPacer(), time.Now()
+			p, started := newRateLimiter(), time.Now()
 			for range (published.burst + 10*published.refill) / 2 {
 				require.NoError(t, p.wait(t.Context(), action))
 			}

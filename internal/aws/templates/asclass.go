@@ -1,6 +1,7 @@
 package templates
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 	"strings"
@@ -16,9 +17,10 @@ import (
 // AsClass returns a class that launches what the template does without referring to it,
 // and the template's settings that a class cannot hold, by their names in EC2's API.
 // The class has no subnets unless the template names one.
-func (b *Base) AsClass() (class v1.EC2NodeClassSpec, left []string) {
+func (b *Base) AsClass() (class v1.EC2NodeClassSpec, unsupported []string) {
 	class = b.Fill(v1.EC2NodeClassSpec{AMIFamily: v1.FamilyCustom})
-	// What is carried over is cleared from a copy, so that whatever remains gets reported, new options of EC2's too.
+	// Each setting that the class takes is cleared from a copy. Whatever remains is reported, even an option that
+	// EC2 adds later.
 	d := b.data
 	d.UserData, d.ImageId, d.SecurityGroupIds, d.SecurityGroups, d.IamInstanceProfile = nil, nil, nil, nil, nil
 	if d.Placement != nil {
@@ -26,27 +28,32 @@ func (b *Base) AsClass() (class v1.EC2NodeClassSpec, left []string) {
 		d.Placement.GroupId, d.Placement.GroupName = nil, nil
 	}
 	if d.Monitoring != nil {
-		class.DetailedMonitoring, d.Monitoring = d.Monitoring.Enabled, nil
+		class.DetailedMonitoring = d.Monitoring.Enabled
+		d.Monitoring = nil
 	}
-	class.MetadataOptions, d.MetadataOptions = metadataOptionsOf(d.MetadataOptions), nil
+	class.MetadataOptions = metadataOptionsOf(d.MetadataOptions)
+	d.MetadataOptions = nil
 	class.BlockDeviceMappings, d.BlockDeviceMappings = disksOf(d.BlockDeviceMappings)
-	d.TagSpecifications = slices.DeleteFunc(slices.Clone(d.TagSpecifications), func(t ec2types.LaunchTemplateTagSpecificationRequest) bool {
+	d.TagSpecifications = nil
+	for _, t := range b.data.TagSpecifications {
 		if t.ResourceType == ec2types.ResourceTypeInstance {
 			class.Tags = aws.TagMap(t.Tags)
+		} else {
+			d.TagSpecifications = append(d.TagSpecifications, t)
 		}
-		return t.ResourceType == ec2types.ResourceTypeInstance
-	})
+	}
 	d.NetworkInterfaces = slices.Clone(d.NetworkInterfaces)
 	if i := slices.IndexFunc(d.NetworkInterfaces, isPrimary); i >= 0 {
 		primary := &d.NetworkInterfaces[i]
 		if primary.SubnetId != nil {
 			class.SubnetSelectorTerms = []v1.SubnetSelectorTerm{{ID: *primary.SubnetId}}
 		}
-		class.AssociatePublicIPAddress, class.IPPrefixCount = primary.AssociatePublicIpAddress, primary.Ipv4PrefixCount
+		class.AssociatePublicIPAddress = primary.AssociatePublicIpAddress
+		class.IPPrefixCount = primary.Ipv4PrefixCount
 		primary.SubnetId, primary.AssociatePublicIpAddress, primary.Ipv4PrefixCount = nil, nil, nil
 		primary.Groups, primary.DeviceIndex, primary.NetworkCardIndex, primary.DeleteOnTermination = nil, nil, nil, nil
 	}
-	return class, setFields(reflect.ValueOf(d), "")
+	return class, nonZeroFields(reflect.ValueOf(d), "")
 }
 
 func metadataOptionsOf(in *ec2types.LaunchTemplateInstanceMetadataOptionsRequest) *v1.MetadataOptions {
@@ -62,8 +69,8 @@ func metadataOptionsOf(in *ec2types.LaunchTemplateInstanceMetadataOptionsRequest
 // disksOf returns the EBS volumes as a class has them, and the other mappings.
 func disksOf(mappings []deviceMapping) (disks []v1.BlockDeviceMapping, others []deviceMapping) {
 	for _, m := range mappings {
-		ebs := m.Ebs
-		if ebs == nil || (ebs.VolumeSize == nil && ebs.SnapshotId == nil) {
+		ebs := cmp.Or(m.Ebs, &ec2types.LaunchTemplateEbsBlockDeviceRequest{})
+		if ebs.VolumeSize == nil && ebs.SnapshotId == nil {
 			others = append(others, m)
 			continue
 		}
@@ -80,20 +87,21 @@ func disksOf(mappings []deviceMapping) (disks []v1.BlockDeviceMapping, others []
 	return disks, others
 }
 
-// setFields returns the paths of the fields that hold a value, down to the second level.
-func setFields(v reflect.Value, path string) (paths []string) {
+// nonZeroFields returns the paths of the fields that hold a value, down to the second level.
+func nonZeroFields(v reflect.Value, path string) (paths []string) {
 	switch {
 	case v.IsZero():
+		return nil
 	case v.Kind() == reflect.Pointer && v.Elem().Kind() == reflect.Struct:
-		return setFields(v.Elem(), path)
+		return nonZeroFields(v.Elem(), path)
 	case v.Kind() == reflect.Slice:
 		for i := range v.Len() {
-			paths = append(paths, setFields(v.Index(i), path+"[]")...)
+			paths = append(paths, nonZeroFields(v.Index(i), path+"[]")...)
 		}
 	case v.Kind() == reflect.Struct && !strings.Contains(path, "."):
 		for field, value := range v.Fields() {
 			if field.IsExported() {
-				paths = append(paths, setFields(value, strings.TrimPrefix(path+"."+field.Name, "."))...)
+				paths = append(paths, nonZeroFields(value, strings.TrimPrefix(path+"."+field.Name, "."))...)
 			}
 		}
 	default:
