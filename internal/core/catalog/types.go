@@ -80,16 +80,12 @@ func supportsClass(shape *Shape, rev *v1.NodePoolRevisionSpec) bool {
 }
 
 func supportsInterfaces(shape *Shape, interfaces []v1.NetworkInterface) bool {
-	var efa int64
 	for _, n := range interfaces {
 		if int64(n.NetworkCardIndex) >= max(shape.NetworkCards, 1) || int64(n.DeviceIndex) >= shape.Interfaces {
 			return false
 		}
-		if n.InterfaceType == v1.InterfaceEFAOnly {
-			efa++
-		}
 	}
-	return efa <= shape.EFAInterfaces
+	return efaInterfaces(shape, interfaces) <= shape.EFAInterfaces
 }
 
 // IPv6 reports whether a cluster gives its pods IPv6 addresses.
