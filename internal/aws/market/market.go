@@ -129,18 +129,18 @@ func (s *Service) describeInstanceTypes(ctx context.Context) (described []catalo
 }
 
 func (s *Service) describeZones(ctx context.Context) (map[string][]string, error) {
-	zones := map[string][]string{}
 	pages := ec2.NewDescribeInstanceTypeOfferingsPaginator(s.clients.EC2, &ec2.DescribeInstanceTypeOfferingsInput{
 		LocationType: ec2types.LocationTypeAvailabilityZone, MaxResults: new(aws.PageSize),
 	})
-	for pages.HasMorePages() {
-		page, err := pages.NextPage(ctx)
-		if err != nil {
-			return nil, fmt.Errorf("list instance type offerings: %w", err)
-		}
-		for _, o := range page.InstanceTypeOfferings {
-			zones[string(o.InstanceType)] = append(zones[string(o.InstanceType)], awssdk.ToString(o.Location))
-		}
+	offerings, err := aws.Collect(ctx, pages, func(p *ec2.DescribeInstanceTypeOfferingsOutput) []ec2types.InstanceTypeOffering {
+		return p.InstanceTypeOfferings
+	})
+	if err != nil {
+		return nil, fmt.Errorf("list instance type offerings: %w", err)
+	}
+	zones := map[string][]string{}
+	for _, o := range offerings {
+		zones[string(o.InstanceType)] = append(zones[string(o.InstanceType)], awssdk.ToString(o.Location))
 	}
 	for _, list := range zones {
 		slices.Sort(list)
@@ -182,20 +182,17 @@ func (s *Service) describeReservations(ctx context.Context) (free map[string]int
 	pages := ec2.NewDescribeCapacityReservationsPaginator(s.clients.EC2, &ec2.DescribeCapacityReservationsInput{
 		Filters: []ec2types.Filter{aws.Filter("state", string(ec2types.CapacityReservationStateActive))}, MaxResults: new(aws.PageSize),
 	})
-	for pages.HasMorePages() {
-		page, err := pages.NextPage(ctx)
-		if err != nil {
-			return nil, nil, err
-		}
-		for _, r := range page.CapacityReservations {
-			id := awssdk.ToString(r.CapacityReservationId)
-			free[id] = int(awssdk.ToInt32(r.AvailableInstanceCount))
-			if r.ReservationType == ec2types.CapacityReservationTypeCapacityBlock && r.EndDate != nil {
-				deadlines[id] = r.EndDate.Add(-blockTerminationLead(awssdk.ToString(r.InstanceType)))
-			}
+	active, err := aws.Collect(ctx, pages, func(p *ec2.DescribeCapacityReservationsOutput) []ec2types.CapacityReservation {
+		return p.CapacityReservations
+	})
+	for _, r := range active {
+		id := awssdk.ToString(r.CapacityReservationId)
+		free[id] = int(awssdk.ToInt32(r.AvailableInstanceCount))
+		if r.ReservationType == ec2types.CapacityReservationTypeCapacityBlock && r.EndDate != nil {
+			deadlines[id] = r.EndDate.Add(-blockTerminationLead(awssdk.ToString(r.InstanceType)))
 		}
 	}
-	return free, deadlines, nil
+	return free, deadlines, err
 }
 
 // blockTerminationLead is how long before a Capacity Block ends EC2 starts to terminate its instances. UltraServers take longer.

@@ -9,6 +9,7 @@ import (
 
 	awssdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"github.com/tenon-sh/tenon/internal/aws"
 )
@@ -28,25 +29,23 @@ func fetchSpot(ctx context.Context, client ec2.DescribeSpotPriceHistoryAPIClient
 		ProductDescriptions: []string{"Linux/UNIX", "Linux/UNIX (Amazon VPC)"},
 		MaxResults:          new(aws.PageSize),
 	})
-	for pages.HasMorePages() {
-		page, err := pages.NextPage(ctx)
-		if err != nil {
-			return nil, fmt.Errorf("read spot prices: %w", err)
+	history, err := aws.Collect(ctx, pages, func(p *ec2.DescribeSpotPriceHistoryOutput) []ec2types.SpotPrice { return p.SpotPriceHistory })
+	if err != nil {
+		return nil, fmt.Errorf("read spot prices: %w", err)
+	}
+	for _, row := range history {
+		name, zone := string(row.InstanceType), awssdk.ToString(row.AvailabilityZone)
+		key := offering{name, zone}
+		at := awssdk.ToTime(row.Timestamp)
+		price := parsePrice(awssdk.ToString(row.SpotPrice)) / perDollar
+		if price == 0 || at.Before(newest[key]) {
+			continue
 		}
-		for _, row := range page.SpotPriceHistory {
-			name, zone := string(row.InstanceType), awssdk.ToString(row.AvailabilityZone)
-			key := offering{name, zone}
-			at := awssdk.ToTime(row.Timestamp)
-			price := parsePrice(awssdk.ToString(row.SpotPrice)) / perDollar
-			if price == 0 || at.Before(newest[key]) {
-				continue
-			}
-			if prices[name] == nil {
-				prices[name] = map[string]float64{}
-			}
-			prices[name][zone] = price
-			newest[key] = at
+		if prices[name] == nil {
+			prices[name] = map[string]float64{}
 		}
+		prices[name][zone] = price
+		newest[key] = at
 	}
 	if len(prices) == 0 {
 		return nil, errors.New("the spot price history is empty")

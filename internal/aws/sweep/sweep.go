@@ -95,15 +95,14 @@ func (inv inventory) addInstances(ctx context.Context, clients *aws.Clients) err
 
 func (inv inventory) addTemplates(ctx context.Context, clients *aws.Clients) error {
 	input := &ec2.DescribeLaunchTemplatesInput{Filters: []ec2types.Filter{aws.Filter("tag-key", v1.TagClusterUID)}}
-	for pages := ec2.NewDescribeLaunchTemplatesPaginator(clients.EC2, input); pages.HasMorePages(); {
-		page, err := pages.NextPage(ctx)
-		if err != nil {
-			return fmt.Errorf("list launch templates: %w", err)
-		}
-		for _, template := range page.LaunchTemplates {
-			c := inv.clusterFor(aws.TagMap(template.Tags))
-			c.LaunchTemplates = append(c.LaunchTemplates, awssdk.ToString(template.LaunchTemplateId))
-		}
+	pages := ec2.NewDescribeLaunchTemplatesPaginator(clients.EC2, input)
+	listed, err := aws.Collect(ctx, pages, func(p *ec2.DescribeLaunchTemplatesOutput) []ec2types.LaunchTemplate { return p.LaunchTemplates })
+	if err != nil {
+		return fmt.Errorf("list launch templates: %w", err)
+	}
+	for _, template := range listed {
+		c := inv.clusterFor(aws.TagMap(template.Tags))
+		c.LaunchTemplates = append(c.LaunchTemplates, awssdk.ToString(template.LaunchTemplateId))
 	}
 	return nil
 }

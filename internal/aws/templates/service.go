@@ -182,15 +182,13 @@ func (s *Service) list(ctx context.Context) (map[string]Owner, error) {
 	pages := ec2.NewDescribeLaunchTemplatesPaginator(s.ec2, &ec2.DescribeLaunchTemplatesInput{
 		Filters: s.identity.Filters(), MaxResults: new(int32(pageSize)),
 	})
-	for pages.HasMorePages() {
-		page, err := pages.NextPage(ctx)
-		if err != nil {
-			return nil, fmt.Errorf("list launch templates: %w", err)
-		}
-		for _, t := range page.LaunchTemplates {
-			if tags := aws.TagMap(t.Tags); s.identity.Owns(tags) {
-				ours[awssdk.ToString(t.LaunchTemplateName)] = ownerOf(tags)
-			}
+	listed, err := aws.Collect(ctx, pages, func(p *ec2.DescribeLaunchTemplatesOutput) []ec2types.LaunchTemplate { return p.LaunchTemplates })
+	if err != nil {
+		return nil, fmt.Errorf("list launch templates: %w", err)
+	}
+	for _, t := range listed {
+		if tags := aws.TagMap(t.Tags); s.identity.Owns(tags) {
+			ours[awssdk.ToString(t.LaunchTemplateName)] = ownerOf(tags)
 		}
 	}
 	return ours, nil
