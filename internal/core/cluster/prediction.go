@@ -77,7 +77,7 @@ func (n *Node) predictBeforeLaunch(types []*catalog.InstanceType, labels map[str
 }
 
 // predictLabels takes the label sets that the node may end up with. It adds to labels those that all sets agree on,
-// and to Undecided the rest.
+// and records the rest as undecided.
 func (n *Node) predictLabels(labels map[string]string, options []map[string]string) {
 	for _, option := range options {
 		for key := range option {

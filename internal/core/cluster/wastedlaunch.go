@@ -40,7 +40,7 @@ func (s *Snapshot) WaitingPod(w *v1.WastedLaunch) *Pod {
 	return nil
 }
 
-// HasShape reports whether the pod has the same ShapeOf as the one the launch was wasted on. The namespace is compared
+// HasShape reports whether the pod has the same shape as the one the launch was wasted on. The namespace is compared
 // first, which saves hashing most pods.
 func (s *Snapshot) HasShape(p *Pod, w *v1.WastedLaunch) bool {
 	return strings.HasPrefix(w.Pod, p.Namespace+"/") && s.ShapeOf(p) == w.PodShape
