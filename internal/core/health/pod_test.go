@@ -89,18 +89,18 @@ func TestAPodFailsWhenItHasHadItsTime(t *testing.T) {
 		failsAt time.Duration
 		crashes bool
 	}{
-		"a pod that is never Ready has the timeout":      {newPod(), 10 * minute, false},
-		"creating a container is no crash":               {newPod(waiting("ContainerCreating")), 10 * minute, false},
-		"probes add the time that they declare":          {newPod(slow), 30 * minute, false},
-		"the timeout counts from the loss of readiness":  {newPod(unreadyAt(time.Hour)), 70 * minute, false},
-		"a crash has the toleration":                     {newPod(waiting(crashLoop)), 2 * minute, true},
-		"probes add nothing to the toleration":           {newPod(slow, waiting(crashLoop)), 2 * minute, true},
-		"an image that cannot be pulled is a crash":      {newPod(waiting("ImagePullBackOff")), 2 * minute, true},
-		"an init container's crash counts":               {newPod(waiting(crashLoop), inInit), 2 * minute, true},
-		"an old pod's first crash has the toleration":    {newPod(unreadyAt(time.Hour), waiting(crashLoop), restarted(1, time.Hour)), 62 * minute, true},
-		"so has one with a few restarts in a long life":  {newPod(unreadyAt(24*time.Hour), waiting(crashLoop), restarted(3, 24*time.Hour)), 24*time.Hour + 2*minute, true},
-		"a slow start is not time spent crashing":        {newPod(slow, waiting(crashLoop), restarted(1, 15*minute)), 17 * minute, true},
-		"being Ready between crashes gains no more time": {newPod(unreadyAt(minute), waiting(crashLoop), restarted(3, minute)), 2 * minute, true},
+		"a pod that is never Ready has the timeout":                   {newPod(), 10 * minute, false},
+		"creating a container is no crash":                            {newPod(waiting("ContainerCreating")), 10 * minute, false},
+		"probes add the time that they declare":                       {newPod(slow), 30 * minute, false},
+		"the timeout counts from the loss of readiness":               {newPod(unreadyAt(time.Hour)), 70 * minute, false},
+		"a crash has the toleration":                                  {newPod(waiting(crashLoop)), 2 * minute, true},
+		"probes add nothing to the toleration":                        {newPod(slow, waiting(crashLoop)), 2 * minute, true},
+		"an image that cannot be pulled is a crash":                   {newPod(waiting("ImagePullBackOff")), 2 * minute, true},
+		"an init container's crash counts":                            {newPod(waiting(crashLoop), inInit), 2 * minute, true},
+		"an old pod's first crash has the toleration":                 {newPod(unreadyAt(time.Hour), waiting(crashLoop), restarted(1, time.Hour)), 62 * minute, true},
+		"a pod with a few restarts in a long life has the toleration": {newPod(unreadyAt(24*time.Hour), waiting(crashLoop), restarted(3, 24*time.Hour)), 24*time.Hour + 2*minute, true},
+		"a slow start is not time spent crashing":                     {newPod(slow, waiting(crashLoop), restarted(1, 15*minute)), 17 * minute, true},
+		"being Ready between crashes gains no more time":              {newPod(unreadyAt(minute), waiting(crashLoop), restarted(3, minute)), 2 * minute, true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			timing, deadline := TimingOf(&v1.Rollout{}), after(tc.failsAt)
@@ -144,14 +144,14 @@ func TestAfterAnOutageAPodHasTheSameChanceAsTheOthers(t *testing.T) {
 		since time.Duration
 		want  PodState
 	}{
-		"an unready pod has the toleration":           {newPod(), time.Minute, Suspect},
-		"an unready pod fails after the toleration":   {newPod(), 2 * time.Minute, Failed},
-		"a crashing pod has its back-off too":         {backingOff, 6 * time.Minute, Suspect},
-		"a crashing pod fails after its back-off":     {backingOff, 7 * time.Minute, Failed},
-		"a pod that crashed again has had its chance": {newPod(waiting(crashLoop), restarted(9, outageEnd+time.Second)), time.Minute, Failed},
-		"a pod that starts again has its time":        {newPod(restarted(9, outageEnd-time.Second)), 14 * time.Minute, Suspect},
-		"and fails after it":                          {newPod(restarted(9, outageEnd-time.Second)), 15 * time.Minute, Failed},
-		"a pod that recovered is well":                {newPod(readyAt(outageEnd)), time.Minute, Well},
+		"an unready pod has the toleration":            {newPod(), time.Minute, Suspect},
+		"an unready pod fails after the toleration":    {newPod(), 2 * time.Minute, Failed},
+		"a crashing pod has its back-off too":          {backingOff, 6 * time.Minute, Suspect},
+		"a crashing pod fails after its back-off":      {backingOff, 7 * time.Minute, Failed},
+		"a pod that crashed again has had its chance":  {newPod(waiting(crashLoop), restarted(9, outageEnd+time.Second)), time.Minute, Failed},
+		"a pod that starts again has its time":         {newPod(restarted(9, outageEnd-time.Second)), 14 * time.Minute, Suspect},
+		"a pod that starts again fails after its time": {newPod(restarted(9, outageEnd-time.Second)), 15 * time.Minute, Failed},
+		"a pod that recovered is well":                 {newPod(readyAt(outageEnd)), time.Minute, Well},
 	} {
 		t.Run(name, func(t *testing.T) {
 			assert.Equal(t, tc.want, TimingOf(&v1.Rollout{}).PodSince(tc.pod, after(outageEnd), after(outageEnd+tc.since)).State)

@@ -2,9 +2,9 @@ package health
 
 import "math"
 
-// chance is the probability below which a difference in rates is not put down to luck. Gates
-// look again at every change, and so get many tries at being unlucky.
-const chance = 0.001
+// significance is the p-value below which a difference in rates is not put down to luck. It is strict
+// because gates test again at every change, and so get many chances of a false alarm.
+const significance = 0.001
 
 // Rate is how many of some pods have failed.
 type Rate struct{ Failed, Of int }
@@ -21,19 +21,19 @@ func (r Rate) FarExceeds(other Rate) bool {
 	if !r.Exceeds(other) {
 		return false
 	}
-	failures, all := r.Failed+other.Failed, r.Of+other.Of
-	var likelihood float64
-	for here := r.Failed; here <= min(failures, r.Of) && likelihood < chance; here++ {
-		likelihood += math.Exp(logChoose(failures, here) + logChoose(all-failures, r.Of-here) - logChoose(all, r.Of))
+	both := r.Plus(other)
+	var pValue float64
+	for here := r.Failed; here <= min(both.Failed, r.Of) && pValue < significance; here++ {
+		pValue += math.Exp(logChoose(both.Failed, here) + logChoose(both.Of-both.Failed, r.Of-here) - logChoose(both.Of, r.Of))
 	}
-	return likelihood < chance
+	return pValue < significance
 }
 
 // FailsAlways reports whether every pod has failed, in a run too long for the other rate to explain.
-// The other is given one failure and one success more, so that few pods prove little.
+// The other rate is given one more failure and one more success (Laplace smoothing), so that few pods prove little.
 func (r Rate) FailsAlways(other Rate) bool {
 	usual := float64(other.Failed+1) / float64(other.Of+2)
-	return r.Failed == r.Of && other.Failed < other.Of && math.Pow(usual, float64(r.Failed)) < chance
+	return r.Failed == r.Of && other.Failed < other.Of && math.Pow(usual, float64(r.Failed)) < significance
 }
 
 func logChoose(n, k int) float64 { return logFactorial(n) - logFactorial(k) - logFactorial(n-k) }
