@@ -9,17 +9,17 @@ import (
 	v1 "github.com/tenon-sh/tenon/api/v1"
 )
 
-// protector is an annotation that shields a pod or a node. Every value does but one, so that a typo loses nothing.
-type protector struct {
+// protection is an annotation that protects a pod or a node. Every value but one protects, so that a typo loses nothing.
+type protection struct {
 	key string
-	// on is the value that shields, and off the one that does not.
+	// on is the value that protects, and off the one that does not.
 	on, off string
-	// timed is true if a duration shields for that long after the pod's start.
+	// timed is true if a duration protects for that long after the pod's start.
 	timed bool
 }
 
-func podProtectors() [4]protector {
-	return [...]protector{
+func podProtections() [4]protection {
+	return [...]protection{
 		{key: v1.AnnotationDoNotDisrupt, on: "true", off: "false", timed: true},
 		{key: v1.AnnotationKarpenterDoNotDisrupt, on: "true", off: "false", timed: true},
 		{key: v1.AnnotationKarpenterDoNotEvict, on: "true", off: "false", timed: true},
@@ -27,8 +27,8 @@ func podProtectors() [4]protector {
 	}
 }
 
-func nodeProtectors() [4]protector {
-	return [...]protector{
+func nodeProtections() [4]protection {
+	return [...]protection{
 		{key: v1.AnnotationDoNotDisrupt, on: "true", off: "false"},
 		{key: v1.AnnotationKarpenterDoNotDisrupt, on: "true", off: "false"},
 		{key: v1.AnnotationScaleDownDisabled, on: "true", off: "false"},
@@ -36,29 +36,29 @@ func nodeProtectors() [4]protector {
 	}
 }
 
-// reading is what an object's annotations say of one protector.
-type reading struct {
-	shields, unreadable bool
-	// span is zero if the protection has no end.
-	span time.Duration
+// protectionValue is the parsed value of one protection on one object.
+type protectionValue struct {
+	protects, unreadable bool
+	// duration is zero if the protection has no end.
+	duration time.Duration
 }
 
-func (p protector) read(annotations map[string]string) reading {
+func (p protection) read(annotations map[string]string) protectionValue {
 	value, present := annotations[p.key]
 	if !present || value == p.off {
-		return reading{}
+		return protectionValue{}
 	}
 	if value == p.on {
-		return reading{shields: true}
+		return protectionValue{protects: true}
 	}
-	if span, err := time.ParseDuration(value); err == nil && p.timed {
-		return reading{shields: span > 0, span: span}
+	if duration, err := time.ParseDuration(value); err == nil && p.timed {
+		return protectionValue{protects: duration > 0, duration: duration}
 	}
-	return reading{shields: true, unreadable: true}
+	return protectionValue{protects: true, unreadable: true}
 }
 
-// describe completes "is annotated".
-func (p protector) describe(annotations map[string]string) string {
+// describe returns what follows "is annotated" in a message.
+func (p protection) describe(annotations map[string]string) string {
 	switch {
 	case p.read(annotations).unreadable:
 		return fmt.Sprintf("%s: %.40q, which cannot be read and so counts as %q", p.key, annotations[p.key], p.on)
@@ -68,27 +68,24 @@ func (p protector) describe(annotations map[string]string) string {
 	return p.key
 }
 
-func (p protector) complaint(annotations map[string]string) string {
-	choices := `"true" or "false"`
-	if p.timed {
-		choices = `"true", "false" or a duration such as 24h`
-	}
-	return fmt.Sprintf("Annotation %s; use %s", p.describe(annotations), choices)
-}
-
-func complaints(protectors [4]protector, annotations map[string]string) []string {
-	var all []string
-	for _, p := range protectors {
-		if p.read(annotations).unreadable {
-			all = append(all, p.complaint(annotations))
+func unreadableAnnotations(protections [4]protection, annotations map[string]string) []string {
+	var messages []string
+	for _, p := range protections {
+		if !p.read(annotations).unreadable {
+			continue
 		}
+		choices := `"true" or "false"`
+		if p.timed {
+			choices = `"true", "false" or a duration such as 24h`
+		}
+		messages = append(messages, fmt.Sprintf("Annotation %s; use %s", p.describe(annotations), choices))
 	}
-	return all
+	return messages
 }
 
 // UnreadableOnPod returns a sentence for each of the pod's protections that has a value which cannot be read.
 func UnreadableOnPod(pod *corev1.Pod) []string {
-	all := complaints(podProtectors(), pod.Annotations)
+	all := unreadableAnnotations(podProtections(), pod.Annotations)
 	for _, key := range [...]string{v1.AnnotationAllowEviction, v1.AnnotationSurge} {
 		if value, present := pod.Annotations[key]; present && value != "true" && value != "false" {
 			all = append(all, fmt.Sprintf(`Annotation %s: %.40q cannot be read, and has no effect; use "true" or "false"`, key, value))
@@ -99,5 +96,5 @@ func UnreadableOnPod(pod *corev1.Pod) []string {
 
 // UnreadableOnNode is UnreadableOnPod for the annotations of a Node or a claim.
 func UnreadableOnNode(annotations map[string]string) []string {
-	return complaints(nodeProtectors(), annotations)
+	return unreadableAnnotations(nodeProtections(), annotations)
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/health"
 )
 
-// Budgets finds the PodDisruptionBudgets of pods, and foretells what the Eviction API will answer.
+// Budgets finds the PodDisruptionBudgets of pods, and predicts what the Eviction API will answer.
 // A nil *Budgets holds none.
 type Budgets struct {
 	// Each budget is filed under one label that it requires, or under its namespace
@@ -26,7 +26,7 @@ type Budgets struct {
 type budgetKey struct{ namespace, label, value string }
 
 type budget struct {
-	*policyv1.PodDisruptionBudget
+	pdb      *policyv1.PodDisruptionBudget
 	selector labels.Selector
 }
 
@@ -39,6 +39,7 @@ func NewBudgets(all []*policyv1.PodDisruptionBudget) *Budgets {
 			continue
 		}
 		key := budgetKey{namespace: pdb.Namespace}
+		// Any one label will do. Taking the greatest makes the choice repeatable.
 		for label, value := range pdb.Spec.Selector.MatchLabels {
 			if label > key.label {
 				key.label, key.value = label, value
@@ -52,7 +53,7 @@ func NewBudgets(all []*policyv1.PodDisruptionBudget) *Budgets {
 	return b
 }
 
-// Matching returns the budgets that select the pod, by name.
+// Matching returns the budgets that select the pod, sorted by name.
 func (b *Budgets) Matching(pod *corev1.Pod) []*policyv1.PodDisruptionBudget {
 	if b == nil {
 		return nil
@@ -61,7 +62,7 @@ func (b *Budgets) Matching(pod *corev1.Pod) []*policyv1.PodDisruptionBudget {
 	for _, label := range b.labels[pod.Namespace] {
 		for _, candidate := range b.byLabel[budgetKey{pod.Namespace, label, pod.Labels[label]}] {
 			if candidate.selector.Matches(labels.Set(pod.Labels)) {
-				found = append(found, candidate.PodDisruptionBudget)
+				found = append(found, candidate.pdb)
 			}
 		}
 	}
@@ -75,8 +76,8 @@ func (b *Budgets) selectsOnly(pod *corev1.Pod) bool {
 	return len(matching) == 1 && matching[0].Status.ExpectedPods == 1 && matching[0].Status.DesiredHealthy <= 1
 }
 
-// obstacle returns why the pod's eviction would be refused.
-func (b *Budgets) obstacle(pod *corev1.Pod) *Blocker {
+// blocker returns why the pod's eviction would be refused, or nil.
+func (b *Budgets) blocker(pod *corev1.Pod) *Blocker {
 	if pod.Status.Phase == corev1.PodPending {
 		return nil
 	}
@@ -93,14 +94,15 @@ func (b *Budgets) obstacle(pod *corev1.Pod) *Blocker {
 			"pod %s is selected by PodDisruptionBudgets %s; Kubernetes evicts no pod that has more than one", Name(pod), strings.Join(names, " and "))}
 	}
 	pdb := matching[0]
-	if allows(pdb, pod) {
+	if allowsEvictionOf(pdb, pod) {
 		return nil
 	}
 	return &Blocker{Kind: PodDisruptionBudget, Message: fmt.Sprintf(
 		"PodDisruptionBudget %s/%s allows no eviction of pod %s", pdb.Namespace, pdb.Name, Name(pod))}
 }
 
-func allows(pdb *policyv1.PodDisruptionBudget, pod *corev1.Pod) bool {
+// allowsEvictionOf follows the Eviction API, which lets a pod that is not Ready go without using the budget in two cases.
+func allowsEvictionOf(pdb *policyv1.PodDisruptionBudget, pod *corev1.Pod) bool {
 	if !health.Ready(pod) {
 		if policy := pdb.Spec.UnhealthyPodEvictionPolicy; policy != nil && *policy == policyv1.AlwaysAllow {
 			return true

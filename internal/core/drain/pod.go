@@ -1,5 +1,3 @@
-// Package drain decides how pods leave a node: which are evicted, in what order, and what holds them back.
-// It is pure, so that the choice of a node and its drain follow the same rules.
 package drain
 
 import (
@@ -25,36 +23,38 @@ func Superseded(pod *corev1.Pod) bool {
 	return ok
 }
 
-func static(pod *corev1.Pod) bool {
+func isStatic(pod *corev1.Pod) bool {
 	_, mirror := pod.Annotations[corev1.MirrorPodAnnotationKey]
 	return mirror || ownedBy(pod, "Node")
 }
 
 // ToleratesByName reports whether the pod tolerates a drain's taint by its key.
 func ToleratesByName(pod *corev1.Pod) bool {
-	byName, _ := tolerance(pod)
+	byName, _ := drainTolerations(pod)
 	return byName
 }
 
 // CameBack reports whether the pod was scheduled to its node in spite of a drain that began at that time.
 func CameBack(pod *corev1.Pod, drainStartedAt time.Time) bool {
-	byName, blanket := tolerance(pod)
-	return (byName || blanket) && !pod.CreationTimestamp.Time.Before(drainStartedAt.Truncate(time.Second))
+	byName, blanket := drainTolerations(pod)
+	tolerates := byName || blanket
+	return tolerates && !pod.CreationTimestamp.Time.Before(drainStartedAt.Truncate(time.Second))
 }
 
-// tolerance reports whether the pod tolerates a drain's taint by its key, or along with every other taint.
-func tolerance(pod *corev1.Pod) (byName, blanket bool) {
+// drainTolerations reports whether the pod tolerates a drain's taint by its key, or along with every other taint.
+func drainTolerations(pod *corev1.Pod) (byName, blanket bool) {
 	for _, t := range pod.Spec.Tolerations {
 		if t.Effect != "" && t.Effect != corev1.TaintEffectNoSchedule {
 			continue
 		}
 		byName = byName || t.Key == v1.TaintDisrupted || t.Key == v1.TaintKarpenterDisrupted
-		blanket = blanket || t.Key == "" && t.Operator == corev1.TolerationOpExists
+		matchesEveryKey := t.Key == "" && t.Operator == corev1.TolerationOpExists
+		blanket = blanket || matchesEveryKey
 	}
 	return byName, blanket
 }
 
-func finished(pod *corev1.Pod) bool {
+func isFinished(pod *corev1.Pod) bool {
 	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }
 
@@ -63,21 +63,39 @@ func ownedBy(pod *corev1.Pod, kind string) bool {
 	return owner != nil && owner.Kind == kind
 }
 
-// tier ranks a pod by how much others may depend on it.
-func tier(pod *corev1.Pod) int {
-	t := 0
-	if class := pod.Spec.PriorityClassName; strings.HasPrefix(class, "system-") && strings.HasSuffix(class, "-critical") {
-		t += 2
+// tier is a pod's place in the order of a drain. What other pods may depend on outlives them.
+type tier int
+
+const (
+	// tierToleratesAll is first, while the node is still too full to be kube-scheduler's choice for the successors.
+	tierToleratesAll tier = iota
+	tierOrdinary
+	tierDaemon
+	tierCritical
+	tierCriticalDaemon
+	// tierLast has the pods that asked to stay, by tolerating the drain's taint by name, and those that no eviction can move.
+	tierLast
+)
+
+// dependencyTier ranks a pod by how much others may depend on it.
+func dependencyTier(pod *corev1.Pod) tier {
+	class := pod.Spec.PriorityClassName
+	critical := strings.HasPrefix(class, "system-") && strings.HasSuffix(class, "-critical")
+	daemon := ownedBy(pod, cluster.KindDaemonSet)
+	switch {
+	case critical && daemon:
+		return tierCriticalDaemon
+	case critical:
+		return tierCritical
+	case daemon:
+		return tierDaemon
 	}
-	if ownedBy(pod, cluster.KindDaemonSet) {
-		t++
-	}
-	return t
+	return tierOrdinary
 }
 
 // Infrastructure reports whether other pods may depend on this one: it is critical, or a DaemonSet's.
 func Infrastructure(pod *corev1.Pod) bool {
-	return tier(pod) > 0
+	return dependencyTier(pod) > tierOrdinary
 }
 
 func priority(pod *corev1.Pod) int32 {

@@ -45,11 +45,18 @@ func PolicyFor(s *cluster.Snapshot, pool *cluster.Pool, n *cluster.Node, reason 
 // Replicas returns a workload's spec.replicas, which the API server defaults to 1.
 func Replicas(declared *int32) int { return int(ptr.Deref(declared, 1)) }
 
+// ForcesEvictions reports whether a pod is deleted once its eviction has been refused often enough.
+func (p Policy) ForcesEvictions() bool {
+	return p.MaxEvictionAttempts > 0 && p.OnEvictionFailure == v1.EvictionForce
+}
+
 // MaySurge reports whether the pod is a Deployment's only replica, and is to get its successor before it is evicted.
 func (p Policy) MaySurge(pod *corev1.Pod) bool {
-	choice := pod.Annotations[v1.AnnotationSurge]
-	wanted := choice == "true" || choice != "false" && ptr.Deref(p.SurgeSingleReplicas, true)
-	if !wanted || !health.Ready(pod) || Superseded(pod) || AllowsEviction(pod) && choice != "true" {
+	optedIn := pod.Annotations[v1.AnnotationSurge] == "true"
+	optedOut := pod.Annotations[v1.AnnotationSurge] == "false" || AllowsEviction(pod)
+	byDefault := !optedOut && ptr.Deref(p.SurgeSingleReplicas, true)
+	wanted := optedIn || byDefault
+	if !wanted || !health.Ready(pod) || Superseded(pod) {
 		return false
 	}
 	workload := cluster.WorkloadOf(pod)
@@ -57,21 +64,22 @@ func (p Policy) MaySurge(pod *corev1.Pod) bool {
 	if workload.Kind != cluster.KindDeployment || deployment == nil || Replicas(deployment.Spec.Replicas) != 1 {
 		return false
 	}
-	return surges(deployment.Spec.Strategy, choice == "true" || p.SurgeSingleReplicas != nil) &&
-		!slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return p.exclusive(pod.Namespace, v) })
+	explicit := optedIn || p.SurgeSingleReplicas != nil
+	return strategyAllowsSurge(deployment.Spec.Strategy, explicit) &&
+		!slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return p.isSingleNodeVolume(pod.Namespace, v) })
 }
 
-// surges reports whether two pods may run at once. A maxSurge of 0 yields to a user who has asked for just that.
-func surges(strategy appsv1.DeploymentStrategy, asked bool) bool {
+// strategyAllowsSurge reports whether two pods may run at once. A user's explicit request overrides a maxSurge of 0, but not Recreate.
+func strategyAllowsSurge(strategy appsv1.DeploymentStrategy, explicit bool) bool {
 	if strategy.Type == appsv1.RecreateDeploymentStrategyType {
 		return false
 	}
 	update := strategy.RollingUpdate
-	return asked || update == nil || update.MaxSurge == nil || v1.ShareOf(*update.MaxSurge, 1, true) > 0
+	return explicit || update == nil || update.MaxSurge == nil || v1.ShareOf(*update.MaxSurge, 1, true) > 0
 }
 
-// exclusive reports whether the volume is one that pods on two nodes cannot mount at once, as far as is known.
-func (p Policy) exclusive(namespace string, volume corev1.Volume) bool {
+// isSingleNodeVolume reports whether the volume is one that pods on two nodes cannot mount at once, as far as is known.
+func (p Policy) isSingleNodeVolume(namespace string, volume corev1.Volume) bool {
 	if volume.PersistentVolumeClaim == nil {
 		return false
 	}
@@ -81,53 +89,56 @@ func (p Policy) exclusive(namespace string, volume corev1.Volume) bool {
 	})
 }
 
-func (p Policy) disposable(pod *corev1.Pod) bool {
+func (p Policy) deletedInRollback(pod *corev1.Pod) bool {
 	return p.Rollback && !health.Ready(pod)
 }
 
-// beyondBudget reports whether the pod has failed on a node whose replacement may be the very cure. Its budget
-// would otherwise wait for it to recover there. A pod that is only slow may be doing just that, unless the image is in doubt.
-func (p Policy) beyondBudget(pod *corev1.Pod, now time.Time) bool {
+// failedOnDriftedNode reports whether the pod has failed on a node whose replacement may be the cure. Such a pod is deleted
+// in spite of its budget, which would wait for it to recover there. One that is only slow counts only if the image is unproven.
+func (p Policy) failedOnDriftedNode(pod *corev1.Pod, now time.Time) bool {
 	if p.Reason != v1.ReasonDrifted || health.Ready(pod) {
 		return false
 	}
-	state := p.Timing.Pod(pod, now)
-	return state.State == health.Failed && (state.Crashes || p.Unproven)
+	h := p.Timing.Pod(pod, now)
+	nodeMayBeCause := h.Crashes || p.Unproven
+	return h.State == health.Failed && nodeMayBeCause
 }
 
-// stays reports whether the pod runs until the instance ends. A drain that could have waited
-// evicts in the end even a pod that has asked for that, so that its workload and budget have their say.
-func (p Policy) stays(pod *corev1.Pod) bool {
-	byName, blanket := tolerance(pod)
-	if ownedBy(pod, cluster.KindDaemonSet) {
+// endsWithInstance reports whether the pod is never evicted. A voluntary drain does evict, last of all, a pod
+// that tolerates its taint by name, so that the pod's workload and budget have their say.
+func (p Policy) endsWithInstance(pod *corev1.Pod) bool {
+	byName, blanket := drainTolerations(pod)
+	switch {
+	case ownedBy(pod, cluster.KindDaemonSet):
 		return byName || blanket
+	case isStatic(pod):
+		return true
 	}
-	return static(pod) || byName && !p.Reason.Voluntary()
+	return byName && !p.Reason.Voluntary()
 }
 
-// keepsNode returns the budget that forbids the end of a Ready pod which no eviction can move, or nil. A
-// budget that expects no pods, as happens to some kinds over a DaemonSet, would forbid that for ever.
-func (p Policy) keepsNode(pod *corev1.Pod, budgets *Budgets) *Blocker {
-	if !p.Reason.Voluntary() || !health.Ready(pod) || !p.stays(pod) {
+// unmovableBlocker returns the budget that forbids ending a Ready pod which no eviction can move, or nil.
+// A budget that expects no pods is ignored: some kinds over a DaemonSet do so, and would block for ever.
+func (p Policy) unmovableBlocker(pod *corev1.Pod, budgets *Budgets) *Blocker {
+	if !p.Reason.Voluntary() || !health.Ready(pod) || !p.endsWithInstance(pod) {
 		return nil
 	}
 	if matching := budgets.Matching(pod); len(matching) != 1 || matching[0].Status.ExpectedPods == 0 {
 		return nil
 	}
-	return budgets.obstacle(pod)
+	return budgets.blocker(pod)
 }
 
-// tier orders a drain so that what pods depend on outlives them: ordinary pods, ordinary DaemonSets,
-// critical pods, critical DaemonSets. Pods that tolerate the drain's taint by name come after them all.
-// Those that tolerate every taint come first, while the node is too full to be kube-scheduler's choice for their successors.
-func (p Policy) tier(pod *corev1.Pod) int {
-	const first, last = -1, 4
-	switch byName, blanket := tolerance(pod); {
-	case !p.Reason.Voluntary():
-	case byName || p.stays(pod):
-		return last
-	case blanket:
-		return first
+func (p Policy) tier(pod *corev1.Pod) tier {
+	if !p.Reason.Voluntary() {
+		return dependencyTier(pod)
 	}
-	return tier(pod)
+	byName, blanket := drainTolerations(pod)
+	switch {
+	case byName || p.endsWithInstance(pod):
+		return tierLast
+	case blanket:
+		return tierToleratesAll
+	}
+	return dependencyTier(pod)
 }

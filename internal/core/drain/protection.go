@@ -10,7 +10,7 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 )
 
-// The kinds of Obstacle.
+// The kinds of Blocker.
 const (
 	DoNotDisrupt        = "DoNotDisrupt"
 	RunningJob          = "RunningJob"
@@ -28,11 +28,12 @@ type Blocker struct {
 }
 
 // NodeProtection returns the annotation, among those of a Node or its claim, that
-// shields it from disruption for this reason, or nil.
+// protects it from disruption for this reason, or nil.
 func NodeProtection(annotations map[string]string, reason v1.DisruptionReason) *Blocker {
 	consolidating := reason == v1.ReasonEmpty || reason == v1.ReasonUnderutilized
-	for _, p := range nodeProtectors() {
-		if p.read(annotations).shields && (consolidating || p.key != v1.AnnotationKarpenterDoNotConsolidate) {
+	for _, p := range nodeProtections() {
+		applies := consolidating || p.key != v1.AnnotationKarpenterDoNotConsolidate
+		if applies && p.read(annotations).protects {
 			return &Blocker{Kind: DoNotDisrupt, Message: "the node is annotated " + p.describe(annotations)}
 		}
 	}
@@ -41,57 +42,63 @@ func NodeProtection(annotations map[string]string, reason v1.DisruptionReason) *
 
 // Blocker returns what keeps the pod's node from being drained now, or nil.
 func (p Policy) Blocker(pod *corev1.Pod, budgets *Budgets, now time.Time) *Blocker {
-	if o := p.Protection(pod, now); o != nil {
-		return o
+	if b := p.Protection(pod, now); b != nil {
+		return b
 	}
-	if pod.DeletionTimestamp != nil || finished(pod) || p.disposable(pod) || p.beyondBudget(pod, now) {
+	if pod.DeletionTimestamp != nil || isFinished(pod) || p.deletedInRollback(pod) || p.failedOnDriftedNode(pod, now) {
 		return nil
 	}
-	if p.stays(pod) {
-		return p.keepsNode(pod, budgets)
+	if p.endsWithInstance(pod) {
+		return p.unmovableBlocker(pod, budgets)
 	}
-	o := budgets.obstacle(pod)
-	// A budget over this pod alone is satisfied by the successor.
-	if o != nil && budgets.selectsOnly(pod) && (Superseded(pod) || p.MaySurge(pod)) {
+	b := budgets.blocker(pod)
+	if b == nil || !budgets.selectsOnly(pod) {
+		return b
+	}
+	// A budget over this pod alone is satisfied by a successor that starts first.
+	if Superseded(pod) || p.MaySurge(pod) {
 		return nil
 	}
-	return o
+	return b
 }
 
-// Protection returns the annotation that shields the pod, or the work that would be lost with it, or nil.
+// Protection returns the annotation that protects the pod, or the work that would be lost with it, or nil.
 func (p Policy) Protection(pod *corev1.Pod, now time.Time) *Blocker {
-	if pod.DeletionTimestamp != nil || finished(pod) {
+	if pod.DeletionTimestamp != nil || isFinished(pod) {
 		return nil
 	}
-	for _, protector := range podProtectors() {
-		if o := protector.shield(pod, now); o != nil && p.heeds(protector, pod) {
-			return o
+	for _, annotation := range podProtections() {
+		if b := annotation.blocker(pod, now); b != nil && p.honours(annotation, pod) {
+			return b
 		}
 	}
-	return p.work(pod, now)
+	return p.lostWorkBlocker(pod, now)
 }
 
-func (p Policy) heeds(annotation protector, pod *corev1.Pod) bool {
-	if p.disposable(pod) {
+func (p Policy) honours(annotation protection, pod *corev1.Pod) bool {
+	if p.deletedInRollback(pod) {
 		return false
 	}
+	if annotation.key != v1.AnnotationSafeToEvict {
+		return true
+	}
 	// The Cluster Autoscaler reads it only for nodes that could stay, and never on a pod that comes with its node.
-	return annotation.key != v1.AnnotationSafeToEvict || p.Reason.Voluntary() && !ownedBy(pod, cluster.KindDaemonSet) && !static(pod)
+	return p.Reason.Voluntary() && !ownedBy(pod, cluster.KindDaemonSet) && !isStatic(pod)
 }
 
-func (p protector) shield(pod *corev1.Pod, now time.Time) *Blocker {
-	r := p.read(pod.Annotations)
-	if !r.shields {
+func (p protection) blocker(pod *corev1.Pod, now time.Time) *Blocker {
+	value := p.read(pod.Annotations)
+	if !value.protects {
 		return nil
 	}
-	o := &Blocker{Kind: DoNotDisrupt, Message: fmt.Sprintf("pod %s is annotated %s", Name(pod), p.describe(pod.Annotations))}
-	if r.span == 0 || pod.Status.StartTime == nil {
-		return o
+	b := &Blocker{Kind: DoNotDisrupt, Message: fmt.Sprintf("pod %s is annotated %s", Name(pod), p.describe(pod.Annotations))}
+	if value.duration == 0 || pod.Status.StartTime == nil {
+		return b
 	}
-	o.Until = pod.Status.StartTime.Add(r.span)
-	if !now.Before(o.Until) {
+	b.Until = pod.Status.StartTime.Add(value.duration)
+	if !now.Before(b.Until) {
 		return nil
 	}
-	o.Message += " until " + o.Until.UTC().Format(time.RFC3339)
-	return o
+	b.Message += " until " + b.Until.UTC().Format(time.RFC3339)
+	return b
 }

@@ -17,7 +17,7 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/health"
 )
 
-func TestProtection(t *testing.T) {
+func TestWhatProtectsAPod(t *testing.T) {
 	protect := func(value string) podOption { return annotation(v1.AnnotationDoNotDisrupt, value) }
 	jobs := Policy{Drain: v1.Drain{ProtectJobs: true}}
 	for name, tc := range map[string]struct {
@@ -28,9 +28,9 @@ func TestProtection(t *testing.T) {
 	}{
 		"a plain pod":                       {pod: newPod("a")},
 		"do-not-disrupt":                    {pod: newPod("a", protect("true")), want: DoNotDisrupt},
-		"Karpenter's spelling":              {pod: newPod("a", annotation(v1.AnnotationKarpenterDoNotDisrupt, "true")), want: DoNotDisrupt},
-		"the older spelling":                {pod: newPod("a", annotation(v1.AnnotationKarpenterDoNotEvict, "true")), want: DoNotDisrupt},
-		"false":                             {pod: newPod("a", protect("false"))},
+		"Karpenter's do-not-disrupt":        {pod: newPod("a", annotation(v1.AnnotationKarpenterDoNotDisrupt, "true")), want: DoNotDisrupt},
+		"Karpenter's do-not-evict":          {pod: newPod("a", annotation(v1.AnnotationKarpenterDoNotEvict, "true")), want: DoNotDisrupt},
+		"do-not-disrupt set to false":       {pod: newPod("a", protect("false"))},
 		"a negative duration":               {pod: newPod("a", protect("-2h"))},
 		"a duration that still runs":        {pod: newPod("a", protect("90m")), want: DoNotDisrupt, until: noon.Add(30 * time.Minute)},
 		"a duration that has just ended":    {pod: newPod("a", protect("1h"))},
@@ -67,7 +67,7 @@ func TestNodeProtection(t *testing.T) {
 	assert.Nil(t, NodeProtection(old, v1.ReasonDrifted))
 }
 
-func TestBudgets(t *testing.T) {
+func TestWhenAPodDisruptionBudgetBlocksAPod(t *testing.T) {
 	spent := func(edit func(*policyv1.PodDisruptionBudget)) *policyv1.PodDisruptionBudget {
 		pdb := newBudget("b", "a", 1, 2)
 		edit(pdb)
@@ -110,23 +110,23 @@ func TestBudgets(t *testing.T) {
 		budget  *policyv1.PodDisruptionBudget
 		blocked bool
 	}{
-		"a budget with room":     {pod: newPod("a"), budget: newBudget("b", "a", 3, 2)},
-		"a spent budget":         {pod: newPod("a"), budget: newBudget("b", "a", 2, 2), blocked: true},
-		"another app's budget":   {pod: newPod("a"), budget: newBudget("b", "z", 2, 2)},
-		"another namespace's":    {pod: newPod("a"), budget: spent(func(b *policyv1.PodDisruptionBudget) { b.Namespace = "other" })},
-		"no selector":            {pod: newPod("a"), budget: spent(func(b *policyv1.PodDisruptionBudget) { b.Spec.Selector = nil })},
-		"an empty selector":      {pod: newPod("a"), budget: spent(func(b *policyv1.PodDisruptionBudget) { b.Spec.Selector = &metav1.LabelSelector{} }), blocked: true},
-		"a status that is stale": {pod: newPod("a"), budget: spent(func(b *policyv1.PodDisruptionBudget) { b.Generation, b.Status.DisruptionsAllowed = 2, 1 }), blocked: true},
-		"a pending pod":          {pod: newPod("a", phase(corev1.PodPending)), budget: newBudget("b", "a", 1, 2)},
-		"a pod that stays":       {pod: newPod("a", tolerates(v1.TaintDisrupted)), budget: newBudget("b", "a", 1, 2)},
+		"a budget with room":         {pod: newPod("a"), budget: newBudget("b", "a", 3, 2)},
+		"a spent budget":             {pod: newPod("a"), budget: newBudget("b", "a", 2, 2), blocked: true},
+		"another app's budget":       {pod: newPod("a"), budget: newBudget("b", "z", 2, 2)},
+		"another namespace's budget": {pod: newPod("a"), budget: spent(func(b *policyv1.PodDisruptionBudget) { b.Namespace = "other" })},
+		"no selector":                {pod: newPod("a"), budget: spent(func(b *policyv1.PodDisruptionBudget) { b.Spec.Selector = nil })},
+		"an empty selector":          {pod: newPod("a"), budget: spent(func(b *policyv1.PodDisruptionBudget) { b.Spec.Selector = &metav1.LabelSelector{} }), blocked: true},
+		"a status that is stale":     {pod: newPod("a"), budget: spent(func(b *policyv1.PodDisruptionBudget) { b.Generation, b.Status.DisruptionsAllowed = 2, 1 }), blocked: true},
+		"a pending pod":              {pod: newPod("a", phase(corev1.PodPending)), budget: newBudget("b", "a", 1, 2)},
+		"a pod that stays":           {pod: newPod("a", tolerates(v1.TaintDisrupted)), budget: newBudget("b", "a", 1, 2)},
 
 		"an unhealthy pod of a healthy app":    {pod: newPod("a", unready), budget: newBudget("b", "a", 2, 2)},
 		"an unhealthy pod of an unhealthy app": {pod: newPod("a", unready), budget: newBudget("b", "a", 1, 2), blocked: true},
-		"the same under AlwaysAllow": {pod: newPod("a", unready), budget: spent(func(b *policyv1.PodDisruptionBudget) {
+		"an unhealthy pod of an unhealthy app under AlwaysAllow": {pod: newPod("a", unready), budget: spent(func(b *policyv1.PodDisruptionBudget) {
 			b.Spec.UnhealthyPodEvictionPolicy = new(policyv1.AlwaysAllow)
 		})},
-		"the same in a rollback":    {policy: Policy{Rollback: true}, pod: newPod("a", unready), budget: newBudget("b", "a", 1, 2)},
-		"a ready pod in a rollback": {policy: Policy{Rollback: true}, pod: newPod("a"), budget: newBudget("b", "a", 1, 2), blocked: true},
+		"an unhealthy pod of an unhealthy app in a rollback": {policy: Policy{Rollback: true}, pod: newPod("a", unready), budget: newBudget("b", "a", 1, 2)},
+		"a ready pod in a rollback":                          {policy: Policy{Rollback: true}, pod: newPod("a"), budget: newBudget("b", "a", 1, 2), blocked: true},
 
 		"a crashing pod on an expired node":       {policy: expiry, pod: newPod("a", crashing), budget: newBudget("b", "a", 0, 1), blocked: true},
 		"a crashing pod on a drifted node":        {policy: drift, pod: newPod("a", crashing), budget: newBudget("b", "a", 0, 1)},
@@ -137,18 +137,18 @@ func TestBudgets(t *testing.T) {
 			policy: expiry, pod: newPod("a", tolerates(v1.TaintDisrupted)), budget: newBudget("b", "a", 2, 2), blocked: true},
 		"a DaemonSet's pod that tolerates everything": {
 			policy: expiry, pod: newPod("a", owner("DaemonSet"), tolerates("")), budget: newBudget("b", "a", 2, 2), blocked: true},
-		"the same under a budget that expects no pods": {
+		"a DaemonSet's pod under a budget that expects no pods": {
 			policy: expiry, pod: newPod("a", owner("DaemonSet"), tolerates("")), budget: newBudget("b", "a", 0, 0)},
 
-		"a single replica surges":             {policy: surge, pod: newPod("a"), budget: newBudget("b", "a", 1, 1)},
-		"one whose pool opts out":             {policy: optedOut, pod: newPod("a"), budget: newBudget("b", "a", 1, 1), blocked: true},
-		"one that opts in all the same":       {policy: optedOut, pod: newPod("a", annotation(v1.AnnotationSurge, "true")), budget: newBudget("b", "a", 1, 1)},
-		"one that opts out":                   {policy: surge, pod: newPod("a", annotation(v1.AnnotationSurge, "false")), budget: newBudget("b", "a", 1, 1), blocked: true},
-		"one with a volume for one node":      {policy: surge, pod: newPod("a", withClaim("disk")), budget: newBudget("b", "a", 1, 1), blocked: true},
-		"one with a volume for many":          {policy: surge, pod: newPod("a", withClaim("share")), budget: newBudget("b", "a", 1, 1)},
-		"one that is recreated":               {policy: recreated, pod: newPod("a"), budget: newBudget("b", "a", 1, 1), blocked: true},
-		"one whose own update does not surge": {policy: neverSurges, pod: newPod("a"), budget: newBudget("b", "a", 1, 1), blocked: true},
-		"two replicas do not surge":           {policy: twoReplicas, pod: newPod("a"), budget: newBudget("b", "a", 2, 2), blocked: true},
+		"a single replica surges":                                  {policy: surge, pod: newPod("a"), budget: newBudget("b", "a", 1, 1)},
+		"a single replica whose pool opts out":                     {policy: optedOut, pod: newPod("a"), budget: newBudget("b", "a", 1, 1), blocked: true},
+		"a single replica that opts in although its pool opts out": {policy: optedOut, pod: newPod("a", annotation(v1.AnnotationSurge, "true")), budget: newBudget("b", "a", 1, 1)},
+		"a single replica that opts out":                           {policy: surge, pod: newPod("a", annotation(v1.AnnotationSurge, "false")), budget: newBudget("b", "a", 1, 1), blocked: true},
+		"a single replica with a volume for one node":              {policy: surge, pod: newPod("a", withClaim("disk")), budget: newBudget("b", "a", 1, 1), blocked: true},
+		"a single replica with a volume for many nodes":            {policy: surge, pod: newPod("a", withClaim("share")), budget: newBudget("b", "a", 1, 1)},
+		"a single replica with the Recreate strategy":              {policy: recreated, pod: newPod("a"), budget: newBudget("b", "a", 1, 1), blocked: true},
+		"a single replica whose own update does not surge":         {policy: neverSurges, pod: newPod("a"), budget: newBudget("b", "a", 1, 1), blocked: true},
+		"two replicas do not surge":                                {policy: twoReplicas, pod: newPod("a"), budget: newBudget("b", "a", 2, 2), blocked: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			got := tc.policy.Blocker(tc.pod, NewBudgets([]*policyv1.PodDisruptionBudget{tc.budget}), noon)

@@ -21,52 +21,52 @@ import (
 // Drivers name a node by labels of their own, so a volume is known by its node affinity: no other node
 // that stays matches it, and no new one would. An EBS volume is not local to the only node of its zone.
 func LocalVolumes(s *cluster.Snapshot) map[string]*Blocker {
-	held := map[string]*Blocker{}
+	blockers := map[string]*Blocker{}
 	if len(s.Volumes) == 0 {
-		return held
+		return blockers
 	}
-	topology := newTopology(s.Nodes)
+	index := newNodeIndex(s.Nodes)
 	for _, name := range slices.Sorted(maps.Keys(s.Volumes)) {
 		volume := s.Volumes[name]
-		claim, kept := keepsData(s, volume)
-		if !kept {
+		claim, lasts := lastingClaim(s, volume)
+		if !lasts {
 			continue
 		}
-		nodes := topology.holders(volume)
-		if onDisk(volume) {
-			nodes = mountersAmong(nodes, claim)
+		nodes := index.nodesTiedTo(volume)
+		if isNodePath(volume) {
+			nodes = nodesMounting(nodes, claim)
 		}
 		for _, n := range nodes {
-			elsewhere := !onDisk(volume) && slices.ContainsFunc(nodes, func(other *cluster.Node) bool { return other != n && !other.Leaving() })
-			if !elsewhere && held[n.Name()] == nil {
-				held[n.Name()] = &Blocker{Kind: LocalVolume, Message: fmt.Sprintf(
+			reachableElsewhere := !isNodePath(volume) && slices.ContainsFunc(nodes, func(other *cluster.Node) bool { return other != n && !other.Leaving() })
+			if !reachableElsewhere && blockers[n.Name()] == nil {
+				blockers[n.Name()] = &Blocker{Kind: LocalVolume, Message: fmt.Sprintf(
 					"the node holds local volume %s of PersistentVolumeClaim %s; delete that claim, or annotate either %s=true",
 					name, claim, v1.AnnotationAllowEviction)}
 			}
 		}
 	}
-	return held
+	return blockers
 }
 
-// onDisk reports whether the volume is a path on a node. Each node that it matches has other data under that path.
-func onDisk(volume *corev1.PersistentVolume) bool {
+// isNodePath reports whether the volume is a path on a node. Each node that it matches has other data under that path.
+func isNodePath(volume *corev1.PersistentVolume) bool {
 	return volume.Spec.Local != nil || volume.Spec.HostPath != nil
 }
 
-// mountersAmong returns the nodes that run a pod of the claim. Where none does, any of them may have the data.
-func mountersAmong(nodes []*cluster.Node, claim types.NamespacedName) []*cluster.Node {
+// nodesMounting returns the nodes that run a pod of the claim. Where none does, any of them may have the data.
+func nodesMounting(nodes []*cluster.Node, claim types.NamespacedName) []*cluster.Node {
 	mounts := func(p *cluster.Pod) bool {
 		return p.Namespace == claim.Namespace && slices.Contains(p.VolumeClaims, claim.Name)
 	}
-	mounters := slices.DeleteFunc(slices.Clone(nodes), func(n *cluster.Node) bool { return !slices.ContainsFunc(n.Pods, mounts) })
-	if len(mounters) == 0 {
+	mounting := slices.DeleteFunc(slices.Clone(nodes), func(n *cluster.Node) bool { return !slices.ContainsFunc(n.Pods, mounts) })
+	if len(mounting) == 0 {
 		return nodes
 	}
-	return mounters
+	return mounting
 }
 
-// keepsData reports whether the volume is bound to a claim whose data is meant to last.
-func keepsData(s *cluster.Snapshot, volume *corev1.PersistentVolume) (name types.NamespacedName, kept bool) {
+// lastingClaim returns the volume's PersistentVolumeClaim, and whether it is bound to it with data that is meant to last.
+func lastingClaim(s *cluster.Snapshot, volume *corev1.PersistentVolume) (name types.NamespacedName, lasts bool) {
 	ref := volume.Spec.ClaimRef
 	if ref == nil || volume.Annotations[v1.AnnotationAllowEviction] == "true" {
 		return name, false
@@ -84,45 +84,45 @@ func keepsData(s *cluster.Snapshot, volume *corev1.PersistentVolume) (name types
 	return name, !ephemeral && !givenUp
 }
 
-// topology finds the nodes that a volume is tied to, without trying each volume on each node.
-type topology struct {
+// nodeIndex finds the nodes that a volume is tied to, without trying each volume on each node.
+type nodeIndex struct {
 	nodes []*cluster.Node
-	// places holds the names of the nodes' zones and regions.
-	places sets.Set[string]
+	// locations holds the names of the nodes' zones and regions.
+	locations sets.Set[string]
 	// byLabel is filled for each key on first need.
 	byLabel map[string]map[string][]*cluster.Node
 }
 
-func newTopology(all []*cluster.Node) *topology {
-	t := &topology{places: sets.New[string](), byLabel: map[string]map[string][]*cluster.Node{}}
+func newNodeIndex(all []*cluster.Node) *nodeIndex {
+	x := &nodeIndex{locations: sets.New[string](), byLabel: map[string]map[string][]*cluster.Node{}}
 	for _, n := range all {
 		if n.Node == nil {
 			continue
 		}
-		t.nodes = append(t.nodes, n)
+		x.nodes = append(x.nodes, n)
 		for _, key := range [...]string{corev1.LabelTopologyZone, corev1.LabelTopologyRegion, v1.LabelZoneID} {
-			if place := n.Node.Labels[key]; place != "" {
-				t.places.Insert(place)
+			if location := n.Node.Labels[key]; location != "" {
+				x.locations.Insert(location)
 			}
 		}
 	}
-	return t
+	return x
 }
 
-// holders returns the nodes that reach the volume, or none if a new node could reach it too.
-func (t *topology) holders(volume *corev1.PersistentVolume) []*cluster.Node {
+// nodesTiedTo returns the nodes that reach the volume, or none if a new node could reach it too.
+func (x *nodeIndex) nodesTiedTo(volume *corev1.PersistentVolume) []*cluster.Node {
 	affinity := volume.Spec.NodeAffinity
 	if affinity == nil || affinity.Required == nil {
 		return nil
 	}
 	var candidates []*cluster.Node
 	for _, term := range affinity.Required.NodeSelectorTerms {
-		i := slices.IndexFunc(term.MatchExpressions, t.singlesOut)
+		i := slices.IndexFunc(term.MatchExpressions, x.namesNodes)
 		switch {
 		case i >= 0:
-			candidates = append(candidates, t.labelled(term.MatchExpressions[i])...)
-		case onDisk(volume) || len(term.MatchFields) > 0:
-			candidates = append(candidates, t.nodes...)
+			candidates = append(candidates, x.nodesMatching(term.MatchExpressions[i])...)
+		case isNodePath(volume) || len(term.MatchFields) > 0:
+			candidates = append(candidates, x.nodes...)
 		default:
 			return nil
 		}
@@ -134,21 +134,21 @@ func (t *topology) holders(volume *corev1.PersistentVolume) []*cluster.Node {
 	})
 }
 
-// singlesOut reports whether the requirement asks for something other than a place or a kind of instance.
-func (t *topology) singlesOut(r corev1.NodeSelectorRequirement) bool {
-	return r.Operator == corev1.NodeSelectorOpIn && !requirement.WellKnown(requirement.Canonical(r.Key)) && !t.places.HasAny(r.Values...)
+// namesNodes reports whether the requirement picks particular nodes, as opposed to a location or a kind of instance.
+func (x *nodeIndex) namesNodes(r corev1.NodeSelectorRequirement) bool {
+	return r.Operator == corev1.NodeSelectorOpIn && !requirement.WellKnown(requirement.Canonical(r.Key)) && !x.locations.HasAny(r.Values...)
 }
 
-func (t *topology) labelled(r corev1.NodeSelectorRequirement) []*cluster.Node {
-	byValue, indexed := t.byLabel[r.Key]
+func (x *nodeIndex) nodesMatching(r corev1.NodeSelectorRequirement) []*cluster.Node {
+	byValue, indexed := x.byLabel[r.Key]
 	if !indexed {
 		byValue = map[string][]*cluster.Node{}
-		for _, n := range t.nodes {
+		for _, n := range x.nodes {
 			if value, present := n.Node.Labels[r.Key]; present {
 				byValue[value] = append(byValue[value], n)
 			}
 		}
-		t.byLabel[r.Key] = byValue
+		x.byLabel[r.Key] = byValue
 	}
 	var nodes []*cluster.Node
 	for _, value := range r.Values {

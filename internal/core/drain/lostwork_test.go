@@ -87,14 +87,14 @@ func TestARollbackEndsOnlyTheJobsThatCannotRun(t *testing.T) {
 func TestAProtectionThatCannotBeReadProtects(t *testing.T) {
 	policy := Policy{Reason: v1.ReasonEmpty}
 	for _, value := range []string{"True", "yes", "1d", "", "False"} {
-		for _, p := range podProtectors() {
+		for _, p := range podProtections() {
 			pod := newPod("a", annotation(p.key, value))
 			assert.Equal(t, DoNotDisrupt, kindOf(policy.Protection(pod, noon)), "%s: %s", p.key, value)
 			if complaints := UnreadableOnPod(pod); assert.Len(t, complaints, 1) {
 				assert.Contains(t, complaints[0], p.key+`: "`+value+`"`)
 			}
 		}
-		for _, p := range nodeProtectors() {
+		for _, p := range nodeProtections() {
 			annotations := map[string]string{p.key: value}
 			assert.NotNil(t, NodeProtection(annotations, v1.ReasonEmpty), "%s: %s", p.key, value)
 			assert.Len(t, UnreadableOnNode(annotations), 1)

@@ -15,16 +15,17 @@ import (
 // RunsToCompletion reports whether the pod ends by itself. Besides Jobs, that is how workflow engines,
 // CI runners and Spark run their pods, and an eviction costs each the work that it has done.
 func RunsToCompletion(pod *corev1.Pod) bool {
-	restarts := pod.Spec.RestartPolicy
-	return !static(pod) && (ownedBy(pod, "Job") || restarts == corev1.RestartPolicyNever || restarts == corev1.RestartPolicyOnFailure)
+	policy := pod.Spec.RestartPolicy
+	ends := ownedBy(pod, "Job") || policy == corev1.RestartPolicyNever || policy == corev1.RestartPolicyOnFailure
+	return ends && !isStatic(pod)
 }
 
 // Recreated reports whether a controller would start another pod in this one's place. Of Kubernetes'
-// core kinds only one does: the others, such as a Pod or a ConfigMap, own a pod just to have it collected.
+// core kinds only ReplicationController does. The others, such as a Pod or a ConfigMap, own a pod just to have it collected.
 func Recreated(pod *corev1.Pod) bool {
 	owner := metav1.GetControllerOfNoCopy(pod)
 	switch {
-	case static(pod), Superseded(pod):
+	case isStatic(pod), Superseded(pod):
 		return true
 	case owner == nil:
 		return false
@@ -34,13 +35,16 @@ func Recreated(pod *corev1.Pod) bool {
 
 // LosesWork reports whether evicting the pod would lose it or its work, and no annotation accepts that.
 func LosesWork(pod *corev1.Pod) bool {
-	accepted := AllowsEviction(pod) || pod.Annotations[v1.AnnotationSafeToEvict] == "true"
-	return !accepted && (RunsToCompletion(pod) || !Recreated(pod))
+	if AllowsEviction(pod) || pod.Annotations[v1.AnnotationSafeToEvict] == "true" {
+		return false
+	}
+	return RunsToCompletion(pod) || !Recreated(pod)
 }
 
-// work returns what an eviction of the pod would lose, or nil. A node that cannot stay waits only for Jobs, and only if asked to.
-func (p Policy) work(pod *corev1.Pod, now time.Time) *Blocker {
-	waits := p.Reason.Voluntary() || p.ProtectJobs && RunsToCompletion(pod)
+// lostWorkBlocker returns what an eviction of the pod would lose, or nil. A node that cannot stay waits only for Jobs, and only if asked to.
+func (p Policy) lostWorkBlocker(pod *corev1.Pod, now time.Time) *Blocker {
+	protectedJob := p.ProtectJobs && RunsToCompletion(pod)
+	waits := p.Reason.Voluntary() || protectedJob
 	switch {
 	case !waits || !LosesWork(pod):
 		return nil
@@ -49,16 +53,17 @@ func (p Policy) work(pod *corev1.Pod, now time.Time) *Blocker {
 			"pod %s has no controller that would recreate it; delete it, or annotate it %s=true", Name(pod), v1.AnnotationAllowEviction)}
 	case !ownedBy(pod, "Job"):
 		return &Blocker{Kind: RunningJob, Message: fmt.Sprintf("pod %s runs to completion, and has not finished", Name(pod))}
-	case p.cannotRunHere(pod, now):
+	case p.failedOnSuspectImage(pod, now):
 		return nil
 	}
 	return &Blocker{Kind: RunningJob, Message: fmt.Sprintf("pod %s belongs to a running Job", Name(pod))}
 }
 
-// cannotRunHere reports whether the pod has failed on a node whose image is in doubt. It does no work there, and would never finish.
-func (p Policy) cannotRunHere(pod *corev1.Pod, now time.Time) bool {
-	inDoubt := p.Rollback || p.Reason == v1.ReasonDrifted && p.Unproven
+// failedOnSuspectImage reports whether the pod has failed on a node whose image may be the cause. It does no work there, and would never finish.
+func (p Policy) failedOnSuspectImage(pod *corev1.Pod, now time.Time) bool {
+	leavesUnprovenImage := p.Reason == v1.ReasonDrifted && p.Unproven
+	suspectImage := p.Rollback || leavesUnprovenImage
 	running := func(c corev1.ContainerStatus) bool { return c.State.Running != nil }
 	working := slices.ContainsFunc(pod.Status.InitContainerStatuses, running) || slices.ContainsFunc(pod.Status.ContainerStatuses, running)
-	return inDoubt && !working && p.Timing.Pod(pod, now).State == health.Failed
+	return suspectImage && !working && p.Timing.Pod(pod, now).State == health.Failed
 }

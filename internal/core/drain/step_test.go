@@ -33,7 +33,7 @@ func describe(s Step) []string {
 	return lines
 }
 
-func TestStep(t *testing.T) {
+func TestWhatADrainDoesNext(t *testing.T) {
 	type pods = []*corev1.Pod
 	protected := annotation(v1.AnnotationDoNotDisrupt, "true")
 	daemon := owner("DaemonSet")
@@ -127,7 +127,7 @@ func TestDrainWithADeadline(t *testing.T) {
 			}
 			for _, pod := range d.Pods {
 				if pod.DeletionTimestamp != nil {
-					step.wakeAt(pod.DeletionTimestamp.Time)
+					step.checkAgainAt(pod.DeletionTimestamp.Time)
 				}
 			}
 			require.True(t, step.Next.After(now), "the drain is stuck")

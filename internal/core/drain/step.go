@@ -8,11 +8,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	resourcehelper "k8s.io/component-helpers/resource"
 
-	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 )
 
-// stuckAfter is how long past its grace period a terminating pod is waited for.
+// stuckAfter is how long past its grace period a terminating pod is waited for. One that a finalizer keeps must not keep the node.
 const stuckAfter = time.Minute
 
 // Drain is the state of one node's drain.
@@ -36,7 +35,8 @@ func ForNode(s *cluster.Snapshot, n *cluster.Node, budgets *Budgets) Drain {
 	}
 	for _, pod := range n.Pods {
 		// A kubelet that does not answer will never confirm that a pod has stopped.
-		if pod.DeletionTimestamp == nil || !Unreachable(n.Node) {
+		neverConfirmed := pod.DeletionTimestamp != nil && Unreachable(n.Node)
+		if !neverConfirmed {
 			d.Pods = append(d.Pods, pod.Pod)
 		}
 	}
@@ -45,7 +45,7 @@ func ForNode(s *cluster.Snapshot, n *cluster.Node, budgets *Budgets) Drain {
 
 // OverridesBudgets reports whether the user has said that the drain ends whatever budgets say.
 func (d Drain) OverridesBudgets() bool {
-	return !d.Deadline.IsZero() || d.Force || d.MaxEvictionAttempts > 0 && d.OnEvictionFailure == v1.EvictionForce
+	return !d.Deadline.IsZero() || d.Force || d.ForcesEvictions()
 }
 
 // BlockedPod is a pod that cannot leave yet.
@@ -65,9 +65,9 @@ type Step struct {
 	// Evict lists the pods whose eviction should succeed, lowest priority first and then largest first.
 	Evict  []*corev1.Pod
 	Delete []Deletion
-	// Refused lists the pods whose turn it is and whose disruption budgets forbid it.
+	// Refused lists the pods of the current tier whose disruption budgets forbid an eviction.
 	Refused []BlockedPod
-	// Protected lists the pods that Protection shields, whether or not it is their turn.
+	// Protected lists the pods of any tier that Protection keeps.
 	Protected []BlockedPod
 	// Terminating lists the pods that are on their way out.
 	Terminating []*corev1.Pod
@@ -82,7 +82,8 @@ func (d Drain) Step(now time.Time) Step {
 	pods := d.remaining(now)
 	step := Step{Done: len(pods) == 0}
 	for _, pod := range pods {
-		d.place(&step, pod, d.tier(pod) == d.tier(pods[0]), now)
+		inCurrentTier := d.tier(pod) == d.tier(pods[0])
+		d.addToStep(&step, pod, inCurrentTier, now)
 	}
 	return step
 }
@@ -91,11 +92,7 @@ func (d Drain) Step(now time.Time) Step {
 func (d Drain) remaining(now time.Time) []*corev1.Pod {
 	var pods []*corev1.Pod
 	for _, pod := range d.Pods {
-		switch {
-		case finished(pod):
-		case pod.DeletionTimestamp != nil && !now.Before(pod.DeletionTimestamp.Add(stuckAfter)):
-		case d.left(pod) && (d.Force || d.Protection(pod, now) == nil && d.keepsNode(pod, d.Budgets) == nil):
-		default:
+		if d.waitsFor(pod, now) {
 			pods = append(pods, pod)
 		}
 	}
@@ -113,47 +110,60 @@ func (d Drain) remaining(now time.Time) []*corev1.Pod {
 	return pods
 }
 
-// left reports whether the pod ends with the instance. A pod that tolerates every taint may be
-// scheduled straight back, so one that arrived during the drain is not evicted again.
-func (d Drain) left(pod *corev1.Pod) bool {
-	return d.stays(pod) || CameBack(pod, d.StartedAt)
+// waitsFor reports whether the drain is not done while the pod is there.
+func (d Drain) waitsFor(pod *corev1.Pod, now time.Time) bool {
+	stuck := pod.DeletionTimestamp != nil && !now.Before(pod.DeletionTimestamp.Add(stuckAfter))
+	if isFinished(pod) || stuck {
+		return false
+	}
+	// A pod that tolerates every taint may be scheduled straight back, so one that arrived during the drain is not evicted again.
+	if !d.endsWithInstance(pod) && !CameBack(pod, d.StartedAt) {
+		return true
+	}
+	// The pod will end with the instance, so the drain waits only while something protects it.
+	if d.Force {
+		return false
+	}
+	return d.Protection(pod, now) != nil || d.unmovableBlocker(pod, d.Budgets) != nil
 }
 
-func (d Drain) place(step *Step, pod *corev1.Pod, itsTurn bool, now time.Time) {
+func (d Drain) addToStep(step *Step, pod *corev1.Pod, inCurrentTier bool, now time.Time) {
 	if pod.DeletionTimestamp != nil {
 		step.Terminating = append(step.Terminating, pod)
-		step.wakeAt(pod.DeletionTimestamp.Add(stuckAfter))
+		step.checkAgainAt(pod.DeletionTimestamp.Add(stuckAfter))
 		return
 	}
 	grace := GracePeriod(pod)
 	if !d.Deadline.IsZero() {
-		lastCall := d.Deadline.Add(-grace)
-		if !now.Before(lastCall) {
+		deleteAt := d.Deadline.Add(-grace)
+		if !now.Before(deleteAt) {
 			// A grace period of zero would drop the pod from the API while it may still run.
 			step.Delete = append(step.Delete, Deletion{pod, max(d.Deadline.Sub(now), time.Second)})
 			return
 		}
-		step.wakeAt(lastCall)
+		step.checkAgainAt(deleteAt)
 	}
-	if o := d.Protection(pod, now); o != nil && !d.Force {
-		step.Protected = append(step.Protected, BlockedPod{pod, *o})
-		step.wakeAt(o.Until)
+	if b := d.Protection(pod, now); b != nil && !d.Force {
+		step.Protected = append(step.Protected, BlockedPod{pod, *b})
+		step.checkAgainAt(b.Until)
 		return
 	}
-	if !itsTurn {
+	if !inCurrentTier {
 		return
 	}
-	switch o := d.Budgets.obstacle(pod); {
-	case d.Force, d.disposable(pod), o != nil && d.beyondBudget(pod, now):
+	b := d.Budgets.blocker(pod)
+	overridesBudget := b != nil && d.failedOnDriftedNode(pod, now)
+	switch {
+	case d.Force || d.deletedInRollback(pod) || overridesBudget:
 		step.Delete = append(step.Delete, Deletion{pod, grace})
-	case o != nil:
-		step.Refused = append(step.Refused, BlockedPod{pod, *o})
+	case b != nil:
+		step.Refused = append(step.Refused, BlockedPod{pod, *b})
 	default:
 		step.Evict = append(step.Evict, pod)
 	}
 }
 
-func (s *Step) wakeAt(at time.Time) {
+func (s *Step) checkAgainAt(at time.Time) {
 	if !at.IsZero() && (s.Next.IsZero() || at.Before(s.Next)) {
 		s.Next = at
 	}
