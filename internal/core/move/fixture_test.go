@@ -152,7 +152,7 @@ func (f *fixture) budget(allowed int32) {
 
 func (f *fixture) wait(d time.Duration) { f.now = f.now.Add(d) }
 
-func (f *fixture) survey() (*Tracker, *cluster.Node) {
+func (f *fixture) tracker() (*Tracker, *cluster.Node) {
 	s := f.Snapshot()
 	return NewTracker(s, f.now), s.Node(f.old.Node.Name)
 }
@@ -160,7 +160,7 @@ func (f *fixture) survey() (*Tracker, *cluster.Node) {
 // pass asks about each draining node and stores its moves, as the executor does. It touches no pod.
 func (f *fixture) pass() (all Permit) {
 	s := f.Snapshot()
-	survey, budgets := NewTracker(s, f.now), drain.NewBudgets(s.DisruptionBudgets)
+	tracker, budgets := NewTracker(s, f.now), drain.NewBudgets(s.DisruptionBudgets)
 	stranded := func(*cluster.Pod) bool { return f.stranded }
 	moves := map[string][]v1.Move{}
 	for _, n := range s.Nodes {
@@ -168,8 +168,8 @@ func (f *fixture) pass() (all Permit) {
 			continue
 		}
 		d := drain.ForNode(s, n, budgets)
-		permit := survey.Permit(n, d, d.Step(f.now), stranded)
-		moves[n.Name()] = survey.Record(n, slices.Concat(permit.Evict, permit.Surge), stranded)
+		permit := tracker.Permit(n, d, d.Step(f.now), stranded)
+		moves[n.Name()] = tracker.Record(n, slices.Concat(permit.Evict, permit.Surge), stranded)
 		all.Evict = append(all.Evict, permit.Evict...)
 		all.Surge = append(all.Surge, permit.Surge...)
 		all.Blocked = append(all.Blocked, permit.Blocked...)
@@ -200,14 +200,14 @@ func (f *fixture) remove(name string) {
 }
 
 func (f *fixture) awaited() bool {
-	survey, old := f.survey()
-	_, awaited := survey.AwaitedWorkload(old)
+	tracker, old := f.tracker()
+	_, awaited := tracker.AwaitedWorkload(old)
 	return awaited
 }
 
 // review stores the pool's failed moves, and returns them.
 func (f *fixture) review() []v1.FailedMove {
-	survey, _ := f.survey()
-	f.pool.Status.FailedMoves = survey.Review()[f.pool.Name]
+	tracker, _ := f.tracker()
+	f.pool.Status.FailedMoves = tracker.Review()[f.pool.Name]
 	return f.pool.Status.FailedMoves
 }

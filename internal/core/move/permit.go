@@ -4,13 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/intstr"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
@@ -18,43 +16,53 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/health"
 )
 
-// The kinds of drain.Obstacle that this package adds.
+// The kinds of drain.Blocker that this package adds.
 const (
-	// HeldByAllowance: other pods of the workload are on the move. It passes by itself, as the others do not.
+	// HeldByAllowance: the pod waits for other pods of its workload. Unlike the other kinds, it ends by itself.
 	HeldByAllowance = "Allowance"
 	// HeldByOrder: a StatefulSet would not create the pod again.
 	HeldByOrder = "StatefulSetOrder"
 	// HeldByFailedMove: an earlier move of the workload failed.
 	HeldByFailedMove = "FailedMove"
+	// HeldByReturn: the pod was scheduled back to its draining node.
+	HeldByReturn = "PodCameBack"
 )
 
-// Permit says which of the pods whose turn it is may go now.
+// defaultMaxUnavailable is Kubernetes' default for a Deployment. It applies where there is no rolling update to go by.
+const defaultMaxUnavailable = "25%"
+
+func blockerf(kind, format string, args ...any) *drain.Blocker {
+	return &drain.Blocker{Kind: kind, Message: fmt.Sprintf(format, args...)}
+}
+
+// Permit says which of the pods that are next in a drain may leave now.
 type Permit struct {
 	Evict []*cluster.Pod
 	// Surge lists the single replicas that are to get their successors, and are evicted once those are Ready.
 	Surge []*cluster.Pod
-	// Refused lists the pods that a PodDisruptionBudget keeps, and Held those that wait for their workloads.
+	// Refused lists the pods that a PodDisruptionBudget keeps, and Blocked those that wait for their workloads.
 	Refused, Blocked []drain.BlockedPod
 }
 
-// NoRoomFunc reports whether no other node, and no launch, has room for a pod, or will have.
+// NoRoomFunc reports whether no other node has room for a pod, and no launch would make any.
 type NoRoomFunc func(*cluster.Pod) bool
 
-// Permit narrows a step of the node's drain to what the workloads allow. What it lets go is not
-// offered to the nodes that are asked about later, so ask in the order in which they should finish.
-func (s *Tracker) Permit(n *cluster.Node, d drain.Drain, step drain.Step, stranded NoRoomFunc) Permit {
+// Permit narrows a step of the node's drain to what the workloads allow. The pods that it lets leave use
+// up allowance for later calls, so ask about nodes in the order in which they should finish.
+func (t *Tracker) Permit(n *cluster.Node, d drain.Drain, step drain.Step, noRoom NoRoomFunc) Permit {
 	var permit Permit
-	ask := func(pod *corev1.Pod, refusal *drain.BlockedPod) {
+	decide := func(pod *corev1.Pod, refusal *drain.BlockedPod) {
 		p := n.Pods[slices.IndexFunc(n.Pods, func(p *cluster.Pod) bool { return p.Pod == pod })]
-		surge := s.surges(p, n, d, stranded)
+		surge := t.shouldSurge(p, n, d, noRoom)
 		// The budget of a single replica refuses until the successor is Ready, and that wait is the one to report.
-		if refusal != nil && !surge && s.awaitSuccessor(p, n) == nil {
+		if refusal != nil && !surge && t.surgeBlocker(p, n) == nil {
 			permit.Refused = append(permit.Refused, *refusal)
 			return
 		}
-		switch o := s.admit(p, n, d, stranded); {
-		case o != nil:
-			permit.Blocked = append(permit.Blocked, drain.BlockedPod{Pod: pod, Blocker: *o})
+		blocker := t.tryPermit(p, n, d, noRoom)
+		switch {
+		case blocker != nil:
+			permit.Blocked = append(permit.Blocked, drain.BlockedPod{Pod: pod, Blocker: *blocker})
 		case surge:
 			permit.Surge = append(permit.Surge, p)
 		default:
@@ -62,292 +70,253 @@ func (s *Tracker) Permit(n *cluster.Node, d drain.Drain, step drain.Step, strand
 		}
 	}
 	for _, pod := range step.Evict {
-		ask(pod, nil)
+		decide(pod, nil)
 	}
-	for i := range step.Refused {
-		ask(step.Refused[i].Pod, &step.Refused[i])
+	for _, refusal := range step.Refused {
+		decide(refusal.Pod, &refusal)
 	}
 	return permit
 }
 
-// surges reports whether the pod is to get its successor first. Where that could not run, nothing is gained by it.
-func (s *Tracker) surges(p *cluster.Pod, n *cluster.Node, d drain.Drain, stranded NoRoomFunc) bool {
+// shouldSurge reports whether the pod is to get its successor before it is evicted.
+func (t *Tracker) shouldSurge(p *cluster.Pod, n *cluster.Node, d drain.Drain, noRoom NoRoomFunc) bool {
 	departure := departureOf(n)
 	if !d.MaySurge(p.Pod) || departure.Reason == v1.ReasonTeardown || departure.DrainFirst {
 		return false
 	}
-	return s.guards(p, n, stranded) || !stranded(p)
+	// A pod that leaves regardless gains nothing from a successor that could not run.
+	return t.workloadHasSay(p, n, noRoom) || !noRoom(p)
 }
 
-// guards reports whether the pod's workload has a say in when it leaves. Deleting a pool
-// whose pods no other can take is asking for them to stop.
-func (s *Tracker) guards(p *cluster.Pod, n *cluster.Node, stranded NoRoomFunc) bool {
+// workloadHasSay reports whether the pod leaves only when its workload can spare it.
+func (t *Tracker) workloadHasSay(p *cluster.Pod, n *cluster.Node, noRoom NoRoomFunc) bool {
 	d := departureOf(n)
-	if !handsOver(d) || !Tracked(p) {
+	if !respectsAllowances(d) || !Tracked(p) {
 		return false
 	}
-	deliberate := d.Reason == v1.ReasonPoolDeleted && s.snapshot.Pool(n.Pool()) != nil && len(s.failed.Avoiding(p)) == 0
-	return !deliberate || !stranded(p)
+	// A user who deletes a pool whose pods no other can take is asking for them to stop.
+	deletedByUser := d.Reason == v1.ReasonPoolDeleted && t.snapshot.Pool(n.Pool()) != nil
+	meantToStop := deletedByUser && len(t.failedMoves.Avoiding(p)) == 0 && noRoom(p)
+	return !meantToStop
 }
 
-// admit returns what the pod has to wait for, or else counts it as going.
-func (s *Tracker) admit(p *cluster.Pod, n *cluster.Node, d drain.Drain, stranded NoRoomFunc) *drain.Blocker {
-	if p.Daemon() {
-		// They stay for as long as the node may have to take its pods back.
-		if w, awaited := s.AwaitedWorkload(n); awaited {
-			return awaiting(w)
+// tryPermit returns what the pod has to wait for, or nil if it may leave. It charges the pod to its workload's allowance.
+func (t *Tracker) tryPermit(p *cluster.Pod, n *cluster.Node, d drain.Drain, noRoom NoRoomFunc) *drain.Blocker {
+	switch {
+	case p.Daemon():
+		// DaemonSets' pods stay for as long as the node may have to take its other pods back.
+		if w, awaited := t.AwaitedWorkload(n); awaited {
+			return blockerf(HeldByAllowance, "%s", AwaitedMessage(w))
+		}
+		return nil
+	case drain.Superseded(p.Pod):
+		return t.surgeBlocker(p, n)
+	case !t.workloadHasSay(p, n, noRoom):
+		return nil
+	case !p.Ready():
+		// If a starting pod were evicted, nothing would tell whether its successor ought to turn Ready.
+		// A sick one leaves at once, since its workload loses nothing by that.
+		if !health.HasBeenReady(p.Pod) && t.isStarting(replica{p, n}, t.timing(n)) {
+			return blockerf(HeldByAllowance, "pod %s is starting", p.Key())
 		}
 		return nil
 	}
-	if drain.Superseded(p.Pod) {
-		return s.awaitSuccessor(p, n)
+	w := t.workload(p.Workload())
+	alreadyChosen := isChosen(p, n)
+	if b := t.Blocker(p); b != nil && !alreadyChosen {
+		return b
 	}
-	if !s.guards(p, n, stranded) {
-		return nil
+	if b := cmp.Or(lowerOrdinalsBlocker(w, p), t.probationBlocker(w)); b != nil {
+		return b
 	}
-	if !p.Ready() {
-		return s.awaitStart(p, n)
-	}
-	chosen := isChosen(movesOf(n), p)
-	if o := s.Blocker(p); o != nil && !chosen {
-		return o
-	}
-	if o := cmp.Or(s.awaitLowerOrdinals(p), s.awaitProbation(p)); o != nil {
-		return o
-	}
-	if !chosen {
-		w := s.workload(p.Workload())
-		if o := s.wait(w, p, n, d); o != nil {
-			return o
+	if !alreadyChosen {
+		if b := t.allowanceBlocker(w, p, n, d); b != nil {
+			return b
 		}
 		w.permitted++
 	}
-	return s.closeNodesFor(p, n)
+	return t.closeNodesForSuccessor(p, n)
 }
 
-// awaitStart gives a pod that is starting its time. Evicted now, nothing would tell whether its successor ought to turn Ready.
-// A sick one goes at once, since its workload loses nothing by that.
-func (s *Tracker) awaitStart(p *cluster.Pod, n *cluster.Node) *drain.Blocker {
-	if health.HasBeenReady(p.Pod) || !s.isStarting(placed{p, n}, s.timing(n)) {
-		return nil
-	}
-	return &drain.Blocker{Kind: HeldByAllowance, Message: fmt.Sprintf("pod %s is starting", p.Key())}
-}
-
-// awaitProbation holds the rest of a workload while its first pods try a canary.
-func (s *Tracker) awaitProbation(p *cluster.Pod) *drain.Blocker {
-	w := s.workload(p.Workload())
-	for _, other := range w.pods {
-		if other.Ready() && s.onProbation(w, other) {
-			return &drain.Blocker{Kind: HeldByAllowance, Message: fmt.Sprintf("%s is being tried on the canary %s first", w.Workload, other.node.Name())}
+// probationBlocker keeps the rest of a workload where it is while its first pods try a canary.
+func (t *Tracker) probationBlocker(w *workload) *drain.Blocker {
+	for _, r := range w.staying {
+		if r.Ready() && t.onProbation(w, r) {
+			return blockerf(HeldByAllowance, "%s is being tried on the canary %s first", w.name, r.node.Name())
 		}
 	}
 	return nil
 }
 
-// awaitLowerOrdinals holds a pod that an ordered StatefulSet would not create again at once. One that is missing is not Ready either.
-func (s *Tracker) awaitLowerOrdinals(p *cluster.Pod) *drain.Blocker {
-	w := s.workload(p.Workload())
+// lowerOrdinalsBlocker keeps a pod that an ordered StatefulSet would not create again at once,
+// because a pod of a lower ordinal is missing or not Ready.
+func lowerOrdinalsBlocker(w *workload, p *cluster.Pod) *drain.Blocker {
 	if !w.ordered {
 		return nil
 	}
-	missing := ordinal(p) - w.firstOrdinal
-	for _, other := range slices.Concat(w.pods, w.chosen) {
+	ready := 0
+	for _, other := range w.running() {
 		if ordinal(other.Pod) < ordinal(p) && other.Ready() {
-			missing--
+			ready++
 		}
 	}
-	if missing <= 0 {
+	if ready >= ordinal(p)-w.firstOrdinal {
 		return nil
 	}
-	return &drain.Blocker{Kind: HeldByAllowance, Message: fmt.Sprintf("pod %s waits for the pods of lower ordinals to be Ready", p.Key())}
+	return blockerf(HeldByAllowance, "pod %s waits for the pods of lower ordinals to be Ready", p.Key())
 }
 
-// wait returns what keeps a Ready pod from going within its workload's allowance now, or nil.
-func (s *Tracker) wait(w *workload, p *cluster.Pod, n *cluster.Node, d drain.Drain) *drain.Blocker {
+// allowanceBlocker keeps a Ready pod while its workload's allowance is used up. A PodDisruptionBudget takes the place of the allowance.
+func (t *Tracker) allowanceBlocker(w *workload, p *cluster.Pod, n *cluster.Node, d drain.Drain) *drain.Blocker {
 	if len(d.Budgets.Matching(p.Pod)) > 0 {
 		return nil
 	}
-	// No successor can start before a node that drains first has gone, so its pods go together.
-	begun := slices.ContainsFunc(w.moves, func(m departing) bool { return m.node == n })
-	if departureOf(n).DrainFirst && begun {
+	// No successor can start before a node that drains first has gone, so its pods leave together.
+	if departureOf(n).DrainFirst && w.hasMoveFrom(n) {
 		return nil
 	}
-	allowance := Allowance(s.snapshot, w.Workload, len(w.pods)+len(w.chosen))
-	if s.used(w, s.timing(n))+w.permitted < allowance {
+	allowance := Allowance(t.snapshot, w.name, len(w.staying)+len(w.chosen))
+	if t.allowanceUsed(w, t.timing(n))+w.permitted < allowance {
 		return nil
 	}
-	return &drain.Blocker{Kind: HeldByAllowance, Message: fmt.Sprintf("%s may be short of %d, and waits for its other pods to be Ready", w.Workload, allowance)}
+	return blockerf(HeldByAllowance, "%s may be short of %d, and waits for its other pods to be Ready", w.name, allowance)
 }
 
-// awaitSuccessor returns nil unless the pod is superseded and its successor is not Ready yet.
-// A node that cannot stay waits only as long as that may take.
-func (s *Tracker) awaitSuccessor(p *cluster.Pod, n *cluster.Node) *drain.Blocker {
+// Allowance returns how many pods of a workload that has no PodDisruptionBudget may be moving
+// at once: as many as its own rolling update takes down, and at least one. Pods is how many it has.
+func Allowance(s *cluster.Snapshot, w v1.Workload, pods int) int {
+	if w.Kind != cluster.KindDeployment && w.Kind != cluster.KindReplicaSet {
+		return 1
+	}
+	share := intstr.FromString(defaultMaxUnavailable)
+	if d := s.Deployments[types.NamespacedName{Namespace: w.Namespace, Name: w.Name}]; d != nil && w.Kind == cluster.KindDeployment {
+		pods = drain.Replicas(d.Spec.Replicas)
+		if update := d.Spec.Strategy.RollingUpdate; update != nil && update.MaxUnavailable != nil {
+			share = *update.MaxUnavailable
+		}
+	}
+	return max(1, v1.ShareOf(share, pods, false))
+}
+
+// allowanceUsed returns how much of its allowance the workload has spent. Pods that are starting or stopping
+// for another cause count too, as they do in a rolling update. Pods that are sick do not.
+func (t *Tracker) allowanceUsed(w *workload, timing health.Timing) int {
+	p := t.progress(w, 0)
+	inTransition := w.stopping + len(w.chosen)
+	for _, r := range w.staying {
+		if !t.isAvailable(w, r, 0) && t.isStarting(r, timing) {
+			inTransition++
+		}
+	}
+	desired := len(w.staying) + len(w.chosen)
+	if w.replicasKnown {
+		desired = w.replicas
+	}
+	return max(p.missing, min(desired-p.available, inTransition))
+}
+
+// surgeBlocker keeps a superseded pod until its successor is Ready. It returns nil for any other pod.
+func (t *Tracker) surgeBlocker(p *cluster.Pod, n *cluster.Node) *drain.Blocker {
 	supersession, superseded := cluster.SupersessionOf(p.Pod)
 	if !superseded {
 		return nil
 	}
-	w, timing := s.workload(p.Workload()), s.timing(n)
-	if w.declared && w.replicas == 0 {
+	w := t.workload(p.Workload())
+	timing := t.timing(n)
+	var waiting bool
+	switch {
+	case w.replicasKnown && w.replicas == 0:
+		// No successor will come.
+	case respectsAllowances(departureOf(n)) && w.hasMoveFrom(n):
+		waiting = t.progress(w, timing.Settling).missing > 0
+	default:
+		// A node that cannot stay waits only for as long as a pod may take to start.
+		waiting = readySince(w.staying).IsZero() && t.waitUntil(supersession.At.Add(timing.ReadyTimeout))
+	}
+	if !waiting {
 		return nil
 	}
-	if handsOver(departureOf(n)) && slices.ContainsFunc(w.moves, func(m departing) bool { return m.node == n }) {
-		if s.debt(w, timing.Settling).owed == 0 {
-			return nil
-		}
-	} else if !wellSince(w.pods).IsZero() || !s.before(supersession.At.Add(timing.ReadyTimeout)) {
-		return nil
-	}
-	return &drain.Blocker{Kind: HeldByAllowance, Message: fmt.Sprintf("the successor of pod %s is not Ready", p.Key())}
+	return blockerf(HeldByAllowance, "the successor of pod %s is not Ready", p.Key())
 }
 
-func awaiting(w v1.Workload) *drain.Blocker {
-	return &drain.Blocker{Kind: HeldByAllowance, Message: AwaitedMessage(w)}
-}
-
-// AwaitedMessage says that a node is kept for the workload's sake.
-func AwaitedMessage(w v1.Workload) string {
-	return "the new pods of " + w.String() + " are not Ready yet, or not for long enough"
-}
-
-// closeNodesFor has the nodes closed on which the pod's successor must not land, and waits until they are.
-func (s *Tracker) closeNodesFor(p *cluster.Pod, n *cluster.Node) *drain.Blocker {
-	closed := true
+// closeNodesForSuccessor asks for the nodes to be closed on which the pod's successor must not land. It returns a blocker until they are.
+func (t *Tracker) closeNodesForSuccessor(p *cluster.Pod, n *cluster.Node) *drain.Blocker {
+	var nodes []*cluster.Node
 	if drain.ToleratesByName(p.Pod) {
-		closed = s.close(n)
+		nodes = append(nodes, n)
 	}
-	for _, m := range s.failed.Avoiding(p) {
-		closed = s.closeBlamed(m.FailedMove) && closed
+	for _, m := range t.failedMoves.Avoiding(p) {
+		nodes = append(nodes, t.blamedNodes(m.FailedMove)...)
 	}
-	if closed {
+	t.toClose.Insert(nodes...)
+	if allClosed(nodes) {
 		return nil
 	}
-	return &drain.Blocker{Kind: HeldByAllowance, Message: fmt.Sprintf("nodes are being closed to the successor of pod %s", p.Key())}
+	return blockerf(HeldByAllowance, "nodes are being closed to the successor of pod %s", p.Key())
 }
 
 // Blocker returns what, in the state of its workload, keeps a pod from being moved at all, or nil.
-func (s *Tracker) Blocker(p *cluster.Pod) *drain.Blocker {
+func (t *Tracker) Blocker(p *cluster.Pod) *drain.Blocker {
 	if !p.Ready() || p.Terminating() || !Tracked(p) {
 		return nil
 	}
-	if o := s.failedMoveObstacle(p); o != nil {
-		return o
+	if b := t.failedMoveBlocker(p); b != nil {
+		return b
 	}
-	if first := s.sickLowerOrdinal(p); first != nil {
-		return &drain.Blocker{Kind: HeldByOrder, Message: fmt.Sprintf(
-			"%s would not create pod %s again while pod %s is not Ready", p.Workload(), p.Name, first.Name)}
+	if failed := t.failedLowerOrdinal(p); failed != nil {
+		return blockerf(HeldByOrder, "%s would not create pod %s again while pod %s is not Ready", p.Workload(), p.Name, failed.Name)
 	}
 	return nil
 }
 
-// sickLowerOrdinal returns a failed pod that an ordered StatefulSet waits for before it creates this one, or nil.
-func (s *Tracker) sickLowerOrdinal(p *cluster.Pod) *cluster.Pod {
+// failedLowerOrdinal returns a failed pod that an ordered StatefulSet waits for before it creates this one, or nil.
+func (t *Tracker) failedLowerOrdinal(p *cluster.Pod) *cluster.Pod {
 	if p.Workload().Kind != cluster.KindStatefulSet {
 		return nil
 	}
-	w := s.workload(p.Workload())
-	// A successor that fails is taken back, and so passes.
+	w := t.workload(p.Workload())
+	// During a move the failed pod may be a successor. That move is taken back, so the failure does not last.
 	if !w.ordered || len(w.moves) > 0 {
 		return nil
 	}
-	for _, other := range w.pods {
-		if ordinal(other.Pod) < ordinal(p) && s.healthOf(other, s.timing(other.node), time.Time{}).State == health.Failed {
+	for _, other := range w.staying {
+		if ordinal(other.Pod) < ordinal(p) && t.hasFailed(other, t.timing(other.node), time.Time{}) {
 			return other.Pod
 		}
 	}
 	return nil
 }
 
-// failedMoveObstacle also stops at a second failure on single nodes of today's revision. Nothing tells them from the next one.
-func (s *Tracker) failedMoveObstacle(p *cluster.Pod) *drain.Blocker {
-	single := 0
-	for _, m := range s.failed[p.Workload()] {
+// failedMoveBlocker keeps a workload that has not recovered from a failed move. It also keeps one that has failed on two
+// individual nodes of a pool's target revision, since nothing tells those nodes from the next one to be launched.
+func (t *Tracker) failedMoveBlocker(p *cluster.Pod) *drain.Blocker {
+	blamedNodes := 0
+	for _, m := range t.failedMoves[p.Workload()] {
 		if m.Open() {
-			return &drain.Blocker{Kind: HeldByFailedMove, Message: fmt.Sprintf("%s has not recovered from its last move: %s", m.Workload, m.Message)}
+			return blockerf(HeldByFailedMove, "%s has not recovered from its last move: %s", m.Workload, m.Message)
 		}
-		if m.Node != "" && m.Version == p.Version() && m.Revision == s.snapshot.Pool(m.Pool).Status.Rollout.TargetRevision {
-			single++
+		if m.Node != "" && m.Version == p.Version() && m.Revision == t.snapshot.Pool(m.Pool).Status.Rollout.TargetRevision {
+			blamedNodes++
 		}
-		if single > 1 {
-			return &drain.Blocker{Kind: HeldByFailedMove, Message: fmt.Sprintf(
-				"%s has failed on two nodes that it was moved to: %s; `tenon rollout retry %s` tries again", m.Workload, m.Message, m.Pool)}
+		if blamedNodes > 1 {
+			return blockerf(HeldByFailedMove, "%s has failed on two nodes that it was moved to: %s; `tenon rollout retry %s` tries again", m.Workload, m.Message, m.Pool)
 		}
 	}
 	return nil
 }
 
-func ordinal(p *cluster.Pod) int {
-	n, _ := strconv.Atoi(p.Name[strings.LastIndex(p.Name, "-")+1:])
-	return n
-}
-
-// Record returns the node's moves as they stand once the pods have been chosen to go, less those
-// that are done. It must be stored before any of the pods is touched.
-func (s *Tracker) Record(n *cluster.Node, going []*cluster.Pod, stranded NoRoomFunc) []v1.Move {
-	var moves []v1.Move
-	stamp := metav1.NewTime(s.now.Truncate(time.Second))
-	for _, m := range movesOf(n) {
-		w := s.workload(m.Workload)
-		hasChosen := slices.ContainsFunc(w.chosen, func(p placed) bool { return p.node == n })
-		if !hasChosen && s.done(w, n) {
+// CameBack returns a blocker for a pod that was scheduled back to the draining node, and must not end with its instance:
+// a PodDisruptionBudget selects it, or it is the successor of a single replica. Evicting it again would change nothing.
+func (t *Tracker) CameBack(n *cluster.Node, budgets *drain.Budgets) *drain.Blocker {
+	for _, p := range n.Pods {
+		if !p.Movable() || !cameBack(replica{p, n}) {
 			continue
 		}
-		m = *m.DeepCopy()
-		// The time for a successor to be created counts from when the old pod has gone, which can take hours.
-		if w.oldPodsRemain() && !s.before(m.LastPodAt.Add(s.timing(n).ReadyTimeout/2)) {
-			m.Ready = int32(w.atMost(m.Ready + w.recovered(w.movesBegan(), m.LastPodAt.Time)))
-			m.LastPodAt = stamp
-		}
-		moves = append(moves, m)
-	}
-	for _, p := range going {
-		if drain.Superseded(p.Pod) || !p.Ready() || !s.guards(p, n, stranded) {
-			continue
-		}
-		i := slices.IndexFunc(moves, func(m v1.Move) bool { return m.Workload == p.Workload() })
-		if i < 0 {
-			i = len(moves)
-			moves = append(moves, v1.Move{Workload: p.Workload(), StartedAt: stamp})
-		}
-		m := &moves[i]
-		ready := int32(s.baseline(s.workload(m.Workload), n))
-		if slices.Contains(m.Pods, p.UID) {
-			// Sick pods may have recovered while its eviction was refused.
-			m.Ready = max(m.Ready, ready)
-			continue
-		}
-		m.Pods = append(slices.DeleteFunc(m.Pods, func(uid types.UID) bool { return !runs(n, uid) }), p.UID)
-		m.Ready = ready
-		m.LastPodAt = stamp
-	}
-	return moves
-}
-
-func runs(n *cluster.Node, uid types.UID) bool {
-	return slices.ContainsFunc(n.Pods, func(p *cluster.Pod) bool { return p.UID == uid })
-}
-
-// baseline returns how many Ready pods the workload would have without Tenon's moves. In a pool at
-// its limit, replicas that were waiting take the replacement's room, and stand in for the successors.
-func (s *Tracker) baseline(w *workload, n *cluster.Node) int {
-	d, departure := s.debt(w, 0), departureOf(n)
-	serving := 0
-	for _, p := range w.chosen {
-		if p.Ready() && !drain.Superseded(p.Pod.Pod) {
-			serving++
+		succeedsSingle := slices.ContainsFunc(n.Pods, func(old *cluster.Pod) bool { return drain.Superseded(old.Pod) && old.Workload() == p.Workload() })
+		if succeedsSingle || len(budgets.Matching(p.Pod)) > 0 {
+			return blockerf(HeldByReturn, "pod %s tolerates every taint, and was scheduled back to the node; "+
+				"narrow its tolerations, or set the pool's terminationGracePeriod", p.Key())
 		}
 	}
-	ready := d.available + max(d.owed, serving)
-	poolGrows := slices.ContainsFunc(s.snapshot.NodesOf(n.Pool()), s.startsForPendingPods)
-	for _, p := range w.pods {
-		onReplacement := p.node != nil && p.node.Claim != nil && slices.Contains(departure.Replacements, p.node.Claim.Name)
-		waited := p.CreationTimestamp.Before(&departure.StartedAt)
-		switch available := s.available(w, p, 0); {
-		case available && onReplacement && waited && !poolGrows:
-			ready--
-		case !available && p.Ready() && p.node == n && !cameBack(p):
-			ready++ // It serves, though not yet for minReadySeconds.
-		}
-	}
-	return ready
+	return nil
 }

@@ -121,17 +121,17 @@ func TestWhenASingleReplicaGetsItsSuccessorFirst(t *testing.T) {
 		edit   func(*fixture)
 		surges bool
 	}{
-		"by default":                      {asItIs, true},
-		"under a PDB that allows nothing": {func(f *fixture) { f.budget(0) }, true},
-		"with a ReadWriteMany volume":     {volume(corev1.ReadWriteMany), true},
-		"not with a ReadWriteOnce volume": {volume(corev1.ReadWriteOnce), false},
-		"not with Recreate":               {recreate, false},
-		"not with a maxSurge of 0":        {noSurge, false},
-		"not if the pod opts out":         {func(f *fixture) { ct.Annotate(v1.AnnotationSurge, "false")(f.pod(0)) }, false},
-		"not if the pool opts out":        {func(f *fixture) { f.pool.Spec.Disruption.SurgeSingleReplicas = new(false) }, false},
-		"not if the node drains first":    {func(f *fixture) { f.departure().DrainFirst = true }, false},
-		"not if the pod is sick":          {func(f *fixture) { f.sicken(0) }, false},
-		"not with a second replica":       {func(f *fixture) { f.scaleUp(f.other, 1) }, false},
+		"surges by default":                          {asItIs, true},
+		"surges under a PDB that allows nothing":     {func(f *fixture) { f.budget(0) }, true},
+		"surges with a ReadWriteMany volume":         {volume(corev1.ReadWriteMany), true},
+		"does not surge with a ReadWriteOnce volume": {volume(corev1.ReadWriteOnce), false},
+		"does not surge with Recreate":               {recreate, false},
+		"does not surge with a maxSurge of 0":        {noSurge, false},
+		"does not surge if the pod opts out":         {func(f *fixture) { ct.Annotate(v1.AnnotationSurge, "false")(f.pod(0)) }, false},
+		"does not surge if the pool opts out":        {func(f *fixture) { f.pool.Spec.Disruption.SurgeSingleReplicas = new(false) }, false},
+		"does not surge if the node drains first":    {func(f *fixture) { f.departure().DrainFirst = true }, false},
+		"does not surge if the pod is sick":          {func(f *fixture) { f.sicken(0) }, false},
+		"does not surge with a second replica":       {func(f *fixture) { f.scaleUp(f.other, 1) }, false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := withDeployment(1, 0)
@@ -213,15 +213,15 @@ func TestWhenTheOldNodeIsKept(t *testing.T) {
 		edit func(*fixture)
 		kept bool
 	}{
-		"while there is no successor":      {asItIs, true},
-		"while the successor starts":       {func(f *fixture) { f.successor(f.fresh) }, true},
-		"while the successor crashes":      {func(f *fixture) { crashSince(f.successor(f.fresh), f.now) }, true},
-		"while the successor settles":      {readyFor(9 * time.Second), true},
-		"not for a pod that was sick":      {readyFor(10 * time.Second), false},
-		"not once the workload is smaller": {func(f *fixture) { *f.deployment.Spec.Replicas-- }, false},
-		"not if it drains first":           {func(f *fixture) { f.departure().DrainFirst = true }, false},
-		"not once it has been interrupted": {leavingFor(v1.ReasonInterrupted), false},
-		"while minReadySeconds is not over": {func(f *fixture) {
+		"kept while there is no successor":      {asItIs, true},
+		"kept while the successor starts":       {func(f *fixture) { f.successor(f.fresh) }, true},
+		"kept while the successor crashes":      {func(f *fixture) { crashSince(f.successor(f.fresh), f.now) }, true},
+		"kept while the successor settles":      {readyFor(9 * time.Second), true},
+		"not kept for a pod that was sick":      {readyFor(10 * time.Second), false},
+		"not kept once the workload is smaller": {func(f *fixture) { *f.deployment.Spec.Replicas-- }, false},
+		"not kept if it drains first":           {func(f *fixture) { f.departure().DrainFirst = true }, false},
+		"not kept once it has been interrupted": {leavingFor(v1.ReasonInterrupted), false},
+		"kept while minReadySeconds is not over": {func(f *fixture) {
 			f.deployment.Spec.MinReadySeconds = 60
 			readyFor(59 * time.Second)(f)
 		}, true},
@@ -290,7 +290,7 @@ func TestDrainsTogetherKeepToTheAllowanceAndFinish(t *testing.T) {
 	}
 }
 
-func TestAnOpenFailedMoveHoldsTheWorkload(t *testing.T) {
+func TestAnOpenFailedMoveBlocksTheWorkload(t *testing.T) {
 	f := withDeployment(2, 6)
 	f.pool.Status.FailedMoves = []v1.FailedMove{{Workload: cluster.WorkloadOf(f.pod(0)), State: v1.MoveUnrecovered, At: metav1.NewTime(f.now)}}
 	permit := f.pass()

@@ -10,28 +10,32 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/health"
 )
 
-// maxFailedMoves bounds a pool's status. Only those that were taken back are ever dropped for it.
-const maxFailedMoves = 100
+const (
+	// maxFailedMoves bounds the size of a pool's status. Only moves that were taken back are ever dropped to keep to it.
+	maxFailedMoves = 100
+	// forgetAfter is how long a failed move is kept if its workload has no pods and no object. The workload is then taken to be deleted.
+	forgetAfter = time.Hour
+)
 
 // Review returns each pool's failed moves: those of its status, brought up to date, and then the new ones.
-func (s *Tracker) Review() map[string][]v1.FailedMove {
+func (t *Tracker) Review() map[string][]v1.FailedMove {
 	byPool := map[string][]v1.FailedMove{}
-	for _, pool := range s.snapshot.Pools {
+	for _, pool := range t.snapshot.Pools {
 		for _, m := range pool.Status.FailedMoves {
-			if state, kept := next(m.State, s.observe(&m, pool)); kept {
+			if state, kept := next(m.State, t.observe(&m, pool)); kept {
 				m.State = state
 				byPool[pool.Name] = append(byPool[pool.Name], m)
 			}
 		}
 	}
 	reviewed := map[v1.Workload]bool{}
-	for _, n := range s.snapshot.Nodes {
+	for _, n := range t.snapshot.Nodes {
 		for _, move := range allMovesOf(n) {
 			if reviewed[move.Workload] {
 				continue
 			}
 			reviewed[move.Workload] = true
-			if m, pool := s.failure(s.workload(move.Workload)); m != nil && s.snapshot.Pool(pool) != nil {
+			if m, pool := t.detectFailure(t.workload(move.Workload)); m != nil && t.snapshot.Pool(pool) != nil {
 				byPool[pool] = Add(byPool[pool], *m)
 			}
 		}
@@ -53,18 +57,20 @@ func Same(a, b *v1.FailedMove) bool {
 	return a.Workload == b.Workload && a.Version == b.Version && a.Revision == b.Revision && a.Architecture == b.Architecture && a.Node == b.Node
 }
 
-// evidence is what the cluster shows about one failed move. "There" is on the nodes that it names.
+// evidence is what the cluster shows about one failed move.
 type evidence struct {
-	// replaced is true if the workload is gone, or has no pod of that version left.
-	replaced bool
-	// obsolete is true if no such node exists, and none will be launched.
-	obsolete bool
+	// versionGone is true if the workload is gone, or has no pod of the version that failed.
+	versionGone bool
+	// nodesGone is true if no blamed node exists, and none will be launched.
+	nodesGone bool
 	// recovered is true if the workload has as many Ready pods as before.
 	recovered bool
-	// wellThere is true if it has Ready pods there and no others. undecidedThere is true if some there may yet turn Ready.
-	wellThere, undecidedThere, failsThere bool
-	// clearing is true while failed pods are still to be replaced.
-	clearing bool
+	// readyOnBlamed is true if it has pods on the blamed nodes, and all of them are available.
+	readyOnBlamed bool
+	// undecidedOnBlamed is true if a pod on the blamed nodes has not failed, and failsOnBlamed if one has.
+	undecidedOnBlamed, failsOnBlamed bool
+	// hasPodsToReplace is true while failed pods are still to be deleted.
+	hasPodsToReplace bool
 	// failsElsewhere is true if pods that were started since have failed on other nodes, and no others are on their way.
 	failsElsewhere bool
 	// recoveredElsewhere is true if pods on other nodes have turned Ready since, and no new one fails.
@@ -73,81 +79,83 @@ type evidence struct {
 
 // next returns the state that follows, or false if the failed move is to be forgotten.
 func next(state v1.FailedMoveState, e evidence) (_ v1.FailedMoveState, kept bool) {
-	if e.replaced {
+	if e.versionGone {
 		return state, false
 	}
 	switch state {
 	case v1.MoveTakingBack:
 		switch {
-		case e.recovered && e.wellThere:
+		case e.recovered && e.readyOnBlamed:
 			return state, false
-		case e.recovered && !e.clearing && !e.undecidedThere:
+		case e.recovered && !e.hasPodsToReplace && !e.undecidedOnBlamed:
 			return v1.MoveTakenBack, true
-		case !e.recovered && !e.clearing && e.failsElsewhere:
+		case !e.recovered && !e.hasPodsToReplace && e.failsElsewhere:
 			return v1.MoveUnrecovered, true
 		}
 	case v1.MoveUnrecovered:
 		switch {
 		case e.recovered:
 			return state, false
-		case e.failsThere && e.recoveredElsewhere:
+		case e.failsOnBlamed && e.recoveredElsewhere:
 			return v1.MoveTakingBack, true
 		}
 	case v1.MoveTakenBack:
-		return state, !e.obsolete && !e.wellThere
+		return state, !e.nodesGone && !e.readyOnBlamed
 	}
 	return state, true
 }
 
-// sides sorts the pods of the version that failed into those on the nodes that the failed move names, and the rest.
-func sides(w *workload, m *v1.FailedMove) (there, elsewhere []placed) {
-	for _, p := range w.pods {
+// splitByBlame sorts the pods of the version that failed into those on the blamed nodes, and the rest.
+func splitByBlame(w *workload, m *v1.FailedMove) (onBlamed, elsewhere []replica) {
+	for _, r := range w.staying {
 		switch {
-		case m.Version != "" && p.Version() != m.Version:
-		case p.node != nil && p.node.BlamedBy(m):
-			there = append(there, p)
+		case m.Version != "" && r.Version() != m.Version:
+		case r.node != nil && r.node.BlamedBy(m):
+			onBlamed = append(onBlamed, r)
 		default:
-			elsewhere = append(elsewhere, p)
+			elsewhere = append(elsewhere, r)
 		}
 	}
-	return there, elsewhere
+	return onBlamed, elsewhere
 }
 
-func (s *Tracker) observe(m *v1.FailedMove, pool *cluster.Pool) evidence {
-	w, timing := s.workload(m.Workload), health.TimingOf(&pool.Spec.Rollout)
-	there, elsewhere := sides(w, m)
+func (t *Tracker) observe(m *v1.FailedMove, pool *cluster.Pool) evidence {
+	w := t.workload(m.Workload)
+	timing := health.TimingOf(&pool.Spec.Rollout)
+	onBlamed, elsewhere := splitByBlame(w, m)
 	e := evidence{
-		replaced:  len(there)+len(elsewhere) == 0 && s.hasMovedOn(w, m),
-		obsolete:  !s.mayHaveNodes(m, pool),
-		recovered: s.readyPods(w, timing) >= w.atMost(m.Ready),
-		wellThere: len(there) > 0,
-		clearing:  len(s.toClear(w, m, timing)) > 0,
+		versionGone:      len(onBlamed)+len(elsewhere) == 0 && t.isVersionGone(w, m),
+		nodesGone:        !t.mayHaveBlamedNodes(m, pool),
+		recovered:        t.availablePods(w, timing) >= w.capToReplicas(m.Ready),
+		readyOnBlamed:    len(onBlamed) > 0,
+		hasPodsToReplace: len(t.podsToReplace(w, m, timing)) > 0,
 	}
-	othersWellSince := wellSince(elsewhere)
-	for _, p := range there {
-		state := s.healthOf(p, timing, othersWellSince)
-		e.wellThere = e.wellThere && state.State == health.Well && s.available(w, p, timing.Settling)
-		e.undecidedThere = e.undecidedThere || state.State != health.Failed
-		e.failsThere = e.failsThere || state.State == health.Failed
+	othersReadySince := readySince(elsewhere)
+	for _, r := range onBlamed {
+		state := t.healthOf(r, timing, othersReadySince).State
+		e.readyOnBlamed = e.readyOnBlamed && state == health.Well && t.isAvailable(w, r, timing.Settling)
+		e.undecidedOnBlamed = e.undecidedOnBlamed || state != health.Failed
+		e.failsOnBlamed = e.failsOnBlamed || state == health.Failed
 	}
 	var failed, starting int
-	for _, p := range elsewhere {
+	for _, r := range elsewhere {
 		switch {
-		case p.Ready() || p.CreationTimestamp.Before(&m.At):
-		case p.node != nil && !s.isCanary(p.node) && s.failureOf(w, p, timing) != "":
+		case r.Ready() || r.CreationTimestamp.Before(&m.At):
+		case r.node != nil && !t.isCanary(r.node) && t.whyFailed(w, r, timing) != "":
 			failed++
 		default:
 			starting++
 		}
 	}
 	e.failsElsewhere = failed > 0 && starting == 0
-	e.recoveredElsewhere = failed+starting == 0 && othersWellSince.After(m.At.Time)
+	e.recoveredElsewhere = failed+starting == 0 && othersReadySince.After(m.At.Time)
 	return e
 }
 
-// isCanary reports whether the node has a change that is yet to pass its first wave. A pod that fails there may fail for that change.
-func (s *Tracker) isCanary(n *cluster.Node) bool {
-	pool := s.snapshot.Pool(n.Pool())
+// isCanary reports whether the node has a revision that has yet to pass its first wave. A pod's failure
+// there may be that revision's fault, and so does not show that the application itself is broken.
+func (t *Tracker) isCanary(n *cluster.Node) bool {
+	pool := t.snapshot.Pool(n.Pool())
 	if pool == nil {
 		return false
 	}
@@ -155,32 +163,32 @@ func (s *Tracker) isCanary(n *cluster.Node) bool {
 	return rollout.StartedAt != nil && rollout.BakedWaves == 0 && n.Claim.Spec.Revision == rollout.TargetRevision
 }
 
-// readyPods counts the pods that have settled. A single replica that waits for its successor is among them.
-func (s *Tracker) readyPods(w *workload, timing health.Timing) (ready int) {
-	for _, p := range slices.Concat(w.pods, w.chosen) {
-		if s.available(w, p, timing.Settling) {
-			ready++
+// availablePods counts the pods that have settled. A single replica that waits for its successor is among them.
+func (t *Tracker) availablePods(w *workload, timing health.Timing) (available int) {
+	for _, r := range w.running() {
+		if t.isAvailable(w, r, timing.Settling) {
+			available++
 		}
 	}
-	return ready
+	return available
 }
 
-// hasMovedOn is asked of a workload without pods of the version that failed. One that is only scaled to zero has not.
-func (s *Tracker) hasMovedOn(w *workload, m *v1.FailedMove) bool {
-	if len(w.pods) > 0 {
-		return !slices.ContainsFunc(w.chosen, func(p placed) bool { return p.Version() == m.Version })
+// isVersionGone is asked of a workload with no staying pod of the version that failed. It is false for one that is only scaled to zero.
+func (t *Tracker) isVersionGone(w *workload, m *v1.FailedMove) bool {
+	if len(w.staying) > 0 {
+		return !slices.ContainsFunc(w.chosen, func(r replica) bool { return r.Version() == m.Version })
 	}
-	// A workload that has no object to look at is taken to be gone when it has had no pod at a look this long after.
-	const forgotten = time.Hour
-	return len(w.chosen)+w.stopping == 0 && !w.exists && !s.before(m.At.Add(forgotten))
+	return len(w.chosen)+w.stopping == 0 && !w.exists && !t.waitUntil(m.At.Add(forgetAfter))
 }
 
-func (s *Tracker) mayHaveNodes(m *v1.FailedMove, pool *cluster.Pool) bool {
-	if m.Revision != "" && m.Revision == pool.Status.Rollout.TargetRevision && !pool.Closing() {
+// mayHaveBlamedNodes reports whether a blamed node exists, or the pool may launch one.
+func (t *Tracker) mayHaveBlamedNodes(m *v1.FailedMove, pool *cluster.Pool) bool {
+	isTarget := m.Revision != "" && m.Revision == pool.Status.Rollout.TargetRevision
+	launchable := isTarget || slices.Contains(pool.Status.LaunchRevisions, m.Revision)
+	if launchable && !pool.Closing() {
 		return true
 	}
-	return slices.Contains(pool.Status.LaunchRevisions, m.Revision) && !pool.Closing() ||
-		slices.ContainsFunc(s.snapshot.Nodes, func(n *cluster.Node) bool { return n.BlamedBy(m) })
+	return slices.ContainsFunc(t.snapshot.Nodes, func(n *cluster.Node) bool { return n.BlamedBy(m) })
 }
 
 // Describe says, for people, where a failed move of the pool stands.

@@ -31,13 +31,13 @@ func TestAMoveFailsWhenItsSuccessorHasHadItsTime(t *testing.T) {
 		failsAt time.Duration
 		want    v1.FailedMoveState
 	}{
-		"it crashes":        {crashingSuccessor, 2 * time.Minute, v1.MoveTakingBack},
-		"it is never Ready": {func(f *fixture) { f.successor(f.fresh) }, 10 * time.Minute, v1.MoveTakingBack},
-		"it outlasts its probes": {func(f *fixture) {
+		"the successor crashes":        {crashingSuccessor, 2 * time.Minute, v1.MoveTakingBack},
+		"the successor is never Ready": {func(f *fixture) { f.successor(f.fresh) }, 10 * time.Minute, v1.MoveTakingBack},
+		"the successor outlasts its probes": {func(f *fixture) {
 			f.successor(f.fresh).Spec.Containers[0].StartupProbe = &corev1.Probe{PeriodSeconds: 60, FailureThreshold: 30}
 		}, 40 * time.Minute, v1.MoveTakingBack},
-		"it is never created": {asItIs, 10 * time.Minute, v1.MoveUnrecovered},
-		"its node never starts": {func(f *fixture) {
+		"the successor is never created": {asItIs, 10 * time.Minute, v1.MoveUnrecovered},
+		"the successor's node never starts": {func(f *fixture) {
 			f.newPod().CreationTimestamp = metav1.NewTime(f.now)
 			f.Claim("launching", v1.NodeClaimSpec{NodePool: f.pool.Name, Revision: "p-2"})
 		}, 10 * time.Minute, v1.MoveUnrecovered},
@@ -51,17 +51,17 @@ func TestAMoveFailsWhenItsSuccessorHasHadItsTime(t *testing.T) {
 			f := afterEviction(t)
 			tc.edit(f)
 			f.wait(tc.failsAt - time.Second)
-			survey, _ := f.survey()
-			require.Empty(t, survey.Review())
-			assert.Equal(t, f.now.Add(time.Second), survey.NextCheck())
+			tracker, _ := f.tracker()
+			require.Empty(t, tracker.Review())
+			assert.Equal(t, f.now.Add(time.Second), tracker.NextCheck())
 
 			f.wait(time.Second)
 			failed := f.review()
 			require.Len(t, failed, 1)
 			assert.Equal(t, tc.want, failed[0].State)
 			assert.EqualValues(t, 3, failed[0].Ready)
-			survey, old := f.survey()
-			assert.NotNil(t, survey.CalledOff(old))
+			tracker, old := f.tracker()
+			assert.NotNil(t, tracker.CalledOff(old))
 		})
 	}
 }
@@ -113,9 +113,9 @@ func TestAFailedMoveIsTakenBackAndRememberedUntilTheTemplateChanges(t *testing.T
 	f.wait(2 * time.Minute)
 	require.Len(t, f.review(), 1)
 	repair := func() ([]FailedPod, sets.Set[*cluster.Node]) {
-		survey, _ := f.survey()
-		cleared := survey.PodsToDelete(func(*cluster.Pool) bool { return true })
-		return cleared, survey.ToClose()
+		tracker, _ := f.tracker()
+		cleared := tracker.PodsToDelete(func(*cluster.Pool) bool { return true })
+		return cleared, tracker.ToClose()
 	}
 
 	cleared, toClose := repair()
@@ -159,15 +159,15 @@ func TestTheMovesOfADepartureThatWasCalledOffAreFollowed(t *testing.T) {
 
 	f.wait(time.Hour - time.Second)
 	assert.Len(t, f.review(), 1)
-	survey, old := f.survey()
-	assert.Len(t, survey.Expected(old), 1)
+	tracker, old := f.tracker()
+	assert.Len(t, tracker.Expected(old), 1)
 
 	f.wait(time.Second)
-	survey, old = f.survey()
-	assert.Empty(t, survey.Expected(old), "the node is kept for an hour at most")
+	tracker, old = f.tracker()
+	assert.Empty(t, tracker.Expected(old), "the node is kept for an hour at most")
 }
 
-func TestNext(t *testing.T) {
+func TestNextStateOfAFailedMove(t *testing.T) {
 	const (
 		takingBack  = v1.MoveTakingBack
 		takenBack   = v1.MoveTakenBack
@@ -179,21 +179,21 @@ func TestNext(t *testing.T) {
 		seen evidence
 		want v1.FailedMoveState
 	}{
-		"taking back lasts while pods are missing":     {takingBack, evidence{obsolete: true}, takingBack},
+		"taking back lasts while pods are missing":     {takingBack, evidence{nodesGone: true}, takingBack},
 		"taking back ends when the pods are Ready":     {takingBack, evidence{recovered: true}, takenBack},
-		"taking back clears the failed pods first":     {takingBack, evidence{recovered: true, clearing: true}, takingBack},
-		"taking back waits for pods that may recover":  {takingBack, evidence{recovered: true, undecidedThere: true}, takingBack},
-		"pods that recover in place clear their nodes": {takingBack, evidence{recovered: true, wellThere: true}, forgotten},
+		"taking back clears the failed pods first":     {takingBack, evidence{recovered: true, hasPodsToReplace: true}, takingBack},
+		"taking back waits for pods that may recover":  {takingBack, evidence{recovered: true, undecidedOnBlamed: true}, takingBack},
+		"pods that recover in place clear their nodes": {takingBack, evidence{recovered: true, readyOnBlamed: true}, forgotten},
 		"pods that fail anywhere blame no node":        {takingBack, evidence{failsElsewhere: true}, unrecovered},
-		"every failed pod is tried before giving up":   {takingBack, evidence{failsElsewhere: true, clearing: true}, takingBack},
-		"a new template ends taking back":              {takingBack, evidence{replaced: true}, forgotten},
-		"an outage is remembered while it lasts":       {unrecovered, evidence{failsThere: true}, unrecovered},
+		"every failed pod is tried before giving up":   {takingBack, evidence{failsElsewhere: true, hasPodsToReplace: true}, takingBack},
+		"a new template ends taking back":              {takingBack, evidence{versionGone: true}, forgotten},
+		"an outage is remembered while it lasts":       {unrecovered, evidence{failsOnBlamed: true}, unrecovered},
 		"an outage is forgotten once it ends":          {unrecovered, evidence{recovered: true}, forgotten},
-		"pods that recover only elsewhere blame nodes": {unrecovered, evidence{failsThere: true, recoveredElsewhere: true}, takingBack},
+		"pods that recover only elsewhere blame nodes": {unrecovered, evidence{failsOnBlamed: true, recoveredElsewhere: true}, takingBack},
 		"a move that was taken back is remembered":     {takenBack, evidence{recovered: true}, takenBack},
-		"a new template gets another try":              {takenBack, evidence{replaced: true}, forgotten},
-		"a new revision gets another try":              {takenBack, evidence{obsolete: true}, forgotten},
-		"pods that run well there lift the blame":      {takenBack, evidence{wellThere: true}, forgotten},
+		"a new template gets another try":              {takenBack, evidence{versionGone: true}, forgotten},
+		"a new revision gets another try":              {takenBack, evidence{nodesGone: true}, forgotten},
+		"pods that run well there lift the blame":      {takenBack, evidence{readyOnBlamed: true}, forgotten},
 	} {
 		t.Run(name, func(t *testing.T) {
 			got, kept := next(tc.from, tc.seen)
