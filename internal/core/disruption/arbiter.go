@@ -13,39 +13,43 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/timeutil"
 )
 
-// arbiter is the state of one pass.
+// arbiter is the state of one pass of Decide.
 type arbiter struct {
-	Decision
 	snapshot *cluster.Snapshot
 	in       Input
 	now      time.Time
 
-	pools     []*pool
-	byName    map[string]*pool
-	byClaim   map[string]*cluster.Node
-	cluster   *meter
-	inspector Inspector
-	// planned is built on first use.
-	planned *Planner
+	pools          []*pool
+	poolByName     map[string]*pool
+	nodeByClaim    map[string]*cluster.Node
+	clusterBudgets *budgetTracker
+	inspector      Inspector
+	// cachedPlanner is nil until planner is called, because many passes plan nothing.
+	cachedPlanner *Planner
 
-	nominated, taken sets.Set[*cluster.Node]
-	// groups holds the pool that has started each Nomination.Group.
-	groups map[string]string
+	// toReplace holds the nodes of all Candidates, and started the nodes of the actions so far.
+	toReplace, started sets.Set[*cluster.Node]
+	// poolByGroup holds the pool that has started each Candidate.Group.
+	poolByGroup map[string]string
+
+	ledger   Ledger
+	decision Decision
 }
 
-// pool is the state of one pool in one pass.
+// pool is a pool with its state in one pass.
 type pool struct {
 	*cluster.Pool
 	nodes    []*cluster.Node
-	meter    *meter
+	budgets  *budgetTracker
 	calendar calendar
-	// surging counts the replacements whose predecessors still count against limits, and at least the nodes beyond them.
-	surging      int
+	// surgeInUse counts the replacements whose predecessors still count against the pool's limits.
+	surgeInUse int
+	// restrictions caches the answers of the calendar.
 	restrictions map[restrictionKey]*Blocker
-	// lost pools stand for ones that have vanished and left nodes behind.
+	// lost marks a placeholder for a pool whose object has vanished and left nodes behind.
 	lost bool
-	// reserve is nil unless the pool has a scaleDownHalfLife.
-	reserve *reserve
+	// spare is nil unless the pool has a scaleDownHalfLife.
+	spare *spareCapacity
 }
 
 type restrictionKey struct {
@@ -55,11 +59,18 @@ type restrictionKey struct {
 
 func newArbiter(s *cluster.Snapshot, in Input, now time.Time) *arbiter {
 	a := &arbiter{
-		Decision: Decision{Verdicts: make(map[string]Verdict, len(s.Nodes)), Ledger: in.Ledger.clone()},
-		snapshot: s, in: in, now: now,
-		byName: map[string]*pool{}, byClaim: make(map[string]*cluster.Node, len(s.Nodes)),
-		cluster: newMeter(clusterRules(s.Settings), now), inspector: NewInspector(s, now),
-		nominated: sets.New[*cluster.Node](), taken: sets.New[*cluster.Node](), groups: map[string]string{},
+		snapshot:       s,
+		in:             in,
+		now:            now,
+		poolByName:     map[string]*pool{},
+		nodeByClaim:    make(map[string]*cluster.Node, len(s.Nodes)),
+		clusterBudgets: newBudgetTracker(clusterRules(s.Settings), now),
+		inspector:      NewInspector(s, now),
+		toReplace:      sets.New[*cluster.Node](),
+		started:        sets.New[*cluster.Node](),
+		poolByGroup:    map[string]string{},
+		ledger:         in.Ledger.clone(),
+		decision:       Decision{Verdicts: make(map[string]Verdict, len(s.Nodes))},
 	}
 	for _, declared := range s.Pools {
 		a.addPool(declared)
@@ -68,142 +79,164 @@ func newArbiter(s *cluster.Snapshot, in Input, now time.Time) *arbiter {
 		if n.Claim == nil {
 			continue
 		}
-		a.byClaim[n.Claim.Name] = n
-		if a.byName[n.Pool()] == nil && n.Claim.Reached(v1.ConditionPoolLost) {
+		a.nodeByClaim[n.Claim.Name] = n
+		if a.poolByName[n.Pool()] == nil && n.Claim.Reached(v1.ConditionPoolLost) {
 			deleted := &v1.NodePool{ObjectMeta: metav1.ObjectMeta{Name: n.Pool(), DeletionTimestamp: &metav1.Time{Time: now}}}
-			a.addPool(&cluster.Pool{NodePool: deleted}).lost = true
+			placeholder := a.addPool(&cluster.Pool{NodePool: deleted})
+			placeholder.lost = true
 		}
 	}
 	for _, n := range s.Nodes {
 		if n.Claim != nil {
-			a.count(n)
+			a.addNode(n)
 		}
 	}
 	for _, p := range a.pools {
 		// A replacement whose action was called off has no predecessor, yet still uses the surge.
-		p.surging = max(p.surging, p.beyondLimits())
+		p.surgeInUse = max(p.surgeInUse, p.nodesOverLimits())
 	}
-	a.recallStarts()
-	a.recallRounds()
-	a.recallTries()
+	a.loadStarts()
+	a.resetChurnGuardIfStale()
+	a.resetLaunchAttemptsIfStale()
 	return a
 }
 
 func (a *arbiter) addPool(declared *cluster.Pool) *pool {
-	p := &pool{Pool: declared, meter: newMeter(poolRules(declared.NodePool), a.now), restrictions: map[restrictionKey]*Blocker{}}
-	p.calendar = calendar{p.meter.rules, a.cluster.rules}
+	rules := poolRules(declared.NodePool)
+	p := &pool{
+		Pool:         declared,
+		budgets:      newBudgetTracker(rules, a.now),
+		calendar:     calendar{pool: rules, cluster: a.clusterBudgets.rules},
+		restrictions: map[restrictionKey]*Blocker{},
+	}
 	a.pools = append(a.pools, p)
-	a.byName[p.Name] = p
+	a.poolByName[p.Name] = p
 	return p
 }
 
-func (a *arbiter) count(n *cluster.Node) {
-	predecessors := a.predecessors(n)
-	awaited := undrained(predecessors) != nil
-	a.cluster.count(n, awaited)
-	if p := a.byName[n.Pool()]; p != nil {
+func (a *arbiter) addNode(n *cluster.Node) {
+	predecessors := a.leavingPredecessors(n)
+	isSurge := firstUndrained(predecessors) != nil
+	a.clusterBudgets.addNode(n, isSurge)
+	if p := a.poolByName[n.Pool()]; p != nil {
 		p.nodes = append(p.nodes, n)
-		p.meter.count(n, awaited)
+		p.budgets.addNode(n, isSurge)
 		if len(predecessors) > 0 {
-			p.surging++
+			p.surgeInUse++
 		}
 	}
 }
 
-// predecessors returns the nodes that this one replaces and that are still leaving.
-func (a *arbiter) predecessors(n *cluster.Node) (leaving []*cluster.Node) {
+// leavingPredecessors returns the nodes that this one replaces and that are still leaving.
+func (a *arbiter) leavingPredecessors(n *cluster.Node) (leaving []*cluster.Node) {
 	if n.Claim == nil {
 		return nil
 	}
 	for _, name := range n.Claim.Spec.Replaces {
-		if old := a.byClaim[name]; old != nil && old.Leaving() {
+		if old := a.nodeByClaim[name]; old != nil && old.Leaving() {
 			leaving = append(leaving, old)
 		}
 	}
 	return leaving
 }
 
-// takesOver reports whether the node replaces one that is not gone yet. Its room may be owed to pods that are
-// evicted and have no successors so far.
-func (a *arbiter) takesOver(n *cluster.Node) bool { return len(a.predecessors(n)) > 0 }
-
-// undrained returns one of the leaving nodes that is not drained yet, or nil.
-func undrained(leaving []*cluster.Node) *cluster.Node {
+func firstUndrained(leaving []*cluster.Node) *cluster.Node {
 	for _, old := range leaving {
-		if !terminating(old) {
+		if !isTerminating(old) {
 			return old
 		}
 	}
 	return nil
 }
 
-// beyondLimits returns how many of the pool's nodes find one of its limits used up by the others.
-func (p *pool) beyondLimits() (most int) {
+func isTerminating(n *cluster.Node) bool {
+	d := n.Claim.Status.Departure
+	return d != nil && d.Phase == v1.PhaseTerminating
+}
+
+// nodesOverLimits returns how many of the pool's nodes do not fit within its tightest limit.
+func (p *pool) nodesOverLimits() (most int) {
 	for name, quantity := range p.Spec.Limits {
-		left, beyond := cluster.Units(name, quantity), 0
+		remaining := cluster.Units(name, quantity)
+		over := 0
 		for _, n := range p.nodes {
 			need := n.Capacity().CountAgainst(name)
-			if left -= need; need > 0 && left < 0 {
-				beyond++
+			remaining -= need
+			if need > 0 && remaining < 0 {
+				over++
 			}
 		}
-		most = max(most, beyond)
+		most = max(most, over)
 	}
 	return most
 }
 
-// manages reports whether the pool's nodes are the arbiter's to decide on. Those of a pool whose
-// removal is forced are not.
+// maxSurge returns rollout.maxSurge as a number of nodes.
+func (p *pool) maxSurge() int { return p.Spec.Rollout.Surge(p.budgets.total) }
+
+// decidesAllReasons is false in a controller that runs only for the length of a Terraform apply.
+func (a *arbiter) decidesAllReasons() bool { return a.in.Only == nil }
+
+// manages reports whether the arbiter decides on the pool's nodes. Those of a pool whose
+// removal is forced leave without asking.
 func (a *arbiter) manages(p *pool) bool {
-	at, forced := p.ForceAt()
-	if p.TearingDown() || forced && !a.now.Before(at) {
+	forceAt, hasDeadline := p.ForceAt()
+	forced := hasDeadline && !a.now.Before(forceAt)
+	if p.TearingDown() || forced {
 		return false
 	}
-	return a.in.Only == nil || a.in.Only(p.Name)
+	return a.decidesAllReasons() || a.in.Only(p.Name)
+}
+
+func (a *arbiter) isCanary(n *cluster.Node) bool {
+	return a.in.Canaries.Len() > 0 && n.Claim != nil && a.in.Canaries.Has(n.Claim.Name)
 }
 
 func (a *arbiter) planner() *Planner {
-	if a.planned == nil {
-		a.planned = NewPlanner(a.snapshot, a.now)
+	if a.cachedPlanner == nil {
+		a.cachedPlanner = NewPlanner(a.snapshot, a.now)
 	}
-	return a.planned
+	return a.cachedPlanner
 }
 
+// restriction returns the pause, freeze, window or budget of zero that blocks every node of the pool, or nil.
 func (a *arbiter) restriction(p *pool, reason v1.DisruptionReason, rollback bool) *Blocker {
 	key := restrictionKey{reason, rollback}
-	h, known := p.restrictions[key]
-	if !known {
-		h = p.calendar.hold(reason, rollback, a.now)
-		p.restrictions[key] = h
+	b, cached := p.restrictions[key]
+	if !cached {
+		b = p.calendar.blockerWithEnd(reason, rollback, a.now)
+		p.restrictions[key] = b
 	}
-	return h
+	return b
 }
 
-// admit returns the budget, of the pool or the cluster, that keeps the nodes from going together.
-func (a *arbiter) admit(p *pool, reason v1.DisruptionReason, urgent bool, nodes ...*cluster.Node) *Blocker {
-	if h := p.meter.admit(nodes, reason, urgent); h != nil {
-		return h
+// budgetBlocker returns the budget, of the pool or the cluster, that has no room for the node, or nil.
+func (a *arbiter) budgetBlocker(p *pool, n *cluster.Node, reason v1.DisruptionReason, rollback bool) *Blocker {
+	if b := p.budgets.blocker(n, reason, rollback); b != nil {
+		return b
 	}
-	return a.cluster.admit(nodes, reason, urgent)
+	return a.clusterBudgets.blocker(n, reason, rollback)
 }
 
-// keep records why a node stays. Of several reasons to remove it, the weightiest is reported.
-func (a *arbiter) keep(n *cluster.Node, v Verdict) {
-	a.checkAt(v.Blocker.Until)
-	weight := func(reason v1.DisruptionReason) int { return -slices.Index(voluntaryReasons(), reason) }
-	if old, ok := a.Verdicts[n.Claim.Name]; !a.taken.Has(n) && (!ok || weight(v.Reason) >= weight(old.Reason)) {
-		a.Verdicts[n.Claim.Name] = v
+// recordBlocked records why a node stays. Of several reasons to remove it, the most important is reported.
+func (a *arbiter) recordBlocked(n *cluster.Node, v Verdict) {
+	a.checkAgainAt(v.Blocker.Until)
+	reasons := voluntaryReasons()
+	old, exists := a.decision.Verdicts[n.Claim.Name]
+	outranked := exists && slices.Index(reasons, old.Reason) < slices.Index(reasons, v.Reason)
+	if !outranked && !a.started.Has(n) {
+		a.decision.Verdicts[n.Claim.Name] = v
 	}
 }
 
-func (a *arbiter) checkAt(t time.Time) {
+func (a *arbiter) checkAgainAt(t time.Time) {
 	if t.After(a.now) {
-		a.NextCheck = timeutil.Earlier(a.NextCheck, t)
+		a.decision.NextCheck = timeutil.Earlier(a.decision.NextCheck, t)
 	}
 }
 
-// adopt builds the action that carries out a plan, and makes later plans start from its result.
-func (a *arbiter) adopt(reason v1.DisruptionReason, message string, plan scheduler.Plan, nodes ...*cluster.Node) Action {
+// commitPlan makes later plans start from the result of this one, and returns the action that carries it out.
+func (a *arbiter) commitPlan(reason v1.DisruptionReason, message string, plan scheduler.Plan, nodes ...*cluster.Node) Action {
 	a.planner().Commit(plan, nodes...)
 	action := Action{Reason: reason, Message: message, Nodes: nodes}
 	replaces := make([]string, len(nodes))
@@ -217,50 +250,44 @@ func (a *arbiter) adopt(reason v1.DisruptionReason, message string, plan schedul
 	return action
 }
 
+// start adds the action to the decision, and charges it to the budgets, the surge and the ledger.
 func (a *arbiter) start(action Action) {
-	a.Actions = append(a.Actions, action)
-	if action.Reason == v1.ReasonUnderutilized {
-		a.noteRound(action.Nodes)
-	}
-	if action.Reason == v1.ReasonUnderutilized && len(action.Replacements) > 0 {
-		a.Ledger.ChurnGuard.Tries = a.Ledger.ChurnGuard.Tries.after(a.stayingPrice(), a.now)
-	}
-	if action.Reason == v1.ReasonDaemonSetPending {
-		a.noteDaemonTry(action.Nodes[0])
+	a.decision.Actions = append(a.decision.Actions, action)
+	switch action.Reason {
+	case v1.ReasonUnderutilized:
+		a.recordChurn(action)
+	case v1.ReasonDaemonSetPending:
+		a.recordDaemonAttempt(action.Nodes[0])
 	}
 	for _, n := range action.Nodes {
-		a.taken.Insert(n)
-		a.Verdicts[n.Claim.Name] = Verdict{Reason: action.Reason, Message: action.Message}
+		a.started.Insert(n)
+		a.decision.Verdicts[n.Claim.Name] = Verdict{Reason: action.Reason, Message: action.Message}
 		start := Start{At: a.now.UTC(), Pool: n.Pool(), Reason: action.Reason, Claim: n.Claim.Name, Nodes: 1}
-		p := a.byName[n.Pool()]
-		p.meter.take(n, start)
-		a.cluster.take(n, start)
-		if a.period(start) > 0 {
-			a.Ledger.Starts = append(a.Ledger.Starts, start)
+		a.poolByName[n.Pool()].budgets.recordStart(n, start)
+		a.clusterBudgets.recordStart(n, start)
+		if a.ratePeriod(start) > 0 {
+			a.ledger.Starts = append(a.ledger.Starts, start)
 		}
 	}
 	for _, spec := range action.Replacements {
-		a.byName[spec.NodePool].surging++
+		a.poolByName[spec.NodePool].surgeInUse++
 	}
 }
 
+// finish completes the decision with what is left of the budgets, and with the ledger.
 func (a *arbiter) finish() Decision {
-	a.Allowed = make(map[string]map[v1.DisruptionReason]int, len(a.pools))
+	a.decision.Allowed = make(map[string]map[v1.DisruptionReason]int, len(a.pools))
 	for _, p := range a.pools {
-		a.Allowed[p.Name] = map[v1.DisruptionReason]int{}
+		allowed := map[v1.DisruptionReason]int{}
 		for _, reason := range voluntaryReasons() {
-			allowed := min(p.meter.allowed(reason), a.cluster.allowed(reason))
-			if p.calendar.shut(reason, false, a.now) != nil {
-				allowed = 0
+			allowed[reason] = min(p.budgets.remaining(reason), a.clusterBudgets.remaining(reason))
+			if p.calendar.blockerAt(reason, false, a.now) != nil {
+				allowed[reason] = 0
 			}
-			a.Allowed[p.Name][reason] = allowed
 		}
+		a.decision.Allowed[p.Name] = allowed
 	}
-	a.tidyLedger()
-	return a.Decision
-}
-
-func terminating(n *cluster.Node) bool {
-	d := n.Claim.Status.Departure
-	return d != nil && d.Phase == v1.PhaseTerminating
+	a.compactLedger()
+	a.decision.Ledger = a.ledger
+	return a.decision
 }

@@ -18,16 +18,16 @@ func TestWhatUsesABudget(t *testing.T) {
 		edit func(f *fixture, nodes []ct.Machine)
 		want int
 	}{
-		"nothing":                     {func(*fixture, []ct.Machine) {}, 2},
-		"a node that is not Ready":    {func(_ *fixture, n []ct.Machine) { notReady(n[9]) }, 1},
-		"an interrupted node":         {func(f *fixture, n []ct.Machine) { f.depart(v1.ReasonInterrupted, v1.PhaseDraining, n[9]) }, 1},
-		"not a terminating instance":  {func(f *fixture, n []ct.Machine) { f.depart(v1.ReasonDrifted, v1.PhaseTerminating, n[9]) }, 2},
-		"a node that awaits its heir": {func(f *fixture, n []ct.Machine) { f.depart(v1.ReasonDrifted, v1.PhaseReplacing, n[9]) }, 1},
-		"not the heir, which would raise the percentage": {func(f *fixture, n []ct.Machine) {
+		"nothing uses the budget":                        {func(*fixture, []ct.Machine) {}, 2},
+		"a node that is not Ready":                       {func(_ *fixture, n []ct.Machine) { notReady(n[9]) }, 1},
+		"an interrupted node":                            {func(f *fixture, n []ct.Machine) { f.depart(v1.ReasonInterrupted, v1.PhaseDraining, n[9]) }, 1},
+		"a terminating instance uses no budget":          {func(f *fixture, n []ct.Machine) { f.depart(v1.ReasonDrifted, v1.PhaseTerminating, n[9]) }, 2},
+		"a node that awaits its replacement uses budget": {func(f *fixture, n []ct.Machine) { f.depart(v1.ReasonDrifted, v1.PhaseReplacing, n[9]) }, 1},
+		"a replacement does not raise the percentage": {func(f *fixture, n []ct.Machine) {
 			f.depart(v1.ReasonDrifted, v1.PhaseDraining, n[9])
 			f.node("heir", "S").Claim.Spec.Replaces = []string{n[9].Claim.Name}
 		}, 1},
-		"an heir still starting after a drain-first": {func(f *fixture, n []ct.Machine) {
+		"a replacement still starting after a drain-first uses budget": {func(f *fixture, n []ct.Machine) {
 			f.depart(v1.ReasonDrifted, v1.PhaseTerminating, n[9])
 			f.Claim("heir", v1.NodeClaimSpec{NodePool: "default", Revision: "default-1", Replaces: []string{n[9].Claim.Name}})
 		}, 1},
@@ -89,7 +89,7 @@ func TestRateOutlivesClaimsAndRestarts(t *testing.T) {
 	later.rules.Budgets, later.in = f.rules.Budgets, f.in
 	later.drift(nil, later.node("last", "S", ct.Pod("web", "1900m")))
 	later.now = f.now.Add(59 * time.Minute)
-	assert.Equal(t, f.now.Add(time.Hour), later.held("last", HeldByRate).Until)
+	assert.Equal(t, f.now.Add(time.Hour), later.blocked("last", HeldByRate).Until)
 	assert.Equal(t, f.now.Add(time.Hour), later.decide().NextCheck)
 	later.now = f.now.Add(time.Hour)
 	assert.Len(t, later.decide().Ledger.Starts, 1)
@@ -107,7 +107,7 @@ func TestLongLedgerIsMergedWithoutLosingStarts(t *testing.T) {
 	f.node("idle", "S")
 	f.in.Ledger = f.decide().Ledger
 	assert.LessOrEqual(t, len(f.in.Ledger.Starts), 101)
-	f.held("idle", HeldByRate)
+	f.blocked("idle", HeldByRate)
 }
 
 func TestOneZoneAtATime(t *testing.T) {
@@ -116,7 +116,7 @@ func TestOneZoneAtATime(t *testing.T) {
 	nodes := f.busy(f.pool, 4)
 	f.drift(nil, nodes...)
 	assert.Equal(t, []string{"default0", "default2"}, going(f.decide()))
-	f.held("default1", HeldByZone)
+	f.blocked("default1", HeldByZone)
 	f.depart(v1.ReasonInterrupted, v1.PhaseDraining, nodes[1])
 	assert.Equal(t, []string{"default3"}, going(f.decide()))
 }
@@ -134,7 +134,7 @@ func TestReasonsAndPoolsTakeTurns(t *testing.T) {
 	for range 12 {
 		d := f.decide()
 		require.Len(t, d.Actions, 1)
-		served[turnKey(d.Actions[0].Nodes[0].Pool(), d.Actions[0].Reason)]++
+		served[queue{pool: d.Actions[0].Nodes[0].Pool(), reason: d.Actions[0].Reason}.key()]++
 		f.in.Ledger = d.Ledger
 	}
 	assert.Equal(t, map[string]int{"default/Drifted": 3, "default/Underutilized": 3, "other/Expired": 3, "other/Empty": 3}, served)
@@ -149,7 +149,7 @@ func TestABlockedNodeStarvesNoOther(t *testing.T) {
 	assert.Equal(t, []string{"default1"}, going(f.decide()))
 }
 
-func TestRestrictionsHoldEveryReasonButMaxLifetime(t *testing.T) {
+func TestRestrictionsBlockEveryReasonButMaxLifetime(t *testing.T) {
 	for hold, restrictions := range map[string]v1.Restrictions{
 		HeldByPause:  {Paused: true},
 		HeldByWindow: {Windows: []v1.Window{{Schedule: "0 22 * * *", Duration: "1h"}}},
@@ -169,13 +169,13 @@ func TestRestrictionsHoldEveryReasonButMaxLifetime(t *testing.T) {
 			}
 			assert.Equal(t, v1.ReasonMaxLifetime, f.only().Reason)
 			for _, node := range []string{"idle", "roomy", "default0", "expiring0", "deleted0"} {
-				f.held(node, hold)
+				f.blocked(node, hold)
 			}
 		})
 	}
 }
 
-func TestRollback(t *testing.T) {
+func TestWhatBlocksARollback(t *testing.T) {
 	f := newFixture(t)
 	f.rules.Budgets, f.rules.MinNodeAge = []v1.Budget{{Nodes: "1", Per: "24h"}}, "48h"
 	f.rules.Windows = []v1.Window{{Schedule: "0 22 * * *", Duration: "1h"}}
@@ -191,7 +191,7 @@ func TestRollback(t *testing.T) {
 	assert.True(t, d.Actions[0].Urgent)
 
 	f.rules.Paused = true
-	f.held("default0", HeldByPause)
+	f.blocked("default0", HeldByPause)
 }
 
 // A departure that was called off leaves its replacement naming a node that may be chosen again.
@@ -202,5 +202,5 @@ func TestALeavingReplacementUsesBudget(t *testing.T) {
 	nodes[1].Claim.Spec.Replaces = []string{nodes[0].Claim.Name}
 	f.depart(v1.ReasonDrifted, v1.PhaseDraining, nodes[:2]...)
 	f.drift(nil, nodes[2])
-	f.held("default2", HeldByBudget)
+	f.blocked("default2", HeldByBudget)
 }

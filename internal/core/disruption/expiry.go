@@ -12,7 +12,7 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/timeutil"
 )
 
-// Lifetime is when a node is due to go because of its age. A zero time means never.
+// Lifetime is when a node is due to leave because of its age. A zero time means never.
 type Lifetime struct {
 	// Expires is when it is replaced, within budgets and windows.
 	Expires time.Time
@@ -22,7 +22,7 @@ type Lifetime struct {
 
 // LifetimeOf returns the lifetime of a node of the pool.
 func LifetimeOf(p *cluster.Pool, n *cluster.Node) Lifetime {
-	spec := lifetimeOf(p, n)
+	spec := templateOf(p, n)
 	var life Lifetime
 	if age, expires := spec.ExpiryAge(); expires {
 		// Jitter comes from the claim's name, so that every host and every restart agrees on it.
@@ -33,7 +33,7 @@ func LifetimeOf(p *cluster.Pool, n *cluster.Node) Lifetime {
 	}
 	if age, limited := spec.MaxAge(); limited {
 		life.Ends = n.Created().Add(age)
-		// Nodes that an edit made overdue would all be drained at once, so they only expire.
+		// Nodes that were already too old when maxLifetime was set would all be drained at once, so they only expire.
 		if n.Revision == nil || !life.Ends.After(n.Revision.CreationTimestamp.Time) {
 			return Lifetime{Expires: timeutil.Earlier(life.Expires, life.Ends)}
 		}
@@ -41,31 +41,37 @@ func LifetimeOf(p *cluster.Pool, n *cluster.Node) Lifetime {
 	return life
 }
 
-// expire starts the nodes that have reached maxLifetime, and nominates those that have expired, oldest first.
-func (a *arbiter) expire(p *pool) []Candidate {
-	var expired []Candidate
-	surge := p.Spec.Rollout.Surge(p.meter.fleet)
+// findExpired returns the pool's expired nodes as candidates, oldest first, and apart from them those that have reached maxLifetime.
+func (a *arbiter) findExpired(p *pool) (expired []Candidate, overdue []*cluster.Node) {
+	reached := func(t time.Time) bool { return !t.IsZero() && !a.now.Before(t) }
+	surge := p.maxSurge()
 	for _, n := range p.nodes {
 		life := LifetimeOf(p.Pool, n)
-		a.checkAt(life.Expires)
-		a.checkAt(life.Ends)
-		if !life.Ends.IsZero() && !a.now.Before(life.Ends) && n.Initialized() {
-			a.endLife(p, n)
-		} else if !life.Expires.IsZero() && !a.now.Before(life.Expires) {
-			expired = append(expired, Candidate{Node: n, Reason: v1.ReasonExpired, Message: "expired at " + stamp(life.Expires), MaxSurge: surge})
-		} else if n.Claim.Reached(v1.ConditionNodeDeleted) {
+		a.checkAgainAt(life.Expires)
+		a.checkAgainAt(life.Ends)
+		switch {
+		case reached(life.Ends) && n.Initialized():
+			overdue = append(overdue, n)
+		case reached(life.Expires):
+			expired = append(expired, Candidate{Node: n, Reason: v1.ReasonExpired, Message: "expired at " + formatTime(life.Expires), MaxSurge: surge})
+		case n.Claim.Reached(v1.ConditionNodeDeleted):
 			expired = append(expired, Candidate{Node: n, Reason: v1.ReasonExpired, Message: "its Node was deleted", MaxSurge: surge})
 		}
 	}
 	slices.SortStableFunc(expired, func(x, y Candidate) int { return x.Node.Created().Compare(y.Node.Created()) })
-	return expired
+	return expired, overdue
 }
 
-func (a *arbiter) endLife(p *pool, n *cluster.Node) {
-	// A voluntary departure could be called off or wait for ever, so it is overtaken.
-	if d := n.Claim.Status.Departure; n.Leaving() && (d == nil || !d.Reason.Voluntary() || terminating(n)) {
-		return
+// startOverdue starts the nodes that have reached maxLifetime, whatever would block a voluntary departure.
+func (a *arbiter) startOverdue(p *pool, overdue []*cluster.Node) {
+	for _, n := range overdue {
+		// A voluntary departure could be called off or wait for ever, so this one takes its place.
+		d := n.Claim.Status.Departure
+		mayStall := d != nil && d.Reason.Voluntary() && !isTerminating(n)
+		if n.Leaving() && !mayStall {
+			continue
+		}
+		message := fmt.Sprintf("reached maxLifetime (%s)", templateOf(p.Pool, n).MaxLifetime)
+		a.start(Action{Reason: v1.ReasonMaxLifetime, Message: message, Nodes: []*cluster.Node{n}})
 	}
-	message := fmt.Sprintf("reached maxLifetime (%s)", lifetimeOf(p.Pool, n).MaxLifetime)
-	a.start(Action{Reason: v1.ReasonMaxLifetime, Message: message, Nodes: []*cluster.Node{n}})
 }

@@ -25,7 +25,7 @@ type fixture struct {
 	settings *v1.ClusterSettings
 	now      time.Time
 	in       Input
-	// drifted holds the nominations, by node, that each decision is given.
+	// drifted holds the candidates, by node, that each decision is given.
 	drifted map[string]Candidate
 }
 
@@ -60,11 +60,11 @@ func (f *fixture) busy(pool *v1.NodePool, count int) []ct.Machine {
 
 func (f *fixture) drift(edit func(*Candidate), machines ...ct.Machine) {
 	for _, m := range machines {
-		nomination := Candidate{Reason: v1.ReasonDrifted, Message: "the image changed", MaxSurge: 1}
+		candidate := Candidate{Reason: v1.ReasonDrifted, Message: "the image changed", MaxSurge: 1}
 		if edit != nil {
-			edit(&nomination)
+			edit(&candidate)
 		}
-		f.drifted[m.Node.Name] = nomination
+		f.drifted[m.Node.Name] = candidate
 	}
 }
 
@@ -105,8 +105,8 @@ func (f *fixture) only() Action {
 	return d.Actions[0]
 }
 
-// held requires that the node is kept for this reason.
-func (f *fixture) held(node, reason string) *Blocker {
+// blocked requires that the node is kept for this reason.
+func (f *fixture) blocked(node, reason string) *Blocker {
 	f.t.Helper()
 	d := f.decide()
 	hold := d.Verdicts[node].Blocker

@@ -6,115 +6,102 @@ import (
 
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 	"github.com/tenon-sh/tenon/internal/core/scheduler"
+	"github.com/tenon-sh/tenon/internal/core/timeutil"
 )
 
-// demandTolerance is the change in demand below which the ledger is not rewritten.
-const demandTolerance = 0.02
-
-// Amount is thousandths of a CPU and bytes of memory.
-type Amount [2]float64
-
-func amountOf(r cluster.Resources) Amount { return Amount{float64(r.CPU), float64(r.Memory)} }
-
-func (a Amount) plus(b Amount, times float64) Amount {
-	return Amount{a[0] + times*b[0], a[1] + times*b[1]}
-}
-
-// differs reports whether a is off from before by more than demandTolerance.
-func (a Amount) differs(before Amount) bool {
-	return math.Abs(a[0]-before[0]) > demandTolerance*before[0] || math.Abs(a[1]-before[1]) > demandTolerance*before[1]
-}
-
-// Spare is the room that departed pods have left in a pool. A fall in demand adds to it,
-// a rise uses it up, and in between it decays.
+// Spare is the capacity that scaleDownHalfLife keeps in a pool, in case the pods that have left come back.
+// A fall in demand adds to it, a rise uses it up, and in between it halves with every half-life.
 type Spare struct {
 	At time.Time `json:"at"`
-	// Demand is what the pool's pods requested at that time, and Kept the room held for their return.
+	// Demand is what the pool's pods requested at that time, and Kept is the capacity that was kept besides.
 	Demand Amount `json:"demand"`
 	Kept   Amount `json:"kept"`
 }
 
-func (s Spare) kept(now time.Time, halfLife time.Duration) Amount {
-	return Amount{}.plus(s.Kept, math.Exp2(-float64(max(now.Sub(s.At), 0))/float64(halfLife)))
+func (s Spare) keptAt(now time.Time, halfLife time.Duration) Amount {
+	elapsed := max(now.Sub(s.At), 0)
+	share := math.Exp2(-float64(elapsed) / float64(halfLife))
+	return Amount{share * s.Kept[cpu], share * s.Kept[memory]}
 }
 
-func (s Spare) follow(demand Amount, now time.Time, halfLife time.Duration) Spare {
-	if !demand.differs(s.Demand) {
+// withDemand returns the record that follows from the present demand.
+func (s Spare) withDemand(demand Amount, now time.Time, halfLife time.Duration) Spare {
+	if !demand.differsFrom(s.Demand) {
 		return s
 	}
-	kept := s.kept(now, halfLife).plus(s.Demand, 1).plus(demand, -1)
-	return Spare{At: now.UTC(), Demand: demand, Kept: Amount{math.Round(max(kept[0], 0)), math.Round(max(kept[1], 0))}}
+	kept := s.keptAt(now, halfLife).plus(s.Demand).minus(demand)
+	return Spare{At: now.UTC(), Demand: demand, Kept: Amount{math.Round(max(kept[cpu], 0)), math.Round(max(kept[memory], 0))}}
 }
 
-// reserve weighs a pool's free room against what its half-life still keeps.
-type reserve struct {
-	Spare
+// spareCapacity compares a pool's free capacity with what its half-life still keeps.
+type spareCapacity struct {
+	record   Spare
 	halfLife time.Duration
 	free     Amount
 }
 
-// trackSpare brings the pool's entry in the ledger up to date.
-func (a *arbiter) trackSpare(p *pool) {
+// updateSpareCapacity brings the pool's record in the ledger up to date, and sets pool.spare.
+func (a *arbiter) updateSpareCapacity(p *pool) {
 	halfLife := p.Spec.Disruption.ScaleDownHalfLife.Or(0)
 	if halfLife <= 0 {
 		return
 	}
-	var demand, free Amount
+	var demand, usable Amount
 	for _, n := range p.nodes {
 		if !n.Leaving() {
-			free = free.plus(amountOf(n.Allocatable()), 1)
+			usable = usable.plus(amountOf(n.Allocatable()))
 		}
 		for _, pod := range n.Pods {
 			if pod.Movable() {
-				demand = demand.plus(amountOf(pod.Requests), 1)
+				demand = demand.plus(amountOf(pod.Requests))
 			} else if !n.Leaving() {
-				free = free.plus(amountOf(pod.Requests), -1)
+				usable = usable.minus(amountOf(pod.Requests))
 			}
 		}
 	}
-	if a.Ledger.Spare == nil {
-		a.Ledger.Spare = map[string]Spare{}
+	if a.ledger.Spare == nil {
+		a.ledger.Spare = map[string]Spare{}
 	}
-	a.Ledger.Spare[p.Name] = a.Ledger.Spare[p.Name].follow(demand, a.now, halfLife)
-	p.reserve = &reserve{a.Ledger.Spare[p.Name], halfLife, free.plus(demand, -1)}
+	record := a.ledger.Spare[p.Name].withDemand(demand, a.now, halfLife)
+	a.ledger.Spare[p.Name] = record
+	p.spare = &spareCapacity{record: record, halfLife: halfLife, free: usable.minus(demand)}
 }
 
-// released returns the room that the pool loses when the plan takes the place of the nodes.
-func released(p *pool, plan *scheduler.Plan, nodes []*cluster.Node) Amount {
-	var room Amount
+// capacityRemoved returns the capacity that the pool loses when the plan takes the place of the nodes.
+func capacityRemoved(p *pool, plan *scheduler.Plan, nodes []*cluster.Node) Amount {
+	var removed Amount
 	for _, n := range nodes {
-		room = room.plus(amountOf(n.Allocatable()), 1)
+		removed = removed.plus(amountOf(n.Allocatable()))
 	}
 	for _, planned := range plan.Nodes {
 		if planned.Spec.NodePool == p.Name {
-			room = room.plus(amountOf(cluster.NewResources(planned.Type.Allocatable)), -1)
+			removed = removed.minus(amountOf(cluster.NewResources(planned.Type.Allocatable)))
 		}
 	}
-	return room
+	return removed
 }
 
-// release gives up room, unless the half-life still keeps it. Room goes once less than half
-// of it is kept: that rounds the curve to whole nodes, and lets the last one go too.
-func (r *reserve) release(room Amount, now time.Time) *Blocker {
-	if r == nil {
+// tryRelease takes capacity out of what is free, or returns a blocker if the half-life still keeps it. Capacity is
+// released once less than half of it is kept. That rounds the curve to whole nodes, and lets the last one leave too.
+func (s *spareCapacity) tryRelease(removed Amount, now time.Time) *Blocker {
+	if s == nil {
 		return nil
 	}
-	kept, held := r.kept(now, r.halfLife), false
+	kept := s.record.keptAt(now, s.halfLife)
+	blocked := false
 	var until time.Time
-	for i := range room {
-		left := max(r.free[i]-room[i], 0) + room[i]/2
-		if room[i] <= 0 || kept[i] <= left {
+	for i := range removed {
+		threshold := max(s.free[i]-removed[i], 0) + removed[i]/2
+		if removed[i] <= 0 || kept[i] <= threshold {
 			continue
 		}
-		held = true
-		wait := time.Duration(math.Log2(r.Kept[i]/left) * float64(r.halfLife))
-		if end := r.At.Add(wait + time.Second).Truncate(time.Second); end.After(until) {
-			until = end
-		}
+		blocked = true
+		decayTime := time.Duration(math.Log2(s.record.Kept[i]/threshold) * float64(s.halfLife))
+		until = timeutil.Later(until, s.record.At.Add(decayTime+time.Second).Truncate(time.Second))
 	}
-	if held {
-		return holdf(HeldByHalfLife, "scaleDownHalfLife keeps this spare capacity").until(until)
+	if blocked {
+		return blockerf(HeldByHalfLife, "scaleDownHalfLife keeps this spare capacity").until(until)
 	}
-	r.free = r.free.plus(room, -1)
+	s.free = s.free.minus(removed)
 	return nil
 }

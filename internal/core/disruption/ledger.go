@@ -9,14 +9,19 @@ import (
 	v1 "github.com/tenon-sh/tenon/api/v1"
 )
 
-// maxStarts is the length from which starts are merged, to keep a ledger well inside a ConfigMap.
-const maxStarts = 2000
+const (
+	// maxStarts is the length from which starts are merged, to keep a ledger well inside a ConfigMap.
+	maxStarts = 2000
+	// bucketsPerPeriod is how finely merged starts keep their times. They count for up to 1% of a period longer, and never shorter.
+	bucketsPerPeriod = 100
+)
 
-// Ledger is what decisions remember beyond the life of a claim. It is stored as JSON.
+// Ledger is what decisions remember beyond the life of a claim. It is stored as JSON in the ConfigMap tenon-disruptions.
 type Ledger struct {
-	// Since is when a controller first kept it that makes room for DaemonSets, or zero.
+	// Since is when a release that replaces nodes for DaemonSets first ran in the cluster, or zero.
+	// Pods that were pending before then are left alone, so that an upgrade replaces no node.
 	Since time.Time `json:"since,omitzero"`
-	// Starts are the departures that a rate may still count, oldest first.
+	// Starts are the departures that may still count against a rate, oldest first.
 	Starts []Start `json:"starts,omitempty"`
 	// QueueOrder names queues as pool/reason, from the one served longest ago to the one served last.
 	QueueOrder []string `json:"turns,omitempty"`
@@ -24,8 +29,8 @@ type Ledger struct {
 	Spare map[string]Spare `json:"spare,omitempty"`
 	// ChurnGuard says how often consolidation may have moved a pod.
 	ChurnGuard ChurnGuard `json:"rounds,omitzero"`
-	// DaemonTries says whether replacing nodes has given DaemonSets room.
-	DaemonTries map[string]DaemonTry `json:"daemonTries,omitempty"`
+	// DaemonAttempts says whether replacing nodes has given DaemonSets room.
+	DaemonAttempts map[string]DaemonAttempt `json:"daemonTries,omitempty"`
 }
 
 // Start records that nodes began to leave.
@@ -33,77 +38,78 @@ type Start struct {
 	At     time.Time           `json:"at"`
 	Pool   string              `json:"pool"`
 	Reason v1.DisruptionReason `json:"reason"`
-	// Claim is set while it exists, since its departure may yet be called off.
+	// Claim lets the start be forgotten if the departure is called off. It is empty for merged starts.
 	Claim string `json:"claim,omitempty"`
 	Nodes int    `json:"nodes"`
 }
 
 func (l *Ledger) clone() Ledger {
-	return Ledger{
-		Since: l.Since, Starts: slices.Clone(l.Starts), QueueOrder: slices.Clone(l.QueueOrder), Spare: maps.Clone(l.Spare),
-		ChurnGuard: l.ChurnGuard, DaemonTries: maps.Clone(l.DaemonTries),
-	}
+	clone := *l
+	clone.Starts = slices.Clone(l.Starts)
+	clone.QueueOrder = slices.Clone(l.QueueOrder)
+	clone.Spare = maps.Clone(l.Spare)
+	clone.DaemonAttempts = maps.Clone(l.DaemonAttempts)
+	return clone
 }
 
-func turnKey(pool string, reason v1.DisruptionReason) string { return pool + "/" + string(reason) }
-
-func (l *Ledger) serve(key string) {
+// markServed moves a queue to the end of QueueOrder.
+func (l *Ledger) markServed(key string) {
 	l.QueueOrder = append(slices.DeleteFunc(l.QueueOrder, func(k string) bool { return k == key }), key)
 }
 
-// period returns for how long some rate may count the start.
-func (a *arbiter) period(s Start) time.Duration {
-	period := a.cluster.longestPeriod(s.Reason)
-	if p := a.byName[s.Pool]; p != nil {
-		period = max(period, p.meter.longestPeriod(s.Reason))
+// ratePeriod returns for how long the start may count against a rate of its pool or of the cluster.
+func (a *arbiter) ratePeriod(s Start) time.Duration {
+	period := a.clusterBudgets.rules.longestPeriod(s.Reason)
+	if p := a.poolByName[s.Pool]; p != nil {
+		period = max(period, p.budgets.rules.longestPeriod(s.Reason))
 	}
 	return period
 }
 
-// recallStarts hands the meters the starts that count. It forgets those that are too old, and
-// those whose node stayed after all.
-func (a *arbiter) recallStarts() {
-	a.Ledger.Starts = slices.DeleteFunc(a.Ledger.Starts, func(s Start) bool {
-		n := a.byClaim[s.Claim]
-		return n != nil && !n.Leaving() || !s.At.Add(a.period(s)).After(a.now)
+// loadStarts forgets the starts that are too old or were called off, and gives the others to the budget trackers.
+func (a *arbiter) loadStarts() {
+	a.ledger.Starts = slices.DeleteFunc(a.ledger.Starts, func(s Start) bool {
+		n := a.nodeByClaim[s.Claim]
+		calledOff := n != nil && !n.Leaving()
+		return calledOff || !a.now.Before(s.At.Add(a.ratePeriod(s)))
 	})
-	a.cluster.starts = slices.Clone(a.Ledger.Starts)
-	for _, s := range a.Ledger.Starts {
-		if p := a.byName[s.Pool]; p != nil {
-			p.meter.starts = append(p.meter.starts, s)
+	a.clusterBudgets.starts = slices.Clone(a.ledger.Starts)
+	for _, s := range a.ledger.Starts {
+		if p := a.poolByName[s.Pool]; p != nil {
+			p.budgets.starts = append(p.budgets.starts, s)
 		}
 	}
 }
 
-// tidyLedger forgets pools that are gone, and merges the starts of a ledger that has grown long.
-func (a *arbiter) tidyLedger() {
-	l := &a.Ledger
+// compactLedger forgets pools that are gone. In a long ledger, it merges the starts of claims that are gone.
+func (a *arbiter) compactLedger() {
+	l := &a.ledger
 	l.QueueOrder = slices.DeleteFunc(l.QueueOrder, func(key string) bool {
 		name, _, _ := strings.Cut(key, "/")
-		return a.byName[name] == nil
+		return a.poolByName[name] == nil
 	})
 	maps.DeleteFunc(l.Spare, func(name string, _ Spare) bool {
-		p := a.byName[name]
+		p := a.poolByName[name]
 		return p == nil || p.Spec.Disruption.ScaleDownHalfLife == ""
 	})
 	if len(l.Starts) <= maxStarts {
 		return
 	}
 	var merged []Start
-	index := map[Start]int{}
+	indexOf := map[Start]int{}
 	for _, s := range l.Starts {
-		if a.byClaim[s.Claim] != nil {
+		if a.nodeByClaim[s.Claim] != nil {
 			merged = append(merged, s)
 			continue
 		}
-		// Rounding up makes a start count for up to a hundredth of the period longer, never shorter.
-		grain := a.period(s) / 100
-		key := Start{At: s.At.Add(grain - 1).Truncate(grain), Pool: s.Pool, Reason: s.Reason}
-		if _, ok := index[key]; !ok {
-			index[key] = len(merged)
-			merged = append(merged, key)
+		width := a.ratePeriod(s) / bucketsPerPeriod
+		roundedUp := s.At.Add(width - 1).Truncate(width)
+		bucket := Start{At: roundedUp, Pool: s.Pool, Reason: s.Reason}
+		if _, ok := indexOf[bucket]; !ok {
+			indexOf[bucket] = len(merged)
+			merged = append(merged, bucket)
 		}
-		merged[index[key]].Nodes += s.Nodes
+		merged[indexOf[bucket]].Nodes += s.Nodes
 	}
 	l.Starts = merged
 }

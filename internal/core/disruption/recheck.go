@@ -14,12 +14,13 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/scheduler"
 )
 
-// Rechecker judges actions on one snapshot, and shares the work that they have in common. It is safe for concurrent use.
+// Rechecker says whether actions that have started should go on to drain their nodes. It works on one snapshot,
+// shares the work that actions have in common, and is safe for concurrent use.
 type Rechecker struct {
 	mu      sync.Mutex
 	arbiter *arbiter
-	// undecided is the cluster without pending pods and before any tentative action. It is built on first use.
-	undecided *rewound
+	// beforeTentative is the cluster without pending pods and before any tentative action. It is built on first use.
+	beforeTentative *rewoundCluster
 }
 
 // NewRechecker starts from the snapshot.
@@ -27,7 +28,7 @@ func NewRechecker(s *cluster.Snapshot, now time.Time) *Rechecker {
 	return &Rechecker{arbiter: newArbiter(s, Input{}, now)}
 }
 
-// Recheck is asked just before the nodes of one voluntary action are drained, when they are tainted
+// Recheck is called just before the nodes of one voluntary action are drained, when they are tainted
 // and their replacements are up. It returns why they should stay after all, or nil.
 func (r *Rechecker) Recheck(leaving []*cluster.Node) *v1.Blocker {
 	if len(leaving) == 0 {
@@ -35,135 +36,150 @@ func (r *Rechecker) Recheck(leaving []*cluster.Node) *v1.Blocker {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	a := r.arbiter
-	p, d := a.byName[leaving[0].Pool()], leaving[0].Claim.Status.Departure
+	p := r.arbiter.poolByName[leaving[0].Pool()]
+	d := leaving[0].Claim.Status.Departure
 	if p == nil || d == nil || !d.Reason.Voluntary() {
 		return nil
 	}
-	if h := a.stillAllowed(p, d, leaving); h != nil {
-		return h.blocker()
+	if b := r.recheckRules(p, d, leaving); b != nil {
+		return b.forStatus()
 	}
-	return r.stillSound(p, d, leaving).blocker()
+	if b := r.recheckReason(p, d, leaving); b != nil {
+		return b.forStatus()
+	}
+	return r.recheckRoom(p, d, leaving).forStatus()
 }
 
-func (a *arbiter) stillAllowed(p *pool, d *v1.Departure, leaving []*cluster.Node) *Blocker {
-	if h := a.restriction(p, d.Reason, d.Rollback); h != nil {
-		return h
+// recheckRules returns the restriction, protection or budget that has come to forbid the action, or nil.
+func (r *Rechecker) recheckRules(p *pool, d *v1.Departure, leaving []*cluster.Node) *Blocker {
+	a := r.arbiter
+	if b := a.restriction(p, d.Reason, d.Rollback); b != nil {
+		return b
 	}
 	for _, n := range leaving {
 		// A PodDisruptionBudget that other drains are using is no cause to stay: evictions wait for it.
-		if firm, _ := a.inspector.protections(p.Pool, n, d.Reason, d.Rollback); firm != nil {
-			return firm
+		if lasting, _ := a.inspector.protections(p.Pool, n, d.Reason, d.Rollback); lasting != nil {
+			return lasting
 		}
 	}
 	if d.Rollback || !slices.ContainsFunc(leaving, (*cluster.Node).Ready) {
 		return nil
 	}
-	return cmp.Or(p.meter.overdrawn(leaving, d), a.cluster.overdrawn(leaving, d))
+	return cmp.Or(p.budgets.blockerBeforeDrain(leaving, d), a.clusterBudgets.blockerBeforeDrain(leaving, d))
 }
 
-func (r *Rechecker) stillSound(p *pool, d *v1.Departure, leaving []*cluster.Node) *Blocker {
-	a := r.arbiter
-	if d.Reason == v1.ReasonEmpty && slices.ContainsFunc(leaving, func(n *cluster.Node) bool { return !Empty(n) }) {
-		return holdf(HeldByActivity, "a pod has arrived on the node")
-	}
-	if d.Reason == v1.ReasonUnderutilized {
+// recheckReason returns a blocker if the reason for the action has ceased to be true.
+func (r *Rechecker) recheckReason(p *pool, d *v1.Departure, leaving []*cluster.Node) *Blocker {
+	switch d.Reason {
+	case v1.ReasonEmpty:
+		if slices.ContainsFunc(leaving, func(n *cluster.Node) bool { return !Empty(n) }) {
+			return blockerf(HeldByActivity, "a pod has arrived on the node")
+		}
+	case v1.ReasonUnderutilized:
 		// Times are whole seconds, and a pod of the same second may have been there first.
-		if slices.ContainsFunc(leaving, func(n *cluster.Node) bool { return startedSince(n, d.StartedAt.Add(time.Second)) }) {
-			return holdf(HeldByActivity, "a pod has arrived on the node")
+		if anyPodStartedSince(leaving, d.StartedAt.Add(time.Second)) {
+			return blockerf(HeldByActivity, "a pod has arrived on the node")
 		}
-		if h := a.stillSaves(p, d, leaving); h != nil {
-			return h
-		}
-	}
-	if d.Reason == v1.ReasonDaemonSetPending {
-		if h := a.stillCrowded(leaving[0]); h != nil {
-			return h
+		return r.recheckSaving(p, d, leaving)
+	case v1.ReasonDaemonSetPending:
+		if !lacksRoomForDaemon(r.arbiter.snapshot, leaving[0]) {
+			return blockerf(HeldByActivity, "no DaemonSet's pod lacks room on the node any more")
 		}
 	}
-	if d.DrainFirst || d.Reason == v1.ReasonPoolDeleted && !p.lost {
+	return nil
+}
+
+// recheckSaving compares the price of the nodes with that of what EC2 launched in their place.
+func (r *Rechecker) recheckSaving(p *pool, d *v1.Departure, leaving []*cluster.Node) *Blocker {
+	var before, after float64
+	for _, n := range leaving {
+		before += r.arbiter.planner().Price(n)
+	}
+	for _, n := range r.replacements(d) {
+		after += r.arbiter.planner().Price(n)
+	}
+	if after > p.maxReplacementPrice(before) {
+		return blockerf(HeldByNoSaving, "the replacement that launched costs $%.4f an hour against $%.4f, which saves less than %d%%", after, before, p.minSavingPercent())
+	}
+	return nil
+}
+
+// recheckRoom returns a blocker if the nodes that are up cannot take the pods, or would fall short of minNodes or headroom.
+func (r *Rechecker) recheckRoom(p *pool, d *v1.Departure, leaving []*cluster.Node) *Blocker {
+	deletedByUser := d.Reason == v1.ReasonPoolDeleted && !p.lost
+	if d.DrainFirst || deletedByUser {
 		return nil
 	}
-	// An empty node is kept only for what a pool holds in advance, and a plan costs as much as the cluster is large.
-	if d.Reason == v1.ReasonEmpty && !slices.ContainsFunc(a.pools, (*pool).KeepsSpareCapacity) {
+	// Only minNodes or headroom could keep an empty node, and a plan is expensive in a large cluster.
+	if d.Reason == v1.ReasonEmpty && !slices.ContainsFunc(r.arbiter.pools, (*pool).KeepsSpareCapacity) {
 		return nil
 	}
 	plan := r.replan(d, leaving)
-	// Staying would leave the pool over its limits for good, and would gain the workload nothing that it is owed.
-	if p.beyondLimits() > 0 {
-		plan.Pending = a.unmatched(d, plan.Pending)
+	// Where other replicas have taken the room, staying would gain their workload nothing, and leave the pool over its limits for good.
+	if p.nodesOverLimits() > 0 {
+		plan.Pending = withoutOnePerReplicaOn(plan.Pending, r.replacements(d))
 	}
 	switch {
 	case len(plan.Pending) > 0 && d.Reason != v1.ReasonEmpty:
-		return holdf(HeldByNoRoom, "pod %s no longer fits on the nodes that are up", plan.Pending[0].Pod.Key())
-	case len(plan.Shortfalls) > 0 && consolidates(d.Reason):
-		return holdf(HeldByMinNodes, "%s", plan.Shortfalls[0].Reason)
+		return blockerf(HeldByNoRoom, "pod %s no longer fits on the nodes that are up", plan.Pending[0].Pod.Key())
+	case len(plan.Shortfalls) > 0 && isConsolidation(d.Reason):
+		return blockerf(HeldByMinNodes, "%s", plan.Shortfalls[0].Reason)
 	}
 	return nil
 }
 
-// replan looks for room for the pods on nodes that are up. An action's replacements are its own,
-// so other actions that have not begun to drain have no claim on them.
+// replan looks for room for the pods on nodes that are up. It first tries the action's own replacements alone.
+// For that it ignores the other tentative actions, which have no right to that room.
 func (r *Rechecker) replan(d *v1.Departure, leaving []*cluster.Node) scheduler.Plan {
-	a := r.arbiter
-	ours := func(n *cluster.Node) bool { return slices.Contains(leaving, n) }
+	inAction := func(n *cluster.Node) bool { return slices.Contains(leaving, n) }
 	if len(d.Replacements) > 0 {
-		tentative := func(n *cluster.Node) bool { return n.Claim != nil && n.Claim.Status.Departure.Tentative() }
-		foreign := func(n *cluster.Node) bool { return n.Claim == nil || !slices.Contains(d.Replacements, n.Claim.Name) }
-		pending, before := strangers(a.snapshot.Pending, leaving), r.undecided
-		switch {
-		case len(pending) > 0 || !d.Tentative():
-			before = a.rewind(pending, func(n *cluster.Node) bool { return ours(n) || tentative(n) })
-		case before == nil:
-			before = a.rewind(nil, tentative)
-			r.undecided = before
+		isTentative := func(n *cluster.Node) bool { return n.Claim != nil && n.Claim.Status.Departure.Tentative() }
+		notReplacement := func(n *cluster.Node) bool { return n.Claim == nil || !slices.Contains(d.Replacements, n.Claim.Name) }
+		pending := withoutReplicasOf(r.arbiter.snapshot.Pending, leaving)
+		var before *rewoundCluster
+		if len(pending) == 0 && d.Tentative() {
+			if r.beforeTentative == nil {
+				r.beforeTentative = r.rewind(nil, isTentative)
+			}
+			before = r.beforeTentative
+		} else {
+			before = r.rewind(pending, func(n *cluster.Node) bool { return inAction(n) || isTentative(n) })
 		}
-		if plan := before.remove(leaving, foreign); plan.Complete() {
+		if plan := before.planRemoval(leaving, notReplacement); plan.Complete() {
 			return plan
 		}
 	}
-	return a.rewind(a.snapshot.Pending, ours).remove(leaving, nil)
-}
-
-// stillSaves compares the nodes with what EC2 launched in their place.
-func (a *arbiter) stillSaves(p *pool, d *v1.Departure, leaving []*cluster.Node) *Blocker {
-	var before, after float64
-	for _, n := range leaving {
-		before += a.planner().Price(n)
-	}
-	for _, n := range a.replacements(d) {
-		after += a.planner().Price(n)
-	}
-	if after > priceCap(p, before) {
-		return holdf(HeldByNoSaving, "the replacement that launched costs $%.4f an hour against $%.4f, which saves less than %d%%", after, before, minSavingPercent(p))
-	}
-	return nil
+	return r.rewind(r.arbiter.snapshot.Pending, inAction).planRemoval(leaving, nil)
 }
 
 // replacements returns those of a departure's replacements that exist.
-func (a *arbiter) replacements(d *v1.Departure) (nodes []*cluster.Node) {
+func (r *Rechecker) replacements(d *v1.Departure) (nodes []*cluster.Node) {
 	for _, name := range d.Replacements {
-		if n := a.byClaim[name]; n != nil {
+		if n := r.arbiter.nodeByClaim[name]; n != nil {
 			nodes = append(nodes, n)
 		}
 	}
 	return nodes
 }
 
-// strangers returns the pending pods that have no twin on the nodes. If a twin takes a pod's new
-// room, their workload is as well off. A pool at its limit has such pods waiting for good.
-func strangers(pending []*cluster.Pod, nodes []*cluster.Node) []*cluster.Pod {
-	twins := replicasOn(nodes)
-	return slices.DeleteFunc(slices.Clone(pending), func(p *cluster.Pod) bool { return twins[replicaSetOf(p)] > 0 })
+// withoutReplicasOf returns the pending pods whose ReplicaSet has no pod on the nodes. If a pod of the same ReplicaSet takes
+// a successor's room, their workload is as well off. In a pool at its limit, such pods can be pending for good.
+func withoutReplicasOf(pending []*cluster.Pod, nodes []*cluster.Node) []*cluster.Pod {
+	replicas := replicasOn(nodes)
+	return slices.DeleteFunc(slices.Clone(pending), func(p *cluster.Pod) bool { return replicas[replicaSetOf(p)] > 0 })
 }
 
-// unmatched returns the pods without room, less one for each twin that has taken room on the action's replacements.
-func (a *arbiter) unmatched(d *v1.Departure, homeless []scheduler.Pending) []scheduler.Pending {
-	twins := replicasOn(a.replacements(d))
-	return slices.DeleteFunc(homeless, func(p scheduler.Pending) bool {
-		twins[replicaSetOf(p.Pod)]--
-		return twins[replicaSetOf(p.Pod)] >= 0
-	})
+// withoutOnePerReplicaOn drops one of the pending pods for each pod of the same ReplicaSet that runs on the nodes.
+func withoutOnePerReplicaOn(pending []scheduler.Pending, nodes []*cluster.Node) (rest []scheduler.Pending) {
+	replicas := replicasOn(nodes)
+	for _, p := range pending {
+		if set := replicaSetOf(p.Pod); replicas[set] > 0 {
+			replicas[set]--
+		} else {
+			rest = append(rest, p)
+		}
+	}
+	return rest
 }
 
 // replicasOn counts the nodes' pods by ReplicaSet.
@@ -181,7 +197,7 @@ func replicasOn(nodes []*cluster.Node) map[types.UID]int {
 
 // replicaSetOf returns the UID of the ReplicaSet that controls the pod, or "".
 func replicaSetOf(p *cluster.Pod) types.UID {
-	if owner := metav1.GetControllerOfNoCopy(p.Pod); owner != nil && owner.Kind == "ReplicaSet" {
+	if owner := metav1.GetControllerOfNoCopy(p.Pod); owner != nil && owner.Kind == cluster.KindReplicaSet {
 		return owner.UID
 	}
 	return ""

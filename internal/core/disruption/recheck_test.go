@@ -14,7 +14,7 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/drain"
 )
 
-func TestRecheck(t *testing.T) {
+func TestWhenTheRecheckCallsAnActionOff(t *testing.T) {
 	closeWindow := func(f *fixture) { f.rules.Windows = []v1.Window{{Schedule: "0 11 * * *", Duration: "1h"}} }
 	for name, tc := range map[string]struct {
 		heir string
@@ -124,13 +124,13 @@ func TestRecheckSparesAPodThatHasJustArrived(t *testing.T) {
 	assert.Equal(t, HeldByActivity, recheck().Reason)
 }
 
-func TestRecheckAtALimitLetsATwinStandInForAPod(t *testing.T) {
+func TestRecheckAtALimitCountsAnotherReplicaAsTheSuccessor(t *testing.T) {
 	for name, tc := range map[string]struct {
 		limit, taker string
 		goes         bool
 	}{
-		"a twin took the room":            {"1", "web", true},
-		"another workload took it":        {"1", "batch", false},
+		"another replica took the room":   {"1", "web", true},
+		"another workload took the room":  {"1", "batch", false},
 		"the pool can launch another one": {"3", "web", false},
 	} {
 		t.Run(name, func(t *testing.T) {

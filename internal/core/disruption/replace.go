@@ -14,62 +14,92 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/scheduler"
 )
 
-// successorGrace is how long a new pool that cannot launch yet is waited for, before the pods of
-// a deleted pool are taken to have nowhere to go. A rename creates one as it deletes the other.
-const successorGrace = time.Minute
+// newPoolGrace is how long a new pool that cannot launch yet is waited for, before the pods of a deleted
+// pool are taken to have nowhere to go. Renaming a pool creates one as it deletes the other.
+const newPoolGrace = time.Minute
 
-// nominate returns a queue for each reason for which nodes of the pool have to go.
-func (a *arbiter) nominate(p *pool) []queue {
-	var all []Candidate
+// replacementQueues returns a queue for each reason for which nodes of the pool must leave.
+// It also starts the nodes that have reached maxLifetime, which wait in no queue.
+func (a *arbiter) replacementQueues(p *pool) []queue {
+	var candidates []Candidate
 	if p.Closing() {
-		message := "pool " + p.Name + " is deleted"
-		if p.lost {
-			message = "pool " + p.Name + " is gone"
-		}
-		for _, n := range p.nodes {
-			all = append(all, Candidate{Node: n, Reason: v1.ReasonPoolDeleted, Message: message, MaxSurge: Unlimited})
-		}
-		// Idle nodes go first, since they cost no pod anything.
-		slices.SortStableFunc(all, func(x, y Candidate) int { return cmp.Compare(len(x.Node.Pods), len(y.Node.Pods)) })
+		candidates = deletedPoolCandidates(p)
 	} else {
-		for _, m := range a.in.Candidates {
-			if m.Node.Pool() == p.Name {
-				all = append(all, m)
-			}
+		candidates = a.rolloutCandidates(p)
+	}
+	if a.decidesAllReasons() {
+		expired, overdue := a.findExpired(p)
+		a.startOverdue(p, overdue)
+		if !p.Closing() {
+			candidates = slices.Concat(candidates, expired, a.daemonCandidates(p))
 		}
 	}
-	if a.in.Only == nil {
-		if expired := a.expire(p); !p.Closing() {
-			all = slices.Concat(all, expired, a.crowded(p))
-		}
-	}
+
 	byReason := map[v1.DisruptionReason][]Candidate{}
-	for _, last := range []bool{false, true} {
-		for _, m := range all {
-			if !m.Node.Leaving() && runsController(m.Node) == last {
-				a.nominated.Insert(m.Node)
-				byReason[m.Reason] = append(byReason[m.Reason], m)
-			}
+	for _, c := range controllerNodesLast(candidates) {
+		if !c.Node.Leaving() {
+			a.toReplace.Insert(c.Node)
+			byReason[c.Reason] = append(byReason[c.Reason], c)
 		}
 	}
 	var queues []queue
 	for _, reason := range voluntaryReasons() {
-		if nominations := byReason[reason]; len(nominations) > 0 {
-			queues = append(queues, queue{p.Name, reason, a.replaceAll(p, nominations)})
+		if len(byReason[reason]) > 0 {
+			queues = append(queues, queue{p.Name, reason, a.replacementActions(p, byReason[reason])})
 		}
 	}
 	return queues
 }
 
-func (a *arbiter) replaceAll(p *pool, nominations []Candidate) iter.Seq[Action] {
+func (a *arbiter) rolloutCandidates(p *pool) (candidates []Candidate) {
+	for _, c := range a.in.Candidates {
+		if c.Node.Pool() == p.Name {
+			candidates = append(candidates, c)
+		}
+	}
+	return candidates
+}
+
+// deletedPoolCandidates returns all the pool's nodes. Those with the fewest pods come first, since they disrupt least.
+func deletedPoolCandidates(p *pool) (candidates []Candidate) {
+	message := "pool " + p.Name + " is deleted"
+	if p.lost {
+		message = "pool " + p.Name + " is gone"
+	}
+	for _, n := range p.nodes {
+		candidates = append(candidates, Candidate{Node: n, Reason: v1.ReasonPoolDeleted, Message: message, MaxSurge: Unlimited})
+	}
+	slices.SortStableFunc(candidates, func(x, y Candidate) int { return cmp.Compare(len(x.Node.Pods), len(y.Node.Pods)) })
+	return candidates
+}
+
+// controllerNodesLast moves the nodes that run Tenon's controller to the end, so that it can see the others through.
+func controllerNodesLast(candidates []Candidate) []Candidate {
+	var first, last []Candidate
+	for _, c := range candidates {
+		if runsController(c.Node) {
+			last = append(last, c)
+		} else {
+			first = append(first, c)
+		}
+	}
+	return append(first, last...)
+}
+
+func runsController(n *cluster.Node) bool { return slices.ContainsFunc(n.Pods, isController) }
+
+func isController(p *cluster.Pod) bool { return p.Labels["app.kubernetes.io/name"] == "tenon" }
+
+// replacementActions yields an action for each candidate that can leave, and records why the others stay.
+func (a *arbiter) replacementActions(p *pool, candidates []Candidate) iter.Seq[Action] {
 	return func(yield func(Action) bool) {
-		for _, m := range nominations {
-			if a.taken.Has(m.Node) {
+		for _, c := range candidates {
+			if a.started.Has(c.Node) {
 				continue
 			}
-			action, hold := a.replace(p, m)
-			if hold != nil {
-				a.keep(m.Node, Verdict{m.Reason, m.Message, hold})
+			action, blocker := a.tryReplace(p, c)
+			if blocker != nil {
+				a.recordBlocked(c.Node, Verdict{c.Reason, c.Message, blocker})
 			} else if !yield(action) {
 				return
 			}
@@ -77,53 +107,56 @@ func (a *arbiter) replaceAll(p *pool, nominations []Candidate) iter.Seq[Action] 
 	}
 }
 
-func (a *arbiter) replace(p *pool, m Candidate) (Action, *Blocker) {
-	if h := a.holdOn(p, m); h != nil {
-		return Action{}, h
+// tryReplace commits to a plan for the candidate and returns its action, or else returns what blocks it.
+func (a *arbiter) tryReplace(p *pool, c Candidate) (Action, *Blocker) {
+	if b := a.candidateBlocker(p, c); b != nil {
+		return Action{}, b
 	}
-	plan := a.planner().PlanRemoval(m, func(n *cluster.Node) bool { return a.doomed(n, m) || a.takesOver(n) })
-	if h := a.judge(p, m, &plan); h != nil {
-		return Action{}, h
+	avoid := func(n *cluster.Node) bool {
+		// The free room on a replacement may be meant for evicted pods whose successors do not exist yet.
+		return a.leavesToo(n, c) || len(a.leavingPredecessors(n)) > 0
 	}
-	if m.Group != "" {
-		a.groups[m.Group] = p.Name
+	plan := a.planner().PlanRemoval(c, avoid)
+	if b := a.planBlocker(p, c, &plan); b != nil {
+		return Action{}, b
 	}
-	action := a.adopt(m.Reason, m.Message, plan, m.Node)
-	action.Urgent, action.DrainFirst = m.Urgent, m.MaxSurge == 0 && len(plan.Nodes) > 0
+	if c.Group != "" {
+		a.poolByGroup[c.Group] = p.Name
+	}
+	action := a.commitPlan(c.Reason, c.Message, plan, c.Node)
+	action.Urgent = c.Urgent
+	action.DrainFirst = c.MaxSurge == 0 && len(plan.Nodes) > 0
 	return action, nil
 }
 
-// holdOn returns what keeps a nominated node, wherever its pods might go. Holds that last come
-// before those that come and go, so that the one reported changes seldom.
-func (a *arbiter) holdOn(p *pool, m Candidate) *Blocker {
-	if m.Reason == v1.ReasonPoolDeleted && p.Spec.DeletionProtection {
-		return holdf(HeldByProtection, "pool %s sets deletionProtection; set it to false to let the deletion go on", p.Name)
+// candidateBlocker returns what keeps the candidate, wherever its pods might go. Blockers that last are
+// checked before those that come and go, so that the one in the status seldom changes.
+func (a *arbiter) candidateBlocker(p *pool, c Candidate) *Blocker {
+	if c.Reason == v1.ReasonPoolDeleted && p.Spec.DeletionProtection {
+		return blockerf(HeldByProtection, "pool %s sets deletionProtection; set it to false to let the deletion go on", p.Name)
 	}
-	if h := a.restriction(p, m.Reason, m.Urgent); h != nil {
-		return h
+	if b := a.restriction(p, c.Reason, c.Urgent); b != nil {
+		return b
 	}
-	firm, passing := a.inspector.inspect(p.Pool, m.Node, m.Reason, m.Urgent)
-	if firm != nil {
-		return firm
+	lasting, transient := a.inspector.blockers(p.Pool, c.Node, c.Reason, c.Urgent)
+	if lasting != nil {
+		return lasting
 	}
-	if first, started := a.groups[m.Group]; started && first != p.Name {
-		return holdf(HeldByOtherPool, "pool %s tries the change first", first)
+	if first, ok := a.poolByGroup[c.Group]; ok && first != p.Name {
+		return blockerf(HeldByOtherPool, "pool %s tries the change first", first)
 	}
-	if m.Unproven && runsController(m.Node) && a.replicaExposed() {
-		return holdf(HeldByReplica, "the node runs Tenon's controller, whose other replica is moving or tries a new revision")
+	if c.Unproven && runsController(c.Node) && a.controllerReplicaAtRisk() {
+		return blockerf(HeldByReplica, "the node runs Tenon's controller, whose other replica is moving or tries a new revision")
 	}
-	if m.Urgent && damaged(p.Pool, m.Node, a.now) {
+	// Rolling back a broken node needs no budget. The allowances of their workloads guard the pods that still serve.
+	if c.Urgent && isBrokenOrIdle(p, c.Node, a.now) {
 		return nil
 	}
-	if h := a.admit(p, m.Reason, m.Urgent, m.Node); h != nil {
-		return h
-	}
-	return passing
+	return cmp.Or(a.budgetBlocker(p, c.Node, c.Reason, c.Urgent), transient)
 }
 
-// damaged reports whether the node, or a pod on it, has failed, or no pod runs on it that a budget could be for.
-// Rolling such a node back takes nothing away that the pods' own allowances do not guard.
-func damaged(p *cluster.Pool, n *cluster.Node, now time.Time) bool {
+// isBrokenOrIdle reports whether the node is not Ready, has a pod that has failed, or has no Ready pod to move.
+func isBrokenOrIdle(p *pool, n *cluster.Node, now time.Time) bool {
 	timing := health.TimingOf(&p.Spec.Rollout)
 	failed := func(pod *cluster.Pod) bool {
 		return !pod.Terminating() && timing.Pod(pod.Pod, now).State == health.Failed
@@ -131,62 +164,68 @@ func damaged(p *cluster.Pool, n *cluster.Node, now time.Time) bool {
 	return !n.Ready() || !slices.ContainsFunc(n.Movable(), (*cluster.Pod).Ready) || slices.ContainsFunc(n.Movable(), failed)
 }
 
-// replicaExposed reports whether a replica of the controller is on a canary, or may be on its way to one.
-// Another must then stay, since a bad revision could leave none to roll it back.
-func (a *arbiter) replicaExposed() bool {
-	return slices.ContainsFunc(a.snapshot.Pending, func(p *cluster.Pod) bool { return isController(p) && len(a.in.Canaries) > 0 }) ||
-		slices.ContainsFunc(a.snapshot.Nodes, func(n *cluster.Node) bool {
-			return (n.Leaving() || a.taken.Has(n) || n.Claim != nil && a.in.Canaries.Has(n.Claim.Name)) && runsController(n)
-		})
+// controllerReplicaAtRisk reports whether a replica of the controller is on a canary, or may be on its way to one.
+// The other must then stay where it is, since a bad revision could leave none to roll it back.
+func (a *arbiter) controllerReplicaAtRisk() bool {
+	if a.in.Canaries.Len() > 0 && slices.ContainsFunc(a.snapshot.Pending, isController) {
+		return true
+	}
+	return slices.ContainsFunc(a.snapshot.Nodes, func(n *cluster.Node) bool {
+		atRisk := n.Leaving() || a.started.Has(n) || a.isCanary(n)
+		return atRisk && runsController(n)
+	})
 }
 
-// doomed reports whether a node is to go as well as the nominated one.
-func (a *arbiter) doomed(n *cluster.Node, m Candidate) bool {
-	outdated := n.Pool() == m.Node.Pool() && len(n.Claim.Status.Drift) > 0 && n.Claim.CurrentRevision() != m.Revision
-	return a.nominated.Has(n) || n.IsDisruptionCandidate() || m.Reason == v1.ReasonDrifted && !m.Urgent && outdated
+// leavesToo reports whether the node is expected to follow the candidate, so that pods moved there would move twice.
+func (a *arbiter) leavesToo(n *cluster.Node, c Candidate) bool {
+	outdated := n.Pool() == c.Node.Pool() && len(n.Claim.Status.Drift) > 0 && n.Claim.CurrentRevision() != c.Revision
+	inLaterWave := c.Reason == v1.ReasonDrifted && !c.Urgent && outdated
+	return a.toReplace.Has(n) || n.IsDisruptionCandidate() || inLaterWave
 }
 
-// judge returns what is wrong with the plan for a nominated node, or nil.
-func (a *arbiter) judge(p *pool, m Candidate, plan *scheduler.Plan) *Blocker {
-	if m.Reason == v1.ReasonPoolDeleted {
-		if len(plan.Pending) == 0 {
-			return a.inspector.workloadHold(m.Node)
-		}
-		return a.beforeStranding(p, m.Node, plan)
-	}
-	if !plan.Complete() {
-		return holdf(HeldByNoRoom, "%s", plan.WhyIncomplete())
-	}
-	if m.MaxSurge == 0 {
+// planBlocker returns what is wrong with the plan for a candidate, or nil.
+func (a *arbiter) planBlocker(p *pool, c Candidate, plan *scheduler.Plan) *Blocker {
+	switch {
+	case c.Reason == v1.ReasonPoolDeleted && len(plan.Pending) == 0:
+		return a.inspector.workloadBlocker(c.Node)
+	case c.Reason == v1.ReasonPoolDeleted:
+		return a.strandedPodsBlocker(p, c.Node, plan)
+	case !plan.Complete():
+		return blockerf(HeldByNoRoom, "%s", plan.WhyIncomplete())
+	case c.MaxSurge == 0:
 		return nil
 	}
-	return surgeHold(p, plan, m.MaxSurge)
+	return surgeBlocker(p, plan, c.MaxSurge)
 }
 
-func surgeHold(p *pool, plan *scheduler.Plan, maxSurge int) *Blocker {
-	if plan.OverLimit && p.surging > 0 && p.surging+len(plan.Nodes) > maxSurge {
-		if p.meter.leaving == 0 && !slices.ContainsFunc(p.nodes, (*cluster.Node).Leaving) {
-			return holdf(HeldByLimit, "pool %s is over its limits, and no node is leaving; raise spec.limits or spec.rollout.maxSurge", p.Name)
-		}
-		return holdf(HeldBySurge, "pool %s is at a limit, and rollout.maxSurge is used up by other replacements", p.Name)
+// surgeBlocker keeps replacements beyond the pool's limits to maxSurge. While none of the surge
+// is in use one action may exceed it, or a node that needs several replacements could never leave.
+func surgeBlocker(p *pool, plan *scheduler.Plan, maxSurge int) *Blocker {
+	exceeded := plan.OverLimit && p.surgeInUse > 0 && p.surgeInUse+len(plan.Nodes) > maxSurge
+	if !exceeded {
+		return nil
 	}
-	return nil
+	if p.budgets.leaving == 0 && !slices.ContainsFunc(p.nodes, (*cluster.Node).Leaving) {
+		return blockerf(HeldByLimit, "pool %s is over its limits, and no node is leaving; raise spec.limits or spec.rollout.maxSurge", p.Name)
+	}
+	return blockerf(HeldBySurge, "pool %s is at a limit, and rollout.maxSurge is used up by other replacements", p.Name)
 }
 
-// beforeStranding returns what to wait for before draining a deleted pool's node whose pods have
-// nowhere to go. If no pool will ever take them it is drained, or the last pool could never be deleted.
-// Nobody asked for that where the pool has only vanished, or where the pods have failed in the pool that would take them.
-func (a *arbiter) beforeStranding(from *pool, n *cluster.Node, plan *scheduler.Plan) *Blocker {
-	failed := a.snapshot.FailedMoves()
+// strandedPodsBlocker returns what to wait for before draining a deleted pool's node whose pods have nowhere to go.
+// If no pool will ever take them it returns nil, or the last pool of a cluster could never be deleted.
+func (a *arbiter) strandedPodsBlocker(from *pool, n *cluster.Node, plan *scheduler.Plan) *Blocker {
+	failedMoves := a.snapshot.FailedMoves()
 	for _, pending := range plan.Pending {
-		if pending.Temporary || from.lost || len(failed.Avoiding(pending.Pod)) > 0 {
-			return holdf(HeldByNoRoom, "pod %s waits for room in another pool: %s", pending.Pod.Key(), pending.Reason)
+		// The user has not chosen to stop a pod whose pool only vanished, nor one that has failed in the pool meant to take it.
+		if pending.Temporary || from.lost || len(failedMoves.Avoiding(pending.Pod)) > 0 {
+			return blockerf(HeldByNoRoom, "pod %s waits for room in another pool: %s", pending.Pod.Key(), pending.Reason)
 		}
 	}
 	for _, p := range a.pools {
-		settled := p.CreationTimestamp.Add(successorGrace)
-		if !p.Closing() && len(p.Launch) == 0 && a.now.Before(settled) && !meta.IsStatusConditionTrue(p.Status.Conditions, v1.ConditionStalled) {
-			return holdf(HeldByNoRoom, "pod %s has nowhere to go yet; waiting for the new pool %s", plan.Pending[0].Pod.Key(), p.Name).until(settled)
+		graceEnd := p.CreationTimestamp.Add(newPoolGrace)
+		mayLaunchSoon := !p.Closing() && len(p.Launch) == 0 && !meta.IsStatusConditionTrue(p.Status.Conditions, v1.ConditionStalled)
+		if mayLaunchSoon && a.now.Before(graceEnd) {
+			return blockerf(HeldByNoRoom, "pod %s has nowhere to go yet; waiting for the new pool %s", plan.Pending[0].Pod.Key(), p.Name).until(graceEnd)
 		}
 	}
 	if !runsController(n) {
@@ -194,7 +233,7 @@ func (a *arbiter) beforeStranding(from *pool, n *cluster.Node, plan *scheduler.P
 	}
 	for _, p := range a.pools {
 		if p.Closing() && slices.ContainsFunc(p.nodes, func(other *cluster.Node) bool { return !runsController(other) }) {
-			return holdf(HeldByController, "the node runs Tenon's controller, which has nowhere else to go, so it goes last")
+			return blockerf(HeldByController, "the node runs Tenon's controller, which has nowhere else to go, so it goes last")
 		}
 	}
 	return nil

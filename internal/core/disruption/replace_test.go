@@ -38,9 +38,9 @@ func TestWherePodsOfADriftedNodeGo(t *testing.T) {
 		canary, neighbourDrifted bool
 		replacements             int
 	}{
-		"to spare room":                      {},
-		"not to a node that has drifted too": {neighbourDrifted: true, replacements: 1},
-		"to a new node, from a canary":       {canary: true, replacements: 1},
+		"pods go to spare room":                  {},
+		"pods avoid a node that has drifted too": {neighbourDrifted: true, replacements: 1},
+		"a canary's pods go to a new node":       {canary: true, replacements: 1},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t)
@@ -74,7 +74,7 @@ func TestSurgeOverALimit(t *testing.T) {
 		require.Len(t, d.Actions, want, "maxSurge %d\n%s", surge, verdicts(d))
 		assert.Equal(t, surge == 0, d.Actions[0].DrainFirst)
 		if surge > 0 {
-			f.held("default2", HeldBySurge)
+			f.blocked("default2", HeldBySurge)
 		}
 	}
 }
@@ -122,7 +122,7 @@ func TestOnePoolOfAGroupGoesFirst(t *testing.T) {
 	f := newFixture(t)
 	f.drift(func(m *Candidate) { m.Group = "class" }, append(f.busy(f.pool, 2), f.busy(f.addPool("other"), 2)...)...)
 	assert.Equal(t, []string{"default0", "default1"}, going(f.decide()))
-	f.held("other0", HeldByOtherPool)
+	f.blocked("other0", HeldByOtherPool)
 }
 
 func TestOneReplicaOfTheControllerStaysOffAnUnprovenRevision(t *testing.T) {
@@ -132,11 +132,11 @@ func TestOneReplicaOfTheControllerStaysOffAnUnprovenRevision(t *testing.T) {
 	f := newFixture(t)
 	first, second := f.node("first", "S", replica("a")), f.Node("second", f.addPool("other"), "S", ct.ZoneB, replica("b"))
 	f.drift(func(m *Candidate) { m.Unproven = true }, first, second)
-	f.held("second", HeldByReplica)
+	f.blocked("second", HeldByReplica)
 
 	delete(f.drifted, "first")
 	f.in.Canaries = sets.New("first")
-	f.held("second", HeldByReplica)
+	f.blocked("second", HeldByReplica)
 
 	f.drift(nil, second)
 	assert.Equal(t, []string{"second"}, going(f.decide()))
@@ -164,7 +164,7 @@ func TestNodesLeftOverALimitUseTheSurge(t *testing.T) {
 	}
 }
 
-func TestBlockers(t *testing.T) {
+func TestWhatBlocksADriftedNode(t *testing.T) {
 	protected := ct.Annotate(v1.AnnotationKarpenterDoNotDisrupt, "true")
 	for name, tc := range map[string]struct {
 		pod     ct.PodOption
@@ -173,16 +173,16 @@ func TestBlockers(t *testing.T) {
 		message string
 		until   time.Duration
 	}{
-		"a protected pod":         {pod: protected, want: drain.DoNotDisrupt, message: "default/web"},
-		"a pod protected for 25h": {pod: ct.Annotate(v1.AnnotationDoNotDisrupt, "25h"), want: drain.DoNotDisrupt, until: time.Hour},
-		"not with a grace period": {pod: protected, edit: func(f *fixture, _ ct.Machine) { f.pool.Spec.Template.Spec.TerminationGracePeriod = "1h" }},
-		"a protected node, even with one": {want: drain.DoNotDisrupt, edit: func(f *fixture, m ct.Machine) {
+		"a protected pod":                             {pod: protected, want: drain.DoNotDisrupt, message: "default/web"},
+		"a pod protected for 25h":                     {pod: ct.Annotate(v1.AnnotationDoNotDisrupt, "25h"), want: drain.DoNotDisrupt, until: time.Hour},
+		"a grace period overrides a pod's protection": {pod: protected, edit: func(f *fixture, _ ct.Machine) { f.pool.Spec.Template.Spec.TerminationGracePeriod = "1h" }},
+		"a grace period does not override a node's protection": {want: drain.DoNotDisrupt, edit: func(f *fixture, m ct.Machine) {
 			f.pool.Spec.Template.Spec.TerminationGracePeriod = "1h"
 			m.Node.Annotations = map[string]string{v1.AnnotationDoNotDisrupt: "true"}
 		}},
-		"a running Job":        {pod: ct.OwnedBy("Job"), edit: func(f *fixture, _ ct.Machine) { f.rules.ProtectJobs = true }, want: drain.RunningJob},
-		"a budget that's used": {edit: func(f *fixture, _ ct.Machine) { f.pdb("web", "web", 0, 3, 2) }, want: drain.PodDisruptionBudget},
-		"not one that is forced": {edit: func(f *fixture, _ ct.Machine) {
+		"a running Job":                         {pod: ct.OwnedBy("Job"), edit: func(f *fixture, _ ct.Machine) { f.rules.ProtectJobs = true }, want: drain.RunningJob},
+		"a PodDisruptionBudget that is used up": {edit: func(f *fixture, _ ct.Machine) { f.pdb("web", "web", 0, 3, 2) }, want: drain.PodDisruptionBudget},
+		"forced evictions override a PodDisruptionBudget": {edit: func(f *fixture, _ ct.Machine) {
 			f.pdb("web", "web", 0, 1, 1)
 			f.rules.MaxEvictionAttempts, f.rules.OnEvictionFailure = 3, v1.EvictionForce
 		}},
@@ -191,7 +191,7 @@ func TestBlockers(t *testing.T) {
 				f.pdb("a", "web", 1, 2, 1)
 				f.pdb("b", "web", 1, 2, 1)
 			}},
-		"youth": {edit: func(f *fixture, _ ct.Machine) { f.rules.MinNodeAge = "26h" }, want: HeldByAge, until: 2 * time.Hour},
+		"a node younger than minNodeAge": {edit: func(f *fixture, _ ct.Machine) { f.rules.MinNodeAge = "26h" }, want: HeldByAge, until: 2 * time.Hour},
 		"a departure called off": {want: HeldByBackOff, until: time.Minute, edit: func(f *fixture, m ct.Machine) {
 			m.Claim.Status.Abandoned = &v1.Abandonment{RetryAt: metav1.NewTime(f.now.Add(time.Minute))}
 		}},
@@ -213,7 +213,7 @@ func TestBlockers(t *testing.T) {
 				f.only()
 				return
 			}
-			hold := f.held("old", tc.want)
+			hold := f.blocked("old", tc.want)
 			assert.Contains(t, hold.Message, tc.message)
 			if tc.until > 0 {
 				assert.Equal(t, f.now.Add(tc.until), hold.Until)
@@ -248,7 +248,7 @@ func TestDeletedPool(t *testing.T) {
 	t.Run("drains with nowhere to go, the controller last", func(t *testing.T) {
 		f := setUp(t)
 		assert.Empty(t, f.only().Replacements)
-		f.held("a", HeldByController)
+		f.blocked("a", HeldByController)
 
 		f = newFixture(t)
 		f.deletePool(f.pool)
@@ -264,18 +264,18 @@ func TestDeletedPool(t *testing.T) {
 		f := setUp(t)
 		renamed := f.addPool("renamed")
 		renamed.CreationTimestamp, renamed.Status.LaunchRevisions = metav1.NewTime(f.now), nil
-		f.now = f.held("b", HeldByNoRoom).Until
+		f.now = f.blocked("b", HeldByNoRoom).Until
 		f.only()
 	})
 	t.Run("waits for a pool that is at its limit", func(t *testing.T) {
 		f := setUp(t)
 		f.addPool("full").Spec.Limits = ct.List("nodes", "0")
-		assert.Contains(t, f.held("b", HeldByNoRoom).Message, "limit")
+		assert.Contains(t, f.blocked("b", HeldByNoRoom).Message, "limit")
 	})
 	t.Run("keeps its nodes while it is protected", func(t *testing.T) {
 		f := setUp(t)
 		f.pool.Spec.DeletionProtection = true
-		f.held("b", HeldByProtection)
+		f.blocked("b", HeldByProtection)
 	})
 	t.Run("drops claims that are still starting, outside the budget", func(t *testing.T) {
 		f := setUp(t)
@@ -285,7 +285,7 @@ func TestDeletedPool(t *testing.T) {
 	})
 }
 
-func TestGuestActsOnlyOnDriftAndDeletionOfItsPools(t *testing.T) {
+func TestOnlyLimitsDecisionsToDriftAndDeletionOfItsPools(t *testing.T) {
 	f := newFixture(t)
 	f.in.Only = sets.New("default", "deleted", "old").Has
 	deleted, foreign, old := f.addPool("deleted"), f.addPool("foreign"), f.addPool("old")

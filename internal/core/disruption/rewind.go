@@ -7,39 +7,46 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/scheduler"
 )
 
-// rewound is the cluster as if some nodes had not been chosen to go yet. A scheduler
-// takes it for granted that the pods of leaving nodes get new ones.
-type rewound struct {
+// rewoundCluster is the cluster as if some departures had not started. The recheck needs that,
+// because a scheduler takes it for granted that the pods of leaving nodes will get new nodes.
+type rewoundCluster struct {
 	scheduler *scheduler.Scheduler
-	// unchosen holds the copy that stands for each of those nodes.
-	unchosen map[*cluster.Node]*cluster.Node
+	// staying maps each of those nodes to its copy without a departure.
+	staying map[*cluster.Node]*cluster.Node
 }
 
-func (a *arbiter) rewind(pending []*cluster.Pod, undo func(*cluster.Node) bool) *rewound {
-	before := *a.snapshot
-	before.Nodes, before.Pending = slices.Clone(before.Nodes), pending
-	// With nothing to launch, no pod holds out for a preference that only a new node would meet.
-	before.Pools = make([]*cluster.Pool, len(a.snapshot.Pools))
-	for i, p := range a.snapshot.Pools {
-		idle := *p
-		idle.BackedOff, before.Pools[i] = "only nodes that are up count", &idle
+// rewind returns the cluster with these pending pods, and without the departures of the nodes that undo accepts.
+func (r *Rechecker) rewind(pending []*cluster.Pod, undo func(*cluster.Node) bool) *rewoundCluster {
+	s := *r.arbiter.snapshot
+	s.Pending = pending
+	// With no pool able to launch, no pod holds out for a preference that only a new node would meet.
+	s.Pools = slices.Clone(s.Pools)
+	for i, p := range s.Pools {
+		backedOff := *p
+		backedOff.BackedOff = "only nodes that are up count"
+		s.Pools[i] = &backedOff
 	}
-	unchosen := map[*cluster.Node]*cluster.Node{}
-	for i, n := range a.snapshot.Nodes {
-		if undo(n) {
-			node, claim := *n, *n.Claim
-			node.Claim, claim.Status.Departure = &claim, nil
-			before.Nodes[i], unchosen[n] = &node, &node
+	s.Nodes = slices.Clone(s.Nodes)
+	staying := map[*cluster.Node]*cluster.Node{}
+	for i, n := range s.Nodes {
+		if !undo(n) {
+			continue
 		}
+		claim := *n.Claim
+		claim.Status.Departure = nil
+		node := *n
+		node.Claim = &claim
+		s.Nodes[i] = &node
+		staying[n] = &node
 	}
-	return &rewound{scheduler.New(&before, a.now), unchosen}
+	return &rewoundCluster{scheduler.New(&s, r.arbiter.now), staying}
 }
 
-// remove plans the removal of nodes that were rewound, with no launch.
-func (r *rewound) remove(nodes []*cluster.Node, avoid func(*cluster.Node) bool) scheduler.Plan {
+// planRemoval plans the removal of nodes whose departures were undone, with no launch.
+func (r *rewoundCluster) planRemoval(nodes []*cluster.Node, avoid func(*cluster.Node) bool) scheduler.Plan {
 	request := scheduler.Request{NoLaunch: true, Avoid: avoid}
 	for _, n := range nodes {
-		request.Remove = append(request.Remove, r.unchosen[n])
+		request.Remove = append(request.Remove, r.staying[n])
 	}
 	return r.scheduler.Simulate(request)
 }

@@ -1,6 +1,7 @@
 package disruption
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -14,17 +15,13 @@ import (
 )
 
 const (
+	// defaultBudget limits a pool for every reason that none of its own budgets covers.
 	defaultBudget = "10%"
-	// maxCalendarSteps bounds a walk through schedules that change every minute.
-	maxCalendarSteps = 2000
 	// Unlimited is what the cluster's budgets allow for a reason that none of them covers.
 	Unlimited = math.MaxInt32
 )
 
-func voluntaryReasons() []v1.DisruptionReason {
-	return []v1.DisruptionReason{v1.ReasonPoolDeleted, v1.ReasonDrifted, v1.ReasonExpired, v1.ReasonDaemonSetPending, v1.ReasonEmpty, v1.ReasonUnderutilized}
-}
-
+// covers reports whether a rule with this list of reasons applies to the reason. An empty list means all.
 func covers(reasons []v1.DisruptionReason, reason v1.DisruptionReason) bool {
 	return len(reasons) == 0 || slices.Contains(reasons, reason.Budgeted())
 }
@@ -35,10 +32,11 @@ type rules struct {
 	pool        string
 	paused      bool
 	annotations map[string]string
-	invalid     error
-	budgets     []budget
-	windows     []window
-	freezes     []freeze
+	// invalid is the first mistake in the rules. It blocks all voluntary disruption.
+	invalid error
+	budgets []budget
+	windows []window
+	freezes []freeze
 }
 
 type budget struct {
@@ -101,15 +99,13 @@ func (r *rules) owner() string {
 	return "pool " + r.pool
 }
 
-// budgetSize returns what a count or percentage comes to in a fleet of this size.
+// budgetSize returns what a count or percentage comes to in a fleet of this size. A percentage is rounded up.
 func budgetSize(nodes string, fleet int) (int, error) {
-	if nodes == "" {
-		nodes = defaultBudget
-	}
-	digits, percent := strings.CutSuffix(nodes, "%")
+	digits, percent := strings.CutSuffix(cmp.Or(nodes, defaultBudget), "%")
 	n, err := strconv.ParseUint(digits, 10, 31)
+	over100Percent := percent && n > 100
 	switch {
-	case err != nil || percent && n > 100:
+	case err != nil || over100Percent:
 		return 0, errors.New("use a count such as 3, or a percentage from 0% to 100%")
 	case percent:
 		return (int(n)*max(fleet, 1) + 99) / 100, nil
@@ -133,7 +129,7 @@ func (b *budget) applies(reason v1.DisruptionReason, t time.Time) (bool, time.Ti
 	return b.span.at(t)
 }
 
-// anyActive reports whether one of the spans is active at t, and a later time before which that stays so.
+// anyActive reports whether one of the spans is active at t. The answer stays the same at least until the time returned.
 func anyActive(spans []recurrence, t time.Time) (active bool, until time.Time) {
 	for _, span := range spans {
 		on, edge := span.at(t)
@@ -145,37 +141,39 @@ func anyActive(spans []recurrence, t time.Time) (active bool, until time.Time) {
 	return false, until
 }
 
-// shut returns what forbids all disruption for the reason at t. Its Until is the next time worth
-// looking, and is not in its message. A rollback heeds neither freezes nor windows, and its budgets depend on the node.
-func (r *rules) shut(reason v1.DisruptionReason, rollback bool, t time.Time) *Blocker {
-	end := func(h *Blocker, until time.Time) *Blocker {
-		h.Until = until
-		return h
+// blockerAt returns what forbids all disruption for the reason at t, or nil. Its Until is the earliest time
+// at which this one rule may end, and is not in its message.
+func (r *rules) blockerAt(reason v1.DisruptionReason, rollback bool, t time.Time) *Blocker {
+	endingAt := func(until time.Time, b *Blocker) *Blocker {
+		b.Until = until
+		return b
 	}
 	if r.invalid != nil {
-		return holdf(HeldByInvalidRules, "%s has an invalid rule: %v", r.owner(), r.invalid)
+		return blockerf(HeldByInvalidRules, "%s has an invalid rule: %v", r.owner(), r.invalid)
 	}
 	if r.paused {
-		return holdf(HeldByPause, "%s sets spec.disruption.paused", r.owner())
+		return blockerf(HeldByPause, "%s sets spec.disruption.paused", r.owner())
 	}
 	if until, paused := v1.PausedByAnnotation(r.annotations, t); paused {
-		return end(holdf(HeldByPause, "%s is paused (%s ends that)", r.owner(), strings.TrimSpace("tenon resume "+r.pool)), until)
+		return endingAt(until, blockerf(HeldByPause, "%s is paused (%s ends that)", r.owner(), strings.TrimSpace("tenon resume "+r.pool)))
 	}
+	// A rollback ignores freezes and windows, and whether it needs budget depends on the node.
 	if rollback {
 		return nil
 	}
 	for i := range r.budgets {
-		if on, until := r.budgets[i].applies(reason, t); on && r.budgets[i].size(1) == 0 {
-			return end(r.zeroBudgetHold(&r.budgets[i], reason), until)
+		b := &r.budgets[i]
+		if applies, until := b.applies(reason, t); applies && b.size(1) == 0 {
+			return endingAt(until, r.zeroBudgetBlocker(b, reason))
 		}
 	}
 	for i, f := range r.freezes {
 		if covers(f.Reasons, reason) && !t.Before(f.start) && t.Before(f.end) {
-			h := holdf(HeldByFreeze, "freezes[%d] of %s is in force", i, r.owner())
+			b := blockerf(HeldByFreeze, "freezes[%d] of %s is in force", i, r.owner())
 			if f.Description != "" {
-				h.Message += " (" + f.Description + ")"
+				b.Message += " (" + f.Description + ")"
 			}
-			return end(h, f.end)
+			return endingAt(f.end, b)
 		}
 	}
 	var spans []recurrence
@@ -185,16 +183,31 @@ func (r *rules) shut(reason v1.DisruptionReason, rollback bool, t time.Time) *Bl
 		}
 	}
 	if open, until := anyActive(spans, t); len(spans) > 0 && !open {
-		return end(holdf(HeldByWindow, "no window of %s is open for %s", r.owner(), reason), until)
+		return endingAt(until, blockerf(HeldByWindow, "no window of %s is open for %s", r.owner(), reason))
 	}
 	return nil
 }
 
-func (r *rules) zeroBudgetHold(b *budget, reason v1.DisruptionReason) *Blocker {
-	return holdf(HeldByZeroBudget, "%s of %s allows no node to leave as %s", b.name, r.owner(), reason)
+// longestPeriod returns for how long a departure for the reason may count against a rate.
+func (r *rules) longestPeriod(reason v1.DisruptionReason) time.Duration {
+	if r.invalid != nil {
+		// A typo that is soon corrected must not wipe out what a rate remembers.
+		return horizon
+	}
+	var period time.Duration
+	for _, b := range r.budgets {
+		if covers(b.Reasons, reason) {
+			period = max(period, b.Per.Or(0))
+		}
+	}
+	return period
 }
 
-// activeBudgets returns the budgets that limit the reason at t. What a pool's list does not cover has the default.
+func (r *rules) zeroBudgetBlocker(b *budget, reason v1.DisruptionReason) *Blocker {
+	return blockerf(HeldByZeroBudget, "%s of %s allows no node to leave as %s", b.name, r.owner(), reason)
+}
+
+// activeBudgets returns the budgets that limit the reason at t. A pool that has none gets the default.
 func (r *rules) activeBudgets(reason v1.DisruptionReason, t time.Time) []*budget {
 	var active []*budget
 	for i := range r.budgets {
@@ -208,39 +221,7 @@ func (r *rules) activeBudgets(reason v1.DisruptionReason, t time.Time) []*budget
 	return active
 }
 
-// calendar is the rules of a pool followed by those of the cluster.
-type calendar [2]*rules
-
-func (c calendar) shut(reason v1.DisruptionReason, rollback bool, t time.Time) *Blocker {
-	if h := c[0].shut(reason, rollback, t); h != nil {
-		return h
-	}
-	return c[1].shut(reason, rollback, t)
-}
-
-// hold is shut, with the time at which all rules next allow the reason.
-func (c calendar) hold(reason v1.DisruptionReason, rollback bool, now time.Time) *Blocker {
-	first := c.shut(reason, rollback, now)
-	if first == nil {
-		return nil
-	}
-	h := first
-	for range maxCalendarSteps {
-		t := h.Until
-		if t.IsZero() || t.Sub(now) > horizon {
-			break
-		}
-		if h = c.shut(reason, rollback, t); h == nil {
-			first.Until = t
-			first.Message += "; next possible at " + stamp(t)
-			return first
-		}
-	}
-	first.Until = time.Time{}
-	return first
-}
-
-// concurrency returns how many nodes the rules let go at once, in a fleet of this size.
+// concurrency returns how many nodes the rules let leave at once, in a fleet of this size.
 func (r *rules) concurrency(reason v1.DisruptionReason, fleet int, now time.Time) int {
 	limit := Unlimited
 	for _, b := range r.activeBudgets(reason, now) {
@@ -249,27 +230,7 @@ func (r *rules) concurrency(reason v1.DisruptionReason, fleet int, now time.Time
 	return limit
 }
 
-// Restriction returns the pause, freeze, window or budget of zero that keeps every node of the
-// pool from going for the reason at now, or nil. Settings may be nil.
-func Restriction(pool *v1.NodePool, settings *v1.ClusterSettings, reason v1.DisruptionReason, now time.Time) *Blocker {
-	return calendar{poolRules(pool), clusterRules(settings)}.hold(reason, false, now)
-}
-
-// Paused reports whether even a rollback of the pool has to wait.
-func Paused(pool *v1.NodePool, settings *v1.ClusterSettings, now time.Time) bool {
-	return calendar{poolRules(pool), clusterRules(settings)}.shut(v1.ReasonDrifted, true, now) != nil
-}
-
-// NextOpening returns the first time from now on at which no Restriction holds. It returns
-// false if there is none within about a year, as under a pause without an end.
-func NextOpening(pool *v1.NodePool, settings *v1.ClusterSettings, reason v1.DisruptionReason, now time.Time) (time.Time, bool) {
-	if h := Restriction(pool, settings, reason, now); h != nil {
-		return h.Until, !h.Until.IsZero()
-	}
-	return now, true
-}
-
-// Concurrency returns how many of a pool's nodes the budgets active at now let go at once.
+// Concurrency returns how many of a pool's nodes the budgets active at now let leave at once.
 // A cluster-wide percentage is taken of the same number of nodes, so it may come out low.
 func Concurrency(pool *v1.NodePool, settings *v1.ClusterSettings, reason v1.DisruptionReason, nodes int, now time.Time) int {
 	return min(poolRules(pool).concurrency(reason, nodes, now), clusterRules(settings).concurrency(reason, nodes, now))

@@ -46,12 +46,12 @@ func TestConcurrency(t *testing.T) {
 		pool, cluster []v1.Budget
 		want          int
 	}{
-		"defaults to a tenth, rounded up":  {want: 3},
-		"takes the smallest":               {pool: []v1.Budget{{Nodes: "50%"}, {Nodes: "4"}}, want: 4},
-		"heeds the cluster":                {pool: []v1.Budget{{Nodes: "4"}}, cluster: []v1.Budget{{Nodes: "2"}}, want: 2},
-		"gives another reason the default": {pool: []v1.Budget{{Nodes: "1", Reasons: only(v1.ReasonEmpty)}}, want: 3},
-		"reads the schedule in its zone":   {pool: []v1.Budget{{Nodes: "1", Schedule: "0 21 * * *", Duration: "1h", TimeZone: "Asia/Tokyo"}}, want: 1},
-		"reads the schedule in UTC if not": {pool: []v1.Budget{{Nodes: "1", Schedule: "0 21 * * *", Duration: "1h"}}, want: 3},
+		"defaults to a tenth, rounded up":        {want: 3},
+		"takes the smallest":                     {pool: []v1.Budget{{Nodes: "50%"}, {Nodes: "4"}}, want: 4},
+		"heeds the cluster":                      {pool: []v1.Budget{{Nodes: "4"}}, cluster: []v1.Budget{{Nodes: "2"}}, want: 2},
+		"gives another reason the default":       {pool: []v1.Budget{{Nodes: "1", Reasons: only(v1.ReasonEmpty)}}, want: 3},
+		"reads the schedule in its zone":         {pool: []v1.Budget{{Nodes: "1", Schedule: "0 21 * * *", Duration: "1h", TimeZone: "Asia/Tokyo"}}, want: 1},
+		"reads a schedule without a zone in UTC": {pool: []v1.Budget{{Nodes: "1", Schedule: "0 21 * * *", Duration: "1h"}}, want: 3},
 	} {
 		t.Run(name, func(t *testing.T) {
 			settings := &v1.ClusterSettings{Spec: v1.ClusterSettingsSpec{Disruption: v1.ClusterDisruption{Budgets: tc.cluster}}}

@@ -12,12 +12,9 @@ import (
 	v1 "github.com/tenon-sh/tenon/api/v1"
 )
 
-// horizon is how far ahead the end of a wait is looked for.
-const horizon = 400 * 24 * time.Hour
-
-// recurrence is a span that recurs by a local clock. It is active whenever that clock reads
-// between a cron hit and the hit plus the length, so "22:00 for 8h" ends at 06:00 on every night.
-// To get that, cron runs on clock readings dressed as UTC, which have no gaps or repeats.
+// recurrence is a span of time that recurs by a local clock. It is active whenever that clock reads between a cron
+// hit and the hit plus the length, so "22:00 for 8h" ends at 06:00 even on the night that the clocks change.
+// To get that, cron is given local clock readings as if they were UTC, which has no gaps or repeats.
 type recurrence struct {
 	hits   cron.Schedule
 	length time.Duration
@@ -63,21 +60,24 @@ func parseLength(length v1.Duration) (time.Duration, error) {
 	return 0, errors.New("not a duration above zero; use hours, minutes and seconds, as in 1h30m")
 }
 
-// at reports whether the span is active at t, and a later time before which that stays so.
+// at reports whether the span is active at t. The answer stays the same at least until the time returned.
 func (r recurrence) at(t time.Time) (active bool, until time.Time) {
 	local := t.In(r.zone)
 	_, offset := local.Zone()
 	reading := t.UTC().Add(time.Duration(offset) * time.Second)
-	edge := r.hits.Next(reading.Add(-r.length))
-	if edge.IsZero() {
+	// This is the first hit whose span has not ended.
+	hit := r.hits.Next(reading.Add(-r.length))
+	if hit.IsZero() {
 		return false, t.Add(horizon)
 	}
-	if active = !edge.After(reading); active {
-		edge = r.lastHit(edge, reading).Add(r.length)
+	active = !hit.After(reading)
+	nextChange := hit
+	if active {
+		nextChange = r.lastHit(hit, reading).Add(r.length)
 	}
-	until = t.Add(edge.Sub(reading))
-	if _, change := local.ZoneBounds(); change.After(t) && change.Before(until) {
-		return active, change
+	until = t.Add(nextChange.Sub(reading))
+	if _, clockChange := local.ZoneBounds(); clockChange.After(t) && clockChange.Before(until) {
+		return active, clockChange
 	}
 	return active, until
 }
@@ -112,17 +112,12 @@ func freezeSpan(f v1.Freeze) (start, end time.Time, err error) {
 	return start, end, errors.Join(startErr, endErr)
 }
 
-func parseLocal(text v1.LocalTime, zone *time.Location) (t time.Time, wholeDay bool, err error) {
-	if t, err = time.ParseInLocation(time.DateOnly, string(text), zone); err == nil {
+func parseLocal(text v1.LocalTime, zone *time.Location) (_ time.Time, wholeDay bool, _ error) {
+	if t, err := time.ParseInLocation(time.DateOnly, string(text), zone); err == nil {
 		return t, true, nil
 	}
-	if t, err = time.ParseInLocation("2006-01-02T15:04", string(text), zone); err == nil {
+	if t, err := time.ParseInLocation("2006-01-02T15:04", string(text), zone); err == nil {
 		return t, false, nil
 	}
-	return t, false, errors.New("use a day such as 2026-12-24, or a minute such as 2026-12-24T18:00")
-}
-
-// stamp writes a time for a message. It is absolute, so that an unchanged wait keeps an unchanged message.
-func stamp(t time.Time) string {
-	return t.UTC().Format("2006-01-02 15:04:05 UTC")
+	return time.Time{}, false, errors.New("use a day such as 2026-12-24, or a minute such as 2026-12-24T18:00")
 }

@@ -5,10 +5,10 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
@@ -32,7 +32,7 @@ func SettingsStatusWarnings(spec *v1.ClusterSettingsSpec) []string {
 	return append(SettingsWarnings(spec), ignoredLimits(spec.Limits)...)
 }
 
-// UsesSpot reports whether the pool names spot, or has a node that is or may become a spot node, as when a pod names it.
+// UsesSpot reports whether the pool names spot, or has a node that is or may become a spot node because a pod asked for one.
 func UsesSpot(s *cluster.Snapshot, pool *v1.NodePool) bool {
 	return NamesSpot(pool) || slices.ContainsFunc(s.NodesOf(pool.Name), func(n *cluster.Node) bool {
 		if instance := n.Claim.Status.Instance; instance != nil {
@@ -55,14 +55,14 @@ func queueWarnings(settings *v1.ClusterSettings) []string {
 	if settings.Spec.Interruption == nil {
 		return []string{NoQueueWarning}
 	}
-	if readable := meta.FindStatusCondition(settings.Status.Conditions, v1.ConditionQueueReadable); readable != nil && readable.Status == metav1.ConditionFalse {
+	if meta.IsStatusConditionFalse(settings.Status.Conditions, v1.ConditionQueueReadable) {
 		return []string{"the pool uses spot and the interruption queue cannot be read, so EC2 ends such nodes without a drain; " +
 			"see the condition " + v1.ConditionQueueReadable + " of the ClusterSettings"}
 	}
 	return nil
 }
 
-// ignoredLifetimes names the values under a minute, which only a pool from before that rule can hold.
+// ignoredLifetimes warns of values under a minute. Validation refuses them, but an earlier release may have stored them.
 func ignoredLifetimes(spec *v1.NodeTemplateSpec) []string {
 	var warnings []string
 	check := func(field string, value v1.Duration) {
@@ -76,8 +76,8 @@ func ignoredLifetimes(spec *v1.NodeTemplateSpec) []string {
 	return warnings
 }
 
-// ignoredLimits names the limits that are neither a standard resource nor an extended one, which has a domain.
-// Only an object from before that rule can hold them.
+// ignoredLimits warns of limits that are neither a standard resource nor an extended one, which has a domain.
+// Validation refuses them, but an earlier release may have stored them.
 func ignoredLimits(limits corev1.ResourceList) []string {
 	standard := []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourcePods, corev1.ResourceEphemeralStorage, v1.ResourceNodes}
 	var warnings []string
@@ -89,4 +89,73 @@ func ignoredLimits(limits corev1.ResourceList) []string {
 		}
 	}
 	return warnings
+}
+
+// Warnings returns what is valid in a pool but unlikely to be meant, each as "field path: text".
+func Warnings(spec *v1.NodePoolSpec) []string {
+	warnings := scheduleGapWarnings(spec.Disruption.Budgets, spec.Disruption.Windows, "the default of "+defaultBudget+" applies")
+	life := spec.Template.Spec
+	expiry, expires := life.ExpireAfter.Value()
+	if limit := life.MaxLifetime.Or(0); limit > 0 && expires && limit <= expiry-life.ExpiryJitter.Or(0) {
+		warnings = append(warnings, "spec.template.spec.maxLifetime: it comes before expireAfter, so every node "+
+			"is drained without regard to budgets and windows; set expireAfter lower")
+	}
+	if expires && life.ExpiryJitter.Or(0) > expiry/2 {
+		warnings = append(warnings, "spec.template.spec.expiryJitter: only up to half of expireAfter is used; lower it")
+	}
+	return warnings
+}
+
+// SettingsWarnings is Warnings for the cluster-wide rules.
+func SettingsWarnings(spec *v1.ClusterSettingsSpec) []string {
+	return scheduleGapWarnings(spec.Disruption.Budgets, spec.Disruption.Windows, "only the pools' own budgets apply")
+}
+
+// scheduleGapWarnings warns of budgets that read like "only on Mondays", but let nodes leave on other days too.
+func scheduleGapWarnings(budgets []v1.Budget, windows []v1.Window, otherwise string) []string {
+	var warnings []string
+	for i, b := range budgets {
+		if b.Schedule == "" {
+			continue
+		}
+		var exposed []string
+		for _, reason := range voluntaryReasons() {
+			windowed := slices.ContainsFunc(windows, func(w v1.Window) bool { return covers(w.Reasons, reason) })
+			if reason == reason.Budgeted() && covers(b.Reasons, reason) && !windowed && hasGap(budgets, reason) {
+				exposed = append(exposed, string(reason))
+			}
+		}
+		if len(exposed) > 0 {
+			warnings = append(warnings, fmt.Sprintf("spec.disruption.budgets[%d].schedule: at other times this list sets no limit, "+
+				"so %s to %s; add a budget without a schedule, or use spec.disruption.windows "+
+				"to allow disruption only at these times", i, otherwise, strings.Join(exposed, ", ")))
+		}
+	}
+	return warnings
+}
+
+// hasGap reports whether, in a sample year, there is a moment when no budget covers the reason.
+func hasGap(budgets []v1.Budget, reason v1.DisruptionReason) bool {
+	var spans []recurrence
+	for _, b := range budgets {
+		if !covers(b.Reasons, reason) {
+			continue
+		}
+		if b.Schedule == "" {
+			return false
+		}
+		if span, err := newRecurrence(b.Schedule, b.Duration, b.TimeZone); err == nil {
+			spans = append(spans, span)
+		}
+	}
+	t := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
+	end := t.AddDate(1, 0, 0)
+	for step := 0; step < maxCalendarSteps && t.Before(end); step++ {
+		open, until := anyActive(spans, t)
+		if !open {
+			return true
+		}
+		t = until
+	}
+	return false
 }

@@ -23,13 +23,13 @@ func TestSpotWithoutAQueueIsWarnedOf(t *testing.T) {
 		queue        metav1.ConditionStatus
 		want         string
 	}{
-		"the pool names spot":    {requirements: spot, running: v1.CapacityOnDemand, want: "has no interruption queue"},
-		"a spot node runs":       {running: v1.CapacitySpot, want: "has no interruption queue"},
-		"the pool only admits":   {requirements: capacityType(v1.OpExists), running: v1.CapacityOnDemand},
-		"the pool rules it out":  {requirements: capacityType(v1.OpNotIn, v1.CapacitySpot), running: v1.CapacityOnDemand},
-		"there is a queue":       {requirements: spot, running: v1.CapacitySpot, queue: metav1.ConditionTrue},
-		"the queue is not read":  {requirements: spot, running: v1.CapacitySpot, queue: metav1.ConditionFalse, want: "cannot be read"},
-		"nor needed by the pool": {running: v1.CapacityOnDemand, queue: metav1.ConditionFalse},
+		"the pool names spot":                         {requirements: spot, running: v1.CapacityOnDemand, want: "has no interruption queue"},
+		"a spot node runs":                            {running: v1.CapacitySpot, want: "has no interruption queue"},
+		"the pool only admits spot":                   {requirements: capacityType(v1.OpExists), running: v1.CapacityOnDemand},
+		"the pool rules spot out":                     {requirements: capacityType(v1.OpNotIn, v1.CapacitySpot), running: v1.CapacityOnDemand},
+		"there is a queue":                            {requirements: spot, running: v1.CapacitySpot, queue: metav1.ConditionTrue},
+		"the queue is not read":                       {requirements: spot, running: v1.CapacitySpot, queue: metav1.ConditionFalse, want: "cannot be read"},
+		"an unread queue that the pool does not need": {running: v1.CapacityOnDemand, queue: metav1.ConditionFalse},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := clustertest.New()

@@ -26,7 +26,7 @@ func TestNoSavingIsWorthAPodsWork(t *testing.T) {
 				f := newFixture(t)
 				pod := ct.Pod("work", "1", kind, weight)
 				f.node("roomy", "L", pod)
-				f.held("roomy", want)
+				f.blocked("roomy", want)
 				assert.False(t, Empty(f.Snapshot().Node("roomy")))
 
 				ct.Annotate(v1.AnnotationSafeToEvict, "true")(pod)
@@ -41,8 +41,8 @@ func TestConsolidationLeavesANodeThatIsNotReadyToRepair(t *testing.T) {
 	idle, roomy := f.node("idle", "S"), f.node("roomy", "L", ct.Pod("web", "1"))
 	notReady(idle)
 	notReady(roomy)
-	f.held("idle", HeldByRepair)
-	f.held("roomy", HeldByRepair)
+	f.blocked("idle", HeldByRepair)
+	f.blocked("roomy", HeldByRepair)
 
 	f.depart(v1.ReasonEmpty, v1.PhaseReplacing, idle)
 	s := f.Snapshot()

@@ -19,13 +19,13 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/drain"
 )
 
-func TestEmptyNode(t *testing.T) {
+func TestWhenAnEmptyNodeIsRemoved(t *testing.T) {
 	disposable := ct.Annotate(v1.AnnotationAllowEviction, "true")
 	for name, tc := range map[string]struct {
 		edit func(f *fixture, m ct.Machine)
 		held string
 	}{
-		"goes":                     {edit: func(*fixture, ct.Machine) {}},
+		"an empty node is removed": {edit: func(*fixture, ct.Machine) {}},
 		"goes with a DaemonSet":    {edit: func(f *fixture, _ ct.Machine) { f.Add(ct.Bind(ct.Pod("agent", "1", ct.OwnedBy("DaemonSet")), "idle")) }},
 		"goes with allow-eviction": {edit: func(f *fixture, _ ct.Machine) { f.Add(ct.Bind(ct.Pod("filler", "1", disposable), "idle")) }},
 		"stays if only launched for such a pod": {held: HeldByNoRoom, edit: func(f *fixture, m ct.Machine) {
@@ -53,7 +53,7 @@ func TestEmptyNode(t *testing.T) {
 			f.rules.ConsolidationPolicy = v1.ConsolidateWhenEmpty
 			tc.edit(f, f.node("idle", "S"))
 			if tc.held != "" {
-				f.held("idle", tc.held)
+				f.blocked("idle", tc.held)
 				assert.Nil(t, f.decide().Verdicts["idle"].StatusBlocker())
 				return
 			}
@@ -64,7 +64,7 @@ func TestEmptyNode(t *testing.T) {
 	}
 }
 
-func TestEmptyNodesGoDownToMinNodesDearestFirst(t *testing.T) {
+func TestEmptyNodesGoDownToMinNodesMostExpensiveFirst(t *testing.T) {
 	f := newFixture(t)
 	f.pool.Spec.MinNodes = 1
 	f.node("a", "S")
@@ -97,7 +97,7 @@ func TestNodeWhosePodsFitElsewhereIsRemoved(t *testing.T) {
 	assert.InDelta(t, 0.20, action.Saving, 1e-9)
 
 	f.rules.ConsolidationPolicy = v1.ConsolidateWhenEmpty
-	f.held("b", HeldByPolicy)
+	f.blocked("b", HeldByPolicy)
 }
 
 func TestNodeIsReplacedOnlyByTypesThatSaveEnough(t *testing.T) {
@@ -105,7 +105,7 @@ func TestNodeIsReplacedOnlyByTypesThatSaveEnough(t *testing.T) {
 	f.node("a", "dear", ct.Pod("web", "3"))
 	assert.Equal(t, []string{"cheap"}, f.only().Replacements[0].InstanceTypes)
 	f.rules.MinSavingPercent = new(int32(20))
-	assert.Contains(t, f.held("a", HeldByNoSaving).Message, "20%")
+	assert.Contains(t, f.blocked("a", HeldByNoSaving).Message, "20%")
 }
 
 func TestTwoNodesAreRepackedIntoOne(t *testing.T) {
@@ -149,7 +149,7 @@ func TestBackToCheaperCapacityAfterAFallback(t *testing.T) {
 			f := newFixture(t, small)
 			f.pool.Spec.Template.Spec.Requirements = []v1.Requirement{ct.Require(v1.LabelCapacityType, v1.OpIn, capacity, v1.CapacityOnDemand)}
 			f.busy(f.pool, 1)
-			f.held("default0", HeldByNoSaving)
+			f.blocked("default0", HeldByNoSaving)
 
 			available := *small
 			available.Offerings = append([]catalog.Offering(nil), small.Offerings...)
@@ -160,7 +160,7 @@ func TestBackToCheaperCapacityAfterAFallback(t *testing.T) {
 	}
 }
 
-func TestSpotToSpot(t *testing.T) {
+func TestWhenASpotNodeIsReplacedByAnother(t *testing.T) {
 	spot := func(name string, cpus int64, price float64) *catalog.InstanceType {
 		instanceType := ct.Type(name, cpus, 4*cpus, 0)
 		instanceType.Offerings = nil
@@ -192,7 +192,7 @@ func TestSpotToSpot(t *testing.T) {
 func TestAFallInAllPricesIsNoSaving(t *testing.T) {
 	f := newFixture(t)
 	f.busy(f.pool, 1)[0].Claim.Status.Instance.PricePerHour = "0.5"
-	f.held("default0", HeldByNoSaving)
+	f.blocked("default0", HeldByNoSaving)
 }
 
 func TestBalancedWeighsSavingAgainstPodsMoved(t *testing.T) {
@@ -201,7 +201,7 @@ func TestBalancedWeighsSavingAgainstPodsMoved(t *testing.T) {
 	f.node("crowded", "dear", ct.Pods("web", 39, "100m")...)
 	f.node("quiet", "dear", ct.Pod("api", "1"))
 	assert.Equal(t, []string{"quiet"}, going(f.decide()))
-	f.held("crowded", HeldByPolicy)
+	f.blocked("crowded", HeldByPolicy)
 }
 
 func TestNodesBeyondTheBudgetAreQueuedOnlyIfTheyWouldGo(t *testing.T) {
@@ -243,7 +243,7 @@ func TestSpareCapacityHalvesEachHalfLife(t *testing.T) {
 	}
 	last := setUp(1, func(int) []*corev1.Pod { return nil })
 	last.now, last.in.Ledger = last.now.Add(4*time.Hour), ledger
-	last.now = last.held("n0", HeldByHalfLife).Until
+	last.now = last.blocked("n0", HeldByHalfLife).Until
 	assert.WithinDuration(t, ct.Now().Add(5*time.Hour), last.now, time.Second)
 	last.only()
 }
@@ -269,7 +269,7 @@ func TestAPlanThatFitsOnlyOnPaperIsNotTaken(t *testing.T) {
 				return
 			}
 			late(f, large)
-			f.held("a", HeldByNoSaving)
+			f.blocked("a", HeldByNoSaving)
 		})
 	}
 }
@@ -287,7 +287,7 @@ func TestPodsAreNotMovedAThirdTimeForASmallGain(t *testing.T) {
 		f.in.Ledger, pod.Status.StartTime = d.Ledger, &metav1.Time{Time: f.now.Add(time.Minute)}
 		f.now = f.now.Add(time.Hour)
 	}
-	f.held("a", HeldByMoves)
+	f.blocked("a", HeldByMoves)
 
 	modest := f.Types
 	f.Types = append(slices.Clone(modest), ct.Type("bargain", 4, 16, 0.08))
@@ -302,7 +302,7 @@ func TestPodsAreNotMovedAThirdTimeForASmallGain(t *testing.T) {
 	f.only()
 }
 
-func TestEarlierVerdictsStandInForTheSearchAlone(t *testing.T) {
+func TestCachedVerdictsReplaceOnlyTheSearchForSavings(t *testing.T) {
 	f := newFixture(t)
 	f.node("a", "M", ct.Pod("web", "3"))
 	f.in.CachedVerdicts = f.decide().Verdicts
@@ -325,30 +325,30 @@ func TestConsolidationThatLeavesTheFleetNoCheaperWaitsEverLonger(t *testing.T) {
 		require.Len(t, d.Actions, 1)
 		f.in.Ledger = d.Ledger
 	}
-	for range 1 + freeTries {
+	for range 1 + futileAttemptsAllowed {
 		tryInVain(time.Minute)
 	}
 	for _, wait := range []time.Duration{time.Hour, 2 * time.Hour} {
 		f.now = f.now.Add(wait - time.Second)
-		f.held("a", HeldByMoves)
+		f.blocked("a", HeldByMoves)
 		tryInVain(time.Second)
 	}
 
-	f.held("a", HeldByMoves)
+	f.blocked("a", HeldByMoves)
 	f.Add(ct.Bind(ct.Pod("new", "500m"), "a"))
 	assert.Len(t, f.only().Replacements, 1, "a change in demand ends the wait")
 }
 
-func TestTriesThatLowerThePriceNeverWait(t *testing.T) {
+func TestLaunchAttemptsThatLowerThePriceNeverBackOff(t *testing.T) {
 	now := ct.Now()
 	// Nodes for pods that found no room have since made the fleet dearer than it was at first.
-	tries := Tries{}.after(50, now)
+	attempts := LaunchAttempts{}.withAttempt(50, now)
 	for price := 100.0; price > 1; price-- {
 		now = now.Add(time.Second)
 		// The actions of one pass all start from the same fleet.
-		for range 2 * freeTries {
-			tries = tries.after(price, now)
-			require.Nil(t, tries.hold(now))
+		for range 2 * futileAttemptsAllowed {
+			attempts = attempts.withAttempt(price, now)
+			require.Nil(t, attempts.blocker(now))
 		}
 	}
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/drain"
 )
 
-func TestStuckNamesWhatADrainWaitsFor(t *testing.T) {
+func TestDrainBlockerNamesWhatADrainWaitsFor(t *testing.T) {
 	spent := func(f *fixture) { f.pdb("web", "web", 0, 3, 2) }
 	for name, tc := range map[string]struct {
 		edit          func(f *fixture, m ct.Machine, pod *corev1.Pod)

@@ -15,18 +15,18 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/scheduler"
 )
 
-// steered is a fixture in which nothing but the steering holds a pod.
-type steered struct {
+// sequencerFixture is a fixture in which nothing but the sequencer delays a pod.
+type sequencerFixture struct {
 	*fixture
-	handovers EvictionSequencer
+	sequencer EvictionSequencer
 }
 
-// step applies the reservations, and returns the pods that may leave.
-func (f *steered) step() (leaving []string) {
+// step applies the holds, and returns the pods that may leave.
+func (f *sequencerFixture) step() (leaving []string) {
 	s := f.Snapshot()
-	st := f.handovers.Step(s, (*cluster.Node).Movable, func() scheduler.Plan { return scheduler.Provision(s, f.now) }, f.now)
-	for n, reservation := range st.Holds {
-		reservation.Apply(n.Node)
+	st := f.sequencer.Step(s, (*cluster.Node).Movable, func() scheduler.Plan { return scheduler.Provision(s, f.now) }, f.now)
+	for n, hold := range st.Holds {
+		hold.Apply(n.Node)
 	}
 	for _, n := range s.Nodes {
 		for _, p := range n.Movable() {
@@ -38,14 +38,14 @@ func (f *steered) step() (leaving []string) {
 	return leaving
 }
 
-func (f *steered) evict(pods ...*corev1.Pod) {
+func (f *sequencerFixture) evict(pods ...*corev1.Pod) {
 	f.Objects = slices.DeleteFunc(f.Objects, func(o runtime.Object) bool {
 		pod, ok := o.(*corev1.Pod)
 		return ok && slices.Contains(pods, pod)
 	})
 }
 
-func (f *steered) replace(old ct.Machine, phase v1.DeparturePhase) ct.Machine {
+func (f *sequencerFixture) replace(old ct.Machine, phase v1.DeparturePhase) ct.Machine {
 	f.depart(v1.ReasonDrifted, phase, old)
 	fresh := f.node("for-"+old.Node.Name, "M")
 	old.Claim.Status.Departure.Replacements = []string{fresh.Claim.Name}
@@ -54,7 +54,7 @@ func (f *steered) replace(old ct.Machine, phase v1.DeparturePhase) ct.Machine {
 }
 
 func TestSmallPodsWaitUntilLargeOnesHaveLanded(t *testing.T) {
-	f := &steered{fixture: newFixture(t)}
+	f := &sequencerFixture{fixture: newFixture(t)}
 	large, medium := ct.Pod("large", "2"), ct.Pod("medium", "1")
 	f.depart(v1.ReasonUnderutilized, v1.PhaseDraining, f.node("a", "M", large, ct.Pod("small", "100m")))
 	f.depart(v1.ReasonUnderutilized, v1.PhaseDraining, f.node("b", "M", medium))
@@ -67,12 +67,12 @@ func TestSmallPodsWaitUntilLargeOnesHaveLanded(t *testing.T) {
 
 	f.evict(medium)
 	assert.Empty(t, f.step())
-	f.now = f.now.Add(landingPatience)
+	f.now = f.now.Add(progressTimeout)
 	assert.Equal(t, []string{"small"}, f.step(), "a successor that never comes holds up no drain")
 }
 
-func TestActionsTakeTurnsAtTheirOwnReplacements(t *testing.T) {
-	f := &steered{fixture: newFixture(t)}
+func TestActionsOpenTheirReplacementsOneAfterAnother(t *testing.T) {
+	f := &sequencerFixture{fixture: newFixture(t)}
 	pods := []*corev1.Pod{ct.Pod("large", "3"), ct.Pod("small", "1")}
 	first, second := f.replace(f.node("a", "M", pods...), v1.PhaseDraining), f.replace(f.node("b", "M", ct.Pod("other", "2")), v1.PhaseDraining)
 	assert.Empty(t, f.step(), "the replacement is opened first")
@@ -88,19 +88,19 @@ func TestActionsTakeTurnsAtTheirOwnReplacements(t *testing.T) {
 }
 
 func TestAReplacementIsKeptFromWaitingPodsOnlyForAWhile(t *testing.T) {
-	f := &steered{fixture: newFixture(t)}
+	f := &sequencerFixture{fixture: newFixture(t)}
 	fresh := f.replace(f.node("a", "M", ct.Pod("web", "3")), v1.PhaseReplacing)
 	fresh.Claim.Spec.Pods, f.now = []string{"default/web"}, f.Snapshot().Node("for-a").InitializedAt()
 	f.Pending(ct.Pod("rival", "3"))
 	assert.Empty(t, f.step())
 	assert.True(t, fresh.Node.Spec.Unschedulable)
 
-	f.now = f.now.Add(cordonPatience + time.Minute)
+	f.now = f.now.Add(cordonTimeout + time.Minute)
 	assert.Equal(t, []string{"web"}, f.step())
 	assert.False(t, fresh.Node.Spec.Unschedulable)
 }
 
-func TestAReservationLeavesAnothersCordon(t *testing.T) {
+func TestLiftingAHoldKeepsSomeoneElsesCordon(t *testing.T) {
 	node := &corev1.Node{Spec: corev1.NodeSpec{Unschedulable: true}}
 	cluster.HeldByCordon.Apply(node)
 	cluster.NotHeld.Apply(node)
@@ -109,7 +109,7 @@ func TestAReservationLeavesAnothersCordon(t *testing.T) {
 }
 
 func TestAReplacementThatIsNotRegisteredYetIsCordoned(t *testing.T) {
-	f := &steered{fixture: newFixture(t)}
+	f := &sequencerFixture{fixture: newFixture(t)}
 	fresh := f.replace(f.node("a", "M", ct.Pod("web", "3")), v1.PhaseReplacing)
 	cluster.NotHeld.Apply(fresh.Node)
 	fresh.Claim.Status.Conditions = nil
