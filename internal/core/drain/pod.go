@@ -98,13 +98,6 @@ func Infrastructure(pod *corev1.Pod) bool {
 	return dependencyTier(pod) > tierOrdinary
 }
 
-func priority(pod *corev1.Pod) int32 {
-	if pod.Spec.Priority == nil {
-		return 0
-	}
-	return *pod.Spec.Priority
-}
-
 // GracePeriod returns how long the pod asks for to shut down.
 func GracePeriod(pod *corev1.Pod) time.Duration {
 	if pod.Spec.TerminationGracePeriodSeconds == nil {

@@ -7,8 +7,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	resourcehelper "k8s.io/component-helpers/resource"
+	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 
 	"github.com/tenon-sh/tenon/internal/core/cluster"
+	"github.com/tenon-sh/tenon/internal/core/timeutil"
 )
 
 // stuckAfter is how long past its grace period a terminating pod is waited for. One that a finalizer keeps must not keep the node.
@@ -103,7 +105,7 @@ func (d Drain) remaining(now time.Time) []*corev1.Pod {
 	// Large pods go before small ones, which would otherwise take the only gaps that fit them.
 	slices.SortFunc(pods, func(a, b *corev1.Pod) int {
 		ofA, ofB := requests[a], requests[b]
-		return cmp.Or(cmp.Compare(d.tier(a), d.tier(b)), cmp.Compare(priority(a), priority(b)),
+		return cmp.Or(cmp.Compare(d.tier(a), d.tier(b)), cmp.Compare(corev1helpers.PodPriority(a), corev1helpers.PodPriority(b)),
 			ofB.Cpu().Cmp(*ofA.Cpu()), ofB.Memory().Cmp(*ofA.Memory()),
 			cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 	})
@@ -163,8 +165,4 @@ func (d Drain) addToStep(step *Step, pod *corev1.Pod, inCurrentTier bool, now ti
 	}
 }
 
-func (s *Step) checkAgainAt(at time.Time) {
-	if !at.IsZero() && (s.Next.IsZero() || at.Before(s.Next)) {
-		s.Next = at
-	}
-}
+func (s *Step) checkAgainAt(t time.Time) { s.Next = timeutil.Earlier(s.Next, t) }
