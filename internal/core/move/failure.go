@@ -24,11 +24,11 @@ type failedSuccessor struct {
 
 // detectFailure returns a new FailedMove if the workload's moves cannot succeed any more, or else nil. Pool is the one whose status should keep it.
 func (t *Tracker) detectFailure(w *workload) (_ *v1.FailedMove, pool string) {
-	i := slices.IndexFunc(w.moves, func(m nodeMove) bool { return m.reversible && t.knownFailure(m.Move) == nil })
-	if i < 0 {
+	origin := slices.IndexFunc(w.moves, func(m nodeMove) bool { return m.reversible && t.knownFailure(m.Move) == nil })
+	if origin < 0 {
 		return nil, ""
 	}
-	from := w.moves[i].from
+	from := w.moves[origin].from
 	p := t.progress(w, 0)
 	var failed []failedSuccessor
 	for _, r := range p.unready {
@@ -52,7 +52,7 @@ func (t *Tracker) detectFailure(w *workload) (_ *v1.FailedMove, pool string) {
 		m.Message = "its controller has created no pod in place of one that left node " + from.Name()
 		return m, from.Pool()
 	}
-	i = slices.IndexFunc(failed, func(f failedSuccessor) bool { return f.node != nil && !cameBack(f.replica) })
+	i := slices.IndexFunc(failed, func(f failedSuccessor) bool { return f.node != nil && !cameBack(f.replica) })
 	if i < 0 {
 		// No pod has reached another node, so there is none to blame.
 		m.Version = failed[0].Version()
