@@ -25,8 +25,8 @@ func ClassChanges(have, want *v1.NodePoolRevisionSpec, ignore []v1.DriftField) R
 func launchChanges(have, want *revision) Report {
 	report := imageChanges(have.Resolved.AMIs, want.Resolved.AMIs)
 	report = append(report, compare(launchInputs(), have, want, v1.DriftReplace)...)
-	report = append(report, narrowed(fieldSubnets, subnetIDs(have), subnetIDs(want))...)
-	return append(report, narrowed(fieldReservations, reservationIDs(have), reservationIDs(want))...)
+	report = append(report, removedChoices(fieldSubnets, subnetIDs(have), subnetIDs(want))...)
+	return append(report, removedChoices(fieldReservations, reservationIDs(have), reservationIDs(want))...)
 }
 
 func imageChanges(have, want []v1.AMI) Report {
@@ -60,9 +60,9 @@ func imageDifference(old v1.AMI, now *v1.AMI) v1.Difference {
 	return difference(string(FieldImage), from, to, v1.DriftReplace)
 }
 
-func narrowed(field v1.DriftField, have, want []string) Report {
+func removedChoices(field v1.DriftField, have, want []string) Report {
 	if slices.ContainsFunc(have, func(id string) bool { return !slices.Contains(want, id) }) {
-		return Report{difference(string(field), list(have), list(want), v1.DriftReplace)}
+		return Report{difference(string(field), sortedList(have), sortedList(want), v1.DriftReplace)}
 	}
 	return nil
 }

@@ -39,7 +39,7 @@ type input struct {
 // requirements are not among them: a revision offers a choice of those, so the node decides.
 func launchInputs() []input {
 	return []input{
-		{fieldSecurityGroups, func(r *revision) any { return list(r.Resolved.SecurityGroupIDs) }},
+		{fieldSecurityGroups, func(r *revision) any { return sortedList(r.Resolved.SecurityGroupIDs) }},
 		{"instanceProfile", func(r *revision) any { return r.Resolved.InstanceProfile }},
 		{"amiFamily", func(r *revision) any { return r.Class.Family() }},
 		{"userData", func(r *revision) any { return secret(r.Class.UserData) }},
@@ -171,6 +171,6 @@ func taints(all []v1.Taint) map[string]string {
 	return byKey
 }
 
-func list(values []string) string {
+func sortedList(values []string) string {
 	return strings.Join(slices.Compact(slices.Sorted(slices.Values(values))), ", ")
 }

@@ -8,12 +8,12 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 )
 
-func (j *Judge) inPlace(n *cluster.Node) Report {
-	report := j.once(n.Claim.CurrentRevision(), "recorded", func(have *revision) Report {
+func (j *Judge) inPlaceDrift(n *cluster.Node) Report {
+	report := j.cachedDiff(n.Claim.CurrentRevision(), "recorded", func(have *revision) Report {
 		return compare(recordedInputs(), have, j.want, v1.DriftInPlace)
 	})
 	for _, in := range keyedInputs() {
-		found := j.once(n.Claim.RevisionOf(in.field), in.field, func(have *revision) Report {
+		found := j.cachedDiff(n.Claim.RevisionOf(in.field), in.field, func(have *revision) Report {
 			return compare([]input{in}, have, j.want, v1.DriftInPlace)
 		})
 		if in.field == v1.FieldLabels && len(found) > 0 {
@@ -25,8 +25,8 @@ func (j *Judge) inPlace(n *cluster.Node) Report {
 }
 
 func (j *Judge) classifyLabels(n *cluster.Node, found Report) Report {
-	for key := range facts(n.Claim) {
-		found = slices.DeleteFunc(found, func(d v1.Difference) bool { return d.Field == keyed(v1.FieldLabels, key) })
+	for key := range instanceLabels(n.Claim) {
+		found = slices.DeleteFunc(found, func(d v1.Difference) bool { return d.Field == keyedField(v1.FieldLabels, key) })
 	}
 	if len(found) > 0 && j.changesSelection(n) {
 		for i := range found {
@@ -36,8 +36,8 @@ func (j *Judge) classifyLabels(n *cluster.Node, found Report) Report {
 	return found
 }
 
-// facts are the labels that state what the instance is. No edit changes them.
-func facts(claim *v1.NodeClaim) map[string]string {
+// instanceLabels are the labels that state what the instance is. No edit changes them.
+func instanceLabels(claim *v1.NodeClaim) map[string]string {
 	if claim.Status.Instance == nil {
 		return nil
 	}
@@ -91,7 +91,7 @@ func (j *Judge) Update(n *cluster.Node, released bool) Update {
 		update.Kept[string(field)] = n.Claim.RevisionOf(field)
 		return Edit{}
 	}
-	update.Labels = edit(v1.FieldLabels, !released && j.inPlace(n).sorted().NeedsWave())
+	update.Labels = edit(v1.FieldLabels, !released && j.inPlaceDrift(n).sorted().NeedsWave())
 	update.Annotations = edit(v1.FieldAnnotations, false)
 	update.Tags = edit(v1.FieldTags, false)
 	return update
@@ -99,10 +99,10 @@ func (j *Judge) Update(n *cluster.Node, released bool) Update {
 
 // edit covers the revisions of unfinished updates too, since any of their keys may have been written.
 func (j *Judge) edit(claim *v1.NodeClaim, field v1.DriftField) Edit {
-	want := keys(j.want, field, claim)
+	want := declaredKeys(j.want, field, claim)
 	edit := Edit{Set: map[string]string{}, Remove: map[string][]string{}}
 	for _, name := range append([]string{claim.RevisionOf(field)}, claim.Status.InPlace.Applying...) {
-		have := keys(j.revision(name), field, claim)
+		have := declaredKeys(j.revision(name), field, claim)
 		for key, value := range want {
 			if had, ok := have[key]; !ok || had != value {
 				edit.Set[key] = value
@@ -117,7 +117,7 @@ func (j *Judge) edit(claim *v1.NodeClaim, field v1.DriftField) Edit {
 	return edit
 }
 
-func keys(r *revision, field v1.DriftField, claim *v1.NodeClaim) map[string]string {
+func declaredKeys(r *revision, field v1.DriftField, claim *v1.NodeClaim) map[string]string {
 	switch {
 	case r == nil:
 		return nil
@@ -129,7 +129,7 @@ func keys(r *revision, field v1.DriftField, claim *v1.NodeClaim) map[string]stri
 	labels := map[string]string{}
 	maps.Copy(labels, claim.Spec.Labels)
 	maps.Copy(labels, r.Template.Metadata.LabelSet())
-	for key := range facts(claim) {
+	for key := range instanceLabels(claim) {
 		delete(labels, key)
 	}
 	return labels

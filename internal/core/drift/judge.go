@@ -26,12 +26,12 @@ type Judge struct {
 	want         *revision
 	options      Options
 	requirements requirement.Set
-	shared       map[comparison]Report
+	cache        map[cacheKey]Report
 	selectors    map[*revision]*selectors
 }
 
-// comparison is one group of inputs of one revision.
-type comparison struct {
+// cacheKey is one group of inputs of one revision.
+type cacheKey struct {
 	have  *revision
 	group v1.DriftField
 }
@@ -40,7 +40,7 @@ type comparison struct {
 func NewJudge(s *cluster.Snapshot, want *v1.NodePoolRevisionSpec, options Options) *Judge {
 	return &Judge{
 		snapshot: s, want: want, options: options, requirements: requirement.ForTemplate(&want.Template),
-		shared: map[comparison]Report{}, selectors: map[*revision]*selectors{},
+		cache: map[cacheKey]Report{}, selectors: map[*revision]*selectors{},
 	}
 }
 
@@ -50,9 +50,9 @@ func (j *Judge) Node(n *cluster.Node) Report {
 	claim := n.Claim
 	var report Report
 	if claim.Status.Instance == nil {
-		report = j.once(claim.Spec.Revision, "choices", func(have *revision) Report { return launchChanges(have, j.want) })
+		report = j.cachedDiff(claim.Spec.Revision, "choices", func(have *revision) Report { return launchChanges(have, j.want) })
 	} else {
-		report = append(j.instance(claim), j.once(claim.Spec.Revision, "launch", func(have *revision) Report {
+		report = append(j.instanceDrift(claim), j.cachedDiff(claim.Spec.Revision, "launch", func(have *revision) Report {
 			return compare(launchInputs(), have, j.want, v1.DriftReplace)
 		})...)
 		report = append(report, j.unmetRequirements(claim)...)
@@ -60,7 +60,7 @@ func (j *Judge) Node(n *cluster.Node) Report {
 	if at := j.options.RestartAt; !at.IsZero() && !claim.CreationTimestamp.After(at) {
 		report = append(report, difference(string(fieldRestart), "", "", v1.DriftReplace))
 	}
-	return append(report, j.inPlace(n)...).without(j.options.Ignore).sorted()
+	return append(report, j.inPlaceDrift(n)...).without(j.options.Ignore).sorted()
 }
 
 // Image returns the image that a node like this one would get from the revision, or "".
@@ -81,21 +81,21 @@ func (j *Judge) revision(name string) *revision {
 	return nil
 }
 
-// once returns a copy of the differences that all nodes of a revision share.
-func (j *Judge) once(name string, group v1.DriftField, diff func(have *revision) Report) Report {
+// cachedDiff returns a copy of the differences that all nodes of a revision share.
+func (j *Judge) cachedDiff(name string, group v1.DriftField, diff func(have *revision) Report) Report {
 	have := j.revision(name)
 	if have == nil || have == j.want {
 		return nil
 	}
-	key := comparison{have, group}
-	if _, done := j.shared[key]; !done {
-		j.shared[key] = diff(have)
+	key := cacheKey{have, group}
+	if _, done := j.cache[key]; !done {
+		j.cache[key] = diff(have)
 	}
-	return slices.Clone(j.shared[key])
+	return slices.Clone(j.cache[key])
 }
 
-// instance compares what the launch chose with what the revision offers.
-func (j *Judge) instance(claim *v1.NodeClaim) Report {
+// instanceDrift compares what the launch chose with what the revision offers.
+func (j *Judge) instanceDrift(claim *v1.NodeClaim) Report {
 	instance, launched := claim.Status.Instance, j.revision(claim.Spec.Revision)
 	if launched == j.want {
 		return nil
@@ -113,11 +113,11 @@ func (j *Judge) instance(claim *v1.NodeClaim) Report {
 		report = append(report, imageDifference(old, image))
 	}
 	if subnets := subnetIDs(j.want); len(subnets) > 0 && instance.SubnetID != "" {
-		report = append(report, narrowed(fieldSubnets, []string{instance.SubnetID}, subnets)...)
+		report = append(report, removedChoices(fieldSubnets, []string{instance.SubnetID}, subnets)...)
 	}
 	// EC2 also puts on-demand instances into open reservations that no class selected.
 	if instance.CapacityType == v1.CapacityReserved && slices.Contains(reservationIDs(launched), instance.ReservationID) {
-		report = append(report, narrowed(fieldReservations, []string{instance.ReservationID}, reservationIDs(j.want))...)
+		report = append(report, removedChoices(fieldReservations, []string{instance.ReservationID}, reservationIDs(j.want))...)
 	}
 	return report
 }
@@ -135,8 +135,8 @@ func (j *Judge) unmetRequirements(claim *v1.NodeClaim) Report {
 			value, present = claim.Spec.Labels[r.Key]
 		}
 		if !requirement.Holds(r, value, present) && (present || !j.launchedWithout(claim, r)) {
-			wanted := strings.TrimSpace(string(r.Operator) + " " + list(r.Values))
-			report = append(report, difference(keyed(fieldRequirements, r.Key), value, wanted, v1.DriftReplace))
+			wanted := strings.TrimSpace(string(r.Operator) + " " + sortedList(r.Values))
+			report = append(report, difference(keyedField(fieldRequirements, r.Key), value, wanted, v1.DriftReplace))
 		}
 	}
 	return report
@@ -151,11 +151,11 @@ func (j *Judge) launchedWithout(claim *v1.NodeClaim, r v1.Requirement) bool {
 	}
 	_, declared := launched.Template.Metadata.Labels[r.Key]
 	return (!declared || requirement.WellKnown(r.Key)) && slices.ContainsFunc(requirement.ForTemplate(&launched.Template), func(had v1.Requirement) bool {
-		return had.Key == r.Key && had.Operator == r.Operator && list(had.Values) == list(r.Values)
+		return had.Key == r.Key && had.Operator == r.Operator && sortedList(had.Values) == sortedList(r.Values)
 	})
 }
 
-func keyed(field v1.DriftField, key string) string {
+func keyedField(field v1.DriftField, key string) string {
 	return string(field) + "[" + key + "]"
 }
 
@@ -163,8 +163,8 @@ func keyed(field v1.DriftField, key string) string {
 // would only have the other tool change the next one.
 func Outside(launched *v1.NodePoolRevisionSpec, securityGroups []string) Report {
 	declared := launched.Resolved.SecurityGroupIDs
-	if len(declared) == 0 || len(securityGroups) == 0 || list(declared) == list(securityGroups) {
+	if len(declared) == 0 || len(securityGroups) == 0 || sortedList(declared) == sortedList(securityGroups) {
 		return nil
 	}
-	return Report{difference(string(fieldSecurityGroups)+".onInstance", list(securityGroups), list(declared), v1.DriftNone)}
+	return Report{difference(string(fieldSecurityGroups)+".onInstance", sortedList(securityGroups), sortedList(declared), v1.DriftNone)}
 }

@@ -71,9 +71,9 @@ func (r Report) without(ignore []v1.DriftField) Report {
 	return slices.DeleteFunc(r, func(d v1.Difference) bool { return slices.Contains(ignore, FieldOf(d)) })
 }
 
-// maxValue keeps a claim's status small whatever the declaration holds.
-const maxValue = 120
+// maxValueLength keeps a claim's status small whatever the declaration holds.
+const maxValueLength = 120
 
 func difference(field, old, now string, action v1.DriftAction) v1.Difference {
-	return v1.Difference{Field: field, Old: format.Truncate(old, maxValue), New: format.Truncate(now, maxValue), Action: action}
+	return v1.Difference{Field: field, Old: format.Truncate(old, maxValueLength), New: format.Truncate(now, maxValueLength), Action: action}
 }

@@ -33,7 +33,7 @@ func (j *Judge) changesSelection(n *cluster.Node) bool {
 	}
 	before := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: n.Name()}}
 	// Starting from the old labels keeps the answer the same while an update is half done.
-	before.Labels = Edit{Set: keys(have, v1.FieldLabels, n.Claim)}.Apply(n.Labels())
+	before.Labels = Edit{Set: declaredKeys(have, v1.FieldLabels, n.Claim)}.Apply(n.Labels())
 	for key := range found.keys {
 		if _, had := have.Template.Metadata.Labels[key]; !had && before.Labels[key] == string(j.want.Template.Metadata.Labels[key]) {
 			delete(before.Labels, key)

@@ -16,7 +16,7 @@ import (
 )
 
 // leaf is one value of a declaration. Two spellings of it, such as 1024Gi and 1Ti, have one meaning.
-type leaf struct{ meaning, shown string }
+type leaf struct{ canonical, shown string }
 
 // leaves holds the values that are set, by path.
 type leaves map[string]leaf
@@ -62,12 +62,12 @@ func (l leaves) add(path string, v reflect.Value, explicit bool) {
 func scalar(v reflect.Value) (leaf, bool) {
 	switch value := v.Interface().(type) {
 	case secret:
-		return leaf{meaning: string(value)}, true
+		return leaf{canonical: string(value)}, true
 	case resource.Quantity:
-		return leaf{amount(value), value.String()}, true
+		return leaf{canonicalQuantity(value), value.String()}, true
 	case v1.EvictionThreshold:
 		if q, err := resource.ParseQuantity(string(value)); err == nil {
-			return leaf{amount(q), string(value)}, true
+			return leaf{canonicalQuantity(q), string(value)}, true
 		}
 	case v1.Duration, v1.DurationOrNever:
 		if d, err := time.ParseDuration(v.String()); err == nil {
@@ -82,7 +82,7 @@ func scalar(v reflect.Value) (leaf, bool) {
 	return leaf{text, text}, true
 }
 
-func amount(q resource.Quantity) string {
+func canonicalQuantity(q resource.Quantity) string {
 	return strconv.FormatInt(q.MilliValue(), 10)
 }
 
@@ -91,7 +91,7 @@ func (l leaves) diff(want leaves, action v1.DriftAction) Report {
 	maps.Copy(both, want)
 	var report Report
 	for _, path := range slices.Sorted(maps.Keys(both)) {
-		if old, now := l[path], want[path]; old.meaning != now.meaning {
+		if old, now := l[path], want[path]; old.canonical != now.canonical {
 			report = append(report, difference(path, old.shown, now.shown, action))
 		}
 	}

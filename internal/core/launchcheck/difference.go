@@ -22,13 +22,13 @@ const settleTime = time.Minute
 func scopeOf(n *cluster.Node) map[string]string {
 	scope := map[string]string{}
 	for _, key := range []string{corev1.LabelArchStable, v1.LabelInstanceGPUManufacturer, v1.LabelInstanceAcceleratorManufacturer, v1.LabelCapacityType} {
-		scope[key] = labelOf(n, key)
+		scope[key] = instanceLabel(n, key)
 	}
 	return scope
 }
 
-// compare brings the differences up to date. A node that has missed a pod starts one, and each later node of its kind corrects it.
-func (r *review) compare(missed map[*cluster.Node][]*miss) {
+// updateDifferences brings the differences up to date. A node that has missed a pod starts one, and each later node of its kind corrects it.
+func (r *review) updateDifferences(missed map[*cluster.Node][]*miss) {
 	for _, n := range r.nodes {
 		if n.Node == nil || n.Revision == nil || n.Leaving() {
 			continue
@@ -45,18 +45,18 @@ func (r *review) compare(missed map[*cluster.Node][]*miss) {
 		switch {
 		case at < 0 && suspect:
 			r.status.Differences = append(r.status.Differences, r.differenceOf(n, missed[n], &v1.NodeDifference{}))
-		case at < 0, !r.speaksFor(n, &r.status.Differences[at]):
+		case at < 0, !r.supersedes(n, &r.status.Differences[at]):
 		case len(missed[n]) > 0, suspect && n.Initialized(), r.settled(n) && (watched || n.Claim.Name == r.status.Differences[at].Claim):
 			r.status.Differences[at] = r.differenceOf(n, missed[n], &r.status.Differences[at])
 		}
 	}
 	r.status.Differences = slices.DeleteFunc(r.status.Differences, func(d v1.NodeDifference) bool {
-		return !refuses(&d) && len(d.Residents) == 0 && d.Allocatable == nil
+		return !hasTaintsOrLabels(&d) && len(d.Residents) == 0 && d.Allocatable == nil
 	})
 }
 
-// doubt lets the taints and labels of nodes like this one keep no pod from a launch, until they are confirmed again.
-func (r *review) doubt(n *cluster.Node) {
+// unconfirmDifference lets the taints and labels of nodes like this one keep no pod from a launch, until they are confirmed again.
+func (r *review) unconfirmDifference(n *cluster.Node) {
 	for i := range r.status.Differences {
 		if d := &r.status.Differences[i]; d.Revision == n.Claim.Spec.Revision && maps.Equal(d.NodeLabels, scopeOf(n)) {
 			d.Confirmed = false
@@ -64,8 +64,8 @@ func (r *review) doubt(n *cluster.Node) {
 	}
 }
 
-// speaksFor reports whether the node is the one that last showed the difference, or comes after it in the order of r.nodes.
-func (r *review) speaksFor(n *cluster.Node, d *v1.NodeDifference) bool {
+// supersedes reports whether the node is the one that last showed the difference, or comes after it in the order of r.nodes.
+func (r *review) supersedes(n *cluster.Node, d *v1.NodeDifference) bool {
 	if launched := timeutil.Stamp(n.Created()); !launched.Equal(&d.LaunchedAt) {
 		return launched.After(d.LaunchedAt.Time)
 	}
@@ -79,13 +79,13 @@ func (r *review) settled(n *cluster.Node) bool {
 // fallsShort reports whether a node has other room than was planned, where that matters although no pod has missed it:
 // it holds only some of its pods, or it is there for headroom.
 func (r *review) fallsShort(n *cluster.Node) bool {
-	return r.pool.Spec.Headroom != nil || !r.holdsAwaited(n)
+	return r.pool.Spec.Headroom != nil || !r.fitsExpectedPods(n)
 }
 
-// holdsAwaited reports whether the node has room for all the pods that still need it.
-func (r *review) holdsAwaited(n *cluster.Node) bool {
+// fitsExpectedPods reports whether the node has room for all the pods that still need it.
+func (r *review) fitsExpectedPods(n *cluster.Node) bool {
 	free := n.Free()
-	for _, p := range r.awaited(n) {
+	for _, p := range r.expectedPods(n) {
 		if !free.Fits(&p.Requests) {
 			return false
 		}
@@ -94,7 +94,7 @@ func (r *review) holdsAwaited(n *cluster.Node) bool {
 	return true
 }
 
-func refuses(d *v1.NodeDifference) bool {
+func hasTaintsOrLabels(d *v1.NodeDifference) bool {
 	return len(d.Taints) > 0 || len(d.Labels) > 0 || len(d.MissingLabels) > 0
 }
 
@@ -108,7 +108,7 @@ func (r *review) differenceOf(n *cluster.Node, misses []*miss, before *v1.NodeDi
 		d.Residents = before.Residents
 	}
 	taints := slices.Clone(before.Taints)
-	keys := slices.Concat(slices.Collect(maps.Keys(before.Labels)), before.MissingLabels, r.daemonLabels())
+	keys := slices.Concat(slices.Collect(maps.Keys(before.Labels)), before.MissingLabels, r.daemonSetSelectorKeys())
 	for _, m := range misses {
 		taints = append(taints, m.taints...)
 		keys = append(keys, m.labels...)
@@ -135,25 +135,25 @@ func (r *review) differenceOf(n *cluster.Node, misses []*miss, before *v1.NodeDi
 			d.MissingLabels = append(d.MissingLabels, key)
 		}
 	}
-	if short := allocatableOf(n); short != nil && slices.ContainsFunc(misses, func(m *miss) bool { return m.tooSmall }) {
+	if short := allocatableIfShort(n); short != nil && slices.ContainsFunc(misses, func(m *miss) bool { return m.tooSmall }) {
 		d.Allocatable = short
 	}
 	same := equality.Semantic.DeepEqual(d.Taints, before.Taints) && maps.Equal(d.Labels, before.Labels) && slices.Equal(d.MissingLabels, before.MissingLabels)
 	lastTry := slices.ContainsFunc(r.status.Wasted, func(w v1.WastedLaunch) bool { return w.Exhausted() && !w.LaunchedAt.After(d.LaunchedAt.Time) })
 	secondWitness := before.Claim != d.Claim && (forHeadroom || len(misses) > 0 && (lastTry || r.ofOtherFamily(n, before.Claim)))
-	d.Confirmed = refuses(&d) && same && (before.Confirmed || secondWitness)
+	d.Confirmed = hasTaintsOrLabels(&d) && same && (before.Confirmed || secondWitness)
 	return d
 }
 
 // ofOtherFamily reports whether the node's instance family is another than that of a claim which still exists.
 func (r *review) ofOtherFamily(n *cluster.Node, claim string) bool {
 	return slices.ContainsFunc(r.nodes, func(other *cluster.Node) bool {
-		return other.Claim.Name == claim && labelOf(other, v1.LabelInstanceFamily) != labelOf(n, v1.LabelInstanceFamily)
+		return other.Claim.Name == claim && instanceLabel(other, v1.LabelInstanceFamily) != instanceLabel(n, v1.LabelInstanceFamily)
 	})
 }
 
-// daemonLabels returns the keys by which DaemonSets select their nodes.
-func (r *review) daemonLabels() []string {
+// daemonSetSelectorKeys returns the keys by which DaemonSets select their nodes.
+func (r *review) daemonSetSelectorKeys() []string {
 	var keys []string
 	for _, ds := range r.snapshot.DaemonSets {
 		spec := &ds.Spec.Template.Spec
@@ -189,7 +189,7 @@ func (r *review) residentsOf(n *cluster.Node) []v1.Resident {
 				continue
 			}
 			resident.Workload = p.Workload()
-		} else if _, managed := p.DaemonSet(); managed || p.CreationTimestamp.Sub(n.Node.CreationTimestamp.Time) > watchTime {
+		} else if _, managed := p.DaemonSet(); managed || p.CreationTimestamp.Sub(n.Node.CreationTimestamp.Time) > observationWindow {
 			// Its DaemonSet is gone, or it came long after the node did, as a pod for debugging does.
 			continue
 		}
@@ -198,8 +198,8 @@ func (r *review) residentsOf(n *cluster.Node) []v1.Resident {
 	return residents
 }
 
-// allocatableOf returns what the node offers, if that is less than its estimate.
-func allocatableOf(n *cluster.Node) *v1.ReportedAllocatable {
+// allocatableIfShort returns what the node offers, if that is less than its estimate.
+func allocatableIfShort(n *cluster.Node) *v1.ReportedAllocatable {
 	instance := n.Claim.Status.Instance
 	reported, estimate := n.Allocatable(), cluster.NewResources(instance.Allocatable)
 	if reported.Fits(&estimate) {

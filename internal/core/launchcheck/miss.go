@@ -18,8 +18,8 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/scheduler"
 )
 
-// watchTime is how long after its start a node is held to the plan. What happens to it later says nothing of its launch.
-const watchTime = 10 * time.Minute
+// observationWindow is how long after its start a node is held to the plan. What happens to it later says nothing of its launch.
+const observationWindow = 10 * time.Minute
 
 // Checker looks at the new nodes of one snapshot. It is not safe for concurrent use.
 type Checker struct {
@@ -74,11 +74,11 @@ func findWaiting(s *cluster.Snapshot, now time.Time) waitingPods {
 
 // isNew reports whether a claim's node has joined, and is still held to the plan.
 func isNew(n *cluster.Node, now time.Time) bool {
-	return n.Node != nil && n.Revision != nil && (!n.Initialized() || now.Sub(n.InitializedAt()) < watchTime)
+	return n.Node != nil && n.Revision != nil && (!n.Initialized() || now.Sub(n.InitializedAt()) < observationWindow)
 }
 
-// awaited returns the pods that the node was launched for, and that still need it.
-func (s *Checker) awaited(n *cluster.Node) []*cluster.Pod {
+// expectedPods returns the pods that the node was launched for, and that still need it.
+func (s *Checker) expectedPods(n *cluster.Node) []*cluster.Pod {
 	if len(n.Claim.Spec.Pods) == 0 {
 		return nil
 	}
@@ -101,8 +101,8 @@ func (s *Checker) awaited(n *cluster.Node) []*cluster.Pod {
 // miss is a pod that a node was launched for and does not take, whatever other pods could make way.
 type miss struct {
 	pod *cluster.Pod
-	// seen completes a sentence about the node.
-	seen string
+	// message completes a sentence about the node.
+	message string
 	// taints and labels are those at fault.
 	taints []corev1.Taint
 	labels []string
@@ -121,38 +121,38 @@ func (s *Checker) missOf(p *cluster.Pod, n *cluster.Node) *miss {
 		return nil
 	}
 	misfit := s.inspection.Mismatch(p, n)
-	m := explain(p, n, misfit)
+	m := taintOrLabelMiss(p, n, misfit)
 	if m != nil || misfit.Insufficiency != "" {
-		return cmp.Or(m, &miss{pod: p, seen: misfit.Insufficiency, tooSmall: true})
+		return cmp.Or(m, &miss{pod: p, message: misfit.Insufficiency, tooSmall: true})
 	}
 	refused := n.Initialized() && !p.RefusedAt().Before(n.InitializedAt()) && p.Spec.NodeName == ""
 	if misfit.Driver != "" && (refused || p.Spec.NodeName != "") {
-		return &miss{pod: p, seen: "does not run the CSI driver " + misfit.Driver}
+		return &miss{pod: p, message: "does not run the CSI driver " + misfit.Driver}
 	}
 	if free := n.Free(); refused && !n.Cordoned() && free.Fits(&p.Requests) {
 		seen := "has room for it, and kube-scheduler refuses it there"
 		if said := strings.TrimSuffix(p.SchedulerMessage(), "."); said != "" {
 			seen += " (" + said + ")"
 		}
-		return &miss{pod: p, seen: seen}
+		return &miss{pod: p, message: seen}
 	}
 	return nil
 }
 
-// explain returns the miss that taints or labels account for, if nobody declared them.
-func explain(p *cluster.Pod, n *cluster.Node, misfit scheduler.Mismatch) *miss {
+// taintOrLabelMiss returns the miss that taints or labels account for, if nobody declared them.
+func taintOrLabelMiss(p *cluster.Pod, n *cluster.Node, misfit scheduler.Mismatch) *miss {
 	m := &miss{pod: p}
 	m.taints = slices.DeleteFunc(misfit.Taints, func(t corev1.Taint) bool { return !undeclared(t, n) })
 	m.labels = slices.DeleteFunc(misfit.Labels, func(key string) bool { return !labelDiffers(key, n) })
 	switch {
 	case len(m.taints) > 0:
-		m.seen = fmt.Sprintf("has the taint %s, which the pool does not declare", m.taints[0].ToString())
+		m.message = fmt.Sprintf("has the taint %s, which the pool does not declare", m.taints[0].ToString())
 	case len(m.labels) == 0:
 		return nil
 	default:
-		m.seen = "lacks the label " + m.labels[0]
+		m.message = "lacks the label " + m.labels[0]
 		if value, present := n.Node.Labels[m.labels[0]]; present {
-			m.seen = fmt.Sprintf("has the label %s=%s, which the pool does not declare", m.labels[0], value)
+			m.message = fmt.Sprintf("has the label %s=%s, which the pool does not declare", m.labels[0], value)
 		}
 	}
 	return m
@@ -170,7 +170,7 @@ func deviceMiss(p *cluster.Pod, n *cluster.Node) *miss {
 	}
 	for _, need := range p.Requests.Extended {
 		if reported := n.Node.Status.Allocatable[need.Name]; need.Value > 0 && reported.IsZero() {
-			return &miss{pod: p, seen: fmt.Sprintf("never reported %s, so no device plugin for it seems to run there", need.Name)}
+			return &miss{pod: p, message: fmt.Sprintf("never reported %s, so no device plugin for it seems to run there", need.Name)}
 		}
 	}
 	return nil
@@ -186,7 +186,7 @@ func startMiss(p *cluster.Pod, n *cluster.Node) *miss {
 		return nil
 	}
 	c := n.Claim.Status.Conditions[timedOut]
-	return &miss{pod: p, seen: fmt.Sprintf("never started (%s): %s", c.Reason, c.Message), failedToStart: true}
+	return &miss{pod: p, message: fmt.Sprintf("never started (%s): %s", c.Reason, c.Message), failedToStart: true}
 }
 
 // undeclared reports whether a taint comes from something other than the pool, Tenon, or a person's cordon.
@@ -207,11 +207,11 @@ func undeclared(t corev1.Taint, n *cluster.Node) bool {
 // that an agent may yet put right: a taint, a label or a CSI driver. It returns "" for any other node.
 // passes is true if another node of the pool shows that it does get put right.
 func (s *Checker) Refusal(n *cluster.Node) (refusal string, passes bool) {
-	for _, p := range s.awaited(n) {
+	for _, p := range s.expectedPods(n) {
 		misfit := s.inspection.MismatchNow(p, n)
-		m := explain(p, n, misfit)
+		m := taintOrLabelMiss(p, n, misfit)
 		if m == nil && misfit.Driver != "" {
-			m = &miss{seen: "does not run the CSI driver " + misfit.Driver}
+			m = &miss{message: "does not run the CSI driver " + misfit.Driver}
 		}
 		if m == nil {
 			continue
@@ -221,9 +221,9 @@ func (s *Checker) Refusal(n *cluster.Node) (refusal string, passes bool) {
 				return false
 			}
 			misfit := s.inspection.Mismatch(p, other)
-			return misfit.Driver == "" && explain(p, other, misfit) == nil
+			return misfit.Driver == "" && taintOrLabelMiss(p, other, misfit) == nil
 		}
-		return fmt.Sprintf("%s, so it would not take pod %s", m.seen, p.Key()), slices.ContainsFunc(s.snapshot.NodesOf(n.Pool()), takes)
+		return fmt.Sprintf("%s, so it would not take pod %s", m.message, p.Key()), slices.ContainsFunc(s.snapshot.NodesOf(n.Pool()), takes)
 	}
 	return "", false
 }

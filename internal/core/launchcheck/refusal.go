@@ -15,16 +15,16 @@ import (
 )
 
 const (
-	// bindingTime is how long kube-scheduler gets to bind a pod to a node that has room for it. It tries a pod again within 10 seconds.
-	bindingTime = 30 * time.Second
-	// timePerPod is added for each pod in its queue. At its default rate limit it needs a fifth of that.
-	timePerPod = 100 * time.Millisecond
+	// bindTimeout is how long kube-scheduler gets to bind a pod to a node that has room for it. It tries a pod again within 10 seconds.
+	bindTimeout = 30 * time.Second
+	// bindTimeoutPerPod is added for each pod in its queue. At its default rate limit it needs a fifth of that.
+	bindTimeoutPerPod = 100 * time.Millisecond
 )
 
 // Refusals times the unschedulable pods that plans put on nodes which are up. It lives in memory, and losing it delays a verdict. The zero value is ready.
-type Refusals struct{ waits map[types.UID]wait }
+type Refusals struct{ waits map[types.UID]bindWait }
 
-type wait struct{ since, until time.Time }
+type bindWait struct{ since, until time.Time }
 
 // Refused is a pod that no node has taken of those that were up at a time.
 type Refused struct {
@@ -34,17 +34,17 @@ type Refused struct {
 
 // Step returns the pods that kube-scheduler has had its time for, and when the next will have had it.
 func (r *Refusals) Step(s *cluster.Snapshot, plan *scheduler.Plan, now time.Time) (refused []Refused, next time.Time) {
-	waits := map[types.UID]wait{}
-	patience := bindingTime + time.Duration(len(s.Pending))*timePerPod
+	waits := map[types.UID]bindWait{}
+	patience := bindTimeout + time.Duration(len(s.Pending))*bindTimeoutPerPod
 	unsettled := unsettledNamespaces(plan)
 	for _, placed := range plan.Placed {
 		p, n := placed.Pod, placed.Node
-		if p.Spec.NodeName != "" || !p.Unschedulable() || !open(n, p) || AwaitedVolume(s, p) != "" || dependsOnOthers(p) && unsettled[p.Namespace] {
+		if p.Spec.NodeName != "" || !p.Unschedulable() || !acceptsPods(n, p) || AwaitedVolume(s, p) != "" || dependsOnOthers(p) && unsettled[p.Namespace] {
 			continue
 		}
 		w, known := r.waits[p.UID]
 		if !known || n.UpSince().After(w.since) {
-			w = wait{since: now}
+			w = bindWait{since: now}
 		}
 		w.until = timeutil.Later(w.until, w.since.Add(patience))
 		waits[p.UID] = w
@@ -58,8 +58,8 @@ func (r *Refusals) Step(s *cluster.Snapshot, plan *scheduler.Plan, now time.Time
 	return refused, next
 }
 
-// open reports whether the node takes pods, and nothing that Tenon or a preemption has under way keeps this one off.
-func open(n *cluster.Node, p *cluster.Pod) bool {
+// acceptsPods reports whether the node takes pods, and nothing that Tenon or a preemption has under way keeps this one off.
+func acceptsPods(n *cluster.Node, p *cluster.Pod) bool {
 	if !n.Ready() || n.ReplacementHold() == cluster.HeldByCordon || cluster.HasTaint(n.Node, v1.TaintClosed) {
 		return false
 	}

@@ -18,11 +18,11 @@ import (
 )
 
 const (
-	// memory is how long a wasted launch counts while no pod waits because of it. A verdict that nobody has
+	// retention is how long a wasted launch counts while no pod waits because of it. A verdict that nobody has
 	// looked at must not keep next month's pod from its node.
-	memory = 24 * time.Hour
-	// mostRecords bounds each list in the pool's status. The oldest entries go first.
-	mostRecords = 50
+	retention = 24 * time.Hour
+	// maxRecords bounds each list in the pool's status. The oldest entries go first.
+	maxRecords = 50
 )
 
 // review is the working state of one pool's review.
@@ -66,19 +66,19 @@ func (s *Checker) Review(pool *cluster.Pool) v1.LaunchStatus {
 	missed := map[*cluster.Node][]*miss{}
 	for _, n := range r.nodes {
 		if failedToStart(n) {
-			r.noteFailedStart(n)
+			r.avoidAfterFailedStart(n)
 		}
 		if isNew(n, s.now) || failedToStart(n) {
-			missed[n] = r.check(n)
+			missed[n] = r.checkNode(n)
 		}
 	}
-	r.noteLandings()
-	r.tryAgain()
-	r.compare(missed)
-	r.noteStarts()
-	r.status.Wasted = newest(r.status.Wasted)
-	r.status.Differences = newest(r.status.Differences)
-	r.status.Avoided = newest(r.status.Avoided)
+	r.resolveWaste()
+	r.endPauses()
+	r.updateDifferences(missed)
+	r.stopAvoidingStarted()
+	r.status.Wasted = keepNewest(r.status.Wasted)
+	r.status.Differences = keepNewest(r.status.Differences)
+	r.status.Avoided = keepNewest(r.status.Avoided)
 	r.status.DaemonSets = ""
 	if !r.status.Empty() {
 		r.status.DaemonSets = r.digestOfDaemonSets()
@@ -86,11 +86,11 @@ func (s *Checker) Review(pool *cluster.Pool) v1.LaunchStatus {
 	return r.status
 }
 
-func newest[T any](records []T) []T {
+func keepNewest[T any](records []T) []T {
 	if len(records) == 0 {
 		return nil
 	}
-	return records[max(0, len(records)-mostRecords):]
+	return records[max(0, len(records)-maxRecords):]
 }
 
 // Retry returns the status of a pool that a person has given another try.
@@ -118,14 +118,18 @@ func (r *review) forgetOutdated() {
 	}
 	stalled := meta.FindStatusCondition(r.pool.Status.Conditions, v1.ConditionStalled)
 	awaited := stalled != nil && stalled.Reason == v1.ReasonLaunchesWasted
-	stale := func(launchedAt metav1.Time) bool { return changed || !awaited && r.now.Sub(launchedAt.Time) > memory }
+	stale := func(launchedAt metav1.Time) bool {
+		return changed || !awaited && r.now.Sub(launchedAt.Time) > retention
+	}
 
 	s.Wasted = slices.DeleteFunc(s.Wasted, func(w v1.WastedLaunch) bool {
 		// A node that turns its pods out again soon after they landed is wasted too.
-		proven := w.LandedAt != nil && r.now.Sub(w.LandedAt.Time) > 2*watchTime
+		proven := w.LandedAt != nil && r.now.Sub(w.LandedAt.Time) > 2*observationWindow
 		return !r.launchesFrom(w.Revision) || proven || stale(w.LaunchedAt)
 	})
-	s.Avoided = slices.DeleteFunc(s.Avoided, func(a v1.AvoidedNodes) bool { return !r.launchesFrom(a.Revision) || r.now.Sub(a.Until.Time) > memory })
+	s.Avoided = slices.DeleteFunc(s.Avoided, func(a v1.AvoidedNodes) bool {
+		return !r.launchesFrom(a.Revision) || r.now.Sub(a.Until.Time) > retention
+	})
 	for i := range s.Differences {
 		d := &s.Differences[i]
 		if stale(d.LaunchedAt) {

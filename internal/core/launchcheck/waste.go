@@ -14,15 +14,15 @@ import (
 )
 
 const (
-	// mostMessage bounds what is kept of kube-scheduler's message.
-	mostMessage = 600
+	// maxMessageLength bounds what is kept of kube-scheduler's message.
+	maxMessageLength = 600
 	// The pause after failed starts is as long as they have gone on, within these bounds.
-	shortestPause = 30 * time.Minute
-	longestPause  = 6 * time.Hour
+	minRetryPause = 30 * time.Minute
+	maxRetryPause = 6 * time.Hour
 )
 
-// check returns the pods that a new node does not take, and counts its launch as wasted on each shape of which it has none.
-func (r *review) check(n *cluster.Node) []*miss {
+// checkNode returns the pods that a new node does not take, and counts its launch as wasted on each shape of which it has none.
+func (r *review) checkNode(n *cluster.Node) []*miss {
 	var misses []*miss
 	// Replicas are alike, and a node may be launched for hundreds.
 	type replicas struct {
@@ -32,8 +32,8 @@ func (r *review) check(n *cluster.Node) []*miss {
 	}
 	checked := map[replicas]bool{}
 	// A departure is called off unless all its pods fit, so a replacement that holds only some is of no use.
-	tooSmall := len(n.Claim.Spec.Replaces) > 0 && n.Ready() && !n.Leaving() && len(n.Pods) == len(n.Residents()) && !r.holdsAwaited(n)
-	for _, p := range r.awaited(n) {
+	tooSmall := len(n.Claim.Spec.Replaces) > 0 && n.Ready() && !n.Leaving() && len(n.Pods) == len(n.Residents()) && !r.fitsExpectedPods(n)
+	for _, p := range r.expectedPods(n) {
 		like := replicas{cmp.Or(p.Version(), p.Key()), p.Requests.CPU, p.Requests.Memory, p.RefusedAt().IsZero()}
 		if checked[like] && len(p.VolumeClaims) == 0 {
 			continue
@@ -41,26 +41,26 @@ func (r *review) check(n *cluster.Node) []*miss {
 		checked[like] = true
 		m := r.missOf(p, n)
 		if m == nil && tooSmall {
-			m = &miss{pod: p, seen: "has too little room for the pods of the node that it was to replace", tooSmall: true}
+			m = &miss{pod: p, message: "has too little room for the pods of the node that it was to replace", tooSmall: true}
 		}
 		if m == nil {
 			continue
 		}
 		misses = append(misses, m)
-		if shape := r.snapshot.ShapeOf(p); !r.runs(n, p.Namespace, shape) {
-			r.countWaste(n, m, shape)
+		if shape := r.snapshot.ShapeOf(p); !r.runsShape(n, p.Namespace, shape) {
+			r.recordWaste(n, m, shape)
 		}
 	}
 	return misses
 }
 
-func (r *review) runs(n *cluster.Node, namespace, shape string) bool {
+func (r *review) runsShape(n *cluster.Node, namespace, shape string) bool {
 	return slices.ContainsFunc(n.Pods, func(p *cluster.Pod) bool {
 		return p.Namespace == namespace && p.Movable() && r.snapshot.ShapeOf(p) == shape
 	})
 }
 
-func (r *review) countWaste(n *cluster.Node, m *miss, shape string) {
+func (r *review) recordWaste(n *cluster.Node, m *miss, shape string) {
 	revision, launched := n.Claim.Spec.Revision, *timeutil.Stamp(n.Created())
 	i := slices.IndexFunc(r.status.Wasted, func(w v1.WastedLaunch) bool { return w.Revision == revision && w.PodShape == shape })
 	if i < 0 {
@@ -75,7 +75,7 @@ func (r *review) countWaste(n *cluster.Node, m *miss, shape string) {
 	// A launch that was under way when the last node joined could not learn from it. Two nodes that show the same
 	// taint or label leave no doubt, though, where no other family is left to try.
 	anotherTry := w.Count == 0 || launched.After(w.LaunchedAt.Time) && !launched.Before(&w.JoinedAt)
-	secondWitness := w.OnTrial() && w.Claim != n.Claim.Name && len(m.taints)+len(m.labels) > 0 && w.Message == describe(w.Claim, m) && ofOneFamily(n.Claim)
+	secondWitness := w.OnTrial() && w.Claim != n.Claim.Name && len(m.taints)+len(m.labels) > 0 && w.Message == wasteMessage(w.Claim, m) && allowsOneFamily(n.Claim)
 	if !anotherTry && !secondWitness {
 		// Nodes are not judged in the order in which they joined, and a launch can learn from the first that did.
 		if !m.failedToStart && !w.FailedToStart && !launched.Before(&w.LaunchedAt) {
@@ -86,7 +86,7 @@ func (r *review) countWaste(n *cluster.Node, m *miss, shape string) {
 	// A node that never started showed nothing of how it would have taken the pod.
 	mayPass := m.failedToStart || w.FailedToStart
 	*w = v1.WastedLaunch{
-		Revision: revision, PodShape: shape, Pod: m.pod.Key(), Count: w.Count + 1, Claim: n.Claim.Name, Message: describe(n.Claim.Name, m),
+		Revision: revision, PodShape: shape, Pod: m.pod.Key(), Count: w.Count + 1, Claim: n.Claim.Name, Message: wasteMessage(n.Claim.Name, m),
 		FirstLaunchedAt: w.FirstLaunchedAt, LaunchedAt: launched, FailedToStart: m.failedToStart,
 	}
 	if m.failedToStart {
@@ -96,7 +96,7 @@ func (r *review) countWaste(n *cluster.Node, m *miss, shape string) {
 		w.JoinedAt = *timeutil.Stamp(n.Node.CreationTimestamp.Time)
 	}
 	if mayPass && w.Repeated() {
-		pause := min(max(w.JoinedAt.Sub(w.FirstLaunchedAt.Time), shortestPause), longestPause)
+		pause := min(max(w.JoinedAt.Sub(w.FirstLaunchedAt.Time), minRetryPause), maxRetryPause)
 		w.NextTryAt = timeutil.Stamp(w.JoinedAt.Add(pause))
 	}
 	if !m.tooSmall && !m.failedToStart {
@@ -108,15 +108,15 @@ func (r *review) startedFamilies(revision string) []string {
 	var families []string
 	for _, n := range r.snapshot.NodesOf(r.pool.Name) {
 		if n.Claim.Spec.Revision == revision && n.Ready() {
-			families = append(families, labelOf(n, v1.LabelInstanceFamily))
+			families = append(families, instanceLabel(n, v1.LabelInstanceFamily))
 		}
 	}
 	slices.Sort(families)
 	return slices.Compact(families)
 }
 
-// tryAgain gives one more node to each shape whose pause has ended. Without it, an outage would stop a pool until a person came.
-func (r *review) tryAgain() {
+// endPauses gives one more node to each shape whose pause has ended. Without it, an outage would stop a pool until a person came.
+func (r *review) endPauses() {
 	for i := range r.status.Wasted {
 		w := &r.status.Wasted[i]
 		if w.Exhausted() && w.NextTryAt != nil && !r.now.Before(w.NextTryAt.Time) {
@@ -126,17 +126,17 @@ func (r *review) tryAgain() {
 	}
 }
 
-func ofOneFamily(claim *v1.NodeClaim) bool {
+func allowsOneFamily(claim *v1.NodeClaim) bool {
 	family, _, _ := strings.Cut(claim.Status.Instance.Type, ".")
 	return !slices.ContainsFunc(claim.Spec.InstanceTypes, func(name string) bool { return !strings.HasPrefix(name, family+".") })
 }
 
-func describe(claim string, m *miss) string {
-	return format.Truncate(fmt.Sprintf("the node of NodeClaim %s %s", claim, m.seen), mostMessage)
+func wasteMessage(claim string, m *miss) string {
+	return format.Truncate(fmt.Sprintf("the node of NodeClaim %s %s", claim, m.message), maxMessageLength)
 }
 
-// noteLandings lifts the limit on each shape that has come to run after all.
-func (r *review) noteLandings() {
+// resolveWaste lifts the limit on each shape that has come to run after all.
+func (r *review) resolveWaste() {
 	for i := range r.status.Wasted {
 		w := &r.status.Wasted[i]
 		for _, n := range r.nodes {
@@ -148,7 +148,7 @@ func (r *review) noteLandings() {
 				r.avoidForGood(w)
 			}
 			w.LandedAt = cmp.Or(w.LandedAt, timeutil.Stamp(r.now))
-			r.doubt(n)
+			r.unconfirmDifference(n)
 		}
 	}
 }
@@ -159,7 +159,7 @@ func (r *review) disproves(n *cluster.Node, w *v1.WastedLaunch) bool {
 		return false
 	}
 	return slices.ContainsFunc(n.Pods, func(p *cluster.Pod) bool {
-		news := !n.Created().Add(replanTime).Before(w.LaunchedAt.Time) || !p.BoundAt().Before(w.JoinedAt.Time)
+		news := !n.Created().Add(statusLag).Before(w.LaunchedAt.Time) || !p.BoundAt().Before(w.JoinedAt.Time)
 		if w.FailedToStart {
 			news = !n.Created().Before(w.JoinedAt.Time)
 		}

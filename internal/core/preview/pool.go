@@ -13,14 +13,14 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/scheduler"
 )
 
-func (w *world) preview(t *touched) Pool {
+func (w *simulation) preview(t *affectedPool) Pool {
 	p := Unknown(t.pool.Name, t.action, t.unknown)
 	nodes := slices.DeleteFunc(w.after.NodesOf(p.Name), (*cluster.Node).Leaving)
 	var cost float64
 	for _, n := range nodes {
-		cost += w.today.Price(n)
+		cost += w.currentPrices.Price(n)
 	}
-	p.Nodes, p.CostPerHourBefore = new(len(nodes)), new(dollars(cost))
+	p.Nodes, p.CostPerHourBefore = new(len(nodes)), new(roundCost(cost))
 	if t.unknown != "" {
 		return p
 	}
@@ -31,21 +31,21 @@ func (w *world) preview(t *touched) Pool {
 		p.ReplacedNodes = append(p.ReplacedNodes, n.Name())
 	}
 	p.Reasons = reasons(f)
-	w.explain(t, &p)
+	w.addWarningsAndWaits(t, &p)
 
-	launches, price := launched(&w.added, p.Name)
-	launchesAnyway, priceAnyway := launched(&w.anyway, p.Name)
+	launches, price := plannedNodes(&w.planAfter, p.Name)
+	launchesAnyway, priceAnyway := plannedNodes(&w.planBefore, p.Name)
 	if p.Launch = new(max(launches-launchesAnyway, 0)); *p.Launch > 0 {
 		cost += price - priceAnyway
 	}
-	p.CostPerHourAfter = new(dollars(cost + w.move(t, &p)))
+	p.CostPerHourAfter = new(roundCost(cost + w.simulateReplacements(t, &p)))
 	return p
 }
 
-// dollars rounds off what summing prices adds, and what a reserved instance nominally costs.
-func dollars(amount float64) float64 { return max(math.Round(amount*1e4)/1e4, 0) }
+// roundCost rounds off what summing prices adds, and what a reserved instance nominally costs.
+func roundCost(amount float64) float64 { return max(math.Round(amount*1e4)/1e4, 0) }
 
-func launched(plan *scheduler.Plan, pool string) (count int, price float64) {
+func plannedNodes(plan *scheduler.Plan, pool string) (count int, price float64) {
 	for i := range plan.Nodes {
 		if plan.Nodes[i].Spec.NodePool == pool {
 			count, price = count+1, price+plan.Nodes[i].Price
@@ -56,7 +56,7 @@ func launched(plan *scheduler.Plan, pool string) (count int, price float64) {
 
 // reasons gives each node only the differences that decide its fate: one that is replaced is not also retagged.
 func reasons(f *rollout.Forecast) []string {
-	replacing, updating := tally{}, tally{}
+	replacing, updating := textCounts{}, textCounts{}
 	for _, n := range f.Replace {
 		for _, d := range f.Drift[n.Claim.Name].AtLeast(v1.DriftReplace) {
 			replacing[d.String()]++
@@ -71,15 +71,15 @@ func reasons(f *rollout.Forecast) []string {
 	return append(replacing.lines(counted), updating.lines(counted)...)
 }
 
-func (t *touched) reason() v1.DisruptionReason {
+func (t *affectedPool) reason() v1.DisruptionReason {
 	if t.action == Delete {
 		return v1.ReasonPoolDeleted
 	}
 	return v1.ReasonDrifted
 }
 
-// explain adds what would hold the whole pool back.
-func (w *world) explain(t *touched, p *Pool) {
+// addWarningsAndWaits adds what would hold the whole pool back.
+func (w *simulation) addWarningsAndWaits(t *affectedPool, p *Pool) {
 	if t.target != nil {
 		p.Revision, p.Warnings = t.target.Name, slices.Clone(t.pool.Class.Status.Warnings)
 		if t.failedBefore() {
@@ -102,13 +102,13 @@ func (w *world) explain(t *touched, p *Pool) {
 	}
 }
 
-// move finds room for the pods of each node that goes, one node at a time as the
+// simulateReplacements finds room for the pods of each node that goes, one node at a time as the
 // arbiter does, and returns how that changes the pool's cost.
-func (w *world) move(t *touched, p *Pool) (costChange float64) {
-	blockers, atRisk := tally{}, tally{}
+func (w *simulation) simulateReplacements(t *affectedPool, p *Pool) (costChange float64) {
+	blockers, atRisk := textCounts{}, textCounts{}
 	p.Blocked = new(0)
 	for _, n := range t.forecast.Replace {
-		plan := w.simulate(t, n, atRisk)
+		plan := w.planRemoval(t, n, atRisk)
 		blocker := w.inspector.Blocker(n, t.reason())
 		// A deleted pool's nodes go even if their pods have nowhere to.
 		stays := t.action != Delete && !plan.Complete()
@@ -123,30 +123,30 @@ func (w *world) move(t *touched, p *Pool) (costChange float64) {
 		if stays {
 			continue
 		}
-		w.moves.Commit(plan, n)
-		_, here := launched(&plan, p.Name)
-		costChange += here - w.today.Price(n)
+		w.planner.Commit(plan, n)
+		_, here := plannedNodes(&plan, p.Name)
+		costChange += here - w.currentPrices.Price(n)
 		p.CostPerHourMoved += plan.Price() - here
 	}
 	// A label edit moves no pod, but the next pod of the same workload needs the new labels.
 	for _, n := range t.forecast.InPlace {
-		if w.going[n] {
-			w.simulate(t, n, atRisk)
+		if w.disrupted[n] {
+			w.planRemoval(t, n, atRisk)
 		}
 	}
-	p.CostPerHourMoved = dollars(p.CostPerHourMoved)
+	p.CostPerHourMoved = roundCost(p.CostPerHourMoved)
 	p.Blockers = blockers.lines(func(text string, count int) string { return format.Count(count, "node") + ": " + text })
 	p.AtRisk = atRisk.lines(func(text string, _ int) string { return text + " would fit no pool" })
 	return costChange
 }
 
-// simulate plans for a node's removal, and counts the workloads that it would strand.
-func (w *world) simulate(t *touched, n *cluster.Node, atRisk tally) scheduler.Plan {
+// planRemoval plans for a node's removal, and counts the workloads that it would strand.
+func (w *simulation) planRemoval(t *affectedPool, n *cluster.Node, atRisk textCounts) scheduler.Plan {
 	nomination := disruption.Candidate{Node: n, Reason: t.reason()}
 	if t.target != nil {
 		nomination.Revision = t.target.Name
 	}
-	plan := w.moves.PlanRemoval(nomination, func(other *cluster.Node) bool { return w.going[other] })
+	plan := w.planner.PlanRemoval(nomination, func(other *cluster.Node) bool { return w.disrupted[other] })
 	for _, pending := range plan.Pending {
 		if workload := pending.Pod.Workload(); !pending.Temporary {
 			atRisk[fmt.Sprintf("%s %s/%s", workload.Kind, workload.Namespace, workload.Name)]++

@@ -96,9 +96,9 @@ type TypesFunc func(*v1.NodePoolRevisionSpec, *v1.ClusterSettingsSpec) []*catalo
 // Compute previews the pools that a change touches, by name. Its classes must be
 // resolved, or be named in UnknownClasses.
 func Compute(before *cluster.Snapshot, change Change, types TypesFunc, now time.Time) []Pool {
-	w := newWorld(before, change, types, now)
-	pools := make([]Pool, len(w.touched))
-	for i, t := range w.touched {
+	w := newSimulation(before, change, types, now)
+	pools := make([]Pool, len(w.affected))
+	for i, t := range w.affected {
 		pools[i] = w.preview(t)
 		if w.lacksQueue(t) {
 			pools[i].Warnings = append(pools[i].Warnings, disruption.NoQueueWarning)
@@ -107,11 +107,11 @@ func Compute(before *cluster.Snapshot, change Change, types TypesFunc, now time.
 	return pools
 }
 
-// tally counts nodes by what is said of them.
-type tally map[string]int
+// textCounts counts nodes by what is said of them.
+type textCounts map[string]int
 
 // lines returns the most frequent first, each through format, which takes the text and its count.
-func (t tally) lines(format func(text string, count int) string) []string {
+func (t textCounts) lines(format func(text string, count int) string) []string {
 	lines := []string{}
 	for _, text := range slices.SortedFunc(maps.Keys(t), func(a, b string) int { return cmp.Or(t[b]-t[a], cmp.Compare(a, b)) }) {
 		lines = append(lines, format(text, t[text]))

@@ -10,8 +10,8 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/format"
 )
 
-// mostItems is how many reasons, blockers or workloads a line names. JSON has them all.
-const mostItems = 5
+// maxItems is how many reasons, blockers or workloads a line names. JSON has them all.
+const maxItems = 5
 
 // Summary returns the preview's first line.
 func (p *Pool) Summary() string {
@@ -41,8 +41,8 @@ type row struct{ label, text string }
 
 func (p *Pool) rows() []row {
 	rows := []row{
-		{"unknown", p.Unknown}, {"why", few(p.Reasons)}, {"waves", p.waves()}, {"waits", few(p.Waits)},
-		{"blocked", few(p.Blockers)}, {"at risk", few(p.AtRisk)}, {"warning", few(p.Warnings)},
+		{"unknown", p.Unknown}, {"why", joinFirst(p.Reasons)}, {"waves", p.waves()}, {"waits", joinFirst(p.Waits)},
+		{"blocked", joinFirst(p.Blockers)}, {"at risk", joinFirst(p.AtRisk)}, {"warning", joinFirst(p.Warnings)},
 	}
 	if !p.Quiet() {
 		cost := perHour(p.CostPerHourBefore) + " -> " + perHour(p.CostPerHourAfter)
@@ -54,9 +54,9 @@ func (p *Pool) rows() []row {
 	return slices.DeleteFunc(rows, func(r row) bool { return r.text == "" })
 }
 
-func few(items []string) string {
-	if len(items) > mostItems {
-		return fmt.Sprintf("%s; and %d more", strings.Join(items[:mostItems], "; "), len(items)-mostItems)
+func joinFirst(items []string) string {
+	if len(items) > maxItems {
+		return fmt.Sprintf("%s; and %d more", strings.Join(items[:maxItems], "; "), len(items)-maxItems)
 	}
 	return strings.Join(items, "; ")
 }

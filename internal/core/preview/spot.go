@@ -12,12 +12,12 @@ const UnknownQueueWarning = "the pool uses spot, and EC2 ends such nodes without
 	"check spec.interruption.queue in the ClusterSettings"
 
 // lacksQueue reports whether the pool would use spot in a cluster that has no interruption queue.
-func (w *world) lacksQueue(t *touched) bool {
+func (w *simulation) lacksQueue(t *affectedPool) bool {
 	if t.action == Delete || w.after.Settings.Spec.Interruption != nil {
 		return false
 	}
-	for i := range w.added.Nodes {
-		if spec := &w.added.Nodes[i].Spec; spec.NodePool == t.pool.Name && slices.Contains(spec.CapacityTypes, v1.CapacitySpot) {
+	for i := range w.planAfter.Nodes {
+		if spec := &w.planAfter.Nodes[i].Spec; spec.NodePool == t.pool.Name && slices.Contains(spec.CapacityTypes, v1.CapacitySpot) {
 			return true
 		}
 	}

@@ -17,24 +17,24 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/scheduler"
 )
 
-// world is the cluster with a change applied and nothing yet done about it.
-type world struct {
-	after   *cluster.Snapshot
-	now     time.Time
-	touched []*touched
-	// going holds the nodes that no pod should be moved to.
-	going map[*cluster.Node]bool
+// simulation is the cluster with a change applied and nothing yet done about it.
+type simulation struct {
+	after    *cluster.Snapshot
+	now      time.Time
+	affected []*affectedPool
+	// disrupted holds the nodes that no pod should be moved to.
+	disrupted map[*cluster.Node]bool
 
-	// today prices nodes as they are, and moves finds room for their pods afterwards.
-	today     *scheduler.Scheduler
-	moves     *disruption.Planner
-	inspector disruption.Inspector
-	// anyway and added are what provisioning would launch without the change and with it.
-	anyway, added scheduler.Plan
+	// currentPrices prices nodes as they are, and moves finds room for their pods afterwards.
+	currentPrices *scheduler.Scheduler
+	planner       *disruption.Planner
+	inspector     disruption.Inspector
+	// planBefore and added are what provisioning would launch without the change and with it.
+	planBefore, planAfter scheduler.Plan
 }
 
-// touched is a pool that the change bears on.
-type touched struct {
+// affectedPool is a pool that the change bears on.
+type affectedPool struct {
 	pool    *cluster.Pool
 	action  Action
 	unknown string
@@ -44,32 +44,32 @@ type touched struct {
 	forecast rollout.Forecast
 }
 
-func newWorld(before *cluster.Snapshot, change Change, types TypesFunc, now time.Time) *world {
-	w := &world{after: edit(before, change, now), now: now, going: map[*cluster.Node]bool{}}
+func newSimulation(before *cluster.Snapshot, change Change, types TypesFunc, now time.Time) *simulation {
+	w := &simulation{after: applyChange(before, change, now), now: now, disrupted: map[*cluster.Node]bool{}}
 	for _, pool := range w.after.Pools {
-		if t := w.touch(before, change, pool); t != nil {
-			w.touched = append(w.touched, t)
+		if t := w.affectedBy(before, change, pool); t != nil {
+			w.affected = append(w.affected, t)
 		}
 	}
-	for _, t := range w.touched {
+	for _, t := range w.affected {
 		if t.action != Delete && t.unknown == "" {
 			w.retarget(t, types)
 		}
 		for _, n := range t.forecast.Replace {
-			w.going[n] = true
+			w.disrupted[n] = true
 		}
 		for _, n := range t.forecast.InPlace {
-			w.going[n] = t.forecast.Drift[n.Claim.Name].NeedsWave()
+			w.disrupted[n] = t.forecast.Drift[n.Claim.Name].NeedsWave()
 		}
 	}
-	w.anyway, w.added = scheduler.Provision(before, now), scheduler.Provision(w.after, now)
-	w.today, w.moves = scheduler.New(before, now), disruption.NewPlanner(w.after, now)
+	w.planBefore, w.planAfter = scheduler.Provision(before, now), scheduler.Provision(w.after, now)
+	w.currentPrices, w.planner = scheduler.New(before, now), disruption.NewPlanner(w.after, now)
 	w.inspector = disruption.NewInspector(w.after, now)
 	return w
 }
 
-// edit returns a snapshot with the change's declarations, whose pools are its own.
-func edit(before *cluster.Snapshot, change Change, now time.Time) *cluster.Snapshot {
+// applyChange returns a snapshot with the change's declarations, whose pools are its own.
+func applyChange(before *cluster.Snapshot, change Change, now time.Time) *cluster.Snapshot {
 	after := *before
 	after.Classes, after.Revisions = map[string]*v1.EC2NodeClass{}, map[string]*v1.NodePoolRevision{}
 	maps.Copy(after.Classes, before.Classes)
@@ -104,15 +104,15 @@ func edit(before *cluster.Snapshot, change Change, now time.Time) *cluster.Snaps
 	return &after
 }
 
-// touch returns nil for a pool that the change leaves alone.
-func (w *world) touch(before *cluster.Snapshot, change Change, pool *cluster.Pool) *touched {
+// affectedBy returns nil for a pool that the change leaves alone.
+func (w *simulation) affectedBy(before *cluster.Snapshot, change Change, pool *cluster.Pool) *affectedPool {
 	className := pool.Spec.Template.Spec.NodeClassRef.Name
-	t := &touched{pool: pool, action: Update, unknown: change.UnknownClasses[className]}
+	t := &affectedPool{pool: pool, action: Update, unknown: change.UnknownClasses[className]}
 	declared := slices.ContainsFunc(change.Pools, func(p *v1.NodePool) bool { return p.Name == pool.Name })
 	switch {
 	case slices.Contains(change.Deleted, pool.Name):
 		nodes := slices.DeleteFunc(w.after.NodesOf(pool.Name), (*cluster.Node).Leaving)
-		return &touched{pool: pool, action: Delete, forecast: rollout.Forecast{Nodes: len(nodes), Replace: nodes}}
+		return &affectedPool{pool: pool, action: Delete, forecast: rollout.Forecast{Nodes: len(nodes), Replace: nodes}}
 	case pool.Closing(), !declared && t.unknown == "" && pool.Class == before.Classes[className] && !change.TouchesEveryClass():
 		return nil
 	case before.Pool(pool.Name) == nil:
@@ -131,7 +131,7 @@ func (w *world) touch(before *cluster.Snapshot, change Change, pool *cluster.Poo
 }
 
 // retarget gives a pool the revision that the controller would make or reuse.
-func (w *world) retarget(t *touched, types TypesFunc) {
+func (w *simulation) retarget(t *affectedPool, types TypesFunc) {
 	inputs := resolve.Revision(t.pool.NodePool, t.pool.Class)
 	t.target = &v1.NodePoolRevision{ObjectMeta: metav1.ObjectMeta{Name: rollout.RevisionName(inputs)}, Spec: inputs}
 	for _, existing := range rollout.Revisions(w.after, t.pool.Name) {
@@ -149,7 +149,7 @@ func (w *world) retarget(t *touched, types TypesFunc) {
 }
 
 // failedBefore reports whether the declaration is one that has failed, and that nothing asks to retry.
-func (t *touched) failedBefore() bool {
+func (t *affectedPool) failedBefore() bool {
 	status := &t.pool.Status.Rollout
 	return status.Failure != nil && status.TargetRevision == t.target.Name && !t.retries
 }

@@ -45,9 +45,9 @@ func (c ImageChoice) Choose() ([]v1.AMI, []string, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	compatible := slices.DeleteFunc(slices.Clone(c.Candidates), func(i Image) bool { return c.unfit(i, ceiling) != "" })
+	compatible := slices.DeleteFunc(slices.Clone(c.Candidates), func(i Image) bool { return c.whyIncompatible(i, ceiling) != "" })
 	if len(compatible) == 0 && c.Class.Alias() == "" {
-		return nil, nil, c.nothingFits(ceiling)
+		return nil, nil, c.noImageError(ceiling)
 	}
 	slices.SortFunc(compatible, func(a, b Image) int {
 		version := func(i Image) int { return minorNumber(cmp.Or(i.minor(), ceiling)) }
@@ -59,7 +59,7 @@ func (c ImageChoice) Choose() ([]v1.AMI, []string, error) {
 		warnings []string
 	)
 	for _, hw := range allHardware() {
-		ami, warning, err := c.chooseFor(hw, serving(compatible, hw), c.previous(hw, ceiling))
+		ami, warning, err := c.chooseFor(hw, imagesFor(compatible, hw), c.previousFor(hw, ceiling))
 		if err != nil {
 			return nil, nil, err
 		}
@@ -69,15 +69,15 @@ func (c ImageChoice) Choose() ([]v1.AMI, []string, error) {
 		}
 	}
 	if len(chosen) == 0 {
-		return nil, nil, c.nothingFits(ceiling)
+		return nil, nil, c.noImageError(ceiling)
 	}
 	slices.Sort(warnings)
 	return chosen, slices.DeleteFunc(slices.Compact(warnings), func(w string) bool { return w == "" }), nil
 }
 
-// serving returns the images built for the hardware. Without one, any of the user's own images of that
+// imagesFor returns the images built for the hardware. Without one, any of the user's own images of that
 // architecture will do, since its drivers may come from a DaemonSet.
-func serving(images []Image, hw Hardware) []Image {
+func imagesFor(images []Image, hw Hardware) []Image {
 	built := slices.DeleteFunc(slices.Clone(images), func(i Image) bool { return !i.builtFor(hw) })
 	if len(built) > 0 {
 		return built
@@ -99,7 +99,7 @@ func (c ImageChoice) chooseFor(hw Hardware, images []Image, previous *v1.AMI) (*
 	}
 	ami, warning := c.chooseCurrent(hw, current, previous)
 	if stays && ami.ID == previous.ID {
-		warning = cmp.Or(warning, fmt.Sprintf("%s is deprecated, and nodes stay on it until a newer image matches; to go back now, select an older one", title(ami)))
+		warning = cmp.Or(warning, fmt.Sprintf("%s is deprecated, and nodes stay on it until a newer image matches; to go back now, select an older one", displayName(ami)))
 	}
 	return ami, warning, nil
 }
@@ -116,13 +116,13 @@ func (c ImageChoice) chooseDeprecated(hw Hardware, images []Image, previous *v1.
 		return nil, "", Problemf(ReasonImagesIncompatible,
 			"spec.amiSelectorTerms: image %s (%s) is deprecated, and no other matches; select another, or name it by its id", images[0].ID, images[0].Name)
 	}
-	return previous, fmt.Sprintf("spec.amiSelectorTerms match only deprecated images, so nodes stay on %s; select an image that is still supported", title(previous)), nil
+	return previous, fmt.Sprintf("spec.amiSelectorTerms match only deprecated images, so nodes stay on %s; select an image that is still supported", displayName(previous)), nil
 }
 
 // chooseCurrent takes the best image that is as old as minImageAge.
 func (c ImageChoice) chooseCurrent(hw Hardware, images []Image, previous *v1.AMI) (*v1.AMI, string) {
-	if previous != nil && c.lostSightOf(previous, images) {
-		return previous, fmt.Sprintf("AWS no longer lists %s for %s; nodes stay on it until that term matches another image or is removed", title(previous), previous.SelectedBy)
+	if previous != nil && c.noLongerListed(previous, images) {
+		return previous, fmt.Sprintf("AWS no longer lists %s for %s; nodes stay on it until that term matches another image or is removed", displayName(previous), previous.SelectedBy)
 	}
 	if len(images) == 0 {
 		return nil, ""
@@ -132,7 +132,7 @@ func (c ImageChoice) chooseCurrent(hw Hardware, images []Image, previous *v1.AMI
 		return minAge == 0 || i.pinned() || c.Now.Sub(i.Created) >= minAge || previous != nil && i.ID == previous.ID
 	})
 	best := images[0].ami(hw)
-	held := fmt.Sprintf("spec.minImageAge holds back %s until %s", title(best), images[0].Created.Add(minAge).UTC().Truncate(time.Hour).Add(time.Hour).Format("2006-01-02 15:04 MST"))
+	held := fmt.Sprintf("spec.minImageAge holds back %s until %s", displayName(best), images[0].Created.Add(minAge).UTC().Truncate(time.Hour).Add(time.Hour).Format("2006-01-02 15:04 MST"))
 	switch {
 	case ripe == 0:
 		return best, ""
@@ -142,20 +142,20 @@ func (c ImageChoice) chooseCurrent(hw Hardware, images []Image, previous *v1.AMI
 		return previous, held
 	}
 	oldest := images[len(images)-1].ami(hw)
-	return oldest, fmt.Sprintf("no image is as old as spec.minImageAge, so nodes start on the oldest, %s", title(oldest))
+	return oldest, fmt.Sprintf("no image is as old as spec.minImageAge, so nodes start on the oldest, %s", displayName(oldest))
 }
 
-// lostSightOf reports whether only an empty answer would move nodes off their image: to none,
+// noLongerListed reports whether only an empty answer would move nodes off their image: to none,
 // to an alias's older minor version, or to what another term selects.
-func (c ImageChoice) lostSightOf(previous *v1.AMI, images []Image) bool {
+func (c ImageChoice) noLongerListed(previous *v1.AMI, images []Image) bool {
 	if len(images) == 0 || images[0].Minor != "" && minorNumber(images[0].Minor) < minorNumber(previous.KubeletVersion) {
 		return true
 	}
 	return c.Unchanged && !slices.ContainsFunc(c.Candidates, func(i Image) bool { return describeTerm(i.Term) == previous.SelectedBy })
 }
 
-// previous returns the last choice for the hardware, if the class could still make it.
-func (c ImageChoice) previous(hw Hardware, ceiling string) *v1.AMI {
+// previousFor returns the last choice for the hardware, if the class could still make it.
+func (c ImageChoice) previousFor(hw Hardware, ceiling string) *v1.AMI {
 	for _, ami := range c.Previous {
 		declared := slices.ContainsFunc(c.Class.AMISelectorTerms, func(t v1.AMISelectorTerm) bool { return describeTerm(t) == ami.SelectedBy })
 		if declared && (Hardware{ami.Architecture, ami.Variant}) == hw && minorNumber(ami.KubeletVersion) <= minorNumber(ceiling) {
@@ -170,15 +170,15 @@ func (c ImageChoice) versionWarning(ami *v1.AMI, ceiling string) string {
 	case ami.KubeletVersion == "":
 	case minorNumber(c.ControlPlane)-minorNumber(ami.KubeletVersion) > MaxSkew:
 		return fmt.Sprintf("the kubelet of %s is %s, more than %d minor versions behind the control plane's %s, which Kubernetes does not support; move to a newer image",
-			title(ami), ami.KubeletVersion, MaxSkew, c.ControlPlane)
+			displayName(ami), ami.KubeletVersion, MaxSkew, c.ControlPlane)
 	case c.Class.Alias() != "" && !slices.ContainsFunc(c.Candidates, func(i Image) bool { return i.Minor == ceiling }):
 		return fmt.Sprintf("%s has no image for Kubernetes %s, so nodes stay on %s; choose a release that has one", c.Class.Alias(), ceiling, ami.KubeletVersion)
 	}
 	return ""
 }
 
-// unfit says why an image cannot serve the class, or "".
-func (c ImageChoice) unfit(i Image, ceiling string) string {
+// whyIncompatible says why an image cannot serve the class, or "".
+func (c ImageChoice) whyIncompatible(i Image, ceiling string) string {
 	family := c.Class.Family()
 	switch {
 	case minorNumber(i.minor()) > minorNumber(c.ControlPlane):
@@ -198,10 +198,10 @@ func (c ImageChoice) unfit(i Image, ceiling string) string {
 	return ""
 }
 
-func (c ImageChoice) nothingFits(ceiling string) error {
+func (c ImageChoice) noImageError(ceiling string) error {
 	if len(c.Candidates) > 0 {
 		newest := slices.MaxFunc(c.Candidates, func(a, b Image) int { return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.ID, b.ID)) })
-		return Problemf(ReasonImagesIncompatible, "spec.amiSelectorTerms: image %s (%s) %s", newest.ID, newest.Name, c.unfit(newest, ceiling))
+		return Problemf(ReasonImagesIncompatible, "spec.amiSelectorTerms: image %s (%s) %s", newest.ID, newest.Name, c.whyIncompatible(newest, ceiling))
 	}
 	alias := c.Class.Alias()
 	switch {

@@ -67,7 +67,7 @@ func (i Image) ami(hw Hardware) *v1.AMI {
 	}
 }
 
-func title(ami *v1.AMI) string { return cmp.Or(ami.Release, ami.Name, ami.ID) }
+func displayName(ami *v1.AMI) string { return cmp.Or(ami.Release, ami.Name, ami.ID) }
 
 func describeTerm(t v1.AMISelectorTerm) string {
 	if simple := cmp.Or(string(t.Alias), t.ID, t.SSMParameter); simple != "" {

@@ -28,10 +28,10 @@ func TestCheckThatFailsBeforehandHoldsTheStart(t *testing.T) {
 	f.next()
 	f.readAfter(time.Hour, Reading{Failures: 9, Message: "too high"})
 	assert.Equal(t, v1.PhasePending, f.status().Phase)
-	assert.Empty(t, f.nominations())
+	assert.Empty(t, f.candidates())
 
 	f.readAfter(time.Minute, Reading{})
-	assert.Len(t, f.nominations(), 1)
+	assert.Len(t, f.candidates(), 1)
 }
 
 func TestCheckAtTheEndOfABake(t *testing.T) {

@@ -43,7 +43,7 @@ func ForClass(class *v1.EC2NodeClass, pools []*v1.NodePool) (counts v1.NodeCount
 			stalled = stalled || s.Rollout.Failure != nil || stuck != nil
 		}
 		if end := s.Rollout.EstimatedEnd; end != nil {
-			line += "; ends about " + clock(end.Time)
+			line += "; ends about " + formatTime(end.Time)
 		}
 		if len(lines) == 0 {
 			rolledOut.Status, rolledOut.Reason = metav1.ConditionFalse, reason

@@ -12,12 +12,12 @@ import (
 // recentBakes is for how many bake times a pod that has ended says that more of its kind are to come.
 const recentBakes = 3
 
-func (r *run) recently() time.Time {
+func (r *rollout) recentCutoff() time.Time {
 	return r.Now.Add(-recentBakes * r.spec.BakeTime.Or(health.DefaultBakeTime))
 }
 
 // finishedOn returns the pods that have ended on the node.
-func (r *run) finishedOn(n *cluster.Node) []cluster.FinishedPod {
+func (r *rollout) finishedOn(n *cluster.Node) []cluster.FinishedPod {
 	if r.finished == nil {
 		r.finished = map[string][]cluster.FinishedPod{}
 		for _, p := range r.Snapshot.Finished {
@@ -27,41 +27,41 @@ func (r *run) finishedOn(n *cluster.Node) []cluster.FinishedPod {
 	return r.finished[n.Name()]
 }
 
-// serves reports whether the node shows that pods can run on it. DaemonSets do not, since they run on many a node that breaks all else.
-func (r *run) serves(n *cluster.Node) bool {
-	return hasReadyWork(n) || slices.ContainsFunc(r.finishedOn(n), func(p cluster.FinishedPod) bool { return p.Outcome == cluster.Succeeded })
+// hasRunPods reports whether the node shows that pods can run on it. DaemonSets do not, since they run on many a node that breaks all else.
+func (r *rollout) hasRunPods(n *cluster.Node) bool {
+	return hasReadyPods(n) || slices.ContainsFunc(r.finishedOn(n), func(p cluster.FinishedPod) bool { return p.Outcome == cluster.Succeeded })
 }
 
-func hasReadyWork(n *cluster.Node) bool {
+func hasReadyPods(n *cluster.Node) bool {
 	return slices.ContainsFunc(n.Pods, func(p *cluster.Pod) bool { return p.Movable() && p.Ready() })
 }
 
 // whyNoEvidence keeps a wave from passing while the pool has pods at stake, and none has run on a new node.
 // A pool without any has nothing to lose, and nothing to wait for.
-func (r *run) whyNoEvidence() string {
-	if slices.ContainsFunc(r.fresh, r.serves) {
+func (r *rollout) whyNoEvidence() string {
+	if slices.ContainsFunc(r.newNodes, r.hasRunPods) {
 		return ""
 	}
 	ranLately := func(p cluster.FinishedPod) bool {
-		return r.remembers(p.Version) && p.At.After(r.recently())
+		return r.wasHealthy(p.Version) && p.At.After(r.recentCutoff())
 	}
-	atStake := slices.ContainsFunc(r.old, hasReadyWork) || slices.ContainsFunc(r.Snapshot.Finished, ranLately) ||
-		slices.ContainsFunc(r.fresh, func(n *cluster.Node) bool { return n.Initialized() && r.awaitsPods(n) })
+	atStake := slices.ContainsFunc(r.oldNodes, hasReadyPods) || slices.ContainsFunc(r.Snapshot.Finished, ranLately) ||
+		slices.ContainsFunc(r.newNodes, func(n *cluster.Node) bool { return n.Initialized() && r.isStarting(n) })
 	if !atStake {
 		return ""
 	}
 	return fmt.Sprintf("no pod has run on a new node yet; `tenon rollout promote %s` goes on without", r.Pool.Name)
 }
 
-// watchJobs remembers the Jobs that have lately run in the pool, whose next pods will be the first to try a new node.
-func (r *run) watchJobs() {
+// recordRecentJobs remembers the Jobs that have lately run in the pool, whose next pods will be the first to try a new node.
+func (r *rollout) recordRecentJobs() {
 	if !r.gated() {
 		return
 	}
 	s := r.status
-	for _, n := range r.old {
+	for _, n := range r.oldNodes {
 		for _, p := range r.finishedOn(n) {
-			if r.remembers(p.Version) || p.Outcome != cluster.Succeeded || !p.At.After(r.recently()) || len(s.Workloads) >= maxWorkloads {
+			if r.wasHealthy(p.Version) || p.Outcome != cluster.Succeeded || !p.At.After(r.recentCutoff()) || len(s.Workloads) >= maxWorkloads {
 				continue
 			}
 			if s.Workloads == nil {

@@ -96,18 +96,18 @@ func (f *fixture) input() Input {
 }
 
 // next takes one step, and stores its status.
-func (f *fixture) next() Step {
+func (f *fixture) next() Result {
 	step := Next(f.input())
 	f.pool.Status = step.Status
 	return step
 }
 
-func (f *fixture) nextAfter(d time.Duration) Step {
+func (f *fixture) nextAfter(d time.Duration) Result {
 	f.now = f.now.Add(d)
 	return f.next()
 }
 
-func (f *fixture) nominations() []disruption.Candidate { return Candidates(f.snapshot(), f.now) }
+func (f *fixture) candidates() []disruption.Candidate { return Candidates(f.snapshot(), f.now) }
 
 func (f *fixture) webPod() *corev1.Pod {
 	pod := clustertest.Pod("web", "1")

@@ -13,24 +13,24 @@ import (
 
 // fleet is a pool's nodes, sorted by what the rollout makes of them.
 type fleet struct {
-	nodes   []*cluster.Node
-	byClaim map[string]*cluster.Node
-	judge   *drift.Judge
-	// drift is against the target, and fromStable against the stable revision.
-	drift, fromStable map[string]drift.Report
-	// old nodes need a wave to match the target. Rejected ones are not among them.
-	old []*cluster.Node
-	// fresh nodes are what the rollout has brought about, and what it is judged on.
-	fresh []*cluster.Node
+	nodes    []*cluster.Node
+	byClaim  map[string]*cluster.Node
+	comparer *drift.Judge
+	// targetDrift is against the target, and fromStable against the stable revision.
+	targetDrift, stableDrift map[string]drift.Report
+	// oldNodes nodes need a wave to match the target. Rejected ones are not among them.
+	oldNodes []*cluster.Node
+	// newNodes nodes are what the rollout has brought about, and what it is judged on.
+	newNodes []*cluster.Node
 }
 
-func targetJudge(s *cluster.Snapshot, pool *v1.NodePool, target *v1.NodePoolRevisionSpec, restartAt time.Time) *drift.Judge {
+func targetComparer(s *cluster.Snapshot, pool *v1.NodePool, target *v1.NodePoolRevisionSpec, restartAt time.Time) *drift.Judge {
 	return drift.NewJudge(s, target, drift.Options{Ignore: pool.Spec.Rollout.Ignore, RestartAt: restartAt})
 }
 
-// stableJudge leaves requirements out. Replacements obey the current ones, so a node that broke
+// stableComparer leaves requirements out. Replacements obey the current ones, so a node that broke
 // the stable revision's would be replaced by one that breaks them too.
-func stableJudge(s *cluster.Snapshot, pool *v1.NodePool, stable *v1.NodePoolRevisionSpec) *drift.Judge {
+func stableComparer(s *cluster.Snapshot, pool *v1.NodePool, stable *v1.NodePoolRevisionSpec) *drift.Judge {
 	return drift.NewJudge(s, stable, drift.Options{Ignore: append([]v1.DriftField{"requirements"}, pool.Spec.Rollout.Ignore...)})
 }
 
@@ -41,7 +41,7 @@ func restartedAt(status *v1.RolloutStatus) time.Time {
 	return status.Handled.Restart.Time
 }
 
-func reports(judge *drift.Judge, nodes []*cluster.Node) map[string]drift.Report {
+func driftByClaim(judge *drift.Judge, nodes []*cluster.Node) map[string]drift.Report {
 	byClaim := make(map[string]drift.Report, len(nodes))
 	for _, n := range nodes {
 		byClaim[n.Claim.Name] = judge.Node(n)
@@ -49,37 +49,37 @@ func reports(judge *drift.Judge, nodes []*cluster.Node) map[string]drift.Report 
 	return byClaim
 }
 
-func (r *run) survey() {
+func (r *rollout) computeDrift() {
 	r.byClaim = make(map[string]*cluster.Node, len(r.nodes))
 	for _, n := range r.nodes {
 		r.byClaim[n.Claim.Name] = n
 	}
-	r.judge = targetJudge(r.Snapshot, r.Pool.NodePool, &r.target.Spec, restartedAt(r.status))
-	r.drift = reports(r.judge, r.nodes)
+	r.comparer = targetComparer(r.Snapshot, r.Pool.NodePool, &r.target.Spec, restartedAt(r.status))
+	r.targetDrift = driftByClaim(r.comparer, r.nodes)
 	if r.stable != nil {
-		r.fromStable = reports(stableJudge(r.Snapshot, r.Pool.NodePool, &r.stable.Spec), r.nodes)
+		r.stableDrift = driftByClaim(stableComparer(r.Snapshot, r.Pool.NodePool, &r.stable.Spec), r.nodes)
 	}
 }
 
-// sortNodes fills in old and fresh, once the rejected nodes are known.
-func (r *run) sortNodes() {
+// classifyNodes fills in old and fresh, once the rejected nodes are known.
+func (r *rollout) classifyNodes() {
 	rejected := sets.New(r.status.RejectedNodes...)
-	r.old, r.fresh = nil, nil
+	r.oldNodes, r.newNodes = nil, nil
 	for _, n := range r.nodes {
 		name := n.Claim.Name
 		switch {
 		case rejected.Has(name):
-		case r.drift[name].NeedsWave():
-			r.old = append(r.old, n)
-		case r.fromStable[name].NeedsWave(), r.status.WaveStartedAt != nil && r.launchedForTarget(n):
-			r.fresh = append(r.fresh, n)
+		case r.targetDrift[name].NeedsWave():
+			r.oldNodes = append(r.oldNodes, n)
+		case r.stableDrift[name].NeedsWave(), r.status.WaveStartedAt != nil && r.launchedSinceStart(n):
+			r.newNodes = append(r.newNodes, n)
 		}
 	}
 }
 
-// launchedForTarget finds the new nodes of a change that the stable revision could serve too,
+// launchedSinceStart finds the new nodes of a change that the stable revision could serve too,
 // such as a restart or narrower requirements.
-func (r *run) launchedForTarget(n *cluster.Node) bool {
+func (r *rollout) launchedSinceStart(n *cluster.Node) bool {
 	return !n.Created().Before(r.status.StartedAt.Time)
 }
 
@@ -87,7 +87,7 @@ func staying(nodes []*cluster.Node) []*cluster.Node {
 	return slices.DeleteFunc(slices.Clone(nodes), (*cluster.Node).Leaving)
 }
 
-func working(n *cluster.Node) bool {
+func hasMovablePods(n *cluster.Node) bool {
 	return slices.ContainsFunc(n.Pods, (*cluster.Pod).Movable)
 }
 
@@ -104,8 +104,8 @@ func oldestFirst(a, b *cluster.Node) int {
 	return a.Created().Compare(b.Created())
 }
 
-// changeOf sums up why nodes need a wave, naming each field once.
-func changeOf(nodes []*cluster.Node, reports map[string]drift.Report) string {
+// describeDrift sums up why nodes need a wave, naming each field once.
+func describeDrift(nodes []*cluster.Node, reports map[string]drift.Report) string {
 	var change drift.Report
 	for _, n := range nodes {
 		for _, d := range reports[n.Claim.Name].AtLeast(v1.DriftInPlaceGated) {

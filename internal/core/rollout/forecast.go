@@ -36,29 +36,29 @@ func Predict(s *cluster.Snapshot, pool *v1.NodePool, target *v1.NodePoolRevision
 	r.nodes = staying(s.NodesOf(pool.Name))
 	r.retarget(target)
 	r.recoverStable()
-	r.takeRestart()
+	r.handleRestart()
 	// A rollout that has begun is past the question of approval.
 	r.status.RolloutProgress = v1.RolloutProgress{StartedAt: r.stamp(), Approved: r.status.Approved || r.status.Wave > 0}
 	r.status.RejectedNodes = nil
-	r.survey()
-	r.sortNodes()
+	r.computeDrift()
+	r.classifyNodes()
 
-	f := Forecast{Nodes: len(r.nodes), Drift: r.drift}
+	f := Forecast{Nodes: len(r.nodes), Drift: r.targetDrift}
 	for _, n := range r.nodes {
-		if action := r.drift[n.Claim.Name].Action(); action == v1.DriftReplace {
+		if action := r.targetDrift[n.Claim.Name].Action(); action == v1.DriftReplace {
 			f.Replace = append(f.Replace, n)
 		} else if action != v1.DriftNone {
 			f.InPlace = append(f.InPlace, n)
 		}
 	}
-	if len(r.old) == 0 {
+	if len(r.oldNodes) == 0 {
 		return f
 	}
-	r.replan()
-	f.Waves, f.Approval = r.status.Waves, r.whyApproval()
+	r.replanWaves()
+	f.Waves, f.Approval = r.status.Waves, r.whyApprovalNeeded()
 	limit, limited := r.spec.ReplacementLimit(f.Nodes)
 	f.OverLimit = f.Approval != "" && limited && len(f.Replace) > limit
-	if end, ok := r.endFrom(now); ok {
+	if end, ok := r.estimateEnd(now); ok {
 		f.End = end
 		f.Start, _ = disruption.NextOpening(pool, s.Settings, v1.ReasonDrifted, now.Add(r.spec.StartDelay.Or(defaultStartDelay)))
 	}

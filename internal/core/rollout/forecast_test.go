@@ -35,7 +35,7 @@ func TestPredictNamesTheNodesAndWavesThatFollow(t *testing.T) {
 			forecast := Predict(f.snapshot(), f.pool, f.declared(), f.now)
 			assert.Equal(t, forecast.Nodes, len(forecast.Replace)+len(forecast.InPlace))
 			const probation = health.DefaultBakeTime
-			assert.Equal(t, defaultStartDelay+probation+time.Duration(len(forecast.Waves))*(replaceTime+health.DefaultBakeTime), forecast.End.Sub(f.now))
+			assert.Equal(t, defaultStartDelay+probation+time.Duration(len(forecast.Waves))*(estimatedReplaceTime+health.DefaultBakeTime), forecast.End.Sub(f.now))
 			f.next()
 			f.nextAfter(time.Minute)
 			assert.Equal(t, forecast.Waves, f.status().Waves)
@@ -48,7 +48,7 @@ func TestPredictNamesTheNodesAndWavesThatFollow(t *testing.T) {
 			for _, n := range forecast.Replace {
 				predicted = append(predicted, n.Name())
 			}
-			for _, nomination := range f.nominations() {
+			for _, nomination := range f.candidates() {
 				nominated = append(nominated, nomination.Node.Name())
 			}
 			assert.ElementsMatch(t, predicted, nominated)

@@ -23,30 +23,30 @@ const (
 // verdict is what the gates say. With neither a failure nor a doubt, they pass.
 type verdict struct {
 	failure *v1.RolloutFailure
-	// doubt holds the rollout without failing it.
-	doubt string
+	// inconclusive holds the rollout without failing it.
+	inconclusive string
 	// controls are pods to try on a node of the stable revision. broken are those to put back should the rollout fail.
-	controls, broken []v1.FailedMove
+	controls, takeBacks []v1.FailedMove
 	// jobControlSince is since when Jobs have awaited a run on a node of the stable revision, or zero.
 	jobControlSince time.Time
 }
 
-// combined returns the first failure and the first doubt of several gates.
-func combined(verdicts ...verdict) verdict {
+// mergeVerdicts returns the first failure and the first doubt of several gates.
+func mergeVerdicts(verdicts ...verdict) verdict {
 	var all verdict
 	for _, v := range verdicts {
-		all.failure, all.doubt = cmp.Or(all.failure, v.failure), cmp.Or(all.doubt, v.doubt)
-		all.controls, all.broken = append(all.controls, v.controls...), append(all.broken, v.broken...)
+		all.failure, all.inconclusive = cmp.Or(all.failure, v.failure), cmp.Or(all.inconclusive, v.inconclusive)
+		all.controls, all.takeBacks = append(all.controls, v.controls...), append(all.takeBacks, v.takeBacks...)
 		all.jobControlSince = timeutil.Later(all.jobControlSince, v.jobControlSince)
 	}
 	return all
 }
 
-func failed(reason, format string, args ...any) verdict {
+func failedVerdict(reason, format string, args ...any) verdict {
 	return verdict{failure: &v1.RolloutFailure{Reason: reason, Message: fmt.Sprintf(format, args...)}}
 }
 
-func (r *run) verdict() verdict {
+func (r *rollout) evaluateGates() verdict {
 	s := r.status
 	if !r.gated() || (s.Wave > 0 && s.BakedWaves == s.Wave && int(s.Wave) >= len(s.Waves)) {
 		return verdict{}
@@ -54,17 +54,17 @@ func (r *run) verdict() verdict {
 	if failure := r.sharedFailure(); failure != nil {
 		return verdict{failure: failure}
 	}
-	return combined(r.launchVerdict(), r.nodeVerdict(), r.checkVerdict(), verdict{doubt: r.whyImageDistrusted()})
+	return mergeVerdicts(r.launchGate(), r.healthGates(), r.checkGate(), verdict{inconclusive: r.whyImageFailedElsewhere()})
 }
 
-// likeTarget reports whether the revision launches what the target does.
-func (r *run) likeTarget(name string) bool {
+// launchesLikeTarget reports whether the revision launches what the target does.
+func (r *rollout) launchesLikeTarget(name string) bool {
 	revision := r.Snapshot.Revisions[name]
-	return name == r.target.Name || revision != nil && len(r.replacing(revision, r.target)) == 0
+	return name == r.target.Name || revision != nil && len(r.replacingChanges(revision, r.target)) == 0
 }
 
 // failuresSinceLastStart returns the failures of some revisions that no node of theirs has started after.
-func (r *run) failuresSinceLastStart(of func(revision string) bool) []backoff.Failure {
+func (r *rollout) failuresSinceLastStart(of func(revision string) bool) []backoff.Failure {
 	if len(r.Failures) == 0 {
 		return nil
 	}
@@ -79,15 +79,15 @@ func (r *run) failuresSinceLastStart(of func(revision string) bool) []backoff.Fa
 	})
 }
 
-// launchVerdict blames the target for launches that EC2 refuses, or that die at once, only if they keep doing so.
-func (r *run) launchVerdict() verdict {
+// launchGate blames the target for launches that EC2 refuses, or that die at once, only if they keep doing so.
+func (r *rollout) launchGate() verdict {
 	failures := slices.DeleteFunc(r.failuresSinceLastStart(func(name string) bool { return name == r.target.Name }), func(f backoff.Failure) bool {
 		return f.At.Before(r.status.StartedAt.Time) || timedOut(f)
 	})
 	if len(failures) == 0 || len(slices.CompactFunc(slices.Clone(failures), sameLaunch)) < repeatedFailures {
 		return verdict{}
 	}
-	return failed(v1.FailureNodesDidNotJoin, "%d launches in a row failed: %s", len(failures), failures[len(failures)-1].Message)
+	return failedVerdict(v1.FailureNodesDidNotJoin, "%d launches in a row failed: %s", len(failures), failures[len(failures)-1].Message)
 }
 
 func sameLaunch(a, b backoff.Failure) bool { return a.At.Sub(b.At).Abs() < 2*time.Second }
@@ -132,8 +132,8 @@ func ReadsChecks(pool *v1.NodePool) bool {
 	return s.StartedAt != nil && s.Failure == nil && s.Phase != v1.PhaseUntried && pool.Spec.Rollout.Strategy != v1.StrategyImmediate
 }
 
-// checkVerdict lets a check that fails before any new node is up hold the rollout, not fail it.
-func (r *run) checkVerdict() verdict {
+// checkGate lets a check that fails before any new node is up hold the rollout, not fail it.
+func (r *rollout) checkGate() verdict {
 	var doubt string
 	for _, check := range r.spec.Gates.Checks {
 		reading, read := r.Readings[check.Name]
@@ -142,17 +142,17 @@ func (r *run) checkVerdict() verdict {
 			doubt = cmp.Or(doubt, fmt.Sprintf("check %q has not been read yet", check.Name))
 		case reading.Unreadable:
 			doubt = cmp.Or(doubt, fmt.Sprintf("check %q cannot be read: %s", check.Name, reading.Message))
-		case reading.Failures >= threshold && r.status.Wave > 0 && slices.ContainsFunc(r.fresh, (*cluster.Node).Initialized):
-			return failed(v1.FailureCheckFailed, "check %q failed %s in a row: %s", check.Name, format.Count(reading.Failures, "time"), reading.Message)
+		case reading.Failures >= threshold && r.status.Wave > 0 && slices.ContainsFunc(r.newNodes, (*cluster.Node).Initialized):
+			return failedVerdict(v1.FailureCheckFailed, "check %q failed %s in a row: %s", check.Name, format.Count(reading.Failures, "time"), reading.Message)
 		case reading.Failures > 0:
 			doubt = cmp.Or(doubt, fmt.Sprintf("check %q fails: %s", check.Name, reading.Message))
 		}
 	}
-	return verdict{doubt: doubt}
+	return verdict{inconclusive: doubt}
 }
 
 // whyReadingsStale keeps a wave from passing on readings that were taken before its pods landed.
-func (r *run) whyReadingsStale() string {
+func (r *rollout) whyReadingsStale() string {
 	for _, check := range r.spec.Gates.Checks {
 		if r.Readings[check.Name].At.Before(r.status.BakeStartedAt.Time) {
 			return fmt.Sprintf("check %q has not been read since the bake began", check.Name)

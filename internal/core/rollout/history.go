@@ -16,44 +16,44 @@ const (
 	maxBakedImages = 20
 )
 
-func (r *run) record(outcome v1.RolloutOutcome, message string) {
+func (r *rollout) recordHistory(outcome v1.RolloutOutcome, message string) {
 	s := r.status
-	r.step.Status.History = latest(append(r.step.Status.History, v1.RolloutRecord{
+	r.result.Status.History = keepLast(append(r.result.Status.History, v1.RolloutRecord{
 		Revision: s.TargetRevision, Change: s.Change, Outcome: outcome, Message: message, Nodes: s.Done, StartedAt: *s.StartedAt, EndedAt: *r.stamp(),
 	}), maxHistory)
 }
 
-// noteBaked lists the target's images that have run pods on those of the nodes that are Ready.
-func (r *run) noteBaked(nodes []*cluster.Node) {
-	status := &r.step.Status
+// recordBakedImages lists the target's images that have run pods on those of the nodes that are Ready.
+func (r *rollout) recordBakedImages(nodes []*cluster.Node) {
+	status := &r.result.Status
 	for _, image := range r.target.Spec.Resolved.AMIs {
 		proves := func(n *cluster.Node) bool {
-			return n.Ready() && n.Claim.Status.Instance.ImageID == image.ID && r.serves(n)
+			return n.Ready() && n.Claim.Status.Instance.ImageID == image.ID && r.hasRunPods(n)
 		}
 		if r.hasBaked(image.ID) || !slices.ContainsFunc(nodes, proves) {
 			continue
 		}
-		status.BakedImages = latest(append(status.BakedImages, v1.BakedImage{ID: image.ID, Release: image.Release, BakedAt: *r.stamp()}), maxBakedImages)
+		status.BakedImages = keepLast(append(status.BakedImages, v1.BakedImage{ID: image.ID, Release: image.Release, BakedAt: *r.stamp()}), maxBakedImages)
 		status.FailedImages = slices.DeleteFunc(status.FailedImages, func(f v1.FailedImage) bool { return f.ID == image.ID })
 	}
 }
 
-func (r *run) hasBaked(image string) bool {
-	return slices.ContainsFunc(r.step.Status.BakedImages, func(b v1.BakedImage) bool { return b.ID == image })
+func (r *rollout) hasBaked(image string) bool {
+	return slices.ContainsFunc(r.result.Status.BakedImages, func(b v1.BakedImage) bool { return b.ID == image })
 }
 
-// noteBakedInService covers images that came without a gated wave, such as a pool's first.
-func (r *run) noteBakedInService() {
+// recordImagesBakedInService covers images that came without a gated wave, such as a pool's first.
+func (r *rollout) recordImagesBakedInService() {
 	if r.status.Phase != v1.PhaseComplete {
 		return
 	}
-	r.noteBaked(slices.DeleteFunc(slices.Clone(r.nodes), func(n *cluster.Node) bool {
+	r.recordBakedImages(slices.DeleteFunc(slices.Clone(r.nodes), func(n *cluster.Node) bool {
 		return !n.Ready() || r.hasBaked(n.Claim.Status.Instance.ImageID) || !r.hasServedForABake(n)
 	}))
 }
 
 // hasServedForABake reports whether a pod has run well on the node for the bake time, and none is in trouble there.
-func (r *run) hasServedForABake(n *cluster.Node) bool {
+func (r *rollout) hasServedForABake(n *cluster.Node) bool {
 	var since time.Time
 	for _, p := range n.Pods {
 		if p.Terminating() {
@@ -71,25 +71,25 @@ func (r *run) hasServedForABake(n *cluster.Node) bool {
 			since = timeutil.Earlier(since, p.At)
 		}
 	}
-	return !since.IsZero() && !r.before(timeutil.Later(since, n.InitializedAt()).Add(r.spec.BakeTime.Or(health.DefaultBakeTime)))
+	return !since.IsZero() && !r.waitUntil(timeutil.Later(since, n.InitializedAt()).Add(r.spec.BakeTime.Or(health.DefaultBakeTime)))
 }
 
 // newImages returns the target's images that the stable revision does not have.
-func (r *run) newImages() []v1.AMI {
+func (r *rollout) newImages() []v1.AMI {
 	return slices.DeleteFunc(slices.Clone(r.target.Spec.Resolved.AMIs), func(image v1.AMI) bool {
 		return r.stable != nil && hasImage(r.stable, image.ID)
 	})
 }
 
-// delistAbandoned takes the target's own images off the list of baked ones if the declaration has left them
+// unlistAbandonedImages takes the target's own images off the list of baked ones if the declaration has left them
 // before the rollout ended. Not every workload has been tried on them, and someone had cause to change course.
-func (r *run) delistAbandoned(next *v1.NodePoolRevision) {
+func (r *rollout) unlistAbandonedImages(next *v1.NodePoolRevision) {
 	if r.target == nil || r.stable == nil {
 		return
 	}
 	for _, image := range r.newImages() {
 		if !hasImage(next, image.ID) {
-			r.delist(image)
+			r.unlistBakedImage(image)
 		}
 	}
 }
@@ -98,26 +98,26 @@ func hasImage(revision *v1.NodePoolRevision, id string) bool {
 	return slices.ContainsFunc(revision.Spec.Resolved.AMIs, func(image v1.AMI) bool { return image.ID == id })
 }
 
-func (r *run) delist(image v1.AMI) {
-	status := &r.step.Status
+func (r *rollout) unlistBakedImage(image v1.AMI) {
+	status := &r.result.Status
 	status.BakedImages = slices.DeleteFunc(status.BakedImages, func(b v1.BakedImage) bool { return b.ID == image.ID })
 }
 
-// distrustImages takes the failed target's own images off the list of baked ones, so that nobody promotes
+// recordFailedImages takes the failed target's own images off the list of baked ones, so that nobody promotes
 // them. If this pool's own gates have failed them, it lists them as failed, so that other pools hold.
-func (r *run) distrustImages() {
-	status, failure := &r.step.Status, r.status.Failure
+func (r *rollout) recordFailedImages() {
+	status, failure := &r.result.Status, r.status.Failure
 	for _, image := range r.newImages() {
-		r.delist(image)
+		r.unlistBakedImage(image)
 		status.FailedImages = slices.DeleteFunc(status.FailedImages, func(f v1.FailedImage) bool { return f.ID == image.ID })
-		if !undone(failure) && failure.NodePool == "" {
-			status.FailedImages = latest(append(status.FailedImages, v1.FailedImage{ID: image.ID, Message: failure.Message, FailedAt: failure.At}), maxBakedImages)
+		if !undoneByUser(failure) && failure.NodePool == "" {
+			status.FailedImages = keepLast(append(status.FailedImages, v1.FailedImage{ID: image.ID, Message: failure.Message, FailedAt: failure.At}), maxBakedImages)
 		}
 	}
 }
 
-// whyImageDistrusted names another pool in which one of the images that this pool is heading for has failed.
-func (r *run) whyImageDistrusted() string {
+// whyImageFailedElsewhere names another pool in which one of the images that this pool is heading for has failed.
+func (r *rollout) whyImageFailedElsewhere() string {
 	if !r.gated() || r.status.StartedAt == nil {
 		return ""
 	}

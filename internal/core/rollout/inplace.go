@@ -28,9 +28,9 @@ type Cordons struct {
 // PlanCordons returns what is left to do. A cordon that someone else has set is never lifted.
 func PlanCordons(s *cluster.Snapshot) Cordons {
 	var plan Cordons
-	for _, r := range recordedRollouts(s) {
+	for _, r := range storedRollouts(s) {
 		for _, n := range s.NodesOf(r.pool.Name) {
-			switch condemned := r.condemned(n); {
+			switch condemned := r.mustReplace(n); {
 			case condemned && !n.Initialized() && !n.Leaving():
 				plan.Discard = append(plan.Discard, n)
 			case n.Node == nil:
@@ -44,18 +44,18 @@ func PlanCordons(s *cluster.Snapshot) Cordons {
 	return plan
 }
 
-// condemned reports whether the node is rejected, and more than its labels is wrong with it.
-func (r *recorded) condemned(n *cluster.Node) bool {
-	return r.rejected.Has(n.Claim.Name) && (r.stable == nil || escapesStable(r.status) || r.fromStable.Node(n).Action() == v1.DriftReplace)
+// mustReplace reports whether the node is rejected, and more than its labels is wrong with it.
+func (r *storedRollout) mustReplace(n *cluster.Node) bool {
+	return r.rejected.Has(n.Claim.Name) && (r.stable == nil || replacesBrokenStable(r.status) || r.againstStable.Node(n).Action() == v1.DriftReplace)
 }
 
 // PlanUpdates returns the in-place updates that are due. Gated label edits are made only in pools that pass mayDisrupt.
 func PlanUpdates(s *cluster.Snapshot, now time.Time, mayDisrupt func(pool string) bool) []Update {
 	var updates []Update
-	for _, r := range recordedRollouts(s) {
-		open := r.mayMove(now) && mayDisrupt(r.pool.Name) && disruption.Restriction(r.pool.NodePool, s.Settings, v1.ReasonDrifted, now) == nil
+	for _, r := range storedRollouts(s) {
+		open := r.mayDisruptReleased(now) && mayDisrupt(r.pool.Name) && disruption.Restriction(r.pool.NodePool, s.Settings, v1.ReasonDrifted, now) == nil
 		for _, n := range s.NodesOf(r.pool.Name) {
-			if n.Node == nil || n.Leaving() || !n.Claim.Reached(v1.ConditionRegistered) || r.condemned(n) {
+			if n.Node == nil || n.Leaving() || !n.Claim.Reached(v1.ConditionRegistered) || r.mustReplace(n) {
 				continue
 			}
 			if update, due := r.update(n, open); due {
@@ -66,13 +66,13 @@ func PlanUpdates(s *cluster.Snapshot, now time.Time, mayDisrupt func(pool string
 	return updates
 }
 
-func (r *recorded) update(n *cluster.Node, open bool) (Update, bool) {
+func (r *storedRollout) update(n *cluster.Node, open bool) (Update, bool) {
 	rejected := r.rejected.Has(n.Claim.Name)
 	released := r.released.Has(n.Claim.Name)
-	revision, judge := r.target, r.fromTarget
+	revision, judge := r.target, r.againstTarget
 	// After a rollback, a node that only the target could provide keeps the target's labels.
-	if rejected || r.rolledBack() && (released || !r.fromStable.Node(n).NeedsWave()) {
-		revision, judge = r.stable, r.fromStable
+	if rejected || r.rolledBack() && (released || !r.againstStable.Node(n).NeedsWave()) {
+		revision, judge = r.stable, r.againstStable
 	}
 	status := &n.Claim.Status
 	settled := n.Claim.CurrentRevision() == revision.Name && len(status.InPlace.Applying) == 0

@@ -35,8 +35,8 @@ type Input struct {
 	Now      time.Time
 }
 
-// Step is the pool after one step.
-type Step struct {
+// Result is the pool after one step.
+type Result struct {
 	// Status has its rollout, history, baked images, launch revisions and counts brought up to date.
 	Status v1.NodePoolStatus
 	// Drift holds how each claim differs from the declaration, by name.
@@ -49,18 +49,18 @@ type Step struct {
 	Again time.Duration
 }
 
-// run is the working state of one step.
-type run struct {
+// rollout is the working state of one step.
+type rollout struct {
 	Input
-	step   Step
+	result Result
 	spec   *v1.Rollout
 	status *v1.RolloutStatus
 	// target and stable are the revisions that status names. Stable is nil until one has proved itself.
 	target, stable *v1.NodePoolRevision
 	fleet
 	timing health.Timing
-	// judged is what the gates have said in this step.
-	judged verdict
+	// verdict is what the gates have said in this step.
+	verdict verdict
 	// skipBake is a promotion that found nothing to approve. refilled and failedNow say what this step has done.
 	skipBake, refilled, failedNow bool
 	// stableIsLost is true if nodes run a revision that came before the target, and that has been deleted.
@@ -70,14 +70,14 @@ type run struct {
 	inspector *disruption.Inspector
 }
 
-func newRun(in Input, spec *v1.Rollout) *run {
-	r := &run{Input: in, spec: spec, timing: health.TimingOf(spec), step: Step{Status: *in.Pool.Status.DeepCopy()}}
-	r.status = &r.step.Status.Rollout
+func newRun(in Input, spec *v1.Rollout) *rollout {
+	r := &rollout{Input: in, spec: spec, timing: health.TimingOf(spec), result: Result{Status: *in.Pool.Status.DeepCopy()}}
+	r.status = &r.result.Status.Rollout
 	return r
 }
 
 // Next takes the pool's rollout as far as it can go now. Taking it again on its own result changes nothing.
-func Next(in Input) Step {
+func Next(in Input) Result {
 	r := newRun(in, &in.Pool.Spec.Rollout)
 	r.target, r.stable = in.Snapshot.Revisions[r.status.TargetRevision], in.Snapshot.Revisions[r.status.StableRevision]
 	r.nodes = in.Snapshot.NodesOf(in.Pool.Name)
@@ -86,20 +86,20 @@ func Next(in Input) Step {
 	}
 	if r.target != nil {
 		r.recoverStable()
-		r.judgeStable()
-		r.takeRequests()
-		r.survey()
+		r.updateStableBroken()
+		r.handleRequests()
+		r.computeDrift()
 		r.proceed()
-		r.noteBakedInService()
+		r.recordImagesBakedInService()
 	}
 	r.chooseLaunchRevisions()
-	r.count()
-	return r.step
+	r.countNodes()
+	return r.result
 }
 
-func (r *run) proceed() {
+func (r *rollout) proceed() {
 	r.status.StableUnusable = r.whyStableUnusable()
-	r.pruneRejected()
+	r.updateRejected()
 	if r.Pool.Closing() {
 		r.status.ReleasedNodes, r.status.Canaries, r.status.ClosedNodes, r.status.EstimatedEnd = nil, nil, nil, nil
 		return
@@ -109,14 +109,14 @@ func (r *run) proceed() {
 	r.status.EstimatedEnd = r.estimatedEnd()
 }
 
-func (r *run) count() {
+func (r *rollout) countNodes() {
 	counts := v1.NodeCounts{Nodes: int32(len(r.nodes))}
-	r.step.Drift = r.drift
+	r.result.Drift = r.targetDrift
 	for _, n := range r.nodes {
 		if n.Ready() {
 			counts.Ready++
 		}
-		if r.drift[n.Claim.Name].Action() == v1.DriftNone {
+		if r.targetDrift[n.Claim.Name].Action() == v1.DriftNone {
 			counts.UpToDate++
 		} else {
 			counts.Drifted++
@@ -125,40 +125,40 @@ func (r *run) count() {
 			counts.Blocked++
 		}
 	}
-	r.step.Status.NodeCounts = counts
+	r.result.Status.NodeCounts = counts
 }
 
 // gated reports whether the rollout goes in waves that are judged. Losing the stable revision opens no gate.
-func (r *run) gated() bool {
+func (r *rollout) gated() bool {
 	return (r.stable != nil || r.stableIsLost) && r.spec.Strategy != v1.StrategyImmediate
 }
 
 // stamp is now, as precisely as the API stores it.
-func (r *run) stamp() *metav1.Time {
+func (r *rollout) stamp() *metav1.Time {
 	return timeutil.Stamp(r.Now)
 }
 
-// before reports whether t is still to come, and if so asks for a step then.
-func (r *run) before(t time.Time) bool {
+// waitUntil reports whether t is still to come, and if so asks for a step then.
+func (r *rollout) waitUntil(t time.Time) bool {
 	wait := t.Sub(r.Now)
-	if wait > 0 && (r.step.Again == 0 || wait < r.step.Again) {
-		r.step.Again = wait
+	if wait > 0 && (r.result.Again == 0 || wait < r.result.Again) {
+		r.result.Again = wait
 	}
 	return wait > 0
 }
 
 const maxUnsent = 10
 
-func (r *run) notify(event v1.RolloutEvent, message string) {
+func (r *rollout) notify(event v1.RolloutEvent, message string) {
 	notice := v1.RolloutNotice{Event: event, Revision: r.status.TargetRevision, Message: message, At: *r.stamp()}
-	r.step.Notices = append(r.step.Notices, notice)
+	r.result.Notices = append(r.result.Notices, notice)
 	if r.spec.Webhook != nil && slices.Contains([]v1.RolloutEvent{v1.RolloutStarted, v1.RolloutFailed, v1.RolloutFinished}, event) {
-		r.status.Unsent = latest(append(r.status.Unsent, notice), maxUnsent)
+		r.status.Unsent = keepLast(append(r.status.Unsent, notice), maxUnsent)
 	}
 }
 
-func latest[T any](items []T, n int) []T {
+func keepLast[T any](items []T, n int) []T {
 	return items[max(0, len(items)-n):]
 }
 
-func clock(t time.Time) string { return t.UTC().Format(time.RFC3339) }
+func formatTime(t time.Time) string { return t.UTC().Format(time.RFC3339) }

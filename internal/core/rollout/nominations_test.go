@@ -15,7 +15,7 @@ func newFirstWave(t *testing.T) *fixture {
 	f := newFixture(3, v1.Rollout{StartDelay: "0s"})
 	f.useImage("ami-2")
 	f.next()
-	require.Len(t, f.nominations(), 1)
+	require.Len(t, f.candidates(), 1)
 	return f
 }
 
@@ -23,7 +23,7 @@ func TestReleasedNodesWaitWhileStatusLagsBehindAnEdit(t *testing.T) {
 	for name, image := range map[string]string{"a revert": "ami-1", "a newer change": "ami-3"} {
 		f := newFirstWave(t)
 		f.useImage(image)
-		assert.Empty(t, f.nominations(), name)
+		assert.Empty(t, f.candidates(), name)
 	}
 }
 
@@ -40,17 +40,17 @@ func TestCanaryIsShieldedUntilItHasBaked(t *testing.T) {
 
 func TestCanaryThatWasLeftIdleIsUsedOrJudged(t *testing.T) {
 	f := newFirstWave(t)
-	require.True(t, f.nominations()[0].Canary)
+	require.True(t, f.candidates()[0].Canary)
 	old := f.released()[0]
 	canary := f.successor(old)
 	f.nextAfter(time.Second)
-	assert.False(t, f.nominations()[0].Canary, "no second canary is launched")
+	assert.False(t, f.candidates()[0].Canary, "no second canary is launched")
 
 	f.setNotReady(canary)
 	old.Node.Annotations = map[string]string{v1.AnnotationDoNotDisrupt: "true"}
 	f.nextAfter(time.Minute)
 	assert.Equal(t, []string{old.Claim.Name}, f.status().ReleasedNodes, "no other node is put at stake")
-	assert.Empty(t, f.nominations())
+	assert.Empty(t, f.candidates())
 }
 
 func TestRejectedNodeIsCordonedAndReturnsUrgently(t *testing.T) {
@@ -66,7 +66,7 @@ func TestRejectedNodeIsCordonedAndReturnsUrgently(t *testing.T) {
 	cordon := PlanCordons(f.snapshot()).Cordon
 	require.Len(t, cordon, 1)
 	assert.Equal(t, canary.Node.Name, cordon[0].Name())
-	nominations := f.nominations()
+	nominations := f.candidates()
 	require.Len(t, nominations, 1)
 	assert.Equal(t, canary.Node.Name, nominations[0].Node.Name())
 	assert.Equal(t, f.status().StableRevision, nominations[0].Revision)

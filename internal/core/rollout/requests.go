@@ -12,15 +12,15 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/launchcheck"
 )
 
-// takeRequests acts on the commands and their declarative forms. A one-time request is used up
+// handleRequests acts on the commands and their declarative forms. A one-time request is used up
 // even where it has nothing to act on, so that it cannot hit a later rollout.
-func (r *run) takeRequests() {
+func (r *rollout) handleRequests() {
 	handled, annotations := &r.status.Handled, r.Pool.Annotations
-	r.takeRestart()
-	retry := isNew(&handled.Retry, annotations[v1.AnnotationRolloutRetry])
-	retry = isNew(&handled.RetryToken, r.spec.RetryToken) || retry
+	r.handleRestart()
+	retry := consumeRequest(&handled.Retry, annotations[v1.AnnotationRolloutRetry])
+	retry = consumeRequest(&handled.RetryToken, r.spec.RetryToken) || retry
 	if retry {
-		r.step.Status.Launches = launchcheck.Retry(r.step.Status.Launches, r.Now)
+		r.result.Status.Launches = launchcheck.Retry(r.result.Status.Launches, r.Now)
 	}
 	rejected := r.spec.RejectedRevision == r.target.Name
 	switch failure := r.status.Failure; {
@@ -29,25 +29,25 @@ func (r *run) takeRequests() {
 		r.forgetFailures()
 	case r.sharedVerdictLifted():
 		r.status.RolloutProgress = v1.RolloutProgress{Approved: r.status.Approved}
-	case retry && r.whyImageDistrusted() != "":
+	case retry && r.whyImageFailedElsewhere() != "":
 		r.status.RolloutProgress = v1.RolloutProgress{Retried: true, Approved: r.status.Approved || r.status.Wave > 0}
 	case retry:
 		r.forgetFailures()
 	}
-	if isNew(&handled.Undo, annotations[v1.AnnotationRolloutUndo]) {
+	if consumeRequest(&handled.Undo, annotations[v1.AnnotationRolloutUndo]) {
 		r.undo(v1.FailureUndone, "Undone by tenon rollout undo")
 	}
 	if rejected {
 		r.undo(v1.FailureRejected, "Undone by spec.rollout.rejectedRevision")
 	}
-	if isNew(&handled.Promote, annotations[v1.AnnotationRolloutPromote]) {
+	if consumeRequest(&handled.Promote, annotations[v1.AnnotationRolloutPromote]) {
 		r.promote()
 	}
 }
 
 // forgetFailures lets the target's images, and the moves that have failed in this pool, be tried again.
-func (r *run) forgetFailures() {
-	status := &r.step.Status
+func (r *rollout) forgetFailures() {
+	status := &r.result.Status
 	status.FailedMoves = nil
 	status.FailedImages = slices.DeleteFunc(status.FailedImages, func(f v1.FailedImage) bool {
 		return slices.ContainsFunc(r.target.Spec.Resolved.AMIs, func(image v1.AMI) bool { return image.ID == f.ID })
@@ -63,7 +63,7 @@ func CheckRetry(s *v1.NodePoolStatus) error {
 	return nil
 }
 
-func isNew(handled *string, value string) bool {
+func consumeRequest(handled *string, value string) bool {
 	if value == "" || value == *handled {
 		return false
 	}
@@ -71,10 +71,10 @@ func isNew(handled *string, value string) bool {
 	return true
 }
 
-func (r *run) takeRestart() {
+func (r *rollout) handleRestart() {
 	for _, at := range r.Pool.RestartTimes() {
 		// Claims are stamped in whole seconds, so a replacement must be created in a later one.
-		if !at.After(restartedAt(r.status)) || r.before(at.Add(time.Second)) {
+		if !at.After(restartedAt(r.status)) || r.waitUntil(at.Add(time.Second)) {
 			continue
 		}
 		r.status.Handled.Restart = &metav1.Time{Time: at}
@@ -84,7 +84,7 @@ func (r *run) takeRestart() {
 	}
 }
 
-func (r *run) promote() {
+func (r *rollout) promote() {
 	s := r.status
 	switch {
 	case s.StartedAt == nil || s.Failure != nil:
@@ -100,7 +100,7 @@ func (r *run) promote() {
 // CheckUndo says why an undo would have no effect, or returns nil.
 func CheckUndo(s *v1.RolloutStatus) error {
 	switch {
-	case s.Failure != nil && (s.Phase != v1.PhaseFailed || undone(s.Failure)):
+	case s.Failure != nil && (s.Phase != v1.PhaseFailed || undoneByUser(s.Failure)):
 		return errors.New("the rollout has already been taken back")
 	case s.StartedAt == nil && s.PreviousRevision == "", s.StableRevision == "":
 		return errors.New("the pool has no earlier revision to return to")
@@ -110,12 +110,12 @@ func CheckUndo(s *v1.RolloutStatus) error {
 	return nil
 }
 
-// undone reports whether a person has taken the rollout back.
-func undone(failure *v1.RolloutFailure) bool {
+// undoneByUser reports whether a person has taken the rollout back.
+func undoneByUser(failure *v1.RolloutFailure) bool {
 	return failure != nil && (failure.Reason == v1.FailureUndone || failure.Reason == v1.FailureRejected)
 }
 
-func (r *run) undo(reason, message string) {
+func (r *rollout) undo(reason, message string) {
 	s := r.status
 	if CheckUndo(s) != nil && (s.Failure != nil || s.StableRevision == s.TargetRevision) {
 		return
@@ -135,7 +135,7 @@ func (r *run) undo(reason, message string) {
 		return
 	}
 	if s.StartedAt == nil {
-		s.StartedAt, s.Change = r.stamp(), r.declaredChange()
+		s.StartedAt, s.Change = r.stamp(), r.describeDeclaredChange()
 	}
 	r.fail(v1.RolloutFailure{Reason: reason, Message: message})
 }

@@ -17,7 +17,7 @@ import (
 
 // retarget follows the declaration. A change that asks nothing new of any node, such as a tag,
 // carries the rollout over; any other supersedes it.
-func (r *run) retarget(next *v1.NodePoolRevision) {
+func (r *rollout) retarget(next *v1.NodePoolRevision) {
 	last := r.target
 	// A revision's name follows from its content, so one that was deleted and made again is the same.
 	if r.status.TargetRevision == next.Name {
@@ -25,20 +25,20 @@ func (r *run) retarget(next *v1.NodePoolRevision) {
 		return
 	}
 	// A verdict stands until the declaration changes, which a subnet that AWS adds does not.
-	if last == nil || r.asksMore(last, next) || (r.status.Failure != nil && !sameDeclaration(last, next)) {
+	if last == nil || r.needsNewRollout(last, next) || (r.status.Failure != nil && !sameDeclaration(last, next)) {
 		r.supersede("revision " + next.Name)
-		r.delistAbandoned(next)
+		r.unlistAbandonedImages(next)
 	}
-	if last != nil && r.stable == nil && len(r.nodes) == 0 && r.vouchedFor(last, next) {
+	if last != nil && r.stable == nil && len(r.nodes) == 0 && r.stableInAnotherPool(last, next) {
 		r.stable, r.status.StableRevision = last, last.Name
 	}
 	r.target, r.status.TargetRevision = next, next.Name
 }
 
-// vouchedFor reports whether only the images change, and another pool is stable on the last ones. A pool
+// stableInAnotherPool reports whether only the images change, and another pool is stable on the last ones. A pool
 // that has never had a node then has something to return to, and a bad image finds no way in through it.
-func (r *run) vouchedFor(last, next *v1.NodePoolRevision) bool {
-	change := r.replacing(last, next)
+func (r *rollout) stableInAnotherPool(last, next *v1.NodePoolRevision) bool {
+	change := r.replacingChanges(last, next)
 	if len(change) == 0 || slices.ContainsFunc(change, func(d v1.Difference) bool { return d.Field != string(drift.FieldImage) }) {
 		return false
 	}
@@ -52,25 +52,25 @@ func sameDeclaration(a, b *v1.NodePoolRevision) bool {
 	return equality.Semantic.DeepEqual(a.Spec.Template, b.Spec.Template) && equality.Semantic.DeepEqual(a.Spec.Class, b.Spec.Class)
 }
 
-func (r *run) asksMore(last, next *v1.NodePoolRevision) bool {
-	if len(r.replacing(last, next)) > 0 {
+func (r *rollout) needsNewRollout(last, next *v1.NodePoolRevision) bool {
+	if len(r.replacingChanges(last, next)) > 0 {
 		return true
 	}
-	was := targetJudge(r.Snapshot, r.Pool.NodePool, &last.Spec, restartedAt(r.status))
-	is := targetJudge(r.Snapshot, r.Pool.NodePool, &next.Spec, restartedAt(r.status))
+	was := targetComparer(r.Snapshot, r.Pool.NodePool, &last.Spec, restartedAt(r.status))
+	is := targetComparer(r.Snapshot, r.Pool.NodePool, &next.Spec, restartedAt(r.status))
 	return slices.ContainsFunc(r.nodes, func(n *cluster.Node) bool {
 		return !slices.Equal(was.Node(n).AtLeast(v1.DriftInPlaceGated), is.Node(n).AtLeast(v1.DriftInPlaceGated))
 	})
 }
 
-// replacing returns the differences for which a node of one revision could not be of the other.
-func (r *run) replacing(have, want *v1.NodePoolRevision) drift.Report {
+// replacingChanges returns the differences for which a node of one revision could not be of the other.
+func (r *rollout) replacingChanges(have, want *v1.NodePoolRevision) drift.Report {
 	return drift.Between(&have.Spec, &want.Spec, r.spec.Ignore).AtLeast(v1.DriftReplace)
 }
 
-func (r *run) supersede(by string) {
+func (r *rollout) supersede(by string) {
 	if r.status.Wave > 0 && r.status.Failure == nil {
-		r.record(v1.OutcomeSuperseded, "")
+		r.recordHistory(v1.OutcomeSuperseded, "")
 		r.notify(v1.RolloutSuperseded, "Superseded by "+by)
 	}
 	r.status.RolloutProgress = v1.RolloutProgress{}
@@ -78,7 +78,7 @@ func (r *run) supersede(by string) {
 
 // recoverStable takes the revision that most Ready nodes have where status names none: the
 // pool's first node has come up, or its status was lost in a restore.
-func (r *run) recoverStable() {
+func (r *rollout) recoverStable() {
 	if r.stable != nil {
 		return
 	}
@@ -111,9 +111,9 @@ func (r *run) recoverStable() {
 	}
 }
 
-// judgeStable notes a stable revision that the declaration has left behind, and whose nodes have only ever broken pods. A pool's
+// updateStableBroken notes a stable revision that the declaration has left behind, and whose nodes have only ever broken pods. A pool's
 // first revision is stable only because there is no other. Its pods may be at fault, so it is kept for the gates to compare with.
-func (r *run) judgeStable() {
+func (r *rollout) updateStableBroken() {
 	s := r.status
 	if !r.changesLaunches() || r.hasBakedAny(r.stable) {
 		s.StableBroken = false
@@ -121,19 +121,19 @@ func (r *run) judgeStable() {
 	}
 	nodes := slices.DeleteFunc(slices.Clone(r.nodes), func(n *cluster.Node) bool { return n.Claim.Spec.Revision != s.StableRevision })
 	switch {
-	case slices.ContainsFunc(nodes, r.serves):
+	case slices.ContainsFunc(nodes, r.hasRunPods):
 		s.StableBroken = false
 	case s.Wave == 0 && s.Failure == nil && slices.ContainsFunc(nodes, r.breaksPods):
 		s.StableBroken = true
 	}
 }
 
-func (r *run) hasBakedAny(revision *v1.NodePoolRevision) bool {
+func (r *rollout) hasBakedAny(revision *v1.NodePoolRevision) bool {
 	return slices.ContainsFunc(revision.Spec.Resolved.AMIs, func(image v1.AMI) bool { return r.hasBaked(image.ID) })
 }
 
 // adoptTarget makes the target the stable revision.
-func (r *run) adoptTarget() {
+func (r *rollout) adoptTarget() {
 	if r.stableIsLost {
 		r.stable, r.status.StableRevision, r.stableIsLost = r.target, r.target.Name, false
 	}
@@ -149,7 +149,7 @@ func (r *run) adoptTarget() {
 // repeatedFailures is how many launches in a row must fail before the revision is blamed.
 const repeatedFailures = 3
 
-func (r *run) whyStableUnusable() string {
+func (r *rollout) whyStableUnusable() string {
 	if r.stable == nil || r.stable.Name == r.target.Name {
 		return ""
 	}
@@ -168,21 +168,21 @@ func (r *run) whyStableUnusable() string {
 	return ""
 }
 
-func (r *run) hasClass(revision *v1.NodePoolRevision) bool {
+func (r *rollout) hasClass(revision *v1.NodePoolRevision) bool {
 	return r.Snapshot.Classes[revision.Spec.Template.Spec.NodeClassRef.Name] != nil
 }
 
 // chooseLaunchRevisions keeps scale-ups on the stable revision until the target has earned them.
-func (r *run) chooseLaunchRevisions() {
+func (r *rollout) chooseLaunchRevisions() {
 	s := r.status
 	order := []*v1.NodePoolRevision{r.stable, r.target}
 	earned := s.BakedWaves > 0 || s.StableBroken || s.Phase == v1.PhaseUntried || (s.Wave > 0 && (!r.gated() || r.launchesCanaryForJobs()))
-	avoided := slices.ContainsFunc(r.step.Status.FailedMoves, func(m v1.FailedMove) bool { return m.BlamesNodes() && m.Revision == s.TargetRevision })
+	avoided := slices.ContainsFunc(r.result.Status.FailedMoves, func(m v1.FailedMove) bool { return m.BlamesNodes() && m.Revision == s.TargetRevision })
 	switch {
 	case s.StableUnusable != "", s.Failure == nil && s.StartedAt == nil:
 		order = order[1:]
-	case s.Failure != nil || !earned || !r.judged.jobControlSince.IsZero() || r.whyImageDistrusted() != "":
-	case avoided, r.step.Status.Launches.Bars(s.TargetRevision):
+	case s.Failure != nil || !earned || !r.verdict.jobControlSince.IsZero() || r.whyImageFailedElsewhere() != "":
+	case avoided, r.result.Status.Launches.Bars(s.TargetRevision):
 		// The stable revision is there for the workloads that are kept off the target.
 		slices.Reverse(order)
 	default:
@@ -194,7 +194,7 @@ func (r *run) chooseLaunchRevisions() {
 			names = append(names, revision.Name)
 		}
 	}
-	r.step.Status.LaunchRevisions = names
+	r.result.Status.LaunchRevisions = names
 }
 
 // Unreferenced returns the pool's revisions that nothing needs any more.

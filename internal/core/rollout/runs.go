@@ -14,48 +14,48 @@ const (
 	relapsedRuns = 8
 )
 
-// runs is how the pods of one kind of Job have ended.
-type runs struct {
+// jobHistory is how the pods of one kind of Job have ended.
+type jobHistory struct {
 	onNew, onOld health.Rate
-	// presumedWell is true if a Job with no run elsewhere on record is worth a control.
-	presumedWell bool
-	// witnessed counts the runs on new nodes that lie between two successes elsewhere, so that no outage of the Job's own explains them.
+	// presumedHealthy is true if a Job with no run elsewhere on record is worth a control.
+	presumedHealthy bool
+	// bracketed counts the runs on new nodes that lie between two successes elsewhere, so that no outage of the Job's own explains them.
 	// unwitnessed counts those since the last run elsewhere.
-	witnessed, unwitnessed health.Rate
+	bracketed, unbracketed health.Rate
 	// failsElsewhere is true if the last run elsewhere failed.
 	failsElsewhere bool
 	// suspectSince is when the unwitnessed runs became enough to fail the rollout, had they a witness. It is zero if they are not.
 	suspectSince time.Time
 	lastFailure  cluster.FinishedPod
-	streak       streak
+	streak       failureStreak
 }
 
-// streak is the latest failures in a row on new nodes.
-type streak struct {
+// failureStreak is the latest failures in a row on new nodes.
+type failureStreak struct {
 	failures int
 	// brokenAt is when they came to brokenRuns.
 	brokenAt time.Time
-	// wellElsewhere and failedElsewhere say how the runs on other nodes have ended meanwhile.
-	wellElsewhere, failedElsewhere bool
+	// succeededElsewhere and failedElsewhere say how the runs on other nodes have ended meanwhile.
+	succeededElsewhere, failedElsewhere bool
 	// confirmed is true if they have gone on after such a success, which the end of an outage would not explain.
 	confirmed bool
 }
 
-func (s streak) afterFailure(at time.Time) streak {
+func (s failureStreak) afterFailure(at time.Time) failureStreak {
 	s.failures++
 	if s.failures == brokenRuns {
 		s.brokenAt = at
 	}
-	s.confirmed = s.wellElsewhere
+	s.confirmed = s.succeededElsewhere
 	return s
 }
 
-func (s streak) damning() bool {
+func (s failureStreak) blamesNewNodes() bool {
 	return s.confirmed && !s.failedElsewhere && s.failures >= relapsedRuns
 }
 
-func (s streak) needsControl() bool {
-	return s.failures >= brokenRuns && !s.wellElsewhere && !s.failedElsewhere
+func (s failureStreak) needsControl() bool {
+	return s.failures >= brokenRuns && !s.succeededElsewhere && !s.failedElsewhere
 }
 
 func rateOf(p cluster.FinishedPod) health.Rate {
@@ -66,9 +66,9 @@ func rateOf(p cluster.FinishedPod) health.Rate {
 }
 
 // countOnNew adds a run on a new node. Runs must come in the order in which they ended.
-func (r *runs) countOnNew(p cluster.FinishedPod) {
+func (r *jobHistory) countOnNew(p cluster.FinishedPod) {
 	if p.Outcome != cluster.Failed {
-		r.streak = streak{}
+		r.streak = failureStreak{}
 	} else {
 		if r.onNew.Of > 0 && r.onNew.Failed == 0 {
 			// It has run well on new nodes, so what it did on others before it began to fail shows nothing.
@@ -78,8 +78,8 @@ func (r *runs) countOnNew(p cluster.FinishedPod) {
 		r.streak = r.streak.afterFailure(p.At)
 	}
 	r.onNew = r.onNew.Plus(rateOf(p))
-	r.unwitnessed = r.unwitnessed.Plus(rateOf(p))
-	if !r.damning(r.witnessed.Plus(r.unwitnessed)) {
+	r.unbracketed = r.unbracketed.Plus(rateOf(p))
+	if !r.failsSignificantly(r.bracketed.Plus(r.unbracketed)) {
 		r.suspectSince = time.Time{}
 	} else if r.suspectSince.IsZero() {
 		r.suspectSince = p.At
@@ -87,26 +87,26 @@ func (r *runs) countOnNew(p cluster.FinishedPod) {
 }
 
 // countElsewhere adds a run on any other node.
-func (r *runs) countElsewhere(p cluster.FinishedPod) {
+func (r *jobHistory) countElsewhere(p cluster.FinishedPod) {
 	failed := p.Outcome == cluster.Failed
 	if !failed && !r.failsElsewhere {
-		r.witnessed = r.witnessed.Plus(r.unwitnessed)
+		r.bracketed = r.bracketed.Plus(r.unbracketed)
 	}
 	if r.streak.failures > 0 {
-		r.streak.wellElsewhere = r.streak.wellElsewhere || !failed
+		r.streak.succeededElsewhere = r.streak.succeededElsewhere || !failed
 		r.streak.failedElsewhere = r.streak.failedElsewhere || failed
 	}
 	r.onOld = r.onOld.Plus(rateOf(p))
-	r.unwitnessed = health.Rate{}
+	r.unbracketed = health.Rate{}
 	r.suspectSince = time.Time{}
 	r.failsElsewhere = failed
 }
 
-// damning reports whether so many failures on new nodes are more than luck explains.
-func (r *runs) damning(onNew health.Rate) bool {
+// failsSignificantly reports whether so many failures on new nodes are more than luck explains.
+func (r *jobHistory) failsSignificantly(onNew health.Rate) bool {
 	neverWell := r.onNew.Failed == r.onNew.Of
 	onOld := r.onOld
-	if onOld.Of == 0 && r.presumedWell {
+	if onOld.Of == 0 && r.presumedHealthy {
 		onOld = health.Rate{Of: 1}
 	}
 	return neverWell && onNew.FailsAlways(onOld) || onNew.FarExceeds(onOld)

@@ -13,9 +13,9 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/cluster/clustertest"
 )
 
-// runsOf counts a history in which N and O are successes on new and old nodes, and n and o failures.
-func runsOf(history string, presumedWell bool) *runs {
-	r := &runs{presumedWell: presumedWell}
+// jobHistoryOf counts a history in which N and O are successes on new and old nodes, and n and o failures.
+func jobHistoryOf(history string, presumedWell bool) *jobHistory {
+	r := &jobHistory{presumedHealthy: presumedWell}
 	for i, letter := range history {
 		p := cluster.FinishedPod{Outcome: cluster.Succeeded, At: clustertest.Now().Add(time.Duration(i) * time.Minute)}
 		if letter == 'n' || letter == 'o' {
@@ -48,9 +48,9 @@ func TestWhatTheRunsOfAJobShow(t *testing.T) {
 		"a Job that fails everywhere gets one control": {history: "nnnnnnnonnnnnnnnnnnn", presumedWell: true},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := runsOf(tc.history, tc.presumedWell)
+			r := jobHistoryOf(tc.history, tc.presumedWell)
 			assert.Equal(t, tc.suspect, !r.suspectSince.IsZero(), "needs a control")
-			assert.Equal(t, tc.damning, r.damning(r.witnessed), "fails the rollout")
+			assert.Equal(t, tc.damning, r.failsSignificantly(r.bracketed), "fails the rollout")
 		})
 	}
 }
@@ -65,9 +65,9 @@ func TestAJobThatHasRunWellOnNewNodesMustFailThereAfterItsControl(t *testing.T) 
 		"ONNnnnonOnnnnn": {},
 		"ONNnnnOnnnnnN":  {},
 	} {
-		s := runsOf(history, false).streak
+		s := jobHistoryOf(history, false).streak
 		assert.Equal(t, want.needsControl, s.needsControl(), history)
-		assert.Equal(t, want.damning, s.damning(), history)
+		assert.Equal(t, want.damning, s.blamesNewNodes(), history)
 	}
 }
 
@@ -83,8 +83,8 @@ func TestAnOutageThatAnOldNodeHasSeenNeverFailsARollout(t *testing.T) {
 		}
 		history := some("ON") + some("nnno") + "o" + some("nnno") + some("ON")
 		for end := range history {
-			r := runsOf(history[:end+1], seed%2 == 0)
-			require.False(t, r.damning(r.witnessed) || r.streak.damning(), "seed %d: %s", seed, history[:end+1])
+			r := jobHistoryOf(history[:end+1], seed%2 == 0)
+			require.False(t, r.failsSignificantly(r.bracketed) || r.streak.blamesNewNodes(), "seed %d: %s", seed, history[:end+1])
 		}
 	}
 }

@@ -37,27 +37,27 @@ func changesClass(pool *v1.NodePool, stable, target *v1.NodePoolRevision) bool {
 	return stable != nil && target != nil && stable != target && len(drift.ClassChanges(&stable.Spec, &target.Spec, pool.Spec.Rollout.Ignore)) > 0
 }
 
-// rolling reports whether the peer's rollout is one of this change of the class, and not of something of its own.
-func (p peers) rolling(peer *cluster.Pool) bool {
+// rollsOutClass reports whether the peer's rollout is one of this change of the class, and not of something of its own.
+func (p peers) rollsOutClass(peer *cluster.Pool) bool {
 	s := &peer.Status.Rollout
 	return s.StartedAt != nil && changesClass(peer.NodePool, p.snapshot.Revisions[s.StableRevision], p.snapshot.Revisions[s.TargetRevision])
 }
 
-// condemning returns a peer whose own gates have failed the change.
-func (p peers) condemning() *cluster.Pool {
+// failedPeer returns a peer whose own gates have failed the change.
+func (p peers) failedPeer() *cluster.Pool {
 	for _, peer := range p.pools {
-		if failure := peer.Status.Rollout.Failure; failure != nil && failure.NodePool == "" && !undone(failure) && p.rolling(peer) {
+		if failure := peer.Status.Rollout.Failure; failure != nil && failure.NodePool == "" && !undoneByUser(failure) && p.rollsOutClass(peer) {
 			return peer
 		}
 	}
 	return nil
 }
 
-// proven reports whether a peer has baked a wave of the change.
-func (p peers) proven() bool {
+// anyBaked reports whether a peer has baked a wave of the change.
+func (p peers) anyBaked() bool {
 	return slices.ContainsFunc(p.pools, func(peer *cluster.Pool) bool {
 		s := &peer.Status.Rollout
-		if p.rolling(peer) {
+		if p.rollsOutClass(peer) {
 			return s.BakedWaves > 0 && s.Failure == nil && peer.Spec.Rollout.Strategy != v1.StrategyImmediate
 		}
 		history := peer.Status.History
@@ -66,24 +66,24 @@ func (p peers) proven() bool {
 	})
 }
 
-// scout returns the peer whose canary is under way, or "". One that is paused, held or still
+// canaryPeer returns the peer whose canary is under way, or "". One that is paused, held or still
 // waiting for its turn keeps nobody waiting.
-func (p peers) scout(now time.Time) string {
-	if p.proven() {
+func (p peers) canaryPeer(now time.Time) string {
+	if p.anyBaked() {
 		return ""
 	}
 	for _, peer := range p.pools {
 		s := &peer.Status.Rollout
-		if s.Wave == 1 && s.BakedWaves == 0 && s.Failure == nil && !s.Phase.Held() && p.rolling(peer) && underWay(p.snapshot, peer.NodePool) &&
-			now.Before(scoutDeadline(p.snapshot, peer.NodePool, now)) {
+		if s.Wave == 1 && s.BakedWaves == 0 && s.Failure == nil && !s.Phase.Held() && p.rollsOutClass(peer) && canaryStarted(p.snapshot, peer.NodePool) &&
+			now.Before(peerWaitDeadline(p.snapshot, peer.NodePool, now)) {
 			return peer.Name
 		}
 	}
 	return ""
 }
 
-// underWay reports whether the pool has put a node at stake.
-func underWay(s *cluster.Snapshot, pool *v1.NodePool) bool {
+// canaryStarted reports whether the pool has put a node at stake.
+func canaryStarted(s *cluster.Snapshot, pool *v1.NodePool) bool {
 	status := &pool.Status.Rollout
 	return len(status.Canaries) > 0 || slices.ContainsFunc(status.ReleasedNodes, func(name string) bool {
 		n := s.Node(name)
@@ -91,20 +91,20 @@ func underWay(s *cluster.Snapshot, pool *v1.NodePool) bool {
 	})
 }
 
-func (r *run) peers() peers {
+func (r *rollout) peers() peers {
 	return peersOf(r.Snapshot, r.Pool.NodePool, r.stable, r.target)
 }
 
 // awaitedPool returns the pool whose verdict this one waits for, or "".
-func (r *run) awaitedPool() string {
-	if !r.gated() || underWay(r.Snapshot, r.Pool.NodePool) {
+func (r *rollout) awaitedPool() string {
+	if !r.gated() || canaryStarted(r.Snapshot, r.Pool.NodePool) {
 		return ""
 	}
-	return r.peers().scout(r.Now)
+	return r.peers().canaryPeer(r.Now)
 }
 
-func (r *run) sharedFailure() *v1.RolloutFailure {
-	peer := r.peers().condemning()
+func (r *rollout) sharedFailure() *v1.RolloutFailure {
+	peer := r.peers().failedPeer()
 	if peer == nil {
 		return nil
 	}
@@ -119,19 +119,19 @@ func (r *run) sharedFailure() *v1.RolloutFailure {
 }
 
 // sharedVerdictLifted reports whether the pool in which the verdict fell has been retried.
-func (r *run) sharedVerdictLifted() bool {
+func (r *rollout) sharedVerdictLifted() bool {
 	failure := r.status.Failure
 	if failure == nil || failure.Reason != v1.FailureSharedVerdict {
 		return false
 	}
 	peers := r.peers()
-	return peers.condemning() == nil && slices.ContainsFunc(peers.pools, func(peer *cluster.Pool) bool {
+	return peers.failedPeer() == nil && slices.ContainsFunc(peers.pools, func(peer *cluster.Pool) bool {
 		return peer.Name == failure.NodePool && peer.Status.Rollout.Failure == nil
 	})
 }
 
-// scoutDeadline is when a first wave has taken so long that other pools stop waiting for it.
-func scoutDeadline(snapshot *cluster.Snapshot, pool *v1.NodePool, now time.Time) time.Time {
+// peerWaitDeadline is when a first wave has taken so long that other pools stop waiting for it.
+func peerWaitDeadline(snapshot *cluster.Snapshot, pool *v1.NodePool, now time.Time) time.Time {
 	const allowance = time.Hour
 	s := &pool.Status.Rollout
 	if s.BakeStartedAt != nil {

@@ -12,7 +12,7 @@ import (
 type Migration struct {
 	// Progress is the caller's to store between steps.
 	Progress *v1.RolloutProgress
-	run      *run
+	rollout  *rollout
 }
 
 // NewMigration judges the fresh nodes, of in.Target, against the old ones. It works on a copy of progress.
@@ -21,7 +21,7 @@ func NewMigration(in Input, spec v1.Rollout, progress *v1.RolloutProgress, old, 
 	r := newRun(in, &spec)
 	*r.status = v1.RolloutStatus{RolloutProgress: *progress.DeepCopy()}
 	r.target, r.stable = in.Target, in.Target
-	r.fleet = fleet{nodes: fresh, old: old, fresh: fresh}
+	r.fleet = fleet{nodes: fresh, oldNodes: old, newNodes: fresh}
 	if r.status.StartedAt == nil {
 		r.status.StartedAt = r.stamp()
 	}
@@ -35,42 +35,42 @@ func Waves(spec *v1.Rollout, sofar []int32, total int) []int32 {
 
 // Judge returns the gate that has failed, or else what keeps the gates from passing, if anything.
 func (t Migration) Judge() (failure *v1.RolloutFailure, doubt string) {
-	v := combined(t.run.launchVerdict(), t.run.nodeVerdict(), t.run.checkVerdict())
+	v := mergeVerdicts(t.rollout.launchGate(), t.rollout.healthGates(), t.rollout.checkGate())
 	if v.failure != nil {
-		v.failure.At = *t.run.stamp()
+		v.failure.At = *t.rollout.stamp()
 	}
-	return v.failure, v.doubt
+	return v.failure, v.inconclusive
 }
 
 // Broken returns the failed moves that put back the pods which have failed on new nodes. It is asked once a gate has failed.
 func (t Migration) Broken() []v1.FailedMove {
-	broken := t.run.nodeVerdict().broken
-	return broken[:min(len(broken), maxTrials)]
+	broken := t.rollout.healthGates().takeBacks
+	return broken[:min(len(broken), maxAddedMoves)]
 }
 
 // BeginWave moves on to the next wave.
-func (t Migration) BeginWave() { t.run.countWave() }
+func (t Migration) BeginWave() { t.rollout.incrementWave() }
 
 // Watch records what is healthy on nodes that are about to go.
-func (t Migration) Watch(released []*cluster.Node) { t.run.watchWorkloads(released) }
+func (t Migration) Watch(released []*cluster.Node) { t.rollout.recordWorkloadHealth(released) }
 
 // Bake takes a wave whose nodes are gone through the landing of its pods and its bake.
 // It returns what the wave is waiting for, or "" once it is through.
 func (t Migration) Bake() string {
-	r := t.run
-	if unlanded := r.whyNotLanded(); unlanded != "" {
+	r := t.rollout
+	if unlanded := r.whyPodsNotReady(); unlanded != "" {
 		return "waits to bake: " + unlanded
 	}
 	if r.status.BakeStartedAt == nil {
 		r.status.BakeStartedAt = r.stamp()
 	}
-	if end := r.bakeEnd(); r.before(end) {
-		return "bakes until " + clock(end)
+	if end := r.bakeEnd(); r.waitUntil(end) {
+		return "bakes until " + formatTime(end)
 	}
 	if stale := r.whyReadingsStale(); stale != "" {
 		return "is held: " + stale
 	}
-	if t.run.whyNoEvidence() != "" {
+	if t.rollout.whyNoEvidence() != "" {
 		return "is held: no pod has run on a new node yet"
 	}
 	return ""
@@ -78,9 +78,9 @@ func (t Migration) Bake() string {
 
 // NodesForEvidence returns, for a wave that has had its bake time without a pod on a new node, the old nodes whose pods could supply one.
 func (t Migration) NodesForEvidence() []*cluster.Node {
-	r := t.run
-	if r.status.BakeStartedAt == nil || r.before(r.bakeEnd()) || r.whyNoEvidence() == "" {
+	r := t.rollout
+	if r.status.BakeStartedAt == nil || r.waitUntil(r.bakeEnd()) || r.whyNoEvidence() == "" {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(r.old), func(n *cluster.Node) bool { return !hasReadyWork(n) })
+	return slices.DeleteFunc(slices.Clone(r.oldNodes), func(n *cluster.Node) bool { return !hasReadyPods(n) })
 }

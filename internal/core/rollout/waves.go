@@ -17,8 +17,8 @@ import (
 const (
 	defaultStartDelay = 15 * time.Second
 	defaultFactor     = 2
-	// replaceTime is what estimates allow for launching a node and draining another.
-	replaceTime = 3 * time.Minute
+	// estimatedReplaceTime is what estimates allow for launching a node and draining another.
+	estimatedReplaceTime = 3 * time.Minute
 )
 
 // planWaves continues the waves so far, each of which counts all nodes released until then.
@@ -28,8 +28,8 @@ func planWaves(spec *v1.Rollout, sofar []int32, stops []int, canaries int) []int
 	waves := slices.Clone(sofar)
 	total := stops[len(stops)-1]
 	for _, stop := range stops {
-		for last := lastOf(waves); last < stop; last = lastOf(waves) {
-			next := nextWave(spec, last, total)
+		for last := lastTotal(waves); last < stop; last = lastTotal(waves) {
+			next := nextTotal(spec, last, total)
 			if len(waves) == 0 {
 				next = max(next, canaries)
 			}
@@ -39,7 +39,7 @@ func planWaves(spec *v1.Rollout, sofar []int32, stops []int, canaries int) []int
 	return waves
 }
 
-func nextWave(spec *v1.Rollout, last, total int) int {
+func nextTotal(spec *v1.Rollout, last, total int) int {
 	if len(spec.Steps) == 0 {
 		factor := int(spec.Factor)
 		if factor == 0 {
@@ -55,17 +55,17 @@ func nextWave(spec *v1.Rollout, last, total int) int {
 	return total
 }
 
-func lastOf(waves []int32) int {
+func lastTotal(waves []int32) int {
 	if len(waves) == 0 {
 		return 0
 	}
 	return int(waves[len(waves)-1])
 }
 
-// replan keeps the waves so far, and plans the rest for the nodes that are old now.
-func (r *run) replan() {
+// replanWaves keeps the waves so far, and plans the rest for the nodes that are old now.
+func (r *rollout) replanWaves() {
 	s := r.status
-	total := int(s.Done) + len(r.old)
+	total := int(s.Done) + len(r.oldNodes)
 	if !r.gated() {
 		s.Wave, s.BakedWaves = min(s.Wave, 1), min(s.BakedWaves, 1)
 		s.Waves, s.Zone = []int32{int32(total)}, ""
@@ -76,10 +76,10 @@ func (r *run) replan() {
 		sofar[i] = min(sofar[i], int32(total))
 	}
 	stops := []int{total}
-	if r.spec.OneZoneAtATime && len(r.old) > 0 {
+	if r.spec.OneZoneAtATime && len(r.oldNodes) > 0 {
 		stops = r.zoneStops()
 	}
-	s.Waves = planWaves(r.spec, sofar, stops, len(r.byImage(r.eligible(r.old))))
+	s.Waves = planWaves(r.spec, sofar, stops, len(r.byImage(r.inCurrentZone(r.oldNodes))))
 	if len(s.Waves) == 0 {
 		s.Waves = []int32{0} // The first launches of an empty pool replace nothing.
 	}
@@ -87,10 +87,10 @@ func (r *run) replan() {
 
 // zoneStops returns the count at which each zone is finished. Between waves, it moves on from a
 // zone that has nothing left to release.
-func (r *run) zoneStops() []int {
+func (r *rollout) zoneStops() []int {
 	s := r.status
 	nodes, open := map[string]int{}, map[string]bool{}
-	for _, n := range r.old {
+	for _, n := range r.oldNodes {
 		nodes[n.Zone()]++
 		open[n.Zone()] = open[n.Zone()] || !slices.Contains(s.ReleasedNodes, n.Claim.Name)
 	}
@@ -113,8 +113,8 @@ func (r *run) zoneStops() []int {
 	return stops
 }
 
-// eligible returns those of the nodes that are in the zone whose turn it is.
-func (r *run) eligible(nodes []*cluster.Node) []*cluster.Node {
+// inCurrentZone returns those of the nodes that are in the zone whose turn it is.
+func (r *rollout) inCurrentZone(nodes []*cluster.Node) []*cluster.Node {
 	if !r.spec.OneZoneAtATime || !r.gated() {
 		return nodes
 	}
@@ -138,19 +138,19 @@ func (p pace) bakeEnd(released, landed time.Time) time.Time {
 
 // estimatedEnd plays the remaining waves through budgets and windows. It counts from recorded
 // times where it can, so that it does not change with every step.
-func (r *run) estimatedEnd() *metav1.Time {
+func (r *rollout) estimatedEnd() *metav1.Time {
 	s := r.status
 	if s.Failure != nil || s.StartedAt == nil || s.Phase.Held() || s.Phase == v1.PhaseUntried {
 		return nil
 	}
-	end, ok := r.endFrom(r.Now.Truncate(time.Minute))
+	end, ok := r.estimateEnd(r.Now.Truncate(time.Minute))
 	if !ok {
 		return nil
 	}
 	return &metav1.Time{Time: end.Truncate(time.Second)}
 }
 
-func (r *run) endFrom(soonest time.Time) (time.Time, bool) {
+func (r *rollout) estimateEnd(soonest time.Time) (time.Time, bool) {
 	s := r.status
 	var timing pace
 	if r.gated() {
@@ -173,7 +173,7 @@ func (r *run) endFrom(soonest time.Time) (time.Time, bool) {
 		}
 		atOnce := max(1, disruption.Concurrency(r.Pool.NodePool, r.Snapshot.Settings, v1.ReasonDrifted, len(r.nodes), opening))
 		rounds := 1 + max(int(s.Waves[i]-done)-1, 0)/atOnce
-		landed := opening.Add(time.Duration(rounds) * replaceTime)
+		landed := opening.Add(time.Duration(rounds) * estimatedReplaceTime)
 		if i == 0 && r.gated() {
 			landed = landed.Add(r.timing.Probation)
 		}

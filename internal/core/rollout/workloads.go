@@ -19,19 +19,19 @@ const maxWorkloads = 500
 
 func daemonSetKey(namespace, name string) string { return "DaemonSet " + namespace + "/" + name }
 
-// tally counts the pods of one version of a workload.
-type tally struct {
+// podCounts counts the pods of one version of a workload.
+type podCounts struct {
 	// pods counts those that have a node.
 	pods, ready, troubled int
-	// landing have no node yet, or are starting.
-	landing int
-	// wellSince is for how long one of them has been Ready.
-	wellSince time.Time
+	// starting have no node yet, or are starting.
+	starting int
+	// readySince is for how long one of them has been Ready.
+	readySince time.Time
 }
 
-func (t tally) rate() health.Rate { return health.Rate{Failed: t.troubled, Of: t.pods} }
+func (t podCounts) rate() health.Rate { return health.Rate{Failed: t.troubled, Of: t.pods} }
 
-func (r *run) add(t tally, pod *cluster.Pod) tally {
+func (r *rollout) countPod(t podCounts, pod *cluster.Pod) podCounts {
 	bound, state := pod.Spec.NodeName != "", r.timing.Pod(pod.Pod, r.Now)
 	if bound {
 		t.pods++
@@ -42,20 +42,20 @@ func (r *run) add(t tally, pod *cluster.Pod) tally {
 	switch {
 	case pod.Ready():
 		t.ready++
-		t.wellSince = timeutil.Earlier(t.wellSince, health.ReadinessChangedAt(pod.Pod))
+		t.readySince = timeutil.Earlier(t.readySince, health.ReadinessChangedAt(pod.Pod))
 	case !bound || state.State != health.Failed && !state.Crashes:
-		t.landing++
+		t.starting++
 	}
 	return t
 }
 
-// tallyPods counts, by version, the pods of the nodes and the pending ones.
-func (r *run) tallyPods(nodes []*cluster.Node, pending []*cluster.Pod) map[string]tally {
-	tallies := map[string]tally{}
+// countPods counts, by version, the pods of the nodes and the pending ones.
+func (r *rollout) countPods(nodes []*cluster.Node, pending []*cluster.Pod) map[string]podCounts {
+	tallies := map[string]podCounts{}
 	add := func(pods []*cluster.Pod) {
 		for _, pod := range pods {
 			if key := pod.Version(); key != "" && !pod.Terminating() {
-				tallies[key] = r.add(tallies[key], pod)
+				tallies[key] = r.countPod(tallies[key], pod)
 			}
 		}
 	}
@@ -66,14 +66,14 @@ func (r *run) tallyPods(nodes []*cluster.Node, pending []*cluster.Pod) map[strin
 	return tallies
 }
 
-// referenceNodes returns the nodes whose pods those of the fresh ones are compared with.
-func (r *run) referenceNodes() []*cluster.Node {
-	fresh := sets.New(r.fresh...)
+// baselineNodes returns the nodes whose pods those of the fresh ones are compared with.
+func (r *rollout) baselineNodes() []*cluster.Node {
+	fresh := sets.New(r.newNodes...)
 	return slices.DeleteFunc(slices.Clone(r.Snapshot.Nodes), func(n *cluster.Node) bool { return fresh.Has(n) || r.suspect(n) })
 }
 
 // suspect reports whether a node's pods may suffer from the node, and so are no standard to judge by.
-func (r *run) suspect(n *cluster.Node) bool {
+func (r *rollout) suspect(n *cluster.Node) bool {
 	if !n.Ready() {
 		return true
 	}
@@ -85,16 +85,16 @@ func (r *run) suspect(n *cluster.Node) bool {
 }
 
 // unprovenElsewhere reports whether another pool is trying the revision, or has failed it.
-func (r *run) unprovenElsewhere(revision string) bool {
+func (r *rollout) unprovenElsewhere(revision string) bool {
 	return slices.ContainsFunc(r.Snapshot.Pools, func(pool *cluster.Pool) bool {
 		theirs := &pool.Status.Rollout
 		return pool.Name != r.Pool.Name && theirs.StartedAt != nil && revision == theirs.TargetRevision && revision != theirs.StableRevision
 	})
 }
 
-// watchWorkloads records what was healthy on newly released nodes, since it may soon have no pod
+// recordWorkloadHealth records what was healthy on newly released nodes, since it may soon have no pod
 // on an old node to compare with, and what was sick, since that will be no better on new ones.
-func (r *run) watchWorkloads(released []*cluster.Node) {
+func (r *rollout) recordWorkloadHealth(released []*cluster.Node) {
 	if len(released) == 0 || !r.gated() {
 		return
 	}
@@ -102,8 +102,8 @@ func (r *run) watchWorkloads(released []*cluster.Node) {
 	if s.Workloads == nil {
 		s.Workloads = map[string]int32{}
 	}
-	everywhere := r.tallyPods(r.Snapshot.Nodes, r.Snapshot.Pending)
-	for key, here := range r.tallyPods(released, nil) {
+	everywhere := r.countPods(r.Snapshot.Nodes, r.Snapshot.Pending)
+	for key, here := range r.countPods(released, nil) {
 		if here.ready > 0 {
 			s.Workloads[key] = max(s.Workloads[key], int32(everywhere[key].ready))
 		}
@@ -116,20 +116,20 @@ func (r *run) watchWorkloads(released []*cluster.Node) {
 		}
 	}
 	keepLargest(s.Workloads)
-	r.noteSickPods(released)
+	r.recordSickPods(released)
 }
 
-// forgetHealth stops counting on a workload whose pods have all turned sick before they left their released nodes.
-func (r *run) forgetHealth() {
+// stopWaitingForSickWorkloads stops counting on a workload whose pods have all turned sick before they left their released nodes.
+func (r *rollout) stopWaitingForSickWorkloads() {
 	s := r.status
-	for key, t := range r.tallyPods(r.released(), nil) {
-		if t.ready == 0 && t.pods > int(s.SickPods[key]) && r.remembers(key) {
+	for key, t := range r.countPods(r.released(), nil) {
+		if t.ready == 0 && t.pods > int(s.SickPods[key]) && r.wasHealthy(key) {
 			s.Workloads[key] = 0
 		}
 	}
 }
 
-func (r *run) runningDaemonSets() sets.Set[string] {
+func (r *rollout) runningDaemonSets() sets.Set[string] {
 	running := sets.New[string]()
 	for _, n := range r.Snapshot.Nodes {
 		for _, pod := range n.Pods {
@@ -141,12 +141,12 @@ func (r *run) runningDaemonSets() sets.Set[string] {
 	return running
 }
 
-// noteSickPods takes a pod that is about to move for sick as soon as it is not Ready, since it will not be there to show more.
-func (r *run) noteSickPods(released []*cluster.Node) {
-	s, leaving := r.status, r.tallyPods(released, nil)
+// recordSickPods takes a pod that is about to move for sick as soon as it is not Ready, since it will not be there to show more.
+func (r *rollout) recordSickPods(released []*cluster.Node) {
+	s, leaving := r.status, r.countPods(released, nil)
 	sick := map[string]int32{}
 	maps.Copy(sick, s.SickPods)
-	for key, t := range r.tallyPods(r.referenceNodes(), nil) {
+	for key, t := range r.countPods(r.baselineNodes(), nil) {
 		undecided := leaving[key].pods - leaving[key].ready - leaving[key].troubled
 		if count := int32(t.troubled + max(undecided, 0)); count > sick[key] {
 			sick[key] = count
@@ -165,8 +165,8 @@ func keepLargest(counts map[string]int32) {
 	}
 }
 
-// whyNotLanded names a workload that has fewer ready pods than before the wave, and more on the way or none at all.
-func (r *run) whyNotLanded() string {
+// whyPodsNotReady names a workload that has fewer ready pods than before the wave, and more on the way or none at all.
+func (r *rollout) whyPodsNotReady() string {
 	s := r.status
 	if s.BakeStartedAt != nil || !r.gated() || slices.ContainsFunc(r.released(), (*cluster.Node).Leaving) {
 		return ""
@@ -178,13 +178,13 @@ func (r *run) whyNotLanded() string {
 			}
 		}
 	}
-	tallies := r.tallyPods(r.Snapshot.Nodes, r.Snapshot.Pending)
+	tallies := r.countPods(r.Snapshot.Nodes, r.Snapshot.Pending)
 	for _, key := range slices.Sorted(maps.Keys(s.Workloads)) {
 		t := tallies[key]
 		allFail := t.ready == 0 && t.troubled > int(s.SickPods[key])
 		// Jobs come and go, so their number says nothing.
-		if (t.landing > 0 || allFail) && t.ready < int(s.Workloads[key]) && !cluster.IsJobVersion(key) {
-			r.before(r.Now.Add(time.Minute))
+		if (t.starting > 0 || allFail) && t.ready < int(s.Workloads[key]) && !cluster.IsJobVersion(key) {
+			r.waitUntil(r.Now.Add(time.Minute))
 			return fmt.Sprintf("%s has %d of %d pods ready", key, t.ready, s.Workloads[key])
 		}
 	}
