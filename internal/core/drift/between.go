@@ -7,7 +7,7 @@ import (
 	v1 "github.com/tenon-sh/tenon/api/v1"
 )
 
-// Between returns how some node launched from one revision could differ from another.
+// Between returns how some node launched from have could differ from want.
 // Requirements are left out, because launches take them from the current spec.
 func Between(have, want *v1.NodePoolRevisionSpec, ignore []v1.DriftField) Report {
 	return slices.Concat(
@@ -22,6 +22,7 @@ func ClassChanges(have, want *v1.NodePoolRevisionSpec, ignore []v1.DriftField) R
 	return launchChanges(have, want).without(append([]v1.DriftField{fieldTaints, fieldStartupTaints}, ignore...))
 }
 
+// launchChanges returns the differences that take new nodes.
 func launchChanges(have, want *revision) Report {
 	report := imageChanges(have.Resolved.AMIs, want.Resolved.AMIs)
 	report = append(report, compare(launchInputs(), have, want, v1.DriftReplace)...)
@@ -32,34 +33,37 @@ func launchChanges(have, want *revision) Report {
 func imageChanges(have, want []v1.AMI) Report {
 	var report Report
 	for _, old := range have {
-		i := slices.IndexFunc(want, func(a v1.AMI) bool { return a.Architecture == old.Architecture && a.Variant == old.Variant })
-		var now *v1.AMI
-		if i >= 0 {
-			now = &want[i]
+		var successor *v1.AMI
+		if i := slices.IndexFunc(want, func(a v1.AMI) bool { return a.Architecture == old.Architecture && a.Variant == old.Variant }); i >= 0 {
+			successor = &want[i]
 		}
-		if d := imageDifference(old, now); (now == nil || now.ID != old.ID) && !slices.Contains(report, d) {
+		if successor != nil && successor.ID == old.ID {
+			continue
+		}
+		if d := imageDifference(old, successor); !slices.Contains(report, d) {
 			report = append(report, d)
 		}
 	}
 	return report
 }
 
-// imageDifference names releases where they tell the two images apart, and else IDs.
-func imageDifference(old v1.AMI, now *v1.AMI) v1.Difference {
-	from, to := old.ID, ""
+// imageDifference names releases where they tell the two images apart, and else IDs. want is nil if no image takes the place of have.
+func imageDifference(have v1.AMI, want *v1.AMI) v1.Difference {
+	var from, to string
 	switch {
-	case now == nil:
-		from = cmp.Or(old.Release, old.ID)
-	case old.Release != now.Release:
-		from, to = cmp.Or(old.Release, old.ID), cmp.Or(now.Release, now.ID)
-	case old.KubeletVersion != now.KubeletVersion && old.KubeletVersion != "" && now.KubeletVersion != "":
-		from, to = old.ID+" (Kubernetes "+old.KubeletVersion+")", now.ID+" (Kubernetes "+now.KubeletVersion+")"
+	case want == nil:
+		from = cmp.Or(have.Release, have.ID)
+	case have.Release != want.Release:
+		from, to = cmp.Or(have.Release, have.ID), cmp.Or(want.Release, want.ID)
+	case have.KubeletVersion != want.KubeletVersion && have.KubeletVersion != "" && want.KubeletVersion != "":
+		from, to = have.ID+" (Kubernetes "+have.KubeletVersion+")", want.ID+" (Kubernetes "+want.KubeletVersion+")"
 	default:
-		to = now.ID
+		from, to = have.ID, want.ID
 	}
 	return difference(string(FieldImage), from, to, v1.DriftReplace)
 }
 
+// removedChoices reports a difference if want lacks one of the IDs of have. Adding a choice is no drift.
 func removedChoices(field v1.DriftField, have, want []string) Report {
 	if slices.ContainsFunc(have, func(id string) bool { return !slices.Contains(want, id) }) {
 		return Report{difference(string(field), sortedList(have), sortedList(want), v1.DriftReplace)}

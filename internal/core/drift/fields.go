@@ -15,7 +15,7 @@ import (
 
 type revision = v1.NodePoolRevisionSpec
 
-// FieldImage is what differs between nodes of different images.
+// FieldImage is the field of a difference between images.
 const FieldImage v1.DriftField = "image"
 
 // The fields that are compared with facts of the node, or that others refer to.
@@ -63,7 +63,7 @@ func launchInputs() []input {
 	}
 }
 
-// keyedInputs live on the Node or the instance, among keys that others own.
+// keyedInputs are maps on the Node or the instance that others write to as well, so they are updated key by key.
 func keyedInputs() []input {
 	return []input{
 		{v1.FieldLabels, func(r *revision) any { return r.Template.Metadata.Labels }},
@@ -72,7 +72,7 @@ func keyedInputs() []input {
 	}
 }
 
-// recordedInputs are read from a claim's applied revision, so naming another one updates them.
+// recordedInputs are read from a claim's applied revision, so they are updated just by pointing the claim at another one.
 func recordedInputs() []input {
 	return []input{
 		{"nodeClassRef", func(r *revision) any { return r.Template.Spec.NodeClassRef.Name }},
@@ -96,7 +96,7 @@ func compare(inputs []input, have, want *revision, action v1.DriftAction) Report
 	return report
 }
 
-// disks is keyed by device, with defaults filled in, so that reordering or spelling out changes nothing.
+// disks returns the block devices by name, with defaults filled in, so that reordering them or spelling out a default changes nothing.
 func disks(r *revision) any {
 	type disk struct {
 		RootVolume bool           `json:"rootVolume"`
@@ -121,6 +121,7 @@ func disks(r *revision) any {
 	return byDevice
 }
 
+// metadataOptions fills in Tenon's defaults, unless a launch template of the user's supplies what is unset.
 func metadataOptions(r *revision) any {
 	if r.Resolved.LaunchTemplate != nil {
 		return r.Class.MetadataOptions

@@ -40,8 +40,8 @@ func newFixture(edit func(*revision)) *fixture {
 	return f
 }
 
-// judge returns a judge of the node against an edit of its revision.
-func (f *fixture) judge(t *testing.T, options Options, edit func(*revision)) (*Judge, *cluster.Node) {
+// comparer returns a comparer of the node with an edit of its revision.
+func (f *fixture) comparer(t *testing.T, options Options, edit func(*revision)) (*Judge, *cluster.Node) {
 	t.Helper()
 	want := f.launched.Spec.DeepCopy()
 	edit(want)

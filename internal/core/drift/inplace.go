@@ -8,27 +8,29 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 )
 
-func (j *Judge) inPlaceDrift(n *cluster.Node) Report {
-	report := j.cachedDiff(n.Claim.CurrentRevision(), "recorded", func(have *revision) Report {
-		return compare(recordedInputs(), have, j.want, v1.DriftInPlace)
+// inPlaceDrift returns the differences that need no new node.
+func (c *Judge) inPlaceDrift(n *cluster.Node) Report {
+	report := c.cachedDiff(n.Claim.CurrentRevision(), "recorded", func(have *revision) Report {
+		return compare(recordedInputs(), have, c.want, v1.DriftInPlace)
 	})
 	for _, in := range keyedInputs() {
-		found := j.cachedDiff(n.Claim.RevisionOf(in.field), in.field, func(have *revision) Report {
-			return compare([]input{in}, have, j.want, v1.DriftInPlace)
+		found := c.cachedDiff(n.Claim.RevisionOf(in.field), in.field, func(have *revision) Report {
+			return compare([]input{in}, have, c.want, v1.DriftInPlace)
 		})
 		if in.field == v1.FieldLabels && len(found) > 0 {
-			found = j.classifyLabels(n, found)
+			found = c.classifyLabels(n, found)
 		}
 		report = append(report, found...)
 	}
 	return report
 }
 
-func (j *Judge) classifyLabels(n *cluster.Node, found Report) Report {
+// classifyLabels drops the differences in the instance's own labels, and marks the rest as gated if they change which pods select the node.
+func (c *Judge) classifyLabels(n *cluster.Node, found Report) Report {
 	for key := range instanceLabels(n.Claim) {
 		found = slices.DeleteFunc(found, func(d v1.Difference) bool { return d.Field == keyedField(v1.FieldLabels, key) })
 	}
-	if len(found) > 0 && j.changesSelection(n) {
+	if len(found) > 0 && c.changesSelection(n) {
 		for i := range found {
 			found[i].Action = v1.DriftInPlaceGated
 		}
@@ -36,7 +38,7 @@ func (j *Judge) classifyLabels(n *cluster.Node, found Report) Report {
 	return found
 }
 
-// instanceLabels are the labels that state what the instance is. No edit changes them.
+// instanceLabels returns the labels that state what the instance is, such as its type. No edit changes them.
 func instanceLabels(claim *v1.NodeClaim) map[string]string {
 	if claim.Status.Instance == nil {
 		return nil
@@ -78,11 +80,12 @@ func (u Update) Empty() bool { return u.Labels.Empty() && u.Annotations.Empty() 
 
 // Update returns the edits that give the node the revision's keys. A label edit that needs a
 // wave is kept back unless the node is released.
-func (j *Judge) Update(n *cluster.Node, released bool) Update {
+func (c *Judge) Update(n *cluster.Node, released bool) Update {
 	var update Update
-	edit := func(field v1.DriftField, hold bool) Edit {
-		e := j.edit(n.Claim, field)
-		if e.Empty() || (!hold && !slices.Contains(j.options.Ignore, field)) {
+	editUnlessHeld := func(field v1.DriftField, needsWave bool) Edit {
+		e := c.edit(n.Claim, field)
+		held := needsWave || slices.Contains(c.options.Ignore, field)
+		if e.Empty() || !held {
 			return e
 		}
 		if update.Kept == nil {
@@ -91,18 +94,18 @@ func (j *Judge) Update(n *cluster.Node, released bool) Update {
 		update.Kept[string(field)] = n.Claim.RevisionOf(field)
 		return Edit{}
 	}
-	update.Labels = edit(v1.FieldLabels, !released && j.inPlaceDrift(n).sorted().NeedsWave())
-	update.Annotations = edit(v1.FieldAnnotations, false)
-	update.Tags = edit(v1.FieldTags, false)
+	update.Labels = editUnlessHeld(v1.FieldLabels, !released && c.inPlaceDrift(n).sorted().NeedsWave())
+	update.Annotations = editUnlessHeld(v1.FieldAnnotations, false)
+	update.Tags = editUnlessHeld(v1.FieldTags, false)
 	return update
 }
 
-// edit covers the revisions of unfinished updates too, since any of their keys may have been written.
-func (j *Judge) edit(claim *v1.NodeClaim, field v1.DriftField) Edit {
-	want := declaredKeys(j.want, field, claim)
+// edit returns the edit of one keyed field. It covers the revisions of unfinished updates too, since any of their keys may have been written.
+func (c *Judge) edit(claim *v1.NodeClaim, field v1.DriftField) Edit {
+	want := declaredKeys(c.want, field, claim)
 	edit := Edit{Set: map[string]string{}, Remove: map[string][]string{}}
 	for _, name := range append([]string{claim.RevisionOf(field)}, claim.Status.InPlace.Applying...) {
-		have := declaredKeys(j.revision(name), field, claim)
+		have := declaredKeys(c.revision(name), field, claim)
 		for key, value := range want {
 			if had, ok := have[key]; !ok || had != value {
 				edit.Set[key] = value
@@ -117,6 +120,7 @@ func (j *Judge) edit(claim *v1.NodeClaim, field v1.DriftField) Edit {
 	return edit
 }
 
+// declaredKeys returns the labels, annotations or tags that a revision gives the claim's node. r may be nil.
 func declaredKeys(r *revision, field v1.DriftField, claim *v1.NodeClaim) map[string]string {
 	switch {
 	case r == nil:

@@ -1,6 +1,3 @@
-// Package drift says how a node differs from a revision, and what it takes to remove each
-// difference. A node has drifted if and only if it could not have been launched from the revision.
-// Inputs are compared field by field and by value, so there is no hash whose version could change.
 package drift
 
 import (
@@ -12,7 +9,7 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/format"
 )
 
-// Report lists differences, those that take most first.
+// Report lists differences, those with the most disruptive action first.
 type Report []v1.Difference
 
 func severity(action v1.DriftAction) int {
@@ -37,7 +34,7 @@ func (r Report) NeedsWave() bool {
 	return severity(r.Action()) >= severity(v1.DriftInPlaceGated)
 }
 
-// AtLeast returns the differences that take this action or more.
+// AtLeast returns the differences whose action is this one, or more disruptive.
 func (r Report) AtLeast(action v1.DriftAction) Report {
 	end := 0
 	for end < len(r) && severity(r[end].Action) >= severity(action) {
@@ -59,8 +56,8 @@ func (r Report) String() string {
 	return strings.Join(parts, "; ")
 }
 
-// FieldOf returns the field that a difference lies in: kubelet for kubelet.maxPods.
-func FieldOf(d v1.Difference) v1.DriftField {
+// fieldOf returns the field that a difference lies in: kubelet for kubelet.maxPods.
+func fieldOf(d v1.Difference) v1.DriftField {
 	if i := strings.IndexAny(d.Field, ".["); i >= 0 {
 		return v1.DriftField(d.Field[:i])
 	}
@@ -68,12 +65,12 @@ func FieldOf(d v1.Difference) v1.DriftField {
 }
 
 func (r Report) without(ignore []v1.DriftField) Report {
-	return slices.DeleteFunc(r, func(d v1.Difference) bool { return slices.Contains(ignore, FieldOf(d)) })
+	return slices.DeleteFunc(r, func(d v1.Difference) bool { return slices.Contains(ignore, fieldOf(d)) })
 }
 
 // maxValueLength keeps a claim's status small whatever the declaration holds.
 const maxValueLength = 120
 
-func difference(field, old, now string, action v1.DriftAction) v1.Difference {
-	return v1.Difference{Field: field, Old: format.Truncate(old, maxValueLength), New: format.Truncate(now, maxValueLength), Action: action}
+func difference(field, from, to string, action v1.DriftAction) v1.Difference {
+	return v1.Difference{Field: field, Old: format.Truncate(from, maxValueLength), New: format.Truncate(to, maxValueLength), Action: action}
 }

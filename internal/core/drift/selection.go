@@ -1,6 +1,7 @@
 package drift
 
 import (
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -13,21 +14,21 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 )
 
-// selectors are the rules of pods and DaemonSets that read some label keys.
+// selectors are the scheduling constraints, of all pods and DaemonSets, that read one of some label keys.
 type selectors struct {
 	keys     sets.Set[string]
 	required []nodeaffinity.RequiredNodeAffinity
-	// topology is true if one of the keys divides nodes into the domains of a hard rule.
+	// topology is true if one of the keys is the topology key of a required spread, affinity or anti-affinity.
 	topology bool
 }
 
 // changesSelection reports whether the label edit lets a pod or DaemonSet onto the node, or shuts one out.
-func (j *Judge) changesSelection(n *cluster.Node) bool {
-	have := j.revision(n.Claim.RevisionOf(v1.FieldLabels))
-	if j.selectors[have] == nil {
-		j.selectors[have] = selectorsOf(j.snapshot, changedLabels(have, j.want))
+func (c *Judge) changesSelection(n *cluster.Node) bool {
+	have := c.revision(n.Claim.RevisionOf(v1.FieldLabels))
+	if c.selectors[have] == nil {
+		c.selectors[have] = selectorsOf(c.snapshot, changedLabels(have, c.want))
 	}
-	found := j.selectors[have]
+	found := c.selectors[have]
 	if found.topology || len(found.required) == 0 {
 		return found.topology
 	}
@@ -35,12 +36,12 @@ func (j *Judge) changesSelection(n *cluster.Node) bool {
 	// Starting from the old labels keeps the answer the same while an update is half done.
 	before.Labels = Edit{Set: declaredKeys(have, v1.FieldLabels, n.Claim)}.Apply(n.Labels())
 	for key := range found.keys {
-		if _, had := have.Template.Metadata.Labels[key]; !had && before.Labels[key] == string(j.want.Template.Metadata.Labels[key]) {
+		if _, had := have.Template.Metadata.Labels[key]; !had && before.Labels[key] == string(c.want.Template.Metadata.Labels[key]) {
 			delete(before.Labels, key)
 		}
 	}
 	after := before.DeepCopy()
-	after.Labels = j.edit(n.Claim, v1.FieldLabels).Apply(before.Labels)
+	after.Labels = c.edit(n.Claim, v1.FieldLabels).Apply(before.Labels)
 	return slices.ContainsFunc(found.required, func(rule nodeaffinity.RequiredNodeAffinity) bool {
 		was, _ := rule.Match(before) // A rule that does not parse matches no node, before or after.
 		is, _ := rule.Match(after)
@@ -49,10 +50,10 @@ func (j *Judge) changesSelection(n *cluster.Node) bool {
 }
 
 func changedLabels(have, want *revision) sets.Set[string] {
-	old, now := have.Template.Metadata.Labels, want.Template.Metadata.Labels
-	changed := sets.KeySet(old).SymmetricDifference(sets.KeySet(now))
-	for key, value := range old {
-		if now[key] != value {
+	from, to := have.Template.Metadata.Labels, want.Template.Metadata.Labels
+	changed := sets.KeySet(from).SymmetricDifference(sets.KeySet(to))
+	for key, value := range from {
+		if to[key] != value {
 			changed.Insert(key)
 		}
 	}
@@ -67,13 +68,14 @@ func selectorsOf(s *cluster.Snapshot, keys sets.Set[string]) *selectors {
 	seen := sets.New[types.UID]()
 	addPods := func(pods []*cluster.Pod) {
 		for _, pod := range pods {
-			owner := metav1.GetControllerOfNoCopy(pod.Pod)
-			// The pods of a ReplicaSet are alike, and a DaemonSet's template speaks for its pods.
-			if owner != nil && (owner.Kind == cluster.KindDaemonSet || seen.Has(owner.UID)) {
-				continue
-			}
-			if owner != nil && owner.Kind == "ReplicaSet" && owner.UID != "" {
-				seen.Insert(owner.UID)
+			// The pods of a ReplicaSet are alike, and a DaemonSet's template stands for its pods.
+			if owner := metav1.GetControllerOfNoCopy(pod.Pod); owner != nil {
+				if owner.Kind == cluster.KindDaemonSet || seen.Has(owner.UID) {
+					continue
+				}
+				if owner.Kind == "ReplicaSet" && owner.UID != "" {
+					seen.Insert(owner.UID)
+				}
 			}
 			found.add(&pod.Spec)
 		}
@@ -86,17 +88,15 @@ func selectorsOf(s *cluster.Snapshot, keys sets.Set[string]) *selectors {
 }
 
 func (s *selectors) add(spec *corev1.PodSpec) {
-	if s.keys.HasAny(selectedKeys(spec)...) {
+	if s.keys.HasAny(SelectedLabelKeys(spec)...) {
 		s.required = append(s.required, nodeaffinity.NewRequiredNodeAffinity(spec.NodeSelector, spec.Affinity))
 	}
 	s.topology = s.topology || s.keys.HasAny(topologyKeys(spec)...)
 }
 
-func selectedKeys(spec *corev1.PodSpec) []string {
-	var keys []string
-	for key := range spec.NodeSelector {
-		keys = append(keys, key)
-	}
+// SelectedLabelKeys returns the node labels that a pod's node selector and required node affinity read. A key may appear twice.
+func SelectedLabelKeys(spec *corev1.PodSpec) []string {
+	keys := slices.Collect(maps.Keys(spec.NodeSelector))
 	if a := spec.Affinity; a != nil && a.NodeAffinity != nil && a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution != nil {
 		for _, term := range a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms {
 			for _, expression := range term.MatchExpressions {

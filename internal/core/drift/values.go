@@ -15,7 +15,7 @@ import (
 	v1 "github.com/tenon-sh/tenon/api/v1"
 )
 
-// leaf is one value of a declaration. Two spellings of it, such as 1024Gi and 1Ti, have one meaning.
+// leaf is one scalar of a declaration. Two spellings of it, such as 1024Gi and 1Ti, have the same canonical form.
 type leaf struct{ canonical, shown string }
 
 // leaves holds the values that are set, by path.
@@ -24,16 +24,19 @@ type leaves map[string]leaf
 // secret is a value that is compared and never shown.
 type secret string
 
-// flatten walks the value so that a field added to a nested API type is compared without further ado.
+// flatten returns the scalars within a value. It uses reflection, so that a field added to a nested API type is compared without a change here.
 func flatten(path string, value any) leaves {
 	all := leaves{}
 	all.add(path, reflect.ValueOf(value), false)
 	return all
 }
 
-// add records v. Behind a pointer or in a map, a zero value is explicit and differs from none.
+// add records the scalars of v. A zero value counts as unset unless it is explicit, as it is behind a pointer or in a map or slice.
 func (l leaves) add(path string, v reflect.Value, explicit bool) {
-	if !v.IsValid() || (!explicit && v.IsZero()) {
+	if !v.IsValid() {
+		return
+	}
+	if v.IsZero() && !explicit {
 		return
 	}
 	if value, ok := scalar(v); ok {
@@ -91,8 +94,8 @@ func (l leaves) diff(want leaves, action v1.DriftAction) Report {
 	maps.Copy(both, want)
 	var report Report
 	for _, path := range slices.Sorted(maps.Keys(both)) {
-		if old, now := l[path], want[path]; old.canonical != now.canonical {
-			report = append(report, difference(path, old.shown, now.shown, action))
+		if from, to := l[path], want[path]; from.canonical != to.canonical {
+			report = append(report, difference(path, from.shown, to.shown, action))
 		}
 	}
 	return report

@@ -34,27 +34,27 @@ func tainted(keys ...string) func(*revision) {
 	}
 }
 
-func TestNode(t *testing.T) {
+func TestWhichEditsDriftANode(t *testing.T) {
 	const a, b = clustertest.ZoneA, clustertest.ZoneB
 	nothing := func(*revision) {}
 	for name, tc := range map[string]struct {
 		was, is func(*revision)
 		want    []string
 	}{
-		"no edit":                        {nil, nothing, nil},
-		"zones widened":                  {zones(a), zones(a, b), nil},
-		"zones narrowed to its own":      {zones(a, b), zones(a), nil},
-		"zones narrowed past it":         {zones(a, b), zones(b), []string{"Replace: requirements[topology.kubernetes.io/zone] us-east-1a -> In us-east-1b"}},
-		"an alias of the zone":           {nil, requiring(corev1.LabelFailureDomainBetaZone, v1.OpIn, a), nil},
-		"too few CPUs":                   {nil, requiring(v1.LabelInstanceCPU, v1.OpGt, "4"), []string{"Replace: requirements[karpenter.k8s.aws/instance-cpu] 4 -> Gt 4"}},
-		"a label it never got":           {nil, requiring("team", v1.OpIn, "x"), []string{"Replace: requirements[team] unset -> In x"}},
-		"a label no launch gives":        {requiring("team", v1.OpExists), requiring("team", v1.OpExists), nil},
-		"a well-known label":             {nil, labelled(v1.LabelCapacityType, "spot"), []string{"Replace: requirements[karpenter.sh/capacity-type] on-demand -> In spot"}},
-		"a larger disk":                  {rootDisk("50Gi"), rootDisk("100Gi"), []string{"Replace: blockDeviceMappings[/dev/xvda].ebs.volumeSize 50Gi -> 100Gi"}},
-		"the disk respelt":               {rootDisk("1024Gi"), rootDisk("1Ti"), nil},
-		"the default disk spelt out":     {nil, func(r *revision) { r.Class.BlockDeviceMappings = catalog.DefaultDisks(v1.FamilyAL2023) }, nil},
-		"the default metadata spelt out": {nil, func(r *revision) { r.Class.MetadataOptions = &v1.MetadataOptions{HTTPTokens: "required"} }, nil},
-		"an empty kubelet block":         {nil, func(r *revision) { r.Class.Kubelet = &v1.KubeletConfiguration{} }, nil},
+		"no edit":                          {nil, nothing, nil},
+		"zones widened":                    {zones(a), zones(a, b), nil},
+		"zones narrowed to the node's own": {zones(a, b), zones(a), nil},
+		"zones narrowed past the node":     {zones(a, b), zones(b), []string{"Replace: requirements[topology.kubernetes.io/zone] us-east-1a -> In us-east-1b"}},
+		"an alias of the zone":             {nil, requiring(corev1.LabelFailureDomainBetaZone, v1.OpIn, a), nil},
+		"too few CPUs":                     {nil, requiring(v1.LabelInstanceCPU, v1.OpGt, "4"), []string{"Replace: requirements[karpenter.k8s.aws/instance-cpu] 4 -> Gt 4"}},
+		"a label the node never got":       {nil, requiring("team", v1.OpIn, "x"), []string{"Replace: requirements[team] unset -> In x"}},
+		"a label no launch gives":          {requiring("team", v1.OpExists), requiring("team", v1.OpExists), nil},
+		"a well-known label":               {nil, labelled(v1.LabelCapacityType, "spot"), []string{"Replace: requirements[karpenter.sh/capacity-type] on-demand -> In spot"}},
+		"a larger disk":                    {rootDisk("50Gi"), rootDisk("100Gi"), []string{"Replace: blockDeviceMappings[/dev/xvda].ebs.volumeSize 50Gi -> 100Gi"}},
+		"the disk respelt":                 {rootDisk("1024Gi"), rootDisk("1Ti"), nil},
+		"the default disk spelt out":       {nil, func(r *revision) { r.Class.BlockDeviceMappings = catalog.DefaultDisks(v1.FamilyAL2023) }, nil},
+		"the default metadata spelt out":   {nil, func(r *revision) { r.Class.MetadataOptions = &v1.MetadataOptions{HTTPTokens: "required"} }, nil},
+		"an empty kubelet block":           {nil, func(r *revision) { r.Class.Kubelet = &v1.KubeletConfiguration{} }, nil},
 		"a kubelet switch turned off": {nil, func(r *revision) { r.Class.Kubelet = &v1.KubeletConfiguration{CPUCFSQuota: new(false)} },
 			[]string{"Replace: kubelet.cpuCFSQuota unset -> false"}},
 		"a reservation respelt":   {reserving("1Gi"), reserving("1073741824"), nil},
@@ -62,7 +62,7 @@ func TestNode(t *testing.T) {
 		"a taint without a value": {nil, tainted("x"), []string{`Replace: taints[x:NoSchedule] unset -> ""`}},
 		"user data": {func(r *revision) { r.Class.UserData = "old password" }, func(r *revision) { r.Class.UserData = "new password" },
 			[]string{"Replace: userData changed"}},
-		"its image": {nil, func(r *revision) { r.Resolved.AMIs[0].ID, r.Resolved.AMIs[0].Release = "ami-2", "al2023@v2" },
+		"the node's image": {nil, func(r *revision) { r.Resolved.AMIs[0].ID, r.Resolved.AMIs[0].Release = "ami-2", "al2023@v2" },
 			[]string{"Replace: image al2023@v1 -> al2023@v2"}},
 		"the same release for a new control plane": {
 			func(r *revision) { r.Resolved.AMIs[0].KubeletVersion = "1.36" },
@@ -72,10 +72,10 @@ func TestNode(t *testing.T) {
 		"the same image, pinned": {nil, func(r *revision) {
 			r.Class.AMISelectorTerms, r.Resolved.AMIs[0].Release = []v1.AMISelectorTerm{{ID: "ami-1"}}, ""
 		}, nil},
-		"an empty answer":        {nil, func(r *revision) { r.Resolved.AMIs, r.Resolved.Subnets = nil, nil }, nil},
-		"another subnet dropped": {nil, func(r *revision) { r.Resolved.Subnets = r.Resolved.Subnets[:1] }, nil},
-		"its subnet dropped":     {nil, func(r *revision) { r.Resolved.Subnets = r.Resolved.Subnets[1:] }, []string{"Replace: subnets subnet-a -> subnet-b"}},
-		"a security group added": {nil, func(r *revision) { r.Resolved.SecurityGroupIDs = []string{"sg-2", "sg-1"} }, []string{"Replace: securityGroups sg-1 -> sg-1, sg-2"}},
+		"an empty answer":           {nil, func(r *revision) { r.Resolved.AMIs, r.Resolved.Subnets = nil, nil }, nil},
+		"another subnet dropped":    {nil, func(r *revision) { r.Resolved.Subnets = r.Resolved.Subnets[:1] }, nil},
+		"the node's subnet dropped": {nil, func(r *revision) { r.Resolved.Subnets = r.Resolved.Subnets[1:] }, []string{"Replace: subnets subnet-a -> subnet-b"}},
+		"a security group added":    {nil, func(r *revision) { r.Resolved.SecurityGroupIDs = []string{"sg-2", "sg-1"} }, []string{"Replace: securityGroups sg-1 -> sg-1, sg-2"}},
 		"a tag removed": {func(r *revision) { r.Class.Tags = map[string]string{"team": "a"} }, func(r *revision) { r.Class.Tags = nil },
 			[]string{"InPlace: tags[team] a -> unset"}},
 		"a label that nothing selects": {labelled("tier", "a"), labelled("tier", "b"), []string{"InPlace: labels[tier] a -> b"}},
@@ -83,8 +83,8 @@ func TestNode(t *testing.T) {
 		"a timeout respelt":            {func(r *revision) { r.Template.Spec.ExpireAfter = "1h" }, func(r *revision) { r.Template.Spec.ExpireAfter = "60m0s" }, nil},
 	} {
 		t.Run(name, func(t *testing.T) {
-			judge, node := newFixture(tc.was).judge(t, Options{}, tc.is)
-			assert.Equal(t, tc.want, describe(judge.Node(node)))
+			comparer, node := newFixture(tc.was).comparer(t, Options{}, tc.is)
+			assert.Equal(t, tc.want, describe(comparer.Node(node)))
 		})
 	}
 }
@@ -99,31 +99,31 @@ func TestReservationDriftsOnlyIfItWasSelected(t *testing.T) {
 	} {
 		f := newFixture(func(r *revision) { r.Resolved.CapacityReservations = tc.selected })
 		f.machine.Claim.Status.Instance.CapacityType, f.machine.Claim.Status.Instance.ReservationID = v1.CapacityReserved, "cr-1"
-		judge, node := f.judge(t, Options{}, func(r *revision) { r.Resolved.CapacityReservations = nil })
-		assert.Equal(t, tc.want, judge.Node(node).Action(), name)
+		comparer, node := f.comparer(t, Options{}, func(r *revision) { r.Resolved.CapacityReservations = nil })
+		assert.Equal(t, tc.want, comparer.Node(node).Action(), name)
 	}
 }
 
-func TestOptions(t *testing.T) {
+func TestIgnoredFieldsDoNotDriftAndARestartDoes(t *testing.T) {
 	f := newFixture(nil)
 	edit := func(r *revision) { r.Class.UserData, r.Class.Tags = "x", map[string]string{"a": "b"} }
-	judge, node := f.judge(t, Options{Ignore: []v1.DriftField{"userData", "tags"}}, edit)
-	assert.Empty(t, judge.Node(node))
-	assert.Equal(t, map[string]string{"tags": "p-1"}, judge.Update(node, false).Kept)
-	assert.True(t, judge.Update(node, false).Empty())
+	comparer, node := f.comparer(t, Options{Ignore: []v1.DriftField{"userData", "tags"}}, edit)
+	assert.Empty(t, comparer.Node(node))
+	assert.Equal(t, map[string]string{"tags": "p-1"}, comparer.Update(node, false).Kept)
+	assert.True(t, comparer.Update(node, false).Empty())
 
 	created := f.machine.Claim.CreationTimestamp.Time
-	judge, node = f.judge(t, Options{RestartAt: created}, func(*revision) {})
-	assert.Equal(t, v1.DriftReplace, judge.Node(node).Action())
-	judge, node = f.judge(t, Options{RestartAt: created.Add(-time.Second)}, func(*revision) {})
-	assert.Empty(t, judge.Node(node))
+	comparer, node = f.comparer(t, Options{RestartAt: created}, func(*revision) {})
+	assert.Equal(t, v1.DriftReplace, comparer.Node(node).Action())
+	comparer, node = f.comparer(t, Options{RestartAt: created.Add(-time.Second)}, func(*revision) {})
+	assert.Empty(t, comparer.Node(node))
 }
 
 func TestMissingRevisionIsNoDrift(t *testing.T) {
 	f := newFixture(nil)
 	f.machine.Claim.Spec.Revision = "lost"
-	judge, node := f.judge(t, Options{}, func(r *revision) { r.Class.UserData = "x" })
-	assert.Empty(t, judge.Node(node))
+	comparer, node := f.comparer(t, Options{}, func(r *revision) { r.Class.UserData = "x" })
+	assert.Empty(t, comparer.Node(node))
 }
 
 func TestLabelEditNeedsAWaveOnlyIfItChangesSelection(t *testing.T) {
@@ -141,8 +141,8 @@ func TestLabelEditNeedsAWaveOnlyIfItChangesSelection(t *testing.T) {
 	}{
 		"a pod selects the old value":       {running(clustertest.Select("tier", "a")), v1.DriftInPlaceGated},
 		"a DaemonSet selects the new value": {func(f *fixture) { f.DaemonSet("d", "1", clustertest.Select("tier", "b")) }, v1.DriftInPlaceGated},
-		"a pending pod selects it":          {func(f *fixture) { f.Pending(clustertest.Pod("p", "1", clustertest.Select("tier", "b"))) }, v1.DriftInPlaceGated},
-		"pods spread over it":               {running(clustertest.Spread("tier")), v1.DriftInPlaceGated},
+		"a pending pod selects the label":   {func(f *fixture) { f.Pending(clustertest.Pod("p", "1", clustertest.Select("tier", "b"))) }, v1.DriftInPlaceGated},
+		"pods spread over the label":        {running(clustertest.Spread("tier")), v1.DriftInPlaceGated},
 		"a pod accepts both values":         {running(notIn), v1.DriftInPlace},
 		"a pod is kept off by another label": {
 			func(f *fixture) {
@@ -152,10 +152,10 @@ func TestLabelEditNeedsAWaveOnlyIfItChangesSelection(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(labelled("tier", "a"))
 			tc.add(f)
-			judge, node := f.judge(t, Options{}, labelled("tier", "b"))
-			assert.Equal(t, tc.want, judge.Node(node).Action())
-			assert.Equal(t, tc.want == v1.DriftInPlaceGated, judge.Update(node, false).Empty())
-			assert.Equal(t, map[string]string{"tier": "b"}, judge.Update(node, true).Labels.Set)
+			comparer, node := f.comparer(t, Options{}, labelled("tier", "b"))
+			assert.Equal(t, tc.want, comparer.Node(node).Action())
+			assert.Equal(t, tc.want == v1.DriftInPlaceGated, comparer.Update(node, false).Empty())
+			assert.Equal(t, map[string]string{"tier": "b"}, comparer.Update(node, true).Labels.Set)
 		})
 	}
 }
@@ -168,9 +168,9 @@ func TestUpdateLeavesOthersKeysAndFinishesAnInterruptedOne(t *testing.T) {
 	f.Add(interrupted)
 	f.machine.Claim.Status.InPlace.Applying = []string{"p-2"}
 
-	judge, node := f.judge(t, Options{}, labelled("kept", "1"))
+	comparer, node := f.comparer(t, Options{}, labelled("kept", "1"))
 	onNode := map[string]string{"kept": "2", "gone": "1", "half": "1", "taken": "theirs", "other": "1"}
-	assert.Equal(t, map[string]string{"kept": "1", "taken": "theirs", "other": "1"}, judge.Update(node, false).Labels.Apply(onNode))
+	assert.Equal(t, map[string]string{"kept": "1", "taken": "theirs", "other": "1"}, comparer.Update(node, false).Labels.Apply(onNode))
 }
 
 func TestOutsideChangeIsOnlyReported(t *testing.T) {
