@@ -9,16 +9,19 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
+	"github.com/tenon-sh/tenon/internal/core/drift"
 	"github.com/tenon-sh/tenon/internal/core/timeutil"
 )
 
-// settleTime is how long after its initialization a node is taken to have its residents.
+// settleTime is how long after its initialization a node is taken to have all its resident pods. Agents and operators need a moment to add theirs.
 const settleTime = time.Minute
 
-// scopeOf returns the labels of the nodes that one node speaks for. They decide its image, and agents often tell nodes apart by them.
+// scopeOf returns the labels of the nodes that are taken to differ as this one does. They decide a node's image, and agents often select by them.
 func scopeOf(n *cluster.Node) map[string]string {
 	scope := map[string]string{}
 	for _, key := range []string{corev1.LabelArchStable, v1.LabelInstanceGPUManufacturer, v1.LabelInstanceAcceleratorManufacturer, v1.LabelCapacityType} {
@@ -27,27 +30,29 @@ func scopeOf(n *cluster.Node) map[string]string {
 	return scope
 }
 
-// updateDifferences brings the differences up to date. A node that has missed a pod starts one, and each later node of its kind corrects it.
-func (r *review) updateDifferences(missed map[*cluster.Node][]*miss) {
+// updateDifferences brings status.launches.differences up to date. A node that does not hold what was planned starts an entry,
+// and each later node of its scope corrects that. misses has a key for each node that this review has checked.
+func (r *review) updateDifferences(misses map[*cluster.Node][]*miss) {
 	for _, n := range r.nodes {
 		if n.Node == nil || n.Revision == nil || n.Leaving() {
 			continue
 		}
-		_, watched := missed[n]
-		suspect := len(missed[n]) > 0 || watched && r.fallsShort(n)
-		if !suspect && len(r.status.Differences) == 0 {
+		missed, checked := misses[n]
+		mayBeShort := checked && r.mayBeShort(n)
+		d := r.differenceFor(n)
+		if d == nil {
+			if len(missed) > 0 || mayBeShort {
+				r.status.Differences = append(r.status.Differences, r.differenceOf(n, missed, &v1.NodeDifference{}))
+			}
 			continue
 		}
-		scope := scopeOf(n)
-		at := slices.IndexFunc(r.status.Differences, func(d v1.NodeDifference) bool {
-			return d.Revision == n.Claim.Spec.Revision && maps.Equal(d.NodeLabels, scope)
-		})
+		if !supersedes(n, d) {
+			continue
+		}
+		isSource := n.Claim.Name == d.Claim
 		switch {
-		case at < 0 && suspect:
-			r.status.Differences = append(r.status.Differences, r.differenceOf(n, missed[n], &v1.NodeDifference{}))
-		case at < 0, !r.supersedes(n, &r.status.Differences[at]):
-		case len(missed[n]) > 0, suspect && n.Initialized(), r.settled(n) && (watched || n.Claim.Name == r.status.Differences[at].Claim):
-			r.status.Differences[at] = r.differenceOf(n, missed[n], &r.status.Differences[at])
+		case len(missed) > 0, mayBeShort && n.Initialized(), checked && r.settled(n), isSource && r.settled(n):
+			*d = r.differenceOf(n, missed, d)
 		}
 	}
 	r.status.Differences = slices.DeleteFunc(r.status.Differences, func(d v1.NodeDifference) bool {
@@ -55,17 +60,24 @@ func (r *review) updateDifferences(missed map[*cluster.Node][]*miss) {
 	})
 }
 
-// unconfirmDifference lets the taints and labels of nodes like this one keep no pod from a launch, until they are confirmed again.
-func (r *review) unconfirmDifference(n *cluster.Node) {
-	for i := range r.status.Differences {
-		if d := &r.status.Differences[i]; d.Revision == n.Claim.Spec.Revision && maps.Equal(d.NodeLabels, scopeOf(n)) {
-			d.Confirmed = false
-		}
-	}
+// mayBeShort reports whether a lack of room would matter although no single pod misses it:
+// the node is there for headroom, or it holds only some of its pods.
+func (r *review) mayBeShort(n *cluster.Node) bool {
+	return r.pool.Spec.Headroom != nil || !r.checker.fitsExpectedPods(n)
 }
 
-// supersedes reports whether the node is the one that last showed the difference, or comes after it in the order of r.nodes.
-func (r *review) supersedes(n *cluster.Node, d *v1.NodeDifference) bool {
+// differenceFor returns the entry for the node's revision and scope, or nil.
+func (r *review) differenceFor(n *cluster.Node) *v1.NodeDifference {
+	for i := range r.status.Differences {
+		if d := &r.status.Differences[i]; d.Revision == n.Claim.Spec.Revision && maps.Equal(d.NodeLabels, scopeOf(n)) {
+			return d
+		}
+	}
+	return nil
+}
+
+// supersedes reports whether the node is the one that last showed the difference, or comes after it in the order of launch.
+func supersedes(n *cluster.Node, d *v1.NodeDifference) bool {
 	if launched := timeutil.Stamp(n.Created()); !launched.Equal(&d.LaunchedAt) {
 		return launched.After(d.LaunchedAt.Time)
 	}
@@ -76,97 +88,99 @@ func (r *review) settled(n *cluster.Node) bool {
 	return n.Ready() && r.now.Sub(n.InitializedAt()) >= settleTime
 }
 
-// fallsShort reports whether a node has other room than was planned, where that matters although no pod has missed it:
-// it holds only some of its pods, or it is there for headroom.
-func (r *review) fallsShort(n *cluster.Node) bool {
-	return r.pool.Spec.Headroom != nil || !r.fitsExpectedPods(n)
-}
-
-// fitsExpectedPods reports whether the node has room for all the pods that still need it.
-func (r *review) fitsExpectedPods(n *cluster.Node) bool {
-	free := n.Free()
-	for _, p := range r.expectedPods(n) {
-		if !free.Fits(&p.Requests) {
-			return false
-		}
-		free.Add(&p.Requests, -1)
-	}
-	return true
-}
-
 func hasTaintsOrLabels(d *v1.NodeDifference) bool {
 	return len(d.Taints) > 0 || len(d.Labels) > 0 || len(d.MissingLabels) > 0
 }
 
-// differenceOf describes the node. Of its taints and labels it names those that have been at fault, and those that DaemonSets select by.
+// differenceOf describes how the node differs from its estimate. before is the entry that this one replaces, and may be empty.
 func (r *review) differenceOf(n *cluster.Node, misses []*miss, before *v1.NodeDifference) v1.NodeDifference {
 	d := v1.NodeDifference{
 		Revision: n.Claim.Spec.Revision, NodeLabels: scopeOf(n), Claim: n.Claim.Name, LaunchedAt: *timeutil.Stamp(n.Created()),
-		Residents: r.residentsOf(n), Allocatable: before.Allocatable,
+		Residents: r.residentsOf(n), Allocatable: before.Allocatable, Taints: r.taintsAtFault(n, misses, before),
 	}
+	d.Labels, d.MissingLabels = r.labelsAtFault(n, misses, before)
 	if !r.settled(n) && len(d.Residents) < len(before.Residents) {
 		d.Residents = before.Residents
 	}
-	taints := slices.Clone(before.Taints)
-	keys := slices.Concat(slices.Collect(maps.Keys(before.Labels)), before.MissingLabels, r.daemonSetSelectorKeys())
-	for _, m := range misses {
-		taints = append(taints, m.taints...)
-		keys = append(keys, m.labels...)
-	}
-	// The room that is kept for headroom has no pod to miss it.
-	forHeadroom := r.pool.Spec.Headroom != nil && n.Initialized()
-	for _, t := range n.Node.Spec.Taints {
-		atFault := forHeadroom || slices.ContainsFunc(taints, func(other corev1.Taint) bool { return other.MatchTaint(&t) })
-		// Kubernetes' own taints follow a node's conditions, which come and go.
-		if atFault && undeclared(t, n) && !strings.HasPrefix(t.Key, "node.kubernetes.io/") {
-			d.Taints = append(d.Taints, corev1.Taint{Key: t.Key, Value: t.Value, Effect: t.Effect})
-		}
-	}
-	slices.SortFunc(d.Taints, func(a, b corev1.Taint) int { return strings.Compare(a.ToString(), b.ToString()) })
-	slices.Sort(keys)
-	for _, key := range slices.Compact(keys) {
-		switch value, present := n.Labels()[key]; {
-		case !labelDiffers(key, n):
-		case present && d.Labels == nil:
-			d.Labels = map[string]string{key: value}
-		case present:
-			d.Labels[key] = value
-		case n.Initialized(), slices.Contains(before.MissingLabels, key):
-			d.MissingLabels = append(d.MissingLabels, key)
-		}
-	}
+	// One node is enough to learn that there is less room.
 	if short := allocatableIfShort(n); short != nil && slices.ContainsFunc(misses, func(m *miss) bool { return m.tooSmall }) {
 		d.Allocatable = short
 	}
-	same := equality.Semantic.DeepEqual(d.Taints, before.Taints) && maps.Equal(d.Labels, before.Labels) && slices.Equal(d.MissingLabels, before.MissingLabels)
-	lastTry := slices.ContainsFunc(r.status.Wasted, func(w v1.WastedLaunch) bool { return w.Exhausted() && !w.LaunchedAt.After(d.LaunchedAt.Time) })
-	secondWitness := before.Claim != d.Claim && (forHeadroom || len(misses) > 0 && (lastTry || r.ofOtherFamily(n, before.Claim)))
-	d.Confirmed = hasTaintsOrLabels(&d) && same && (before.Confirmed || secondWitness)
+	d.Confirmed = r.confirms(n, misses, before, &d)
 	return d
 }
 
-// ofOtherFamily reports whether the node's instance family is another than that of a claim which still exists.
+// holdsHeadroom reports whether the node's free room may count as headroom. That has no pod to miss it, so any undeclared taint matters.
+func (r *review) holdsHeadroom(n *cluster.Node) bool {
+	return r.pool.Spec.Headroom != nil && n.Initialized()
+}
+
+// taintsAtFault returns the node's undeclared taints that have kept a pod off this node or an earlier one.
+func (r *review) taintsAtFault(n *cluster.Node, misses []*miss, before *v1.NodeDifference) []corev1.Taint {
+	blamed := slices.Clone(before.Taints)
+	for _, m := range misses {
+		blamed = append(blamed, m.taints...)
+	}
+	var taints []corev1.Taint
+	for _, t := range n.Node.Spec.Taints {
+		atFault := r.holdsHeadroom(n) || slices.ContainsFunc(blamed, func(other corev1.Taint) bool { return other.MatchTaint(&t) })
+		// Kubernetes' own taints follow a node's conditions, which come and go.
+		if atFault && undeclared(t, n) && !strings.HasPrefix(t.Key, "node.kubernetes.io/") {
+			taints = append(taints, corev1.Taint{Key: t.Key, Value: t.Value, Effect: t.Effect})
+		}
+	}
+	slices.SortFunc(taints, func(a, b corev1.Taint) int { return strings.Compare(a.ToString(), b.ToString()) })
+	return taints
+}
+
+// labelsAtFault returns the node's unexpected and missing labels, among those that have kept a pod off or that DaemonSets select by.
+func (r *review) labelsAtFault(n *cluster.Node, misses []*miss, before *v1.NodeDifference) (unexpected map[string]string, missing []string) {
+	keys := sets.KeySet(before.Labels).Insert(before.MissingLabels...)
+	for _, m := range misses {
+		keys.Insert(m.labels...)
+	}
+	for _, ds := range r.snapshot.DaemonSets {
+		keys.Insert(drift.SelectedLabelKeys(&ds.Spec.Template.Spec)...)
+	}
+	for _, key := range sets.List(keys) {
+		if !labelDiffers(key, n) {
+			continue
+		}
+		if value, present := n.Labels()[key]; present {
+			unexpected = labels.Merge(unexpected, labels.Set{key: value})
+		} else if n.Initialized() || slices.Contains(before.MissingLabels, key) {
+			// A node that is still starting may yet get the label, so it only upholds an earlier finding.
+			missing = append(missing, key)
+		}
+	}
+	return unexpected, missing
+}
+
+// confirms reports whether two nodes have shown the taints and labels of d. One is not enough, because they can stop a whole pool.
+func (r *review) confirms(n *cluster.Node, misses []*miss, before, d *v1.NodeDifference) bool {
+	same := equality.Semantic.DeepEqual(d.Taints, before.Taints) && maps.Equal(d.Labels, before.Labels) && slices.Equal(d.MissingLabels, before.MissingLabels)
+	switch {
+	case !same || !hasTaintsOrLabels(d):
+		return false
+	case before.Confirmed:
+		return true
+	case before.Claim == d.Claim:
+		return false
+	case r.holdsHeadroom(n):
+		return true
+	case len(misses) == 0:
+		return false
+	}
+	// The fault could be one family's, so the second node must be of another, unless it was the last launch allowed.
+	lastLaunch := slices.ContainsFunc(r.status.Wasted, func(w v1.WastedLaunch) bool { return w.Exhausted() && !w.LaunchedAt.After(d.LaunchedAt.Time) })
+	return lastLaunch || r.ofOtherFamily(n, before.Claim)
+}
+
+// ofOtherFamily reports whether the named claim still exists, and is of another instance family than the node.
 func (r *review) ofOtherFamily(n *cluster.Node, claim string) bool {
 	return slices.ContainsFunc(r.nodes, func(other *cluster.Node) bool {
 		return other.Claim.Name == claim && instanceLabel(other, v1.LabelInstanceFamily) != instanceLabel(n, v1.LabelInstanceFamily)
 	})
-}
-
-// daemonSetSelectorKeys returns the keys by which DaemonSets select their nodes.
-func (r *review) daemonSetSelectorKeys() []string {
-	var keys []string
-	for _, ds := range r.snapshot.DaemonSets {
-		spec := &ds.Spec.Template.Spec
-		keys = slices.AppendSeq(keys, maps.Keys(spec.NodeSelector))
-		if a := spec.Affinity; a != nil && a.NodeAffinity != nil && a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution != nil {
-			for _, term := range a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms {
-				for _, e := range term.MatchExpressions {
-					keys = append(keys, e.Key)
-				}
-			}
-		}
-	}
-	return keys
 }
 
 func (r *review) daemonSetOf(p *cluster.Pod) *appsv1.DaemonSet {
@@ -178,27 +192,28 @@ func (r *review) daemonSetOf(p *cluster.Pod) *appsv1.DaemonSet {
 	return r.snapshot.DaemonSets[i]
 }
 
-// residentsOf returns those of the node's residents that no DaemonSet's template accounts for.
+// residentsOf returns those of the node's resident pods that no DaemonSet's template accounts for.
 func (r *review) residentsOf(n *cluster.Node) []v1.Resident {
 	var residents []v1.Resident
 	for _, p := range n.Residents() {
-		resident := v1.Resident{Workload: v1.Workload{Kind: cluster.KindPod, Namespace: p.Namespace, Name: p.Name}, Requests: p.Requests.List(), Ports: p.Ports}
+		workload := v1.Workload{Kind: cluster.KindPod, Namespace: p.Namespace, Name: p.Name}
+		_, ofDaemonSet := p.DaemonSet()
 		if ds := r.daemonSetOf(p); ds != nil {
-			promised := r.snapshot.TemplatePodOf(ds)
-			if promised.Requests.Fits(&p.Requests) && slices.Equal(promised.Ports, p.Ports) {
+			template := r.snapshot.TemplatePodOf(ds)
+			if template.Requests.Fits(&p.Requests) && slices.Equal(template.Ports, p.Ports) {
 				continue
 			}
-			resident.Workload = p.Workload()
-		} else if _, managed := p.DaemonSet(); managed || p.CreationTimestamp.Sub(n.Node.CreationTimestamp.Time) > observationWindow {
+			workload = p.Workload()
+		} else if ofDaemonSet || p.CreationTimestamp.Sub(n.Node.CreationTimestamp.Time) > observationWindow {
 			// Its DaemonSet is gone, or it came long after the node did, as a pod for debugging does.
 			continue
 		}
-		residents = append(residents, resident)
+		residents = append(residents, v1.Resident{Workload: workload, Requests: p.Requests.List(), Ports: p.Ports})
 	}
 	return residents
 }
 
-// allocatableIfShort returns what the node offers, if that is less than its estimate.
+// allocatableIfShort returns what the node offers to pods if that is less than its estimate, and otherwise nil.
 func allocatableIfShort(n *cluster.Node) *v1.ReportedAllocatable {
 	instance := n.Claim.Status.Instance
 	reported, estimate := n.Allocatable(), cluster.NewResources(instance.Allocatable)

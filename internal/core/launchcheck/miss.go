@@ -6,11 +6,9 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
@@ -18,90 +16,10 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/scheduler"
 )
 
-// observationWindow is how long after its start a node is held to the plan. What happens to it later says nothing of its launch.
-const observationWindow = 10 * time.Minute
-
-// Checker looks at the new nodes of one snapshot. It is not safe for concurrent use.
-type Checker struct {
-	snapshot   *cluster.Snapshot
-	now        time.Time
-	inspection scheduler.Inspection
-	// waiting is built on first need.
-	waiting func() waitingPods
-}
-
-// NewChecker starts from the snapshot.
-func NewChecker(s *cluster.Snapshot, now time.Time) *Checker {
-	return &Checker{s, now, scheduler.Inspect(s, now), sync.OnceValue(func() waitingPods { return findWaiting(s, now) })}
-}
-
-// waitingPods indexes the pods that a claim may have been made for, and that are not on its node yet.
-type waitingPods struct {
-	// byKey holds the pending pods, and those on nodes that are being replaced.
-	byKey map[string]*cluster.Pod
-	// byPrefix holds a pending pod for each generateName. It stands in for a named pod that its controller has made anew.
-	byPrefix map[string]*cluster.Pod
-}
-
-func findWaiting(s *cluster.Snapshot, now time.Time) waitingPods {
-	w := waitingPods{byKey: make(map[string]*cluster.Pod, len(s.Pending)), byPrefix: map[string]*cluster.Pod{}}
-	for _, p := range s.Pending {
-		if !p.Movable() {
-			continue
-		}
-		w.byKey[p.Key()] = p
-		if prefix := p.Namespace + "/" + p.GenerateName; p.GenerateName != "" && (w.byPrefix[prefix] == nil || !p.RefusedAt().IsZero()) {
-			w.byPrefix[prefix] = p
-		}
-	}
-	replaced := map[string]bool{}
-	for _, n := range s.Nodes {
-		if n.Claim != nil && len(n.Claim.Spec.Replaces) > 0 && isNew(n, now) {
-			for _, name := range n.Claim.Spec.Replaces {
-				replaced[name] = true
-			}
-		}
-	}
-	for _, n := range s.Nodes {
-		if n.Leaving() || n.Claim != nil && replaced[n.Claim.Name] {
-			for _, p := range n.Movable() {
-				w.byKey[p.Key()] = p
-			}
-		}
-	}
-	return w
-}
-
-// isNew reports whether a claim's node has joined, and is still held to the plan.
-func isNew(n *cluster.Node, now time.Time) bool {
-	return n.Node != nil && n.Revision != nil && (!n.Initialized() || now.Sub(n.InitializedAt()) < observationWindow)
-}
-
-// expectedPods returns the pods that the node was launched for, and that still need it.
-func (s *Checker) expectedPods(n *cluster.Node) []*cluster.Pod {
-	if len(n.Claim.Spec.Pods) == 0 {
-		return nil
-	}
-	waiting := s.waiting()
-	planned := cluster.NewResources(n.Claim.Spec.Requests)
-	var pods []*cluster.Pod
-	for _, key := range n.Claim.Spec.Pods {
-		p := waiting.byKey[key]
-		if p == nil {
-			p = waiting.byPrefix[key[:strings.LastIndex(key, "-")+1]]
-		}
-		// A pod that has grown since the plan was made shows no fault in the node.
-		if p != nil && p.Spec.NodeName != n.Name() && planned.Fits(&p.Requests) && !slices.Contains(pods, p) {
-			pods = append(pods, p)
-		}
-	}
-	return pods
-}
-
-// miss is a pod that a node was launched for and does not take, whatever other pods could make way.
+// miss is a pod that a node was launched for, and would not take even if all movable pods made way.
 type miss struct {
 	pod *cluster.Pod
-	// message completes a sentence about the node.
+	// message completes a sentence about the node, such as "lacks the label team".
 	message string
 	// taints and labels are those at fault.
 	taints []corev1.Taint
@@ -112,48 +30,86 @@ type miss struct {
 	failedToStart bool
 }
 
+// missesOf returns the pods that a new node does not take. Replicas are alike and a node may be launched for hundreds, so one stands for all.
+func (c *Checker) missesOf(n *cluster.Node) []*miss {
+	type replicaKey struct {
+		version     string
+		cpu, memory int64
+		refused     bool
+	}
+	checked := sets.New[replicaKey]()
+	var misses []*miss
+	for _, p := range c.expectedPods(n) {
+		key := replicaKey{cmp.Or(p.Version(), p.Key()), p.Requests.CPU, p.Requests.Memory, !p.RefusedAt().IsZero()}
+		if checked.Has(key) && len(p.VolumeClaims) == 0 {
+			continue
+		}
+		checked.Insert(key)
+		if m := c.missOf(p, n); m != nil {
+			misses = append(misses, m)
+		}
+	}
+	return misses
+}
+
 // missOf returns why the node does not take the pod, or nil if it does or may yet.
-func (s *Checker) missOf(p *cluster.Pod, n *cluster.Node) *miss {
+func (c *Checker) missOf(p *cluster.Pod, n *cluster.Node) *miss {
 	if failedToStart(n) {
 		return cmp.Or(deviceMiss(p, n), startMiss(p, n))
 	}
-	if n.Leaving() || n.Initialized() && !n.Ready() {
+	leftToRepair := n.Initialized() && !n.Ready()
+	if n.Leaving() || leftToRepair {
 		return nil
 	}
-	misfit := s.inspection.Mismatch(p, n)
-	m := taintOrLabelMiss(p, n, misfit)
-	if m != nil || misfit.Insufficiency != "" {
-		return cmp.Or(m, &miss{pod: p, message: misfit.Insufficiency, tooSmall: true})
+	mismatch := c.inspection.Mismatch(p, n)
+	if m := taintOrLabelMiss(p, n, mismatch); m != nil {
+		return m
 	}
-	refused := n.Initialized() && !p.RefusedAt().Before(n.InitializedAt()) && p.Spec.NodeName == ""
-	if misfit.Driver != "" && (refused || p.Spec.NodeName != "") {
-		return &miss{pod: p, message: "does not run the CSI driver " + misfit.Driver}
-	}
-	if free := n.Free(); refused && !n.Cordoned() && free.Fits(&p.Requests) {
-		seen := "has room for it, and kube-scheduler refuses it there"
+	running := p.Spec.NodeName != ""
+	refused := !running && n.Initialized() && !p.RefusedAt().Before(n.InitializedAt())
+	free := n.Free()
+	switch {
+	case mismatch.Insufficiency != "":
+		return &miss{pod: p, message: mismatch.Insufficiency, tooSmall: true}
+	case mismatch.Driver != "" && refused, mismatch.Driver != "" && running:
+		return driverMiss(p, mismatch)
+	case refused && !n.Cordoned() && free.Fits(&p.Requests):
+		message := "has room for it, and kube-scheduler refuses it there"
 		if said := strings.TrimSuffix(p.SchedulerMessage(), "."); said != "" {
-			seen += " (" + said + ")"
+			message += " (" + said + ")"
 		}
-		return &miss{pod: p, message: seen}
+		return &miss{pod: p, message: message}
+	case isIdleReplacement(n) && !c.fitsExpectedPods(n):
+		// A departure is called off unless all its pods fit, so a replacement that holds only some is of no use.
+		return &miss{pod: p, message: "has too little room for the pods of the node that it was to replace", tooSmall: true}
 	}
 	return nil
 }
 
-// taintOrLabelMiss returns the miss that taints or labels account for, if nobody declared them.
-func taintOrLabelMiss(p *cluster.Pod, n *cluster.Node, misfit scheduler.Mismatch) *miss {
+// isIdleReplacement reports whether the node is Ready to replace another, and has only its resident pods.
+func isIdleReplacement(n *cluster.Node) bool {
+	return len(n.Claim.Spec.Replaces) > 0 && n.Ready() && len(n.Pods) == len(n.Residents())
+}
+
+func driverMiss(p *cluster.Pod, mismatch scheduler.Mismatch) *miss {
+	return &miss{pod: p, message: "does not run the CSI driver " + mismatch.Driver}
+}
+
+// taintOrLabelMiss returns the miss that the node's undeclared taints or labels account for, or nil.
+func taintOrLabelMiss(p *cluster.Pod, n *cluster.Node, mismatch scheduler.Mismatch) *miss {
 	m := &miss{pod: p}
-	m.taints = slices.DeleteFunc(misfit.Taints, func(t corev1.Taint) bool { return !undeclared(t, n) })
-	m.labels = slices.DeleteFunc(misfit.Labels, func(key string) bool { return !labelDiffers(key, n) })
+	m.taints = slices.DeleteFunc(mismatch.Taints, func(t corev1.Taint) bool { return !undeclared(t, n) })
+	m.labels = slices.DeleteFunc(mismatch.Labels, func(key string) bool { return !labelDiffers(key, n) })
 	switch {
 	case len(m.taints) > 0:
 		m.message = fmt.Sprintf("has the taint %s, which the pool does not declare", m.taints[0].ToString())
-	case len(m.labels) == 0:
-		return nil
-	default:
+	case len(m.labels) > 0:
 		m.message = "lacks the label " + m.labels[0]
 		if value, present := n.Node.Labels[m.labels[0]]; present {
 			m.message = fmt.Sprintf("has the label %s=%s, which the pool does not declare", m.labels[0], value)
 		}
+	default:
+		return nil
 	}
 	return m
 }
@@ -163,9 +119,16 @@ func failedToStart(n *cluster.Node) bool {
 	return d != nil && d.Reason == v1.ReasonFailedToStart
 }
 
+func reportsReady(n *cluster.Node) bool { return n.Node != nil && cluster.ReportsReady(n.Node) }
+
+// IsStartupTimeout reports whether a claim that was given up for this reason ran until its startupTimeout.
+func IsStartupTimeout(reason string) bool {
+	return reason == v1.ReasonRegistrationTimedOut || reason == v1.ReasonInitializationTimedOut
+}
+
 // deviceMiss finds a node that was Ready, and was given up because a device that the pod needs never showed.
 func deviceMiss(p *cluster.Pod, n *cluster.Node) *miss {
-	if n.Node == nil || !cluster.ReportsReady(n.Node) {
+	if !reportsReady(n) {
 		return nil
 	}
 	for _, need := range p.Requests.Extended {
@@ -177,16 +140,17 @@ func deviceMiss(p *cluster.Pod, n *cluster.Node) *miss {
 }
 
 // startMiss finds a node that ran until its deadline and never became usable. It is no miss for a running pod: a failed
-// replacement has a pause of its own, and must not cost the pod's workload the nodes that it needs to grow.
+// replacement has a back-off of its own, and must not cost the pod's workload the nodes that it needs to grow.
 func startMiss(p *cluster.Pod, n *cluster.Node) *miss {
-	timedOut := slices.IndexFunc(n.Claim.Status.Conditions, func(c metav1.Condition) bool {
-		return c.Reason == v1.ReasonRegistrationTimedOut || c.Reason == v1.ReasonInitializationTimedOut
-	})
-	if timedOut < 0 || p.Spec.NodeName != "" {
+	if p.Spec.NodeName != "" {
 		return nil
 	}
-	c := n.Claim.Status.Conditions[timedOut]
-	return &miss{pod: p, message: fmt.Sprintf("never started (%s): %s", c.Reason, c.Message), failedToStart: true}
+	for _, c := range n.Claim.Status.Conditions {
+		if IsStartupTimeout(c.Reason) {
+			return &miss{pod: p, message: fmt.Sprintf("never started (%s): %s", c.Reason, c.Message), failedToStart: true}
+		}
+	}
+	return nil
 }
 
 // undeclared reports whether a taint comes from something other than the pool, Tenon, or a person's cordon.
@@ -203,33 +167,34 @@ func undeclared(t corev1.Taint, n *cluster.Node) bool {
 	return !slices.ContainsFunc(declared, func(d corev1.Taint) bool { return d.MatchTaint(&t) && d.Value == t.Value })
 }
 
-// Refusal completes a sentence about a starting node that would turn away a pod which it was launched for, over something
-// that an agent may yet put right: a taint, a label or a CSI driver. It returns "" for any other node.
-// passes is true if another node of the pool shows that it does get put right.
-func (s *Checker) Refusal(n *cluster.Node) (refusal string, passes bool) {
-	for _, p := range s.expectedPods(n) {
-		misfit := s.inspection.MismatchNow(p, n)
-		m := taintOrLabelMiss(p, n, misfit)
-		if m == nil && misfit.Driver != "" {
-			m = &miss{message: "does not run the CSI driver " + misfit.Driver}
-		}
+// Refusal says why a starting node would turn away a pod that it was launched for, if an agent may yet put that right:
+// a taint, a label or a CSI driver. The text completes a sentence about the node, and is "" if there is no such cause.
+// temporary is true if another node of the pool shows that it does get put right.
+func (c *Checker) Refusal(n *cluster.Node) (refusal string, temporary bool) {
+	for _, p := range c.expectedPods(n) {
+		m := agentMiss(p, n, c.inspection.MismatchNow(p, n))
 		if m == nil {
 			continue
 		}
-		takes := func(other *cluster.Node) bool {
-			if !other.Ready() || other.Revision == nil {
-				return false
-			}
-			misfit := s.inspection.Mismatch(p, other)
-			return misfit.Driver == "" && taintOrLabelMiss(p, other, misfit) == nil
+		takesPod := func(other *cluster.Node) bool {
+			return other.Ready() && other.Revision != nil && agentMiss(p, other, c.inspection.Mismatch(p, other)) == nil
 		}
-		return fmt.Sprintf("%s, so it would not take pod %s", m.message, p.Key()), slices.ContainsFunc(s.snapshot.NodesOf(n.Pool()), takes)
+		return fmt.Sprintf("%s, so it would not take pod %s", m.message, p.Key()), slices.ContainsFunc(c.snapshot.NodesOf(n.Pool()), takesPod)
 	}
 	return "", false
 }
 
+// agentMiss returns the miss that an agent on the node could put right, or nil.
+func agentMiss(p *cluster.Pod, n *cluster.Node, mismatch scheduler.Mismatch) *miss {
+	m := taintOrLabelMiss(p, n, mismatch)
+	if m == nil && mismatch.Driver != "" {
+		return driverMiss(p, mismatch)
+	}
+	return m
+}
+
 // AwaitedDaemon names a DaemonSet whose pod will run on the node and is not there yet, or returns "".
-func (s *Checker) AwaitedDaemon(n *cluster.Node) string { return s.inspection.AwaitedDaemon(n) }
+func (c *Checker) AwaitedDaemon(n *cluster.Node) string { return c.inspection.AwaitedDaemon(n) }
 
 // labelDiffers reports whether the Node's label is not what its launch was planned with.
 func labelDiffers(key string, n *cluster.Node) bool {

@@ -21,52 +21,59 @@ const (
 	bindTimeoutPerPod = 100 * time.Millisecond
 )
 
-// Refusals times the unschedulable pods that plans put on nodes which are up. It lives in memory, and losing it delays a verdict. The zero value is ready.
+// Refusals times the unschedulable pods that plans put on nodes which are up. It lives in memory only,
+// since losing it just makes each pod wait once more. The zero value is ready to use.
 type Refusals struct{ waits map[types.UID]bindWait }
 
 type bindWait struct{ since, until time.Time }
 
-// Refused is a pod that no node has taken of those that were up at a time.
+// Refused is a pod that kube-scheduler has not bound to any of the nodes that were up by the time At.
 type Refused struct {
 	Pod *cluster.Pod
 	At  time.Time
 }
 
-// Step returns the pods that kube-scheduler has had its time for, and when the next will have had it.
+// Step returns the pods that kube-scheduler has failed to bind in time, and the next deadline of the others.
 func (r *Refusals) Step(s *cluster.Snapshot, plan *scheduler.Plan, now time.Time) (refused []Refused, next time.Time) {
 	waits := map[types.UID]bindWait{}
-	patience := bindTimeout + time.Duration(len(s.Pending))*bindTimeoutPerPod
+	timeout := bindTimeout + time.Duration(len(s.Pending))*bindTimeoutPerPod
 	unsettled := unsettledNamespaces(plan)
 	for _, placed := range plan.Placed {
 		p, n := placed.Pod, placed.Node
-		if p.Spec.NodeName != "" || !p.Unschedulable() || !acceptsPods(n, p) || AwaitedVolume(s, p) != "" || dependsOnOthers(p) && unsettled[p.Namespace] {
+		if p.Spec.NodeName != "" || !p.Unschedulable() || !acceptsPod(n, p) {
+			continue
+		}
+		waitsForOthers := unsettled[p.Namespace] && dependsOnOthers(p)
+		if waitsForOthers || AwaitedVolume(s, p) != "" {
 			continue
 		}
 		w, known := r.waits[p.UID]
 		if !known || n.UpSince().After(w.since) {
 			w = bindWait{since: now}
 		}
-		w.until = timeutil.Later(w.until, w.since.Add(patience))
+		w.until = timeutil.Later(w.until, w.since.Add(timeout))
 		waits[p.UID] = w
-		if !now.Before(w.until) {
-			refused = append(refused, Refused{p, w.since})
-		} else {
+		if now.Before(w.until) {
 			next = timeutil.Earlier(next, w.until)
+		} else {
+			refused = append(refused, Refused{Pod: p, At: w.since})
 		}
 	}
 	r.waits = waits
 	return refused, next
 }
 
-// acceptsPods reports whether the node takes pods, and nothing that Tenon or a preemption has under way keeps this one off.
-func acceptsPods(n *cluster.Node, p *cluster.Pod) bool {
+// acceptsPod reports whether the node is Ready, and nothing that Tenon or a preemption has under way keeps the pod off.
+func acceptsPod(n *cluster.Node, p *cluster.Pod) bool {
 	if !n.Ready() || n.ReplacementHold() == cluster.HeldByCordon || cluster.HasTaint(n.Node, v1.TaintClosed) {
 		return false
 	}
-	return p.Status.NominatedNodeName != n.Name() || !slices.ContainsFunc(n.Pods, (*cluster.Pod).Terminating)
+	preempting := p.Status.NominatedNodeName == n.Name() && slices.ContainsFunc(n.Pods, (*cluster.Pod).Terminating)
+	return !preempting
 }
 
-// AwaitedVolume names a claim for which kube-scheduler has chosen a node that is still there, and whose volume is yet to be made. It returns "" if the pod has none.
+// AwaitedVolume names a PersistentVolumeClaim of the pod whose volume is yet to be provisioned,
+// for a node that kube-scheduler has chosen and that is still there. It returns "" if the pod has none.
 func AwaitedVolume(s *cluster.Snapshot, p *cluster.Pod) string {
 	for _, name := range p.VolumeClaims {
 		claim := s.VolumeClaims[types.NamespacedName{Namespace: p.Namespace, Name: name}]
@@ -80,7 +87,7 @@ func AwaitedVolume(s *cluster.Snapshot, p *cluster.Pod) string {
 	return ""
 }
 
-// dependsOnOthers reports whether a pod may fit only once other pods have moved or landed. Other schedulers often bind pods in gangs.
+// dependsOnOthers reports whether a pod may fit only once other pods have moved or been bound. Other schedulers often bind pods in gangs.
 func dependsOnOthers(p *cluster.Pod) bool {
 	otherScheduler := p.Spec.SchedulerName != "" && p.Spec.SchedulerName != corev1.DefaultSchedulerName
 	return otherScheduler || slices.ContainsFunc(p.TopologyTerms, func(t cluster.TopologyTerm) bool { return !t.Preferred })

@@ -20,9 +20,9 @@ func TestWhenAPodCountsAsRefused(t *testing.T) {
 		after   time.Duration
 		refused bool
 	}{
-		"kube-scheduler still has time": {after: 29 * time.Second},
-		"it has had its time":           {after: 31 * time.Second, refused: true},
-		"its queue is long": {after: time.Minute, given: func(w *world, _ ct.Machine) {
+		"kube-scheduler still has time":   {after: 29 * time.Second},
+		"kube-scheduler has had its time": {after: 31 * time.Second, refused: true},
+		"kube-scheduler has a long queue": {after: time.Minute, given: func(w *world, _ ct.Machine) {
 			for _, pod := range ct.Pods("burst", 500, "100") {
 				w.Add(pod)
 			}
@@ -33,7 +33,7 @@ func TestWhenAPodCountsAsRefused(t *testing.T) {
 			w.pod.Status.NominatedNodeName = m.Node.Name
 			running("victim", func(pod *corev1.Pod) { pod.DeletionTimestamp = &m.Node.CreationTimestamp })(w, m)
 		}},
-		"its gang waits for another node": {after: time.Hour, given: func(w *world, _ ct.Machine) {
+		"the pod's gang waits for another node": {after: time.Hour, given: func(w *world, _ ct.Machine) {
 			w.pod.Spec.SchedulerName = "gang"
 			w.Add(ct.Pod("peer", "4"))
 		}},

@@ -18,64 +18,63 @@ import (
 )
 
 const (
-	// retention is how long a wasted launch counts while no pod waits because of it. A verdict that nobody has
+	// retention is how long a wasted launch counts while no pod waits because of it. An old failure that nobody has
 	// looked at must not keep next month's pod from its node.
 	retention = 24 * time.Hour
+	// resolvedRetention is how long a wasted launch is kept after a pod of its shape has come to run.
+	// If the node turns such pods out again within that time, the count goes on.
+	resolvedRetention = 2 * observationWindow
 	// maxRecords bounds each list in the pool's status. The oldest entries go first.
 	maxRecords = 50
 )
 
 // review is the working state of one pool's review.
 type review struct {
-	*Checker
-	pool   *cluster.Pool
-	status v1.LaunchStatus
-	// nodes are the pool's that count, in the order of their launch.
+	checker  *Checker
+	snapshot *cluster.Snapshot
+	now      time.Time
+	pool     *cluster.Pool
+	status   v1.LaunchStatus
+	// nodes are those of the pool that can tell something, in the order of their launch.
 	nodes []*cluster.Node
 }
 
-// Apply gives the snapshot's pools the status that Review would. Provisioning calls it, so
-// that it never plans a node's successor before the lesson of that node has been stored.
-func (s *Checker) Apply() {
-	reviewed := make([]v1.LaunchStatus, len(s.snapshot.Pools))
-	for i, pool := range s.snapshot.Pools {
-		reviewed[i] = s.Review(pool)
+// Apply gives the snapshot's pools the status that Review would. Provisioning calls it, so that it
+// never plans a node's successor without what that node has shown, even before that is stored.
+func (c *Checker) Apply() {
+	reviewed := make([]v1.LaunchStatus, len(c.snapshot.Pools))
+	for i, pool := range c.snapshot.Pools {
+		reviewed[i] = c.Review(pool)
 	}
-	for i, pool := range s.snapshot.Pools {
+	for i, pool := range c.snapshot.Pools {
 		changed := *pool.NodePool
 		changed.Status.Launches = reviewed[i]
 		pool.NodePool = &changed
 	}
 }
 
-// Review returns the pool's status.launches with what its nodes show now. Reviewing the result again changes nothing.
-func (s *Checker) Review(pool *cluster.Pool) v1.LaunchStatus {
-	r := &review{Checker: s, pool: pool, status: *pool.Status.Launches.DeepCopy()}
+// Review returns the pool's status.launches, updated with what its nodes show. Reviewing the result again changes nothing.
+func (c *Checker) Review(pool *cluster.Pool) v1.LaunchStatus {
+	r := &review{checker: c, snapshot: c.snapshot, now: c.now, pool: pool, status: *pool.Status.Launches.DeepCopy()}
 	r.forgetOutdated()
-	hasLessons := !r.status.Empty()
-	for _, n := range s.snapshot.Nodes {
-		counts := n.Pool() == pool.Name && n.Claim.Status.Instance != nil && r.launchesFrom(n.Claim.Spec.Revision)
-		retriedSince := r.status.RetriedAt != nil && r.status.RetriedAt.After(n.Created())
-		if counts && !retriedSince && (hasLessons || isNew(n, s.now) || failedToStart(n)) {
-			r.nodes = append(r.nodes, n)
-		}
-	}
-	slices.SortFunc(r.nodes, func(a, b *cluster.Node) int {
-		return cmp.Or(timeutil.Stamp(a.Created()).Compare(timeutil.Stamp(b.Created()).Time), strings.Compare(a.Claim.Name, b.Claim.Name))
-	})
-	missed := map[*cluster.Node][]*miss{}
+	r.nodes = r.relevantNodes()
+	misses := map[*cluster.Node][]*miss{}
 	for _, n := range r.nodes {
 		if failedToStart(n) {
 			r.avoidAfterFailedStart(n)
 		}
-		if isNew(n, s.now) || failedToStart(n) {
-			missed[n] = r.checkNode(n)
+		if r.needsCheck(n) {
+			misses[n] = c.missesOf(n)
+			for _, m := range misses[n] {
+				r.recordWaste(n, m)
+			}
 		}
 	}
 	r.resolveWaste()
 	r.endPauses()
-	r.updateDifferences(missed)
+	r.updateDifferences(misses)
 	r.stopAvoidingStarted()
+
 	r.status.Wasted = keepNewest(r.status.Wasted)
 	r.status.Differences = keepNewest(r.status.Differences)
 	r.status.Avoided = keepNewest(r.status.Avoided)
@@ -84,6 +83,29 @@ func (s *Checker) Review(pool *cluster.Pool) v1.LaunchStatus {
 		r.status.DaemonSets = r.digestOfDaemonSets()
 	}
 	return r.status
+}
+
+func (r *review) needsCheck(n *cluster.Node) bool { return isNew(n, r.now) || failedToStart(n) }
+
+// relevantNodes returns the pool's launched nodes of the revisions in use, since the last retry, in the order of their launch.
+func (r *review) relevantNodes() []*cluster.Node {
+	// Older nodes matter only where there are records that they could correct.
+	hasRecords := !r.status.Empty()
+	var nodes []*cluster.Node
+	for _, n := range r.snapshot.Nodes {
+		launched := n.Pool() == r.pool.Name && n.Claim.Status.Instance != nil && r.launchesFrom(n.Claim.Spec.Revision)
+		retriedSince := r.status.RetriedAt != nil && r.status.RetriedAt.After(n.Created())
+		if !launched || retriedSince {
+			continue
+		}
+		if hasRecords || r.needsCheck(n) {
+			nodes = append(nodes, n)
+		}
+	}
+	slices.SortFunc(nodes, func(a, b *cluster.Node) int {
+		return cmp.Or(timeutil.Stamp(a.Created()).Compare(timeutil.Stamp(b.Created()).Time), strings.Compare(a.Claim.Name, b.Claim.Name))
+	})
+	return nodes
 }
 
 func keepNewest[T any](records []T) []T {
@@ -106,43 +128,44 @@ func (r *review) launchesFrom(revision string) bool {
 	return revision == rollout.TargetRevision || revision == rollout.StableRevision || slices.Contains(r.pool.Status.LaunchRevisions, revision)
 }
 
-// forgetOutdated drops what was learnt of other revisions, of other DaemonSets, or too long ago.
+// forgetOutdated drops what was learnt of other revisions, with other DaemonSets, or too long ago.
 func (r *review) forgetOutdated() {
 	s := &r.status
 	if s.Empty() {
 		return
 	}
-	changed := s.DaemonSets != r.digestOfDaemonSets()
-	if changed {
+	// A DaemonSet may be what taints or labels the nodes, so a change of one counts as a retry.
+	daemonSetsChanged := s.DaemonSets != r.digestOfDaemonSets()
+	if daemonSetsChanged {
 		s.RetriedAt = timeutil.Stamp(r.now)
 	}
 	stalled := meta.FindStatusCondition(r.pool.Status.Conditions, v1.ConditionStalled)
-	awaited := stalled != nil && stalled.Reason == v1.ReasonLaunchesWasted
+	podsWait := stalled != nil && stalled.Reason == v1.ReasonLaunchesWasted
 	stale := func(launchedAt metav1.Time) bool {
-		return changed || !awaited && r.now.Sub(launchedAt.Time) > retention
+		expired := !podsWait && r.now.Sub(launchedAt.Time) > retention
+		return daemonSetsChanged || expired
 	}
 
 	s.Wasted = slices.DeleteFunc(s.Wasted, func(w v1.WastedLaunch) bool {
-		// A node that turns its pods out again soon after they landed is wasted too.
-		proven := w.LandedAt != nil && r.now.Sub(w.LandedAt.Time) > 2*observationWindow
-		return !r.launchesFrom(w.Revision) || proven || stale(w.LaunchedAt)
+		resolved := w.LandedAt != nil && r.now.Sub(w.LandedAt.Time) > resolvedRetention
+		return !r.launchesFrom(w.Revision) || resolved || stale(w.LaunchedAt)
 	})
 	s.Avoided = slices.DeleteFunc(s.Avoided, func(a v1.AvoidedNodes) bool {
 		return !r.launchesFrom(a.Revision) || r.now.Sub(a.Until.Time) > retention
 	})
+	s.Differences = slices.DeleteFunc(s.Differences, func(d v1.NodeDifference) bool { return !r.launchesFrom(d.Revision) })
 	for i := range s.Differences {
 		d := &s.Differences[i]
 		if stale(d.LaunchedAt) {
 			d.Confirmed = false
 		}
-		if changed {
+		if daemonSetsChanged {
 			d.Residents = slices.DeleteFunc(d.Residents, func(r v1.Resident) bool { return r.Workload.Kind == cluster.KindDaemonSet })
 		}
 	}
-	s.Differences = slices.DeleteFunc(s.Differences, func(d v1.NodeDifference) bool { return !r.launchesFrom(d.Revision) })
 }
 
-// digestOfDaemonSets leaves out those whose node selector contradicts the pool's labels.
+// digestOfDaemonSets changes whenever a DaemonSet that may run in the pool is added, edited or removed.
 func (r *review) digestOfDaemonSets() string {
 	own := labels.Merge(r.pool.Spec.Template.Metadata.LabelSet(), cluster.OwnLabels(r.pool.Name))
 	sum := fnv.New64a()

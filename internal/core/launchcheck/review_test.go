@@ -92,7 +92,7 @@ func TestWhichLaunchesAreWasted(t *testing.T) {
 		"the node has an undeclared taint":   {fault: tainted("surprise"), seen: "has the taint surprise:NoSchedule"},
 		"the node is under pressure at once": {fault: tainted(corev1.TaintNodeDiskPressure), seen: "disk-pressure"},
 		"a static pod takes its room":        {fault: running("static", static), seen: "has 1 left beside default/static-n1"},
-		"a pod that selects the node does": {seen: "beside default/pinned-n1", fault: running("pinned", func(pod *corev1.Pod) {
+		"a pod that selects the node takes its room": {seen: "beside default/pinned-n1", fault: running("pinned", func(pod *corev1.Pod) {
 			pod.Spec.NodeSelector = map[string]string{corev1.LabelHostname: "n1"}
 		})},
 		"the node has lost a label": {seen: "lacks the label kubernetes.io/os", fault: func(w *world, m ct.Machine) {

@@ -14,44 +14,97 @@ import (
 )
 
 const (
-	// maxMessageLength bounds what is kept of kube-scheduler's message.
+	// maxMessageLength bounds a record's message, which may quote kube-scheduler.
 	maxMessageLength = 600
-	// The pause after failed starts is as long as they have gone on, within these bounds.
+	// After repeated failed starts, the next launch waits for as long as they have gone on, within these bounds.
+	// An outage then costs few instances, and its end is still noticed the same day.
 	minRetryPause = 30 * time.Minute
 	maxRetryPause = 6 * time.Hour
 )
 
-// checkNode returns the pods that a new node does not take, and counts its launch as wasted on each shape of which it has none.
-func (r *review) checkNode(n *cluster.Node) []*miss {
-	var misses []*miss
-	// Replicas are alike, and a node may be launched for hundreds.
-	type replicas struct {
-		version     string
-		cpu, memory int64
-		refused     bool
+// wasteAction is what one more miss does to the record of its revision and pod shape. A record moves through these states,
+// which the methods of v1.WastedLaunch tell apart:
+//
+//	no record ─count─► OnTrial ─count─► Exhausted ─endPauses─► TryingAgain ─count─► Exhausted
+//
+// From any state, resolveWaste sets LandedAt once such a pod runs. That lifts the limit, until a further miss counts or restarts.
+type wasteAction int
+
+const (
+	// ignore: the node's launch is counted already.
+	ignore wasteAction = iota
+	// backdate: the same, but the node may have joined before the one on record. Nodes are not checked in the order
+	// in which they joined, and a later launch can learn from the first that did.
+	backdate
+	// count: the launch is one more that was wasted.
+	count
+	// restart: launches have worked since the last failed start, so this one is the first of a new series.
+	restart
+)
+
+func nextWasteAction(w *v1.WastedLaunch, n *cluster.Node, m *miss) wasteAction {
+	launched := timeutil.Stamp(n.Created())
+	// A launch that was under way when the last node joined could not learn from that node.
+	couldLearn := !launched.Before(&w.JoinedAt)
+	// Yet two nodes that show the same taint or label are proof enough where no other family is left to try.
+	sameFault := w.Claim != n.Claim.Name && len(m.taints)+len(m.labels) > 0 && w.Message == wasteMessage(w.Claim, m)
+	switch {
+	case m.failedToStart && w.FailedToStart && w.LandedAt != nil && couldLearn:
+		return restart
+	case w.Count == 0, couldLearn && launched.After(w.LaunchedAt.Time), sameFault && w.OnTrial() && allowsOneFamily(n.Claim):
+		return count
+	case !m.failedToStart && !w.FailedToStart && !launched.Before(&w.LaunchedAt):
+		return backdate
 	}
-	checked := map[replicas]bool{}
-	// A departure is called off unless all its pods fit, so a replacement that holds only some is of no use.
-	tooSmall := len(n.Claim.Spec.Replaces) > 0 && n.Ready() && !n.Leaving() && len(n.Pods) == len(n.Residents()) && !r.fitsExpectedPods(n)
-	for _, p := range r.expectedPods(n) {
-		like := replicas{cmp.Or(p.Version(), p.Key()), p.Requests.CPU, p.Requests.Memory, p.RefusedAt().IsZero()}
-		if checked[like] && len(p.VolumeClaims) == 0 {
-			continue
-		}
-		checked[like] = true
-		m := r.missOf(p, n)
-		if m == nil && tooSmall {
-			m = &miss{pod: p, message: "has too little room for the pods of the node that it was to replace", tooSmall: true}
-		}
-		if m == nil {
-			continue
-		}
-		misses = append(misses, m)
-		if shape := r.snapshot.ShapeOf(p); !r.runsShape(n, p.Namespace, shape) {
-			r.recordWaste(n, m, shape)
-		}
+	return ignore
+}
+
+// recordWaste records the node's launch as wasted for the missed pod's shape, unless the node runs another pod of that shape.
+func (r *review) recordWaste(n *cluster.Node, m *miss) {
+	shape := r.snapshot.ShapeOf(m.pod)
+	if r.runsShape(n, m.pod.Namespace, shape) {
+		return
 	}
-	return misses
+	empty := v1.WastedLaunch{Revision: n.Claim.Spec.Revision, PodShape: shape, FirstLaunchedAt: *timeutil.Stamp(n.Created())}
+	i := slices.IndexFunc(r.status.Wasted, func(w v1.WastedLaunch) bool { return w.Revision == empty.Revision && w.PodShape == shape })
+	if i < 0 {
+		i = len(r.status.Wasted)
+		r.status.Wasted = append(r.status.Wasted, empty)
+	}
+	w := &r.status.Wasted[i]
+	switch nextWasteAction(w, n, m) {
+	case backdate:
+		w.JoinedAt.Time = timeutil.Earlier(w.JoinedAt.Time, n.Node.CreationTimestamp.Time)
+	case restart:
+		*w = empty
+		r.countLaunch(w, n, m)
+	case count:
+		r.countLaunch(w, n, m)
+	}
+}
+
+// countLaunch makes the node the record's latest wasted launch.
+func (r *review) countLaunch(w *v1.WastedLaunch, n *cluster.Node, m *miss) {
+	// A node that never started may have met an outage, whose end only another launch can show.
+	mayBeOutage := m.failedToStart || w.FailedToStart
+	*w = v1.WastedLaunch{
+		Revision: w.Revision, PodShape: w.PodShape, FirstLaunchedAt: w.FirstLaunchedAt, Count: w.Count + 1,
+		Pod: m.pod.Key(), Claim: n.Claim.Name, Message: wasteMessage(n.Claim.Name, m),
+		LaunchedAt: *timeutil.Stamp(n.Created()), FailedToStart: m.failedToStart,
+	}
+	if m.failedToStart {
+		w.JoinedAt = *timeutil.Stamp(n.Claim.Status.Departure.StartedAt.Time)
+		w.StartedFamilies = r.startedFamilies(w.Revision)
+	} else {
+		w.JoinedAt = *timeutil.Stamp(n.Node.CreationTimestamp.Time)
+	}
+	if mayBeOutage && w.Repeated() {
+		pause := min(max(w.JoinedAt.Sub(w.FirstLaunchedAt.Time), minRetryPause), maxRetryPause)
+		w.NextTryAt = timeutil.Stamp(w.JoinedAt.Add(pause))
+	}
+	if !m.tooSmall && !m.failedToStart {
+		r.avoid(n, v1.LabelInstanceFamily, w.PodShape)
+	}
 }
 
 func (r *review) runsShape(n *cluster.Node, namespace, shape string) bool {
@@ -60,56 +113,10 @@ func (r *review) runsShape(n *cluster.Node, namespace, shape string) bool {
 	})
 }
 
-func (r *review) recordWaste(n *cluster.Node, m *miss, shape string) {
-	revision, launched := n.Claim.Spec.Revision, *timeutil.Stamp(n.Created())
-	i := slices.IndexFunc(r.status.Wasted, func(w v1.WastedLaunch) bool { return w.Revision == revision && w.PodShape == shape })
-	if i < 0 {
-		i = len(r.status.Wasted)
-		r.status.Wasted = append(r.status.Wasted, v1.WastedLaunch{Revision: revision, PodShape: shape, FirstLaunchedAt: launched})
-	}
-	w := &r.status.Wasted[i]
-	// Where launches have worked since the last failed start, another is not the second in a row.
-	if m.failedToStart && w.FailedToStart && w.LandedAt != nil && !launched.Before(&w.JoinedAt) {
-		*w = v1.WastedLaunch{Revision: revision, PodShape: shape, FirstLaunchedAt: launched}
-	}
-	// A launch that was under way when the last node joined could not learn from it. Two nodes that show the same
-	// taint or label leave no doubt, though, where no other family is left to try.
-	anotherTry := w.Count == 0 || launched.After(w.LaunchedAt.Time) && !launched.Before(&w.JoinedAt)
-	secondWitness := w.OnTrial() && w.Claim != n.Claim.Name && len(m.taints)+len(m.labels) > 0 && w.Message == wasteMessage(w.Claim, m) && allowsOneFamily(n.Claim)
-	if !anotherTry && !secondWitness {
-		// Nodes are not judged in the order in which they joined, and a launch can learn from the first that did.
-		if !m.failedToStart && !w.FailedToStart && !launched.Before(&w.LaunchedAt) {
-			w.JoinedAt.Time = timeutil.Earlier(w.JoinedAt.Time, n.Node.CreationTimestamp.Time)
-		}
-		return
-	}
-	// A node that never started showed nothing of how it would have taken the pod.
-	mayPass := m.failedToStart || w.FailedToStart
-	*w = v1.WastedLaunch{
-		Revision: revision, PodShape: shape, Pod: m.pod.Key(), Count: w.Count + 1, Claim: n.Claim.Name, Message: wasteMessage(n.Claim.Name, m),
-		FirstLaunchedAt: w.FirstLaunchedAt, LaunchedAt: launched, FailedToStart: m.failedToStart,
-	}
-	if m.failedToStart {
-		w.JoinedAt = *timeutil.Stamp(n.Claim.Status.Departure.StartedAt.Time)
-		w.StartedFamilies = r.startedFamilies(revision)
-	} else {
-		w.JoinedAt = *timeutil.Stamp(n.Node.CreationTimestamp.Time)
-	}
-	if mayPass && w.Repeated() {
-		pause := min(max(w.JoinedAt.Sub(w.FirstLaunchedAt.Time), minRetryPause), maxRetryPause)
-		w.NextTryAt = timeutil.Stamp(w.JoinedAt.Add(pause))
-	}
-	if !m.tooSmall && !m.failedToStart {
-		r.avoid(n, v1.LabelInstanceFamily, shape)
-	}
-}
-
 func (r *review) startedFamilies(revision string) []string {
 	var families []string
-	for _, n := range r.snapshot.NodesOf(r.pool.Name) {
-		if n.Claim.Spec.Revision == revision && n.Ready() {
-			families = append(families, instanceLabel(n, v1.LabelInstanceFamily))
-		}
+	for _, n := range r.readyNodes(revision) {
+		families = append(families, instanceLabel(n, v1.LabelInstanceFamily))
 	}
 	slices.Sort(families)
 	return slices.Compact(families)
@@ -145,24 +152,28 @@ func (r *review) resolveWaste() {
 			}
 			r.stopAvoiding(n, w.PodShape)
 			if w.Repeated() {
-				r.avoidForGood(w)
+				r.blameOnlyFamily(w)
 			}
 			w.LandedAt = cmp.Or(w.LandedAt, timeutil.Stamp(r.now))
-			r.unconfirmDifference(n)
+			// The taints and labels of such nodes keep no pod from a launch until two nodes have shown them again.
+			if d := r.differenceFor(n); d != nil {
+				d.Confirmed = false
+			}
 		}
 	}
 }
 
-// disproves reports whether a pod on the node shows that the cause has passed. One that landed before the last launch was wasted does not.
+// disproves reports whether a pod on the node shows that the cause has passed. One that ran there before the last launch was wasted does not.
 func (r *review) disproves(n *cluster.Node, w *v1.WastedLaunch) bool {
 	if n.Claim.Spec.Revision != w.Revision || n.Created().Before(w.FirstLaunchedAt.Time) {
 		return false
 	}
-	return slices.ContainsFunc(n.Pods, func(p *cluster.Pod) bool {
-		news := !n.Created().Add(statusLag).Before(w.LaunchedAt.Time) || !p.BoundAt().Before(w.JoinedAt.Time)
+	cameAfterWaste := func(p *cluster.Pod) bool {
 		if w.FailedToStart {
-			news = !n.Created().Before(w.JoinedAt.Time)
+			return !n.Created().Before(w.JoinedAt.Time)
 		}
-		return news && p.Movable() && r.snapshot.HasShape(p, w)
-	})
+		ofLastLaunchOrLater := !n.Created().Add(statusLag).Before(w.LaunchedAt.Time)
+		return ofLastLaunchOrLater || !p.BoundAt().Before(w.JoinedAt.Time)
+	}
+	return slices.ContainsFunc(n.Pods, func(p *cluster.Pod) bool { return cameAfterWaste(p) && p.Movable() && r.snapshot.HasShape(p, w) })
 }
