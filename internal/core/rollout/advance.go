@@ -3,34 +3,34 @@ package rollout
 import (
 	"cmp"
 	"fmt"
-	"slices"
-	"time"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
-	"github.com/tenon-sh/tenon/internal/core/cluster"
-	"github.com/tenon-sh/tenon/internal/core/disruption"
-	"github.com/tenon-sh/tenon/internal/core/drift"
 	"github.com/tenon-sh/tenon/internal/core/format"
 )
 
-// advance takes every turn that is due, and then enters the phase in which the rollout rests.
+// advance applies the actions that next decides on, until the rollout has to wait.
 func (r *rollout) advance() {
 	s := r.status
+	if r.pool.Closing() {
+		s.ReleasedNodes, s.Canaries, s.ClosedNodes = nil, nil, nil
+		s.EstimatedEnd = nil
+		return
+	}
 	r.classifyNodes()
 	if s.StartedAt != nil && s.Failure == nil {
 		r.refresh()
 	}
-	for {
-		st := next(r.observe())
-		if st.action == wait {
-			r.enterPhase(st)
-			return
-		}
-		r.apply(st.action)
+	d := next(r.observe())
+	for d.action != wait {
+		r.apply(d.action)
+		d = next(r.observe())
 	}
+	r.enterPhase(d)
+	s.Blockers = r.blockers()
+	s.EstimatedEnd = r.estimatedEnd()
 }
 
-// refresh brings the waves up to date with the nodes, and has the gates judge.
+// refresh brings the waves up to date with the nodes, evaluates the gates, and starts the controls that they ask for.
 func (r *rollout) refresh() {
 	r.countDone()
 	r.replanWaves()
@@ -43,9 +43,9 @@ func (r *rollout) refresh() {
 	r.addFailedMoves(r.verdict.controls)
 }
 
-func (r *rollout) apply(do action) {
+func (r *rollout) apply(a action) {
 	s := r.status
-	switch do {
+	switch a {
 	case begin:
 		s.StartedAt = r.stamp()
 		s.Change = cmp.Or(describeDrift(r.oldNodes, r.targetDrift), r.describeDeclaredChange())
@@ -53,7 +53,9 @@ func (r *rollout) apply(do action) {
 	case startWave:
 		r.startWave()
 	case refill:
-		r.fillWave(r.whyPodsNotReady() == "" && !r.anyInFlight())
+		// Whether a canary is missing shows only once the wave has come to rest.
+		addCanaries := r.whyPodsNotReady() == "" && !r.anyInFlight()
+		r.fillWave(addCanaries)
 		r.refilled = true
 	case startBake:
 		s.BakeStartedAt = r.stamp()
@@ -70,189 +72,42 @@ func (r *rollout) apply(do action) {
 	}
 }
 
-func (r *rollout) enterPhase(st decision) {
-	s, before := r.status, r.status.Phase
-	s.Phase, s.NextStep = st.phase, st.message
-	r.waitUntil(st.until)
-	r.result.Stuck = st.stuck
-	switch st.phase {
-	case before:
-	case v1.PhaseAwaitingApproval:
-		r.notify(v1.RolloutHeld, st.message)
-	case v1.PhaseRolledBack:
+func (r *rollout) enterPhase(d decision) {
+	changed := r.status.Phase != d.phase
+	r.status.Phase = d.phase
+	r.status.NextStep = d.message
+	r.result.Stuck = d.stuck
+	r.requeueAt(d.until)
+	switch {
+	case changed && d.phase == v1.PhaseAwaitingApproval:
+		r.notify(v1.RolloutHeld, d.message)
+	case changed && d.phase == v1.PhaseRolledBack:
 		r.notify(v1.RolloutRolledBack, "Rolled back to revision "+r.stable.Name)
 	}
-}
-
-// observe works out only the facts that the rollout's progress leaves a use for.
-func (r *rollout) observe() facts {
-	s := r.status
-	f := facts{now: r.Now, pool: r.Pool.Name, target: r.target.Name, progress: &s.RolloutProgress, spec: r.spec}
-	if r.stable != nil {
-		f.stable = r.stable.Name
-	}
-	if s.Failure != nil {
-		f.noRollback, f.remedy = r.whyNoRollback(), r.remedy()
-		f.nodesToRollBack = r.listNodesToRollBack(f.noRollback == "")
-		return f
-	}
-	f.needed, f.rejectedNodes = r.isNeeded(), len(s.RejectedNodes)
-	f.superseded = r.stableIsLost || r.stable != nil && r.stable.Name != r.target.Name
-	f.waitsForSchedule = r.onlyWaitsForSchedule()
-	if s.StartedAt == nil {
-		return f
-	}
-	f.gated, f.untried, f.verdict = r.gated(), r.isUntried(), r.verdict
-	f.paused, f.waitsFor = r.whyPaused(), r.nextWaveWaitsFor()
-	f.promoted = s.Promoted || r.spec.PromotedRevision == r.target.Name
-	if s.Wave == 0 {
-		f.oldNodes, f.approval = len(staying(r.oldNodes)), r.whyApprovalNeeded()
-		if r.stable != nil {
-			f.startAt = s.StartedAt.Add(r.spec.StartDelay.Or(defaultStartDelay))
-		}
-		return f
-	}
-	f.oldNodes, f.refilled, f.waveProgress = len(r.oldNodes), r.refilled, r.describeWave()
-	if s.BakedWaves < s.Wave && (r.refilled || f.verdict.inconclusive != "") {
-		r.observeBake(&f)
-	}
-	return f
-}
-
-// observeBake also drops a bake that has lost what it was of, so that it starts anew.
-func (r *rollout) observeBake(f *facts) {
-	s := r.status
-	// Blocked nodes take turns at being released, and each turn would start anew a bake that has nothing to judge.
-	blockedWithoutEvidence := s.Wave == 1 && len(s.ReleasedNodes) > 0 && !r.skipBake && r.whyNoEvidence() != "" && !slices.ContainsFunc(r.newNodes, r.isStarting)
-	f.replaced, f.skipBake = r.waveIsReplaced() && !blockedWithoutEvidence, r.skipBake
-	noCanary := s.Wave == 1 && !slices.ContainsFunc(staying(r.newNodes), (*cluster.Node).Initialized) && len(r.newNodes)+len(r.oldNodes) > 0
-	if !f.replaced || noCanary || f.untried {
-		s.BakeStartedAt = nil
-	}
-	switch {
-	case !f.replaced || !f.gated:
-	case s.BakeStartedAt != nil:
-		f.bakeEnd, f.missingEvidence = r.bakeEnd(), r.whyReadingsStale()
-		if !r.skipBake {
-			f.missingEvidence = cmp.Or(f.missingEvidence, r.whyNoEvidence())
-		}
-	case noCanary:
-		f.podsNotReady = cmp.Or(r.whyPodsNotReady(), "no new node has started yet")
-	default:
-		f.podsNotReady = r.whyPodsNotReady()
-	}
-}
-
-func (r *rollout) isNeeded() bool {
-	if len(staying(r.oldNodes)) > 0 {
-		return true
-	}
-	return r.gated() && r.changesLaunches() && (len(staying(r.newNodes)) > 0 || r.poolIsEmpty())
-}
-
-// changesLaunches reports whether a node of the stable revision could not be of the target.
-func (r *rollout) changesLaunches() bool {
-	return r.stable != nil && r.stable != r.target && len(r.replacingChanges(r.stable, r.target)) > 0
-}
-
-// poolIsEmpty reports whether the pool has no node that is there to stay.
-func (r *rollout) poolIsEmpty() bool {
-	return !slices.ContainsFunc(r.nodes, func(n *cluster.Node) bool {
-		return !n.Leaving() && !slices.Contains(r.status.RejectedNodes, n.Claim.Name)
-	})
-}
-
-func (r *rollout) isUntried() bool {
-	return r.gated() && r.status.BakedWaves == 0 && r.poolIsEmpty() && len(r.status.ReleasedNodes) == 0 && r.changesLaunches()
-}
-
-func (r *rollout) describeDeclaredChange() string {
-	if r.stable == nil {
-		return ""
-	}
-	all := drift.Between(&r.stable.Spec, &r.target.Spec, r.spec.Ignore)
-	return cmp.Or(all.AtLeast(v1.DriftReplace).String(), all.String())
-}
-
-func (r *rollout) whyApprovalNeeded() string {
-	if r.status.Approved || r.spec.ApprovedRevision == r.target.Name || r.spec.PromotedRevision == r.target.Name {
-		return ""
-	}
-	if r.spec.Strategy == v1.StrategyManual {
-		return fmt.Sprintf("%s drifted, and spec.rollout.strategy is Manual", format.Count(len(r.oldNodes), "node"))
-	}
-	replaced := 0
-	for _, n := range staying(r.oldNodes) {
-		if r.targetDrift[n.Claim.Name].Action() == v1.DriftReplace {
-			replaced++
-		}
-	}
-	if limit, set := r.spec.ReplacementLimit(len(staying(r.nodes))); set && replaced > limit {
-		return fmt.Sprintf("%s would be replaced, and spec.rollout.maxReplacedNodes allows %d", format.Count(replaced, "node"), limit)
-	}
-	return ""
-}
-
-func (r *rollout) whyPaused() string {
-	switch {
-	case r.spec.Paused:
-		return "Paused; remove spec.rollout.paused to go on"
-	case r.Pool.RolloutPaused():
-		return fmt.Sprintf("Paused; run `tenon rollout resume %s` to go on", r.Pool.Name)
-	}
-	return ""
-}
-
-// nextWaveWaitsFor returns what, outside this pool's rollout, the next wave has to wait for.
-func (r *rollout) nextWaveWaitsFor() string {
-	if r.Target == nil {
-		return "the class to be resolved"
-	}
-	if r.status.Wave > 0 {
-		return ""
-	}
-	if pool := r.awaitedPool(); pool != "" {
-		return "the verdict of NodePool " + pool + " on the same change of the class"
-	}
-	return ""
-}
-
-// onlyWaitsForSchedule reports whether a pause, a window or the like is all that the released nodes wait for.
-func (r *rollout) onlyWaitsForSchedule() bool {
-	blockers := r.blockers()
-	if len(blockers) > 0 {
-		return !slices.ContainsFunc(blockers, func(b v1.RolloutBlocker) bool { return !disruption.Scheduled(b.Reason) })
-	}
-	return len(r.status.ReleasedNodes) > 0 && disruption.Restriction(r.Pool.NodePool, r.Snapshot.Settings, v1.ReasonDrifted, r.Now) != nil
-}
-
-func (r *rollout) describeWave() string {
-	s := r.status
-	text := fmt.Sprintf("Wave %d of %d: %d of %d nodes done", s.Wave, len(s.Waves), s.Done, s.Waves[s.Wave-1])
-	if blockers := r.blockers(); len(blockers) > 0 {
-		return fmt.Sprintf("%s, %d held: %s", text, blockers[0].Nodes, blockers[0].Message)
-	}
-	return text
 }
 
 func (r *rollout) incrementWave() {
 	s := r.status
 	s.Wave++
-	s.WaveStartedAt, s.BakeStartedAt, s.SkippedNodes = r.stamp(), nil, nil
-	r.skipBake, r.refilled = false, false
-	for workload := range s.Workloads {
-		s.Workloads[workload] = 0 // Still judged, and no longer waited for.
+	s.WaveStartedAt = r.stamp()
+	s.BakeStartedAt = nil
+	s.SkippedNodes = nil
+	r.skipBake = false
+	r.refilled = false
+	// The gates still judge the workloads of earlier waves, but this wave does not wait for their pods.
+	for version := range s.Workloads {
+		s.Workloads[version] = 0
 	}
 }
 
 func (r *rollout) startWave() {
 	s := r.status
-	switch {
-	case s.Wave > 0:
-	case len(staying(r.oldNodes)) > 0:
-		r.notify(v1.RolloutStarted, fmt.Sprintf("Rolling out to %s in %s: %s", format.Count(len(r.oldNodes), "node"), format.Count(len(s.Waves), "wave"), s.Change))
-	default:
-		r.notify(v1.RolloutStarted, "Trying on the pool's first nodes: "+s.Change)
+	if s.Wave == 0 {
+		message := "Trying on the pool's first nodes: " + s.Change
+		if len(staying(r.oldNodes)) > 0 {
+			message = fmt.Sprintf("Rolling out to %s in %s: %s", format.Count(len(r.oldNodes), "node"), format.Count(len(s.Waves), "wave"), s.Change)
+		}
+		r.notify(v1.RolloutStarted, message)
 	}
 	r.incrementWave()
 	r.classifyNodes()
@@ -265,7 +120,8 @@ func (r *rollout) startWave() {
 
 func (r *rollout) passWave() {
 	s := r.status
-	s.BakedWaves, s.Canaries = s.Wave, nil
+	s.BakedWaves = s.Wave
+	s.Canaries = nil
 	r.refilled = false
 	if !r.gated() {
 		return
@@ -273,11 +129,6 @@ func (r *rollout) passWave() {
 	r.recordBakedImages(r.newNodes)
 	r.notify(v1.WaveBaked, fmt.Sprintf("Wave %d of %d has baked", s.Wave, len(s.Waves)))
 	r.replanWaves()
-}
-
-func (r *rollout) bakeEnd() time.Time {
-	s := r.status
-	return paceOf(r.spec, len(s.Waves)).bakeEnd(s.WaveStartedAt.Time, s.BakeStartedAt.Time)
 }
 
 func (r *rollout) finish() {

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -20,7 +21,7 @@ func ForClass(class *v1.EC2NodeClass, pools []*v1.NodePool) (counts v1.NodeCount
 		Reason: string(v1.PhaseComplete), Message: "Every node matches the declaration",
 	}
 	var lines []string
-	for _, pool := range slices.SortedFunc(slices.Values(pools), failedFirst) {
+	for _, pool := range slices.SortedFunc(slices.Values(pools), mostUrgentFirst) {
 		s := &pool.Status
 		counts.Nodes += s.Nodes
 		counts.Ready += s.Ready
@@ -46,11 +47,12 @@ func ForClass(class *v1.EC2NodeClass, pools []*v1.NodePool) (counts v1.NodeCount
 			line += "; ends about " + formatTime(end.Time)
 		}
 		if len(lines) == 0 {
-			rolledOut.Status, rolledOut.Reason = metav1.ConditionFalse, reason
+			rolledOut.Status = metav1.ConditionFalse
+			rolledOut.Reason = reason
 		}
 		lines = append(lines, fmt.Sprintf("NodePool %s: %s", pool.Name, line))
 	}
-	const shown = 3
+	const shown = 3 // Keeps the condition's message readable.
 	if len(lines) > shown {
 		lines = append(lines[:shown], "and "+format.Count(len(lines)-shown, "more pool"))
 	}
@@ -69,18 +71,18 @@ func noProgress(pool *v1.NodePool) *metav1.Condition {
 	return c
 }
 
-// failedFirst puts the pool in which a verdict fell before those that only share it, and then those that are stuck.
-func failedFirst(a, b *v1.NodePool) int {
-	rank := func(p *v1.NodePool) string {
+// mostUrgentFirst orders pools: those whose own gates failed, those that share such a failure, those that are stuck, and the rest.
+func mostUrgentFirst(a, b *v1.NodePool) int {
+	rank := func(p *v1.NodePool) int {
 		switch failure := p.Status.Rollout.Failure; {
-		case failure == nil && noProgress(p) == nil:
-			return "3" + p.Name
-		case failure == nil:
-			return "2" + p.Name
-		case failure.NodePool != "":
-			return "1" + p.Name
+		case failure != nil && failure.NodePool == "":
+			return 0
+		case failure != nil:
+			return 1
+		case noProgress(p) != nil:
+			return 2
 		}
-		return "0" + p.Name
+		return 3
 	}
-	return strings.Compare(rank(a), rank(b))
+	return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a.Name, b.Name))
 }

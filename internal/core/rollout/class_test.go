@@ -9,7 +9,7 @@ import (
 	v1 "github.com/tenon-sh/tenon/api/v1"
 )
 
-func TestForClass(t *testing.T) {
+func TestAClassSumsUpItsPools(t *testing.T) {
 	class := &v1.EC2NodeClass{ObjectMeta: metav1.ObjectMeta{Generation: 2}}
 	pool := func(name string, classGeneration int64, phase v1.RolloutPhase, failure *v1.RolloutFailure) *v1.NodePool {
 		p := &v1.NodePool{ObjectMeta: metav1.ObjectMeta{Name: name}}
@@ -29,12 +29,12 @@ func TestForClass(t *testing.T) {
 		message string
 		stalled bool
 	}{
-		"all done":                {done, "Every node matches the declaration", false},
-		"one is baking":           {pool("b", 2, v1.PhaseBaking, nil), "NodePool b: details", false},
-		"one has failed":          {pool("b", 2, v1.PhaseRolledBack, verdict), "NodePool b: details", true},
-		"one makes no progress":   {stuck, "NodePool b: relax the budget", true},
-		"done with the last edit": {pool("b", 1, v1.PhaseComplete, nil), "NodePool b: has yet to see the latest edit", false},
-		"failed on the last edit": {pool("b", 1, v1.PhaseRolledBack, verdict), "NodePool b: has yet to see the latest edit", false},
+		"all pools are done":         {done, "Every node matches the declaration", false},
+		"one pool is baking":         {pool("b", 2, v1.PhaseBaking, nil), "NodePool b: details", false},
+		"one pool has failed":        {pool("b", 2, v1.PhaseRolledBack, verdict), "NodePool b: details", true},
+		"one pool makes no progress": {stuck, "NodePool b: relax the budget", true},
+		"done with the last edit":    {pool("b", 1, v1.PhaseComplete, nil), "NodePool b: has yet to see the latest edit", false},
+		"failed on the last edit":    {pool("b", 1, v1.PhaseRolledBack, verdict), "NodePool b: has yet to see the latest edit", false},
 	} {
 		counts, rolledOut, stalled := ForClass(class, []*v1.NodePool{done, tc.other})
 		assert.EqualValues(t, 4, counts.Nodes, name)

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -11,24 +12,11 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/drift"
 )
 
-// fleet is a pool's nodes, sorted by what the rollout makes of them.
-type fleet struct {
-	nodes    []*cluster.Node
-	byClaim  map[string]*cluster.Node
-	comparer *drift.Judge
-	// targetDrift is against the target, and fromStable against the stable revision.
-	targetDrift, stableDrift map[string]drift.Report
-	// oldNodes nodes need a wave to match the target. Rejected ones are not among them.
-	oldNodes []*cluster.Node
-	// newNodes nodes are what the rollout has brought about, and what it is judged on.
-	newNodes []*cluster.Node
-}
-
 func targetComparer(s *cluster.Snapshot, pool *v1.NodePool, target *v1.NodePoolRevisionSpec, restartAt time.Time) *drift.Judge {
 	return drift.NewJudge(s, target, drift.Options{Ignore: pool.Spec.Rollout.Ignore, RestartAt: restartAt})
 }
 
-// stableComparer leaves requirements out. Replacements obey the current ones, so a node that broke
+// stableComparer ignores requirements. Replacements obey the current ones, so a node that broke
 // the stable revision's would be replaced by one that breaks them too.
 func stableComparer(s *cluster.Snapshot, pool *v1.NodePool, stable *v1.NodePoolRevisionSpec) *drift.Judge {
 	return drift.NewJudge(s, stable, drift.Options{Ignore: append([]v1.DriftField{"requirements"}, pool.Spec.Rollout.Ignore...)})
@@ -41,10 +29,10 @@ func restartedAt(status *v1.RolloutStatus) time.Time {
 	return status.Handled.Restart.Time
 }
 
-func driftByClaim(judge *drift.Judge, nodes []*cluster.Node) map[string]drift.Report {
+func driftByClaim(comparer *drift.Judge, nodes []*cluster.Node) map[string]drift.Report {
 	byClaim := make(map[string]drift.Report, len(nodes))
 	for _, n := range nodes {
-		byClaim[n.Claim.Name] = judge.Node(n)
+		byClaim[n.Claim.Name] = comparer.Node(n)
 	}
 	return byClaim
 }
@@ -54,35 +42,48 @@ func (r *rollout) computeDrift() {
 	for _, n := range r.nodes {
 		r.byClaim[n.Claim.Name] = n
 	}
-	r.comparer = targetComparer(r.Snapshot, r.Pool.NodePool, &r.target.Spec, restartedAt(r.status))
+	r.comparer = targetComparer(r.snapshot, r.pool.NodePool, &r.target.Spec, restartedAt(r.status))
 	r.targetDrift = driftByClaim(r.comparer, r.nodes)
 	if r.stable != nil {
-		r.stableDrift = driftByClaim(stableComparer(r.Snapshot, r.Pool.NodePool, &r.stable.Spec), r.nodes)
+		r.stableDrift = driftByClaim(stableComparer(r.snapshot, r.pool.NodePool, &r.stable.Spec), r.nodes)
 	}
 }
 
-// classifyNodes fills in old and fresh, once the rejected nodes are known.
+// classifyNodes fills in oldNodes and newNodes. The drift and the rejected nodes must be known.
 func (r *rollout) classifyNodes() {
 	rejected := sets.New(r.status.RejectedNodes...)
 	r.oldNodes, r.newNodes = nil, nil
 	for _, n := range r.nodes {
 		name := n.Claim.Name
+		if rejected.Has(name) {
+			continue
+		}
+		// After a restart or narrower requirements, new nodes match the stable revision too, and only their age tells them apart.
+		launchedDuringRollout := r.status.WaveStartedAt != nil && r.launchedSinceStart(n)
 		switch {
-		case rejected.Has(name):
 		case r.targetDrift[name].NeedsWave():
 			r.oldNodes = append(r.oldNodes, n)
-		case r.stableDrift[name].NeedsWave(), r.status.WaveStartedAt != nil && r.launchedSinceStart(n):
+		case r.stableDrift[name].NeedsWave() || launchedDuringRollout:
 			r.newNodes = append(r.newNodes, n)
 		}
 	}
 }
 
-// launchedSinceStart finds the new nodes of a change that the stable revision could serve too,
-// such as a restart or narrower requirements.
 func (r *rollout) launchedSinceStart(n *cluster.Node) bool {
 	return !n.Created().Before(r.status.StartedAt.Time)
 }
 
+// needsReplacement reports whether the node cannot be brought to the target in place.
+func (r *rollout) needsReplacement(n *cluster.Node) bool {
+	return r.targetDrift[n.Claim.Name].Action() == v1.DriftReplace
+}
+
+// filter returns a new slice of the items that keep accepts.
+func filter[T any](items []T, keep func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
+}
+
+// staying returns a new slice of the nodes that are not leaving.
 func staying(nodes []*cluster.Node) []*cluster.Node {
 	return slices.DeleteFunc(slices.Clone(nodes), (*cluster.Node).Leaving)
 }
@@ -115,4 +116,12 @@ func describeDrift(nodes []*cluster.Node, reports map[string]drift.Report) strin
 		}
 	}
 	return change.String()
+}
+
+func (r *rollout) describeDeclaredChange() string {
+	if r.stable == nil {
+		return ""
+	}
+	all := drift.Between(&r.stable.Spec, &r.target.Spec, r.spec.Ignore)
+	return cmp.Or(all.AtLeast(v1.DriftReplace).String(), all.String())
 }

@@ -3,10 +3,13 @@ package rollout
 import (
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 	"github.com/tenon-sh/tenon/internal/core/disruption"
 	"github.com/tenon-sh/tenon/internal/core/drift"
+	"github.com/tenon-sh/tenon/internal/core/timeutil"
 )
 
 // Forecast is what a rollout would do to a pool.
@@ -31,13 +34,12 @@ type Forecast struct {
 // Predict returns what the controller would do if the pool, which may be an edited copy, had this
 // target. The target need not be in the snapshot, and needs a name only to match approvedRevision.
 func Predict(s *cluster.Snapshot, pool *v1.NodePool, target *v1.NodePoolRevision, now time.Time) Forecast {
-	r := newRun(Input{Snapshot: s, Pool: &cluster.Pool{NodePool: pool}, Target: target, Now: now}, &pool.Spec.Rollout)
-	r.stable, r.target = s.Revisions[r.status.StableRevision], s.Revisions[r.status.TargetRevision]
+	r := newRollout(Input{Snapshot: s, Pool: &cluster.Pool{NodePool: pool}, Target: target, Now: now}, &pool.Spec.Rollout)
 	r.nodes = staying(s.NodesOf(pool.Name))
 	r.retarget(target)
 	r.recoverStable()
 	r.handleRestart()
-	// A rollout that has begun is past the question of approval.
+	// A rollout that has released a wave is past the question of approval.
 	r.status.RolloutProgress = v1.RolloutProgress{StartedAt: r.stamp(), Approved: r.status.Approved || r.status.Wave > 0}
 	r.status.RejectedNodes = nil
 	r.computeDrift()
@@ -45,9 +47,10 @@ func Predict(s *cluster.Snapshot, pool *v1.NodePool, target *v1.NodePoolRevision
 
 	f := Forecast{Nodes: len(r.nodes), Drift: r.targetDrift}
 	for _, n := range r.nodes {
-		if action := r.targetDrift[n.Claim.Name].Action(); action == v1.DriftReplace {
+		switch r.targetDrift[n.Claim.Name].Action() {
+		case v1.DriftReplace:
 			f.Replace = append(f.Replace, n)
-		} else if action != v1.DriftNone {
+		case v1.DriftInPlace, v1.DriftInPlaceGated:
 			f.InPlace = append(f.InPlace, n)
 		}
 	}
@@ -55,12 +58,65 @@ func Predict(s *cluster.Snapshot, pool *v1.NodePool, target *v1.NodePoolRevision
 		return f
 	}
 	r.replanWaves()
-	f.Waves, f.Approval = r.status.Waves, r.whyApprovalNeeded()
+	f.Waves = r.status.Waves
+	f.Approval = r.whyApprovalNeeded()
 	limit, limited := r.spec.ReplacementLimit(f.Nodes)
 	f.OverLimit = f.Approval != "" && limited && len(f.Replace) > limit
 	if end, ok := r.estimateEnd(now); ok {
 		f.End = end
-		f.Start, _ = disruption.NextOpening(pool, s.Settings, v1.ReasonDrifted, now.Add(r.spec.StartDelay.Or(defaultStartDelay)))
+		f.Start, _ = disruption.NextOpening(pool, s.Settings, v1.ReasonDrifted, now.Add(r.startDelay()))
 	}
 	return f
+}
+
+// estimatedReplaceTime is what estimates allow for launching a node and draining another.
+const estimatedReplaceTime = 3 * time.Minute
+
+// estimatedEnd returns status.rollout.estimatedEnd. It counts from recorded times and whole minutes, so that the
+// status does not change with every step.
+func (r *rollout) estimatedEnd() *metav1.Time {
+	s := r.status
+	if s.Failure != nil || s.StartedAt == nil || s.Phase.Held() || s.Phase == v1.PhaseUntried {
+		return nil
+	}
+	end, ok := r.estimateEnd(r.now.Truncate(time.Minute))
+	if !ok {
+		return nil
+	}
+	return &metav1.Time{Time: end.Truncate(time.Second)}
+}
+
+// estimateEnd plays the remaining waves through budgets and windows. It returns false if there are none, or a pause has no end.
+func (r *rollout) estimateEnd(earliest time.Time) (time.Time, bool) {
+	s := r.status
+	var wavePace pace
+	if r.gated() {
+		wavePace = paceOf(r.spec, len(s.Waves))
+	}
+	at := timeutil.Later(earliest, s.StartedAt.Add(r.startDelay()))
+	done := s.Done
+	for i := int(s.BakedWaves); i < len(s.Waves); i++ {
+		underWay := i < int(s.Wave)
+		if underWay && s.BakeStartedAt != nil {
+			at = timeutil.Later(earliest, r.bakeEnd())
+			continue
+		}
+		releasedAt := at
+		if underWay {
+			releasedAt = s.WaveStartedAt.Time
+		}
+		opening, ok := disruption.NextOpening(r.pool.NodePool, r.snapshot.Settings, v1.ReasonDrifted, timeutil.Later(at, releasedAt))
+		if !ok {
+			return time.Time{}, false
+		}
+		atOnce := max(1, disruption.Concurrency(r.pool.NodePool, r.snapshot.Settings, v1.ReasonDrifted, len(r.nodes), opening))
+		rounds := 1 + max(int(s.Waves[i]-done)-1, 0)/atOnce
+		bakeStart := opening.Add(time.Duration(rounds) * estimatedReplaceTime)
+		if i == 0 && r.gated() {
+			bakeStart = bakeStart.Add(r.timing.Probation)
+		}
+		at = wavePace.bakeEnd(releasedAt, bakeStart)
+		done = s.Waves[i]
+	}
+	return at, int(s.BakedWaves) < len(s.Waves)
 }

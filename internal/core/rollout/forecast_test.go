@@ -40,18 +40,18 @@ func TestPredictNamesTheNodesAndWavesThatFollow(t *testing.T) {
 			f.nextAfter(time.Minute)
 			assert.Equal(t, forecast.Waves, f.status().Waves)
 
-			// Immediate nominates in one step the nodes that waves would come to one after another.
+			// Immediate releases in one step the nodes that waves would come to one after another.
 			f = newEditedFixture(seed)
 			f.pool.Spec.Rollout = v1.Rollout{Strategy: v1.StrategyImmediate, StartDelay: "0s"}
 			f.next()
-			var predicted, nominated []string
+			var predicted, candidates []string
 			for _, n := range forecast.Replace {
 				predicted = append(predicted, n.Name())
 			}
-			for _, nomination := range f.candidates() {
-				nominated = append(nominated, nomination.Node.Name())
+			for _, candidate := range f.candidates() {
+				candidates = append(candidates, candidate.Node.Name())
 			}
-			assert.ElementsMatch(t, predicted, nominated)
+			assert.ElementsMatch(t, predicted, candidates)
 		})
 	}
 }

@@ -6,37 +6,34 @@ import (
 	"slices"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/core/backoff"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
-	"github.com/tenon-sh/tenon/internal/core/format"
+	"github.com/tenon-sh/tenon/internal/core/launchcheck"
 	"github.com/tenon-sh/tenon/internal/core/timeutil"
 )
 
-const (
-	defaultFailureThreshold = 3
-	defaultCheckInterval    = 30 * time.Second
-)
-
-// verdict is what the gates say. With neither a failure nor a doubt, they pass.
+// verdict is what the gates say. They pass if it has no failure and is not inconclusive.
 type verdict struct {
 	failure *v1.RolloutFailure
-	// inconclusive holds the rollout without failing it.
+	// inconclusive says why the gates can neither pass nor fail, which holds the rollout.
 	inconclusive string
-	// controls are pods to try on a node of the stable revision. broken are those to put back should the rollout fail.
-	controls, takeBacks []v1.FailedMove
-	// jobControlSince is since when Jobs have awaited a run on a node of the stable revision, or zero.
+	// controls are pods to try on a node of the stable revision.
+	controls []v1.FailedMove
+	// takeBacks are pods to return to old nodes should the rollout fail.
+	takeBacks []v1.FailedMove
+	// jobControlSince is when a Job began to wait for a run on a node of the stable revision, or zero.
 	jobControlSince time.Time
 }
 
-// mergeVerdicts returns the first failure and the first doubt of several gates.
+// mergeVerdicts keeps the first failure, the first inconclusive reason, and the moves of all.
 func mergeVerdicts(verdicts ...verdict) verdict {
 	var all verdict
 	for _, v := range verdicts {
-		all.failure, all.inconclusive = cmp.Or(all.failure, v.failure), cmp.Or(all.inconclusive, v.inconclusive)
-		all.controls, all.takeBacks = append(all.controls, v.controls...), append(all.takeBacks, v.takeBacks...)
+		all.failure = cmp.Or(all.failure, v.failure)
+		all.inconclusive = cmp.Or(all.inconclusive, v.inconclusive)
+		all.controls = append(all.controls, v.controls...)
+		all.takeBacks = append(all.takeBacks, v.takeBacks...)
 		all.jobControlSince = timeutil.Later(all.jobControlSince, v.jobControlSince)
 	}
 	return all
@@ -48,7 +45,8 @@ func failedVerdict(reason, format string, args ...any) verdict {
 
 func (r *rollout) evaluateGates() verdict {
 	s := r.status
-	if !r.gated() || (s.Wave > 0 && s.BakedWaves == s.Wave && int(s.Wave) >= len(s.Waves)) {
+	lastWaveBaked := s.Wave > 0 && s.BakedWaves == s.Wave && int(s.Wave) >= len(s.Waves)
+	if !r.gated() || lastWaveBaked {
 		return verdict{}
 	}
 	if failure := r.sharedFailure(); failure != nil {
@@ -57,106 +55,64 @@ func (r *rollout) evaluateGates() verdict {
 	return mergeVerdicts(r.launchGate(), r.healthGates(), r.checkGate(), verdict{inconclusive: r.whyImageFailedElsewhere()})
 }
 
-// launchesLikeTarget reports whether the revision launches what the target does.
-func (r *rollout) launchesLikeTarget(name string) bool {
-	revision := r.Snapshot.Revisions[name]
-	return name == r.target.Name || revision != nil && len(r.replacingChanges(revision, r.target)) == 0
-}
+// healthGates judges the new nodes, and the workloads and Jobs on them.
+func (r *rollout) healthGates() verdict {
+	moves, findings := r.failedMoveGate()
+	neverStarted := r.startupFindings()
+	findings = append(findings, neverStarted...)
 
-// failuresSinceLastStart returns the failures of some revisions that no node of theirs has started after.
-func (r *rollout) failuresSinceLastStart(of func(revision string) bool) []backoff.Failure {
-	if len(r.Failures) == 0 {
-		return nil
-	}
-	var since time.Time
-	for _, n := range r.nodes {
-		if n.Initialized() && of(n.Claim.Spec.Revision) {
-			since = timeutil.Later(since, n.InitializedAt())
+	judged := filter(r.newNodes, func(n *cluster.Node) bool { return n.Initialized() && !leavingForOtherReason(n) })
+	var healthy []*cluster.Node
+	for _, n := range judged {
+		if found := r.nodeFinding(n); found != nil {
+			findings = append(findings, *found)
+		} else {
+			healthy = append(healthy, n)
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(r.Failures), func(f backoff.Failure) bool {
-		return f.Reason == v1.ReasonNoCapacity || f.At.Before(since) || !of(f.Revision)
-	})
+	// An unhealthy node has its finding already, and its pods would add nothing to that.
+	workloads, podFindings := r.workloadGate(healthy)
+	for _, n := range healthy {
+		if found := podFindings[n]; found != nil {
+			findings = append(findings, *found)
+		}
+	}
+	nodes := r.applyMaxUnhealthyNodes(findings, len(judged)+len(neverStarted))
+	return mergeVerdicts(nodes, moves, workloads, r.jobGate())
 }
 
-// launchGate blames the target for launches that EC2 refuses, or that die at once, only if they keep doing so.
+const (
+	// repeatedFailures is how many launches in a row must fail before their revision is blamed. EC2 has passing errors.
+	repeatedFailures = 3
+	// sameLaunchWindow is how close in time the failures of claims are that shared one CreateFleet call.
+	sameLaunchWindow = 2 * time.Second
+)
+
+// launchGate fails the rollout if the target's launches keep being refused by EC2, or keep dying at once.
 func (r *rollout) launchGate() verdict {
-	failures := slices.DeleteFunc(r.failuresSinceLastStart(func(name string) bool { return name == r.target.Name }), func(f backoff.Failure) bool {
-		return f.At.Before(r.status.StartedAt.Time) || timedOut(f)
+	failures := filter(r.failuresSinceLastStart(r.target.Name), func(f backoff.Failure) bool {
+		return !f.At.Before(r.status.StartedAt.Time) && !launchcheck.IsStartupTimeout(f.Reason)
 	})
-	if len(failures) == 0 || len(slices.CompactFunc(slices.Clone(failures), sameLaunch)) < repeatedFailures {
+	sameLaunch := func(a, b backoff.Failure) bool { return a.At.Sub(b.At).Abs() < sameLaunchWindow }
+	launches := slices.CompactFunc(slices.Clone(failures), sameLaunch)
+	if len(launches) < repeatedFailures {
 		return verdict{}
 	}
 	return failedVerdict(v1.FailureNodesDidNotJoin, "%d launches in a row failed: %s", len(failures), failures[len(failures)-1].Message)
 }
 
-func sameLaunch(a, b backoff.Failure) bool { return a.At.Sub(b.At).Abs() < 2*time.Second }
-
-func timedOut(f backoff.Failure) bool {
-	return f.Reason == v1.ReasonRegistrationTimedOut || f.Reason == v1.ReasonInitializationTimedOut
-}
-
-// Reading is the latest result of a check.
-type Reading struct {
-	At time.Time
-	// Unreadable means that the check gave no answer either way.
-	Unreadable bool
-	// Failures counts the readings in a row that failed. An unreadable one leaves it as it was.
-	Failures int
-	// Message says what was wrong.
-	Message string
-}
-
-// DueIn returns how long it is until the check must be read again. A reading from before the bake is due at once.
-func (r Reading) DueIn(check v1.Check, bakeStartedAt *metav1.Time, now time.Time) time.Duration {
-	if bakeStartedAt != nil && r.At.Before(bakeStartedAt.Time) {
-		return 0
+// failuresSinceLastStart returns the revision's failed starts since one of its nodes last started. Lack of capacity does not count.
+func (r *rollout) failuresSinceLastStart(revision string) []backoff.Failure {
+	if len(r.startFailures) == 0 {
+		return nil
 	}
-	return r.At.Add(max(check.Interval.Or(defaultCheckInterval), time.Second)).Sub(now)
-}
-
-// Next returns the reading that follows. An error that is not the check's failing makes it unreadable.
-func (r Reading) Next(at time.Time, err error, failing bool) Reading {
-	switch {
-	case err == nil:
-		return Reading{At: at}
-	case failing:
-		return Reading{At: at, Message: err.Error(), Failures: r.Failures + 1}
-	}
-	return Reading{At: at, Message: err.Error(), Failures: r.Failures, Unreadable: true}
-}
-
-// ReadsChecks reports whether the pool's rollout depends on its checks at present.
-func ReadsChecks(pool *v1.NodePool) bool {
-	s := &pool.Status.Rollout
-	return s.StartedAt != nil && s.Failure == nil && s.Phase != v1.PhaseUntried && pool.Spec.Rollout.Strategy != v1.StrategyImmediate
-}
-
-// checkGate lets a check that fails before any new node is up hold the rollout, not fail it.
-func (r *rollout) checkGate() verdict {
-	var doubt string
-	for _, check := range r.spec.Gates.Checks {
-		reading, read := r.Readings[check.Name]
-		switch threshold := cmp.Or(int(check.FailureThreshold), defaultFailureThreshold); {
-		case !read:
-			doubt = cmp.Or(doubt, fmt.Sprintf("check %q has not been read yet", check.Name))
-		case reading.Unreadable:
-			doubt = cmp.Or(doubt, fmt.Sprintf("check %q cannot be read: %s", check.Name, reading.Message))
-		case reading.Failures >= threshold && r.status.Wave > 0 && slices.ContainsFunc(r.newNodes, (*cluster.Node).Initialized):
-			return failedVerdict(v1.FailureCheckFailed, "check %q failed %s in a row: %s", check.Name, format.Count(reading.Failures, "time"), reading.Message)
-		case reading.Failures > 0:
-			doubt = cmp.Or(doubt, fmt.Sprintf("check %q fails: %s", check.Name, reading.Message))
+	var lastStart time.Time
+	for _, n := range r.nodes {
+		if n.Initialized() && n.Claim.Spec.Revision == revision {
+			lastStart = timeutil.Later(lastStart, n.InitializedAt())
 		}
 	}
-	return verdict{inconclusive: doubt}
-}
-
-// whyReadingsStale keeps a wave from passing on readings that were taken before its pods landed.
-func (r *rollout) whyReadingsStale() string {
-	for _, check := range r.spec.Gates.Checks {
-		if r.Readings[check.Name].At.Before(r.status.BakeStartedAt.Time) {
-			return fmt.Sprintf("check %q has not been read since the bake began", check.Name)
-		}
-	}
-	return ""
+	return filter(r.startFailures, func(f backoff.Failure) bool {
+		return f.Revision == revision && f.Reason != v1.ReasonNoCapacity && !f.At.Before(lastStart)
+	})
 }

@@ -30,13 +30,15 @@ func PlanCordons(s *cluster.Snapshot) Cordons {
 	var plan Cordons
 	for _, r := range storedRollouts(s) {
 		for _, n := range s.NodesOf(r.pool.Name) {
-			switch condemned := r.mustReplace(n); {
-			case condemned && !n.Initialized() && !n.Leaving():
+			mustReplace := r.mustReplace(n)
+			switch {
+			case mustReplace && !n.Initialized() && !n.Leaving():
 				plan.Discard = append(plan.Discard, n)
 			case n.Node == nil:
-			case condemned && !n.Cordoned():
+				// There is no Node to cordon.
+			case mustReplace && !n.Cordoned():
 				plan.Cordon = append(plan.Cordon, n)
-			case !condemned && n.Node.Annotations[v1.AnnotationCordonedByRollback] != "":
+			case !mustReplace && n.Node.Annotations[v1.AnnotationCordonedByRollback] != "":
 				plan.Uncordon = append(plan.Uncordon, n)
 			}
 		}
@@ -44,21 +46,25 @@ func PlanCordons(s *cluster.Snapshot) Cordons {
 	return plan
 }
 
-// mustReplace reports whether the node is rejected, and more than its labels is wrong with it.
+// mustReplace reports whether the node is rejected, and restoring its labels would not be enough.
 func (r *storedRollout) mustReplace(n *cluster.Node) bool {
-	return r.rejected.Has(n.Claim.Name) && (r.stable == nil || replacesBrokenStable(r.status) || r.againstStable.Node(n).Action() == v1.DriftReplace)
+	if !r.rejected.Has(n.Claim.Name) {
+		return false
+	}
+	return r.stable == nil || replacesBrokenStable(r.status) || r.againstStable.Node(n).Action() == v1.DriftReplace
 }
 
 // PlanUpdates returns the in-place updates that are due. Gated label edits are made only in pools that pass mayDisrupt.
 func PlanUpdates(s *cluster.Snapshot, now time.Time, mayDisrupt func(pool string) bool) []Update {
 	var updates []Update
 	for _, r := range storedRollouts(s) {
-		open := r.mayDisruptReleased(now) && mayDisrupt(r.pool.Name) && disruption.Restriction(r.pool.NodePool, s.Settings, v1.ReasonDrifted, now) == nil
+		mayRelabel := r.mayDisruptReleased(now) && mayDisrupt(r.pool.Name) &&
+			disruption.Restriction(r.pool.NodePool, s.Settings, v1.ReasonDrifted, now) == nil
 		for _, n := range s.NodesOf(r.pool.Name) {
 			if n.Node == nil || n.Leaving() || !n.Claim.Reached(v1.ConditionRegistered) || r.mustReplace(n) {
 				continue
 			}
-			if update, due := r.update(n, open); due {
+			if update, due := r.update(n, mayRelabel); due {
 				updates = append(updates, update)
 			}
 		}
@@ -66,21 +72,26 @@ func PlanUpdates(s *cluster.Snapshot, now time.Time, mayDisrupt func(pool string
 	return updates
 }
 
-func (r *storedRollout) update(n *cluster.Node, open bool) (Update, bool) {
+// update returns the node's in-place update, and whether there is anything to write. mayRelabel allows gated label edits on released nodes.
+func (r *storedRollout) update(n *cluster.Node, mayRelabel bool) (Update, bool) {
 	rejected := r.rejected.Has(n.Claim.Name)
 	released := r.released.Has(n.Claim.Name)
-	revision, judge := r.target, r.againstTarget
-	// After a rollback, a node that only the target could provide keeps the target's labels.
-	if rejected || r.rolledBack() && (released || !r.againstStable.Node(n).NeedsWave()) {
-		revision, judge = r.stable, r.againstStable
+	toStable := rejected
+	if !rejected && r.rolledBack() {
+		// After a rollback, a node that only the target could provide keeps the target's labels.
+		toStable = released || !r.againstStable.Node(n).NeedsWave()
 	}
-	status := &n.Claim.Status
-	settled := n.Claim.CurrentRevision() == revision.Name && len(status.InPlace.Applying) == 0
-	if settled && len(status.InPlace.Kept) == 0 {
+	revision, comparer := r.target, r.againstTarget
+	if toStable {
+		revision, comparer = r.stable, r.againstStable
+	}
+	inPlace := &n.Claim.Status.InPlace
+	applied := n.Claim.CurrentRevision() == revision.Name && len(inPlace.Applying) == 0
+	if applied && len(inPlace.Kept) == 0 {
 		return Update{}, false
 	}
 	// A node that is to be replaced keeps the labels that its pods chose it by.
-	relabel := rejected || released && open && judge.Node(n).Action() == v1.DriftInPlaceGated
-	update := judge.Update(n, relabel)
-	return Update{Update: update, Node: n, Revision: revision.Name}, !settled || !maps.Equal(update.Kept, status.InPlace.Kept)
+	gatedEditIsDue := released && mayRelabel && comparer.Node(n).Action() == v1.DriftInPlaceGated
+	update := comparer.Update(n, rejected || gatedEditIsDue)
+	return Update{Update: update, Node: n, Revision: revision.Name}, !applied || !maps.Equal(update.Kept, inPlace.Kept)
 }

@@ -1,6 +1,3 @@
-// Package rollout moves a pool from its stable revision to its target in waves, judges each wave,
-// and returns to the stable revision when one fails. It only releases nodes: the arbiter decides
-// when they go. All its state is in the pool's status, so any process can take the next step.
 package rollout
 
 import (
@@ -23,8 +20,8 @@ import (
 type Input struct {
 	Snapshot *cluster.Snapshot
 	Pool     *cluster.Pool
-	// Target matches the declaration, and is in the snapshot. It is nil while the class is not
-	// resolved: gates and rollback then go on, and no node is released.
+	// Target is the revision that matches the declaration, and is in the snapshot. It is nil while
+	// the class is not resolved: gates and rollback then go on, and no node is released.
 	Target *v1.NodePoolRevision
 	// Types returns what a revision's class can launch.
 	Types func(*v1.NodePoolRevision) []*catalog.InstanceType
@@ -41,77 +38,100 @@ type Result struct {
 	Status v1.NodePoolStatus
 	// Drift holds how each claim differs from the declaration, by name.
 	Drift map[string]drift.Report
-	// Notices are the turns that the step took.
+	// Notices are the events to emit for this step.
 	Notices []v1.RolloutNotice
 	// Stuck is true if the rollout waits for something other than the time, a person or the user's own rules.
 	Stuck bool
-	// Again is when to take another step even if nothing changes, or 0.
+	// Again is how soon to take another step even if nothing changes, or 0.
 	Again time.Duration
 }
 
-// rollout is the working state of one step.
+// rollout is the working state of one pool's rollout during one step.
 type rollout struct {
-	Input
-	result Result
+	// These come from Input. declared is its Target.
+	snapshot      *cluster.Snapshot
+	pool          *cluster.Pool
+	declared      *v1.NodePoolRevision
+	instanceTypes func(*v1.NodePoolRevision) []*catalog.InstanceType
+	startFailures []backoff.Failure
+	readings      map[string]Reading
+	now           time.Time
+
 	spec   *v1.Rollout
-	status *v1.RolloutStatus
-	// target and stable are the revisions that status names. Stable is nil until one has proved itself.
-	target, stable *v1.NodePoolRevision
-	fleet
 	timing health.Timing
-	// verdict is what the gates have said in this step.
-	verdict verdict
-	// skipBake is a promotion that found nothing to approve. refilled and failedNow say what this step has done.
-	skipBake, refilled, failedNow bool
+
+	// result is what Next returns. poolStatus and status point into it.
+	result     Result
+	poolStatus *v1.NodePoolStatus
+	status     *v1.RolloutStatus
+
+	// target and stable are the revisions that status names. stable is nil until the pool has had a Ready node.
+	target, stable *v1.NodePoolRevision
 	// stableIsLost is true if nodes run a revision that came before the target, and that has been deleted.
 	stableIsLost bool
-	// finished and inspector are built on first use.
+
+	nodes   []*cluster.Node
+	byClaim map[string]*cluster.Node
+	// comparer compares nodes with the target.
+	comparer *drift.Judge
+	// targetDrift and stableDrift hold how each node differs from the two revisions, by claim name.
+	targetDrift, stableDrift map[string]drift.Report
+	// oldNodes need a wave to match the target. newNodes have come from this rollout, and are what the gates judge.
+	// Rejected nodes are in neither.
+	oldNodes, newNodes []*cluster.Node
+
+	// verdict is what the gates have said in this step.
+	verdict verdict
+	// skipBake is true if the user has promoted the rollout in the middle of a wave, which ends that wave's bake.
+	skipBake bool
+	// refilled is true once this step has filled the current wave.
+	refilled bool
+	// failedNow is true if it was this step that failed the rollout.
+	failedNow bool
+
+	// finished and inspector are built on first use, by finishedOn and inspect.
 	finished  map[string][]cluster.FinishedPod
 	inspector *disruption.Inspector
 }
 
-func newRun(in Input, spec *v1.Rollout) *rollout {
-	r := &rollout{Input: in, spec: spec, timing: health.TimingOf(spec), result: Result{Status: *in.Pool.Status.DeepCopy()}}
+func newRollout(in Input, spec *v1.Rollout) *rollout {
+	r := &rollout{
+		snapshot: in.Snapshot, pool: in.Pool, declared: in.Target, instanceTypes: in.Types,
+		startFailures: in.Failures, readings: in.Readings, now: in.Now,
+		spec: spec, timing: health.TimingOf(spec), result: Result{Status: *in.Pool.Status.DeepCopy()},
+	}
+	r.poolStatus = &r.result.Status
 	r.status = &r.result.Status.Rollout
+	r.target = r.snapshot.Revisions[r.status.TargetRevision]
+	r.stable = r.snapshot.Revisions[r.status.StableRevision]
 	return r
 }
 
-// Next takes the pool's rollout as far as it can go now. Taking it again on its own result changes nothing.
+// Next takes the pool's rollout as far as it can go now. Calling it again on its own result changes nothing.
 func Next(in Input) Result {
-	r := newRun(in, &in.Pool.Spec.Rollout)
-	r.target, r.stable = in.Snapshot.Revisions[r.status.TargetRevision], in.Snapshot.Revisions[r.status.StableRevision]
-	r.nodes = in.Snapshot.NodesOf(in.Pool.Name)
-	if in.Target != nil {
-		r.retarget(in.Target)
+	r := newRollout(in, &in.Pool.Spec.Rollout)
+	r.nodes = r.snapshot.NodesOf(r.pool.Name)
+	if r.declared != nil {
+		r.retarget(r.declared)
 	}
 	if r.target != nil {
 		r.recoverStable()
 		r.updateStableBroken()
 		r.handleRequests()
 		r.computeDrift()
-		r.proceed()
+		r.status.StableUnusable = r.whyStableUnusable()
+		r.updateRejected()
+		r.advance()
 		r.recordImagesBakedInService()
 	}
 	r.chooseLaunchRevisions()
 	r.countNodes()
+	r.result.Drift = r.targetDrift
 	return r.result
-}
-
-func (r *rollout) proceed() {
-	r.status.StableUnusable = r.whyStableUnusable()
-	r.updateRejected()
-	if r.Pool.Closing() {
-		r.status.ReleasedNodes, r.status.Canaries, r.status.ClosedNodes, r.status.EstimatedEnd = nil, nil, nil, nil
-		return
-	}
-	r.advance()
-	r.status.Blockers = r.blockers()
-	r.status.EstimatedEnd = r.estimatedEnd()
 }
 
 func (r *rollout) countNodes() {
 	counts := v1.NodeCounts{Nodes: int32(len(r.nodes))}
-	r.result.Drift = r.targetDrift
 	for _, n := range r.nodes {
 		if n.Ready() {
 			counts.Ready++
@@ -125,29 +145,43 @@ func (r *rollout) countNodes() {
 			counts.Blocked++
 		}
 	}
-	r.result.Status.NodeCounts = counts
+	r.poolStatus.NodeCounts = counts
 }
 
-// gated reports whether the rollout goes in waves that are judged. Losing the stable revision opens no gate.
+// gated reports whether the rollout goes in waves that the gates judge. It stays gated if its stable revision is deleted.
 func (r *rollout) gated() bool {
-	return (r.stable != nil || r.stableIsLost) && r.spec.Strategy != v1.StrategyImmediate
+	hadStable := r.stable != nil || r.stableIsLost
+	return hadStable && r.spec.Strategy != v1.StrategyImmediate
 }
 
-// stamp is now, as precisely as the API stores it.
+// stamp returns the present time, as precisely as the API stores it.
 func (r *rollout) stamp() *metav1.Time {
-	return timeutil.Stamp(r.Now)
+	return timeutil.Stamp(r.now)
 }
 
-// waitUntil reports whether t is still to come, and if so asks for a step then.
-func (r *rollout) waitUntil(t time.Time) bool {
-	wait := t.Sub(r.Now)
-	if wait > 0 && (r.result.Again == 0 || wait < r.result.Again) {
-		r.result.Again = wait
+// requeueAt asks for another step at t, unless t has passed or an earlier step is asked for already.
+func (r *rollout) requeueAt(t time.Time) {
+	delay := t.Sub(r.now)
+	if delay <= 0 {
+		return
 	}
-	return wait > 0
+	if r.result.Again == 0 || delay < r.result.Again {
+		r.result.Again = delay
+	}
 }
 
-const maxUnsent = 10
+// waitUntil asks for another step at t, and returns true while t is still to come.
+func (r *rollout) waitUntil(t time.Time) (waiting bool) {
+	r.requeueAt(t)
+	return r.now.Before(t)
+}
+
+const (
+	// maxUnsent bounds the notices that the status holds for a webhook that is down.
+	maxUnsent = 10
+	// maxHistory bounds the past rollouts that the status lists.
+	maxHistory = 10
+)
 
 func (r *rollout) notify(event v1.RolloutEvent, message string) {
 	notice := v1.RolloutNotice{Event: event, Revision: r.status.TargetRevision, Message: message, At: *r.stamp()}
@@ -155,6 +189,15 @@ func (r *rollout) notify(event v1.RolloutEvent, message string) {
 	if r.spec.Webhook != nil && slices.Contains([]v1.RolloutEvent{v1.RolloutStarted, v1.RolloutFailed, v1.RolloutFinished}, event) {
 		r.status.Unsent = keepLast(append(r.status.Unsent, notice), maxUnsent)
 	}
+}
+
+func (r *rollout) recordHistory(outcome v1.RolloutOutcome, message string) {
+	s := r.status
+	record := v1.RolloutRecord{
+		Revision: s.TargetRevision, Change: s.Change, Outcome: outcome, Message: message,
+		Nodes: s.Done, StartedAt: *s.StartedAt, EndedAt: *r.stamp(),
+	}
+	r.poolStatus.History = keepLast(append(r.poolStatus.History, record), maxHistory)
 }
 
 func keepLast[T any](items []T, n int) []T {

@@ -2,7 +2,6 @@ package rollout
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"time"
 
@@ -12,30 +11,28 @@ import (
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 	"github.com/tenon-sh/tenon/internal/core/disruption"
-	"github.com/tenon-sh/tenon/internal/core/health"
 )
 
 const (
-	// skipDuration is how long a node that the arbiter could not move gives way to others.
+	// skipDuration is how long a node that the arbiter could not move gives way to others, before it is tried again.
 	skipDuration = 5 * time.Minute
-	// canaryAttempts bounds the nodes that the first wave spends on getting work onto one image.
-	canaryAttempts = 2
-	maxBlockers    = 5
+	// maxBlockers bounds status.rollout.blockers.
+	maxBlockers = 5
 )
 
-// countDone takes the released nodes that are gone, or now match, off the list.
+// countDone counts the released nodes that are gone, or match the target, as done. It also ends the skips that have expired.
 func (r *rollout) countDone() {
 	s := r.status
 	old := sets.New(claimNames(r.oldNodes)...)
-	open := slices.DeleteFunc(slices.Clone(s.ReleasedNodes), func(name string) bool { return !old.Has(name) })
-	s.Done += int32(len(s.ReleasedNodes) - len(open))
-	s.ReleasedNodes = open
-	s.SkippedNodes = slices.DeleteFunc(s.SkippedNodes, func(skipped v1.SkippedNode) bool {
-		return !old.Has(skipped.Name) || !r.waitUntil(skipped.Until.Time)
+	remaining := filter(s.ReleasedNodes, old.Has)
+	s.Done += int32(len(s.ReleasedNodes) - len(remaining))
+	s.ReleasedNodes = remaining
+	s.SkippedNodes = filter(s.SkippedNodes, func(skipped v1.SkippedNode) bool {
+		return old.Has(skipped.Name) && r.waitUntil(skipped.Until.Time)
 	})
 }
 
-// isBlocked reports whether something about this very node keeps it. A budget or window that holds
+// isBlocked reports whether something about this very node keeps it from going. A budget or window that holds
 // the whole pool is no reason to prefer another node.
 func (r *rollout) isBlocked(n *cluster.Node) bool {
 	switch {
@@ -43,16 +40,21 @@ func (r *rollout) isBlocked(n *cluster.Node) bool {
 		return false
 	case !n.Initialized():
 		return true
-	case r.targetDrift[n.Claim.Name].Action() != v1.DriftReplace:
+	case !r.needsReplacement(n):
 		return false
 	}
-	return arbiterFoundBlocked(n) || r.inspect().Blocker(n, v1.ReasonDrifted) != nil ||
-		slices.ContainsFunc(r.status.SkippedNodes, func(s v1.SkippedNode) bool { return s.Name == n.Claim.Name })
+	return arbiterFoundBlocked(n) || r.inspect().Blocker(n, v1.ReasonDrifted) != nil || r.isSkipped(n)
+}
+
+func (r *rollout) canGo(n *cluster.Node) bool { return !r.isBlocked(n) }
+
+func (r *rollout) isSkipped(n *cluster.Node) bool {
+	return slices.ContainsFunc(r.status.SkippedNodes, func(s v1.SkippedNode) bool { return s.Name == n.Claim.Name })
 }
 
 func (r *rollout) inspect() *disruption.Inspector {
 	if r.inspector == nil {
-		r.inspector = new(disruption.NewInspector(r.Snapshot, r.Now))
+		r.inspector = new(disruption.NewInspector(r.snapshot, r.now))
 	}
 	return r.inspector
 }
@@ -73,85 +75,107 @@ func (r *rollout) released() []*cluster.Node {
 	return nodes
 }
 
-func (r *rollout) anyInFlight() bool {
-	return slices.ContainsFunc(r.released(), func(n *cluster.Node) bool { return !r.isBlocked(n) })
-}
+// anyInFlight reports whether a released node is leaving, or could leave.
+func (r *rollout) anyInFlight() bool { return slices.ContainsFunc(r.released(), r.canGo) }
 
 // waveIsReplaced reports whether the wave has done what it can: its nodes are gone, or some are and the rest are blocked.
 func (r *rollout) waveIsReplaced() bool {
 	s := r.status
 	if len(s.ReleasedNodes) == 0 {
-		return len(r.oldNodes) == 0 || s.Done >= s.Waves[s.Wave-1] || len(r.inCurrentZone(r.oldNodes)) == 0
+		return s.Done >= s.Waves[s.Wave-1] || len(r.inCurrentZone(r.oldNodes)) == 0
 	}
-	// A blocked node that moves again does not interrupt the bake that began without it.
-	return s.BakeStartedAt != nil && s.Wave > 1 || s.Done > int32(lastTotal(s.Waves[:s.Wave-1])) && !r.anyInFlight()
+	// After the first wave, a blocked node that moves again does not interrupt the bake that began without it.
+	if s.BakeStartedAt != nil && s.Wave > 1 {
+		return true
+	}
+	replacedAny := int(s.Done) > lastTotal(s.Waves[:s.Wave-1])
+	return replacedAny && !r.anyInFlight()
 }
 
-// fillWave fills the wave. A blocked node gives its place to one that can go, so that it starves
-// no other. With canaries, a wave that needs them grows until each image has one that carries work.
-func (r *rollout) fillWave(canaries bool) {
+// fillWave chooses the released nodes anew. A blocked node gives its place to one that can go, so that it starves
+// no other. With addCanaries, or if a node is blocked, the wave grows by the canaries that it lacks.
+func (r *rollout) fillWave(addCanaries bool) {
 	s := r.status
-	if r.Pool.RolloutPaused() || r.Target == nil {
+	if r.pool.RolloutPaused() || r.declared == nil {
 		return
 	}
-	var chosen, stuck []*cluster.Node
-	was := sets.New(s.ReleasedNodes...)
+	var chosen, blocked []*cluster.Node
 	for _, n := range r.released() {
 		if r.isBlocked(n) {
-			stuck = append(stuck, n)
+			blocked = append(blocked, n)
 		} else {
 			chosen = append(chosen, n)
 		}
 	}
-	waiting := slices.DeleteFunc(staying(r.inCurrentZone(r.oldNodes)), func(n *cluster.Node) bool { return was.Has(n.Claim.Name) })
+	releasedBefore := sets.New(s.ReleasedNodes...)
+	notReleasedBefore := func(n *cluster.Node) bool { return !releasedBefore.Has(n.Claim.Name) }
+	waiting := filter(staying(r.inCurrentZone(r.oldNodes)), notReleasedBefore)
 	slices.SortStableFunc(waiting, releaseOrder)
-	// The arbiter's word on a closed node lags behind the end of its last Job.
-	closing := slices.DeleteFunc(slices.Clone(stuck), func(n *cluster.Node) bool {
-		return !n.ClosedToJobs() && len(r.blockedOnlyByJobs([]*cluster.Node{n})) == 0
+	// A closed node counts even after its last Job has ended, because the arbiter's blocker on it lags behind that.
+	finishingJobs := filter(blocked, func(n *cluster.Node) bool {
+		return n.ClosedToJobs() || len(r.blockedOnlyByJobs([]*cluster.Node{n})) > 0
 	})
-	if r.needsCanaries() && (canaries || len(stuck) > 0) {
-		missing := r.missingCanaries(chosen, closing, waiting)
+
+	mayGrow := addCanaries || len(blocked) > 0
+	if mayGrow && r.needsCanaries() {
+		missing := r.missingCanaries(chosen, finishingJobs, waiting)
 		if len(missing) > 0 {
 			s.BakeStartedAt = nil
 		}
 		chosen = append(chosen, missing...)
 		s.Waves[s.Wave-1] = max(s.Waves[s.Wave-1], s.Done+int32(len(chosen)))
 	}
-	room := int(s.Waves[s.Wave-1] - s.Done)
+
+	// The free places go to the nodes that are likeliest to leave soon.
+	size := int(s.Waves[s.Wave-1] - s.Done)
 	taken := sets.New(chosen...)
-	fill := func(nodes []*cluster.Node, evenBlocked bool) {
+	fill := func(nodes []*cluster.Node, accept func(*cluster.Node) bool) {
 		for _, n := range nodes {
-			if len(chosen) < room && !taken.Has(n) && (evenBlocked || !r.isBlocked(n)) {
+			if len(chosen) < size && !taken.Has(n) && accept(n) {
 				chosen = append(chosen, n)
 				taken.Insert(n)
 			}
 		}
 	}
-	fill(waiting, false)
-	fill(closing, true)
-	if len(chosen) < room {
-		fill(r.blockedOnlyByJobs(waiting), true)
+	anyNode := func(*cluster.Node) bool { return true }
+	fill(waiting, r.canGo)
+	fill(finishingJobs, anyNode)
+	if len(chosen) < size { // Inspecting every waiting node is costly.
+		fill(r.blockedOnlyByJobs(waiting), anyNode)
 	}
-	fill(stuck, true)
-	fill(waiting, true)
-	for _, n := range stuck {
-		// The arbiter forgets its blocker once the node is no longer released.
-		if !taken.Has(n) && arbiterFoundBlocked(n) && !slices.ContainsFunc(s.SkippedNodes, func(s v1.SkippedNode) bool { return s.Name == n.Claim.Name }) {
+	fill(blocked, anyNode)
+	fill(waiting, anyNode)
+
+	for _, n := range blocked {
+		// The arbiter clears its blocker from a node that is not released, so the node would look free at the next step.
+		if !taken.Has(n) && arbiterFoundBlocked(n) && !r.isSkipped(n) {
 			s.SkippedNodes = append(s.SkippedNodes, v1.SkippedNode{Name: n.Claim.Name, Until: metav1.NewTime(r.stamp().Add(skipDuration))})
 		}
 	}
 	s.ReleasedNodes = claimNames(chosen)
-	r.recordWorkloadHealth(slices.DeleteFunc(chosen, func(n *cluster.Node) bool { return was.Has(n.Claim.Name) }))
+	r.recordWorkloadHealth(filter(chosen, notReleasedBefore))
 	r.replanWaves()
 }
 
-// needsCanaries is true of the first wave, and of a later one whose new nodes have all lost their pods. Nothing else would give it evidence.
-func (r *rollout) needsCanaries() bool {
-	s := r.status
-	return r.gated() && s.BakedWaves < s.Wave && (s.BakedWaves == 0 || !slices.ContainsFunc(r.newNodes, r.hasRunPods))
+// blockedOnlyByJobs returns those of the nodes that nothing but running Jobs keeps. Such a node is closed to new Jobs once it is
+// released, so it will go, which other blocked nodes may never do. Nodes with young Jobs come first, since an old Job may never end.
+func (r *rollout) blockedOnlyByJobs(nodes []*cluster.Node) []*cluster.Node {
+	var found []*cluster.Node
+	since := map[*cluster.Node]time.Time{}
+	for _, n := range nodes {
+		if n.Leaving() || !n.Initialized() || !r.needsReplacement(n) {
+			continue
+		}
+		if at, awaits := r.inspect().AwaitsJobs(n, v1.ReasonDrifted); awaits {
+			since[n] = at
+			found = append(found, n)
+		}
+	}
+	slices.SortStableFunc(found, func(a, b *cluster.Node) int { return since[b].Compare(since[a]) })
+	return found
 }
 
-// releaseOrder puts nodes that serve nobody first, and then the oldest.
+// releaseOrder puts nodes that are not Ready first, since they serve nobody, and then the oldest.
 func releaseOrder(a, b *cluster.Node) int {
 	return cmp.Or(falseFirst(a.Ready(), b.Ready()), oldestFirst(a, b))
 }
@@ -164,83 +188,6 @@ func falseFirst(a, b bool) int {
 		return -1
 	}
 	return 1
-}
-
-// byImage groups nodes by the image that the target gives their kind.
-func (r *rollout) byImage(nodes []*cluster.Node) map[string][]*cluster.Node {
-	groups := map[string][]*cluster.Node{}
-	for _, n := range nodes {
-		if image := r.comparer.Image(n.Claim); image != "" {
-			groups[image] = append(groups[image], n)
-		}
-	}
-	return groups
-}
-
-// missingCanaries returns a node, with work if possible, for each image that has neither a
-// canary nor a released node that will bring one. One that has to finish its Jobs first is the last resort.
-func (r *rollout) missingCanaries(chosen, closing, waiting []*cluster.Node) []*cluster.Node {
-	tried, coming, groups := r.byImage(staying(r.newNodes)), r.byImage(chosen), r.byImage(waiting)
-	// Pods that run anywhere may never bring about a node of some image.
-	if slices.ContainsFunc(r.newNodes, r.hasRunPods) && int(r.status.Done) >= nextTotal(r.spec, 0, lastTotal(r.status.Waves))-1+canaryAttempts*len(r.byImage(r.nodes)) {
-		return nil
-	}
-	var picked []*cluster.Node
-	for _, image := range slices.Sorted(maps.Keys(groups)) {
-		group := groups[image]
-		slices.SortStableFunc(group, func(a, b *cluster.Node) int {
-			return falseFirst(!a.Ready() || !hasReadyPods(a), !b.Ready() || !hasReadyPods(b))
-		})
-		proven := slices.ContainsFunc(tried[image], func(n *cluster.Node) bool { return r.hasRunPods(n) || r.isStarting(n) })
-		if proven || len(coming[image]) > 0 {
-			continue
-		}
-		i := slices.IndexFunc(group, func(n *cluster.Node) bool { return !r.isBlocked(n) })
-		if i < 0 && len(r.byImage(closing)[image]) == 0 {
-			if awaiting := r.blockedOnlyByJobs(group); len(awaiting) > 0 {
-				i = slices.Index(group, awaiting[0])
-			}
-		}
-		if i >= 0 && (len(tried[image]) == 0 || hasReadyPods(group[i])) {
-			picked = append(picked, group[i])
-		}
-	}
-	return picked
-}
-
-// isStarting reports whether the node, or a pod on it, is still starting.
-func (r *rollout) isStarting(n *cluster.Node) bool {
-	return !n.Initialized() || hasStartingPods(n, r.timing, r.Now)
-}
-
-// hasStartingPods reports whether the node has a pod that shows no fault so far.
-func hasStartingPods(n *cluster.Node, timing health.Timing, now time.Time) bool {
-	return slices.ContainsFunc(n.Movable(), func(p *cluster.Pod) bool {
-		state := timing.Pod(p.Pod, now)
-		return state.State != health.Failed && !state.Crashes
-	})
-}
-
-// pickCanaries names the new nodes that replaced released ones, or else one for each image.
-func (r *rollout) pickCanaries() {
-	s := r.status
-	s.Canaries = nil
-	if s.BakedWaves > 0 || !r.gated() {
-		return
-	}
-	fresh := staying(r.newNodes)
-	slices.SortStableFunc(fresh, func(a, b *cluster.Node) int {
-		return cmp.Or(falseFirst(!hasMovablePods(a), !hasMovablePods(b)), oldestFirst(a, b))
-	})
-	var canaries []*cluster.Node
-	seen := sets.New[string]()
-	for _, n := range fresh {
-		if image := r.comparer.Image(n.Claim); !seen.Has(image) || len(n.Claim.Spec.Replaces) > 0 {
-			canaries = append(canaries, n)
-			seen.Insert(image)
-		}
-	}
-	s.Canaries = claimNames(canaries)
 }
 
 // blockers sums up what the arbiter says of the nodes that are due to go.

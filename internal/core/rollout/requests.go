@@ -12,46 +12,55 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/launchcheck"
 )
 
-// handleRequests acts on the commands and their declarative forms. A one-time request is used up
+// handleRequests acts on the `tenon rollout` commands and their declarative forms. A one-time request is used up
 // even where it has nothing to act on, so that it cannot hit a later rollout.
 func (r *rollout) handleRequests() {
-	handled, annotations := &r.status.Handled, r.Pool.Annotations
+	handled := &r.status.Handled
+	annotations := r.pool.Annotations
+	retryCommand := consumeRequest(&handled.Retry, annotations[v1.AnnotationRolloutRetry])
+	retryToken := consumeRequest(&handled.RetryToken, r.spec.RetryToken)
+	undo := consumeRequest(&handled.Undo, annotations[v1.AnnotationRolloutUndo])
+	promote := consumeRequest(&handled.Promote, annotations[v1.AnnotationRolloutPromote])
+
 	r.handleRestart()
-	retry := consumeRequest(&handled.Retry, annotations[v1.AnnotationRolloutRetry])
-	retry = consumeRequest(&handled.RetryToken, r.spec.RetryToken) || retry
-	if retry {
-		r.result.Status.Launches = launchcheck.Retry(r.result.Status.Launches, r.Now)
-	}
-	rejected := r.spec.RejectedRevision == r.target.Name
-	switch failure := r.status.Failure; {
-	case failure != nil && !rejected && (retry || failure.Reason == v1.FailureRejected):
-		r.status.RolloutProgress = v1.RolloutProgress{Retried: true, Approved: r.status.Approved}
-		r.forgetFailures()
-	case r.sharedVerdictLifted():
-		r.status.RolloutProgress = v1.RolloutProgress{Approved: r.status.Approved}
-	case retry && r.whyImageFailedElsewhere() != "":
-		r.status.RolloutProgress = v1.RolloutProgress{Retried: true, Approved: r.status.Approved || r.status.Wave > 0}
-	case retry:
-		r.forgetFailures()
-	}
-	if consumeRequest(&handled.Undo, annotations[v1.AnnotationRolloutUndo]) {
+	r.handleRetry(retryCommand || retryToken)
+	if undo {
 		r.undo(v1.FailureUndone, "Undone by tenon rollout undo")
 	}
-	if rejected {
+	if r.spec.RejectedRevision == r.target.Name {
 		r.undo(v1.FailureRejected, "Undone by spec.rollout.rejectedRevision")
 	}
-	if consumeRequest(&handled.Promote, annotations[v1.AnnotationRolloutPromote]) {
+	if promote {
 		r.promote()
+	}
+}
+
+// handleRetry starts a failed or held rollout again if the user has requested that, or if what stopped it has been withdrawn.
+func (r *rollout) handleRetry(requested bool) {
+	s := r.status
+	if requested {
+		r.poolStatus.Launches = launchcheck.Retry(r.poolStatus.Launches, r.now)
+	}
+	mayRetry := s.Failure != nil && r.spec.RejectedRevision != r.target.Name
+	switch {
+	case mayRetry && requested, mayRetry && s.Failure.Reason == v1.FailureRejected:
+		s.RolloutProgress = v1.RolloutProgress{Retried: true, Approved: s.Approved}
+		r.forgetFailures()
+	case r.sharedVerdictLifted():
+		s.RolloutProgress = v1.RolloutProgress{Approved: s.Approved}
+	case requested && r.whyImageFailedElsewhere() != "":
+		s.RolloutProgress = v1.RolloutProgress{Retried: true, Approved: s.Approved || s.Wave > 0}
+	case requested:
+		r.forgetFailures()
 	}
 }
 
 // forgetFailures lets the target's images, and the moves that have failed in this pool, be tried again.
 func (r *rollout) forgetFailures() {
-	status := &r.result.Status
-	status.FailedMoves = nil
-	status.FailedImages = slices.DeleteFunc(status.FailedImages, func(f v1.FailedImage) bool {
-		return slices.ContainsFunc(r.target.Spec.Resolved.AMIs, func(image v1.AMI) bool { return image.ID == f.ID })
-	})
+	r.poolStatus.FailedMoves = nil
+	for _, image := range r.target.Spec.Resolved.AMIs {
+		r.unlistFailedImage(image)
+	}
 }
 
 // CheckRetry says why a retry would have no effect in the pool, or returns nil.
@@ -63,6 +72,7 @@ func CheckRetry(s *v1.NodePoolStatus) error {
 	return nil
 }
 
+// consumeRequest records the value as handled, and returns whether it is a new request.
 func consumeRequest(handled *string, value string) bool {
 	if value == "" || value == *handled {
 		return false
@@ -72,7 +82,7 @@ func consumeRequest(handled *string, value string) bool {
 }
 
 func (r *rollout) handleRestart() {
-	for _, at := range r.Pool.RestartTimes() {
+	for _, at := range r.pool.RestartTimes() {
 		// Claims are stamped in whole seconds, so a replacement must be created in a later one.
 		if !at.After(restartedAt(r.status)) || r.waitUntil(at.Add(time.Second)) {
 			continue
@@ -86,11 +96,13 @@ func (r *rollout) handleRestart() {
 
 func (r *rollout) promote() {
 	s := r.status
-	switch {
-	case s.StartedAt == nil || s.Failure != nil:
-	case s.Wave == 0:
+	if s.StartedAt == nil || s.Failure != nil {
+		return
+	}
+	switch s.Wave {
+	case 0:
 		s.Approved = true
-	case s.BakedWaves == s.Wave:
+	case s.BakedWaves:
 		s.Promoted = true
 	default:
 		r.skipBake = true
@@ -100,7 +112,7 @@ func (r *rollout) promote() {
 // CheckUndo says why an undo would have no effect, or returns nil.
 func CheckUndo(s *v1.RolloutStatus) error {
 	switch {
-	case s.Failure != nil && (s.Phase != v1.PhaseFailed || undoneByUser(s.Failure)):
+	case s.Failure != nil && s.Phase != v1.PhaseFailed, undoneByUser(s.Failure):
 		return errors.New("the rollout has already been taken back")
 	case s.StartedAt == nil && s.PreviousRevision == "", s.StableRevision == "":
 		return errors.New("the pool has no earlier revision to return to")
@@ -112,30 +124,42 @@ func CheckUndo(s *v1.RolloutStatus) error {
 
 // undoneByUser reports whether a person has taken the rollout back.
 func undoneByUser(failure *v1.RolloutFailure) bool {
-	return failure != nil && (failure.Reason == v1.FailureUndone || failure.Reason == v1.FailureRejected)
+	if failure == nil {
+		return false
+	}
+	return failure.Reason == v1.FailureUndone || failure.Reason == v1.FailureRejected
 }
 
+// failedOwnGates reports whether the failure comes from the pool's own gates, and not from a person or another pool.
+func failedOwnGates(failure *v1.RolloutFailure) bool {
+	return failure != nil && failure.NodePool == "" && !undoneByUser(failure)
+}
+
+// undo fails the running rollout, or the last finished one, so that the pool rolls back.
 func (r *rollout) undo(reason, message string) {
 	s := r.status
-	if CheckUndo(s) != nil && (s.Failure != nil || s.StableRevision == s.TargetRevision) {
-		return
-	}
 	if s.Failure != nil {
-		s.Failure.Reason, s.Failure.Message = reason, message+", after "+s.Failure.Message
+		// A rollout that onFailure: Pause has stopped rolls back once the failure is the user's.
+		if CheckUndo(s) == nil {
+			s.Failure.Reason = reason
+			s.Failure.Message = message + ", after " + s.Failure.Message
+		}
 		return
 	}
-	if s.StableRevision == s.TargetRevision && s.StartedAt == nil {
-		previous := r.Snapshot.Revisions[s.PreviousRevision]
-		if previous == nil {
+	if s.StableRevision == s.TargetRevision {
+		previous := r.snapshot.Revisions[s.PreviousRevision]
+		if CheckUndo(s) != nil || previous == nil {
 			return
 		}
-		r.stable, s.StableRevision, s.PreviousRevision = previous, previous.Name, ""
+		r.setStable(previous)
+		s.PreviousRevision = ""
 	}
 	if r.stable == nil {
 		return
 	}
 	if s.StartedAt == nil {
-		s.StartedAt, s.Change = r.stamp(), r.describeDeclaredChange()
+		s.StartedAt = r.stamp()
+		s.Change = r.describeDeclaredChange()
 	}
 	r.fail(v1.RolloutFailure{Reason: reason, Message: message})
 }

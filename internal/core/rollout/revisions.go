@@ -15,8 +15,8 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/drift"
 )
 
-// retarget follows the declaration. A change that asks nothing new of any node, such as a tag,
-// carries the rollout over; any other supersedes it.
+// retarget makes next the target. A change that asks nothing new of any node, such as a tag,
+// carries the running rollout over. Any other change supersedes it.
 func (r *rollout) retarget(next *v1.NodePoolRevision) {
 	last := r.target
 	// A revision's name follows from its content, so one that was deleted and made again is the same.
@@ -24,26 +24,50 @@ func (r *rollout) retarget(next *v1.NodePoolRevision) {
 		r.target = next
 		return
 	}
-	// A verdict stands until the declaration changes, which a subnet that AWS adds does not.
-	if last == nil || r.needsNewRollout(last, next) || (r.status.Failure != nil && !sameDeclaration(last, next)) {
+	// A failure stands until the declaration changes. A subnet that AWS adds makes a new revision, but is no such change.
+	editedAfterFailure := last != nil && r.status.Failure != nil && !sameDeclaration(last, next)
+	if last == nil || editedAfterFailure || r.needsNewRollout(last, next) {
 		r.supersede("revision " + next.Name)
 		r.unlistAbandonedImages(next)
 	}
 	if last != nil && r.stable == nil && len(r.nodes) == 0 && r.stableInAnotherPool(last, next) {
-		r.stable, r.status.StableRevision = last, last.Name
+		r.setStable(last)
 	}
-	r.target, r.status.TargetRevision = next, next.Name
+	r.target = next
+	r.status.TargetRevision = next.Name
+}
+
+func (r *rollout) setStable(revision *v1.NodePoolRevision) {
+	r.stable = revision
+	r.status.StableRevision = revision.Name
+}
+
+// hasDistinctStable reports whether the pool has a stable revision other than the target.
+func (r *rollout) hasDistinctStable() bool { return r.stable != nil && r.stable.Name != r.target.Name }
+
+// changesLaunches reports whether nodes of the stable revision would have to be replaced to match the target.
+func (r *rollout) changesLaunches() bool {
+	return r.stable != nil && r.stable != r.target && len(r.replacingChanges(r.stable, r.target)) > 0
+}
+
+// launchesLikeTarget reports whether the named revision launches the same nodes as the target.
+func (r *rollout) launchesLikeTarget(name string) bool {
+	if name == r.target.Name {
+		return true
+	}
+	revision := r.snapshot.Revisions[name]
+	return revision != nil && len(r.replacingChanges(revision, r.target)) == 0
 }
 
 // stableInAnotherPool reports whether only the images change, and another pool is stable on the last ones. A pool
-// that has never had a node then has something to return to, and a bad image finds no way in through it.
+// that has never had a node then has something to return to, so a bad image cannot get in ungated through it.
 func (r *rollout) stableInAnotherPool(last, next *v1.NodePoolRevision) bool {
 	change := r.replacingChanges(last, next)
 	if len(change) == 0 || slices.ContainsFunc(change, func(d v1.Difference) bool { return d.Field != string(drift.FieldImage) }) {
 		return false
 	}
-	return slices.ContainsFunc(r.Snapshot.Pools, func(other *cluster.Pool) bool {
-		stable := r.Snapshot.Revisions[other.Status.Rollout.StableRevision]
+	return slices.ContainsFunc(r.snapshot.Pools, func(other *cluster.Pool) bool {
+		stable := r.snapshot.Revisions[other.Status.Rollout.StableRevision]
 		return stable != nil && equality.Semantic.DeepEqual(stable.Spec.Resolved.AMIs, last.Spec.Resolved.AMIs)
 	})
 }
@@ -52,18 +76,19 @@ func sameDeclaration(a, b *v1.NodePoolRevision) bool {
 	return equality.Semantic.DeepEqual(a.Spec.Template, b.Spec.Template) && equality.Semantic.DeepEqual(a.Spec.Class, b.Spec.Class)
 }
 
+// needsNewRollout reports whether next launches other nodes than last, or needs another gated change of an existing node.
 func (r *rollout) needsNewRollout(last, next *v1.NodePoolRevision) bool {
 	if len(r.replacingChanges(last, next)) > 0 {
 		return true
 	}
-	was := targetComparer(r.Snapshot, r.Pool.NodePool, &last.Spec, restartedAt(r.status))
-	is := targetComparer(r.Snapshot, r.Pool.NodePool, &next.Spec, restartedAt(r.status))
+	was := targetComparer(r.snapshot, r.pool.NodePool, &last.Spec, restartedAt(r.status))
+	is := targetComparer(r.snapshot, r.pool.NodePool, &next.Spec, restartedAt(r.status))
 	return slices.ContainsFunc(r.nodes, func(n *cluster.Node) bool {
 		return !slices.Equal(was.Node(n).AtLeast(v1.DriftInPlaceGated), is.Node(n).AtLeast(v1.DriftInPlaceGated))
 	})
 }
 
-// replacingChanges returns the differences for which a node of one revision could not be of the other.
+// replacingChanges returns the differences between two revisions that take new nodes.
 func (r *rollout) replacingChanges(have, want *v1.NodePoolRevision) drift.Report {
 	return drift.Between(&have.Spec, &want.Spec, r.spec.Ignore).AtLeast(v1.DriftReplace)
 }
@@ -76,50 +101,61 @@ func (r *rollout) supersede(by string) {
 	r.status.RolloutProgress = v1.RolloutProgress{}
 }
 
-// recoverStable takes the revision that most Ready nodes have where status names none: the
-// pool's first node has come up, or its status was lost in a restore.
+// recoverStable finds a stable revision where the status names none that exists: the pool's first node has come up,
+// its status was lost in a restore, or the revision was deleted.
 func (r *rollout) recoverStable() {
 	if r.stable != nil {
 		return
 	}
 	named := r.status.StableRevision
-	r.stable, r.status.StableRevision = nil, ""
-	votes, lost := map[*v1.NodePoolRevision]int{}, false
-	for _, n := range r.nodes {
-		revision := r.Snapshot.Revisions[n.Claim.Spec.Revision]
-		if revision == nil && n.Initialized() {
-			lost = true
-		}
-		if revision == nil || !n.Ready() || n.Leaving() {
-			continue
-		}
-		// What a rollout is replacing for lack of a stable revision does not become one.
-		overtaken := named == "" && r.status.StartedAt != nil && revision != r.target
-		votes[revision]++
-		if votes[revision] > votes[r.stable] && !overtaken {
-			r.stable = revision
-		}
-	}
-	deleted := named != "" && r.Snapshot.Revisions[named] == nil
-	// The target's nodes may be the only ones that have a revision, which proves nothing of it.
-	r.stableIsLost = (lost || deleted && r.status.StartedAt != nil) && (r.stable == nil || r.stable == r.target)
+	started := r.status.StartedAt != nil
+	found := r.commonestReadyRevision()
+	nodeLostRevision := slices.ContainsFunc(r.nodes, func(n *cluster.Node) bool {
+		return n.Initialized() && r.snapshot.Revisions[n.Claim.Spec.Revision] == nil
+	})
+	deletedDuringRollout := started && named != "" && r.snapshot.Revisions[named] == nil
+	lost := nodeLostRevision || deletedDuringRollout
+	// The target's nodes may be the only ones that still have a revision, which does not make the target stable.
+	foundOther := found != nil && found != r.target
 	switch {
-	case r.stableIsLost:
-		r.stable, r.status.StableRevision = nil, named
-	case r.stable != nil:
-		r.status.StableRevision = r.stable.Name
+	case lost && !foundOther:
+		r.stableIsLost = true
+	case found != nil:
+		r.setStable(found)
+	default:
+		r.status.StableRevision = ""
 	}
 }
 
-// updateStableBroken notes a stable revision that the declaration has left behind, and whose nodes have only ever broken pods. A pool's
-// first revision is stable only because there is no other. Its pods may be at fault, so it is kept for the gates to compare with.
+// commonestReadyRevision returns the revision that most Ready nodes were launched from, or nil.
+func (r *rollout) commonestReadyRevision() *v1.NodePoolRevision {
+	// A rollout that began without a stable revision is replacing all others, so none of them may become stable.
+	targetOnly := r.status.StableRevision == "" && r.status.StartedAt != nil
+	var commonest *v1.NodePoolRevision
+	counts := map[*v1.NodePoolRevision]int{}
+	for _, n := range r.nodes {
+		revision := r.snapshot.Revisions[n.Claim.Spec.Revision]
+		beingReplaced := targetOnly && revision != r.target
+		if revision == nil || beingReplaced || !n.Ready() || n.Leaving() {
+			continue
+		}
+		counts[revision]++
+		if counts[revision] > counts[commonest] {
+			commonest = revision
+		}
+	}
+	return commonest
+}
+
+// updateStableBroken marks the stable revision as broken if the declaration has moved on, and pods have only ever failed on it.
+// A pool's first revision is stable only because there is no other. The pods may be at fault, so it is kept for the gates to compare with.
 func (r *rollout) updateStableBroken() {
 	s := r.status
 	if !r.changesLaunches() || r.hasBakedAny(r.stable) {
 		s.StableBroken = false
 		return
 	}
-	nodes := slices.DeleteFunc(slices.Clone(r.nodes), func(n *cluster.Node) bool { return n.Claim.Spec.Revision != s.StableRevision })
+	nodes := filter(r.nodes, func(n *cluster.Node) bool { return n.Claim.Spec.Revision == s.StableRevision })
 	switch {
 	case slices.ContainsFunc(nodes, r.hasRunPods):
 		s.StableBroken = false
@@ -132,69 +168,77 @@ func (r *rollout) hasBakedAny(revision *v1.NodePoolRevision) bool {
 	return slices.ContainsFunc(revision.Spec.Resolved.AMIs, func(image v1.AMI) bool { return r.hasBaked(image.ID) })
 }
 
-// adoptTarget makes the target the stable revision.
+// adoptTarget makes the target the stable revision, and keeps the last one for an undo.
 func (r *rollout) adoptTarget() {
 	if r.stableIsLost {
-		r.stable, r.status.StableRevision, r.stableIsLost = r.target, r.target.Name, false
+		r.setStable(r.target)
+		r.stableIsLost = false
 	}
-	if r.stable == nil || r.stable.Name == r.target.Name {
+	if !r.hasDistinctStable() {
 		return
 	}
 	if !sameDeclaration(r.stable, r.target) || len(drift.Between(&r.stable.Spec, &r.target.Spec, nil)) > 0 {
 		r.status.PreviousRevision = r.stable.Name
 	}
-	r.stable, r.status.StableRevision = r.target, r.target.Name
+	r.setStable(r.target)
 }
 
-// repeatedFailures is how many launches in a row must fail before the revision is blamed.
-const repeatedFailures = 3
-
+// whyStableUnusable says why the stable revision cannot launch nodes, or returns "".
 func (r *rollout) whyStableUnusable() string {
-	if r.stable == nil || r.stable.Name == r.target.Name {
+	if !r.hasDistinctStable() {
 		return ""
 	}
 	if !r.hasClass(r.stable) {
 		return fmt.Sprintf("its EC2NodeClass %q is gone", r.stable.Spec.Template.Spec.NodeClassRef.Name)
 	}
-	current := r.stable.Spec.Template
-	current.Spec.Requirements = r.Pool.Spec.Template.Spec.Requirements
-	if types := r.Types(r.stable); WhyNoTypes(&current, types) != "" && len(r.Types(r.target)) > 0 {
+	// Launches take their requirements from the current spec, whatever their revision.
+	template := r.stable.Spec.Template
+	template.Spec.Requirements = r.pool.Spec.Template.Spec.Requirements
+	if WhyNoTypes(&template, r.instanceTypes(r.stable)) != "" && len(r.instanceTypes(r.target)) > 0 {
 		return "it offers no instance type that the pool's requirements allow"
 	}
-	failures := r.failuresSinceLastStart(func(name string) bool { return name == r.stable.Name })
-	if len(failures) >= repeatedFailures {
+	if failures := r.failuresSinceLastStart(r.stable.Name); len(failures) >= repeatedFailures {
 		return "its launches fail: " + failures[len(failures)-1].Message
 	}
 	return ""
 }
 
 func (r *rollout) hasClass(revision *v1.NodePoolRevision) bool {
-	return r.Snapshot.Classes[revision.Spec.Template.Spec.NodeClassRef.Name] != nil
+	return r.snapshot.Classes[revision.Spec.Template.Spec.NodeClassRef.Name] != nil
 }
 
-// chooseLaunchRevisions keeps scale-ups on the stable revision until the target has earned them.
+// chooseLaunchRevisions sets the revisions that the scheduler may launch from, the preferred one first.
 func (r *rollout) chooseLaunchRevisions() {
-	s := r.status
-	order := []*v1.NodePoolRevision{r.stable, r.target}
-	earned := s.BakedWaves > 0 || s.StableBroken || s.Phase == v1.PhaseUntried || (s.Wave > 0 && (!r.gated() || r.launchesCanaryForJobs()))
-	avoided := slices.ContainsFunc(r.result.Status.FailedMoves, func(m v1.FailedMove) bool { return m.BlamesNodes() && m.Revision == s.TargetRevision })
-	switch {
-	case s.StableUnusable != "", s.Failure == nil && s.StartedAt == nil:
-		order = order[1:]
-	case s.Failure != nil || !earned || !r.verdict.jobControlSince.IsZero() || r.whyImageFailedElsewhere() != "":
-	case avoided, r.result.Status.Launches.Bars(s.TargetRevision):
-		// The stable revision is there for the workloads that are kept off the target.
-		slices.Reverse(order)
-	default:
-		order = order[1:]
-	}
 	var names []string
-	for _, revision := range order {
+	for _, revision := range r.launchOrder() {
 		if revision != nil && r.hasClass(revision) && !slices.Contains(names, revision.Name) {
 			names = append(names, revision.Name)
 		}
 	}
-	r.result.Status.LaunchRevisions = names
+	r.poolStatus.LaunchRevisions = names
+}
+
+// launchOrder keeps scale-ups on the stable revision until the target has passed a wave, or only a launch can test it.
+func (r *rollout) launchOrder() []*v1.NodePoolRevision {
+	s := r.status
+	noRollout := s.Failure == nil && s.StartedAt == nil
+	if noRollout || s.StableUnusable != "" {
+		return []*v1.NodePoolRevision{r.target}
+	}
+	preferTarget := s.BakedWaves > 0 || s.StableBroken || s.Phase == v1.PhaseUntried
+	if !preferTarget && s.Wave > 0 {
+		preferTarget = !r.gated() || r.launchesCanaryForJobs()
+	}
+	jobNeedsControl := !r.verdict.jobControlSince.IsZero()
+	if !preferTarget || s.Failure != nil || jobNeedsControl || r.whyImageFailedElsewhere() != "" {
+		return []*v1.NodePoolRevision{r.stable, r.target}
+	}
+	blamesTarget := func(m v1.FailedMove) bool { return m.BlamesNodes() && m.Revision == s.TargetRevision }
+	if slices.ContainsFunc(r.poolStatus.FailedMoves, blamesTarget) || r.poolStatus.Launches.Bars(s.TargetRevision) {
+		// The stable revision is there for the workloads that are kept off the target.
+		return []*v1.NodePoolRevision{r.target, r.stable}
+	}
+	return []*v1.NodePoolRevision{r.target}
 }
 
 // Unreferenced returns the pool's revisions that nothing needs any more.
@@ -245,8 +289,8 @@ func Declares(revision *v1.NodePoolRevision, inputs v1.NodePoolRevisionSpec) boo
 	return equality.Semantic.DeepEqual(revision.Spec, inputs)
 }
 
-// RevisionName returns the name for a new revision. It follows from the inputs, so that it never
-// stands for other content and a preview can tell it. Nothing is ever compared by it.
+// RevisionName returns the name for a new revision. It is a digest of the inputs, so that it never stands for
+// other content and a preview can tell it. Drift never compares names, so a change in the digest replaces no node.
 func RevisionName(inputs v1.NodePoolRevisionSpec) string {
 	inputs.Number = 0
 	encoded, _ := json.Marshal(inputs) // API types always encode.

@@ -9,71 +9,77 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/format"
 )
 
-// action is a turn that a rollout takes. After each, next is asked again.
+// action is one transition of a rollout. After each, next is asked again.
 type action int
 
 const (
-	// wait ends the step in a phase.
+	// wait ends the step, and leaves the rollout in a phase.
 	wait action = iota
-	// begin notes that there is a change to roll out.
+	// begin records that there is a change to roll out.
 	begin
 	// startWave releases the nodes of the next wave.
 	startWave
 	// refill gives the places of blocked nodes to others, and adds the canaries that are missing.
 	refill
+	// startBake starts the time for which the wave must stay healthy.
 	startBake
 	// passWave counts the wave as baked.
 	passWave
-	// adopt makes the target the stable revision while blocked nodes are left, so that a later failure does not take the whole pool back past it.
+	// adopt makes the target the stable revision although blocked nodes are left, so that a later
+	// failure does not take the whole pool back to the revision before it.
 	adopt
+	// finish makes the target the stable revision, and clears the progress.
 	finish
+	// fail records the failure that the gates have found.
 	fail
 )
 
-// facts is what the next turn of a rollout depends on. Each text is empty if what it describes is not so.
+// facts is all that next depends on. A string that gives a reason is empty if there is none.
 type facts struct {
-	now          time.Time
-	pool, target string
-	stable       string
-	progress     *v1.RolloutProgress
-	spec         *v1.Rollout
+	now                  time.Time
+	pool, target, stable string
+	progress             *v1.RolloutProgress
+	spec                 *v1.Rollout
 
 	// needed is true if there is anything to replace, or a target that only launches can prove.
-	needed, gated, untried bool
-	// superseded is true if the pool has a stable revision, and it is not the target.
+	needed bool
+	gated  bool
+	// untried is true if the pool has no node to try the target on.
+	untried bool
+	// superseded is true if the pool has or had a stable revision that is not the target.
 	superseded bool
-	// oldNodes counts the nodes that need a wave, and rejected those of an earlier revision that are being replaced.
+	// oldNodes counts the nodes that need a wave, and rejectedNodes those of an earlier revision that are being replaced.
 	oldNodes, rejectedNodes int
 	verdict                 verdict
 
 	// startAt is when the first wave stops waiting for further edits.
 	startAt time.Time
-	// paused and approval say what a person has to do, and awaited what else the next wave waits for.
+	// paused and approval say what a person has to do, and waitsFor what else the next wave waits for.
 	paused, approval, waitsFor string
 	// promoted is true if a person has let the rollout go on past pauseAfterWave, and skipBake if one has ended this bake.
 	promoted, skipBake bool
 
-	// refilled is true once this step has filled the wave, and replaced once the wave has done what it can.
+	// refilled is true once this step has filled the wave, and replaced once the wave has replaced all the nodes that it can.
 	refilled, replaced bool
-	// waveProgress describes the wave's progress. It is scheduled if only the user's own rules hold it up.
-	waveProgress     string
+	waveProgress       string
+	// waitsForSchedule is true if only the user's own rules, such as a window, keep the wave's nodes.
 	waitsForSchedule bool
-	// podsNotReady says which pods or nodes the bake waits for, and unproven why it cannot count.
+	// podsNotReady says why the bake cannot start, and missingEvidence why it cannot pass.
 	podsNotReady, missingEvidence string
 	bakeEnd                       time.Time
 
-	// These are of a rollout that has failed. returning counts the nodes that are yet to go back.
+	// The rest is set only after a failure. noRollback says why the pool cannot return, and remedy what the user can do.
 	noRollback, remedy string
 	nodesToRollBack    int
 }
 
-// decision is what a rollout does next.
+// decision is what a rollout does next. The fields after action are set only if that is wait.
 type decision struct {
-	action action
-	// The rest goes with the action rest. until is when time alone ends it, or zero.
+	action  action
 	phase   v1.RolloutPhase
 	message string
-	until   time.Time
+	// until is when time alone ends the wait, or zero.
+	until time.Time
 	// stuck is true if nothing that the user has asked for explains the wait.
 	stuck bool
 }
@@ -82,14 +88,14 @@ func waitIn(phase v1.RolloutPhase, format string, args ...any) decision {
 	return decision{phase: phase, message: fmt.Sprintf(format, args...)}
 }
 
-func (s decision) endingAt(t time.Time) decision {
-	s.until = t
-	return s
+func (d decision) endingAt(t time.Time) decision {
+	d.until = t
+	return d
 }
 
-func (s decision) stuckIf(stuck bool) decision {
-	s.stuck = stuck
-	return s
+func (d decision) stuckIf(stuck bool) decision {
+	d.stuck = stuck
+	return d
 }
 
 // next is the only place that decides a rollout's phase. docs/rollouts.md has the diagram.
@@ -137,7 +143,7 @@ func beforeFirstWave(f facts) decision {
 	return startWaveOrWait(f, v1.PhasePending)
 }
 
-// startWaveOrWait starts the next wave, or waits for it in the phase.
+// startWaveOrWait starts the next wave if nothing holds it, and otherwise waits in the given phase.
 func startWaveOrWait(f facts, phase v1.RolloutPhase) decision {
 	wave := f.progress.Wave + 1
 	switch {
@@ -152,24 +158,25 @@ func startWaveOrWait(f facts, phase v1.RolloutPhase) decision {
 }
 
 func withinWave(f facts) decision {
-	p, doubt := f.progress, f.verdict.inconclusive
+	p := f.progress
+	inconclusive := f.verdict.inconclusive
 	wave := fmt.Sprintf("Wave %d of %d", p.Wave, len(p.Waves))
 	switch {
-	case !f.refilled && doubt == "":
-		// While the gates are in doubt, no further node is put at stake.
+	case !f.refilled && inconclusive == "":
+		// While the gates are inconclusive, no further node is released.
 		return decision{action: refill}
 	case !f.replaced:
-		return waitIn(v1.PhaseProgressing, "%s", joinClauses(f.waveProgress, doubt)).stuckIf(!f.waitsForSchedule || doubt != "")
+		return waitIn(v1.PhaseProgressing, "%s", joinClauses(f.waveProgress, inconclusive)).stuckIf(!f.waitsForSchedule || inconclusive != "")
 	case !f.gated:
 		return decision{action: passWave}
 	case p.BakeStartedAt == nil && f.podsNotReady != "":
-		return waitIn(v1.PhaseProgressing, "%s waits to bake: %s", wave, joinClauses(f.podsNotReady, doubt)).stuckIf(true)
+		return waitIn(v1.PhaseProgressing, "%s waits to bake: %s", wave, joinClauses(f.podsNotReady, inconclusive)).stuckIf(true)
 	case p.BakeStartedAt == nil:
 		return decision{action: startBake}
 	case f.now.Before(f.bakeEnd) && !f.skipBake:
-		return waitIn(v1.PhaseBaking, "%s", joinClauses(wave+" bakes until "+formatTime(f.bakeEnd), doubt)).endingAt(f.bakeEnd)
-	case doubt != "" || f.missingEvidence != "":
-		return waitIn(v1.PhaseBaking, "%s is held: %s", wave, cmp.Or(doubt, f.missingEvidence)).stuckIf(true)
+		return waitIn(v1.PhaseBaking, "%s", joinClauses(wave+" bakes until "+formatTime(f.bakeEnd), inconclusive)).endingAt(f.bakeEnd)
+	case inconclusive != "" || f.missingEvidence != "":
+		return waitIn(v1.PhaseBaking, "%s is held: %s", wave, cmp.Or(inconclusive, f.missingEvidence)).stuckIf(true)
 	}
 	return decision{action: passWave}
 }
@@ -201,12 +208,12 @@ func afterFailure(f facts) decision {
 	return waitIn(v1.PhaseRolledBack, "Rolled back to revision %s. %s", f.stable, f.remedy)
 }
 
-// unlessPaused names a pause in place of any other wait. The wave that is under way still bakes.
-func unlessPaused(f facts, s decision) decision {
-	if s.action != wait || f.paused == "" {
-		return s
+// unlessPaused reports a pause in place of any other wait. Actions still happen, so the wave that is under way still bakes.
+func unlessPaused(f facts, d decision) decision {
+	if d.action != wait || f.paused == "" {
+		return d
 	}
-	return waitIn(v1.PhasePaused, "%s", f.paused).endingAt(s.until)
+	return waitIn(v1.PhasePaused, "%s", f.paused).endingAt(d.until)
 }
 
 func joinClauses(text, more string) string {

@@ -1,31 +1,34 @@
 package rollout
 
 import (
-	"maps"
+	"cmp"
 	"slices"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
-	"github.com/tenon-sh/tenon/internal/core/disruption"
 	"github.com/tenon-sh/tenon/internal/core/health"
 	"github.com/tenon-sh/tenon/internal/core/timeutil"
 )
 
 const (
+	// defaultStartDelay lets one apply edit both a pool and its class, and replace each node only once.
 	defaultStartDelay = 15 * time.Second
-	defaultFactor     = 2
-	// estimatedReplaceTime is what estimates allow for launching a node and draining another.
-	estimatedReplaceTime = 3 * time.Minute
+	// defaultFactor doubles the total with each wave, so that no wave risks more nodes than have passed already.
+	defaultFactor = 2
 )
 
-// planWaves continues the waves so far, each of which counts all nodes released until then.
-// With factor 2, 100 nodes go in 1, 2, 4, 8, 16, 32, 64 and 100. No wave crosses one of the
-// stops, which ascend to the total, and the first has at least so many canaries.
-func planWaves(spec *v1.Rollout, sofar []int32, stops []int, canaries int) []int32 {
-	waves := slices.Clone(sofar)
+func (r *rollout) startDelay() time.Duration { return r.spec.StartDelay.Or(defaultStartDelay) }
+
+func (r *rollout) bakeTime() time.Duration { return r.spec.BakeTime.Or(health.DefaultBakeTime) }
+
+// planWaves continues the waves so far. Each wave is the total of nodes released until then: with factor 2, 100 nodes
+// go in 1, 2, 4, 8, 16, 32, 64 and 100. stops are ascending totals at which a wave must end, and the last is the number
+// of all nodes. The first wave has room for the given number of canaries.
+func planWaves(spec *v1.Rollout, soFar []int32, stops []int, canaries int) []int32 {
+	waves := slices.Clone(soFar)
 	total := stops[len(stops)-1]
 	for _, stop := range stops {
 		for last := lastTotal(waves); last < stop; last = lastTotal(waves) {
@@ -39,12 +42,10 @@ func planWaves(spec *v1.Rollout, sofar []int32, stops []int, canaries int) []int
 	return waves
 }
 
+// nextTotal returns the total of the wave that follows one whose total is last.
 func nextTotal(spec *v1.Rollout, last, total int) int {
 	if len(spec.Steps) == 0 {
-		factor := int(spec.Factor)
-		if factor == 0 {
-			factor = defaultFactor
-		}
+		factor := cmp.Or(int(spec.Factor), defaultFactor)
 		return max(last*factor, last+max(int(spec.FirstWave), 1))
 	}
 	for _, step := range spec.Steps {
@@ -62,66 +63,68 @@ func lastTotal(waves []int32) int {
 	return int(waves[len(waves)-1])
 }
 
-// replanWaves keeps the waves so far, and plans the rest for the nodes that are old now.
+// replanWaves keeps the waves that have started, and plans the rest for the old nodes that are left.
 func (r *rollout) replanWaves() {
 	s := r.status
 	total := int(s.Done) + len(r.oldNodes)
 	if !r.gated() {
-		s.Wave, s.BakedWaves = min(s.Wave, 1), min(s.BakedWaves, 1)
-		s.Waves, s.Zone = []int32{int32(total)}, ""
+		s.Wave = min(s.Wave, 1)
+		s.BakedWaves = min(s.BakedWaves, 1)
+		s.Waves = []int32{int32(total)}
+		s.Zone = ""
 		return
 	}
-	sofar := slices.Clone(s.Waves[:min(int(s.Wave), len(s.Waves))])
-	for i := range sofar {
-		sofar[i] = min(sofar[i], int32(total))
+	started := slices.Clone(s.Waves[:min(int(s.Wave), len(s.Waves))])
+	for i := range started {
+		started[i] = min(started[i], int32(total))
 	}
 	stops := []int{total}
 	if r.spec.OneZoneAtATime && len(r.oldNodes) > 0 {
-		stops = r.zoneStops()
+		stops = r.planZones()
 	}
-	s.Waves = planWaves(r.spec, sofar, stops, len(r.byImage(r.inCurrentZone(r.oldNodes))))
+	images := len(r.byImage(r.inCurrentZone(r.oldNodes)))
+	s.Waves = planWaves(r.spec, started, stops, images)
 	if len(s.Waves) == 0 {
 		s.Waves = []int32{0} // The first launches of an empty pool replace nothing.
 	}
 }
 
-// zoneStops returns the count at which each zone is finished. Between waves, it moves on from a
-// zone that has nothing left to release.
-func (r *rollout) zoneStops() []int {
+// planZones sets the current zone, and returns the total at which each zone is finished.
+// It moves on to the next zone only between waves, once the current one has nothing left to release.
+func (r *rollout) planZones() []int {
 	s := r.status
-	nodes, open := map[string]int{}, map[string]bool{}
+	oldNodes := map[string]int{}
+	unreleased := sets.New[string]() // The zones that have nodes to release.
 	for _, n := range r.oldNodes {
-		nodes[n.Zone()]++
-		open[n.Zone()] = open[n.Zone()] || !slices.Contains(s.ReleasedNodes, n.Claim.Name)
-	}
-	zones := slices.Sorted(maps.Keys(nodes))
-	if i := slices.IndexFunc(zones, func(zone string) bool { return open[zone] }); s.BakedWaves == s.Wave && !open[s.Zone] && i >= 0 {
-		s.Zone = zones[i]
-	}
-	// What is released in a zone that is otherwise finished counts towards the current one.
-	stops := []int{int(s.Done)}
-	for _, zone := range zones {
-		if zone == s.Zone || !open[zone] {
-			stops[0] += nodes[zone]
+		oldNodes[n.Zone()]++
+		if !slices.Contains(s.ReleasedNodes, n.Claim.Name) {
+			unreleased.Insert(n.Zone())
 		}
 	}
-	for _, zone := range zones {
-		if zone != s.Zone && open[zone] {
-			stops = append(stops, stops[len(stops)-1]+nodes[zone])
-		}
+	if s.BakedWaves == s.Wave && !unreleased.Has(s.Zone) && unreleased.Len() > 0 {
+		s.Zone = sets.List(unreleased)[0]
+	}
+	later := sets.List(unreleased.Delete(s.Zone))
+	// The current zone's stop covers all but the later zones, so it includes blocked nodes that earlier zones have left.
+	stops := []int{int(s.Done) + len(r.oldNodes)}
+	for _, zone := range later {
+		stops[0] -= oldNodes[zone]
+	}
+	for _, zone := range later {
+		stops = append(stops, stops[len(stops)-1]+oldNodes[zone])
 	}
 	return stops
 }
 
-// inCurrentZone returns those of the nodes that are in the zone whose turn it is.
+// inCurrentZone returns those of the nodes that oneZoneAtATime allows to be released.
 func (r *rollout) inCurrentZone(nodes []*cluster.Node) []*cluster.Node {
 	if !r.spec.OneZoneAtATime || !r.gated() {
 		return nodes
 	}
-	return slices.DeleteFunc(slices.Clone(nodes), func(n *cluster.Node) bool { return n.Zone() != r.status.Zone })
+	return filter(nodes, func(n *cluster.Node) bool { return n.Zone() == r.status.Zone })
 }
 
-// pace is the least time from a wave's release, and from the landing of its pods, to the next wave.
+// pace is the least time until the next wave: interval from a wave's release, and bake from the start of its bake.
 type pace struct{ interval, bake time.Duration }
 
 func paceOf(spec *v1.Rollout, waves int) pace {
@@ -129,55 +132,17 @@ func paceOf(spec *v1.Rollout, waves int) pace {
 		return pace{bake: spec.BakeTime.Or(health.DefaultBakeTime)}
 	}
 	interval := spec.Duration.Or(0) / time.Duration(max(waves, 1))
+	// A wave that was slow to replace its nodes still bakes for half of its share.
 	return pace{interval: interval, bake: interval / 2}
 }
 
-func (p pace) bakeEnd(released, landed time.Time) time.Time {
-	return timeutil.Later(released.Add(p.interval), landed.Add(p.bake))
+func (p pace) bakeEnd(releasedAt, bakeStart time.Time) time.Time {
+	return timeutil.Later(releasedAt.Add(p.interval), bakeStart.Add(p.bake))
 }
 
-// estimatedEnd plays the remaining waves through budgets and windows. It counts from recorded
-// times where it can, so that it does not change with every step.
-func (r *rollout) estimatedEnd() *metav1.Time {
-	s := r.status
-	if s.Failure != nil || s.StartedAt == nil || s.Phase.Held() || s.Phase == v1.PhaseUntried {
-		return nil
-	}
-	end, ok := r.estimateEnd(r.Now.Truncate(time.Minute))
-	if !ok {
-		return nil
-	}
-	return &metav1.Time{Time: end.Truncate(time.Second)}
+// bakeEndOf returns when the current bake ends. It must have started.
+func bakeEndOf(spec *v1.Rollout, s *v1.RolloutStatus) time.Time {
+	return paceOf(spec, len(s.Waves)).bakeEnd(s.WaveStartedAt.Time, s.BakeStartedAt.Time)
 }
 
-func (r *rollout) estimateEnd(soonest time.Time) (time.Time, bool) {
-	s := r.status
-	var timing pace
-	if r.gated() {
-		timing = paceOf(r.spec, len(s.Waves))
-	}
-	at := timeutil.Later(soonest, s.StartedAt.Add(r.spec.StartDelay.Or(defaultStartDelay)))
-	done := s.Done
-	for i := int(s.BakedWaves); i < len(s.Waves); i++ {
-		released := at
-		if i < int(s.Wave) {
-			released = s.WaveStartedAt.Time
-			if s.BakeStartedAt != nil {
-				at = timeutil.Later(soonest, r.bakeEnd())
-				continue
-			}
-		}
-		opening, ok := disruption.NextOpening(r.Pool.NodePool, r.Snapshot.Settings, v1.ReasonDrifted, timeutil.Later(at, released))
-		if !ok {
-			return time.Time{}, false
-		}
-		atOnce := max(1, disruption.Concurrency(r.Pool.NodePool, r.Snapshot.Settings, v1.ReasonDrifted, len(r.nodes), opening))
-		rounds := 1 + max(int(s.Waves[i]-done)-1, 0)/atOnce
-		landed := opening.Add(time.Duration(rounds) * estimatedReplaceTime)
-		if i == 0 && r.gated() {
-			landed = landed.Add(r.timing.Probation)
-		}
-		at, done = timing.bakeEnd(released, landed), s.Waves[i]
-	}
-	return at, int(s.BakedWaves) < len(s.Waves)
-}
+func (r *rollout) bakeEnd() time.Time { return bakeEndOf(r.spec, r.status) }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/core/catalog"
@@ -13,8 +14,8 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/requirement"
 )
 
-// WhyUnfit says why a revision cannot become the pool's target, or returns "". Requirements that leave
-// only opt-in capacity are unfit, unless the pool's present target has the same ones.
+// WhyUnfit says why a revision cannot become the pool's target, or returns "". Requirements that leave only opt-in capacity
+// are unfit, unless the pool's present target has the same ones: an earlier release stored that, and it must go on launching.
 func WhyUnfit(s *cluster.Snapshot, pool *v1.NodePool, rev *v1.NodePoolRevisionSpec, types []*catalog.InstanceType) string {
 	if why := WhyNoTypes(&rev.Template, types); why != "" {
 		return why
@@ -31,7 +32,7 @@ func WhyUnfit(s *cluster.Snapshot, pool *v1.NodePool, rev *v1.NodePoolRevisionSp
 	return why
 }
 
-// WhyOnlyOptIn says what to name where requirements leave only opt-in capacity that they do not ask for, or returns "".
+// WhyOnlyOptIn says what the user must add if the requirements leave only opt-in capacity that they do not ask for, or returns "".
 func WhyOnlyOptIn(rev *v1.NodePoolRevisionSpec, types []*catalog.InstanceType) string {
 	kinds, example := catalog.LeftToAsk(rev, types)
 	if kinds == 0 {
@@ -52,7 +53,7 @@ func WhyNoTypes(template *v1.NodeTemplate, types []*catalog.InstanceType) string
 	if !anyOffered(known, types) {
 		for i, r := range known {
 			switch {
-			case !anyOffered(known[i:i+1], types):
+			case !anyOffered(requirement.Set{r}, types):
 				return fmt.Sprintf("none of the %d instance types of the class meets %s; correct or widen it, and check that the class's image runs on such types", len(types), requirement.Describe(r))
 			case !anyOffered(known[:i+1], types):
 				return fmt.Sprintf("no instance type meets %s together with the other requirements; widen one of them", requirement.Describe(r))
@@ -60,7 +61,13 @@ func WhyNoTypes(template *v1.NodeTemplate, types []*catalog.InstanceType) string
 		}
 	}
 	for _, r := range all {
-		if why := whyUnmet(template, all, r, types); why != "" {
+		why := ""
+		if !requirement.WellKnown(r.Key) {
+			why = whyCustomLabelUnmet(template, all, r)
+		} else if r.MinValues != nil {
+			why = whyMinValuesUnmet(known, r, types)
+		}
+		if why != "" {
 			return why
 		}
 	}
@@ -90,26 +97,24 @@ func labelOf(t *catalog.InstanceType, o *catalog.Offering, key string) (string, 
 	return value, ok
 }
 
-// whyUnmet checks what no single offering decides: the pool's own labels, and minValues.
-func whyUnmet(template *v1.NodeTemplate, all requirement.Set, r v1.Requirement, types []*catalog.InstanceType) string {
-	if !requirement.WellKnown(r.Key) {
-		value, declared := template.Metadata.Labels[r.Key]
-		if declared && !requirement.Holds(r, string(value), true) {
-			return fmt.Sprintf("%s contradicts the template's label %s=%s; change one of them", requirement.Describe(r), r.Key, value)
-		}
-		if _, possible := all.Pick(r.Key); !declared && !possible && !requirement.Holds(r, "", false) {
-			return fmt.Sprintf("no value meets %s together with the other requirements on that label; remove one of them", requirement.Describe(r))
-		}
-		return ""
+// whyCustomLabelUnmet checks a requirement on a label that the pool sets, and no offering has.
+func whyCustomLabelUnmet(template *v1.NodeTemplate, all requirement.Set, r v1.Requirement) string {
+	value, declared := template.Metadata.Labels[r.Key]
+	if declared && !requirement.Holds(r, string(value), true) {
+		return fmt.Sprintf("%s contradicts the template's label %s=%s; change one of them", requirement.Describe(r), r.Key, value)
 	}
-	if r.MinValues == nil {
-		return ""
+	if _, possible := all.Pick(r.Key); !declared && !possible && !requirement.Holds(r, "", false) {
+		return fmt.Sprintf("no value meets %s together with the other requirements on that label; remove one of them", requirement.Describe(r))
 	}
-	known, values := all.Filter(requirement.WellKnown), map[string]bool{}
+	return ""
+}
+
+func whyMinValuesUnmet(known requirement.Set, r v1.Requirement, types []*catalog.InstanceType) string {
+	values := sets.New[string]()
 	for _, t := range types {
 		for i := range t.Offerings {
-			if value, present := labelOf(t, &t.Offerings[i], r.Key); present && !values[value] && meets(known, t, &t.Offerings[i]) {
-				values[value] = true
+			if value, present := labelOf(t, &t.Offerings[i], r.Key); present && !values.Has(value) && meets(known, t, &t.Offerings[i]) {
+				values.Insert(value)
 			}
 		}
 		if len(values) >= int(*r.MinValues) {

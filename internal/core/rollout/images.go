@@ -11,21 +11,11 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/timeutil"
 )
 
-const (
-	maxHistory     = 10
-	maxBakedImages = 20
-)
+// maxListedImages bounds status.bakedImages and status.failedImages.
+const maxListedImages = 20
 
-func (r *rollout) recordHistory(outcome v1.RolloutOutcome, message string) {
-	s := r.status
-	r.result.Status.History = keepLast(append(r.result.Status.History, v1.RolloutRecord{
-		Revision: s.TargetRevision, Change: s.Change, Outcome: outcome, Message: message, Nodes: s.Done, StartedAt: *s.StartedAt, EndedAt: *r.stamp(),
-	}), maxHistory)
-}
-
-// recordBakedImages lists the target's images that have run pods on those of the nodes that are Ready.
+// recordBakedImages lists as baked each of the target's images that has run pods on one of the nodes that is Ready.
 func (r *rollout) recordBakedImages(nodes []*cluster.Node) {
-	status := &r.result.Status
 	for _, image := range r.target.Spec.Resolved.AMIs {
 		proves := func(n *cluster.Node) bool {
 			return n.Ready() && n.Claim.Status.Instance.ImageID == image.ID && r.hasRunPods(n)
@@ -33,13 +23,14 @@ func (r *rollout) recordBakedImages(nodes []*cluster.Node) {
 		if r.hasBaked(image.ID) || !slices.ContainsFunc(nodes, proves) {
 			continue
 		}
-		status.BakedImages = keepLast(append(status.BakedImages, v1.BakedImage{ID: image.ID, Release: image.Release, BakedAt: *r.stamp()}), maxBakedImages)
-		status.FailedImages = slices.DeleteFunc(status.FailedImages, func(f v1.FailedImage) bool { return f.ID == image.ID })
+		baked := v1.BakedImage{ID: image.ID, Release: image.Release, BakedAt: *r.stamp()}
+		r.poolStatus.BakedImages = keepLast(append(r.poolStatus.BakedImages, baked), maxListedImages)
+		r.unlistFailedImage(image)
 	}
 }
 
 func (r *rollout) hasBaked(image string) bool {
-	return slices.ContainsFunc(r.result.Status.BakedImages, func(b v1.BakedImage) bool { return b.ID == image })
+	return slices.ContainsFunc(r.poolStatus.BakedImages, func(b v1.BakedImage) bool { return b.ID == image })
 }
 
 // recordImagesBakedInService covers images that came without a gated wave, such as a pool's first.
@@ -47,8 +38,8 @@ func (r *rollout) recordImagesBakedInService() {
 	if r.status.Phase != v1.PhaseComplete {
 		return
 	}
-	r.recordBakedImages(slices.DeleteFunc(slices.Clone(r.nodes), func(n *cluster.Node) bool {
-		return !n.Ready() || r.hasBaked(n.Claim.Status.Instance.ImageID) || !r.hasServedForABake(n)
+	r.recordBakedImages(filter(r.nodes, func(n *cluster.Node) bool {
+		return n.Ready() && !r.hasBaked(n.Claim.Status.Instance.ImageID) && r.hasServedForABake(n)
 	}))
 }
 
@@ -59,7 +50,7 @@ func (r *rollout) hasServedForABake(n *cluster.Node) bool {
 		if p.Terminating() {
 			continue
 		}
-		if r.timing.Pod(p.Pod, r.Now).Troubled() {
+		if r.timing.Pod(p.Pod, r.now).Troubled() {
 			return false
 		}
 		if p.Movable() && p.Ready() {
@@ -71,7 +62,7 @@ func (r *rollout) hasServedForABake(n *cluster.Node) bool {
 			since = timeutil.Earlier(since, p.At)
 		}
 	}
-	return !since.IsZero() && !r.waitUntil(timeutil.Later(since, n.InitializedAt()).Add(r.spec.BakeTime.Or(health.DefaultBakeTime)))
+	return !since.IsZero() && !r.waitUntil(timeutil.Later(since, n.InitializedAt()).Add(r.bakeTime()))
 }
 
 // newImages returns the target's images that the stable revision does not have.
@@ -81,7 +72,7 @@ func (r *rollout) newImages() []v1.AMI {
 	})
 }
 
-// unlistAbandonedImages takes the target's own images off the list of baked ones if the declaration has left them
+// unlistAbandonedImages takes the target's new images off the list of baked ones if the declaration has left them
 // before the rollout ended. Not every workload has been tried on them, and someone had cause to change course.
 func (r *rollout) unlistAbandonedImages(next *v1.NodePoolRevision) {
 	if r.target == nil || r.stable == nil {
@@ -99,35 +90,42 @@ func hasImage(revision *v1.NodePoolRevision, id string) bool {
 }
 
 func (r *rollout) unlistBakedImage(image v1.AMI) {
-	status := &r.result.Status
-	status.BakedImages = slices.DeleteFunc(status.BakedImages, func(b v1.BakedImage) bool { return b.ID == image.ID })
+	r.poolStatus.BakedImages = slices.DeleteFunc(r.poolStatus.BakedImages, func(b v1.BakedImage) bool { return b.ID == image.ID })
 }
 
-// recordFailedImages takes the failed target's own images off the list of baked ones, so that nobody promotes
+func (r *rollout) unlistFailedImage(image v1.AMI) {
+	r.poolStatus.FailedImages = slices.DeleteFunc(r.poolStatus.FailedImages, func(f v1.FailedImage) bool { return f.ID == image.ID })
+}
+
+// recordFailedImages takes the failed target's new images off the list of baked ones, so that nobody promotes
 // them. If this pool's own gates have failed them, it lists them as failed, so that other pools hold.
 func (r *rollout) recordFailedImages() {
-	status, failure := &r.result.Status, r.status.Failure
+	failure := r.status.Failure
 	for _, image := range r.newImages() {
 		r.unlistBakedImage(image)
-		status.FailedImages = slices.DeleteFunc(status.FailedImages, func(f v1.FailedImage) bool { return f.ID == image.ID })
-		if !undoneByUser(failure) && failure.NodePool == "" {
-			status.FailedImages = keepLast(append(status.FailedImages, v1.FailedImage{ID: image.ID, Message: failure.Message, FailedAt: failure.At}), maxBakedImages)
+		r.unlistFailedImage(image)
+		if failedOwnGates(failure) {
+			failed := v1.FailedImage{ID: image.ID, Message: failure.Message, FailedAt: failure.At}
+			r.poolStatus.FailedImages = keepLast(append(r.poolStatus.FailedImages, failed), maxListedImages)
 		}
 	}
 }
 
-// whyImageFailedElsewhere names another pool in which one of the images that this pool is heading for has failed.
+// whyImageFailedElsewhere names another pool in which one of the target's new images has failed, unless the user has retried since.
 func (r *rollout) whyImageFailedElsewhere() string {
 	if !r.gated() || r.status.StartedAt == nil {
 		return ""
 	}
-	for _, other := range r.Snapshot.Pools {
+	for _, other := range r.snapshot.Pools {
+		if other.Name == r.pool.Name {
+			continue
+		}
 		for _, f := range other.Status.FailedImages {
-			heading := other.Name != r.Pool.Name && slices.ContainsFunc(r.newImages(), func(image v1.AMI) bool { return image.ID == f.ID })
-			overruled := r.status.Retried && !r.status.StartedAt.Before(&f.FailedAt)
-			if heading && !overruled {
+			isNewImage := slices.ContainsFunc(r.newImages(), func(image v1.AMI) bool { return image.ID == f.ID })
+			retriedSince := r.status.Retried && !r.status.StartedAt.Before(&f.FailedAt)
+			if isNewImage && !retriedSince {
 				return fmt.Sprintf("image %s failed in NodePool %s: %s; change the declaration, or run `tenon rollout retry %s` to try it here",
-					f.ID, other.Name, f.Message, r.Pool.Name)
+					f.ID, other.Name, f.Message, r.pool.Name)
 			}
 		}
 	}

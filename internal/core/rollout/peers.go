@@ -9,14 +9,15 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/drift"
 )
 
-// peers are the other pools that have the same class, resolved to the same launch inputs, as their target.
+// peers are the other pools whose target has the same class, resolved to the same launch inputs.
+// They share the verdict on a change of that class: one tries it first, and if it fails there, all stop.
 type peers struct {
 	snapshot *cluster.Snapshot
 	class    string
 	pools    []*cluster.Pool
 }
 
-// peersOf returns none unless the step from stable to target changes the class.
+// peersOf returns no peers unless going from stable to target changes the class.
 func peersOf(s *cluster.Snapshot, pool *v1.NodePool, stable, target *v1.NodePoolRevision) peers {
 	found := peers{snapshot: s}
 	if !changesClass(pool, stable, target) {
@@ -25,8 +26,10 @@ func peersOf(s *cluster.Snapshot, pool *v1.NodePool, stable, target *v1.NodePool
 	found.class = target.Spec.Template.Spec.NodeClassRef.Name
 	for _, other := range s.Pools {
 		theirs := s.Revisions[other.Status.Rollout.TargetRevision]
-		if other.Name != pool.Name && !other.Closing() && theirs != nil && theirs.Spec.Template.Spec.NodeClassRef.Name == found.class &&
-			len(drift.ClassChanges(&theirs.Spec, &target.Spec, nil)) == 0 {
+		if other.Name == pool.Name || other.Closing() || theirs == nil {
+			continue
+		}
+		if theirs.Spec.Template.Spec.NodeClassRef.Name == found.class && len(drift.ClassChanges(&theirs.Spec, &target.Spec, nil)) == 0 {
 			found.pools = append(found.pools, other)
 		}
 	}
@@ -37,16 +40,16 @@ func changesClass(pool *v1.NodePool, stable, target *v1.NodePoolRevision) bool {
 	return stable != nil && target != nil && stable != target && len(drift.ClassChanges(&stable.Spec, &target.Spec, pool.Spec.Rollout.Ignore)) > 0
 }
 
-// rollsOutClass reports whether the peer's rollout is one of this change of the class, and not of something of its own.
+// rollsOutClass reports whether the peer is rolling out this change of the class, and not only a change of its own.
 func (p peers) rollsOutClass(peer *cluster.Pool) bool {
 	s := &peer.Status.Rollout
 	return s.StartedAt != nil && changesClass(peer.NodePool, p.snapshot.Revisions[s.StableRevision], p.snapshot.Revisions[s.TargetRevision])
 }
 
-// failedPeer returns a peer whose own gates have failed the change.
+// failedPeer returns a peer whose own gates have failed the change, or nil.
 func (p peers) failedPeer() *cluster.Pool {
 	for _, peer := range p.pools {
-		if failure := peer.Status.Rollout.Failure; failure != nil && failure.NodePool == "" && !undoneByUser(failure) && p.rollsOutClass(peer) {
+		if failedOwnGates(peer.Status.Rollout.Failure) && p.rollsOutClass(peer) {
 			return peer
 		}
 	}
@@ -57,16 +60,20 @@ func (p peers) failedPeer() *cluster.Pool {
 func (p peers) anyBaked() bool {
 	return slices.ContainsFunc(p.pools, func(peer *cluster.Pool) bool {
 		s := &peer.Status.Rollout
-		if p.rollsOutClass(peer) {
-			return s.BakedWaves > 0 && s.Failure == nil && peer.Spec.Rollout.Strategy != v1.StrategyImmediate
+		switch {
+		case peer.Spec.Rollout.Strategy == v1.StrategyImmediate:
+			return false
+		case p.rollsOutClass(peer):
+			return s.BakedWaves > 0 && s.Failure == nil
+		case len(peer.Status.History) == 0:
+			return false
 		}
-		history := peer.Status.History
-		return len(history) > 0 && history[len(history)-1].Outcome == v1.OutcomeComplete && history[len(history)-1].Revision == s.TargetRevision &&
-			peer.Spec.Rollout.Strategy != v1.StrategyImmediate
+		last := peer.Status.History[len(peer.Status.History)-1]
+		return last.Outcome == v1.OutcomeComplete && last.Revision == s.TargetRevision
 	})
 }
 
-// canaryPeer returns the peer whose canary is under way, or "". One that is paused, held or still
+// canaryPeer names the peer that is trying the change first, or returns "". One that is paused, held, late or still
 // waiting for its turn keeps nobody waiting.
 func (p peers) canaryPeer(now time.Time) string {
 	if p.anyBaked() {
@@ -74,15 +81,16 @@ func (p peers) canaryPeer(now time.Time) string {
 	}
 	for _, peer := range p.pools {
 		s := &peer.Status.Rollout
-		if s.Wave == 1 && s.BakedWaves == 0 && s.Failure == nil && !s.Phase.Held() && p.rollsOutClass(peer) && canaryStarted(p.snapshot, peer.NodePool) &&
-			now.Before(peerWaitDeadline(p.snapshot, peer.NodePool, now)) {
+		inFirstWave := s.Wave == 1 && s.BakedWaves == 0 && s.Failure == nil && !s.Phase.Held()
+		triesChange := inFirstWave && p.rollsOutClass(peer) && canaryStarted(p.snapshot, peer.NodePool)
+		if triesChange && now.Before(peerWaitDeadline(p.snapshot, peer.NodePool, now)) {
 			return peer.Name
 		}
 	}
 	return ""
 }
 
-// canaryStarted reports whether the pool has put a node at stake.
+// canaryStarted reports whether the pool has a canary, or has begun to remove a released node.
 func canaryStarted(s *cluster.Snapshot, pool *v1.NodePool) bool {
 	status := &pool.Status.Rollout
 	return len(status.Canaries) > 0 || slices.ContainsFunc(status.ReleasedNodes, func(name string) bool {
@@ -92,17 +100,18 @@ func canaryStarted(s *cluster.Snapshot, pool *v1.NodePool) bool {
 }
 
 func (r *rollout) peers() peers {
-	return peersOf(r.Snapshot, r.Pool.NodePool, r.stable, r.target)
+	return peersOf(r.snapshot, r.pool.NodePool, r.stable, r.target)
 }
 
 // awaitedPool returns the pool whose verdict this one waits for, or "".
 func (r *rollout) awaitedPool() string {
-	if !r.gated() || canaryStarted(r.Snapshot, r.Pool.NodePool) {
+	if !r.gated() || canaryStarted(r.snapshot, r.pool.NodePool) {
 		return ""
 	}
-	return r.peers().canaryPeer(r.Now)
+	return r.peers().canaryPeer(r.now)
 }
 
+// sharedFailure returns the failure that this pool takes over from a peer, unless the user has retried here since.
 func (r *rollout) sharedFailure() *v1.RolloutFailure {
 	peer := r.peers().failedPeer()
 	if peer == nil {
@@ -118,7 +127,7 @@ func (r *rollout) sharedFailure() *v1.RolloutFailure {
 	}
 }
 
-// sharedVerdictLifted reports whether the pool in which the verdict fell has been retried.
+// sharedVerdictLifted reports whether this pool has taken over a peer's failure, and that peer has been retried.
 func (r *rollout) sharedVerdictLifted() bool {
 	failure := r.status.Failure
 	if failure == nil || failure.Reason != v1.FailureSharedVerdict {
@@ -130,24 +139,28 @@ func (r *rollout) sharedVerdictLifted() bool {
 	})
 }
 
-// peerWaitDeadline is when a first wave has taken so long that other pools stop waiting for it.
+// peerWaitTimeout is how late a pool's first wave may be before its peers go ahead, so that one stuck pool does not hold all.
+const peerWaitTimeout = time.Hour
+
+// peerWaitDeadline returns when other pools stop waiting for this pool's first wave.
 func peerWaitDeadline(snapshot *cluster.Snapshot, pool *v1.NodePool, now time.Time) time.Time {
-	const allowance = time.Hour
 	s := &pool.Status.Rollout
 	if s.BakeStartedAt != nil {
-		return paceOf(&pool.Spec.Rollout, len(s.Waves)).bakeEnd(s.WaveStartedAt.Time, s.BakeStartedAt.Time).Add(allowance)
+		return bakeEndOf(&pool.Spec.Rollout, s).Add(peerWaitTimeout)
 	}
-	// The wave may have waited long for a window, so the time counts from its first move.
+	// The wave may have waited long for a window, so the time counts from its first launch or departure.
 	began := now
 	for _, name := range slices.Concat(s.Canaries, s.ReleasedNodes) {
 		n := snapshot.Node(name)
-		switch {
-		case n == nil:
+		if n == nil {
+			continue
+		}
+		switch departure := n.Claim.Status.Departure; {
 		case slices.Contains(s.Canaries, name) && n.Created().Before(began):
 			began = n.Created()
-		case n.Claim.Status.Departure != nil && n.Claim.Status.Departure.StartedAt.Time.Before(began):
-			began = n.Claim.Status.Departure.StartedAt.Time
+		case departure != nil && departure.StartedAt.Time.Before(began):
+			began = departure.StartedAt.Time
 		}
 	}
-	return began.Add(allowance)
+	return began.Add(peerWaitTimeout)
 }

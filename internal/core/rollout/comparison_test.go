@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// troubledOf returns the tally of pods of which some are troubled, and the rest Ready.
+// troubledOf returns the counts of pods of which some are troubled, and the rest Ready.
 func troubledOf(troubled, pods int) podCounts {
 	return podCounts{pods: pods, troubled: troubled, ready: pods - troubled}
 }
@@ -20,7 +20,7 @@ func TestWhatAComparisonShows(t *testing.T) {
 	}{
 		"no healthy pod on new nodes fails, however few": {comparison{onNew: troubledOf(1, 1), onOld: troubledOf(0, 500), failed: 1, workloadWasHealthy: true, ranWell: true}, revisionAtFault},
 		"pods that never ran well need a control":        {comparison{onNew: troubledOf(1, 1), onOld: troubledOf(0, 500), failed: 1, workloadWasHealthy: true}, needsControl},
-		"old pods decide where none can be had":          {comparison{onNew: troubledOf(1, 1), onOld: troubledOf(0, 500), failed: 1, workloadWasHealthy: true, noControl: true}, revisionAtFault},
+		"old pods decide without a control":              {comparison{onNew: troubledOf(1, 1), onOld: troubledOf(0, 500), failed: 1, workloadWasHealthy: true, noControl: true}, revisionAtFault},
 		"pods have their time first":                     {comparison{onNew: troubledOf(1, 1), onOld: troubledOf(0, 5), workloadWasHealthy: true}, undecided},
 		"a move that is being checked goes first":        {comparison{onNew: troubledOf(1, 1), onOld: troubledOf(0, 5), failed: 1, workloadWasHealthy: true, moveInProgress: true}, undecided},
 		"a far higher rate fails":                        {comparison{onNew: troubledOf(10, 20), onOld: troubledOf(0, 100), failed: 10, workloadWasHealthy: true, ranWell: true}, revisionAtFault},
@@ -34,7 +34,7 @@ func TestWhatAComparisonShows(t *testing.T) {
 		"a workload that was never well shows nothing":   {comparison{onNew: troubledOf(2, 2), onOld: troubledOf(4, 4), failed: 2}, nodesNotAtFault},
 		"old pods that are starting show nothing yet":    {comparison{onNew: troubledOf(2, 2), onOld: podCounts{pods: 2}, failed: 2, workloadWasHealthy: true}, undecided},
 		"remembered health needs a control":              {comparison{onNew: troubledOf(2, 2), failed: 2, workloadWasHealthy: true, versionWasHealthy: true}, needsControl},
-		"it decides where no control can be had":         {comparison{onNew: troubledOf(2, 2), failed: 2, workloadWasHealthy: true, versionWasHealthy: true, noControl: true}, revisionAtFault},
+		"remembered health decides without a control":    {comparison{onNew: troubledOf(2, 2), failed: 2, workloadWasHealthy: true, versionWasHealthy: true, noControl: true}, revisionAtFault},
 		"a late failure needs a control":                 {comparison{onNew: troubledOf(2, 2), failed: 2, workloadWasHealthy: true, versionWasHealthy: true, provenOnNew: true}, needsControl},
 		"a new release that fails needs a control":       {comparison{onNew: troubledOf(2, 2), failed: 2, workloadWasHealthy: true}, needsControl},
 		"a new workload alone needs a control":           {comparison{onNew: troubledOf(2, 2), failed: 2}, needsControl},

@@ -27,7 +27,7 @@ func TestReleasedNodesWaitWhileStatusLagsBehindAnEdit(t *testing.T) {
 	}
 }
 
-func TestCanaryIsShieldedUntilItHasBaked(t *testing.T) {
+func TestCanaryIsProtectedUntilItHasBaked(t *testing.T) {
 	f := newFirstWave(t)
 	old := f.released()[0]
 	canary := f.successor(old, f.webPod())
@@ -49,7 +49,7 @@ func TestCanaryThatWasLeftIdleIsUsedOrJudged(t *testing.T) {
 	f.setNotReady(canary)
 	old.Node.Annotations = map[string]string{v1.AnnotationDoNotDisrupt: "true"}
 	f.nextAfter(time.Minute)
-	assert.Equal(t, []string{old.Claim.Name}, f.status().ReleasedNodes, "no other node is put at stake")
+	assert.Equal(t, []string{old.Claim.Name}, f.status().ReleasedNodes, "no other node is released")
 	assert.Empty(t, f.candidates())
 }
 
@@ -66,11 +66,11 @@ func TestRejectedNodeIsCordonedAndReturnsUrgently(t *testing.T) {
 	cordon := PlanCordons(f.snapshot()).Cordon
 	require.Len(t, cordon, 1)
 	assert.Equal(t, canary.Node.Name, cordon[0].Name())
-	nominations := f.candidates()
-	require.Len(t, nominations, 1)
-	assert.Equal(t, canary.Node.Name, nominations[0].Node.Name())
-	assert.Equal(t, f.status().StableRevision, nominations[0].Revision)
-	assert.True(t, nominations[0].Urgent)
+	candidates := f.candidates()
+	require.Len(t, candidates, 1)
+	assert.Equal(t, canary.Node.Name, candidates[0].Node.Name())
+	assert.Equal(t, f.status().StableRevision, candidates[0].Revision)
+	assert.True(t, candidates[0].Urgent)
 }
 
 func TestPoolWithoutAStableRevisionStartsAtOnce(t *testing.T) {

@@ -14,8 +14,8 @@ import (
 )
 
 // jobHistoryOf counts a history in which N and O are successes on new and old nodes, and n and o failures.
-func jobHistoryOf(history string, presumedWell bool) *jobHistory {
-	r := &jobHistory{presumedHealthy: presumedWell}
+func jobHistoryOf(history string, presumedHealthy bool) *jobHistory {
+	r := &jobHistory{presumedHealthy: presumedHealthy}
 	for i, letter := range history {
 		p := cluster.FinishedPod{Outcome: cluster.Succeeded, At: clustertest.Now().Add(time.Duration(i) * time.Minute)}
 		if letter == 'n' || letter == 'o' {
@@ -32,42 +32,42 @@ func jobHistoryOf(history string, presumedWell bool) *jobHistory {
 
 func TestWhatTheRunsOfAJobShow(t *testing.T) {
 	for name, tc := range map[string]struct {
-		history                        string
-		presumedWell, suspect, damning bool
+		history                                string
+		presumedHealthy, suspect, failsRollout bool
 	}{
-		"a few failures may be luck":                   {history: "OOnnn"},
-		"many need a control":                          {history: "OOnnnnn", suspect: true},
-		"a control that succeeds confirms them":        {history: "OOnnnnnO", damning: true},
-		"so do runs elsewhere in between":              {history: "OnnOnnOnO", damning: true},
-		"a control that fails clears them":             {history: "OOnnnnno"},
-		"the end of that outage confirms nothing":      {history: "OOOOOOnnnnnonnnnnnnnO"},
-		"nor does that of one which began on old ones": {history: "OOOOOOonnnnnnnnnnnnO"},
-		"a Job that has run well there is not blamed":  {history: "OOOONnnnnnnO"},
-		"an unknown Job is left alone":                 {history: "nnnnnnnnn"},
-		"unless it is known to have worked":            {history: "nnnnnnn", presumedWell: true, suspect: true},
-		"a Job that fails everywhere gets one control": {history: "nnnnnnnonnnnnnnnnnnn", presumedWell: true},
+		"a few failures may be luck":                         {history: "OOnnn"},
+		"many failures need a control":                       {history: "OOnnnnn", suspect: true},
+		"a control that succeeds confirms failures":          {history: "OOnnnnnO", failsRollout: true},
+		"successes elsewhere in between confirm failures":    {history: "OnnOnnOnO", failsRollout: true},
+		"a control that fails clears failures":               {history: "OOnnnnno"},
+		"the end of an outage confirms nothing":              {history: "OOOOOOnnnnnonnnnnnnnO"},
+		"an outage that began on old nodes confirms nothing": {history: "OOOOOOonnnnnnnnnnnnO"},
+		"a Job that has run well on new nodes is not blamed": {history: "OOOONnnnnnnO"},
+		"an unknown Job is left alone":                       {history: "nnnnnnnnn"},
+		"a Job that is presumed healthy needs a control":     {history: "nnnnnnn", presumedHealthy: true, suspect: true},
+		"a Job that fails everywhere gets one control":       {history: "nnnnnnnonnnnnnnnnnnn", presumedHealthy: true},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := jobHistoryOf(tc.history, tc.presumedWell)
+			r := jobHistoryOf(tc.history, tc.presumedHealthy)
 			assert.Equal(t, tc.suspect, !r.suspectSince.IsZero(), "needs a control")
-			assert.Equal(t, tc.damning, r.failsSignificantly(r.bracketed), "fails the rollout")
+			assert.Equal(t, tc.failsRollout, r.failsSignificantly(r.bracketed), "fails the rollout")
 		})
 	}
 }
 
 func TestAJobThatHasRunWellOnNewNodesMustFailThereAfterItsControl(t *testing.T) {
-	for history, want := range map[string]struct{ needsControl, damning bool }{
+	for history, want := range map[string]struct{ needsControl, failsRollout bool }{
 		"ONNnn":          {},
 		"ONNnnn":         {needsControl: true},
 		"ONNnnnnnnnnO":   {},
 		"ONNnnnOnnnn":    {},
-		"ONNnnnOnnnnn":   {damning: true},
+		"ONNnnnOnnnnn":   {failsRollout: true},
 		"ONNnnnonOnnnnn": {},
 		"ONNnnnOnnnnnN":  {},
 	} {
 		s := jobHistoryOf(history, false).streak
 		assert.Equal(t, want.needsControl, s.needsControl(), history)
-		assert.Equal(t, want.damning, s.blamesNewNodes(), history)
+		assert.Equal(t, want.failsRollout, s.blamesNewNodes(), history)
 	}
 }
 

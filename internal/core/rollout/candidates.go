@@ -14,7 +14,7 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/resolve"
 )
 
-// storedRollout is a pool's rollout as its status has it, for those who carry it out.
+// storedRollout is a read-only view of a pool's rollout as its status has it, for the controllers that carry it out.
 type storedRollout struct {
 	snapshot       *cluster.Snapshot
 	pool           *cluster.Pool
@@ -46,15 +46,20 @@ func storedRollouts(s *cluster.Snapshot) []*storedRollout {
 }
 
 func (r *storedRollout) rolledBack() bool {
-	return r.stable != nil && r.status.Failure != nil && (r.status.Phase == v1.PhaseRollingBack || r.status.Phase == v1.PhaseRolledBack)
+	return r.stable != nil && r.status.Failure != nil && isRollbackPhase(r.status.Phase)
 }
 
-// mayDisruptReleased reports whether released nodes may go now. Status can lag behind an edit, and behind
-// the verdict or the canary of a pool that shares the class.
+// statusIsCurrent reports whether the status reflects the latest edits of the pool and its class.
+func (r *storedRollout) statusIsCurrent() bool {
+	class := r.pool.Class
+	return class != nil && class.IsResolved() && r.pool.Judged(class) && Declares(r.target, resolve.Revision(r.pool.NodePool, class))
+}
+
+// mayDisruptReleased reports whether released nodes may go now. Their being listed is not enough, because the
+// status can lag behind an edit, and behind the verdict or the canary of a pool that shares the class.
 func (r *storedRollout) mayDisruptReleased(now time.Time) bool {
 	pool := r.pool
-	if r.released.Len() == 0 || r.status.Inconclusive || pool.RolloutPaused() || pool.Class == nil || !pool.Class.IsResolved() || !pool.Judged(pool.Class) ||
-		!Declares(r.target, resolve.Revision(pool.NodePool, pool.Class)) {
+	if r.released.Len() == 0 || r.status.Inconclusive || pool.RolloutPaused() || !r.statusIsCurrent() {
 		return false
 	}
 	if !r.inFirstGatedWave() {
@@ -62,10 +67,15 @@ func (r *storedRollout) mayDisruptReleased(now time.Time) bool {
 	}
 	if canaryStarted(r.snapshot, pool.NodePool) {
 		timing := health.TimingOf(&pool.Spec.Rollout)
-		return !r.anyCanary(func(n *cluster.Node) bool { return !n.Ready() || !hasReadyPods(n) && hasStartingPods(n, timing, now) })
+		unsettled := func(n *cluster.Node) bool {
+			firstPodsStarting := !hasReadyPods(n) && hasStartingPods(n, timing, now)
+			return !n.Ready() || firstPodsStarting
+		}
+		return !r.anyCanary(unsettled)
 	}
 	peers := peersOf(r.snapshot, pool.NodePool, r.stable, r.target)
-	return peers.canaryPeer(now) == "" && (peers.failedPeer() == nil || r.status.Retried)
+	heldByFailedPeer := peers.failedPeer() != nil && !r.status.Retried
+	return peers.canaryPeer(now) == "" && !heldByFailedPeer
 }
 
 // anyCanary reports whether a canary that has started passes the test.
@@ -97,50 +107,49 @@ func (r *storedRollout) candidates(now time.Time) []disruption.Candidate {
 	if slices.ContainsFunc(nodes, r.snapshot.Reopening) {
 		return nil
 	}
-	base := disruption.Candidate{Reason: v1.ReasonDrifted, MaxSurge: r.pool.Spec.Rollout.Surge(len(staying(nodes)))}
-	var all []disruption.Candidate
-	nominate := func(names sets.Set[string], judge *drift.Judge, like disruption.Candidate) {
-		for _, n := range nodes {
-			if !names.Has(n.Claim.Name) || !n.Initialized() || n.Leaving() {
-				continue
-			}
-			if report := judge.Node(n); report.Action() == v1.DriftReplace {
-				nomination := like
-				nomination.Node, nomination.Message = n, like.Message+report.AtLeast(v1.DriftReplace).String()
-				all = append(all, nomination)
-			}
-		}
-	}
-	back := base
-	back.Revision, back.Message = r.pool.Status.LaunchRevisions[0], "Rolling back: "
+	forward := disruption.Candidate{Reason: v1.ReasonDrifted, MaxSurge: r.pool.Spec.Rollout.Surge(len(staying(nodes)))}
+	back := forward
+	back.Revision = r.pool.Status.LaunchRevisions[0]
+	back.Message = "Rolling back: "
 	urgent := back
 	urgent.Urgent = true
-	if r.againstStable == nil || replacesBrokenStable(r.status) {
-		nominate(r.rejected, r.againstTarget, urgent)
-	} else {
-		nominate(r.rejected, r.againstStable, urgent)
+
+	forRejected := r.againstStable
+	if r.stable == nil || replacesBrokenStable(r.status) {
+		forRejected = r.againstTarget
 	}
-	switch {
-	case !r.mayDisruptReleased(now):
-	case r.rolledBack():
-		nominate(r.released, r.againstStable, back)
-	default:
-		base.Revision, base.Canary, base.Unproven = r.target.Name, r.inFirstGatedWave(), r.inFirstGatedWave()
-		if peers := peersOf(r.snapshot, r.pool.NodePool, r.stable, r.target); base.Canary && !peers.anyBaked() {
-			base.Group = peers.class
+	rejected := candidatesAmong(nodes, r.rejected, forRejected, urgent)
+	if !r.mayDisruptReleased(now) {
+		return rejected
+	}
+	if r.rolledBack() {
+		return append(rejected, candidatesAmong(nodes, r.released, r.againstStable, back)...)
+	}
+	forward.Revision = r.target.Name
+	if r.inFirstGatedWave() {
+		forward.Unproven = true
+		// A canary that a called-off departure left idle takes the next node's pods, so no other is needed.
+		forward.Canary = !r.anyCanary(func(n *cluster.Node) bool { return !hasMovablePods(n) })
+		if peers := peersOf(r.snapshot, r.pool.NodePool, r.stable, r.target); !peers.anyBaked() {
+			forward.Group = peers.class
 		}
-		// A canary that a called-off departure left idle takes the next node's pods.
-		base.Canary = base.Canary && !r.anyCanary(func(n *cluster.Node) bool { return !hasMovablePods(n) })
-		nominate(r.released, r.againstTarget, base)
 	}
-	return all
+	return append(rejected, candidatesAmong(nodes, r.released, r.againstTarget, forward)...)
 }
 
-// Canaries returns the claims that consolidation must leave alone: the canaries of first waves.
-func Canaries(s *cluster.Snapshot) sets.Set[string] {
-	shielded := sets.New[string]()
-	for _, pool := range s.Pools {
-		shielded.Insert(pool.Status.Rollout.Canaries...)
+// candidatesAmong returns a copy of the template for each of the named nodes that the comparer says must be replaced.
+func candidatesAmong(nodes []*cluster.Node, names sets.Set[string], comparer *drift.Judge, template disruption.Candidate) []disruption.Candidate {
+	var candidates []disruption.Candidate
+	for _, n := range nodes {
+		if !names.Has(n.Claim.Name) || !n.Initialized() || n.Leaving() {
+			continue
+		}
+		if report := comparer.Node(n); report.Action() == v1.DriftReplace {
+			c := template
+			c.Node = n
+			c.Message += report.AtLeast(v1.DriftReplace).String()
+			candidates = append(candidates, c)
+		}
 	}
-	return shielded
+	return candidates
 }
