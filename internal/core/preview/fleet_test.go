@@ -125,11 +125,11 @@ func (f *fleet) act() {
 	}
 	s := f.snapshot()
 	for _, action := range disruption.Decide(s, disruption.Input{Candidates: rollout.Candidates(s, f.now)}, f.now).Actions {
-		landed := map[string]string{}
+		boundTo := map[string]string{}
 		for _, spec := range action.Replacements {
 			name := f.launch(spec, spec.InstanceTypes[0], spec.Zones[0])
 			for _, key := range spec.Pods {
-				landed[key] = name
+				boundTo[key] = name
 			}
 		}
 		for _, n := range action.Nodes {
@@ -138,7 +138,7 @@ func (f *fleet) act() {
 			f.Objects = slices.DeleteFunc(f.Objects, func(obj runtime.Object) bool {
 				pod, isPod := obj.(*corev1.Pod)
 				if isPod && pod.Spec.NodeName == n.Name() {
-					pod.Spec.NodeName = landed[pod.Namespace+"/"+pod.Name]
+					pod.Spec.NodeName = boundTo[pod.Namespace+"/"+pod.Name]
 					return pod.Spec.NodeName == ""
 				}
 				return obj.(metav1.Object).GetName() == n.Name()

@@ -13,48 +13,58 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/scheduler"
 )
 
-func (w *simulation) preview(t *affectedPool) Pool {
-	p := Unknown(t.pool.Name, t.action, t.unknown)
-	nodes := slices.DeleteFunc(w.after.NodesOf(p.Name), (*cluster.Node).Leaving)
+func (s *simulation) preview(a *affectedPool) Pool {
+	p := Unknown(a.pool.Name, a.action, a.unknown)
+	nodes := slices.DeleteFunc(s.after.NodesOf(p.Name), (*cluster.Node).Leaving)
 	var cost float64
 	for _, n := range nodes {
-		cost += w.currentPrices.Price(n)
+		cost += s.currentPrices.Price(n)
 	}
-	p.Nodes, p.CostPerHourBefore = new(len(nodes)), new(roundCost(cost))
-	if t.unknown != "" {
+	p.Nodes = new(len(nodes))
+	p.CostPerHourBefore = new(roundCost(cost))
+	if a.unknown != "" {
 		return p
 	}
-	f := &t.forecast
-	p.Replace, p.InPlace = new(len(f.Replace)), new(len(f.InPlace))
-	p.Waves, p.Start, p.End, p.OverLimit = append(p.Waves, f.Waves...), f.Start, f.End, f.OverLimit
+
+	f := &a.forecast
+	p.Replace = new(len(f.Replace))
+	p.InPlace = new(len(f.InPlace))
+	p.Waves = append(p.Waves, f.Waves...)
+	p.Start, p.End = f.Start, f.End
+	p.OverLimit = f.OverLimit
 	for _, n := range f.Replace {
 		p.ReplacedNodes = append(p.ReplacedNodes, n.Name())
 	}
 	p.Reasons = reasons(f)
-	w.addWarningsAndWaits(t, &p)
+	s.addWarningsAndWaits(a, &p)
 
-	launches, price := plannedNodes(&w.planAfter, p.Name)
-	launchesAnyway, priceAnyway := plannedNodes(&w.planBefore, p.Name)
-	if p.Launch = new(max(launches-launchesAnyway, 0)); *p.Launch > 0 {
-		cost += price - priceAnyway
+	// Nodes that would be launched without the change are not its doing.
+	launchesBefore, priceBefore := plannedNodes(&s.planBefore, p.Name)
+	launchesAfter, priceAfter := plannedNodes(&s.planAfter, p.Name)
+	p.Launch = new(max(launchesAfter-launchesBefore, 0))
+	if *p.Launch > 0 {
+		cost += priceAfter - priceBefore
 	}
-	p.CostPerHourAfter = new(roundCost(cost + w.simulateReplacements(t, &p)))
+	cost += s.simulateReplacements(a, &p)
+	p.CostPerHourAfter = new(roundCost(cost))
 	return p
 }
 
-// roundCost rounds off what summing prices adds, and what a reserved instance nominally costs.
+// roundCost rounds to a hundredth of a cent. That hides floating-point error, and the nominal price of a reserved instance.
 func roundCost(amount float64) float64 { return max(math.Round(amount*1e4)/1e4, 0) }
 
+// plannedNodes returns how many nodes the plan launches in the pool, and their price per hour.
 func plannedNodes(plan *scheduler.Plan, pool string) (count int, price float64) {
 	for i := range plan.Nodes {
 		if plan.Nodes[i].Spec.NodePool == pool {
-			count, price = count+1, price+plan.Nodes[i].Price
+			count++
+			price += plan.Nodes[i].Price
 		}
 	}
 	return count, price
 }
 
-// reasons gives each node only the differences that decide its fate: one that is replaced is not also retagged.
+// reasons counts the nodes by their differences. For a node that is replaced, it leaves out those that an update in place would remove.
 func reasons(f *rollout.Forecast) []string {
 	replacing, updating := textCounts{}, textCounts{}
 	for _, n := range f.Replace {
@@ -71,47 +81,47 @@ func reasons(f *rollout.Forecast) []string {
 	return append(replacing.lines(counted), updating.lines(counted)...)
 }
 
-func (t *affectedPool) reason() v1.DisruptionReason {
-	if t.action == Delete {
+func (a *affectedPool) reason() v1.DisruptionReason {
+	if a.action == Delete {
 		return v1.ReasonPoolDeleted
 	}
 	return v1.ReasonDrifted
 }
 
-// addWarningsAndWaits adds what would hold the whole pool back.
-func (w *simulation) addWarningsAndWaits(t *affectedPool, p *Pool) {
-	if t.target != nil {
-		p.Revision, p.Warnings = t.target.Name, slices.Clone(t.pool.Class.Status.Warnings)
-		if t.failedBefore() {
+// addWarningsAndWaits adds the revision, what is wrong with it, and what would hold the whole pool back.
+func (s *simulation) addWarningsAndWaits(a *affectedPool, p *Pool) {
+	if a.target != nil {
+		p.Revision, p.Warnings = a.target.Name, slices.Clone(a.pool.Class.Status.Warnings)
+		if a.failedBefore() {
 			p.Warnings = append(p.Warnings, "this declaration has failed its rollout, and is not tried again without `tenon rollout retry "+p.Name+"`")
-		} else if why := rollout.WhyUnfit(w.after, t.pool.NodePool, &t.target.Spec, t.pool.Launch[0].Types); why != "" {
+		} else if why := rollout.WhyUnfit(s.after, a.pool.NodePool, &a.target.Spec, a.pool.Launch[0].Types); why != "" {
 			p.Warnings = append(p.Warnings, "the pool could launch nothing: "+why)
 		}
 	}
-	if len(t.forecast.Replace)+len(t.forecast.Waves) == 0 {
+	if len(a.forecast.Replace)+len(a.forecast.Waves) == 0 {
 		return
 	}
-	if hold := disruption.Restriction(t.pool.NodePool, w.after.Settings, t.reason(), w.now); hold != nil {
-		p.Waits = append(p.Waits, hold.Message)
+	if blocker := disruption.Restriction(a.pool.NodePool, s.after.Settings, a.reason(), s.now); blocker != nil {
+		p.Waits = append(p.Waits, blocker.Message)
 	}
-	if t.action != Delete && t.pool.RolloutPaused() {
+	if a.action != Delete && a.pool.RolloutPaused() {
 		p.Waits = append(p.Waits, "the pool's rollouts are paused")
 	}
-	if t.forecast.Approval != "" {
-		p.Waits = append(p.Waits, t.forecast.Approval)
+	if a.forecast.Approval != "" {
+		p.Waits = append(p.Waits, a.forecast.Approval)
 	}
 }
 
-// simulateReplacements finds room for the pods of each node that goes, one node at a time as the
-// arbiter does, and returns how that changes the pool's cost.
-func (w *simulation) simulateReplacements(t *affectedPool, p *Pool) (costChange float64) {
+// simulateReplacements finds room for the pods of each node that goes, one node at a time as the arbiter does.
+// It fills in what is blocked, at risk or moved to other pools, and returns how the pool's cost changes.
+func (s *simulation) simulateReplacements(a *affectedPool, p *Pool) (costChange float64) {
 	blockers, atRisk := textCounts{}, textCounts{}
 	p.Blocked = new(0)
-	for _, n := range t.forecast.Replace {
-		plan := w.planRemoval(t, n, atRisk)
-		blocker := w.inspector.Blocker(n, t.reason())
-		// A deleted pool's nodes go even if their pods have nowhere to.
-		stays := t.action != Delete && !plan.Complete()
+	for _, n := range a.forecast.Replace {
+		plan := s.planRemoval(a, n, atRisk)
+		blocker := s.inspector.Blocker(n, a.reason())
+		// A deleted pool's nodes go even if their pods have nowhere to go.
+		stays := a.action != Delete && !plan.Complete()
 		switch {
 		case blocker != nil:
 			*p.Blocked++
@@ -123,15 +133,15 @@ func (w *simulation) simulateReplacements(t *affectedPool, p *Pool) (costChange 
 		if stays {
 			continue
 		}
-		w.planner.Commit(plan, n)
-		_, here := plannedNodes(&plan, p.Name)
-		costChange += here - w.currentPrices.Price(n)
-		p.CostPerHourMoved += plan.Price() - here
+		s.planner.Commit(plan, n)
+		_, priceInPool := plannedNodes(&plan, p.Name)
+		costChange += priceInPool - s.currentPrices.Price(n)
+		p.CostPerHourMoved += plan.Price() - priceInPool
 	}
 	// A label edit moves no pod, but the next pod of the same workload needs the new labels.
-	for _, n := range t.forecast.InPlace {
-		if w.disrupted[n] {
-			w.planRemoval(t, n, atRisk)
+	for _, n := range a.forecast.InPlace {
+		if s.disrupted[n] {
+			s.planRemoval(a, n, atRisk)
 		}
 	}
 	p.CostPerHourMoved = roundCost(p.CostPerHourMoved)
@@ -140,13 +150,13 @@ func (w *simulation) simulateReplacements(t *affectedPool, p *Pool) (costChange 
 	return costChange
 }
 
-// planRemoval plans for a node's removal, and counts the workloads that it would strand.
-func (w *simulation) planRemoval(t *affectedPool, n *cluster.Node, atRisk textCounts) scheduler.Plan {
-	nomination := disruption.Candidate{Node: n, Reason: t.reason()}
-	if t.target != nil {
-		nomination.Revision = t.target.Name
+// planRemoval plans for a node's removal, and adds to atRisk the workloads that it would leave without a node.
+func (s *simulation) planRemoval(a *affectedPool, n *cluster.Node, atRisk textCounts) scheduler.Plan {
+	candidate := disruption.Candidate{Node: n, Reason: a.reason()}
+	if a.target != nil {
+		candidate.Revision = a.target.Name
 	}
-	plan := w.planner.PlanRemoval(nomination, func(other *cluster.Node) bool { return w.disrupted[other] })
+	plan := s.planner.PlanRemoval(candidate, func(other *cluster.Node) bool { return s.disrupted[other] })
 	for _, pending := range plan.Pending {
 		if workload := pending.Pod.Workload(); !pending.Temporary {
 			atRisk[fmt.Sprintf("%s %s/%s", workload.Kind, workload.Namespace, workload.Name)]++

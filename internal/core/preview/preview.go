@@ -1,5 +1,8 @@
 // Package preview says what a change would do to the fleet. It runs the controller's
 // own decisions on an edited snapshot, and writes nothing.
+//
+// Start reading at [Compute]. simulation.go applies the change to a copy of the snapshot,
+// pool.go works out the figures of each pool, and render.go turns them into text.
 package preview
 
 import (
@@ -96,18 +99,18 @@ type TypesFunc func(*v1.NodePoolRevisionSpec, *v1.ClusterSettingsSpec) []*catalo
 // Compute previews the pools that a change touches, by name. Its classes must be
 // resolved, or be named in UnknownClasses.
 func Compute(before *cluster.Snapshot, change Change, types TypesFunc, now time.Time) []Pool {
-	w := newSimulation(before, change, types, now)
-	pools := make([]Pool, len(w.affected))
-	for i, t := range w.affected {
-		pools[i] = w.preview(t)
-		if w.lacksQueue(t) {
+	s := newSimulation(before, change, types, now)
+	pools := make([]Pool, len(s.affected))
+	for i, a := range s.affected {
+		pools[i] = s.preview(a)
+		if s.lacksQueue(a) {
 			pools[i].Warnings = append(pools[i].Warnings, disruption.NoQueueWarning)
 		}
 	}
 	return pools
 }
 
-// textCounts counts nodes by what is said of them.
+// textCounts counts how often each text occurs.
 type textCounts map[string]int
 
 // lines returns the most frequent first, each through format, which takes the text and its count.

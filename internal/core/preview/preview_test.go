@@ -66,7 +66,7 @@ func TestAPreviewNamesAPodThatNothingWouldRecreate(t *testing.T) {
 	assert.Contains(t, got[0].Details(), "has no controller that would recreate it")
 }
 
-func TestPreviews(t *testing.T) {
+func TestWhatAPreviewSaysOfEachChange(t *testing.T) {
 	newImage := func(class *v1.EC2NodeClass) []*v1.EC2NodeClass {
 		class.Status.Resolved.AMIs[0].ID = "ami-2"
 		return []*v1.EC2NodeClass{class}

@@ -101,7 +101,7 @@ func (p *Pool) Markdown() string {
 	return text
 }
 
-// oneLine keeps the value of a tag or annotation from starting lines of its own, or steering a terminal.
+// oneLine replaces control characters, so that the value of a tag or annotation cannot start lines of its own or send escape codes to a terminal.
 func oneLine(text string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) {
