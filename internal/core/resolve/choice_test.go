@@ -38,7 +38,7 @@ func with(i Image, edit func(*Image)) Image {
 	return i
 }
 
-func TestChoose(t *testing.T) {
+func TestWhichImageAClassTakes(t *testing.T) {
 	named := v1.EC2NodeClassSpec{AMIFamily: v1.FamilyAL2023, AMISelectorTerms: []v1.AMISelectorTerm{byName()}}
 	latest := v1.EC2NodeClassSpec{AMISelectorTerms: []v1.AMISelectorTerm{{Alias: "al2023@latest"}}}
 	aged := func(c v1.EC2NodeClassSpec) v1.EC2NodeClassSpec { c.MinImageAge = "168h"; return c }
@@ -52,10 +52,10 @@ func TestChoose(t *testing.T) {
 		want             string
 		warning, problem string
 	}{
-		"the newest":                     {class: named, images: []Image{own("a", 2*day), own("b", day)}, want: "b"},
-		"not one for a newer Kubernetes": {class: named, images: []Image{own("acme-eks-1.38-a", day), own("acme-eks-1.37-b", 9*day)}, want: "acme-eks-1.37-b"},
-		"the version before the date":    {class: named, images: []Image{own("k8s-1.36-a", day), own("k8s-1.37-b", 9*day)}, want: "k8s-1.37-b"},
-		"held back by kubernetesVersion": {class: held(named, "1.36"), images: []Image{own("k8s-1.36-a", 9*day), own("k8s-1.37-b", day)}, want: "k8s-1.36-a"},
+		"the newest image is taken":                  {class: named, images: []Image{own("a", 2*day), own("b", day)}, want: "b"},
+		"an image for a newer Kubernetes is skipped": {class: named, images: []Image{own("acme-eks-1.38-a", day), own("acme-eks-1.37-b", 9*day)}, want: "acme-eks-1.37-b"},
+		"the version ranks before the date":          {class: named, images: []Image{own("k8s-1.36-a", day), own("k8s-1.37-b", 9*day)}, want: "k8s-1.37-b"},
+		"held back by kubernetesVersion":             {class: held(named, "1.36"), images: []Image{own("k8s-1.36-a", 9*day), own("k8s-1.37-b", day)}, want: "k8s-1.36-a"},
 		"a kubelet newer than the control plane": {
 			class: named, images: []Image{own("amazon-eks-node-al2023-x86_64-standard-1.38-v20261101", day)}, problem: "newer than the control plane's 1.37",
 		},
@@ -66,18 +66,18 @@ func TestChoose(t *testing.T) {
 		"AL2 has ended":                             {class: v1.EC2NodeClassSpec{AMISelectorTerms: []v1.AMISelectorTerm{{Alias: "al2@latest"}}}, problem: "end at Kubernetes 1.32"},
 		"a kubelet too far behind":                  {class: named, images: []Image{own("eks-1.33", day)}, want: "eks-1.33", warning: "more than 3 minor versions behind"},
 
-		"a fresh image waits":               {class: aged(latest), images: []Image{released("1.37", "new", day), released("1.37", "old", 8*day)}, want: "old", warning: "until 2026-12-07"},
-		"until it is old enough":            {class: aged(latest), images: []Image{released("1.37", "new", 7*day), released("1.37", "old", 9*day)}, want: "new"},
-		"minImageAge never moves back":      {class: aged(latest), images: []Image{released("1.37", "new", day), released("1.37", "old", 8*day)}, previous: had(released("1.37", "new", 0)), want: "new"},
-		"a new minor waits too":             {class: aged(latest), images: []Image{released("1.37", "new", day)}, previous: had(released("1.36", "last", 0)), want: "last", warning: "holds back"},
-		"a new class must start on one":     {class: aged(named), images: []Image{own("a", day), own("b", 2*day)}, want: "b", warning: "start on the oldest"},
-		"an ID is taken at once":            {class: aged(named), images: []Image{with(own("a", 0), func(i *Image) { i.Term = v1.AMISelectorTerm{ID: "a"} })}, previous: had(own("b", 9*day)), want: "a"},
-		"a clock behind AWS's holds none":   {class: named, images: []Image{own("a", -time.Minute), own("b", day)}, want: "a"},
-		"a release missing for a new minor": {class: latest, images: []Image{released("1.36", "last", day)}, want: "last", warning: "no image for Kubernetes 1.37"},
-		"an empty answer keeps the last":    {class: latest, previous: had(released("1.37", "last", 0)), want: "last", warning: "no image for Kubernetes 1.37"},
-		"and never steps down a minor":      {class: latest, images: []Image{released("1.36", "older", day)}, previous: had(released("1.37", "last", 0)), want: "last", warning: "no image"},
-		"unless the class asks for it":      {class: held(latest, "1.36"), images: []Image{released("1.36", "older", day)}, previous: had(released("1.37", "last", 0)), want: "older"},
-		"another term's image is not kept":  {class: latest, previous: had(own("a", day)), problem: "AWS has no al2023@latest"},
+		"a fresh image waits":                    {class: aged(latest), images: []Image{released("1.37", "new", day), released("1.37", "old", 8*day)}, want: "old", warning: "until 2026-12-07"},
+		"an image is taken once old enough":      {class: aged(latest), images: []Image{released("1.37", "new", 7*day), released("1.37", "old", 9*day)}, want: "new"},
+		"minImageAge never moves back":           {class: aged(latest), images: []Image{released("1.37", "new", day), released("1.37", "old", 8*day)}, previous: had(released("1.37", "new", 0)), want: "new"},
+		"a new minor waits for minImageAge":      {class: aged(latest), images: []Image{released("1.37", "new", day)}, previous: had(released("1.36", "last", 0)), want: "last", warning: "holds back"},
+		"a new class starts on the oldest":       {class: aged(named), images: []Image{own("a", day), own("b", 2*day)}, want: "b", warning: "start on the oldest"},
+		"an ID is taken at once":                 {class: aged(named), images: []Image{with(own("a", 0), func(i *Image) { i.Term = v1.AMISelectorTerm{ID: "a"} })}, previous: had(own("b", 9*day)), want: "a"},
+		"a clock behind AWS's holds none":        {class: named, images: []Image{own("a", -time.Minute), own("b", day)}, want: "a"},
+		"a release missing for a new minor":      {class: latest, images: []Image{released("1.36", "last", day)}, want: "last", warning: "no image for Kubernetes 1.37"},
+		"an empty answer keeps the last image":   {class: latest, previous: had(released("1.37", "last", 0)), want: "last", warning: "no image for Kubernetes 1.37"},
+		"an empty answer never lowers the minor": {class: latest, images: []Image{released("1.36", "older", day)}, previous: had(released("1.37", "last", 0)), want: "last", warning: "no image"},
+		"a class may ask for a lower minor":      {class: held(latest, "1.36"), images: []Image{released("1.36", "older", day)}, previous: had(released("1.37", "last", 0)), want: "older"},
+		"another term's image is not kept":       {class: latest, previous: had(own("a", day)), problem: "AWS has no al2023@latest"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			got, warnings, err := ImageChoice{Class: &tc.class, ControlPlane: "1.37", Candidates: tc.images, Previous: tc.previous, Now: today()}.Choose()

@@ -32,7 +32,8 @@ func (i Image) minor() string { return cmp.Or(i.Minor, parseImageName(i.Name).mi
 
 // pinned reports whether the user asked for this very image.
 func (i Image) pinned() bool {
-	return i.Term.ID != "" || i.Term.Alias != "" && i.Term.Alias.Release() != v1.LatestRelease
+	pinnedAlias := i.Term.Alias != "" && i.Term.Alias.Release() != v1.LatestRelease
+	return i.Term.ID != "" || pinnedAlias
 }
 
 // DeprecatedBy reports whether the image's date of deprecation has come.
@@ -69,6 +70,7 @@ func (i Image) ami(hw Hardware) *v1.AMI {
 
 func displayName(ami *v1.AMI) string { return cmp.Or(ami.Release, ami.Name, ami.ID) }
 
+// describeTerm returns the term as text. That is stored as an image's SelectedBy and compared later, so its form must not change.
 func describeTerm(t v1.AMISelectorTerm) string {
 	if simple := cmp.Or(string(t.Alias), t.ID, t.SSMParameter); simple != "" {
 		return simple

@@ -1,5 +1,8 @@
 // Package resolve turns declarations into launch inputs. It holds the decisions, such as
 // which image a class takes; internal/aws/discovery fetches the facts that they need.
+//
+// Start reading at [ImageChoice.Choose]. [Revision] joins a pool with its resolved class,
+// and [Offline] stands in for AWS where there is no account to ask.
 package resolve
 
 import v1 "github.com/tenon-sh/tenon/api/v1"
