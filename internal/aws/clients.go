@@ -27,6 +27,8 @@ const (
 	// caller can report the error.
 	maxAttempts = 5
 	maxBackoff  = 4 * time.Second
+	// RequestTimeout ends a request that gets no answer. The SDK would wait for ever. It is well over SQS's long poll of 20 s.
+	RequestTimeout = time.Minute
 )
 
 // Clients are the SDK clients of one account and region.
@@ -52,6 +54,7 @@ func NewClients(cfg awssdk.Config) *Clients {
 			o.RateLimiter = ratelimit.None
 		})
 	}
+	cfg.APIOptions = slices.Insert(slices.Clone(cfg.APIOptions), 0, addRequestTimeout)
 	limiter := newRateLimiter()
 	limited := Intercept(cfg, "Pace", func(ctx context.Context, action string, send func() error) error {
 		if err := limiter.wait(ctx, action); err != nil {
@@ -69,6 +72,16 @@ func NewClients(cfg awssdk.Config) *Clients {
 		STS:     sts.NewFromConfig(cfg),
 		Region:  cfg.Region,
 	}
+}
+
+func addRequestTimeout(stack *middleware.Stack) error {
+	return stack.Finalize.Add(middleware.FinalizeMiddlewareFunc("TenonTimeout", func(
+		ctx context.Context, in middleware.FinalizeInput, next middleware.FinalizeHandler,
+	) (middleware.FinalizeOutput, middleware.Metadata, error) {
+		ctx, cancel := context.WithTimeout(ctx, RequestTimeout)
+		defer cancel()
+		return next.HandleFinalize(ctx, in)
+	}), middleware.After)
 }
 
 // Interceptor runs around one attempt at an action, such as ec2:CreateFleet.

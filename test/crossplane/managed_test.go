@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -198,9 +199,12 @@ func pause(h *harness.Test) {
 	waitCondition(h, pool, xpv2.TypeSynced, xpv2.ReasonReconcilePaused, "")
 	h.Delete(stored)
 	h.WaitGone(stored)
-	h.Consistently("the pool stays deleted", time.Second, func() bool {
-		return h.Client.Get(h.T.Context(), client.ObjectKeyFromObject(stored), stored) != nil
+	// An edit shows, by the generation in the condition, that the provider has reconciled since the deletion.
+	h.Update(pool, func() {
+		editParameters(h, &pool.Resource, func(p map[string]any) { p["weight"] = 1 })
 	})
+	waitCondition(h, pool, xpv2.TypeSynced, xpv2.ReasonReconcilePaused, "")
+	assert.True(h.T, apierrors.IsNotFound(h.Client.Get(h.T.Context(), client.ObjectKeyFromObject(stored), stored)), "the pool came back")
 	h.Annotate(pool, meta.AnnotationKeyReconciliationPaused, "")
 	h.WaitFor(stored, "to be created again", func() bool { return true })
 }

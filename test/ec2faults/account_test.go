@@ -75,7 +75,7 @@ func TestAccountWideRefusalsAndPriceSources(t *testing.T) {
 	restock := s.sellOut(awssim.Shortage{Code: code})
 	s.start(1)
 	s.Until("the fleet quota to refuse", func() bool { return s.refusals(code) > 0 })
-	s.Consistently("the controller does not ask again", time.Second, func() bool { return s.refusals(code) <= 2 })
+	s.Consistently("the controller does not ask again", func() bool { return s.refusals(code) <= 2 })
 
 	// A restart forgets both back-offs, and reads prices afresh.
 	s.RestartController(func() {

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -93,7 +92,7 @@ func TestCommitsThroughRolloutRollbackAndRevert(t *testing.T) {
 	stored.Name = pool
 	h.WaitFor(stored, "the pause", func() bool { return stored.Status.Rollout.Phase == v1.PhasePaused })
 	generation := stored.Generation
-	h.Consistently("self-heals change nothing and undo no pause", 2*time.Second, func() bool {
+	h.Consistently("self-heals change nothing and undo no pause", func() bool {
 		a.sync()
 		h.Get(stored)
 		return stored.Generation == generation && stored.RolloutPaused() && stored.Annotations[v1.AnnotationPaused] != "" && h.AWS.Launched() == 2

@@ -79,7 +79,13 @@ func (c *Cluster) startController(edits ...func(*controller.Config)) (*Controlle
 	config := controller.Config{
 		Kube: c.RESTConfig(), AWS: c.AWSConfig(), ClusterName: awssim.ClusterName, PodName: ControllerPod,
 		Log:     logr.FromSlogHandler(slog.NewTextHandler(log, &slog.HandlerOptions{Level: slog.Level(-1)})),
-		Metrics: running.Metrics, OnLeading: running.leading.Store,
+		Metrics: running.Metrics,
+		OnLeading: func(leading bool) {
+			running.leading.Store(leading)
+			if leading {
+				c.leading.Store(running)
+			}
+		},
 	}
 	config.Kube.BearerToken = token
 	for _, edit := range edits {
@@ -146,9 +152,14 @@ func (c *Cluster) ControllerLog() string {
 
 func (c *Cluster) controllerLogPath() string { return filepath.Join(c.Dir, "controller.log") }
 
-// Metric returns the sum of a metric's series whose labels include all these values.
-func (h *Test) Metric(metric string, values ...string) (sum float64) {
-	families, err := h.Controller.Metrics.Gather()
+// Metric is MetricOf the suite's controller.
+func (h *Test) Metric(metric string, values ...string) float64 {
+	return h.MetricOf(h.Controller, metric, values...)
+}
+
+// MetricOf returns the sum of a metric's series whose labels include all these values.
+func (h *Test) MetricOf(c *Controller, metric string, values ...string) (sum float64) {
+	families, err := c.Metrics.Gather()
 	require.NoError(h.T, err)
 	for _, family := range families {
 		for _, series := range family.GetMetric() {

@@ -21,6 +21,7 @@ package harness
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"regexp"
@@ -74,6 +75,9 @@ type Cluster struct {
 	// Controller is the suite's, if Options.Controller is set.
 	Controller *Controller
 
+	// leading is the controller of this process that last won the Lease.
+	leading atomic.Pointer[Controller]
+
 	controllerToken func() (string, error)
 	// refusals is the set of requests that the chart's roles forbade.
 	refusals sync.Map
@@ -108,21 +112,40 @@ func New(t testing.TB, options Options) *Test {
 
 func newSuite(options Options) *Suite {
 	s := &Suite{options: options}
+	s.reset()
+	return s
+}
+
+// reset has the next test start a new sandbox.
+func (s *Suite) reset() {
+	s.cluster = nil
 	s.start = sync.OnceValues(func() (*Cluster, error) {
 		err := s.startCluster(context.Background())
 		return s.cluster, err
 	})
-	return s
 }
 
-// Run runs the package's tests, stops the sandbox, and returns the exit code.
+// Run runs the package's tests, stops the sandbox, and returns the exit code. Under -count each
+// repeat has a new sandbox, because tests leave things in the account, such as images and shortages.
 func (s *Suite) Run(m *testing.M) int {
-	code := m.Run()
-	if err := s.stop(code != 0); err != nil {
-		fmt.Fprintln(os.Stderr, "FAIL:", err)
-		return 1
+	flag.Parse()
+	count := flag.Lookup("test.count").Value
+	repeats := count.(flag.Getter).Get().(uint)
+	if err := count.Set("1"); err != nil {
+		panic(err)
 	}
-	return code
+	for range repeats {
+		code := m.Run()
+		if err := s.stop(code != 0); err != nil {
+			fmt.Fprintln(os.Stderr, "FAIL:", err)
+			return 1
+		}
+		if code != 0 {
+			return code
+		}
+		s.reset()
+	}
+	return 0
 }
 
 // Test gives a test a name and a namespace. When the test ends, what it passed to Create is deleted.

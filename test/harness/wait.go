@@ -60,20 +60,6 @@ func (h *Test) Until(what string, holds func() bool) {
 	h.Eventually(what, func() error { return errorUnless(holds()) })
 }
 
-// Consistently fails the test if the condition is ever false during the period.
-func (h *Test) Consistently(what string, period time.Duration, holds func() bool) {
-	h.T.Helper()
-	for start := time.Now(); ; time.Sleep(slowestPoll) {
-		last := time.Since(start) >= period
-		if !holds() {
-			h.T.Fatalf("after %s it is no longer true that %s", time.Since(start).Round(time.Millisecond), what)
-		}
-		if last {
-			return
-		}
-	}
-}
-
 // WaitFor reads an object in place until it exists and the condition holds.
 func (h *Test) WaitFor(object client.Object, what string, holds func() bool) {
 	h.T.Helper()

@@ -20,6 +20,16 @@ import (
 	"github.com/tenon-sh/tenon/test/harness"
 )
 
+// peekBody returns a request's body, and leaves it to be read again.
+func peekBody(r *http.Request) []byte {
+	if r.Body == nil {
+		return nil
+	}
+	body, _ := io.ReadAll(r.Body)
+	r.Body = io.NopCloser(bytes.NewReader(body))
+	return body
+}
+
 // cutOff is a connection to AWS that goes dead at the first CreateFleet.
 type cutOff struct {
 	// delivers says whether that call still arrives.
@@ -28,11 +38,7 @@ type cutOff struct {
 }
 
 func (c *cutOff) Do(r *http.Request) (*http.Response, error) {
-	var body []byte
-	if r.Body != nil {
-		body, _ = io.ReadAll(r.Body)
-		r.Body = io.NopCloser(bytes.NewReader(body))
-	}
+	body := peekBody(r)
 	if !c.dead.Load() && !bytes.Contains(body, []byte("Action=CreateFleet")) {
 		return http.DefaultClient.Do(r)
 	}
@@ -132,4 +138,48 @@ func TestAPoolDeletedInMidLaunchLeavesNothing(t *testing.T) {
 	h.WaitGone(pool)
 	waitForEmptyLedger(h)
 	assert.Empty(t, h.Instances(h.Name))
+}
+
+// hanging is a connection to AWS on which launches that mention some text get no answer until they are released.
+type hanging struct {
+	mentions string
+	hung     atomic.Int32
+	release  chan struct{}
+}
+
+func (c *hanging) Do(r *http.Request) (*http.Response, error) {
+	if body := peekBody(r); bytes.Contains(body, []byte("Action=CreateFleet")) && bytes.Contains(body, []byte(c.mentions)) {
+		c.hung.Add(1)
+		defer c.hung.Add(-1)
+		select {
+		case <-c.release:
+		case <-r.Context().Done():
+			return nil, r.Context().Err()
+		}
+	}
+	return http.DefaultClient.Do(r)
+}
+
+func TestAHungLaunchHoldsUpNoOtherPool(t *testing.T) {
+	h := suite.Test(t)
+	slow, other := h.Pool("m5.large"), h.Pool("m5.large")
+	slow.Name += "-slow"
+	slow.Spec.MinNodes = 1
+	other.Spec.MinNodes = 1
+	h.RestartController(func() {
+		connection := &hanging{mentions: slow.Name, release: make(chan struct{})}
+		running := h.StartController(func(c *controller.Config) { c.AWS.HTTPClient = connection })
+		h.Create(h.Class(), slow)
+		h.Until("CreateFleet is called", func() bool { return connection.hung.Load() > 0 })
+
+		h.Create(other)
+		h.WaitClaims(other.Name, 1)
+		assert.EqualValues(t, 1, connection.hung.Load())
+		assert.Empty(t, h.Claims(slow.Name)[0].Status.Conditions, "the other pool waited until the call had timed out")
+
+		close(connection.release)
+		h.WaitClaims(slow.Name, 1)
+		assert.Len(t, h.Instances(slow.Name), 1)
+		assert.NoError(t, running.Stop())
+	})
 }

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	awssdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/credentials"
@@ -119,12 +118,11 @@ func TestARestartAtRestWritesNothing(t *testing.T) {
 		second := h.StartController(func(c *controller.Config) {
 			c.Kube.Wrap(func(next http.RoundTripper) http.RoundTripper { return loggedTransport{&log, next} })
 		})
-		h.Until("the controller leads and has gone quiet", func() bool {
-			leading := second.Leading()
-			time.Sleep(2 * time.Second)
-			return leading && len(log.take()) == 0
-		})
-		h.Consistently("nothing is written but the Lease", 6*time.Second, func() bool { return assert.Empty(t, log.take()) })
+		// Taking over writes the Lease and asks for permissions, and the classes are resolved again.
+		h.Until("the controller has resolved the class", func() bool { return h.MetricOf(second, "tenon_reconcile_total", "nodeclass") > 0 })
+		h.Consistently("the controller leads", second.Leading)
+		log.take()
+		h.Consistently("nothing is written but the Lease", func() bool { return assert.Empty(t, log.take()) })
 		require.NoError(t, second.Stop())
 	})
 	assert.Equal(t, before[0].UID, h.WaitClaims(h.Name, 2)[0].UID)

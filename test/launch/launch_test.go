@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -161,7 +160,7 @@ func TestBadInputLaunchesNothingAndSparesOtherPools(t *testing.T) {
 			return e.Reason == "FailedProvisioning" && strings.Contains(e.Message, "300")
 		})
 	})
-	h.Consistently("the bad pools launch nothing", time.Second, func() bool { return len(h.Claims(classless.Name))+len(h.Claims(impossible.Name)) == 0 })
+	h.Consistently("the bad pools launch nothing", func() bool { return len(h.Claims(classless.Name))+len(h.Claims(impossible.Name)) == 0 })
 }
 
 func TestAnInstanceThatEC2HasForgottenCountsAsGoneDespiteADenial(t *testing.T) {

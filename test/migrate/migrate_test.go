@@ -10,7 +10,6 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -148,7 +147,7 @@ func TestResumesAfterAKill(t *testing.T) {
 	require.GreaterOrEqual(t, at, 0)
 	assert.NotContains(t, pools[at].Spec.Disruption.Budgets, v1.Budget{Nodes: "0"}, "convert sees the pool as it was before it was stopped")
 	replacement := k.WaitClaims(k.Name, 1)[0]
-	k.Consistently("the idle replacement stays", 2*time.Second, func() bool {
+	k.Consistently("the idle replacement stays", func() bool {
 		k.Get(&replacement)
 		return !replacement.Leaving()
 	})

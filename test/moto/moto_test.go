@@ -102,7 +102,7 @@ func (a account) testInstances(t *testing.T) {
 	launch := func(owner aws.Identity, capacityType string) []instances.Instance {
 		tags := owner.Tags()
 		tags[v1.TagLaunch], tags["old"] = capacityType, "yes"
-		result, err := fleet.Launch(ctx, a.EC2, fleet.Request{Token: owner.UID + capacityType, Count: 2, CapacityType: capacityType, Tags: tags, Options: []fleet.Option{option}})
+		result, err := fleet.Launcher{EC2: a.EC2}.Launch(ctx, fleet.Request{Token: owner.UID + capacityType, Count: 2, CapacityType: capacityType, Tags: tags, Options: []fleet.Option{option}})
 		require.NoError(t, err)
 		require.Empty(t, result.Errors)
 		require.Len(t, result.Instances, 2)
@@ -146,7 +146,7 @@ func (a account) testInstances(t *testing.T) {
 	assert.Len(t, left, 2, "the other cluster's instances")
 
 	require.NoError(t, launchTemplates.DeletePool(ctx, "default"))
-	result, err := fleet.Launch(ctx, a.EC2, fleet.Request{Token: "late", Count: 1, Tags: a.identity.Tags(), Options: []fleet.Option{option}})
+	result, err := fleet.Launcher{EC2: a.EC2}.Launch(ctx, fleet.Request{Token: "late", Count: 1, Tags: a.identity.Tags(), Options: []fleet.Option{option}})
 	require.NoError(t, err)
 	require.True(t, result.Refused)
 	assert.Equal(t, fleet.TemplateMissing, result.Errors[0].Kind())

@@ -28,7 +28,9 @@ func TestPoolFromCreationToDeletion(t *testing.T) {
 
 	h.Create(h.Class())
 	h.WaitFor(pool, "nothing left to do", func() bool { return len(pool.Status.Conditions) == 2 && pool.Status.Rollout.StableRevision != "" })
-	h.Consistently("an image on which no pod has run is not listed", 3*time.Second, func() bool {
+	baked := time.Now().Add(pool.Spec.Rollout.BakeTime.Or(0))
+	h.Until("the pool's bake time is over", func() bool { return time.Now().After(baked) })
+	h.Consistently("an image on which no pod has run is not listed", func() bool {
 		h.Get(pool)
 		return len(pool.Status.BakedImages) == 0
 	})
@@ -38,7 +40,7 @@ func TestPoolFromCreationToDeletion(t *testing.T) {
 	assert.Equal(t, "0.192", pool.Status.CostPerHour)
 	assert.Equal(t, "4", pool.Status.Resources.Cpu().String())
 	version := pool.ResourceVersion
-	h.Consistently("nothing is written at rest", 2*time.Second, func() bool { h.Get(pool); return pool.ResourceVersion == version })
+	h.Consistently("nothing is written at rest", func() bool { h.Get(pool); return pool.ResourceVersion == version })
 
 	h.Update(pool, func() { harness.Require(pool, harness.In(v1.LabelInstanceFamily, "m99")) })
 	stalled := h.WaitCondition(pool, v1.ConditionStalled, metav1.ConditionTrue)

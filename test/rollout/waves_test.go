@@ -9,7 +9,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -127,7 +126,7 @@ func TestApprovalPauseAndPromotion(t *testing.T) {
 	body, err := json.Marshal(manifest)
 	require.NoError(t, err)
 	require.NoError(t, f.Client.Patch(t.Context(), manifest, client.RawPatch("application/apply-patch+yaml", body), client.FieldOwner("gitops"), client.ForceOwnership))
-	f.Consistently("one node is replaced", 2*time.Second, func() bool { return f.lost() == 1 })
+	f.Consistently("one node is replaced", func() bool { return f.lost() == 1 })
 
 	f.rollout("resume")
 	f.waitRolledOut()
@@ -263,7 +262,7 @@ func TestOneReplicaOfTheChartStaysOnTheStableRevision(t *testing.T) {
 
 	image := f.newImage(awssim.ImageFault{})
 	f.waitPhase(v1.PhaseBaking)
-	f.Consistently("one replica stays", 2*time.Second, func() bool { return f.lost() == 1 })
+	f.Consistently("one replica stays", func() bool { return f.lost() == 1 })
 	f.Update(f.pool, func() { f.pool.Spec.Rollout.BakeTime = "1s" })
 	f.waitRolledOut()
 	f.waitImage(image)

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -45,7 +44,11 @@ func TestDeclaredFeaturesFromZero(t *testing.T) {
 	h.Create(plain)
 	h.WaitPods("plain", 1)
 	require.Contains(t, h.Nodes(oldPool.Name)[0].Status.NodeInfo.KubeletVersion, "v1.35")
-	h.Consistently("kube-scheduler keeps the pod off the old node", 2*time.Second, func() bool { return h.Pods("picky")[0].Spec.NodeName == "" })
+	h.Until("kube-scheduler has refused the old node for its features", func() bool {
+		return slices.ContainsFunc(h.Pods("picky")[0].Status.Conditions, func(c corev1.PodCondition) bool {
+			return c.Reason == corev1.PodReasonUnschedulable && strings.Contains(c.Message, "features")
+		})
+	})
 
 	h.Create(h.Class(), h.Pool())
 	node := &corev1.Node{}

@@ -36,7 +36,7 @@ func assertSurface(w workspace, dir string) {
 		kind, own := strings.CutSuffix(words[0], "."+v1.Group)
 		declared := slices.Contains([]string{v1.KindNodePool, v1.KindEC2NodeClass, v1.KindClusterSettings}, kind)
 		if own && declared && strings.HasPrefix(words[1], ".spec.") && !slices.Contains(then, line) {
-			assert.Error(w.T, install.Check(kind, setting(words[1]), level), "%s is new; raise install.Level and list it among the behaviours", line)
+			assert.Error(w.T, install.Check(kind, setting(words[1]), level), "%s is new; raise install.Level and list it in fieldLevels", line)
 		}
 	}
 }

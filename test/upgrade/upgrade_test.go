@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -97,7 +96,7 @@ func assertNothingIsReplaced(h *harness.Test) {
 	h.Until("the class to be resolved afresh", func() bool {
 		return slices.ContainsFunc(h.AWS.Calls(), func(c awssim.Call) bool { return c.Action == "ec2:DescribeImages" })
 	})
-	h.Consistently("no node has drifted", 3*time.Second, func() bool {
+	h.Consistently("no node has drifted", func() bool {
 		h.Get(pool)
 		return pool.Status.NodeCounts == v1.NodeCounts{Nodes: 2, Ready: 2, UpToDate: 2} && h.AWS.Launched() == launched
 	})

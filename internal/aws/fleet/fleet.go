@@ -57,12 +57,15 @@ type Result struct {
 	Refused bool
 }
 
+// Launcher makes CreateFleet calls.
+type Launcher struct{ EC2 *ec2.Client }
+
 // Launch sends a request once. An error means that its outcome is unknown.
-func Launch(ctx context.Context, client *ec2.Client, r Request) (Result, error) {
+func (l Launcher) Launch(ctx context.Context, r Request) (Result, error) {
 	ctx, cancel := context.WithTimeout(ctx, CallTimeout)
 	defer cancel()
 	// The SDK's retries are off: they would report a refusal and hide an earlier attempt that launched.
-	out, err := client.CreateFleet(ctx, r.input(), func(o *ec2.Options) { o.Retryer = awssdk.NopRetryer{} })
+	out, err := l.EC2.CreateFleet(ctx, r.input(), func(o *ec2.Options) { o.Retryer = awssdk.NopRetryer{} })
 	if err == nil {
 		return r.parseResult(out), nil
 	}

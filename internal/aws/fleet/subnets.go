@@ -40,23 +40,14 @@ func NewSubnets(client *ec2.Client) *Subnets {
 // Roomiest returns, by zone, the subnet with the most free addresses. It asks
 // EC2 only about zones that have several.
 func (s *Subnets) Roomiest(ctx context.Context, subnets []v1.Subnet, now time.Time) (map[string]string, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	perZone := map[string]int{}
-	for _, subnet := range subnets {
-		perZone[subnet.Zone]++
-	}
-	var stale []string
-	for _, subnet := range subnets {
-		if perZone[subnet.Zone] > 1 && now.Sub(s.counts[subnet.ID].readAt) > addressCountTTL {
-			stale = append(stale, subnet.ID)
-		}
-	}
-	for chunk := range slices.Chunk(stale, aws.MaxFilterValues) {
+	// The lock is not held during the call, which would make every pool wait for it.
+	for chunk := range slices.Chunk(s.staleIDs(subnets, now), aws.MaxFilterValues) {
 		if err := s.refreshCounts(ctx, chunk, now); err != nil {
 			return nil, err
 		}
 	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	best := map[string]string{}
 	for _, subnet := range subnets {
 		if other, ok := best[subnet.Zone]; !ok || s.counts[subnet.ID].free > s.counts[other].free {
@@ -64,6 +55,23 @@ func (s *Subnets) Roomiest(ctx context.Context, subnets []v1.Subnet, now time.Ti
 		}
 	}
 	return best, nil
+}
+
+// staleIDs returns the subnets that share their zone with another, and whose count is too old to choose by.
+func (s *Subnets) staleIDs(subnets []v1.Subnet, now time.Time) []string {
+	perZone := map[string]int{}
+	for _, subnet := range subnets {
+		perZone[subnet.Zone]++
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var stale []string
+	for _, subnet := range subnets {
+		if perZone[subnet.Zone] > 1 && now.Sub(s.counts[subnet.ID].readAt) > addressCountTTL {
+			stale = append(stale, subnet.ID)
+		}
+	}
+	return stale
 }
 
 // Use subtracts from a subnet's count the addresses that a new node and its pods will take.
@@ -88,8 +96,13 @@ func (s *Subnets) refreshCounts(ctx context.Context, ids []string, now time.Time
 	for _, subnet := range subnets {
 		free[awssdk.ToString(subnet.SubnetId)] = int(awssdk.ToInt32(subnet.AvailableIpAddressCount))
 	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	for _, id := range ids {
-		s.counts[id] = addressCount{free: free[id], readAt: now}
+		// Another launch may have read the count meanwhile, and lowered it since.
+		if now.Sub(s.counts[id].readAt) > addressCountTTL {
+			s.counts[id] = addressCount{free: free[id], readAt: now}
+		}
 	}
 	return nil
 }
