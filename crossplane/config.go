@@ -31,35 +31,39 @@ type providerConfig interface {
 	GetConfig() *xpv1.Config
 }
 
-// configReconciler keeps one session for each config. A deleted config stays until its last user
-// has gone, so its controller is there to remove their nodes.
+// configReconciler keeps one session for each config. A deleted config stays until no managed resource uses
+// it, so its embedded controller can still remove their nodes.
 type configReconciler struct {
-	*provider
-	kind   string
-	usages reconcile.Reconciler
+	provider *provider
+	kind     string
+	usages   reconcile.Reconciler
 }
 
 func (p *provider) setupConfig(kind string) error {
 	r := &configReconciler{provider: p, kind: kind, usages: providerconfig.NewReconciler(p.mgr, resource.ProviderConfigKinds{
-		Config: kindOf(kind), Usage: kindOf(xpv1.KindProviderConfigUsage), UsageList: kindOf(xpv1.KindProviderConfigUsage + "List"),
+		Config: gvk(kind), Usage: gvk(xpv1.KindProviderConfigUsage), UsageList: gvk(xpv1.KindProviderConfigUsage + "List"),
 	}, providerconfig.WithLogger(p.log), providerconfig.WithRecorder(p.events))}
-	return ctrl.NewControllerManagedBy(p.mgr).Named(providerconfig.ControllerName(kind)).WithOptions(workers()).
-		For(create[providerConfig](p, kind)).
+	return ctrl.NewControllerManagedBy(p.mgr).Named(providerconfig.ControllerName(kind)).WithOptions(controllerOptions()).
+		For(newObject[providerConfig](p, kind)).
 		Watches(&xpv1.ProviderConfigUsage{}, &resource.EnqueueRequestForProviderConfig{Kind: kind}).
-		WatchesMetadata(&corev1.Secret{}, handler.EnqueueRequestsFromMapFunc(r.readersOf)).
-		WatchesRawSource(source.Func(r.followSessions)).
+		WatchesMetadata(&corev1.Secret{}, handler.EnqueueRequestsFromMapFunc(r.configsUsingSecret)).
+		WatchesRawSource(source.Func(r.enqueueOnSessionChange)).
 		Complete(r)
 }
 
-func (r *configReconciler) readersOf(ctx context.Context, secret client.Object) []reconcile.Request {
-	return matching(ctx, r.provider, r.kind, func(c providerConfig) bool {
+func (r *configReconciler) configsUsingSecret(ctx context.Context, secret client.Object) []reconcile.Request {
+	return requestsFor(ctx, r.provider, r.kind, func(c providerConfig) bool {
 		return target.Uses(c.GetNamespace(), c.GetConfig().Spec, client.ObjectKeyFromObject(secret))
 	})
 }
 
-func (r *configReconciler) followSessions(_ context.Context, q queue) error {
-	r.targets.Listen(func(change target.Change) {
-		if change.Kind == "" && (change.Config.Namespace == "") == (r.kind == xpv1.KindClusterProviderConfig) {
+func (r *configReconciler) enqueueOnSessionChange(_ context.Context, q queue) error {
+	r.provider.targets.Listen(func(change target.Change) {
+		configKind := xpv1.KindProviderConfig
+		if change.Config.Namespace == "" {
+			configKind = xpv1.KindClusterProviderConfig
+		}
+		if change.IsSessionState() && configKind == r.kind {
 			q.Add(reconcile.Request{NamespacedName: change.Config})
 		}
 	})
@@ -68,42 +72,47 @@ func (r *configReconciler) followSessions(_ context.Context, q queue) error {
 
 func (r *configReconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	result, err := r.usages.Reconcile(ctx, request)
-	// A conflict means a newer version, whose event is on its way.
-	if err := errors.Join(resource.Ignore(apierrors.IsConflict, err), r.sync(ctx, request.NamespacedName)); err != nil {
+	// A conflict means that there is a newer version, whose event will trigger another reconcile.
+	usagesErr := resource.Ignore(apierrors.IsConflict, err)
+	syncErr := r.syncSession(ctx, request.NamespacedName)
+	if err := errors.Join(usagesErr, syncErr); err != nil {
 		return reconcile.Result{}, err
 	}
 	return result, nil
 }
 
-func (r *configReconciler) sync(ctx context.Context, key client.ObjectKey) error {
-	c, object := r.mgr.GetClient(), create[providerConfig](r.provider, r.kind)
+// syncSession starts, restarts or stops the config's session, and reports its state in the config's status.
+func (r *configReconciler) syncSession(ctx context.Context, key client.ObjectKey) error {
+	c := r.provider.mgr.GetClient()
+	object := newObject[providerConfig](r.provider, r.kind)
 	if err := c.Get(ctx, key, object); err != nil {
 		if apierrors.IsNotFound(err) {
-			r.targets.Stop(key)
+			r.provider.targets.Stop(key)
 		}
 		return client.IgnoreNotFound(err)
 	}
 	config := object.GetConfig()
 	var state target.State
-	switch settings, err := target.Read(ctx, c, key.Namespace, config.Spec); {
-	case errors.Is(err, target.ErrUnread):
-		return err // A hiccup here must not stop a controller.
+	settings, err := target.Read(ctx, c, key.Namespace, config.Spec)
+	switch {
+	case errors.Is(err, target.ErrSecretUnreadable):
+		return err // A transient error must not stop a running controller.
 	case err != nil:
-		r.targets.Stop(key)
+		r.provider.targets.Stop(key)
 		state = target.State{Problem: err.Error(), Controller: target.ControllerFailed, Failure: err.Error()}
 	default:
-		r.targets.Ensure(key, settings)
-		state = r.targets.State(key)
+		r.provider.targets.Ensure(key, settings)
+		state = r.provider.targets.State(key)
 	}
 	before := config.Status.DeepCopy()
-	report(config, state, object.GetGeneration())
+	setConfigConditions(config, state, object.GetGeneration())
 	if equality.Semantic.DeepEqual(before, &config.Status) {
 		return nil
 	}
 	return resource.IgnoreAny(c.Status().Update(ctx, object), apierrors.IsConflict, apierrors.IsNotFound)
 }
 
-func report(config *xpv1.Config, state target.State, generation int64) {
+func setConfigConditions(config *xpv1.Config, state target.State, generation int64) {
 	ready := xpv2.Available()
 	if state.Cluster == nil {
 		ready = xpv2.Unavailable().WithMessage(state.Problem)
@@ -123,21 +132,22 @@ func report(config *xpv1.Config, state target.State, generation int64) {
 	})
 }
 
-// create returns an empty object of one of the provider's kinds.
-func create[T runtime.Object](p *provider, kind string) T {
-	return resource.MustCreateObject(kindOf(kind), p.mgr.GetScheme()).(T)
+// newObject returns an empty object of one of the provider's kinds.
+func newObject[T runtime.Object](p *provider, kind string) T {
+	return resource.MustCreateObject(gvk(kind), p.mgr.GetScheme()).(T)
 }
 
-// matching returns a request for each cached object of the kind that is wanted.
-func matching[T client.Object](ctx context.Context, p *provider, kind string, wanted func(T) bool) (requests []reconcile.Request) {
-	list := create[client.ObjectList](p, kind+"List")
-	err := errors.Join(p.mgr.GetClient().List(ctx, list, client.UnsafeDisableDeepCopy), meta.EachListItem(list, func(item runtime.Object) error {
+// requestsFor returns a request for each cached object of the kind that is wanted.
+func requestsFor[T client.Object](ctx context.Context, p *provider, kind string, wanted func(T) bool) (requests []reconcile.Request) {
+	list := newObject[client.ObjectList](p, kind+"List")
+	listErr := p.mgr.GetClient().List(ctx, list, client.UnsafeDisableDeepCopy)
+	itemsErr := meta.EachListItem(list, func(item runtime.Object) error {
 		if object := item.(T); wanted(object) {
 			requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKeyFromObject(object)})
 		}
 		return nil
-	}))
-	if err != nil && ctx.Err() == nil {
+	})
+	if err := errors.Join(listErr, itemsErr); err != nil && ctx.Err() == nil {
 		p.log.Info("Cannot list what a change affects", "kind", kind, "error", err)
 	}
 	return requests

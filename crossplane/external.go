@@ -16,9 +16,9 @@ import (
 
 // external reads and writes the objects of one kind in one target cluster.
 type external struct {
-	cluster *apply.Cluster
-	kind    *schema.Kind
-	judge   judge
+	cluster  *apply.Cluster
+	kind     *schema.Kind
+	observer observer
 }
 
 // ownerOf leaves out the UID, so that a resource restored from a backup still owns its object.
@@ -36,42 +36,46 @@ func (e *external) declaration(m managedResource) (apply.Declaration, error) {
 func (e *external) Observe(ctx context.Context, m managedResource) (managed.ExternalObservation, error) {
 	observation, ready, err := e.observe(ctx, m)
 	if err != nil {
-		return observation, unavailable(m, err)
+		return observation, markUnavailable(m, err)
 	}
 	setReady(m, ready)
 	return observation, nil
 }
 
-func (e *external) observe(ctx context.Context, m managedResource) (seen managed.ExternalObservation, ready xpv2.Condition, err error) {
+func (e *external) observe(ctx context.Context, m managedResource) (managed.ExternalObservation, xpv2.Condition, error) {
+	var absent managed.ExternalObservation
 	d, err := e.declaration(m)
 	if err != nil {
-		return seen, ready, err
+		return absent, xpv2.Condition{}, err
 	}
 	status := &m.GetResource().Status
 	stored, err := e.cluster.Get(ctx, e.kind.Name, d.Name)
 	if errors.Is(err, apply.ErrNotFound) {
 		status.AtProvider = xpv1.Observation{}
-		return seen, xpv2.Unavailable().WithMessage(fmt.Sprintf("the target cluster has no %s %q", e.kind.Name, d.Name)), nil
-	} else if err != nil {
-		return seen, ready, err
+		return absent, xpv2.Unavailable().WithMessage(fmt.Sprintf("the target cluster has no %s %q", e.kind.Name, d.Name)), nil
 	}
-	if meta.WasDeleted(m) && stored.Owner() != d.Owner {
-		return seen, xpv2.Deleting(), nil // What it does not own is not its to delete, nor to wait for.
+	if err != nil {
+		return absent, xpv2.Condition{}, err
+	}
+	owned := stored.Owner() == d.Owner
+	if meta.WasDeleted(m) && !owned {
+		// Reporting the object as absent lets the resource go without deleting what it does not own.
+		return absent, xpv2.Deleting(), nil
 	}
 	policy := managed.NewManagementPoliciesResolver(true, m.GetManagementPolicies())
-	if err := stored.OpenTo(d.Owner); err != nil && !policy.ShouldOnlyObserve() {
-		return seen, ready, err
+	if err := stored.CheckOwner(d.Owner); err != nil && !policy.ShouldOnlyObserve() {
+		return absent, xpv2.Condition{}, err
 	}
-	observation, ready, err := e.judge(ctx, e.cluster, stored)
+	atProvider, ready, err := e.observer(ctx, e.cluster, stored)
 	if err != nil {
-		return seen, ready, err
+		return absent, xpv2.Condition{}, err
 	}
-	status.AtProvider = observation
-	seen.ResourceExists, seen.ResourceUpToDate = true, stored.Owner() == d.Owner && d.Matches(stored)
-	if !seen.ResourceUpToDate && policy.ShouldUpdate() {
-		ready = unapplied()
+	status.AtProvider = atProvider
+	upToDate := owned && d.Matches(stored)
+	if !upToDate && policy.ShouldUpdate() {
+		ready = notAppliedYet()
 	}
-	return seen, ready, nil
+	return managed.ExternalObservation{ResourceExists: true, ResourceUpToDate: upToDate}, ready, nil
 }
 
 func (e *external) Create(ctx context.Context, m managedResource) (managed.ExternalCreation, error) {

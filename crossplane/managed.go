@@ -30,43 +30,49 @@ type managedResource interface {
 	GetResource() *xpv1.Resource
 }
 
-// connector serves the managed resources of one kind.
+// reconcileTimeout is half of crossplane-runtime's default. A reconcile makes a few requests and waits for no node.
+const reconcileTimeout = 30 * time.Second
+
+// connector gives the managed resources of one kind a client for their target cluster.
 type connector struct {
-	*provider
-	kind  *schema.Kind
-	judge judge
-	usage *resource.ProviderConfigUsageTracker
+	provider *provider
+	kind     *schema.Kind
+	observer observer
+	usage    *resource.ProviderConfigUsageTracker
 }
 
-func (p *provider) setupManaged(kind string, judge judge) error {
+func (p *provider) setupManaged(kind string, observer observer) error {
 	loaded, err := schema.Load(kind)
 	if err != nil {
 		return err
 	}
-	c := &connector{p, loaded, judge, resource.NewProviderConfigUsageTracker(p.mgr.GetClient(), &xpv1.ProviderConfigUsage{})}
-	reconciler := managed.NewReconciler(p.mgr, resource.ManagedKind(kindOf(kind)),
+	c := &connector{
+		provider: p, kind: loaded, observer: observer,
+		usage: resource.NewProviderConfigUsageTracker(p.mgr.GetClient(), &xpv1.ProviderConfigUsage{}),
+	}
+	reconciler := managed.NewReconciler(p.mgr, resource.ManagedKind(gvk(kind)),
 		managed.WithTypedExternalConnector[managedResource](c),
 		managed.WithInitializers(managed.InitializerFn(c.initialize)),
 		managed.WithManagementPolicies(),
-		// The name is known beforehand and reads are consistent, so a lost answer leaks nothing.
+		// The name is known beforehand and reads are consistent, so a create whose response is lost leaks nothing.
 		managed.WithDeterministicExternalName(true), managed.WithCreationGracePeriod(0),
-		managed.WithTimeout(30*time.Second),
+		managed.WithTimeout(reconcileTimeout),
 		managed.WithLogger(p.log), managed.WithRecorder(p.events),
 	)
-	// Adding the finalizer discards the status that was observed just before.
+	// Adding the finalizer discards the status that was observed just before, so it must trigger another reconcile.
 	finalized := predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
 		return !slices.Equal(e.ObjectOld.GetFinalizers(), e.ObjectNew.GetFinalizers())
 	}}
-	return ctrl.NewControllerManagedBy(p.mgr).Named(managed.ControllerName(kind)).WithOptions(workers()).
-		For(create[managedResource](p, kind), builder.WithPredicates(predicate.Or[client.Object](resource.DesiredStateChanged(), finalized))).
-		WatchesRawSource(source.Func(c.followTargets)).
+	return ctrl.NewControllerManagedBy(p.mgr).Named(managed.ControllerName(kind)).WithOptions(controllerOptions()).
+		For(newObject[managedResource](p, kind), builder.WithPredicates(predicate.Or[client.Object](resource.DesiredStateChanged(), finalized))).
+		WatchesRawSource(source.Func(c.enqueueOnTargetChange)).
 		Complete(reconciler)
 }
 
-func (c *connector) followTargets(ctx context.Context, q queue) error {
-	c.targets.Listen(func(change target.Change) {
+func (c *connector) enqueueOnTargetChange(ctx context.Context, q queue) error {
+	c.provider.targets.Listen(func(change target.Change) {
 		affected := func(m managedResource) bool { return affects(change, c.kind.Name, m) }
-		for _, request := range matching(ctx, c.provider, c.kind.Name, affected) {
+		for _, request := range requestsFor(ctx, c.provider, c.kind.Name, affected) {
 			q.Add(request)
 		}
 	})
@@ -80,10 +86,15 @@ func affects(change target.Change, kind string, m managedResource) bool {
 	if change.Kind == v1.KindEC2NodeClass && kind == v1.KindNodePool {
 		return change.Name == m.GetResource().Status.AtProvider.NodeClass
 	}
-	return change.Kind == "" || change.Kind == kind && (change.Name == "" || change.Name == meta.GetExternalName(m))
+	if change.IsSessionState() {
+		return true
+	}
+	nameMatches := change.Name == "" || change.Name == meta.GetExternalName(m)
+	return change.Kind == kind && nameMatches
 }
 
-// configOf never looks for a ProviderConfig outside the resource's own namespace.
+// configOf returns the key of the resource's config. A ProviderConfig is always in the resource's own
+// namespace.
 func configOf(m managedResource) (client.ObjectKey, error) {
 	switch ref := m.GetProviderConfigReference(); {
 	case ref != nil && ref.Kind == xpv1.KindProviderConfig:
@@ -94,7 +105,8 @@ func configOf(m managedResource) (client.ObjectKey, error) {
 	return client.ObjectKey{}, fmt.Errorf("set spec.providerConfigRef.kind to %s or %s", xpv1.KindProviderConfig, xpv1.KindClusterProviderConfig)
 }
 
-// initialize sets the external name, and keeps an edit that fails early from leaving the resource Ready.
+// initialize sets the external name. It also clears Ready after an edit, in case the reconcile fails before it
+// observes the target.
 func (c *connector) initialize(ctx context.Context, m resource.Managed) error {
 	name := meta.GetExternalName(m)
 	switch {
@@ -105,12 +117,12 @@ func (c *connector) initialize(ctx context.Context, m resource.Managed) error {
 	}
 	if name != meta.GetExternalName(m) {
 		meta.SetExternalName(m, name)
-		if err := c.mgr.GetClient().Update(ctx, m); err != nil {
+		if err := c.provider.mgr.GetClient().Update(ctx, m); err != nil {
 			return fmt.Errorf("set the external name: %w", err)
 		}
 	}
 	if m.GetCondition(xpv2.TypeReady).ObservedGeneration != m.GetGeneration() {
-		setReady(m, unapplied())
+		setReady(m, notAppliedYet())
 	}
 	return nil
 }
@@ -119,29 +131,29 @@ func (c *connector) initialize(ctx context.Context, m resource.Managed) error {
 func (c *connector) Connect(ctx context.Context, m managedResource) (managed.TypedExternalClient[managedResource], error) {
 	config, err := configOf(m)
 	if err != nil {
-		return nil, unavailable(m, err)
+		return nil, markUnavailable(m, err)
 	}
 	if err := c.usage.Track(ctx, m); err != nil {
 		return nil, err
 	}
-	state := c.targets.State(config)
+	state := c.provider.targets.State(config)
 	if state.Cluster == nil {
-		return nil, c.unconnected(ctx, m, config, state)
+		return nil, c.explainNoCluster(ctx, m, config, state)
 	}
-	return &external{cluster: state.Cluster, kind: c.kind, judge: c.judge}, nil
+	return &external{cluster: state.Cluster, kind: c.kind, observer: c.observer}, nil
 }
 
-// unconnected says why a config has no cluster. While that is only because the provider has just
+// explainNoCluster says why a config has no cluster. While that is only because the provider has just
 // started or credentials were rotated, it leaves Ready alone, so that composite resources do not flicker.
-func (c *connector) unconnected(ctx context.Context, m managedResource, key client.ObjectKey, state target.State) error {
+func (c *connector) explainNoCluster(ctx context.Context, m managedResource, key client.ObjectKey, state target.State) error {
 	kind := m.GetProviderConfigReference().Kind
-	config := create[providerConfig](c.provider, kind)
-	if err := c.mgr.GetClient().Get(ctx, key, config); err != nil {
-		return unavailable(m, fmt.Errorf("read spec.providerConfigRef: %w", err))
+	config := newObject[providerConfig](c.provider, kind)
+	if err := c.provider.mgr.GetClient().Get(ctx, key, config); err != nil {
+		return markUnavailable(m, fmt.Errorf("read spec.providerConfigRef: %w", err))
 	}
 	problem := cmp.Or(state.Problem, config.GetCondition(xpv2.TypeReady).Message)
 	if state.Connecting || problem == "" {
 		return fmt.Errorf("%s %q is connecting", kind, key.Name)
 	}
-	return unavailable(m, fmt.Errorf("%s %q is not ready: %s", kind, key.Name, problem))
+	return markUnavailable(m, fmt.Errorf("%s %q is not ready: %s", kind, key.Name, problem))
 }

@@ -21,14 +21,14 @@ const (
 	reasonRolledBack  xpv2.ConditionReason = "RolledBack"
 )
 
-// judge turns a stored object into atProvider and the Ready condition.
-type judge func(context.Context, *apply.Cluster, apply.Object) (xpv1.Observation, xpv2.Condition, error)
+// observer turns a stored object into atProvider and the Ready condition.
+type observer func(context.Context, *apply.Cluster, apply.Object) (xpv1.Observation, xpv2.Condition, error)
 
-func judges() map[string]judge {
-	return map[string]judge{v1.KindNodePool: judgePool, v1.KindEC2NodeClass: judgeClass, v1.KindClusterSettings: judgeSettings}
+func observers() map[string]observer {
+	return map[string]observer{v1.KindNodePool: observePool, v1.KindEC2NodeClass: observeClass, v1.KindClusterSettings: observeSettings}
 }
 
-func judgePool(ctx context.Context, cluster *apply.Cluster, stored apply.Object) (xpv1.Observation, xpv2.Condition, error) {
+func observePool(ctx context.Context, cluster *apply.Cluster, stored apply.Object) (xpv1.Observation, xpv2.Condition, error) {
 	view, err := cluster.ViewPool(ctx, stored.GetName())
 	if err != nil {
 		return xpv1.Observation{}, xpv2.Condition{}, err
@@ -43,31 +43,31 @@ func judgePool(ctx context.Context, cluster *apply.Cluster, stored apply.Object)
 			TargetRevision: rollout.TargetRevision, StableRevision: rollout.StableRevision,
 			Wave: rollout.Wave, Waves: int32(len(rollout.Waves)), EstimatedEnd: rollout.EstimatedEnd,
 		},
-	}, poolReadiness(view), nil
+	}, poolReadyCondition(view), nil
 }
 
-func poolReadiness(view apply.PoolView) xpv2.Condition {
-	verdict := view.Judge(apply.GoalRollout)
-	ready := readiness(verdict, view.Pool.Status.Rollout.Phase)
-	if verdict.Outcome == apply.Working && !view.Leader.Held {
+func poolReadyCondition(view apply.PoolView) xpv2.Condition {
+	readiness := view.Readiness(apply.GoalRollout)
+	ready := readyCondition(readiness, view.Pool.Status.Rollout.Phase)
+	if readiness.Outcome == apply.Working && !view.Leader.Held {
 		ready.Message += "; no controller is running, so set runController in the config or install the chart"
 	}
 	return ready
 }
 
-// judgeClass waits for the pools' rollouts too. An edit reaches the resources of the pools later than
-// that of the class, so a composite would else be Ready in between.
-func judgeClass(_ context.Context, _ *apply.Cluster, stored apply.Object) (xpv1.Observation, xpv2.Condition, error) {
+// observeClass makes a class Ready only once its pools have rolled out. The pools' managed resources notice an
+// edit of the class a little later, and a composite resource would otherwise be Ready in between.
+func observeClass(_ context.Context, _ *apply.Cluster, stored apply.Object) (xpv1.Observation, xpv2.Condition, error) {
 	var class v1.EC2NodeClass
 	err := stored.Into(&class)
-	verdict := apply.JudgeClassRollout(&class)
+	readiness := apply.ClassRolloutReadiness(&class)
 	if stored.Deleting() {
-		verdict = apply.Verdict{Outcome: apply.Stalled, Message: "the class is being deleted"}
+		readiness = apply.Readiness{Outcome: apply.Stalled, Message: "the class is being deleted"}
 	}
-	return xpv1.Observation{Counts: &class.Status.NodeCounts, Warnings: class.Status.Warnings}, readiness(verdict, apply.ClassPhase(&class)), err
+	return xpv1.Observation{Counts: &class.Status.NodeCounts, Warnings: class.Status.Warnings}, readyCondition(readiness, apply.ClassPhase(&class)), err
 }
 
-func judgeSettings(_ context.Context, _ *apply.Cluster, stored apply.Object) (xpv1.Observation, xpv2.Condition, error) {
+func observeSettings(_ context.Context, _ *apply.Cluster, stored apply.Object) (xpv1.Observation, xpv2.Condition, error) {
 	var settings v1.ClusterSettings
 	err := stored.Into(&settings)
 	switch ready := meta.FindStatusCondition(settings.Status.Conditions, v1.ConditionReady); {
@@ -79,19 +79,19 @@ func judgeSettings(_ context.Context, _ *apply.Cluster, stored apply.Object) (xp
 	return xpv1.Observation{}, xpv2.Available(), err
 }
 
-func readiness(verdict apply.Verdict, phase v1.RolloutPhase) xpv2.Condition {
-	switch verdict.Outcome {
+func readyCondition(readiness apply.Readiness, phase v1.RolloutPhase) xpv2.Condition {
+	switch readiness.Outcome {
 	case apply.Reached:
 		return xpv2.Available()
 	case apply.Held:
-		return notReady(reasonHeld, verdict.Message)
+		return notReady(reasonHeld, readiness.Message)
 	case apply.Stalled:
 		if phase == v1.PhaseRollingBack || phase == v1.PhaseRolledBack {
-			return notReady(reasonRolledBack, verdict.Message)
+			return notReady(reasonRolledBack, readiness.Message)
 		}
-		return notReady(reasonStalled, verdict.Message)
+		return notReady(reasonStalled, readiness.Message)
 	}
-	return notReady(reasonProgressing, verdict.Message)
+	return notReady(reasonProgressing, readiness.Message)
 }
 
 func notReady(reason xpv2.ConditionReason, message string) xpv2.Condition {
@@ -100,7 +100,7 @@ func notReady(reason xpv2.ConditionReason, message string) xpv2.Condition {
 	return condition
 }
 
-func unapplied() xpv2.Condition {
+func notAppliedYet() xpv2.Condition {
 	return notReady(reasonProgressing, "the declaration has not reached the target cluster yet")
 }
 
@@ -109,8 +109,8 @@ func setReady(m resource.Managed, ready xpv2.Condition) {
 	m.(managedResource).GetResource().Status.ObservedGeneration = m.GetGeneration()
 }
 
-// unavailable keeps a resource that cannot be observed from staying Ready, and returns err.
-func unavailable(m resource.Managed, err error) error {
+// markUnavailable keeps a resource that cannot be observed from staying Ready, and returns err.
+func markUnavailable(m resource.Managed, err error) error {
 	setReady(m, xpv2.Unavailable().WithMessage(err.Error()))
 	return err
 }

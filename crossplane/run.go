@@ -1,5 +1,8 @@
 // Package crossplane is Tenon's Crossplane provider. It keeps pools, classes and settings in target
 // clusters as managed resources declare them, and can run those clusters' controllers.
+//
+// Start with Run. config.go keeps a session with the cluster that each provider config names. managed.go and
+// external.go reconcile the managed resources through those sessions, and readiness.go derives their status.
 package crossplane
 
 //go:generate ./generate
@@ -69,18 +72,18 @@ func Run(ctx context.Context, cfg Config) error {
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	served := new(gate.Gate[schema.GroupVersionKind])
-	once := func(kind string, setup func() error) {
+	whenServed := func(kind string, setup func() error) {
 		served.Register(func() {
 			if err := setup(); err != nil {
 				fail(fmt.Errorf("%w %s: %w", errSetup, kind, err))
 			}
-		}, kindOf(kind), kindOf(xpv1.KindProviderConfigUsage))
+		}, gvk(kind), gvk(xpv1.KindProviderConfigUsage))
 	}
 	for _, kind := range []string{xpv1.KindProviderConfig, xpv1.KindClusterProviderConfig} {
-		once(kind, func() error { return p.setupConfig(kind) })
+		whenServed(kind, func() error { return p.setupConfig(kind) })
 	}
-	for kind, judge := range judges() {
-		once(kind, func() error { return p.setupManaged(kind, judge) })
+	for kind, observer := range observers() {
+		whenServed(kind, func() error { return p.setupManaged(kind, observer) })
 	}
 	if err := customresourcesgate.Setup(mgr, xpcontroller.Options{Logger: p.log, Gate: served, Groups: []string{xpv1.Group}}); err != nil {
 		return fmt.Errorf("watch the CRDs: %w", err)
@@ -108,13 +111,21 @@ func newManager(cfg Config) (ctrl.Manager, error) {
 	})
 }
 
-func kindOf(kind string) schema.GroupVersionKind { return xpv1.GroupVersion().WithKind(kind) }
+func gvk(kind string) schema.GroupVersionKind { return xpv1.GroupVersion().WithKind(kind) }
 
 type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
-func workers() controller.Options {
+const (
+	// workers is enough that a few slow target clusters do not hold up the rest.
+	workers = 16
+	// Retries start quickly, because the usual cause is a class or a config that is created a moment later.
+	minRetryDelay = 250 * time.Millisecond
+	maxRetryDelay = 30 * time.Second
+)
+
+func controllerOptions() controller.Options {
 	return controller.Options{
-		MaxConcurrentReconciles: 16,
-		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](250*time.Millisecond, 30*time.Second),
+		MaxConcurrentReconciles: workers,
+		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](minRetryDelay, maxRetryDelay),
 	}
 }

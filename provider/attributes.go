@@ -9,7 +9,8 @@ import (
 	v1 "github.com/tenon-sh/tenon/api/v1"
 )
 
-// attributes are those of one object. Its readers return the zero value for null and for unknown.
+// attributes holds one Terraform object's attributes, by name. The schemas are derived at run time, so there
+// are no model structs to decode into. The getters return the zero value for null and for unknown.
 type attributes map[string]tftypes.Value
 
 func attributesOf(object tftypes.Value) attributes {
@@ -25,14 +26,14 @@ func as[T any](value tftypes.Value) T {
 	return unwrapped
 }
 
-func (a attributes) text(name string) string { return as[string](a[name]) }
-func (a attributes) flag(name string) bool   { return as[bool](a[name]) }
+func (a attributes) string(name string) string { return as[string](a[name]) }
+func (a attributes) bool(name string) bool     { return as[bool](a[name]) }
 
 func (a attributes) duration(name string, fallback time.Duration) time.Duration {
-	return v1.Duration(a.text(name)).Or(fallback)
+	return v1.Duration(a.string(name)).Or(fallback)
 }
 
-func (a attributes) texts(name string) []string {
+func (a attributes) strings(name string) []string {
 	var texts []string
 	for _, item := range as[[]tftypes.Value](a[name]) {
 		texts = append(texts, as[string](item))
@@ -40,7 +41,7 @@ func (a attributes) texts(name string) []string {
 	return texts
 }
 
-func (a attributes) textMap(name string) map[string]string {
+func (a attributes) stringMap(name string) map[string]string {
 	texts := map[string]string{}
 	for key, value := range attributesOf(a[name]) {
 		texts[key] = as[string](value)
@@ -56,7 +57,7 @@ func (a attributes) objects(name string) []attributes {
 	return objects
 }
 
-func (a attributes) setText(name, text string) { a[name] = tftypes.NewValue(tftypes.String, text) }
+func (a attributes) setString(name, text string) { a[name] = tftypes.NewValue(tftypes.String, text) }
 
 func (a attributes) setUnknown(name string) {
 	a[name] = tftypes.NewValue(a[name].Type(), tftypes.UnknownValue)

@@ -17,9 +17,13 @@ import (
 	"github.com/tenon-sh/tenon/internal/frontend/connect"
 )
 
-// config is the provider block, with the environment's part in it.
+// defaultConnectTimeout gives a new cluster's DNS name and access entries time to take effect.
+const defaultConnectTimeout = 2 * time.Minute
+
+// config is the provider block, completed from environment variables.
 type config struct {
-	// clusterUnknown and awsUnknown are true in a plan for as long as the block depends on what is not yet created.
+	// clusterUnknown is true in a plan if any value of the block is not known until apply, and awsUnknown if one
+	// of its AWS settings is not.
 	clusterUnknown, awsUnknown bool
 
 	external       bool
@@ -36,9 +40,9 @@ func readConfig(raw tftypes.Value, getenv func(string) string, diags *diag.Diagn
 		awsUnknown: slices.ContainsFunc(
 			[]string{"region", "profile", "access_key", "secret_key", "session_token", "shared_config_files", "shared_credentials_files", "assume_role", "endpoints"},
 			func(name string) bool { return !block[name].IsFullyKnown() }),
-		external:       block.text("controller") == controllerExternal,
-		clusterName:    cmp.Or(block.text("cluster_name"), getenv("TENON_CLUSTER_NAME")),
-		connectTimeout: block.duration("connect_timeout", 2*time.Minute),
+		external:       block.string("controller") == controllerExternal,
+		clusterName:    cmp.Or(block.string("cluster_name"), getenv("TENON_CLUSTER_NAME")),
+		connectTimeout: block.duration("connect_timeout", defaultConnectTimeout),
 		kube:           kubeSettings(block, getenv),
 		aws:            awsSettings(block),
 	}
@@ -46,13 +50,13 @@ func readConfig(raw tftypes.Value, getenv func(string) string, diags *diag.Diagn
 		return c
 	}
 	for _, name := range []string{"cluster_name", "host", "config_path"} {
-		if !block[name].IsNull() && block.text(name) == "" {
+		if !block[name].IsNull() && block.string(name) == "" {
 			diags.AddAttributeError(path.Root(name), "Empty "+name,
 				"An empty value would let the environment choose the cluster. Set a value, or null if that is what you want.")
 		}
 	}
 	for _, name := range []string{"config_context", "config_context_cluster", "config_context_auth_info"} {
-		if block.text(name) != "" && len(c.kube.ConfigPaths) == 0 {
+		if block.string(name) != "" && len(c.kube.ConfigPaths) == 0 {
 			diags.AddAttributeError(path.Root(name), "No kubeconfig", name+" selects from a kubeconfig. Set config_path too.")
 		}
 	}
@@ -61,9 +65,9 @@ func readConfig(raw tftypes.Value, getenv func(string) string, diags *diag.Diagn
 
 // kubeSettings lets the environment choose the cluster only if the block does not.
 func kubeSettings(block attributes, getenv func(string) string) connect.Kube {
-	text := func(name, variable string) string { return cmp.Or(block.text(name), getenv(variable)) }
+	text := func(name, variable string) string { return cmp.Or(block.string(name), getenv(variable)) }
 	k := connect.Kube{
-		Host: block.text("host"), ConfigPaths: block.texts("config_paths"),
+		Host: block.string("host"), ConfigPaths: block.strings("config_paths"),
 		Context:           text("config_context", "KUBE_CTX"),
 		ContextCluster:    text("config_context_cluster", "KUBE_CTX_CLUSTER"),
 		ContextAuthInfo:   text("config_context_auth_info", "KUBE_CTX_AUTH_INFO"),
@@ -73,14 +77,16 @@ func kubeSettings(block attributes, getenv func(string) string) connect.Kube {
 		ClientCertificate: text("client_certificate", "KUBE_CLIENT_CERT_DATA"),
 		ClientKey:         text("client_key", "KUBE_CLIENT_KEY_DATA"),
 		Token:             text("token", "KUBE_TOKEN"),
-		Insecure:          block.flag("insecure"),
+		Insecure:          block.bool("insecure"),
 	}
-	if file := block.text("config_path"); file != "" {
+	if file := block.string("config_path"); file != "" {
 		k.ConfigPaths = []string{file}
 	}
-	// A context names the cluster as well, and needs a file to do so.
-	if !k.Named() && (block.text("cluster_name") == "" || block.text("config_context") != "") {
-		k.Host, k.ConfigPaths = getenv("KUBE_HOST"), filepath.SplitList(getenv("KUBE_CONFIG_PATHS"))
+	// A config_context takes precedence over cluster_name, and needs the environment's kubeconfig to select from.
+	connectsByName := block.string("cluster_name") != "" && block.string("config_context") == ""
+	if !k.Named() && !connectsByName {
+		k.Host = getenv("KUBE_HOST")
+		k.ConfigPaths = filepath.SplitList(getenv("KUBE_CONFIG_PATHS"))
 		if file := getenv("KUBE_CONFIG_PATH"); file != "" {
 			k.ConfigPaths = []string{file}
 		}
@@ -92,27 +98,27 @@ func kubeSettings(block attributes, getenv func(string) string) connect.Kube {
 		k.Insecure, _ = strconv.ParseBool(getenv("KUBE_INSECURE"))
 	}
 	for _, exec := range block.objects("exec") {
-		k.Exec = &connect.Exec{APIVersion: exec.text("api_version"), Command: exec.text("command"), Args: exec.texts("args"), Env: exec.textMap("env")}
+		k.Exec = &connect.Exec{APIVersion: exec.string("api_version"), Command: exec.string("command"), Args: exec.strings("args"), Env: exec.stringMap("env")}
 	}
 	return k
 }
 
 func awsSettings(block attributes) connect.AWS {
 	a := connect.AWS{
-		Region: block.text("region"), Profile: block.text("profile"),
-		AccessKey: block.text("access_key"), SecretKey: block.text("secret_key"), SessionToken: block.text("session_token"),
-		SharedConfigFiles: block.texts("shared_config_files"), SharedCredentialsFiles: block.texts("shared_credentials_files"),
+		Region: block.string("region"), Profile: block.string("profile"),
+		AccessKey: block.string("access_key"), SecretKey: block.string("secret_key"), SessionToken: block.string("session_token"),
+		SharedConfigFiles: block.strings("shared_config_files"), SharedCredentialsFiles: block.strings("shared_credentials_files"),
 	}
 	for _, role := range block.objects("assume_role") {
 		a.AssumeRoles = append(a.AssumeRoles, connect.AssumeRole{
-			RoleARN: role.text("role_arn"), SessionName: role.text("session_name"), ExternalID: role.text("external_id"),
-			SourceIdentity: role.text("source_identity"), Policy: role.text("policy"),
-			Duration: role.duration("duration", 0), Tags: role.textMap("tags"),
+			RoleARN: role.string("role_arn"), SessionName: role.string("session_name"), ExternalID: role.string("external_id"),
+			SourceIdentity: role.string("source_identity"), Policy: role.string("policy"),
+			Duration: role.duration("duration", 0), Tags: role.stringMap("tags"),
 		})
 	}
 	for _, e := range block.objects("endpoints") {
 		a.Endpoints = connect.Endpoints{
-			EC2: e.text("ec2"), EKS: e.text("eks"), IAM: e.text("iam"), Pricing: e.text("pricing"), SQS: e.text("sqs"), SSM: e.text("ssm"), STS: e.text("sts"),
+			EC2: e.string("ec2"), EKS: e.string("eks"), IAM: e.string("iam"), Pricing: e.string("pricing"), SQS: e.string("sqs"), SSM: e.string("ssm"), STS: e.string("sts"),
 		}
 	}
 	return a

@@ -7,8 +7,8 @@ import (
 	"github.com/tenon-sh/tenon/internal/frontend/apply"
 )
 
-// convergence is the one thing that a pool's state says of its nodes. It lets a plan show that an
-// apply has work to do although the configuration has not changed.
+// convergence is the only attribute of a pool that reflects its nodes. It lets a plan show that an apply has
+// work to do although the configuration has not changed.
 type convergence string
 
 const (
@@ -20,17 +20,18 @@ const (
 	deleting    convergence = "deleting"
 )
 
-const convergenceDescription = "`converged`, `progressing`, `stalled` (a person must act, as after a failed rollout), `deleting`, " +
-	"or, while no controller leads, `lacks_nodes` or `unattended` (a change has not been carried through). " +
+const convergenceDescription = "Where the pool stands. `converged`: every node matches. `progressing`: a controller is working on it. " +
+	"`stalled`: a person must act, as after a failed rollout. `deleting`: the pool is marked for deletion. " +
+	"`lacks_nodes`: no controller leads, and fewer than `min_nodes` nodes are Ready. `unattended`: no controller leads, and a change is unfinished. " +
 	"For all but the first two, the plan shows a change."
 
-func goalOf(pool attributes) apply.Goal { return apply.Goal(pool.text("wait_for")) }
+func goalOf(pool attributes) apply.Goal { return apply.Goal(pool.string("wait_for")) }
 
 func convergenceOf(view apply.PoolView, goal apply.Goal) convergence {
 	if goal == waitNone {
 		goal = apply.GoalAuto
 	}
-	switch outcome := view.Judge(goal).Outcome; {
+	switch outcome := view.Readiness(goal).Outcome; {
 	case view.Pool.DeletionTimestamp != nil:
 		return deleting
 	case !view.Leader.Held && view.LacksNodes():
@@ -45,16 +46,14 @@ func convergenceOf(view apply.PoolView, goal apply.Goal) convergence {
 	return progressing
 }
 
-// needsApply reports whether an apply would repair the pool, or else fail with the reason why it cannot.
-func (c convergence) needsApply(embedded bool) bool {
-	return c == stalled || embedded && (c == lacksNodes || c == unattended)
-}
+// needsController reports whether running a controller would repair the pool.
+func (c convergence) needsController() bool { return c == lacksNodes || c == unattended }
 
 func explainWait(pool string, err error) string {
 	if _, ok := errors.AsType[*apply.StalledError](err); ok {
-		return sentence(err) + "\n\n" + stalledAdvice(pool)
+		return sentence(err.Error()) + "\n\n" + stalledAdvice(pool)
 	}
-	return sentence(err) + fmt.Sprintf("\n\nThe change is recorded in the cluster. `tenon rollout status %s` shows where it stands.", pool)
+	return sentence(err.Error()) + fmt.Sprintf("\n\nThe change is recorded in the cluster. `tenon rollout status %s` shows where it stands.", pool)
 }
 
 func stalledAdvice(pool string) string {
@@ -66,5 +65,5 @@ func explainRollout(view apply.PoolView) string {
 	if !view.Pool.Judged(view.Class) {
 		progress = "no controller has acted on the change yet"
 	}
-	return sentence(errors.New(progress)) + fmt.Sprintf("\n\n`tenon rollout status %s` follows it.", view.Pool.Name)
+	return sentence(progress) + fmt.Sprintf("\n\n`tenon rollout status %s` follows it.", view.Pool.Name)
 }

@@ -12,14 +12,14 @@ import (
 	"github.com/tenon-sh/tenon/internal/aws/policy"
 )
 
-// policyData makes no request, so it works before the cluster exists.
-type policyData struct{}
+// policyDataSource makes no request, so it works before the cluster exists.
+type policyDataSource struct{}
 
-func (policyData) Metadata(_ context.Context, _ datasource.MetadataRequest, resp *datasource.MetadataResponse) {
+func (policyDataSource) Metadata(_ context.Context, _ datasource.MetadataRequest, resp *datasource.MetadataResponse) {
 	resp.TypeName = "tenon_iam_policy"
 }
 
-func (policyData) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
+func (policyDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
 	resp.Schema = schema.Schema{
 		Description: "The least IAM permissions that the controller needs for one cluster. It makes no request, so it works before the cluster exists.",
 		Attributes: map[string]schema.Attribute{
@@ -35,23 +35,24 @@ func (policyData) Schema(_ context.Context, _ datasource.SchemaRequest, resp *da
 	}
 }
 
-func (policyData) Read(_ context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
+func (policyDataSource) Read(_ context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
 	config := attributesOf(req.Config.Raw)
 	document, err := policy.Document(policy.Scope{
-		Partition: config.text("partition"), Account: config.text("account_id"), Region: config.text("region"), Cluster: config.text("cluster_name"),
-		NodeRoles: config.texts("node_roles"), Queue: config.text("interruption_queue"), SSMParameters: config.texts("ssm_parameters"),
+		Partition: config.string("partition"), Account: config.string("account_id"), Region: config.string("region"), Cluster: config.string("cluster_name"),
+		NodeRoles: config.strings("node_roles"), Queue: config.string("interruption_queue"), SSMParameters: config.strings("ssm_parameters"),
 	})
 	if bad, ok := errors.AsType[*policy.FieldError](err); ok {
 		name := map[string]string{
 			"Partition": "partition", "Account": "account_id", "Region": "region", "Cluster": "cluster_name",
 			"NodeRoles": "node_roles", "Queue": "interruption_queue", "SSMParameters": "ssm_parameters",
 		}[bad.Field]
-		resp.Diagnostics.AddAttributeError(path.Root(name), "Invalid "+name, sentence(errors.New(bad.Problem)))
-		return
-	} else if err != nil {
-		resp.Diagnostics.AddError("The policy could not be written", sentence(err))
+		resp.Diagnostics.AddAttributeError(path.Root(name), "Invalid "+name, sentence(bad.Problem))
 		return
 	}
-	config.setText("json", string(document))
+	if err != nil {
+		resp.Diagnostics.AddError("The policy could not be written", sentence(err.Error()))
+		return
+	}
+	config.setString("json", string(document))
 	resp.State.Raw = config.value(req.Config.Raw.Type())
 }

@@ -22,12 +22,12 @@ import (
 	"github.com/tenon-sh/tenon/internal/frontend/schema"
 )
 
-type imagesData struct {
-	connected
+type imagesDataSource struct {
+	sessionHolder
 	classes *schema.Kind
 }
 
-var _ datasource.DataSourceWithValidateConfig = (*imagesData)(nil)
+var _ datasource.DataSourceWithValidateConfig = (*imagesDataSource)(nil)
 
 type imageModel struct {
 	ID           string `tfsdk:"id"`
@@ -37,11 +37,11 @@ type imageModel struct {
 	Release      string `tfsdk:"release"`
 }
 
-func (d *imagesData) Metadata(_ context.Context, _ datasource.MetadataRequest, resp *datasource.MetadataResponse) {
+func (d *imagesDataSource) Metadata(_ context.Context, _ datasource.MetadataRequest, resp *datasource.MetadataResponse) {
 	resp.TypeName = "tenon_images"
 }
 
-func (d *imagesData) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
+func (d *imagesDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
 	resp.Schema = dataschema.Schema{
 		Description: "The images that an alias stands for now, for all architectures. A class that takes `release` from here changes image only in a plan.",
 		Attributes: map[string]dataschema.Attribute{
@@ -50,8 +50,8 @@ func (d *imagesData) Schema(_ context.Context, _ datasource.SchemaRequest, resp 
 				Description: "A minor version, such as `1.33`. Unset means that of the provider's `cluster_name`, which must then exist.",
 				Validators:  []validator.String{stringvalidator.RegexMatches(regexp.MustCompile(`^1\.[1-9][0-9]{1,2}$`), "must be a minor version, such as 1.33")}},
 			"min_image_age": dataschema.StringAttribute{Optional: true, Validators: []validator.String{durationValidator()},
-				Description: "With `@latest`, passes over releases that are younger than this."},
-			"release": computedString("The alias that pins these images, such as `al2023@v20261101`. While AWS is part of the way through publishing a release, it is the older one. Null for a family that cannot be pinned."),
+				Description: "With `@latest`, skips releases that are younger than this."},
+			"release": computedString("The alias that pins these images, such as `al2023@v20261101`. While AWS has published a new release for only some hardware, this is the older release. Null for a family that cannot be pinned."),
 			"ids":     dataschema.ListAttribute{Computed: true, ElementType: types.StringType, Description: "The images' IDs, sorted."},
 			"images": computedObjects("An image for each kind of hardware.", map[string]dataschema.Attribute{
 				"id":           computedString("The image's ID."),
@@ -64,21 +64,21 @@ func (d *imagesData) Schema(_ context.Context, _ datasource.SchemaRequest, resp 
 	}
 }
 
-func (d *imagesData) ValidateConfig(ctx context.Context, req datasource.ValidateConfigRequest, resp *datasource.ValidateConfigResponse) {
+func (d *imagesDataSource) ValidateConfig(ctx context.Context, req datasource.ValidateConfigRequest, resp *datasource.ValidateConfigResponse) {
 	config := attributesOf(req.Config.Raw)
 	if !config["alias"].IsKnown() {
 		return
 	}
-	spec := map[string]any{"amiSelectorTerms": []any{map[string]any{"alias": config.text("alias")}}}
+	spec := map[string]any{"amiSelectorTerms": []any{map[string]any{"alias": config.string("alias")}}}
 	terms := d.classes.ParsePath("spec.amiSelectorTerms[0]")
 	for _, problem := range d.classes.Validate(ctx, d.classes.Object("images", spec)) {
 		if terms.Contains(problem.Path) {
-			resp.Diagnostics.AddAttributeError(path.Root("alias"), "Invalid alias", sentence(errors.New(problem.Message)))
+			resp.Diagnostics.AddAttributeError(path.Root("alias"), "Invalid alias", sentence(problem.Message))
 		}
 	}
 }
 
-func (d *imagesData) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
+func (d *imagesDataSource) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
 	found, err := d.resolve(ctx, attributesOf(req.Config.Raw), &resp.Diagnostics)
 	if err != nil {
 		resp.Diagnostics.AddError("The images could not be found", explainRead(err))
@@ -92,7 +92,8 @@ func (d *imagesData) Read(ctx context.Context, req datasource.ReadRequest, resp 
 	for _, image := range found {
 		images = append(images, imageModel{image.ID, image.Name, image.Architecture, image.Variant, image.Release})
 		ids = append(ids, image.ID)
-		if image.Release != "" && (release == nil || olderRelease(image.Release, *release)) {
+		oldestSoFar := release == nil || olderRelease(image.Release, *release)
+		if image.Release != "" && oldestSoFar {
 			release = &image.Release
 		}
 	}
@@ -111,12 +112,12 @@ func olderRelease(a, b string) bool {
 	}) < 0
 }
 
-func (d *imagesData) resolve(ctx context.Context, config attributes, diags *diag.Diagnostics) ([]v1.AMI, error) {
-	version := config.text("kubernetes_version")
+func (d *imagesDataSource) resolve(ctx context.Context, config attributes, diags *diag.Diagnostics) ([]v1.AMI, error) {
+	version := config.string("kubernetes_version")
 	switch {
-	case version == "" && d.session.clusterUnknown:
+	case version == "" && d.session.config.clusterUnknown:
 		return nil, errUnknownConfig
-	case version == "" && d.session.clusterName == "":
+	case version == "" && d.session.config.clusterName == "":
 		return nil, errors.New("the Kubernetes version is not known; set kubernetes_version here, or cluster_name in the provider")
 	}
 	clients, err := d.session.awsClients(ctx)
@@ -124,12 +125,12 @@ func (d *imagesData) resolve(ctx context.Context, config attributes, diags *diag
 		return nil, err
 	}
 	class := &v1.EC2NodeClassSpec{
-		AMISelectorTerms: []v1.AMISelectorTerm{{Alias: v1.AMIAlias(config.text("alias"))}},
-		MinImageAge:      v1.Duration(config.text("min_image_age")),
+		AMISelectorTerms: []v1.AMISelectorTerm{{Alias: v1.AMIAlias(config.string("alias"))}},
+		MinImageAge:      v1.Duration(config.string("min_image_age")),
 	}
-	images, warnings, err := discovery.New(clients, aws.Identity{Name: d.session.clusterName}, clock.RealClock{}).Images(ctx, class, version)
+	images, warnings, err := discovery.New(clients, aws.Identity{Name: d.session.config.clusterName}, clock.RealClock{}).Images(ctx, class, version)
 	for _, warning := range warnings {
-		diags.AddWarning("Images of "+config.text("alias"), sentence(errors.New(warning)))
+		diags.AddWarning("Images of "+config.string("alias"), sentence(warning))
 	}
 	return images, err
 }

@@ -3,7 +3,6 @@ package provider
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -23,12 +22,12 @@ import (
 	"github.com/tenon-sh/tenon/internal/frontend/schema"
 )
 
-type instanceTypesData struct {
-	connected
+type instanceTypesDataSource struct {
+	sessionHolder
 	pools *schema.Kind
 }
 
-var _ datasource.DataSourceWithValidateConfig = (*instanceTypesData)(nil)
+var _ datasource.DataSourceWithValidateConfig = (*instanceTypesDataSource)(nil)
 
 type instanceTypeModel struct {
 	Name          string   `tfsdk:"name"`
@@ -41,15 +40,15 @@ type instanceTypeModel struct {
 	SpotPrice     *float64 `tfsdk:"spot_price"`
 }
 
-func (d *instanceTypesData) Metadata(_ context.Context, _ datasource.MetadataRequest, resp *datasource.MetadataResponse) {
+func (d *instanceTypesDataSource) Metadata(_ context.Context, _ datasource.MetadataRequest, resp *datasource.MetadataResponse) {
 	resp.TypeName = "tenon_instance_types"
 }
 
-func (d *instanceTypesData) requirements() *schema.Field {
+func (d *instanceTypesDataSource) requirements() *schema.Field {
 	return d.pools.Spec.Field("template").Field("spec").Field("requirements")
 }
 
-func (d *instanceTypesData) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
+func (d *instanceTypesDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
 	item := map[string]dataschema.Attribute{}
 	for _, f := range d.requirements().Element.Fields {
 		item[f.SnakeName] = deriveAttribute(f, d.pools.SnakeNames(), false)
@@ -58,7 +57,7 @@ func (d *instanceTypesData) Schema(_ context.Context, _ datasource.SchemaRequest
 		Description: "The Linux instance types of the region that a pool's requirements match, with AWS's prices. Opt-in capacity, such as spot and arm64, is listed whether or not they ask for it. It needs no cluster.",
 		Attributes: map[string]dataschema.Attribute{
 			"requirements": dataschema.ListNestedAttribute{Optional: true, NestedObject: dataschema.NestedAttributeObject{Attributes: item},
-				Description: "As in a pool. Those on your own labels do not narrow the result, and zones must be given by name."},
+				Description: "The same as a pool's requirements. Requirements on your own labels are ignored. Give zones by name, not by ID."},
 			"names": dataschema.ListAttribute{Computed: true, ElementType: types.StringType, Description: "The types' names, sorted. Unlike prices, they seldom change between two plans."},
 			"instance_types": computedObjects("The types, cheapest first.", map[string]dataschema.Attribute{
 				"name":            computedString("The type's name."),
@@ -75,22 +74,22 @@ func (d *instanceTypesData) Schema(_ context.Context, _ datasource.SchemaRequest
 }
 
 // asPool puts the requirements into a pool, whose schema then checks and decodes them.
-func (d *instanceTypesData) asPool(config tftypes.Value) (pool map[string]any, unknown []schema.Path) {
+func (d *instanceTypesDataSource) asPool(config tftypes.Value) (pool map[string]any, unknown []schema.Path) {
 	var values decoder
 	node := map[string]any{"nodeClassRef": map[string]any{"name": "any"}}
 	setUnlessNil(node, "requirements", values.decode(d.requirements(), d.pools.ParsePath("spec.template.spec.requirements"), attributesOf(config)["requirements"]))
 	return d.pools.Object("any", map[string]any{"template": map[string]any{"spec": node}}), values.unknown
 }
 
-func (d *instanceTypesData) ValidateConfig(ctx context.Context, req datasource.ValidateConfigRequest, resp *datasource.ValidateConfigResponse) {
+func (d *instanceTypesDataSource) ValidateConfig(ctx context.Context, req datasource.ValidateConfigRequest, resp *datasource.ValidateConfigResponse) {
 	pool, unknown := d.asPool(req.Config.Raw)
 	for _, problem := range d.pools.Validate(ctx, pool, unknown...) {
-		at := attributePath(problem.Path[2:]) // From the template's spec on.
-		resp.Diagnostics.AddAttributeError(at, "Invalid "+at.String(), sentence(errors.New(d.pools.SnakeNames()(problem.Message))))
+		at := attributePath(problem.Path[2:]) // Without spec.template, the path reads like a resource's.
+		resp.Diagnostics.AddAttributeError(at, "Invalid "+at.String(), sentence(d.pools.SnakeNames()(problem.Message)))
 	}
 }
 
-func (d *instanceTypesData) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
+func (d *instanceTypesDataSource) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
 	found, err := d.find(ctx, req.Config.Raw)
 	if err != nil {
 		resp.Diagnostics.AddError("The instance types could not be found", explainRead(err))
@@ -105,7 +104,7 @@ func (d *instanceTypesData) Read(ctx context.Context, req datasource.ReadRequest
 	resp.Diagnostics.Append(resp.State.SetAttribute(ctx, path.Root("names"), names)...)
 }
 
-func (d *instanceTypesData) find(ctx context.Context, config tftypes.Value) ([]instanceTypeModel, error) {
+func (d *instanceTypesDataSource) find(ctx context.Context, config tftypes.Value) ([]instanceTypeModel, error) {
 	var pool v1.NodePool
 	object, _ := d.asPool(config)
 	if err := d.pools.Decode(object, &pool); err != nil {
@@ -131,12 +130,14 @@ func (d *instanceTypesData) find(ctx context.Context, config tftypes.Value) ([]i
 }
 
 func matchingTypes(all []*catalog.InstanceType, wanted requirement.Set) []instanceTypeModel {
-	found, lowest := []instanceTypeModel{}, map[string]float64{}
+	found := []instanceTypeModel{}
+	lowest := map[string]float64{}
 	for _, t := range all {
 		model := instanceTypeModel{Name: t.Shape.Name, Architecture: t.Shape.Arch, VCPUs: t.Shape.VCPUs, MemoryMiB: t.Shape.MemoryMiB, GPUs: t.Shape.GPU.Count}
 		for _, offering := range t.Offerings {
 			labels := maps.Clone(t.Labels)
-			if maps.Copy(labels, offering.Labels); !wanted.Matches(labels) {
+			maps.Copy(labels, offering.Labels)
+			if !wanted.Matches(labels) {
 				continue
 			}
 			price := &model.OnDemandPrice
@@ -149,7 +150,8 @@ func matchingTypes(all []*catalog.InstanceType, wanted requirement.Set) []instan
 			lowest[model.Name] = min(cmp.Or(lowest[model.Name], offering.Price), offering.Price)
 			model.Zones = append(model.Zones, offering.Zone)
 		}
-		if slices.Sort(model.Zones); len(model.Zones) > 0 {
+		if len(model.Zones) > 0 {
+			slices.Sort(model.Zones)
 			model.Zones = slices.Compact(model.Zones)
 			found = append(found, model)
 		}

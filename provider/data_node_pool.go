@@ -15,14 +15,14 @@ import (
 	"github.com/tenon-sh/tenon/internal/frontend/apply"
 )
 
-// connected is the part of a data source that holds the session.
-type connected struct{ session *session }
+// sessionHolder is the part of a data source that holds the session.
+type sessionHolder struct{ session *session }
 
-func (c *connected) Configure(_ context.Context, req datasource.ConfigureRequest, _ *datasource.ConfigureResponse) {
+func (c *sessionHolder) Configure(_ context.Context, req datasource.ConfigureRequest, _ *datasource.ConfigureResponse) {
 	c.session, _ = req.ProviderData.(*session)
 }
 
-type poolData struct{ connected }
+type poolDataSource struct{ sessionHolder }
 
 type poolStatusModel struct {
 	Name           string            `tfsdk:"name"`
@@ -48,7 +48,7 @@ type bakedImageModel struct {
 	BakedAt string `tfsdk:"baked_at"`
 }
 
-func (d *poolData) Metadata(_ context.Context, _ datasource.MetadataRequest, resp *datasource.MetadataResponse) {
+func (d *poolDataSource) Metadata(_ context.Context, _ datasource.MetadataRequest, resp *datasource.MetadataResponse) {
 	resp.TypeName = "tenon_node_pool"
 }
 
@@ -64,7 +64,7 @@ func computedObjects(description string, attributes map[string]schema.Attribute)
 	return schema.ListNestedAttribute{Computed: true, Description: description, NestedObject: schema.NestedAttributeObject{Attributes: attributes}}
 }
 
-func (d *poolData) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
+func (d *poolDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
 	resp.Schema = schema.Schema{
 		Description: "The status of a pool, as a controller last reported it.",
 		Attributes: map[string]schema.Attribute{
@@ -72,17 +72,17 @@ func (d *poolData) Schema(_ context.Context, _ datasource.SchemaRequest, resp *d
 			"node_class":       computedString("The name of its class."),
 			"ready":            schema.BoolAttribute{Computed: true, Description: "Whether nodes can be launched."},
 			"rolled_out":       schema.BoolAttribute{Computed: true, Description: "Whether every node matches the current declaration."},
-			"message":          computedString("Where the pool stands, for people."),
+			"message":          computedString("A human-readable summary of where the pool stands."),
 			"nodes":            computedInt("All nodes, launching and draining ones included."),
 			"ready_nodes":      computedInt("Nodes that are Ready."),
 			"up_to_date_nodes": computedInt("Nodes that match the declaration."),
 			"drifted_nodes":    computedInt("Nodes that do not match it."),
-			"blocked_nodes":    computedInt("Nodes that should go and are held back."),
+			"blocked_nodes":    computedInt("Nodes that are due for removal and blocked."),
 			"cost_per_hour":    schema.Float64Attribute{Computed: true, Description: "What the nodes cost together, in dollars an hour. Null where it is not known."},
 			"rollout_phase":    computedString("The phase of the rollout, such as `Complete`, `Baking` or `RolledBack`."),
-			"stable_revision":  computedString("The last revision that proved itself."),
+			"stable_revision":  computedString("The last revision that passed its bake."),
 			"target_revision":  computedString("The revision that matches the declaration."),
-			"baked_images": computedObjects("The images that have run in the pool for a whole bake without failing a gate, the latest to have done so first.", map[string]schema.Attribute{
+			"baked_images": computedObjects("The images that have run in the pool for a whole bake without failing a gate, most recent first.", map[string]schema.Attribute{
 				"id":       computedString("The image's ID."),
 				"release":  computedString("The alias that pins it, such as `al2023@v20261101`, or empty."),
 				"baked_at": computedString("When it had baked, in RFC 3339."),
@@ -91,13 +91,9 @@ func (d *poolData) Schema(_ context.Context, _ datasource.SchemaRequest, resp *d
 	}
 }
 
-func (d *poolData) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
-	name := attributesOf(req.Config.Raw).text("name")
-	t, err := d.session.connect(ctx)
-	var view apply.PoolView
-	if err == nil {
-		view, err = t.ViewPool(ctx, name)
-	}
+func (d *poolDataSource) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
+	name := attributesOf(req.Config.Raw).string("name")
+	view, err := d.session.viewPool(ctx, name)
 	if err != nil {
 		resp.Diagnostics.AddError(fmt.Sprintf("NodePool %q could not be read", name), explainRead(err))
 		return
@@ -106,7 +102,7 @@ func (d *poolData) Read(ctx context.Context, req datasource.ReadRequest, resp *d
 	model := poolStatusModel{
 		Name: name, NodeClass: view.Pool.Spec.Template.Spec.NodeClassRef.Name,
 		Ready: meta.IsStatusConditionTrue(status.Conditions, v1.ConditionReady), RolledOut: view.RolledOut(),
-		Message: view.Judge(apply.GoalRollout).Message,
+		Message: view.Readiness(apply.GoalRollout).Message,
 		Nodes:   status.Nodes, ReadyNodes: view.ReadyNodes, UpToDateNodes: status.UpToDate, DriftedNodes: status.Drifted, BlockedNodes: status.Blocked,
 		RolloutPhase: string(status.Rollout.Phase), StableRevision: status.Rollout.StableRevision, TargetRevision: status.Rollout.TargetRevision,
 		BakedImages: []bakedImageModel{},

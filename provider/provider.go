@@ -1,5 +1,8 @@
 // Package provider is Tenon's Terraform provider. Its resources' attributes are derived from the
 // CRDs, and it embeds the controller for as long as an operation needs one.
+//
+// Start with resource_node_pool.go. resource_base.go holds what the three resources share, spec_schema.go
+// derives their attributes, values.go converts between Terraform's values and JSON, and session.go connects.
 package provider
 
 import (
@@ -37,7 +40,8 @@ func New(version string) (func() provider.Provider, error) {
 }
 
 func (p *tenon) Metadata(_ context.Context, _ provider.MetadataRequest, resp *provider.MetadataResponse) {
-	resp.TypeName, resp.Version = "tenon", p.version
+	resp.TypeName = "tenon"
+	resp.Version = p.version
 }
 
 func (p *tenon) Schema(_ context.Context, _ provider.SchemaRequest, resp *provider.SchemaResponse) {
@@ -52,22 +56,24 @@ func (p *tenon) Configure(_ context.Context, req provider.ConfigureRequest, resp
 
 func (p *tenon) Resources(context.Context) []func() resource.Resource {
 	return []func() resource.Resource{
-		func() resource.Resource { return &poolResource{object{kind: p.pools, typeName: "tenon_node_pool"}} },
 		func() resource.Resource {
-			return &classResource{object{kind: p.classes, typeName: "tenon_ec2_node_class"}}
+			return &poolResource{baseResource{kind: p.pools, typeName: "tenon_node_pool"}}
 		},
 		func() resource.Resource {
-			return &settingsResource{object{kind: p.settings, typeName: "tenon_cluster_settings"}}
+			return &classResource{baseResource{kind: p.classes, typeName: "tenon_ec2_node_class"}}
+		},
+		func() resource.Resource {
+			return &settingsResource{baseResource{kind: p.settings, typeName: "tenon_cluster_settings"}}
 		},
 	}
 }
 
 func (p *tenon) DataSources(context.Context) []func() datasource.DataSource {
 	return []func() datasource.DataSource{
-		func() datasource.DataSource { return &imagesData{classes: p.classes} },
-		func() datasource.DataSource { return &instanceTypesData{pools: p.pools} },
-		func() datasource.DataSource { return &poolData{} },
-		func() datasource.DataSource { return &policyData{} },
+		func() datasource.DataSource { return &imagesDataSource{classes: p.classes} },
+		func() datasource.DataSource { return &instanceTypesDataSource{pools: p.pools} },
+		func() datasource.DataSource { return &poolDataSource{} },
+		func() datasource.DataSource { return &policyDataSource{} },
 	}
 }
 

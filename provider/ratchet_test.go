@@ -15,7 +15,8 @@ import (
 func TestOnlyAStoredValueMayBreakARatchetedRule(t *testing.T) {
 	kind, err := schema.Load(v1.KindNodePool)
 	require.NoError(t, err)
-	o, block := &object{kind: kind}, serve(t).schemas.ResourceSchemas["tenon_node_pool"]
+	r := &baseResource{kind: kind}
+	block := serve(t).schemas.ResourceSchemas["tenon_node_pool"]
 	pool := func(name, class, expiry, rest string) string {
 		return `{"name": "` + name + `", "template": {"spec": {"node_class_ref": {"name": "` + class + `"}, "expire_after": "` + expiry + `"}}` + rest + `}`
 	}
@@ -36,7 +37,7 @@ func TestOnlyAStoredValueMayBreakARatchetedRule(t *testing.T) {
 			config := value(t, block, tc.config)
 			req := resource.ModifyPlanRequest{State: tfsdk.State{Raw: value(t, block, tc.state)}, Config: tfsdk.Config{Raw: config}}
 			resp := &resource.ModifyPlanResponse{Plan: tfsdk.Plan{Raw: config}}
-			o.checkRatcheted(t.Context(), req, resp)
+			r.checkRatcheted(t.Context(), req, resp)
 			if tc.want == "" {
 				assert.Empty(t, resp.Diagnostics)
 				return

@@ -11,8 +11,9 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/preview"
 )
 
-// settingsResource needs no controller, which on a cluster outside EKS cannot start without the settings.
-type settingsResource struct{ object }
+// settingsResource never starts a controller or waits for one. On a cluster outside EKS, a controller cannot
+// start until the settings exist.
+type settingsResource struct{ baseResource }
 
 func (r *settingsResource) Schema(_ context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
 	resp.Schema = tfschema.Schema{
@@ -31,18 +32,18 @@ func (r *settingsResource) ModifyPlan(ctx context.Context, req resource.ModifyPl
 	plan, changed := r.planSpec(req)
 	resp.Plan.Raw = plan.value(req.Plan.Raw.Type())
 	if !plan["interruption"].IsNull() {
-		r.session.planning.queue.markPlanned()
+		r.session.plan.queue.markPlanned()
 	}
 	r.checkRatcheted(ctx, req, resp)
-	if changed && r.previews(req) && !resp.Diagnostics.HasError() {
+	if changed && r.wantsPreview(req) && !resp.Diagnostics.HasError() {
 		r.previewEdit(ctx, resp.Plan.Raw, &resp.Diagnostics)
 	}
 }
 
 func (r *settingsResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
-	t, err := r.session.connect(ctx)
+	cluster, err := r.session.connect(ctx)
 	if err == nil {
-		_, err = t.Create(ctx, r.declaration(req.Plan.Raw))
+		_, err = cluster.Create(ctx, r.declaration(req.Plan.Raw))
 	}
 	if err != nil {
 		r.addCreateError(&resp.Diagnostics, v1.ClusterSettingsName, err)
@@ -60,23 +61,23 @@ func (r *settingsResource) Read(ctx context.Context, req resource.ReadRequest, r
 
 func (r *settingsResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
 	setIdentity(ctx, resp.Identity, v1.ClusterSettingsName, &resp.Diagnostics)
-	t, err := r.session.connect(ctx)
+	cluster, err := r.session.connect(ctx)
 	if err == nil {
-		_, err = t.Update(ctx, r.declaration(req.Plan.Raw))
+		_, err = cluster.Update(ctx, r.declaration(req.Plan.Raw))
 	}
 	if err != nil {
-		resp.Diagnostics.AddError(r.title(v1.ClusterSettingsName, "was not updated"), sentence(err))
+		resp.Diagnostics.AddError(r.title(v1.ClusterSettingsName, "was not updated"), sentence(err.Error()))
 		return
 	}
 	resp.State.Raw = req.Plan.Raw
 }
 
 func (r *settingsResource) Delete(ctx context.Context, _ resource.DeleteRequest, resp *resource.DeleteResponse) {
-	t, err := r.session.connect(ctx)
+	cluster, err := r.session.connect(ctx)
 	if err == nil {
-		err = t.Delete(ctx, v1.KindClusterSettings, v1.ClusterSettingsName, owner)
+		err = cluster.Delete(ctx, v1.KindClusterSettings, v1.ClusterSettingsName, owner)
 	}
 	if err != nil {
-		resp.Diagnostics.AddError(r.title(v1.ClusterSettingsName, "was not destroyed"), sentence(err))
+		resp.Diagnostics.AddError(r.title(v1.ClusterSettingsName, "was not destroyed"), sentence(err.Error()))
 	}
 }

@@ -15,13 +15,15 @@ import (
 	"github.com/tenon-sh/tenon/internal/frontend/apply"
 )
 
-type classResource struct{ object }
+type classResource struct{ baseResource }
 
-func classTimeouts() deadlines {
-	return deadlines{"create": 10 * time.Minute, "update": 10 * time.Minute, "delete": 30 * time.Minute}
+// classTimeouts allows longest for deletion, which waits for the class's last node.
+func classTimeouts() defaultTimeouts {
+	return defaultTimeouts{"create": 10 * time.Minute, "update": 10 * time.Minute, "delete": 30 * time.Minute}
 }
 
-// revisionOf is the generation and not a digest, which would give away guessable user data.
+// revisionOf returns a class's revision attribute. It is the generation, because a digest of the spec would
+// let anyone who sees a plan test guesses at the user data.
 func revisionOf(generation int64) string { return strconv.FormatInt(generation, 10) }
 
 func (r *classResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
@@ -53,8 +55,9 @@ func (r *classResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanR
 }
 
 func (r *classResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
-	state, d := attributesOf(req.Plan.Raw), r.declaration(req.Plan.Raw)
-	ctx, cancel := classTimeouts().start(ctx, state, "create")
+	state := attributesOf(req.Plan.Raw)
+	d := r.declaration(req.Plan.Raw)
+	ctx, cancel := classTimeouts().apply(ctx, state, "create")
 	defer cancel()
 	op, err := r.session.begin(ctx, "")
 	if err != nil {
@@ -62,27 +65,30 @@ func (r *classResource) Create(ctx context.Context, req resource.CreateRequest, 
 		return
 	}
 	defer op.end()
-	stored, attended, err := writeClass(ctx, op, d, op.Create)
+	stored, hasController, err := writeClass(ctx, op, d, op.cluster.Create)
 	if err != nil {
 		r.addCreateError(&resp.Diagnostics, d.Name, err)
 		return
 	}
-	state.setText("revision", revisionOf(stored.GetGeneration()))
+	state.setString("revision", revisionOf(stored.GetGeneration()))
 	resp.State.Raw = state.value(req.Plan.Raw.Type())
 	setIdentity(ctx, resp.Identity, d.Name, &resp.Diagnostics)
 	// From here on an error would taint the class.
-	if attended {
+	if hasController {
 		if err := op.wait.Class(ctx, d.Name); err != nil {
-			resp.Diagnostics.AddWarning(r.title(d.Name, "was created and is not ready"), sentence(err))
+			resp.Diagnostics.AddWarning(r.title(d.Name, "was created and is not ready"), sentence(err.Error()))
 		}
 	}
 }
 
-func writeClass(ctx context.Context, op *operation, d apply.Declaration, write func(context.Context, apply.Declaration) (apply.Object, error)) (stored apply.Object, attended bool, err error) {
-	if attended, err = op.attended(ctx); err == nil {
-		stored, err = write(ctx, d)
+// writeClass makes sure of a controller before it writes, so that nothing is written if none can start.
+func writeClass(ctx context.Context, op *operation, d apply.Declaration, write func(context.Context, apply.Declaration) (apply.Object, error)) (stored apply.Object, hasController bool, err error) {
+	hasController, err = op.ensureController(ctx)
+	if err != nil {
+		return apply.Object{}, false, err
 	}
-	return stored, attended, err
+	stored, err = write(ctx, d)
+	return stored, hasController, err
 }
 
 func (r *classResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
@@ -93,35 +99,36 @@ func (r *classResource) Read(ctx context.Context, req resource.ReadRequest, resp
 	if stored.Deleting() {
 		resp.Diagnostics.AddWarning(r.title(stored.GetName(), "is being deleted"), "It stays for as long as a pool or a node needs it. To keep using it, give it a new name.")
 	}
-	state.setText("revision", revisionOf(stored.GetGeneration()))
+	state.setString("revision", revisionOf(stored.GetGeneration()))
 	resp.State.Raw = state.value(req.State.Raw.Type())
 }
 
 func (r *classResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
-	state, d := attributesOf(req.Plan.Raw), r.declaration(req.Plan.Raw)
+	state := attributesOf(req.Plan.Raw)
+	d := r.declaration(req.Plan.Raw)
 	setIdentity(ctx, resp.Identity, d.Name, &resp.Diagnostics)
-	if state["revision"].IsKnown() { // Only what Terraform alone keeps has changed.
+	if state["revision"].IsKnown() { // Only attributes that are not sent to the cluster have changed.
 		resp.State.Raw = req.Plan.Raw
 		return
 	}
-	ctx, cancel := classTimeouts().start(ctx, state, "update")
+	ctx, cancel := classTimeouts().apply(ctx, state, "update")
 	defer cancel()
 	op, err := r.session.begin(ctx, "")
 	if err != nil {
-		resp.Diagnostics.AddError(r.title(d.Name, "was not updated"), sentence(err))
+		resp.Diagnostics.AddError(r.title(d.Name, "was not updated"), sentence(err.Error()))
 		return
 	}
 	defer op.end()
-	stored, attended, err := writeClass(ctx, op, d, op.Update)
+	stored, hasController, err := writeClass(ctx, op, d, op.cluster.Update)
 	if err != nil {
-		resp.Diagnostics.AddError(r.title(d.Name, "was not updated"), sentence(err))
+		resp.Diagnostics.AddError(r.title(d.Name, "was not updated"), sentence(err.Error()))
 		return
 	}
-	state.setText("revision", revisionOf(stored.GetGeneration()))
+	state.setString("revision", revisionOf(stored.GetGeneration()))
 	resp.State.Raw = state.value(req.Plan.Raw.Type())
-	if attended {
+	if hasController {
 		if err := op.wait.Class(ctx, d.Name); err != nil && !errors.Is(err, apply.ErrNoController) {
-			resp.Diagnostics.AddError(r.title(d.Name, "was updated and is not ready"), sentence(err)+"\n\nRunning nodes stay as they are.")
+			resp.Diagnostics.AddError(r.title(d.Name, "was updated and is not ready"), sentence(err.Error())+"\n\nRunning nodes stay as they are.")
 		}
 	}
 	op.warnIfUnattended(ctx, &resp.Diagnostics)
@@ -129,12 +136,12 @@ func (r *classResource) Update(ctx context.Context, req resource.UpdateRequest, 
 
 func (r *classResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
 	state := attributesOf(req.State.Raw)
-	name := state.text("name")
-	ctx, cancel := classTimeouts().start(ctx, state, "delete")
+	name := state.string("name")
+	ctx, cancel := classTimeouts().apply(ctx, state, "delete")
 	defer cancel()
 	users, err := r.delete(ctx, name)
 	if err != nil {
-		resp.Diagnostics.AddError(r.title(name, "was not destroyed"), sentence(err))
+		resp.Diagnostics.AddError(r.title(name, "was not destroyed"), sentence(err.Error()))
 	} else if len(users) > 0 {
 		resp.Diagnostics.AddWarning(r.title(name, "stays until nothing uses it"),
 			fmt.Sprintf("It is marked for deletion. The controller removes it once these pools and their nodes have moved to another class or gone: %s.", strings.Join(users, ", ")))
@@ -149,13 +156,14 @@ func (r *classResource) delete(ctx context.Context, name string) (users []string
 		return nil, err
 	}
 	defer op.end()
-	if err := op.Delete(ctx, v1.KindEC2NodeClass, name, owner); err != nil {
+	if err := op.cluster.Delete(ctx, v1.KindEC2NodeClass, name, owner); err != nil {
 		return nil, err
 	}
-	if _, err := op.Get(ctx, v1.KindEC2NodeClass, name); errors.Is(err, apply.ErrNotFound) {
+	if _, err := op.cluster.Get(ctx, v1.KindEC2NodeClass, name); errors.Is(err, apply.ErrNotFound) {
 		return nil, nil
 	}
-	if users, err = op.PoolsUsing(ctx, name); err != nil || len(users) > 0 {
+	users, err = op.cluster.PoolsUsing(ctx, name)
+	if err != nil || len(users) > 0 {
 		return users, err
 	}
 	return nil, op.wait.Gone(ctx, v1.KindEC2NodeClass, name)

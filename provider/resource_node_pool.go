@@ -20,14 +20,16 @@ import (
 )
 
 const (
-	waitNone          = "none"
+	waitNone = "none"
+	// defaultForceAfter gives pods that can leave within their budgets the time to do so.
 	defaultForceAfter = 5 * time.Minute
 )
 
-type poolResource struct{ object }
+type poolResource struct{ baseResource }
 
-func poolTimeouts() deadlines {
-	return deadlines{"create": 30 * time.Minute, "update": 120 * time.Minute, "delete": 60 * time.Minute}
+// poolTimeouts allows longest for an update, which may wait for a whole rollout.
+func poolTimeouts() defaultTimeouts {
+	return defaultTimeouts{"create": 30 * time.Minute, "update": 120 * time.Minute, "delete": 60 * time.Minute}
 }
 
 const waitForDescription = "What to wait for: `none`; `ready`, when the pool can launch and has its `min_nodes`; `first_wave`, when a rollout's first wave has baked; " +
@@ -43,12 +45,12 @@ func (r *poolResource) Schema(ctx context.Context, _ resource.SchemaRequest, res
 		Attributes: r.attributes(map[string]tfschema.Attribute{
 			"name": nameAttribute("The pool's name. A new name replaces the pool; with `create_before_destroy`, its pods have somewhere to go."),
 			"node_class_revision": tfschema.StringAttribute{Optional: true, Computed: true,
-				Description: "Set this to the class's `revision`, so that an edit of the class is waited for like an edit of the pool."},
+				Description: "Set this to the class's `revision`. An apply that edits the class then waits for this pool too."},
 			"wait_for": tfschema.StringAttribute{Optional: true, Description: waitForDescription, Validators: waitForValidators()},
 			"force_destroy": tfschema.BoolAttribute{Optional: true, Computed: true, Default: booldefault.StaticBool(false),
 				Description: "Lets a destroy delete pods despite their disruption budgets and annotations, after `force_destroy_after`. It must be applied before the destroy."},
 			"force_destroy_after": tfschema.StringAttribute{Optional: true, Validators: []validator.String{durationValidator()},
-				Description: "How long a destroy with `force_destroy` first drains politely. The default is `5m`."},
+				Description: "How long a destroy with `force_destroy` respects disruption budgets before it deletes pods. The default is `5m`."},
 			"convergence": tfschema.StringAttribute{Computed: true, Description: convergenceDescription},
 		}),
 		Blocks: poolTimeouts().block(ctx),
@@ -56,8 +58,9 @@ func (r *poolResource) Schema(ctx context.Context, _ resource.SchemaRequest, res
 }
 
 func (r *poolResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
-	state, d := attributesOf(req.Plan.Raw), r.declaration(req.Plan.Raw)
-	ctx, cancel := poolTimeouts().start(ctx, state, "create")
+	state := attributesOf(req.Plan.Raw)
+	d := r.declaration(req.Plan.Raw)
+	ctx, cancel := poolTimeouts().apply(ctx, state, "create")
 	defer cancel()
 	op, err := r.session.begin(ctx, d.Name)
 	if err != nil {
@@ -65,35 +68,38 @@ func (r *poolResource) Create(ctx context.Context, req resource.CreateRequest, r
 		return
 	}
 	defer op.end()
-	waits, err := create(ctx, op, d, state.text("wait_for") != waitNone)
+	shouldWait, err := createPool(ctx, op, d, state.string("wait_for") != waitNone)
 	if err != nil {
 		r.addCreateError(&resp.Diagnostics, d.Name, err)
 		return
 	}
 	// From here on an error would taint the pool, and the next apply would destroy its nodes.
-	if err := r.settle(ctx, op, state, waits, &resp.Diagnostics); err != nil {
-		resp.Diagnostics.AddWarning(r.title(d.Name, "was created and is not ready"), sentence(err))
+	if err := r.awaitConvergence(ctx, op, state, shouldWait, &resp.Diagnostics); err != nil {
+		resp.Diagnostics.AddWarning(r.title(d.Name, "was created and is not ready"), sentence(err.Error()))
 	}
 	resp.State.Raw = state.value(req.Plan.Raw.Type())
 	setIdentity(ctx, resp.Identity, d.Name, &resp.Diagnostics)
 }
 
-// create checks all that it can before it writes, and reports whether there is a controller to wait for.
-func create(ctx context.Context, op *operation, d apply.Declaration, waits bool) (bool, error) {
-	err := op.Vacant(ctx, d)
-	if err == nil && waits {
-		waits, err = op.attended(ctx)
+// createPool checks all that it can before it writes. It reports whether to wait, which takes both the
+// user's wish and a controller.
+func createPool(ctx context.Context, op *operation, d apply.Declaration, wantsWait bool) (shouldWait bool, err error) {
+	if err := op.cluster.CheckNameFree(ctx, d); err != nil {
+		return false, err
 	}
-	if err == nil && waits {
-		class, _, _ := unstructured.NestedString(d.Spec, "template", "spec", "nodeClassRef", "name")
-		if err = op.wait.Class(ctx, class); err != nil {
-			err = fmt.Errorf("its class %q is not ready: %w", class, err)
+	if wantsWait {
+		if shouldWait, err = op.ensureController(ctx); err != nil {
+			return false, err
 		}
 	}
-	if err == nil {
-		_, err = op.Create(ctx, d)
+	if shouldWait {
+		class, _, _ := unstructured.NestedString(d.Spec, "template", "spec", "nodeClassRef", "name")
+		if err := op.wait.Class(ctx, class); err != nil {
+			return false, fmt.Errorf("its class %q is not ready: %w", class, err)
+		}
 	}
-	return waits, err
+	_, err = op.cluster.Create(ctx, d)
+	return shouldWait, err
 }
 
 func (r *poolResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
@@ -101,66 +107,60 @@ func (r *poolResource) Read(ctx context.Context, req resource.ReadRequest, resp 
 	if state == nil {
 		return
 	}
-	view, err := r.view(ctx, stored.GetName())
+	view, err := r.session.viewPool(ctx, stored.GetName())
 	if err != nil {
-		resp.Diagnostics.AddError(r.title(stored.GetName(), "could not be read"), sentence(err))
+		resp.Diagnostics.AddError(r.title(stored.GetName(), "could not be read"), sentence(err.Error()))
 		return
 	}
 	if state["convergence"].IsNull() { // Just imported.
 		state["force_destroy"] = tftypes.NewValue(tftypes.Bool, false)
 		if view.Class != nil {
-			state.setText("node_class_revision", revisionOf(view.Class.Generation))
+			state.setString("node_class_revision", revisionOf(view.Class.Generation))
 		}
 	}
-	state.setText("convergence", string(convergenceOf(view, goalOf(state))))
+	state.setString("convergence", string(convergenceOf(view, goalOf(state))))
 	resp.State.Raw = state.value(req.State.Raw.Type())
 }
 
-func (r *poolResource) view(ctx context.Context, name string) (apply.PoolView, error) {
-	t, err := r.session.connect(ctx)
-	if err != nil {
-		return apply.PoolView{}, err
-	}
-	return t.ViewPool(ctx, name)
-}
-
 func (r *poolResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
-	state, d := attributesOf(req.Plan.Raw), r.declaration(req.Plan.Raw)
+	state := attributesOf(req.Plan.Raw)
+	d := r.declaration(req.Plan.Raw)
 	setIdentity(ctx, resp.Identity, d.Name, &resp.Diagnostics)
-	if state["convergence"].IsKnown() { // Only what Terraform alone keeps has changed.
+	if state["convergence"].IsKnown() { // Only attributes that are not sent to the cluster have changed.
 		resp.State.Raw = req.Plan.Raw
 		return
 	}
-	ctx, cancel := poolTimeouts().start(ctx, state, "update")
+	ctx, cancel := poolTimeouts().apply(ctx, state, "update")
 	defer cancel()
 	op, err := r.session.begin(ctx, d.Name)
 	if err != nil {
-		resp.Diagnostics.AddError(r.title(d.Name, "was not updated"), sentence(err))
+		resp.Diagnostics.AddError(r.title(d.Name, "was not updated"), sentence(err.Error()))
 		return
 	}
 	defer op.end()
-	waits := state.text("wait_for") != waitNone
-	if waits {
-		waits, err = op.attended(ctx)
+	shouldWait := state.string("wait_for") != waitNone
+	if shouldWait {
+		shouldWait, err = op.ensureController(ctx)
 	}
 	if err == nil {
-		_, err = op.Update(ctx, d)
+		_, err = op.cluster.Update(ctx, d)
 	}
 	if err != nil {
-		resp.Diagnostics.AddError(r.title(d.Name, "was not updated"), sentence(err))
+		resp.Diagnostics.AddError(r.title(d.Name, "was not updated"), sentence(err.Error()))
 		return
 	}
-	if err := r.settle(ctx, op, state, waits, &resp.Diagnostics); err != nil {
+	if err := r.awaitConvergence(ctx, op, state, shouldWait, &resp.Diagnostics); err != nil {
 		resp.Diagnostics.AddError(r.title(d.Name, "has not converged"), explainWait(d.Name, err))
 	}
 	resp.State.Raw = state.value(req.Plan.Raw.Type())
 }
 
-// settle waits after a write, records how far the pool got, and warns of what is left to do.
-func (r *poolResource) settle(ctx context.Context, op *operation, state attributes, waits bool, diags *diag.Diagnostics) error {
-	name := state.text("name")
+// awaitConvergence waits after a write, records in state how far the pool got, and warns of what is left to
+// do.
+func (r *poolResource) awaitConvergence(ctx context.Context, op *operation, state attributes, shouldWait bool, diags *diag.Diagnostics) error {
+	name := state.string("name")
 	var err error
-	if waits {
+	if shouldWait {
 		_, err = op.wait.Pool(ctx, name, goalOf(state), time.Time{})
 	}
 	if errors.Is(err, apply.ErrNoController) {
@@ -168,15 +168,15 @@ func (r *poolResource) settle(ctx context.Context, op *operation, state attribut
 	}
 	op.warnIfUnattended(ctx, diags)
 
-	ctx, cancel := afterwards(ctx)
+	ctx, cancel := finalReadContext(ctx)
 	defer cancel()
-	view, viewErr := op.ViewPool(ctx, name)
+	view, viewErr := op.cluster.ViewPool(ctx, name)
 	if viewErr != nil {
-		state.setText("convergence", string(progressing))
+		state.setString("convergence", string(progressing))
 		return err
 	}
-	view.Leader.Held = view.Leader.Resident // A guest is about to leave.
-	state.setText("convergence", string(convergenceOf(view, goalOf(state))))
+	view.Leader.Held = view.Leader.Resident // A temporary controller is about to stop.
+	state.setString("convergence", string(convergenceOf(view, goalOf(state))))
 	if err == nil && !view.RolledOut() {
 		diags.AddWarning(r.title(name, "is still rolling out"), explainRollout(view))
 	}
@@ -185,23 +185,23 @@ func (r *poolResource) settle(ctx context.Context, op *operation, state attribut
 
 func (r *poolResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
 	state := attributesOf(req.State.Raw)
-	name := state.text("name")
-	ctx, cancel := poolTimeouts().start(ctx, state, "delete")
+	name := state.string("name")
+	ctx, cancel := poolTimeouts().apply(ctx, state, "delete")
 	defer cancel()
 	op, err := r.session.begin(ctx, name)
 	if err == nil {
 		defer op.end()
-		err = op.Delete(ctx, v1.KindNodePool, name, owner)
+		err = op.cluster.Delete(ctx, v1.KindNodePool, name, owner)
 	}
-	if err == nil && state.flag("force_destroy") {
-		err = op.ForceAt(ctx, name, owner, time.Now().Add(state.duration("force_destroy_after", defaultForceAfter)))
+	if err == nil && state.bool("force_destroy") {
+		err = op.cluster.ForceAt(ctx, name, owner, time.Now().Add(state.duration("force_destroy_after", defaultForceAfter)))
 	}
 	if err != nil {
-		resp.Diagnostics.AddError(r.title(name, "was not destroyed"), sentence(err))
+		resp.Diagnostics.AddError(r.title(name, "was not destroyed"), sentence(err.Error()))
 		return
 	}
 	if err := op.wait.Gone(ctx, v1.KindNodePool, name); err != nil {
-		resp.Diagnostics.AddError(r.title(name, "is not gone yet"), sentence(err)+
+		resp.Diagnostics.AddError(r.title(name, "is not gone yet"), sentence(err.Error())+
 			"\n\nThe pool stays marked for deletion, and another destroy goes on waiting for it. "+
 			"`tenon teardown` overrides disruption budgets for every pool of the cluster, also while a destroy is running.")
 	}

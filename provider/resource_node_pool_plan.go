@@ -2,7 +2,6 @@ package provider
 
 import (
 	"context"
-	"errors"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
@@ -13,7 +12,7 @@ import (
 )
 
 // ModifyPlan derives attributes from configuration and state alone. Terraform plans again during
-// the apply and demands the same result, so whatever is live goes into warnings.
+// the apply and demands the same result, so anything read from the cluster goes into warnings.
 func (r *poolResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
 	prior := attributesOf(req.State.Raw)
 	if req.Plan.Raw.IsNull() {
@@ -34,8 +33,11 @@ func (r *poolResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 		changed = changed || !plan[classRevision].Equal(prior[classRevision])
 	}
 
-	state := convergence(prior.text("convergence"))
-	repairs := plan.text("wait_for") != waitNone && state.needsApply(!r.session.external)
+	state := convergence(prior.string("convergence"))
+	// An apply repairs a pool that only lacks a controller. For a stalled pool, it fails with the reason.
+	canRepair := state.needsController() && !r.session.config.external
+	needsApply := canRepair || state == stalled
+	repairs := needsApply && plan.string("wait_for") != waitNone
 	if changed || repairs || state == deleting {
 		plan.setUnknown("convergence")
 	} else {
@@ -53,31 +55,33 @@ func (r *poolResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 		resp.RequiresReplace.Append(path.Root("convergence"))
 	case renamed:
 		r.planDestroy(ctx, prior, &resp.Diagnostics)
-	case !r.previews(req):
+	case !r.wantsPreview(req):
+		return
 	case prior == nil:
 		r.previewEdit(ctx, resp.Plan.Raw, preview.Create, edited, &resp.Diagnostics)
 	default:
 		r.previewEdit(ctx, resp.Plan.Raw, preview.Update, edited, &resp.Diagnostics)
-		if state.needsApply(true) && !changed {
-			r.explainRepair(ctx, prior.text("name"), state, repairs, &resp.Diagnostics)
+		unhealthy := state == stalled || state.needsController()
+		if unhealthy && !changed {
+			r.explainRepair(ctx, prior.string("name"), state, repairs, &resp.Diagnostics)
 		}
 	}
 }
 
 func (r *poolResource) planDestroy(ctx context.Context, prior attributes, diags *diag.Diagnostics) {
-	if prior.flag("deletion_protection") {
-		diags.AddError(r.title(prior.text("name"), "is protected from deletion"), "Set deletion_protection to false and apply that first.")
+	if prior.bool("deletion_protection") {
+		diags.AddError(r.title(prior.string("name"), "is protected from deletion"), "Set deletion_protection to false and apply that first.")
 		return
 	}
-	r.previewDestroy(ctx, prior.text("name"), diags)
+	r.previewDestroy(ctx, prior.string("name"), diags)
 }
 
 func (r *poolResource) explainRepair(ctx context.Context, name string, state convergence, repairs bool, diags *diag.Diagnostics) {
-	view, err := r.view(ctx, name)
+	view, err := r.session.viewPool(ctx, name)
 	if err != nil {
 		return // The plan shows the attribute all the same.
 	}
-	detail := sentence(errors.New(view.Judge(apply.GoalAuto).Message))
+	detail := sentence(view.Readiness(apply.GoalAuto).Message)
 	switch {
 	case state == stalled:
 		diags.AddWarning(r.title(name, "has not converged"), detail+"\n\n"+stalledAdvice(name))

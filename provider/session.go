@@ -28,32 +28,28 @@ var errUnknownConfig = errors.New("the provider's configuration depends on value
 
 // session is what resources share during one plan or one apply. Terraform configures the provider anew for each.
 type session struct {
-	config
-	planning planning
+	config config
+	plan   planCache
 
-	mu     sync.Mutex
-	target *target
+	mu sync.Mutex
+	// cluster is nil until the cluster has answered.
+	cluster *apply.Cluster
+	// temporary is set together with cluster, unless the controller is external.
+	temporary *apply.TemporaryController
 	// failure is why connecting failed, after trying for failedAfter. It spares each further resource the wait.
 	failure     error
 	failedAfter time.Duration
 }
 
-// target is a cluster that has answered.
-type target struct {
-	*apply.Cluster
-	// guest is nil with an external controller.
-	guest *apply.Guest
-}
-
 func newSession(c config) *session {
-	return &session{config: c, planning: planning{refreshed: map[[2]string]bool{}, classEdits: map[string]preview.Change{}}}
+	return &session{config: c, plan: planCache{refreshed: map[objectKey]bool{}, classEdits: map[string]preview.Change{}}}
 }
 
 func (s *session) awsConfig(ctx context.Context) (awssdk.Config, error) {
-	if s.awsUnknown {
+	if s.config.awsUnknown {
 		return awssdk.Config{}, errUnknownConfig
 	}
-	return s.aws.Load(ctx)
+	return s.config.aws.Load(ctx)
 }
 
 func (s *session) awsClients(ctx context.Context) (*aws.Clients, error) {
@@ -67,57 +63,66 @@ func (s *session) awsClients(ctx context.Context) (*aws.Clients, error) {
 	return aws.NewClients(cfg), nil
 }
 
-func (s *session) connect(ctx context.Context) (*target, error) {
-	return s.connectWithin(ctx, s.connectTimeout)
+func (s *session) connect(ctx context.Context) (*apply.Cluster, error) {
+	return s.connectWithin(ctx, s.config.connectTimeout)
 }
 
-func (s *session) connectWithin(ctx context.Context, patience time.Duration) (*target, error) {
+func (s *session) connectWithin(ctx context.Context, timeout time.Duration) (*apply.Cluster, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
-	case s.clusterUnknown:
+	case s.config.clusterUnknown:
 		return nil, errUnknownConfig
-	case s.target != nil:
-		return s.target, nil
-	case s.failure != nil && s.failedAfter >= patience:
+	case s.cluster != nil:
+		return s.cluster, nil
+	case s.failure != nil && s.failedAfter >= timeout:
 		return nil, s.failure
 	}
-	attempt, cancel := context.WithTimeout(ctx, patience)
+	attempt, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	var err error
-	if s.target, err = s.dial(attempt); err != nil && ctx.Err() == nil {
-		s.failure, s.failedAfter = err, patience
+	err := s.dial(attempt)
+	if err != nil && ctx.Err() == nil {
+		s.failure = err
+		s.failedAfter = timeout
 	}
-	return s.target, err
+	return s.cluster, err
 }
 
-func (s *session) dial(ctx context.Context) (*target, error) {
+// dial waits for the cluster to answer, and sets s.cluster and s.temporary. The caller holds s.mu.
+func (s *session) dial(ctx context.Context) error {
 	kube, err := s.restConfig(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if err := connect.Await(ctx, kube); err != nil {
-		return nil, err
+		return err
 	}
-	t := &target{}
-	if t.Cluster, err = apply.New(kube); err != nil {
-		return nil, err
+	if s.cluster, err = apply.New(kube); err != nil {
+		return err
 	}
-	if !s.external {
-		t.guest = apply.NewGuest(t.Cluster, func(ctx context.Context) (controller.Config, error) {
+	if !s.config.external {
+		s.temporary = apply.NewTemporaryController(s.cluster, func(ctx context.Context) (controller.Config, error) {
 			awsConfig, err := s.awsConfig(ctx)
 			log := funcr.New(func(_, line string) { tflog.Info(ctx, "controller: "+line) }, funcr.Options{})
-			return controller.Config{Kube: kube, AWS: awsConfig, ClusterName: s.clusterName, Log: log}, err
+			return controller.Config{Kube: kube, AWS: awsConfig, ClusterName: s.config.clusterName, Log: log}, err
 		})
 	}
-	return t, nil
+	return nil
+}
+
+func (s *session) viewPool(ctx context.Context, name string) (apply.PoolView, error) {
+	cluster, err := s.connect(ctx)
+	if err != nil {
+		return apply.PoolView{}, err
+	}
+	return cluster.ViewPool(ctx, name)
 }
 
 func (s *session) restConfig(ctx context.Context) (*rest.Config, error) {
-	if s.kube.Named() {
-		return s.kube.Load()
+	if s.config.kube.Named() {
+		return s.config.kube.Load()
 	}
-	if s.clusterName == "" {
+	if s.config.clusterName == "" {
 		return nil, errors.New("the provider names no cluster, and does not guess one from KUBECONFIG or ~/.kube/config; " +
 			"set cluster_name, config_path or host, or their variables TENON_CLUSTER_NAME, KUBE_CONFIG_PATH or KUBE_HOST")
 	}
@@ -125,11 +130,11 @@ func (s *session) restConfig(ctx context.Context) (*rest.Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	kube, err := connect.EKS(ctx, awsConfig, s.clusterName)
-	if err != nil || s.kube.ProxyURL == "" {
+	kube, err := connect.EKS(ctx, awsConfig, s.config.clusterName)
+	if err != nil || s.config.kube.ProxyURL == "" {
 		return kube, err
 	}
-	proxy, err := url.Parse(s.kube.ProxyURL)
+	proxy, err := url.Parse(s.config.kube.ProxyURL)
 	if err != nil {
 		return nil, fmt.Errorf("proxy_url is not a URL: %w", errors.Unwrap(err)) // The outer error repeats any password.
 	}
@@ -139,33 +144,33 @@ func (s *session) restConfig(ctx context.Context) (*rest.Config, error) {
 
 // operation is one resource's work on the cluster.
 type operation struct {
-	*target
-	wait apply.Waiter
+	cluster *apply.Cluster
+	wait    apply.Waiter
 	// end must be called before the resource answers Terraform, which may then kill the process.
 	end func()
 }
 
-// begin connects, and lets the embedded controller act on the named pool, if any, until the operation ends.
+// begin connects, and lets the temporary controller act on the named pool, if any, until the operation ends.
 func (s *session) begin(ctx context.Context, pool string) (*operation, error) {
-	s.planning.markApplying()
-	t, err := s.connect(ctx)
+	s.plan.markApplying()
+	cluster, err := s.connect(ctx)
 	if err != nil {
 		return nil, err
 	}
-	op := &operation{target: t, end: func() {}}
-	op.wait = apply.Waiter{Cluster: t.Cluster, Guest: t.guest, OnProgress: func(message string) { tflog.Info(ctx, "waiting: "+message) }}
-	if t.guest != nil {
-		leave := t.guest.Enter(pool)
-		op.end = func() { leave(ctx) }
+	op := &operation{cluster: cluster, end: func() {}}
+	op.wait = apply.Waiter{Cluster: cluster, Temporary: s.temporary, OnProgress: func(message string) { tflog.Info(ctx, "waiting: "+message) }}
+	if s.temporary != nil {
+		end := s.temporary.Begin(pool)
+		op.end = func() { end(ctx) }
 	}
 	return op, nil
 }
 
-// attended starts the embedded controller if no resident one leads, and reports whether any controller will act.
-func (op *operation) attended(ctx context.Context) (bool, error) {
-	leader, err := op.Leader(ctx)
-	if err != nil || leader.Resident || op.guest == nil {
+// ensureController starts the temporary controller if no resident one leads, and reports whether any controller will act.
+func (op *operation) ensureController(ctx context.Context) (bool, error) {
+	leader, err := op.cluster.Leader(ctx)
+	if err != nil || leader.Resident || op.wait.Temporary == nil {
 		return leader.Held, err
 	}
-	return true, op.guest.Start(ctx)
+	return true, op.wait.Temporary.Start(ctx)
 }

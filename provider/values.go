@@ -33,7 +33,8 @@ func (d *decoder) decode(f *schema.Field, at schema.Path, value tftypes.Value) a
 	}
 	switch f.Type {
 	case schema.Object:
-		object, children := map[string]any{}, attributesOf(value)
+		object := map[string]any{}
+		children := attributesOf(value)
 		for _, child := range f.Fields {
 			setUnlessNil(object, child.Name, d.decode(child, at.Field(child.Name), children[child.SnakeName]))
 		}
@@ -54,10 +55,12 @@ func (d *decoder) decode(f *schema.Field, at schema.Path, value tftypes.Value) a
 	return decodeScalar(f.Type, value)
 }
 
-// decodable is false for an unknown value, and for a list with an unknown item, which cannot be left out without moving the rest.
+// decodable is false for an unknown value. It is also false for a list with an unknown item, since leaving
+// that out would shift the indexes of the rest.
 func decodable(f *schema.Field, value tftypes.Value) bool {
-	return value.IsKnown() && (f.Type != schema.List ||
-		!slices.ContainsFunc(as[[]tftypes.Value](value), func(item tftypes.Value) bool { return !item.IsKnown() }))
+	hasUnknownItem := f.Type == schema.List &&
+		slices.ContainsFunc(as[[]tftypes.Value](value), func(item tftypes.Value) bool { return !item.IsKnown() })
+	return value.IsKnown() && !hasUnknownItem
 }
 
 func setUnlessNil(entries map[string]any, key string, value any) {

@@ -50,11 +50,11 @@ func TestPlansAndRefreshesKeepTheMeaning(t *testing.T) {
 		t.Run(name, rapid.MakeCheck(func(t *rapid.T) {
 			old, next := draw(t, f), draw(t, f)
 			prior, value := encode(f, objectType, old), encode(f, objectType, next)
-			for what, result := range map[string]tftypes.Value{"encoded": value, "planned": planned(f, prior, value), "refreshed": refreshed(f, prior, value)} {
+			for what, result := range map[string]tftypes.Value{"encoded": value, "planned": planValue(f, prior, value), "refreshed": refreshValue(f, prior, value)} {
 				require.True(t, f.Equivalent(next, decode(f, result)), what)
 			}
 			stored := kind.Default(kind.Object("a", decode(f, prior).(map[string]any)))["spec"]
-			require.True(t, prior.Equal(refreshed(f, prior, encode(f, objectType, stored))), "the API server's defaults show as a change")
+			require.True(t, prior.Equal(refreshValue(f, prior, encode(f, objectType, stored))), "the API server's defaults show as a change")
 		}))
 	}
 }

@@ -24,7 +24,7 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// A second signal ends the program at once.
 	context.AfterFunc(ctx, stop)
-	if newCommand().ExecuteContext(ctx) != nil {
+	if err := newCommand().ExecuteContext(ctx); err != nil {
 		os.Exit(1)
 	}
 }

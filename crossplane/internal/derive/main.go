@@ -78,11 +78,13 @@ func parameters(kind string) (props, error) {
 	if kind != v1.KindNodePool {
 		return spec, nil
 	}
+	// A pool may name its class by a Crossplane reference or selector, in place of template.spec.nodeClassRef.
 	template := spec.Properties["template"]
 	node := template.Properties["spec"]
 	template.Required = nil
 	node.Required = slices.DeleteFunc(node.Required, func(name string) bool { return name == "nodeClassRef" })
-	template.Properties["spec"], spec.Properties["template"] = node, template
+	template.Properties["spec"] = node
+	spec.Properties["template"] = template
 
 	var link map[string]props
 	err = yaml.Unmarshal(classLink, &link)
@@ -90,8 +92,8 @@ func parameters(kind string) (props, error) {
 	return spec, err
 }
 
-// relax removes defaults, which are the target's to apply, and with them the rules and list keys
-// that count on defaults. The provider checks the whole declaration before it writes it.
+// relax removes defaults, which the target cluster applies, and with them the CEL rules and list keys that
+// depend on defaults. The provider validates the whole declaration before it writes it.
 func relax(s props) props {
 	s.Required = slices.DeleteFunc(s.Required, func(name string) bool { return s.Properties[name].Default != nil })
 	s.Default, s.XValidations, s.XListType, s.XListMapKeys = nil, nil, nil, nil

@@ -18,6 +18,9 @@ type Change struct {
 	Kind, Name string
 }
 
+// IsSessionState reports whether the change is to the config's State, and not to objects in its cluster.
+func (c Change) IsSessionState() bool { return c.Kind == "" }
+
 // Registry holds the session of each config. The key of a ClusterProviderConfig has no namespace.
 // It is safe for concurrent use.
 type Registry struct {
@@ -32,14 +35,14 @@ type Registry struct {
 	running   sync.WaitGroup
 }
 
-// Listen has a function called with every later change.
+// Listen registers a function that is called with every later change.
 func (r *Registry) Listen(listener func(Change)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.listeners = append(r.listeners, listener)
 }
 
-func (r *Registry) announce(change Change) {
+func (r *Registry) notify(change Change) {
 	r.mu.Lock()
 	listeners := r.listeners
 	r.mu.Unlock()
@@ -63,7 +66,7 @@ func (r *Registry) Ensure(config client.ObjectKey, settings Settings) {
 	}
 	r.sessions[config] = next
 	r.running.Go(func() {
-		defer r.forget(next)
+		defer r.remove(next)
 		if previous != nil {
 			// Its controller has to give up the Lease and its metrics first.
 			previous.stop()
@@ -73,14 +76,14 @@ func (r *Registry) Ensure(config client.ObjectKey, settings Settings) {
 	})
 }
 
-func (r *Registry) forget(s *session) {
+func (r *Registry) remove(s *session) {
 	r.mu.Lock()
 	if r.sessions[s.config] == s {
 		delete(r.sessions, s.config)
 	}
 	r.mu.Unlock()
 	close(s.done)
-	r.announce(Change{Config: s.config})
+	r.notify(Change{Config: s.config})
 }
 
 // Stop ends the config's session, if it has one, and does not wait for it.

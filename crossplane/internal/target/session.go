@@ -23,8 +23,11 @@ import (
 )
 
 const (
+	// retryInterval separates probes, and attempts to connect or to start the controller. It bounds how long
+	// a cluster that has recovered still counts as down.
 	retryInterval = 10 * time.Second
-	probeTimeout  = 5 * time.Second
+	// probeTimeout leaves a probe the time for a few retries, so that one dropped request is no outage.
+	probeTimeout = 5 * time.Second
 	// connectTimeout covers assuming roles and looking the cluster up.
 	connectTimeout = 30 * time.Second
 	// rewatchInterval is short because a new cluster serves no kind until the first write installs the CRDs.
@@ -44,7 +47,7 @@ const (
 
 // State is what is known of a config's cluster.
 type State struct {
-	// Cluster is nil while Problem keeps it from being used, so that a dead one holds up no worker.
+	// Cluster is nil while the cluster is unusable, so that no worker waits on a dead one. Problem says why.
 	Cluster *apply.Cluster
 	Problem string
 	// Connecting is true until the first try to reach the cluster has ended.
@@ -69,7 +72,7 @@ type session struct {
 func (s *session) run() {
 	wait.UntilWithContext(s.ctx, func(ctx context.Context) {
 		if err := s.serve(ctx); err != nil {
-			s.update(func(state *State) { state.Problem, state.Connecting = aws.Explain(err), false })
+			s.setConnection(nil, aws.Explain(err))
 		}
 	}, retryInterval)
 }
@@ -95,7 +98,7 @@ func (s *session) serve(ctx context.Context) error {
 		repeat(rewatchInterval, func() { s.watch(ctx, objects, kind) })
 	}
 	if s.settings.runController {
-		repeat(retryInterval, func() { s.host(ctx, cfg) })
+		repeat(retryInterval, func() { s.runController(ctx, cfg) })
 	}
 	loops.Wait()
 	return nil
@@ -124,14 +127,22 @@ func (s *session) connect(ctx context.Context) (cfg controller.Config, err error
 func (s *session) probe(ctx context.Context, cfg *rest.Config, cluster *apply.Cluster) {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	problem := ""
 	if err := connect.Await(ctx, cfg); err != nil {
-		cluster, problem = nil, aws.Explain(err)
+		s.setConnection(nil, aws.Explain(err))
+		return
 	}
-	s.update(func(state *State) { state.Cluster, state.Problem, state.Connecting = cluster, problem, false })
+	s.setConnection(cluster, "")
 }
 
-// watch announces changes until the watch breaks.
+func (s *session) setConnection(cluster *apply.Cluster, problem string) {
+	s.update(func(state *State) {
+		state.Cluster = cluster
+		state.Problem = problem
+		state.Connecting = false
+	})
+}
+
+// watch reports changes until the watch breaks.
 func (s *session) watch(ctx context.Context, objects metadata.Interface, kind string) {
 	watcher, err := objects.Resource(v1.GroupVersion().WithResource(v1.Plural(kind))).Watch(ctx, metav1.ListOptions{})
 	if err != nil {
@@ -140,33 +151,33 @@ func (s *session) watch(ctx context.Context, objects metadata.Interface, kind st
 	}
 	defer watcher.Stop()
 	// Anything may have been deleted since the last watch.
-	s.registry.announce(Change{Config: s.config, Kind: kind})
+	s.registry.notify(Change{Config: s.config, Kind: kind})
 	for event := range watcher.ResultChan() {
 		if object, ok := event.Object.(*metav1.PartialObjectMetadata); ok {
-			s.registry.announce(Change{Config: s.config, Kind: kind, Name: object.Name})
+			s.registry.notify(Change{Config: s.config, Kind: kind, Name: object.Name})
 		}
 	}
 }
 
-// host runs the controller until ctx ends or it fails.
-func (s *session) host(ctx context.Context, cfg controller.Config) {
-	enter := func(phase ControllerPhase, failure string) {
+// runController runs the controller until ctx ends or it fails.
+func (s *session) runController(ctx context.Context, cfg controller.Config) {
+	setPhase := func(phase ControllerPhase, failure string) {
 		s.update(func(state *State) { state.Controller, state.Failure = phase, failure })
 	}
 	name := strings.TrimPrefix(s.config.String(), "/")
 	cfg.Log = s.registry.Log.WithValues("config", name)
 	cfg.Metrics = prometheus.WrapRegistererWith(prometheus.Labels{"provider_config": name}, s.registry.Metrics)
-	cfg.OnStarted = func() { enter(ControllerStandingBy, "") }
+	cfg.OnStarted = func() { setPhase(ControllerStandingBy, "") }
 	cfg.OnLeading = func(leading bool) {
 		if leading {
-			enter(ControllerLeading, "")
+			setPhase(ControllerLeading, "")
 		} else {
-			enter(ControllerStandingBy, "")
+			setPhase(ControllerStandingBy, "")
 		}
 	}
 	if err := controller.Run(ctx, cfg); err != nil {
 		cfg.Log.Error(err, "The controller cannot run")
-		enter(ControllerFailed, aws.Explain(err))
+		setPhase(ControllerFailed, aws.Explain(err))
 	}
 }
 
@@ -177,6 +188,6 @@ func (s *session) update(edit func(*State)) {
 	changed := s.state != before
 	s.registry.mu.Unlock()
 	if changed {
-		s.registry.announce(Change{Config: s.config})
+		s.registry.notify(Change{Config: s.config})
 	}
 }

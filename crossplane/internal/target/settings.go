@@ -1,4 +1,5 @@
-// Package target keeps a connection to the cluster that each config names, and hosts its controller.
+// Package target keeps a connection to the cluster that each config names, and runs its embedded
+// controller. Read turns a config into Settings, and Registry.Ensure starts a session with them.
 package target
 
 import (
@@ -17,8 +18,8 @@ import (
 	"github.com/tenon-sh/tenon/internal/frontend/connect"
 )
 
-// ErrUnread means that a Secret could not be read this time, which says nothing about the config.
-var ErrUnread = errors.New("cannot read the Secret")
+// ErrSecretUnreadable means that a Secret could not be read this time, which says nothing about the config.
+var ErrSecretUnreadable = errors.New("cannot read the Secret")
 
 // Settings is a config with its Secrets read.
 type Settings struct {
@@ -47,8 +48,9 @@ func Read(ctx context.Context, secrets client.Reader, namespace string, spec xpv
 
 // Uses reports whether a config in the given namespace reads the Secret.
 func Uses(namespace string, spec xpv1.ConfigSpec, secret client.ObjectKey) bool {
-	return spec.Cluster.SecretRef != nil && keyOf(namespace, spec.Cluster.SecretRef.SecretReference) == secret ||
-		spec.AWS != nil && spec.AWS.SecretRef != nil && keyOf(namespace, *spec.AWS.SecretRef) == secret
+	forKubeconfig := spec.Cluster.SecretRef != nil && keyOf(namespace, spec.Cluster.SecretRef.SecretReference) == secret
+	forAWS := spec.AWS != nil && spec.AWS.SecretRef != nil && keyOf(namespace, *spec.AWS.SecretRef) == secret
+	return forKubeconfig || forAWS
 }
 
 func keyOf(namespace string, ref xpv1.SecretReference) client.ObjectKey {
@@ -66,7 +68,7 @@ func (r reader) kubeconfig(ctx context.Context, cluster xpv1.Cluster) ([]byte, e
 		return nil, nil
 	}
 	if cluster.SecretRef == nil {
-		return nil, r.mayBorrowIdentity()
+		return nil, r.checkInjectedIdentity()
 	}
 	data, err := r.secret(ctx, cluster.SecretRef.SecretReference, cluster.SecretRef.Key)
 	if err != nil {
@@ -83,16 +85,17 @@ func (r reader) aws(ctx context.Context, spec xpv1.AWS) (*connect.AWS, error) {
 		aws.AssumeRoles = append(aws.AssumeRoles, connect.AssumeRole{RoleARN: role.RoleARN, ExternalID: role.ExternalID})
 	}
 	if spec.SecretRef == nil {
-		return aws, r.mayBorrowIdentity()
+		return aws, r.checkInjectedIdentity()
 	}
-	// With blank keys the SDK would turn to the provider's own identity.
+	// The keys are required, because with blank ones the SDK would fall back to the provider's own identity.
 	data, err := r.secret(ctx, *spec.SecretRef, "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")
-	aws.AccessKey, aws.SecretKey = text(data["AWS_ACCESS_KEY_ID"]), text(data["AWS_SECRET_ACCESS_KEY"])
-	aws.SessionToken = text(data["AWS_SESSION_TOKEN"])
+	aws.AccessKey = trimmed(data["AWS_ACCESS_KEY_ID"])
+	aws.SecretKey = trimmed(data["AWS_SECRET_ACCESS_KEY"])
+	aws.SessionToken = trimmed(data["AWS_SESSION_TOKEN"])
 	return aws, err
 }
 
-func (r reader) mayBorrowIdentity() error {
+func (r reader) checkInjectedIdentity() error {
 	if r.namespace != "" {
 		return errors.New("a ProviderConfig cannot use the provider's own identity; use a Secret, or a ClusterProviderConfig")
 	}
@@ -111,14 +114,14 @@ func (r reader) secret(ctx context.Context, ref xpv1.SecretReference, required .
 	if err := r.secrets.Get(ctx, key, &secret); apierrors.IsNotFound(err) {
 		return nil, fmt.Errorf("there is no Secret %s", key)
 	} else if err != nil {
-		return nil, fmt.Errorf("%w %s: %w", ErrUnread, key, err)
+		return nil, fmt.Errorf("%w %s: %w", ErrSecretUnreadable, key, err)
 	}
 	for _, name := range required {
-		if text(secret.Data[name]) == "" {
+		if trimmed(secret.Data[name]) == "" {
 			return nil, fmt.Errorf("the Secret %s has no value for the key %s", key, name)
 		}
 	}
 	return secret.Data, nil
 }
 
-func text(value []byte) string { return strings.TrimSpace(string(value)) }
+func trimmed(value []byte) string { return strings.TrimSpace(string(value)) }

@@ -62,14 +62,14 @@ func TestReadKeepsTenantsApart(t *testing.T) {
 				return
 			}
 			assert.ErrorContains(t, err, tc.refusal)
-			assert.NotErrorIs(t, err, ErrUnread)
+			assert.NotErrorIs(t, err, ErrSecretUnreadable)
 		})
 	}
 }
 
-func TestAFailedReadIsNoVerdict(t *testing.T) {
+func TestAFailedReadOfASecretIsTransient(t *testing.T) {
 	_, err := Read(t.Context(), teamSecrets{}, "team", eksSpec(&xpv1.SecretReference{Name: "flaky"}))
-	assert.ErrorIs(t, err, ErrUnread)
+	assert.ErrorIs(t, err, ErrSecretUnreadable)
 }
 
 func TestRolesAreAssumedWithTheSecretsKeys(t *testing.T) {

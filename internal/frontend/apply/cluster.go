@@ -1,5 +1,8 @@
-// Package apply applies, reads, waits for and deletes the objects that users declare. Every
-// front end goes through it, so that they agree on ownership and on what "done" means.
+// Package apply writes, reads, waits for and deletes the objects that users declare. The Terraform
+// and Crossplane providers both use it, so that they agree on ownership and on what "done" means.
+//
+// Start with Cluster.Create in write.go. Then readiness.go says when a pool or class is done, wait.go
+// polls for that, and temporary.go runs a controller in this process if the cluster has no resident one.
 package apply
 
 import (
@@ -24,22 +27,22 @@ import (
 	"github.com/tenon-sh/tenon/internal/kube"
 )
 
-// servePatience is how long the API server may take to serve a new CRD.
-const servePatience = 30 * time.Second
+// crdServeTimeout is how long a read waits for the API server to serve a CRD that has just been installed.
+const crdServeTimeout = 30 * time.Second
 
 // ErrNotFound means that the API server has said that the object does not exist.
 var ErrNotFound = errors.New("not found")
 
 // Cluster is a connection to a target cluster. It is safe for concurrent use.
 type Cluster struct {
-	// Client has no cache.
+	// Client reads from the API server directly, with no cache.
 	Client client.WithWatch
 
 	config  *rest.Config
 	dynamic dynamic.Interface
 
-	installing sync.Mutex
-	installed  bool
+	installMu sync.Mutex
+	installed bool
 }
 
 // New returns a Cluster. It makes no request.
@@ -55,7 +58,7 @@ func New(config *rest.Config) (*Cluster, error) {
 	return c, nil
 }
 
-// Leader says who acts on the cluster.
+// Leader returns which kind of controller, if any, holds the Lease.
 func (c *Cluster) Leader(ctx context.Context) (controller.LeaderInfo, error) {
 	return controller.Leader(ctx, c.Client)
 }
@@ -79,8 +82,8 @@ func (o Object) Into(typed runtime.Object) error {
 	return runtime.DefaultUnstructuredConverter.FromUnstructured(o.Object, typed)
 }
 
-// Get reads an object. It returns ErrNotFound only on the API server's own word, never for a
-// cluster that cannot be reached or a proxy that answers in its place.
+// Get reads an object. It returns ErrNotFound only if the API server itself says so, and never for an
+// unreachable cluster or a proxy's 404 page. Terraform drops an object from its state on ErrNotFound.
 func (c *Cluster) Get(ctx context.Context, kind, name string) (Object, error) {
 	stored, err := c.get(ctx, kind, name)
 	switch {
@@ -92,13 +95,15 @@ func (c *Cluster) Get(ctx context.Context, kind, name string) (Object, error) {
 	return Object{stored}, nil
 }
 
-// get looks behind the bare 404 of a kind that is not served, which any web server might give.
-// Either the API server says that there is no CRD, or another host is installing it just now.
+// get finds out what a 404 without a Kubernetes status means. The API server gives one for a kind that it does
+// not serve, but so might any proxy. So get reads the CRD: if that is missing, its error is the answer, and if
+// it exists, another process has just installed it and get tries again.
 func (c *Cluster) get(ctx context.Context, kind, name string) (*unstructured.Unstructured, error) {
 	crds := c.dynamic.Resource(runtimeschema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"})
-	for deadline := time.Now().Add(servePatience); ; sleep(ctx, pollInterval) {
+	for deadline := time.Now().Add(crdServeTimeout); ; sleep(ctx, pollInterval) {
 		stored, err := c.resource(kind).Get(ctx, name, metav1.GetOptions{})
-		if !apierrors.IsNotFound(err) || !apierrors.IsUnexpectedServerError(err) || time.Now().After(deadline) {
+		bare404 := apierrors.IsNotFound(err) && apierrors.IsUnexpectedServerError(err)
+		if !bare404 || time.Now().After(deadline) {
 			return stored, err
 		}
 		if _, err := crds.Get(ctx, v1.Plural(kind)+"."+v1.Group, metav1.GetOptions{}); err != nil {

@@ -14,19 +14,23 @@ import (
 	v1 "github.com/tenon-sh/tenon/api/v1"
 )
 
-// Delete marks an object for deletion, unless it has another owner. An absent one is no error.
-// Settings that hold a pause or an avoided zone are emptied and disowned instead.
+// Delete marks an object for deletion, unless it has another owner. A missing object is no error.
+// ClusterSettings that carry a pause or an avoided zone are reset to a placeholder instead, so that those stay
+// in force.
 func (c *Cluster) Delete(ctx context.Context, kind, name string, owner Owner) error {
 	err := retry.RetryOnConflict(conflictBackoff(), func() error {
 		stored, err := c.Get(ctx, kind, name)
 		if err != nil {
 			return err
 		}
-		if err := stored.OpenTo(owner); err != nil || stored.Deleting() {
+		if err := stored.CheckOwner(owner); err != nil {
 			return err
 		}
-		if holdsCommands(stored) {
-			return c.vacate(ctx, stored, owner)
+		if stored.Deleting() {
+			return nil
+		}
+		if hasCommandAnnotations(stored) {
+			return c.resetToPlaceholder(ctx, stored, owner)
 		}
 		// The precondition keeps the ownership check true until the deletion.
 		options := metav1.DeleteOptions{Preconditions: &metav1.Preconditions{ResourceVersion: new(stored.GetResourceVersion())}}
@@ -38,14 +42,15 @@ func (c *Cluster) Delete(ctx context.Context, kind, name string, owner Owner) er
 	return ignoreNotFound(err)
 }
 
-// holdsCommands reports whether deleting the object would lift a pause or bring back an avoided zone.
-func holdsCommands(o Object) bool {
+// hasCommandAnnotations reports whether deleting the object would lift a pause or bring back an avoided zone.
+func hasCommandAnnotations(o Object) bool {
 	annotations := o.GetAnnotations()
-	return o.GetKind() == v1.KindClusterSettings && annotations[v1.AnnotationPaused]+annotations[v1.AnnotationAvoidZones] != ""
+	annotated := annotations[v1.AnnotationPaused] != "" || annotations[v1.AnnotationAvoidZones] != ""
+	return annotated && o.GetKind() == v1.KindClusterSettings
 }
 
-// vacate leaves a placeholder in the object's stead.
-func (c *Cluster) vacate(ctx context.Context, o Object, owner Owner) error {
+// resetToPlaceholder empties the object's spec and removes its owner.
+func (c *Cluster) resetToPlaceholder(ctx context.Context, o Object, owner Owner) error {
 	_, err := c.edit(ctx, o.GetKind(), o.GetName(), owner, func(stored Object) bool {
 		stored.Object["spec"] = map[string]any{}
 		unstructured.RemoveNestedField(stored.Object, "metadata", "annotations", AnnotationOwner)
@@ -58,9 +63,13 @@ func (c *Cluster) vacate(ctx context.Context, o Object, owner Owner) error {
 // An earlier time that is already set stays, and a pool that is not deleted is left alone.
 func (c *Cluster) ForceAt(ctx context.Context, pool string, owner Owner, at time.Time) error {
 	_, err := c.edit(ctx, v1.KindNodePool, pool, owner, func(stored Object) bool {
-		set, err := time.Parse(time.RFC3339, stored.GetAnnotations()[v1.AnnotationForceDeleteAt])
+		existing, err := time.Parse(time.RFC3339, stored.GetAnnotations()[v1.AnnotationForceDeleteAt])
+		forcedEarlier := err == nil && !at.Before(existing)
+		if forcedEarlier || !stored.Deleting() {
+			return false
+		}
 		stored.annotate(v1.AnnotationForceDeleteAt, at.UTC().Format(time.RFC3339))
-		return stored.Deleting() && (err != nil || at.Before(set))
+		return true
 	})
 	return ignoreNotFound(err)
 }

@@ -2,7 +2,7 @@ package apply
 
 import "fmt"
 
-// AnnotationOwner names the front end that manages an object. No other writes or deletes it.
+// AnnotationOwner names the front end that manages an object. No other front end writes or deletes it.
 const AnnotationOwner = "tenon.sh/owner"
 
 // Owner identifies who declares an object, such as "terraform" or one Crossplane managed resource.
@@ -22,8 +22,8 @@ func (e *ConflictError) Error() string {
 		e.Kind, e.Name, e.Owner, AnnotationOwner)
 }
 
-// OpenTo returns a *ConflictError if the object has an owner other than the given one.
-func (o Object) OpenTo(owner Owner) error {
+// CheckOwner returns a *ConflictError if the object has an owner other than the given one.
+func (o Object) CheckOwner(owner Owner) error {
 	if current := o.Owner(); current != "" && current != owner {
 		return &ConflictError{Kind: o.GetKind(), Name: o.GetName(), Owner: current}
 	}

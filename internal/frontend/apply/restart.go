@@ -7,8 +7,8 @@ import (
 	v1 "github.com/tenon-sh/tenon/api/v1"
 )
 
-// Restart asks for every node of the pool to be replaced, in waves, and returns the time that
-// stands for the request. Like `tenon rollout restart`, it is open to anyone, whoever owns the pool.
+// Restart asks for every node of the pool to be replaced, in waves. It returns the request's timestamp, which
+// Waiter.Pool takes. Like `tenon rollout restart`, it works whoever owns the pool.
 func (c *Cluster) Restart(ctx context.Context, pool string) (time.Time, error) {
 	stored, err := c.Get(ctx, v1.KindNodePool, pool)
 	if err != nil {

@@ -13,14 +13,14 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 )
 
-// PoolView is what it takes to judge a pool from outside the controller.
+// PoolView holds what is needed to work out a pool's readiness from outside the controller.
 type PoolView struct {
 	Pool *v1.NodePool
 	// Class is nil where it does not exist.
 	Class  *v1.EC2NodeClass
 	Leader controller.LeaderInfo
-	// ReadyNodes is the status's count under a resident controller. Without one the status may
-	// be stale, and it is no more than the number of the pool's Nodes that are Ready now.
+	// ReadyNodes is the count in the pool's status. With no resident controller that may be stale, so it is capped
+	// at the number of the pool's Nodes that are Ready now.
 	ReadyNodes int32
 }
 

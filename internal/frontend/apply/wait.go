@@ -14,13 +14,16 @@ import (
 )
 
 const (
+	// pollInterval is short enough that a wait adds no noticeable delay to an apply.
 	pollInterval = 500 * time.Millisecond
-	// stallPatience lets a controller that has just started revise a status that its predecessor left.
-	stallPatience = 3 * time.Second
-	// classPatience is for a class that is created alongside its pool, or whose selectors match what was tagged a moment ago.
-	classPatience = 15 * time.Second
-	// leaderPatience outlasts a change of leader.
-	leaderPatience = 30 * time.Second
+	// poolStallGrace is how long a pool must stay stalled to end a wait. It lets a controller that has just
+	// started correct a status that its predecessor left.
+	poolStallGrace = 3 * time.Second
+	// classStallGrace is the same for a class. It may be created alongside its pool, or select AWS resources
+	// that were tagged a moment ago.
+	classStallGrace = 15 * time.Second
+	// noLeaderTimeout is how long the Lease may be free before a wait gives up. It outlasts a change of leader.
+	noLeaderTimeout = 30 * time.Second
 )
 
 // ErrNoController ends a wait for a cluster on which no controller acts.
@@ -50,9 +53,9 @@ func (e *UnfinishedError) Unwrap() error { return e.Cause }
 // Waiter waits on a cluster until its context ends.
 type Waiter struct {
 	Cluster *Cluster
-	// Guest, if set, stands in whenever no resident controller leads.
-	Guest *Guest
-	// OnProgress, if set, is told each time that what is waited for changes.
+	// Temporary, if set, is started whenever no resident controller leads.
+	Temporary *TemporaryController
+	// OnProgress, if set, is called with each new description of what is being waited for.
 	OnProgress func(message string)
 }
 
@@ -60,52 +63,54 @@ type Waiter struct {
 // A non-zero restartedAt makes it wait for that restart, too.
 func (w Waiter) Pool(ctx context.Context, name string, goal Goal, restartedAt time.Time) (PoolView, error) {
 	var last PoolView
-	err := w.poll(ctx, stallPatience, func() (Verdict, error) {
+	err := w.poll(ctx, poolStallGrace, func() (Readiness, error) {
 		view, err := w.Cluster.ViewPool(ctx, name)
 		if err != nil {
-			return Verdict{}, err
+			return Readiness{}, err
 		}
 		last = view
-		verdict, handled := view.Judge(goal), view.Pool.Status.Rollout.Handled.Restart
-		if verdict.Outcome != Stalled && !restartedAt.IsZero() && (handled == nil || handled.Time.Before(restartedAt)) {
-			return Verdict{Working, "the controller has not yet acted on the restart"}, nil
+		readiness := view.Readiness(goal)
+		handled := view.Pool.Status.Rollout.Handled.Restart
+		restartSeen := handled != nil && !handled.Time.Before(restartedAt)
+		if !restartedAt.IsZero() && !restartSeen && readiness.Outcome != Stalled {
+			return Readiness{Working, "the controller has not yet acted on the restart"}, nil
 		}
-		return verdict, nil
+		return readiness, nil
 	})
 	return last, err
 }
 
 // Class waits until nodes can be launched from the class.
 func (w Waiter) Class(ctx context.Context, name string) error {
-	return w.poll(ctx, classPatience, func() (Verdict, error) {
+	return w.poll(ctx, classStallGrace, func() (Readiness, error) {
 		var class v1.EC2NodeClass
 		err := w.Cluster.getInto(ctx, v1.KindEC2NodeClass, name, &class)
 		if errors.Is(err, ErrNotFound) {
-			return Verdict{Stalled, fmt.Sprintf("there is no EC2NodeClass %q; create it, or correct nodeClassRef", name)}, nil
+			return Readiness{Stalled, fmt.Sprintf("there is no EC2NodeClass %q; create it, or correct nodeClassRef", name)}, nil
 		}
-		return JudgeClass(&class), err
+		return ClassReadiness(&class), err
 	})
 }
 
-// Gone waits until a deleted object has gone, and with it what it stood for in AWS.
+// Gone waits until a deleted object has gone, which means that its AWS resources have too.
 func (w Waiter) Gone(ctx context.Context, kind, name string) error {
-	return w.poll(ctx, 0, func() (Verdict, error) {
+	return w.poll(ctx, 0, func() (Readiness, error) {
 		_, err := w.Cluster.Get(ctx, kind, name)
 		switch {
 		case errors.Is(err, ErrNotFound):
-			return Verdict{Outcome: Reached}, nil
+			return Readiness{Outcome: Reached}, nil
 		case err != nil || kind != v1.KindNodePool:
-			return Verdict{Working, "its nodes, launch templates or instance profile are still being removed"}, err
+			return Readiness{Working, "its nodes, launch templates or instance profile are still being removed"}, err
 		}
 		var claims v1.NodeClaimList
 		err = w.Cluster.Client.List(ctx, &claims, client.MatchingLabels{v1.LabelNodePool: name})
-		return Verdict{Working, remaining(claims.Items)}, err
+		return Readiness{Working, describeRemaining(claims.Items)}, err
 	})
 }
 
-// remaining names what keeps the last nodes of a deleted pool.
-func remaining(claims []v1.NodeClaim) string {
-	const shown = 10
+// describeRemaining says what blocks the last nodes of a deleted pool.
+func describeRemaining(claims []v1.NodeClaim) string {
+	const shown = 10 // More would bury the rest of the error message.
 	var lines []string
 	for _, claim := range claims {
 		switch status := claim.Status; {
@@ -122,56 +127,59 @@ func remaining(claims []v1.NodeClaim) string {
 	return fmt.Sprintf("nodes left: %d%s", len(claims), strings.Join(lines, ""))
 }
 
-// poll judges until the outcome is final. A failed read is tried again, since a long wait must
-// outlast an API server's restart, and a stall counts once it has lasted for patience.
-func (w Waiter) poll(ctx context.Context, patience time.Duration, judge func() (Verdict, error)) error {
+// poll calls check until the outcome is final. A failed read is tried again, since a long wait must outlast a
+// restart of the API server. A stall is final once it has lasted for stallGrace while a controller leads.
+func (w Waiter) poll(ctx context.Context, stallGrace time.Duration, check func() (Readiness, error)) error {
 	pending := "the cluster has not answered"
-	unstalledAt, ledAt := time.Now(), time.Now()
+	lastUnstalled := time.Now()
+	lastLeader := time.Now()
 	for {
-		verdict, err := judge()
+		readiness, err := check()
 		switch {
 		case errors.Is(err, ErrNotFound):
 			return err
 		case err != nil:
-			verdict = Verdict{Working, err.Error()}
-		case verdict.Outcome == Reached, verdict.Outcome == Held:
+			readiness = Readiness{Working, err.Error()}
+		case readiness.Outcome == Reached, readiness.Outcome == Held:
 			return nil
-		case verdict.Outcome == Stalled && time.Since(unstalledAt) >= patience:
-			return &StalledError{verdict.Message}
+		case readiness.Outcome == Stalled && time.Since(lastUnstalled) >= stallGrace:
+			return &StalledError{readiness.Message}
 		}
-		if ctx.Err() == nil && verdict.Message != pending {
-			if pending = verdict.Message; w.OnProgress != nil {
+		if ctx.Err() == nil && readiness.Message != pending {
+			pending = readiness.Message
+			if w.OnProgress != nil {
 				w.OnProgress(pending)
 			}
 		}
-		led, err := w.led(ctx)
+		hasLeader, err := w.ensureController(ctx)
 		switch {
 		case ctx.Err() != nil:
 			return &UnfinishedError{Pending: pending, Cause: ctx.Err()}
 		case err != nil:
 			return err
-		case led:
-			ledAt = time.Now()
-		case w.Guest == nil && time.Since(ledAt) > leaderPatience:
+		case hasLeader:
+			lastLeader = time.Now()
+		case w.Temporary == nil && time.Since(lastLeader) > noLeaderTimeout:
 			return ErrNoController
 		}
-		if verdict.Outcome != Stalled || !led {
-			unstalledAt = time.Now()
+		if readiness.Outcome != Stalled || !hasLeader {
+			lastUnstalled = time.Now()
 		}
 		sleep(ctx, pollInterval)
 	}
 }
 
-// led reports whether a controller acts, and has the guest stand in if no resident one does.
-func (w Waiter) led(ctx context.Context) (bool, error) {
-	leader, unreadable := w.Cluster.Leader(ctx)
-	if unreadable != nil {
-		return true, nil // Not knowing is no reason to give up, nor to start a controller.
+// ensureController starts the temporary controller if no resident one leads. It reports whether any
+// controller held the Lease before that.
+func (w Waiter) ensureController(ctx context.Context) (hasLeader bool, err error) {
+	leader, readErr := w.Cluster.Leader(ctx)
+	if readErr != nil {
+		return true, nil // An unreadable Lease is no reason to give up, nor to start a controller.
 	}
-	if leader.Resident || w.Guest == nil {
+	if leader.Resident || w.Temporary == nil {
 		return leader.Held, nil
 	}
-	return leader.Held, w.Guest.Start(ctx)
+	return leader.Held, w.Temporary.Start(ctx)
 }
 
 func sleep(ctx context.Context, d time.Duration) {

@@ -1,5 +1,7 @@
 // Package connect turns a front end's connection settings into configurations for AWS and
 // Kubernetes. It never falls back to a kubeconfig that was not named.
+//
+// Start with Kube.Load for a kubeconfig or a host, EKS for a cluster's name, and AWS.Load.
 package connect
 
 import (
@@ -68,8 +70,9 @@ func (a AWS) Load(ctx context.Context) (aws.Config, error) {
 	}
 	cfg.ServiceOptions = append(cfg.ServiceOptions, a.Endpoints.apply)
 	for _, role := range a.AssumeRoles {
+		// Credentials are renewed early, so that an EKS token which they signed does not expire while it is reused.
 		cfg.Credentials = aws.NewCredentialsCache(stscreds.NewAssumeRoleProvider(sts.NewFromConfig(cfg), role.RoleARN, role.apply),
-			func(o *aws.CredentialsCacheOptions) { o.ExpiryWindow = 2 * tokenLife })
+			func(o *aws.CredentialsCacheOptions) { o.ExpiryWindow = 2 * tokenLifetime })
 	}
 	return cfg, nil
 }
@@ -77,9 +80,9 @@ func (a AWS) Load(ctx context.Context) (aws.Config, error) {
 func (r AssumeRole) apply(o *stscreds.AssumeRoleOptions) {
 	o.RoleSessionName = cmp.Or(r.SessionName, "tenon")
 	o.Duration = r.Duration
-	override(&o.ExternalID, r.ExternalID)
-	override(&o.SourceIdentity, r.SourceIdentity)
-	override(&o.Policy, r.Policy)
+	setIfNotEmpty(&o.ExternalID, r.ExternalID)
+	setIfNotEmpty(&o.SourceIdentity, r.SourceIdentity)
+	setIfNotEmpty(&o.Policy, r.Policy)
 	for _, key := range slices.Sorted(maps.Keys(r.Tags)) {
 		o.Tags = append(o.Tags, ststypes.Tag{Key: &key, Value: new(r.Tags[key])})
 	}
@@ -88,23 +91,23 @@ func (r AssumeRole) apply(o *stscreds.AssumeRoleOptions) {
 func (e Endpoints) apply(_ string, options any) {
 	switch o := options.(type) {
 	case *ec2.Options:
-		override(&o.BaseEndpoint, e.EC2)
+		setIfNotEmpty(&o.BaseEndpoint, e.EC2)
 	case *eks.Options:
-		override(&o.BaseEndpoint, e.EKS)
+		setIfNotEmpty(&o.BaseEndpoint, e.EKS)
 	case *iam.Options:
-		override(&o.BaseEndpoint, e.IAM)
+		setIfNotEmpty(&o.BaseEndpoint, e.IAM)
 	case *pricing.Options:
-		override(&o.BaseEndpoint, e.Pricing)
+		setIfNotEmpty(&o.BaseEndpoint, e.Pricing)
 	case *sqs.Options:
-		override(&o.BaseEndpoint, e.SQS)
+		setIfNotEmpty(&o.BaseEndpoint, e.SQS)
 	case *ssm.Options:
-		override(&o.BaseEndpoint, e.SSM)
+		setIfNotEmpty(&o.BaseEndpoint, e.SSM)
 	case *sts.Options:
-		override(&o.BaseEndpoint, e.STS)
+		setIfNotEmpty(&o.BaseEndpoint, e.STS)
 	}
 }
 
-func override(option **string, value string) {
+func setIfNotEmpty(option **string, value string) {
 	if value != "" {
 		*option = &value
 	}

@@ -28,7 +28,7 @@ contexts: [{name: a, context: {cluster: a, user: a}}, {name: b, context: {cluste
 	return path
 }
 
-func TestKubeLoad(t *testing.T) {
+func TestKubeSettingsSelectTheHostAndCredentials(t *testing.T) {
 	file := []string{kubeconfig(t)}
 	t.Setenv("KUBECONFIG", file[0])
 	for name, tc := range map[string]struct {
@@ -131,6 +131,6 @@ func TestEKSTokensAreReusedAndThenMintedAgain(t *testing.T) {
 	first := get()
 	tokens.cluster = "b" // So that a new token differs, within the same second too.
 	assert.Equal(t, first, get())
-	now = now.Add(tokenLife)
+	now = now.Add(tokenLifetime)
 	assert.NotEqual(t, first, get())
 }

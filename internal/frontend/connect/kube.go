@@ -45,7 +45,7 @@ func (k Kube) Load() (*rest.Config, error) {
 	}
 	paths := expandHomes(k.ConfigPaths)
 	for _, path := range paths {
-		// The loader would skip a missing file, and so might pick another's current context.
+		// The loader would skip a missing file, and might then use the current context of another file.
 		if _, err := os.Stat(path); err != nil {
 			return nil, fmt.Errorf("read the kubeconfig: %w", err)
 		}
@@ -54,7 +54,7 @@ func (k Kube) Load() (*rest.Config, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the kubeconfig: %w", err)
 	}
-	// Unlike the deferred loader, this one never turns to the cluster that the process runs in.
+	// Unlike the deferred loader, this one never falls back to the cluster that the process runs in.
 	cfg, err := clientcmd.NewNonInteractiveClientConfig(*files, k.Context, k.overrides(), nil).ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
 		return nil, fmt.Errorf("%s selects no cluster; name one of its contexts", strings.Join(paths, ", "))
@@ -70,9 +70,9 @@ func (k Kube) overrides() *clientcmd.ConfigOverrides {
 		Context: api.Context{Cluster: k.ContextCluster, AuthInfo: k.ContextAuthInfo},
 		ClusterInfo: api.Cluster{
 			Server: k.Host, TLSServerName: k.TLSServerName, ProxyURL: k.ProxyURL,
-			CertificateAuthorityData: pem(k.CACertificate), InsecureSkipTLSVerify: k.Insecure,
+			CertificateAuthorityData: bytesOrNil(k.CACertificate), InsecureSkipTLSVerify: k.Insecure,
 		},
-		AuthInfo: api.AuthInfo{Token: k.Token, ClientCertificateData: pem(k.ClientCertificate), ClientKeyData: pem(k.ClientKey)},
+		AuthInfo: api.AuthInfo{Token: k.Token, ClientCertificateData: bytesOrNil(k.ClientCertificate), ClientKeyData: bytesOrNil(k.ClientKey)},
 	}
 	if k.Host != "" && !strings.Contains(k.Host, "://") {
 		o.ClusterInfo.Server = "https://" + k.Host
@@ -87,8 +87,8 @@ func (k Kube) overrides() *clientcmd.ConfigOverrides {
 	return o
 }
 
-// pem returns nil for no text, because an empty override would still replace the kubeconfig's value.
-func pem(text string) []byte {
+// bytesOrNil returns nil for no text, because an empty override would still replace the kubeconfig's value.
+func bytesOrNil(text string) []byte {
 	if text == "" {
 		return nil
 	}

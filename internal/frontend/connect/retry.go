@@ -6,14 +6,24 @@ import (
 	"fmt"
 	"math"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/hashicorp/go-retryablehttp"
 	"k8s.io/client-go/rest"
 )
 
-// Await returns once the API server answers an authenticated request. Until ctx ends, it retries
-// what a new cluster does for a while: not resolve, refuse, fail, or not yet know the caller.
+const (
+	// attemptTimeout keeps one hung connection from using up all of Await's time.
+	attemptTimeout = 15 * time.Second
+	// A request is retried for about 4 seconds in all, which covers a dropped connection or a failover of the API server.
+	requestRetries = 4
+	minRetryWait   = 250 * time.Millisecond
+	maxRetryWait   = 4 * time.Second
+)
+
+// Await returns once the API server answers an authenticated request. Until ctx ends, it retries the errors
+// of a new cluster: DNS failures, refused connections, 5xx, and the 401 or 403 before access has propagated.
 func Await(ctx context.Context, cfg *rest.Config) error {
 	httpClient, err := rest.HTTPClientFor(cfg)
 	if err != nil {
@@ -28,16 +38,17 @@ func Await(ctx context.Context, cfg *rest.Config) error {
 		return err
 	}
 	var last error
-	client := retrying(httpClient.Transport, math.MaxInt32)
-	client.HTTPClient.Timeout = 15 * time.Second
+	client := newRetryClient(httpClient.Transport, math.MaxInt32)
+	client.HTTPClient.Timeout = attemptTimeout
 	client.CheckRetry = func(ctx context.Context, response *http.Response, err error) (bool, error) {
 		if ctx.Err() != nil {
 			return false, ctx.Err()
 		}
-		if last = err; err == nil && response.StatusCode != http.StatusOK {
+		last = err
+		if err == nil && response.StatusCode != http.StatusOK {
 			last = fmt.Errorf("it answers %s", response.Status)
 		}
-		if err == nil && (response.StatusCode == http.StatusUnauthorized || response.StatusCode == http.StatusForbidden) {
+		if err == nil && slices.Contains([]int{http.StatusUnauthorized, http.StatusForbidden}, response.StatusCode) {
 			return true, nil
 		}
 		return retryablehttp.DefaultRetryPolicy(ctx, response, err)
@@ -46,7 +57,8 @@ func Await(ctx context.Context, cfg *rest.Config) error {
 	if response != nil {
 		defer response.Body.Close()
 	}
-	if err = cmp.Or(last, err); err != nil {
+	// The cluster's last answer says more than the deadline's error.
+	if err := cmp.Or(last, err); err != nil {
 		return fmt.Errorf("cannot reach the cluster at %s: %w", server.Redacted(), err)
 	}
 	return nil
@@ -57,19 +69,19 @@ func Await(ctx context.Context, cfg *rest.Config) error {
 func Retrying(cfg *rest.Config) *rest.Config {
 	cfg = rest.CopyConfig(cfg)
 	cfg.Wrap(func(next http.RoundTripper) http.RoundTripper {
-		return &retryablehttp.RoundTripper{Client: retrying(next, 4)}
+		return &retryablehttp.RoundTripper{Client: newRetryClient(next, requestRetries)}
 	})
 	return cfg
 }
 
-func retrying(transport http.RoundTripper, retries int) *retryablehttp.Client {
+func newRetryClient(transport http.RoundTripper, retries int) *retryablehttp.Client {
 	return &retryablehttp.Client{
 		HTTPClient: &http.Client{
 			Transport: transport,
-			// Following one here would hand the cluster's credentials to another host.
+			// Following a redirect here would hand the cluster's credentials to another host.
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		},
-		RetryMax: retries, RetryWaitMin: 250 * time.Millisecond, RetryWaitMax: 4 * time.Second,
+		RetryMax: retries, RetryWaitMin: minRetryWait, RetryWaitMax: maxRetryWait,
 		CheckRetry:   retryablehttp.DefaultRetryPolicy,
 		Backoff:      retryablehttp.DefaultBackoff,
 		ErrorHandler: retryablehttp.PassthroughErrorHandler,

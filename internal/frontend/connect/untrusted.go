@@ -19,7 +19,7 @@ func Untrusted(kubeconfig []byte) (*rest.Config, error) {
 		// The parser's error may quote credentials.
 		return nil, errors.New("the kubeconfig cannot be parsed; check it with kubectl config view")
 	}
-	if field := hostAccess(parsed); field != "" {
+	if field := hostAccessField(parsed); field != "" {
 		return nil, fmt.Errorf("the kubeconfig may not run commands or read files, and it sets %s; put a token or certificate data in it instead", field)
 	}
 	cfg, err := clientcmd.NewNonInteractiveClientConfig(*parsed, "", &clientcmd.ConfigOverrides{}, nil).ClientConfig()
@@ -32,8 +32,8 @@ func Untrusted(kubeconfig []byte) (*rest.Config, error) {
 	return cfg, nil
 }
 
-// hostAccess returns the first field that reaches outside the kubeconfig, or "".
-func hostAccess(config *api.Config) string {
+// hostAccessField returns the first field that reaches outside the kubeconfig, or "".
+func hostAccessField(config *api.Config) string {
 	for _, cluster := range config.Clusters {
 		if cluster.CertificateAuthority != "" {
 			return "certificate-authority"

@@ -25,7 +25,7 @@ func TestUntrustedTakesEmbeddedCredentials(t *testing.T) {
 	assert.Equal(t, []string{"https://cluster.example", "hunter2"}, []string{cfg.Host, cfg.BearerToken})
 }
 
-func TestUntrustedRefuses(t *testing.T) {
+func TestUntrustedRefusesAKubeconfigWithoutQuotingIt(t *testing.T) {
 	for refusal, kubeconfig := range map[string][]byte{
 		"sets exec":                  untrustedKubeconfig("", "exec: {command: absent}"),
 		"sets auth-provider":         untrustedKubeconfig("", "auth-provider: {name: oidc}"),

@@ -1,4 +1,5 @@
 // Package livepreview reads a cluster and its AWS account, and previews changes against them.
+// It does the I/O for package preview, which computes the result. Start with Read.
 package livepreview
 
 import (
@@ -35,19 +36,20 @@ func Read(ctx context.Context, c client.Reader, clients *aws.Clients, id aws.Ide
 	return &Fleet{state: current, resolver: discovery.New(clients, id, clock.RealClock{})}, nil
 }
 
-// Preview resolves the classes that a change touches, and previews their pools and those that it names.
+// Preview resolves in AWS the classes that the change depends on. It then previews the pools of those classes,
+// and the pools that the change names.
 func (f *Fleet) Preview(ctx context.Context, change preview.Change) []preview.Pool {
-	s := f.state.Snapshot()
-	if change.Settings != nil && equality.Semantic.DeepEqual(change.Settings.Spec, s.Settings.Spec) {
+	snapshot := f.state.Snapshot()
+	if change.Settings != nil && equality.Semantic.DeepEqual(change.Settings.Spec, snapshot.Settings.Spec) {
 		change.Settings = nil
 	}
 	declared := map[string]*v1.EC2NodeClass{}
 	if change.TouchesEveryClass() {
-		maps.Copy(declared, s.Classes)
+		maps.Copy(declared, snapshot.Classes)
 	}
 	for _, pool := range change.Pools {
 		// With no controller running, a class may never have been resolved.
-		if class := s.Classes[pool.Spec.Template.Spec.NodeClassRef.Name]; class != nil && !class.IsResolved() {
+		if class := snapshot.Classes[pool.Spec.Template.Spec.NodeClassRef.Name]; class != nil && !class.IsResolved() {
 			declared[class.Name] = class
 		}
 	}
@@ -56,28 +58,32 @@ func (f *Fleet) Preview(ctx context.Context, change preview.Change) []preview.Po
 	}
 	unknown := map[string]string{}
 	maps.Copy(unknown, change.UnknownClasses)
-	change.Classes, change.UnknownClasses = nil, unknown
+	change.UnknownClasses = unknown
+	change.Classes = nil
 	for _, name := range slices.Sorted(maps.Keys(declared)) {
-		if class, err := f.resolve(ctx, s, change, declared[name]); err != nil {
+		if class, err := f.resolve(ctx, snapshot, change, declared[name]); err != nil {
 			unknown[name] = fmt.Sprintf("EC2NodeClass %q does not resolve: %s", name, aws.Explain(err))
 		} else {
 			change.Classes = append(change.Classes, class)
 		}
 	}
-	return preview.Compute(s, change, f.state.TypesUnder, time.Now())
+	return preview.Compute(snapshot, change, f.state.TypesUnder, time.Now())
 }
 
-func (f *Fleet) resolve(ctx context.Context, s *cluster.Snapshot, change preview.Change, declared *v1.EC2NodeClass) (*v1.EC2NodeClass, error) {
+func (f *Fleet) resolve(ctx context.Context, snapshot *cluster.Snapshot, change preview.Change, declared *v1.EC2NodeClass) (*v1.EC2NodeClass, error) {
 	class := &v1.EC2NodeClass{}
-	if live := s.Classes[declared.Name]; live != nil {
+	if live := snapshot.Classes[declared.Name]; live != nil {
 		class = live.DeepCopy()
 	}
-	class.Name, class.Spec = declared.Name, declared.Spec
-	settings := s.Settings
+	class.Name = declared.Name
+	class.Spec = declared.Spec
+	settings := snapshot.Settings
 	if change.Settings != nil {
 		settings = change.Settings
 	}
-	resolved, warnings, err := f.resolver.Class(ctx, class, &settings.Spec, discovery.Options{KubernetesVersion: change.KubernetesVersion, IsStable: s.IsStableImage})
-	class.Status.Resolved, class.Status.ResolvedGeneration, class.Status.Warnings = &resolved, class.Generation, warnings
+	resolved, warnings, err := f.resolver.Class(ctx, class, &settings.Spec, discovery.Options{KubernetesVersion: change.KubernetesVersion, IsStable: snapshot.IsStableImage})
+	class.Status.Resolved = &resolved
+	class.Status.ResolvedGeneration = class.Generation
+	class.Status.Warnings = warnings
 	return class, err
 }

@@ -15,11 +15,11 @@ import (
 // 720h0m0s, 1000 and 1k, a set in any order, a default whether written or not, and empty and
 // unset where nothing tells them apart. Nil stands for unset.
 func (f *Field) Equivalent(a, b any) bool {
-	return f.meaning(a) == f.meaning(b)
+	return f.canonical(a) == f.canonical(b)
 }
 
-// meaning returns a text that is the same for equivalent values, and empty for one that means unset.
-func (f *Field) meaning(value any) string {
+// canonical returns a text that is the same for equivalent values, and empty for one that means unset.
+func (f *Field) canonical(value any) string {
 	if value == nil {
 		value = f.Default
 	}
@@ -28,45 +28,46 @@ func (f *Field) meaning(value any) string {
 	case nil:
 		return ""
 	case map[string]any:
-		text = f.entriesMeaning(value)
+		text = f.canonicalEntries(value)
 	case []any:
-		text = f.itemsMeaning(value)
+		text = f.canonicalItems(value)
 	default:
-		text = f.scalarMeaning(value)
+		text = f.canonicalScalar(value)
 	}
+	// For a pointer field, such as associatePublicIPAddress, false and unset are different settings.
 	if text == "" && f.pointer {
 		return "zero"
 	}
 	return text
 }
 
-func (f *Field) entriesMeaning(entries map[string]any) string {
+func (f *Field) canonicalEntries(entries map[string]any) string {
 	var text strings.Builder
 	if f.Type == Map {
 		for _, key := range slices.Sorted(maps.Keys(entries)) {
-			fmt.Fprintf(&text, "%q(%s)", key, f.Element.meaning(entries[key]))
+			fmt.Fprintf(&text, "%q(%s)", key, f.Element.canonical(entries[key]))
 		}
 	}
 	for _, child := range f.Fields {
-		if meaning := child.meaning(entries[child.Name]); meaning != "" {
-			fmt.Fprintf(&text, "%s(%s)", child.Name, meaning)
+		if childText := child.canonical(entries[child.Name]); childText != "" {
+			fmt.Fprintf(&text, "%s(%s)", child.Name, childText)
 		}
 	}
 	return text.String()
 }
 
-func (f *Field) itemsMeaning(items []any) string {
-	meanings := make([]string, len(items))
+func (f *Field) canonicalItems(items []any) string {
+	texts := make([]string, len(items))
 	for i, item := range items {
-		meanings[i] = "(" + f.Element.meaning(item) + ")"
+		texts[i] = "(" + f.Element.canonical(item) + ")"
 	}
 	if f.Unordered {
-		slices.Sort(meanings)
+		slices.Sort(texts)
 	}
-	return strings.Join(meanings, "")
+	return strings.Join(texts, "")
 }
 
-func (f *Field) scalarMeaning(value any) string {
+func (f *Field) canonicalScalar(value any) string {
 	text := fmt.Sprint(value)
 	switch f.Type {
 	case Duration:

@@ -9,9 +9,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
-// explain words an OpenAPI error for a person. The trail holds the fields from the root to the faulty one.
-func explain(err *field.Error, trail []*Field) string {
-	f := trail[len(trail)-1]
+// explain rewrites an OpenAPI error for the user. The ancestry holds the fields from the root to the faulty
+// one.
+func explain(err *field.Error, ancestry []*Field) string {
+	f := ancestry[len(ancestry)-1]
 	_, detail, found := strings.Cut(err.Detail, " in body ")
 	if !found {
 		detail = err.Detail
@@ -28,7 +29,7 @@ func explain(err *field.Error, trail []*Field) string {
 	case err.Type == field.ErrorTypeNotSupported:
 		return fmt.Sprintf("%q is not one of %s", fmt.Sprint(err.BadValue), strings.Join(f.Enum, ", "))
 	case strings.HasPrefix(detail, "should match "):
-		return fmt.Sprintf("%q is not %s", fmt.Sprint(err.BadValue), form(strings.TrimPrefix(detail, "should match "), trail))
+		return fmt.Sprintf("%q is not %s", fmt.Sprint(err.BadValue), describePattern(strings.TrimPrefix(detail, "should match "), ancestry))
 	}
 	return strings.Replace(detail, "should ", "must ", 1)
 }
@@ -41,10 +42,10 @@ func typeName(t Type) string {
 	}[t]
 }
 
-// form says what a pattern stands for.
-func form(pattern string, trail []*Field) string {
+// describePattern says what a pattern stands for.
+func describePattern(pattern string, ancestry []*Field) string {
 	const duration = "a duration; write whole hours, minutes and seconds, such as 90s, 1h30m or 720h"
-	switch f := trail[len(trail)-1]; {
+	switch f := ancestry[len(ancestry)-1]; {
 	case f.Type == Duration && strings.Contains(pattern, "Never"):
 		return duration + ", or Never"
 	case f.Type == Duration:
@@ -56,12 +57,12 @@ func form(pattern string, trail []*Field) string {
 	case strings.HasPrefix(pattern, `'^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.`):
 		return "a label name; use a form such as team or example.com/team"
 	}
-	const readable = 40
+	const maxReadablePattern = 40 // A longer regular expression explains less than the field's description.
 	text := "valid here."
-	if len(pattern) <= readable {
+	if len(pattern) <= maxReadablePattern {
 		text = "of the form " + pattern + "."
 	}
-	for _, f := range slices.Backward(trail) {
+	for _, f := range slices.Backward(ancestry) {
 		if f.Description != "" {
 			return text + " " + f.Description
 		}
@@ -70,9 +71,11 @@ func form(pattern string, trail []*Field) string {
 }
 
 func explainUnknown(object *Field, name string) string {
+	// Allow a typo for every three letters, and two at most, so that a short name is not matched to an unrelated one.
+	maxTypos := min(2, len(name)/3)
 	var names []string
 	for _, f := range object.Fields {
-		if levenshtein.Distance(strings.ToLower(name), strings.ToLower(f.Name), nil) <= min(2, len(name)/3) {
+		if levenshtein.Distance(strings.ToLower(name), strings.ToLower(f.Name), nil) <= maxTypos {
 			return fmt.Sprintf("unknown field; did you mean %s?", f.Name)
 		}
 		names = append(names, f.Name)

@@ -71,7 +71,8 @@ func (f *Field) Walk(visit func(*Field)) {
 	}
 }
 
-// newField joins the schema with its Go type, which knows what OpenAPI cannot say.
+// newField builds a Field from the schema and its Go type. Only the Go type tells durations, quantities and
+// pointers apart.
 func newField(name string, s *structural.Structural, goType reflect.Type) *Field {
 	f := &Field{
 		Name: name, SnakeName: SnakeCase(name),
@@ -96,7 +97,8 @@ func newField(name string, s *structural.Structural, goType reflect.Type) *Field
 	switch f.Type {
 	case List:
 		f.Element = newField("", s.Items, goType.Elem())
-		f.Unordered = s.XListType != nil && *s.XListType != "atomic" || unorderedByMeaning(name)
+		declaredSet := s.XListType != nil && *s.XListType != "atomic"
+		f.Unordered = declaredSet || isImplicitSet(name)
 	case Map:
 		f.Element = newField("", s.AdditionalProperties.Structural, goType.Elem())
 	case Object:
@@ -127,9 +129,9 @@ func typeOf(s *structural.Structural, goType reflect.Type) Type {
 	return map[string]Type{"string": String, "integer": Integer, "number": Number, "boolean": Boolean, "object": Object, "array": List}[s.Type]
 }
 
-// unorderedByMeaning names the lists that are sets but cannot say so in the CRD, because their
+// isImplicitSet reports whether a list's order has no meaning although the CRD cannot say so, because its
 // items have no key or may repeat.
-func unorderedByMeaning(name string) bool {
+func isImplicitSet(name string) bool {
 	return strings.HasSuffix(name, "SelectorTerms") ||
 		slices.Contains([]string{"requirements", "values", "budgets", "reasons", "windows", "freezes"}, name)
 }

@@ -1,7 +1,8 @@
 // Package schema reads the embedded CRDs as the one schema of Tenon's API. It defaults, validates
 // and compares objects with no cluster, and describes their fields for the front ends that are derived from it.
 //
-// Objects are JSON values: map[string]any, []any, string, bool, int64 and float64.
+// Start with Load, which returns a Kind, and then Field. Objects are JSON values:
+// map[string]any, []any, string, bool, int64 and float64.
 package schema
 
 import (

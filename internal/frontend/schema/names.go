@@ -6,16 +6,18 @@ import (
 	"unicode"
 )
 
-// irregular matches the words that would otherwise be split in the wrong place, such as IPv6 and IDs.
-var irregular = regexp.MustCompile(`IPv|[GM]iB|(ID|IP|ENI|AMI|CPU|GPU)s`)
+// irregularWords matches the words that would otherwise be split in the wrong place, such as IPv6 and IDs.
+var irregularWords = regexp.MustCompile(`IPv|[GM]iB|(ID|IP|ENI|AMI|CPU|GPU)s`)
 
 // SnakeCase returns a JSON name in Terraform's style: kmsKeyID becomes kms_key_id.
 func SnakeCase(name string) string {
-	letters := []rune(irregular.ReplaceAllStringFunc(name, func(word string) string { return word[:1] + strings.ToLower(word[1:]) }))
+	letters := []rune(irregularWords.ReplaceAllStringFunc(name, func(word string) string { return word[:1] + strings.ToLower(word[1:]) }))
 	var snake strings.Builder
 	for i, letter := range letters {
-		endsAcronym := i+1 < len(letters) && unicode.IsLower(letters[i+1])
-		if i > 0 && unicode.IsUpper(letter) && (!unicode.IsUpper(letters[i-1]) || endsAcronym) {
+		afterLower := i > 0 && !unicode.IsUpper(letters[i-1])
+		beforeLower := i > 0 && i+1 < len(letters) && unicode.IsLower(letters[i+1])
+		startsWord := afterLower || beforeLower
+		if startsWord && unicode.IsUpper(letter) {
 			snake.WriteByte('_')
 		}
 		snake.WriteRune(unicode.ToLower(letter))

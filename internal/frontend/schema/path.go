@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -59,28 +60,31 @@ func (k *Kind) ParsePath(text string) Path {
 // The schema guides it, because the keys of maps are printed unescaped.
 func (k *Kind) locate(text string) (Path, []*Field) {
 	var path Path
-	trail := []*Field{k.Root}
+	ancestry := []*Field{k.Root}
 	if text == "<nil>" {
 		text = ""
 	}
-	for f := k.Root; text != ""; trail = append(trail, f) {
+	f := k.Root
+	for text != "" {
 		var token string
 		switch f.Type {
 		case List:
 			token, text, _ = strings.Cut(strings.TrimPrefix(text, "["), "]")
 			i, _ := strconv.Atoi(token)
-			path, f = path.Index(i), f.Element
+			path = path.Index(i)
+			f = f.Element
 		case Map:
 			token, text = cutKey(text, f.Element)
-			path, f = path.Key(token), f.Element
+			path = path.Key(token)
+			f = f.Element
 		default:
 			token, text = cutName(text)
-			if path, f = path.Field(token), f.Field(token); f == nil {
-				f = &Field{Type: Object}
-			}
+			path = path.Field(token)
+			f = cmp.Or(f.Field(token), &Field{Type: Object}) // The fields of metadata have no schema.
 		}
+		ancestry = append(ancestry, f)
 	}
-	return path, trail
+	return path, ancestry
 }
 
 func cutName(text string) (name, rest string) {

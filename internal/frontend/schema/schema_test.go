@@ -101,7 +101,7 @@ func TestDecodeAppliesDefaults(t *testing.T) {
 	assert.EqualValues(t, "720h", decoded.Spec.Template.Spec.ExpireAfter)
 }
 
-func TestEquivalent(t *testing.T) {
+func TestEquivalentComparesMeaningAndNotSpelling(t *testing.T) {
 	pools, classes := load(t, v1.KindNodePool), load(t, v1.KindEC2NodeClass)
 	for name, tc := range map[string]struct {
 		kind *schema.Kind
@@ -129,7 +129,7 @@ func TestEquivalent(t *testing.T) {
 	}
 }
 
-func TestSnakeCase(t *testing.T) {
+func TestSnakeCaseKeepsAcronymsWhole(t *testing.T) {
 	for name, want := range map[string]string{
 		"minNodes": "min_nodes", "kmsKeyID": "kms_key_id", "httpProtocolIPv6": "http_protocol_ipv6", "cpuCFSQuota": "cpu_cfs_quota",
 		"associatePublicIPAddress": "associate_public_ip_address", "securityGroupIDs": "security_group_ids", "ec2NodeClass": "ec2_node_class",

@@ -35,8 +35,8 @@ func (k *Kind) Validate(ctx context.Context, object map[string]any, unknown ...P
 	return k.ValidateUpdate(ctx, object, nil, unknown...)
 }
 
-// ValidateUpdate is Validate for an object that replaces a stored one, or none if that is nil. Like the
-// API server, it lets a field that is left as it was break a rule.
+// ValidateUpdate is Validate for an object that replaces a stored one, which may be nil. Like the API server,
+// it lets an unchanged field break a CEL rule.
 func (k *Kind) ValidateUpdate(ctx context.Context, object, stored map[string]any, unknown ...Path) []Problem {
 	object = k.Default(object)
 	delete(object, "status")
@@ -44,6 +44,7 @@ func (k *Kind) ValidateUpdate(ctx context.Context, object, stored map[string]any
 	problems := append(unknownFields(k.Root, nil, object), nameProblems(object)...)
 	problems = append(problems, k.explainAll(validation.ValidateCustomResource(nil, object, k.openAPI))...)
 	problems = append(problems, k.explainAll(listtype.ValidateListSetsAndMaps(nil, k.structural, object))...)
+	// An unknown value is left out, which can fail a check of that value or of the object that holds it.
 	problems = slices.DeleteFunc(problems, func(p Problem) bool {
 		return slices.ContainsFunc(unknown, func(u Path) bool { return u.Contains(p.Path) || slices.Equal(u.parent(), p.Path) })
 	})
@@ -51,16 +52,16 @@ func (k *Kind) ValidateUpdate(ctx context.Context, object, stored map[string]any
 	// A value of the wrong type fails several checks, of which the first says enough.
 	problems = slices.CompactFunc(problems, func(a, b Problem) bool { return slices.Equal(a.Path, b.Path) })
 
-	problems = append(problems, k.brokenRules(ctx, object, stored, problems, unknown)...)
+	problems = append(problems, k.celProblems(ctx, object, stored, problems, unknown)...)
 	slices.SortStableFunc(problems, byPath)
 	return problems
 }
 
 func byPath(a, b Problem) int { return strings.Compare(a.Path.String(), b.Path.String()) }
 
-// brokenRules evaluates the CEL rules. The API server skips them all once a value is malformed;
+// celProblems evaluates the CEL rules. The API server skips them all once a value is malformed;
 // here only those above such a value are skipped, so that one run reports as much as it can.
-func (k *Kind) brokenRules(ctx context.Context, object, stored map[string]any, malformed []Problem, unknown []Path) []Problem {
+func (k *Kind) celProblems(ctx context.Context, object, stored map[string]any, malformed []Problem, unknown []Path) []Problem {
 	var options []cel.Option
 	if stored != nil {
 		options = append(options, cel.WithRatcheting(common.NewCorrelatedObject(object, k.Default(stored), &model.Structural{Structural: k.structural})))
@@ -72,10 +73,12 @@ func (k *Kind) brokenRules(ctx context.Context, object, stored map[string]any, m
 		if len(path) == 0 { // Rules at the root are about the name.
 			path = namePath()
 		}
-		// A rule may report at one of the fields that it reads, and so depend on that field's siblings. No ratcheted one does.
 		ratcheted := err.Type == field.ErrorTypeForbidden
-		undecided := !ratcheted && slices.ContainsFunc(unknown, path.parent().Contains)
-		if !undecided && !slices.ContainsFunc(malformed, func(m Problem) bool { return path.Contains(m.Path) }) {
+		// A rule that reports at one field may read that field's siblings, so an unknown sibling could still
+		// satisfy it. Ratcheted rules read no siblings.
+		dependsOnUnknown := !ratcheted && slices.ContainsFunc(unknown, path.parent().Contains)
+		readsMalformed := slices.ContainsFunc(malformed, func(m Problem) bool { return path.Contains(m.Path) })
+		if !dependsOnUnknown && !readsMalformed {
 			problems = append(problems, Problem{Path: path, Message: err.Detail, Ratcheted: ratcheted})
 		}
 	}
@@ -86,8 +89,8 @@ func (k *Kind) explainAll(errs field.ErrorList) []Problem {
 	var problems []Problem
 	for _, err := range errs {
 		// Without a path, an error only sums up others, as for a failed allOf or anyOf.
-		if path, trail := k.locate(err.Field); len(path) > 0 {
-			problems = append(problems, Problem{Path: path, Message: explain(err, trail)})
+		if path, ancestry := k.locate(err.Field); len(path) > 0 {
+			problems = append(problems, Problem{Path: path, Message: explain(err, ancestry)})
 		}
 	}
 	return problems
@@ -110,8 +113,11 @@ func unknownFields(f *Field, path Path, value any) []Problem {
 	var problems []Problem
 	switch value := value.(type) {
 	case []any:
-		for i := 0; f.Type == List && i < len(value); i++ {
-			problems = append(problems, unknownFields(f.Element, path.Index(i), value[i])...)
+		if f.Type != List {
+			return nil
+		}
+		for i, item := range value {
+			problems = append(problems, unknownFields(f.Element, path.Index(i), item)...)
 		}
 	case map[string]any:
 		for _, name := range slices.Sorted(maps.Keys(value)) {

@@ -16,7 +16,11 @@ import (
 	v1 "github.com/tenon-sh/tenon/api/v1"
 )
 
-const servedTimeout = 2 * time.Minute
+const (
+	// Discovery usually follows a new CRD within a second, but a busy control plane with several API servers can lag.
+	servedPollInterval = 100 * time.Millisecond
+	servedTimeout      = 2 * time.Minute
+)
 
 func definitions() ([]component, error) {
 	var components []component
@@ -36,8 +40,8 @@ func definitions() ([]component, error) {
 
 func definition(crd *apiextensionsv1.CustomResourceDefinition) component {
 	return component{
-		desired: crd,
-		blank:   func() client.Object { return &apiextensionsv1.CustomResourceDefinition{} },
+		desired:  crd,
+		newEmpty: func() client.Object { return &apiextensionsv1.CustomResourceDefinition{} },
 		overwrite: func(obj client.Object) bool {
 			installed := obj.(*apiextensionsv1.CustomResourceDefinition)
 			if !keepsVersions(crd, installed) {
@@ -54,7 +58,10 @@ func definition(crd *apiextensionsv1.CustomResourceDefinition) component {
 func keepsVersions(next, installed *apiextensionsv1.CustomResourceDefinition) bool {
 	for _, old := range installed.Spec.Versions {
 		i := slices.IndexFunc(next.Spec.Versions, func(v apiextensionsv1.CustomResourceDefinitionVersion) bool { return v.Name == old.Name })
-		if i < 0 || old.Schema != nil && !keepsFields(next.Spec.Versions[i].Schema.OpenAPIV3Schema, old.Schema.OpenAPIV3Schema) {
+		if i < 0 {
+			return false
+		}
+		if old.Schema != nil && !keepsFields(next.Spec.Versions[i].Schema.OpenAPIV3Schema, old.Schema.OpenAPIV3Schema) {
 			return false
 		}
 	}
@@ -62,8 +69,11 @@ func keepsVersions(next, installed *apiextensionsv1.CustomResourceDefinition) bo
 }
 
 func keepsFields(next, old *apiextensionsv1.JSONSchemaProps) bool {
-	if old == nil || next == nil {
-		return old == nil
+	if old == nil {
+		return true
+	}
+	if next == nil {
+		return false
 	}
 	for name, field := range old.Properties {
 		if kept, ok := next.Properties[name]; !ok || !keepsFields(&kept, &field) {
@@ -83,20 +93,22 @@ func element(s *apiextensionsv1.JSONSchemaProps) *apiextensionsv1.JSONSchemaProp
 	return nil
 }
 
-// awaitServed waits for discovery, which follows a CRD's Established condition and is what clients go by.
+// awaitServed waits until discovery lists every kind. Clients go by discovery, which lags behind a CRD's
+// Established condition.
 func awaitServed(ctx context.Context, config *rest.Config) error {
 	httpClient, err := rest.HTTPClientFor(config)
 	if err != nil {
 		return err
 	}
 	var last error
-	err = wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, servedTimeout, true, func(context.Context) (bool, error) {
+	err = wait.PollUntilContextTimeout(ctx, servedPollInterval, servedTimeout, true, func(context.Context) (bool, error) {
 		mapper, err := apiutil.NewDynamicRESTMapper(config, httpClient)
 		if err != nil {
 			return false, err
 		}
 		for _, kind := range v1.Kinds() {
-			if _, last = mapper.RESTMapping(v1.GroupVersion().WithKind(kind).GroupKind(), v1.Version); last != nil {
+			_, last = mapper.RESTMapping(v1.GroupVersion().WithKind(kind).GroupKind(), v1.Version)
+			if last != nil {
 				return false, nil
 			}
 		}

@@ -1,6 +1,8 @@
-// Package install puts Tenon's CRDs and admission policy into a cluster. Every host uses it, and
-// hosts of different versions may race: it never downgrades or deletes, and writes nothing when
-// the cluster is current.
+// Package install puts Tenon's CRDs and admission policy into a cluster. The controller and both providers
+// call it, possibly at once and from different versions. So it never downgrades or deletes, and writes
+// nothing when the cluster is current.
+//
+// Start with Ensure. level.go says which fields an older controller cannot serve.
 package install
 
 import (
@@ -31,9 +33,10 @@ const (
 // component is one object to install.
 type component struct {
 	desired client.Object
-	// blank returns an empty object of the same type.
-	blank func() client.Object
-	// overwrite copies the desired content into the installed object, or reports that this would lose something.
+	// newEmpty returns an empty object of the same type.
+	newEmpty func() client.Object
+	// overwrite copies the desired content into the installed object. It returns false, and changes nothing, if
+	// that would lose stored data.
 	overwrite func(installed client.Object) bool
 }
 
@@ -69,19 +72,24 @@ func ensure(ctx context.Context, kube client.Client, c component) error {
 		return err
 	}
 	lostRace := func(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
+	// Only a few processes ever install at once, and the winner's write usually leaves nothing to do.
 	backoff := wait.Backoff{Steps: 10, Duration: 10 * time.Millisecond, Factor: 1.5, Jitter: 1}
 	return retry.OnError(backoff, lostRace, func() error {
-		installed := c.blank()
+		installed := c.newEmpty()
 		err := kube.Get(ctx, client.ObjectKeyFromObject(c.desired), installed)
 		switch {
 		case apierrors.IsNotFound(err):
-			return kube.Create(ctx, stamped(c.desired.DeepCopyObject().(client.Object), digest))
+			return kube.Create(ctx, withAnnotations(c.desired.DeepCopyObject().(client.Object), digest))
 		case err != nil:
 			return err
-		case levelOf(installed) > Level, installed.GetAnnotations()[annotationDigest] == digest, !c.overwrite(installed):
+		case levelOf(installed) > Level, installed.GetAnnotations()[annotationDigest] == digest:
 			return nil
 		}
-		return kube.Update(ctx, stamped(installed, digest))
+		overwritten := c.overwrite(installed)
+		if !overwritten {
+			return nil
+		}
+		return kube.Update(ctx, withAnnotations(installed, digest))
 	})
 }
 
@@ -96,7 +104,7 @@ func levelOf(obj client.Object) int {
 	return level
 }
 
-func stamped(obj client.Object, digest string) client.Object {
+func withAnnotations(obj client.Object, digest string) client.Object {
 	annotations := obj.GetAnnotations()
 	if annotations == nil {
 		annotations = map[string]string{}

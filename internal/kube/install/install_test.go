@@ -48,7 +48,7 @@ func TestEnsureUpgradesAndNeverDowngrades(t *testing.T) {
 }
 
 func TestOnlyAnObjectThatUsesANewFieldNeedsANewController(t *testing.T) {
-	known := append(behaviours(), behaviour{2, v1.KindNodePool, []string{"spec", "budgets", "colour"}})
+	known := append(fieldLevels(), fieldLevel{2, v1.KindNodePool, []string{"spec", "budgets", "colour"}})
 	pool := func(budget map[string]any) map[string]any {
 		return map[string]any{"spec": map[string]any{"budgets": []any{map[string]any{}, budget}}}
 	}

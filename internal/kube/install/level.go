@@ -11,18 +11,18 @@ import (
 // CRDs. A controller publishes it on its Lease.
 const Level = 2
 
-// behaviour is a part of a spec that controllers serve from some level on.
-type behaviour struct {
+// fieldLevel is a field of a spec and the lowest level of controller that acts on it.
+type fieldLevel struct {
 	level int
 	kind  string
 	// path leads from the object's root, through any lists, to the field.
 	path []string
 }
 
-// behaviours gets a row for each field that a release adds. An object needs the highest level
+// fieldLevels gets a row for each field that a release adds. An object needs the highest level
 // among the fields that it sets, so one that uses nothing new goes on working with older controllers.
-func behaviours() []behaviour {
-	return []behaviour{
+func fieldLevels() []fieldLevel {
+	return []fieldLevel{
 		{1, v1.KindNodePool, []string{"spec"}},
 		{1, v1.KindEC2NodeClass, []string{"spec"}},
 		{1, v1.KindClusterSettings, []string{"spec"}},
@@ -43,27 +43,27 @@ func (e *LevelError) Error() string {
 // Check returns a *LevelError if a controller of the given level cannot serve the object, which
 // is as the user wrote it, without defaults.
 func Check(kind string, object map[string]any, served int) error {
-	return check(behaviours(), kind, object, served)
+	return check(fieldLevels(), kind, object, served)
 }
 
-func check(known []behaviour, kind string, object map[string]any, served int) error {
-	for _, b := range known {
-		if b.kind == kind && b.level > served && sets(object, b.path) {
-			return &LevelError{Path: b.path, Needed: b.level, Served: served}
+func check(known []fieldLevel, kind string, object map[string]any, served int) error {
+	for _, field := range known {
+		if field.kind == kind && field.level > served && isSet(object, field.path) {
+			return &LevelError{Path: field.path, Needed: field.level, Served: served}
 		}
 	}
 	return nil
 }
 
-func sets(value any, path []string) bool {
+func isSet(value any, path []string) bool {
 	if len(path) == 0 {
 		return value != nil
 	}
 	switch value := value.(type) {
 	case map[string]any:
-		return sets(value[path[0]], path[1:])
+		return isSet(value[path[0]], path[1:])
 	case []any:
-		return slices.ContainsFunc(value, func(item any) bool { return sets(item, path) })
+		return slices.ContainsFunc(value, func(item any) bool { return isSet(item, path) })
 	}
 	return false
 }

@@ -44,15 +44,15 @@ func deletionProtection() []component {
 		},
 	}
 	return []component{{
-		desired: policy,
-		blank:   func() client.Object { return &admissionv1.ValidatingAdmissionPolicy{} },
+		desired:  policy,
+		newEmpty: func() client.Object { return &admissionv1.ValidatingAdmissionPolicy{} },
 		overwrite: func(installed client.Object) bool {
 			installed.(*admissionv1.ValidatingAdmissionPolicy).Spec = *policy.Spec.DeepCopy()
 			return true
 		},
 	}, {
-		desired: binding,
-		blank:   func() client.Object { return &admissionv1.ValidatingAdmissionPolicyBinding{} },
+		desired:  binding,
+		newEmpty: func() client.Object { return &admissionv1.ValidatingAdmissionPolicyBinding{} },
 		overwrite: func(installed client.Object) bool {
 			installed.(*admissionv1.ValidatingAdmissionPolicyBinding).Spec = *binding.Spec.DeepCopy()
 			return true

@@ -13,8 +13,9 @@ import (
 
 // specAttributes derives an attribute from each field of the kind's spec.
 //
-// The API's defaults are not Terraform's: state holds what was written. The optional attributes
-// at the top are computed only so that a plan may keep a prior value that means the same as none.
+// The CRD's defaults are not copied into Terraform's state, which holds values as the user wrote them.
+// Optional top-level attributes are marked computed only so that a plan may keep a prior value that means the
+// same as null.
 func specAttributes(kind *schema.Kind) map[string]tfschema.Attribute {
 	snake := kind.SnakeNames()
 	derived := map[string]tfschema.Attribute{}
@@ -25,7 +26,8 @@ func specAttributes(kind *schema.Kind) map[string]tfschema.Attribute {
 }
 
 func deriveAttribute(f *schema.Field, snake func(string) string, computed bool) tfschema.Attribute {
-	text, required, optional := describe(f, snake), f.Required, !f.Required
+	text := describe(f, snake)
+	required, optional := f.Required, !f.Required
 	nested := func(object *schema.Field) map[string]tfschema.Attribute {
 		children := map[string]tfschema.Attribute{}
 		for _, child := range object.Fields {
@@ -54,7 +56,8 @@ func deriveAttribute(f *schema.Field, snake func(string) string, computed bool) 
 }
 
 func attributeType(f *schema.Field) attr.Type {
-	return deriveAttribute(f, strings.TrimSpace, false).GetType()
+	unchanged := func(text string) string { return text }
+	return deriveAttribute(f, unchanged, false).GetType()
 }
 
 func describe(f *schema.Field, snake func(string) string) string {

@@ -17,7 +17,11 @@ import (
 	"github.com/tenon-sh/tenon/internal/kube/install"
 )
 
-const fieldManager = "tenon"
+const (
+	fieldManager = "tenon"
+	// writeTimeout bounds a write that cancellation cannot stop. It leaves room for the retries of a restarting API server.
+	writeTimeout = time.Minute
+)
 
 // Reasons why an object cannot be created.
 var (
@@ -44,32 +48,39 @@ func (d Declaration) Matches(stored Object) bool {
 	return d.Kind.Spec.Equivalent(d.Spec, stored.Spec())
 }
 
-// Vacant returns nil if the name is free, and otherwise a *ConflictError, ErrDeleting or ErrExists.
-func (c *Cluster) Vacant(ctx context.Context, d Declaration) error {
-	_, err := c.vacancy(ctx, d)
+// CheckNameFree returns nil if the name is free, and otherwise a *ConflictError, ErrDeleting or ErrExists.
+func (c *Cluster) CheckNameFree(ctx context.Context, d Declaration) error {
+	_, err := c.checkNameFree(ctx, d)
 	return err
 }
 
-// vacancy counts a placeholder as free: the ownerless settings, with nothing set, that commands
-// such as `tenon pause` create to hold their annotation.
-func (c *Cluster) vacancy(ctx context.Context, d Declaration) (placeholder bool, err error) {
+// checkNameFree counts a placeholder as free, and reports that there is one.
+func (c *Cluster) checkNameFree(ctx context.Context, d Declaration) (placeholder bool, err error) {
 	stored, err := c.Get(ctx, d.Kind.Name, d.Name)
-	switch {
-	case err != nil:
+	if err != nil {
 		return false, ignoreNotFound(err)
-	case stored.OpenTo(d.Owner) != nil:
-		return false, stored.OpenTo(d.Owner)
+	}
+	if err := stored.CheckOwner(d.Owner); err != nil {
+		return false, err
+	}
+	switch {
 	case stored.Deleting():
 		return false, fmt.Errorf("%s %q %w", d.Kind.Name, d.Name, ErrDeleting)
-	case d.Kind.Name == v1.KindClusterSettings && stored.Owner() == "" && d.Kind.Spec.Equivalent(stored.Spec(), map[string]any{}):
+	case isPlaceholder(d.Kind, stored):
 		return true, nil
 	}
 	return false, fmt.Errorf("%s %q %w", d.Kind.Name, d.Name, ErrExists)
 }
 
-// Create writes a new object, and fails as Vacant does if the name is taken.
+// isPlaceholder reports whether the object is the empty, ownerless ClusterSettings that commands such as
+// `tenon pause` create to carry their annotation.
+func isPlaceholder(kind *schema.Kind, stored Object) bool {
+	return kind.Name == v1.KindClusterSettings && stored.Owner() == "" && kind.Spec.Equivalent(stored.Spec(), map[string]any{})
+}
+
+// Create writes a new object, and fails as CheckNameFree does if the name is taken.
 func (c *Cluster) Create(ctx context.Context, d Declaration) (Object, error) {
-	placeholder, err := c.vacancy(ctx, d)
+	placeholder, err := c.checkNameFree(ctx, d)
 	if err != nil {
 		return Object{}, err
 	}
@@ -86,8 +97,9 @@ func (c *Cluster) Create(ctx context.Context, d Declaration) (Object, error) {
 	if err == nil {
 		return Object{created}, nil
 	}
-	// The first of several tries may have succeeded and lost its answer.
-	if stored, getErr := c.Get(ctx, d.Kind.Name, d.Name); getErr == nil && stored.Owner() == d.Owner && d.Matches(stored) {
+	// The transport retries, so an earlier attempt may have created the object and lost its response.
+	stored, getErr := c.Get(ctx, d.Kind.Name, d.Name)
+	if getErr == nil && stored.Owner() == d.Owner && d.Matches(stored) {
 		return stored, nil
 	}
 	if apierrors.IsAlreadyExists(err) {
@@ -111,13 +123,15 @@ func (c *Cluster) Update(ctx context.Context, d Declaration) (Object, error) {
 		changed := stored.Owner() != d.Owner
 		stored.annotate(AnnotationOwner, string(d.Owner))
 		if !d.Matches(stored) {
-			stored.Object["spec"], changed = d.over(stored.Spec()), true
+			stored.Object["spec"] = d.replacementFor(stored.Spec())
+			changed = true
 		}
 		return changed
 	})
 }
 
-// edit applies change, which reports whether it did anything, by compare-and-swap.
+// edit reads the object, calls change on it, and writes it back if change returns true. It starts again on a
+// conflict.
 func (c *Cluster) edit(ctx context.Context, kind, name string, owner Owner, change func(Object) bool) (Object, error) {
 	ctx, cancel := uninterrupted(ctx)
 	defer cancel()
@@ -126,8 +140,12 @@ func (c *Cluster) edit(ctx context.Context, kind, name string, owner Owner, chan
 		if stored, err = c.Get(ctx, kind, name); err != nil {
 			return err
 		}
-		if err := stored.OpenTo(owner); err != nil || !change(stored) {
+		if err := stored.CheckOwner(owner); err != nil {
 			return err
+		}
+		changed := change(stored)
+		if !changed {
+			return nil
 		}
 		stored.Unstructured, err = c.resource(kind).Update(ctx, stored.Unstructured,
 			metav1.UpdateOptions{FieldManager: fieldManager, FieldValidation: metav1.FieldValidationStrict})
@@ -139,19 +157,21 @@ func (c *Cluster) edit(ctx context.Context, kind, name string, owner Owner, chan
 	return stored, err
 }
 
-// conflictBackoff is patient, because the controller's status writes conflict too.
+// conflictBackoff allows more tries than client-go's default, because each of the controller's status writes
+// causes a conflict too.
 func conflictBackoff() wait.Backoff {
 	return wait.Backoff{Steps: 20, Duration: 10 * time.Millisecond, Factor: 1.25, Jitter: 1}
 }
 
 // uninterrupted lets a write finish after a timeout or Ctrl-C, so that its caller knows the outcome.
 func uninterrupted(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
+	return context.WithTimeout(context.WithoutCancel(ctx), writeTimeout)
 }
 
-// prepare refuses what is invalid or beyond the resident controller, and then installs the CRDs.
+// prepare refuses a declaration that is invalid, or too new for the resident controller. Then it installs the
+// CRDs.
 func (c *Cluster) prepare(ctx context.Context, d Declaration, stored map[string]any) error {
-	if err := d.refusal(ctx, stored); err != nil {
+	if err := d.validateWrite(ctx, stored); err != nil {
 		return err
 	}
 	leader, err := c.Leader(ctx)
@@ -163,12 +183,12 @@ func (c *Cluster) prepare(ctx context.Context, d Declaration, stored map[string]
 			return err
 		}
 	}
-	return c.install(ctx)
+	return c.installOnce(ctx)
 }
 
-func (c *Cluster) install(ctx context.Context) error {
-	c.installing.Lock()
-	defer c.installing.Unlock()
+func (c *Cluster) installOnce(ctx context.Context) error {
+	c.installMu.Lock()
+	defer c.installMu.Unlock()
 	if c.installed {
 		return nil
 	}

@@ -12,21 +12,22 @@ func equivalent(f *schema.Field, a, b tftypes.Value) bool {
 	return a.IsFullyKnown() && b.IsFullyKnown() && f.Equivalent(decode(f, a), decode(f, b))
 }
 
-// refreshed returns the live value, written as the prior one wherever the two mean the same.
-func refreshed(f *schema.Field, prior, live tftypes.Value) tftypes.Value {
+// refreshValue returns the live value, but keeps the prior spelling wherever the two mean the same, so that
+// Terraform shows no diff there.
+func refreshValue(f *schema.Field, prior, live tftypes.Value) tftypes.Value {
 	if equivalent(f, prior, live) {
 		return prior
 	}
-	return mergeParts(f, prior, live, refreshed)
+	return mergeParts(f, prior, live, refreshValue)
 }
 
-// planned does the same for a configured value, as far as Terraform allows: a prior value may
-// stand in for a configured one only if neither is null.
-func planned(f *schema.Field, prior, configured tftypes.Value) tftypes.Value {
+// planValue does the same for a configured value. Terraform lets a prior value stand in for a configured one
+// only if neither is null.
+func planValue(f *schema.Field, prior, configured tftypes.Value) tftypes.Value {
 	if !prior.IsNull() && !configured.IsNull() && equivalent(f, prior, configured) {
 		return prior
 	}
-	return mergeParts(f, prior, configured, planned)
+	return mergeParts(f, prior, configured, planValue)
 }
 
 // mergeParts returns next with merge applied to each of its attributes, or to each of its objects if it is a list.

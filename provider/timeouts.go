@@ -9,10 +9,10 @@ import (
 	tfschema "github.com/hashicorp/terraform-plugin-framework/resource/schema"
 )
 
-// deadlines holds a resource's default timeouts, by operation.
-type deadlines map[string]time.Duration
+// defaultTimeouts holds a resource's default timeouts, by operation.
+type defaultTimeouts map[string]time.Duration
 
-func (d deadlines) block(ctx context.Context) map[string]tfschema.Block {
+func (d defaultTimeouts) block(ctx context.Context) map[string]tfschema.Block {
 	describe := func(operation string) string {
 		return fmt.Sprintf("How long to wait for the %s operation. The default is `%dm`.", operation, int(d[operation].Minutes()))
 	}
@@ -23,6 +23,7 @@ func (d deadlines) block(ctx context.Context) map[string]tfschema.Block {
 	})}
 }
 
-func (d deadlines) start(ctx context.Context, resource attributes, operation string) (context.Context, context.CancelFunc) {
+// apply limits ctx to the operation's timeout from the resource's timeouts block, or else to its default.
+func (d defaultTimeouts) apply(ctx context.Context, resource attributes, operation string) (context.Context, context.CancelFunc) {
 	return context.WithTimeout(ctx, attributesOf(resource["timeouts"]).duration(operation, d[operation]))
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/tenon-sh/tenon/controller"
 )
 
-func TestJudge(t *testing.T) {
+func TestPoolReadinessAgainstAGoal(t *testing.T) {
 	set := func(conditionType string, status metav1.ConditionStatus) func(*PoolView) {
 		return func(v *PoolView) {
 			meta.SetStatusCondition(&v.Pool.Status.Conditions, metav1.Condition{Type: conditionType, Status: status})
@@ -23,7 +23,7 @@ func TestJudge(t *testing.T) {
 	var (
 		rolling   = set(v1.ConditionRolledOut, metav1.ConditionFalse)
 		failed    = set(v1.ConditionStalled, metav1.ConditionTrue)
-		guest     = func(v *PoolView) { v.Leader.Resident = false }
+		temporary = func(v *PoolView) { v.Leader.Resident = false }
 		short     = func(v *PoolView) { v.ReadyNodes = 1 }
 		baked     = func(v *PoolView) { v.Pool.Status.Rollout.BakedWaves = 1 }
 		poolEdit  = func(v *PoolView) { v.Pool.Generation++ }
@@ -35,22 +35,22 @@ func TestJudge(t *testing.T) {
 		edits edits
 		want  Outcome
 	}{
-		"a settled pool":                          {GoalRollout, nil, Reached},
-		"an edit that is not yet seen":            {GoalReady, edits{poolEdit}, Working},
-		"a class edit that is not yet seen":       {GoalReady, edits{classEdit}, Working},
-		"a failure from before the edit":          {GoalReady, edits{failed, poolEdit}, Working},
-		"too few nodes":                           {GoalReady, edits{short}, Working},
-		"a pool that cannot launch":               {GoalReady, edits{set(v1.ConditionReady, metav1.ConditionFalse)}, Working},
-		"a resident carries a rollout on":         {GoalAuto, edits{rolling}, Reached},
-		"a guest sees a rollout through":          {GoalAuto, edits{rolling, guest}, Working},
-		"unless it is told not to":                {GoalReady, edits{rolling, guest}, Reached},
-		"before the first wave has baked":         {GoalFirstWave, edits{rolling}, Working},
-		"after it":                                {GoalFirstWave, edits{rolling, baked}, Reached},
-		"a rollout that waits for approval":       {GoalRollout, edits{rolling, phase(v1.PhaseAwaitingApproval)}, Held},
-		"a resident rolls back by itself":         {GoalAuto, edits{rolling, failed, phase(v1.PhaseRollingBack)}, Stalled},
-		"a guest finishes the rollback":           {GoalAuto, edits{rolling, failed, phase(v1.PhaseRollingBack), guest}, Working},
-		"a guest restores nodes after a rollback": {GoalAuto, edits{rolling, failed, phase(v1.PhaseRolledBack), guest, short}, Working},
-		"and then reports the failure":            {GoalAuto, edits{rolling, failed, phase(v1.PhaseRolledBack), guest}, Stalled},
+		"a settled pool":                             {GoalRollout, nil, Reached},
+		"an edit that is not yet seen":               {GoalReady, edits{poolEdit}, Working},
+		"a class edit that is not yet seen":          {GoalReady, edits{classEdit}, Working},
+		"a failure from before the edit":             {GoalReady, edits{failed, poolEdit}, Working},
+		"too few nodes":                              {GoalReady, edits{short}, Working},
+		"a pool that cannot launch":                  {GoalReady, edits{set(v1.ConditionReady, metav1.ConditionFalse)}, Working},
+		"a resident carries a rollout on":            {GoalAuto, edits{rolling}, Reached},
+		"a temporary controller finishes a rollout":  {GoalAuto, edits{rolling, temporary}, Working},
+		"the goal ready does not wait for a rollout": {GoalReady, edits{rolling, temporary}, Reached},
+		"before the first wave has baked":            {GoalFirstWave, edits{rolling}, Working},
+		"after the first wave has baked":             {GoalFirstWave, edits{rolling, baked}, Reached},
+		"a rollout that waits for approval":          {GoalRollout, edits{rolling, phase(v1.PhaseAwaitingApproval)}, Held},
+		"a resident rolls back by itself":            {GoalAuto, edits{rolling, failed, phase(v1.PhaseRollingBack)}, Stalled},
+		"a temporary controller finishes a rollback": {GoalAuto, edits{rolling, failed, phase(v1.PhaseRollingBack), temporary}, Working},
+		"a temporary controller restores minNodes":   {GoalAuto, edits{rolling, failed, phase(v1.PhaseRolledBack), temporary, short}, Working},
+		"a finished rollback is a failure":           {GoalAuto, edits{rolling, failed, phase(v1.PhaseRolledBack), temporary}, Stalled},
 	} {
 		t.Run(name, func(t *testing.T) {
 			view := PoolView{
@@ -60,12 +60,12 @@ func TestJudge(t *testing.T) {
 			for _, edit := range append(edits{set(v1.ConditionReady, metav1.ConditionTrue), set(v1.ConditionRolledOut, metav1.ConditionTrue)}, tc.edits...) {
 				edit(&view)
 			}
-			assert.Equal(t, tc.want, view.Judge(tc.goal).Outcome)
+			assert.Equal(t, tc.want, view.Readiness(tc.goal).Outcome)
 		})
 	}
 }
 
-func TestAClassIsJudgedWithTheRolloutsOfItsPools(t *testing.T) {
+func TestClassReadinessIncludesTheRolloutsOfItsPools(t *testing.T) {
 	for name, tc := range map[string]struct {
 		phase                    v1.RolloutPhase
 		unusable, stalled, stale bool
@@ -91,8 +91,8 @@ func TestAClassIsJudgedWithTheRolloutsOfItsPools(t *testing.T) {
 				{Type: v1.ConditionStalled, Status: status[tc.stalled]},
 				{Type: v1.ConditionRolledOut, Status: status[tc.phase == v1.PhaseComplete], Reason: string(tc.phase)},
 			}
-			assert.Equal(t, tc.launchable, JudgeClass(&class).Outcome)
-			assert.Equal(t, tc.rolledOut, JudgeClassRollout(&class).Outcome)
+			assert.Equal(t, tc.launchable, ClassReadiness(&class).Outcome)
+			assert.Equal(t, tc.rolledOut, ClassRolloutReadiness(&class).Outcome)
 		})
 	}
 }

@@ -16,8 +16,8 @@ import (
 	"github.com/tenon-sh/tenon/internal/frontend/apply"
 )
 
-// queueWarnings tells a plan of each pool that uses spot without an interruption queue. It does so once,
-// although the pool, its class and the settings may all find it out.
+// queueWarnings warns of each pool that uses spot without an interruption queue. It warns once a pool,
+// although the previews of the pool, its class and the settings may all find the problem.
 type queueWarnings struct {
 	mu sync.Mutex
 	// planned is true once the plan has shown settings with a queue.
@@ -40,11 +40,12 @@ func (q *queueWarnings) add(diags *diag.Diagnostics, pool, warning string) {
 	q.warned = append(q.warned, pool)
 	// Terraform may plan a pool before the settings, unless the pool depends on them.
 	diags.AddWarning(fmt.Sprintf("NodePool %q needs an interruption queue", pool),
-		sentence(errors.New(warning))+" If this plan sets interruption.queue in tenon_cluster_settings, there is nothing to do.")
+		sentence(warning)+" If this plan sets interruption.queue in tenon_cluster_settings, there is nothing to do.")
 }
 
-// takeFrom makes a preview's warning one of its own, so that it shows even where the preview does not.
-func (q *queueWarnings) takeFrom(diags *diag.Diagnostics, p *preview.Pool) {
+// extractFrom moves the queue warning out of a preview and into a diagnostic of its own, so that it shows even
+// if the preview is not shown.
+func (q *queueWarnings) extractFrom(diags *diag.Diagnostics, p *preview.Pool) {
 	if i := slices.Index(p.Warnings, disruption.NoQueueWarning); i >= 0 {
 		p.Warnings = slices.Delete(p.Warnings, i, i+1)
 		q.add(diags, p.Name, disruption.NoQueueWarning)
@@ -53,19 +54,21 @@ func (q *queueWarnings) takeFrom(diags *diag.Diagnostics, p *preview.Pool) {
 
 // checkQueue covers a pool that names spot and has no preview, being unchanged or partly unknown.
 func (r *poolResource) checkQueue(ctx context.Context, plan tftypes.Value, diags *diag.Diagnostics) {
-	d, pool := r.declaration(plan), &v1.NodePool{}
-	if r.kind.Decode(r.kind.Object(d.Name, d.Spec), pool) != nil || !disruption.NamesSpot(pool) {
+	d := r.declaration(plan)
+	pool := &v1.NodePool{}
+	err := r.kind.Decode(r.kind.Object(d.Name, d.Spec), pool)
+	if err != nil || !disruption.NamesSpot(pool) {
 		return
 	}
 	var settings apply.Object
-	t, err := r.session.connectWithin(ctx, min(previewConnectTimeout, r.session.connectTimeout))
+	cluster, err := r.session.connectWithin(ctx, min(previewConnectTimeout, r.session.config.connectTimeout))
 	if err == nil {
-		settings, err = t.Get(ctx, v1.KindClusterSettings, v1.ClusterSettingsName)
+		settings, err = cluster.Get(ctx, v1.KindClusterSettings, v1.ClusterSettingsName)
 	}
 	switch {
 	case errors.Is(err, apply.ErrNotFound), err == nil && settings.Spec()["interruption"] == nil:
-		r.session.planning.queue.add(diags, d.Name, disruption.NoQueueWarning)
+		r.session.plan.queue.add(diags, d.Name, disruption.NoQueueWarning)
 	case err != nil:
-		r.session.planning.queue.add(diags, d.Name, preview.UnknownQueueWarning)
+		r.session.plan.queue.add(diags, d.Name, preview.UnknownQueueWarning)
 	}
 }

@@ -1,0 +1,232 @@
+package provider
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/resource/identityschema"
+	tfschema "github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema/planmodifier"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema/stringplanmodifier"
+	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
+	"github.com/hashicorp/terraform-plugin-go/tftypes"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/frontend/apply"
+	"github.com/tenon-sh/tenon/internal/frontend/schema"
+)
+
+// importedKey marks, in private state, a resource between its import and its first read.
+const importedKey = "imported"
+
+// baseResource implements what the three resources share: a name, and the attributes of a spec.
+type baseResource struct {
+	kind     *schema.Kind
+	typeName string
+	session  *session
+}
+
+// fullResource lists the framework's interfaces that each resource must implement.
+type fullResource interface {
+	resource.ResourceWithConfigure
+	resource.ResourceWithIdentity
+	resource.ResourceWithImportState
+	resource.ResourceWithModifyPlan
+	resource.ResourceWithValidateConfig
+}
+
+var _ = []fullResource{&poolResource{}, &classResource{}, &settingsResource{}}
+
+func (r *baseResource) Metadata(_ context.Context, _ resource.MetadataRequest, resp *resource.MetadataResponse) {
+	resp.TypeName = r.typeName
+}
+
+func (r *baseResource) Configure(_ context.Context, req resource.ConfigureRequest, _ *resource.ConfigureResponse) {
+	r.session, _ = req.ProviderData.(*session)
+}
+
+// attributes returns the spec's attributes and the resource's own.
+func (r *baseResource) attributes(own map[string]tfschema.Attribute) map[string]tfschema.Attribute {
+	all := specAttributes(r.kind)
+	maps.Copy(all, own)
+	return all
+}
+
+func nameAttribute(description string) tfschema.Attribute {
+	return tfschema.StringAttribute{Required: true, Description: description, PlanModifiers: []planmodifier.String{stringplanmodifier.RequiresReplace()}}
+}
+
+func (r *baseResource) IdentitySchema(_ context.Context, _ resource.IdentitySchemaRequest, resp *resource.IdentitySchemaResponse) {
+	resp.IdentitySchema = identityschema.Schema{Attributes: map[string]identityschema.Attribute{
+		"name": identityschema.StringAttribute{RequiredForImport: true, Description: "The name of the " + r.kind.Name + "."},
+	}}
+}
+
+func (r *baseResource) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {
+	if r.session.config.clusterUnknown {
+		resp.Diagnostics.AddError("Cannot import "+r.kind.Name, sentence(errUnknownConfig.Error()))
+		return
+	}
+	resource.ImportStatePassthroughWithIdentity(ctx, path.Root("name"), path.Root("name"), req, resp)
+	resp.Diagnostics.Append(resp.Private.SetKey(ctx, importedKey, []byte("true"))...)
+}
+
+// ValidateConfig runs the API server's validation. Terraform calls it again once unknown values are known.
+func (r *baseResource) ValidateConfig(ctx context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
+	var d decoder
+	spec, _ := d.decode(r.kind.Spec, schema.Path{}.Field("spec"), req.Config.Raw).(map[string]any)
+	config := attributesOf(req.Config.Raw)
+	name := config.string("name")
+	if !config["name"].IsKnown() || config["name"].IsNull() {
+		name = v1.ClusterSettingsName // A stand-in that is valid for every kind.
+	}
+	problems, warnings := apply.Validate(ctx, r.kind, r.kind.Object(name, spec), d.unknown...)
+	for _, problem := range problems {
+		if problem.Ratcheted { // Only the plan knows whether the value is stored already.
+			warnings = append(warnings, problem)
+		} else {
+			r.addProblem(&resp.Diagnostics, problem)
+		}
+	}
+	for _, warning := range warnings {
+		at := attributePath(warning.Path)
+		resp.Diagnostics.AddAttributeWarning(at, r.title(name, "has a doubtful "+at.String()), r.detail(warning))
+	}
+}
+
+func (r *baseResource) addProblem(diags *diag.Diagnostics, problem schema.Problem) {
+	if at := attributePath(problem.Path); len(at.Steps()) > 0 {
+		diags.AddAttributeError(at, "Invalid "+at.String(), r.detail(problem))
+	} else {
+		diags.AddError("Invalid "+r.kind.Name, r.detail(problem))
+	}
+}
+
+func (r *baseResource) detail(problem schema.Problem) string {
+	return sentence(r.kind.SnakeNames()(problem.Message))
+}
+
+// checkRatcheted refuses a plan that breaks a ratcheted rule (see schema.Problem) with a new or changed value.
+func (r *baseResource) checkRatcheted(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+	planned := r.declaration(resp.Plan.Raw)
+	var stored map[string]any
+	if prior := r.declaration(req.State.Raw); prior.Name == planned.Name {
+		stored = prior.Spec
+	}
+	// An unknown value may turn out to equal the stored one, so the stored spec's own problems are not
+	// reported yet. Terraform plans again once the value is known.
+	var undecided []schema.Problem
+	if stored != nil && !req.Config.Raw.IsFullyKnown() {
+		undecided = r.declaration(req.State.Raw).RatchetedProblems(ctx, nil)
+	}
+	for _, problem := range planned.RatchetedProblems(ctx, stored) {
+		if !slices.ContainsFunc(undecided, func(p schema.Problem) bool { return p.Error() == problem.Error() }) {
+			r.addProblem(&resp.Diagnostics, problem)
+		}
+	}
+}
+
+// planSpec returns the planned attributes and whether the spec's meaning changes. A value that is only spelt
+// differently keeps its prior spelling, so it shows no diff.
+func (r *baseResource) planSpec(req resource.ModifyPlanRequest) (plan attributes, changed bool) {
+	plan = attributesOf(req.Plan.Raw)
+	config := attributesOf(req.Config.Raw)
+	prior := attributesOf(req.State.Raw)
+	isNew := prior == nil || !prior["name"].Equal(plan["name"])
+	for _, f := range r.kind.Spec.Fields {
+		name := f.SnakeName
+		switch {
+		case isNew:
+			plan[name] = config[name]
+		case !equivalent(f, prior[name], config[name]):
+			plan[name] = planValue(f, prior[name], config[name])
+			changed = true
+		case prior[name].IsNull():
+			plan[name] = config[name]
+		default:
+			plan[name] = prior[name]
+		}
+	}
+	return plan, changed || isNew
+}
+
+func (r *baseResource) declaration(values tftypes.Value) apply.Declaration {
+	spec, _ := decode(r.kind.Spec, values).(map[string]any)
+	return apply.Declaration{Kind: r.kind, Name: attributesOf(values).string("name"), Spec: spec, Owner: owner}
+}
+
+// read refreshes the spec. It returns nil attributes when there is nothing more to refresh: the
+// object is gone, the read failed, or the cluster is not yet known.
+func (r *baseResource) read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) (attributes, apply.Object) {
+	state := attributesOf(req.State.Raw)
+	name := state.string("name")
+	setIdentity(ctx, resp.Identity, name, &resp.Diagnostics)
+	cluster, err := r.session.connect(ctx)
+	var stored apply.Object
+	if err == nil {
+		stored, err = cluster.Get(ctx, r.kind.Name, name)
+	}
+	switch {
+	case errors.Is(err, errUnknownConfig):
+		resp.Diagnostics.AddWarning(r.title(name, "was not refreshed"), sentence(err.Error()))
+		return nil, stored
+	case errors.Is(err, apply.ErrNotFound):
+		resp.State.RemoveResource(ctx)
+		return nil, stored
+	case err != nil:
+		resp.Diagnostics.AddError(r.title(name, "could not be read"), sentence(err.Error())+"\n\nIt stays in the state. If the cluster is gone for good, remove it with `terraform state rm`.")
+		return nil, stored
+	}
+	if conflict := stored.CheckOwner(owner); conflict != nil {
+		resp.Diagnostics.AddWarning(r.title(name, "has another owner"), "Terraform will not change or destroy it. "+sentence(conflict.Error()))
+	}
+	r.session.plan.markRefreshed(r.kind.Name, name)
+
+	imported, _ := req.Private.GetKey(ctx, importedKey)
+	resp.Diagnostics.Append(resp.Private.SetKey(ctx, importedKey, nil)...)
+	for _, f := range r.kind.Spec.Fields {
+		prior, live := state[f.SnakeName], stored.Spec()[f.Name]
+		if len(imported) > 0 {
+			state[f.SnakeName] = encode(f, prior.Type(), r.importedValue(ctx, f, stored))
+		} else {
+			state[f.SnakeName] = refreshValue(f, prior, encode(f, prior.Type(), live))
+		}
+	}
+	return state, stored
+}
+
+// importedValue returns a field's value for the state after an import. For an unset field it prefers an empty
+// value to null, if that is valid and means the same. With an empty value in the state, neither null nor empty
+// in the configuration shows a diff. With null in the state, empty would.
+func (r *baseResource) importedValue(ctx context.Context, f *schema.Field, stored apply.Object) any {
+	if live, ok := stored.Spec()[f.Name]; ok {
+		return live
+	}
+	empty := map[schema.Type]any{schema.Object: map[string]any{}, schema.Map: map[string]any{}, schema.List: []any{}, schema.Integer: int64(0), schema.Boolean: false}[f.Type]
+	if empty == nil || !f.Equivalent(empty, nil) {
+		return nil
+	}
+	spec := map[string]any{f.Name: empty}
+	maps.Copy(spec, stored.Spec())
+	if len(r.kind.ValidateUpdate(ctx, r.kind.Object(stored.GetName(), spec), stored.Object)) > 0 {
+		return nil
+	}
+	return empty
+}
+
+func setIdentity(ctx context.Context, identity *tfsdk.ResourceIdentity, name string, diags *diag.Diagnostics) {
+	if identity != nil {
+		diags.Append(identity.SetAttribute(ctx, path.Root("name"), name)...)
+	}
+}
+
+// title names the object in a diagnostic's summary, because Terraform folds equal summaries into one.
+func (r *baseResource) title(name, what string) string {
+	return fmt.Sprintf("%s %q %s", r.kind.Name, name, what)
+}
