@@ -8,7 +8,7 @@ import (
 // ClusterSettingsName is the name of the one ClusterSettings.
 const ClusterSettingsName = "default"
 
-// ClusterSettings holds what applies to all pools. It is optional, and there is at most one.
+// ClusterSettings holds the settings that apply to all pools. It is optional, and its name must be default.
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:path=clustersettings,singular=clustersettings,scope=Cluster,shortName=tcs,categories=tenon
 // +kubebuilder:subresource:status
@@ -28,8 +28,7 @@ type ClusterSettings struct {
 
 // ClusterSettingsSpec is what a user declares for the whole cluster.
 type ClusterSettingsSpec struct {
-	// The most capacity that the nodes of all pools may have together, by resource name,
-	// such as cpu, memory, nodes or nvidia.com/gpu.
+	// Caps the total capacity of all pools' nodes, by resource name, such as cpu, memory, nodes or nvidia.com/gpu.
 	// +kubebuilder:validation:MaxProperties=50
 	// +kubebuilder:validation:XValidation:rule="!self.exists(k, k != 'cpu' && k.matches('(?i)^[^/]*(cpu|core)[^/]*$'))",messageExpression="'no node has a resource named %s; did you mean cpu?'.format([self.filter(k, k != 'cpu' && k.matches('(?i)^[^/]*(cpu|core)[^/]*$'))[0]])",reason=FieldValueForbidden
 	// +kubebuilder:validation:XValidation:rule="!self.exists(k, k != 'memory' && k.matches('(?i)^[^/]*(mem|ram)[^/]*$'))",messageExpression="'no node has a resource named %s; did you mean memory?'.format([self.filter(k, k != 'memory' && k.matches('(?i)^[^/]*(mem|ram)[^/]*$'))[0]])",reason=FieldValueForbidden

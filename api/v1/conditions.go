@@ -23,12 +23,12 @@ const (
 	ConditionInitialized = "Initialized"
 )
 
-// ConditionPoolLost is true on a claim whose pool has vanished. The node then leaves as those of a
-// deleted pool do, but only once its pods have somewhere to go.
+// ConditionPoolLost is true on a claim whose pool no longer exists. The node is drained like the
+// nodes of a deleted pool, but only once its pods have somewhere to go.
 const ConditionPoolLost = "PoolLost"
 
-// ConditionNodeDeleted is true on a claim whose Node was deleted together with others. The node
-// stays in service until it is replaced as an expired one is.
+// ConditionNodeDeleted is true on a claim whose Node was deleted together with other Nodes, which is usually
+// an accident. The instance keeps running until it is replaced like an expired node.
 const ConditionNodeDeleted = "NodeDeleted"
 
 // Reasons why a claim's Launched, Registered or Initialized condition is false for good.

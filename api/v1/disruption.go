@@ -11,31 +11,31 @@ const (
 	ConsolidateBalanced                 ConsolidationPolicy = "Balanced"
 )
 
-// TaintCandidate (PreferNoSchedule) marks a node that waits for its turn to go, so that
-// pods evicted from other nodes do not land on it and move twice.
+// TaintCandidate (PreferNoSchedule) marks a node that is waiting to be disrupted, so that pods evicted from
+// other nodes do not land on it and have to move twice.
 const TaintCandidate = "tenon.sh/disruption-candidate"
 
-// TaintReserved (PreferNoSchedule) keeps a replacement's room for the pods of the node that it replaces.
-// Its value is ReservedByCordon while the Node is cordoned for the same purpose, so that no other cordon is ever lifted.
+// TaintReserved (PreferNoSchedule) keeps a replacement node free for the pods of the node that it replaces.
+// Its value is ReservedByCordon if Tenon has also cordoned the Node, so that Tenon never lifts someone else's cordon.
 const (
 	TaintReserved    = "tenon.sh/reserved"
 	ReservedByCordon = "cordoned"
 )
 
-// DisruptionLedgerName is the ConfigMap, in StateNamespace, of what rates, retries and
-// half-lives have to remember.
+// DisruptionLedgerName is the ConfigMap, in StateNamespace, that holds the history which must outlive claims:
+// that of rate budgets, retries and scaleDownHalfLife.
 const DisruptionLedgerName = "tenon-disruptions"
 
 // Disruption says when and how the nodes of a pool may be removed.
 type Disruption struct {
-	// Which nodes may be removed to save money. WhenEmpty takes only nodes without work.
-	// WhenEmptyOrUnderutilized also moves pods onto fewer or cheaper nodes. Balanced does so only
-	// where the share of the pool's cost saved is at least half the share of its pods moved.
+	// Which nodes may be removed to save money. WhenEmpty removes only empty nodes. WhenEmptyOrUnderutilized also
+	// moves pods onto fewer or cheaper nodes. Balanced moves them only if it is worth it: to move 10% of the
+	// pool's pods, it must save at least 5% of the pool's cost.
 	// +kubebuilder:default=WhenEmptyOrUnderutilized
 	// +optional
 	ConsolidationPolicy ConsolidationPolicy `json:"consolidationPolicy,omitempty"`
-	// How long no pod must have arrived on a node or left it before it is consolidated.
-	// Never turns consolidation off, for empty nodes too.
+	// How long a node must go without a pod arriving or leaving before it can be consolidated. The value Never
+	// turns consolidation off, for empty nodes too.
 	// +kubebuilder:default="5m"
 	// +optional
 	ConsolidateAfter DurationOrNever `json:"consolidateAfter,omitempty"`
@@ -49,12 +49,12 @@ type Disruption struct {
 	// A rollback and the deletion of the pool do not wait for it.
 	// +optional
 	MinNodeAge Duration `json:"minNodeAge,omitempty"`
-	// Capacity that departing pods set free is given up gradually, half of it in each such period.
-	// Unset means that all of it may go after consolidateAfter.
+	// Slows scale-down. With 1h, 16 nodes that fall idle together are 8 after an hour and 4 after two. Unset means
+	// that all of them may go after consolidateAfter.
 	// +optional
 	ScaleDownHalfLife Duration `json:"scaleDownHalfLife,omitempty"`
-	// How many of the pool's nodes may be disrupted. Every budget that is active and covers the
-	// reason must allow it; where none is, 10% may go.
+	// How many of the pool's nodes may be disrupted. A disruption must fit every active budget that covers its
+	// reason. If no budget applies, 10% of the nodes may be disrupted.
 	// +kubebuilder:default={{nodes: "10%"}}
 	// +kubebuilder:validation:MaxItems=50
 	// +optional
@@ -74,9 +74,11 @@ type ClusterDisruption struct {
 	Restrictions `json:",inline"`
 }
 
-// Restrictions say when and where Tenon holds back. Those of a pool and those of the cluster both apply.
+// Restrictions limit when Tenon disrupts nodes and where it launches them. A pool's and the cluster's both
+// apply.
 type Restrictions struct {
-	// Maintenance windows. A reason that any window covers is acted on only while such a window is open.
+	// Maintenance windows. If any window covers a reason, nodes are disrupted for that reason only while one of
+	// those windows is open.
 	// +kubebuilder:validation:MaxItems=50
 	// +optional
 	Windows []Window `json:"windows,omitempty"`
@@ -96,10 +98,10 @@ type Restrictions struct {
 	AvoidZones []string `json:"avoidZones,omitempty"`
 }
 
-// Blocker is what keeps a nominated node from being disrupted.
+// Blocker is what keeps a candidate node from being disrupted.
 type Blocker struct {
-	// Names the kind of obstacle, in CamelCase.
+	// The kind of blocker, in CamelCase.
 	Reason string `json:"reason"`
-	// Names the obstacle and, where it is known, when it ends.
+	// What blocks the node, and until when if that is known.
 	Message string `json:"message"`
 }

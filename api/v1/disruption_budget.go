@@ -6,17 +6,17 @@ package v1
 // +kubebuilder:validation:XValidation:rule="!has(self.duration) || self.duration.matches('[1-9]')",message="must be longer than zero",fieldPath=".duration"
 // +kubebuilder:validation:XValidation:rule="!has(self.per) || self.per.matches('[1-9]')",message="must be longer than zero",fieldPath=".per"
 type Budget struct {
-	// How many nodes may be disrupted at once: a count, or a percentage, which rounds up.
-	// Nodes that are not Ready or are leaving for any reason count against it.
+	// How many nodes may be disrupted at once: a count such as 3, or a percentage, rounded up. Nodes that are not
+	// Ready, or are leaving for any reason, count against it.
 	// +kubebuilder:default="10%"
 	// +kubebuilder:validation:MaxLength=9
 	// +kubebuilder:validation:XValidation:rule="self.matches('^((100|[0-9]{1,2})%|[0-9]+)$')",message="use a count such as 3, or a percentage from 0% to 100%"
 	// +optional
 	Nodes string `json:"nodes,omitempty"`
-	// Makes the budget a rate as well: no more than that many nodes start to leave in any period of this length.
+	// Also limits the rate. With nodes 3 and per 1h, at most 3 nodes start to leave in any hour.
 	// +optional
 	Per Duration `json:"per,omitempty"`
-	// While nodes of one zone are leaving, no node of another zone starts to.
+	// Disrupts one zone at a time: while nodes of one zone are leaving, those of other zones wait.
 	// +optional
 	OneZoneAtATime bool `json:"oneZoneAtATime,omitempty"`
 	// The reasons that the budget covers. Unset means all.
@@ -25,8 +25,8 @@ type Budget struct {
 	// +listType=set
 	// +optional
 	Reasons []DisruptionReason `json:"reasons,omitempty"`
-	// When the budget becomes active, in cron syntax. Unset means always. Outside its schedule a
-	// budget does not apply; to allow disruption only at certain times, use windows.
+	// When the budget becomes active, in cron syntax. Unset means always. At other times the budget limits
+	// nothing. To allow disruption only at certain times, use windows.
 	// +optional
 	Schedule Schedule `json:"schedule,omitempty"`
 	// How long the budget stays active each time.
@@ -72,7 +72,7 @@ type Freeze struct {
 	// +listType=set
 	// +optional
 	Reasons []DisruptionReason `json:"reasons,omitempty"`
-	// What the freeze is for. It is shown on the nodes that it holds back.
+	// What the freeze is for. It is shown in the status of the nodes that the freeze blocks.
 	// +kubebuilder:validation:MaxLength=200
 	// +optional
 	Description string `json:"description,omitempty"`

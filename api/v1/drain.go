@@ -4,29 +4,29 @@ import corev1 "k8s.io/api/core/v1"
 
 // Drain says how pods leave the nodes of a pool.
 type Drain struct {
-	// Makes a node that cannot stay wait for its running Jobs too, up to its deadline: one that is
-	// deleted, interrupted, repaired or at its maxLifetime. Voluntary disruption waits for them either way.
+	// Waits for running Jobs even when the node is deleted, interrupted, repaired or at its maxLifetime, up to the
+	// drain's deadline. Voluntary disruption always waits for Jobs.
 	// +optional
 	ProtectJobs bool `json:"protectJobs,omitempty"`
-	// Starts the new pod of a single-replica Deployment, and waits until it is Ready, before the
-	// old one is evicted. Unset, it does so wherever the Deployment's own strategy would surge; true includes
-	// rolling updates with a maxSurge of 0. The Deployment is not edited. Pods with a volume that
-	// only one node can mount, and Deployments with the strategy Recreate, are evicted as usual.
+	// Starts a second pod of a single-replica Deployment, and evicts the old pod once the new one is Ready. Unset,
+	// this applies to Deployments whose own rolling update would surge. With true it also applies to those with a
+	// maxSurge of 0, and with false to none. It never applies to the strategy Recreate, or to a pod with a volume
+	// that only one node can mount. The Deployment is not edited.
 	// +optional
 	SurgeSingleReplicas *bool `json:"surgeSingleReplicas,omitempty"`
-	// How many times in a row, 10 seconds apart, a drain may have all its evictions refused.
-	// Unset means that it keeps trying.
+	// How many attempts in a row may have all their evictions refused before onEvictionFailure applies. Attempts
+	// are 10 seconds apart. Unset means that the drain keeps trying.
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=100000
 	// +optional
 	MaxEvictionAttempts int32 `json:"maxEvictionAttempts,omitempty"`
-	// What follows the last of maxEvictionAttempts. GiveUp, which applies when this is unset, makes
-	// the node schedulable again and tries later. Force deletes the pods despite their disruption budgets.
+	// What happens after maxEvictionAttempts. GiveUp makes the node schedulable again and tries later. Force
+	// deletes the pods despite their disruption budgets. Unset means GiveUp.
 	// +optional
 	OnEvictionFailure EvictionFailurePolicy `json:"onEvictionFailure,omitempty"`
-	// The least time between a node's removal from load balancers and the end of its instance.
-	// Set it to the deregistration delay of target groups that send traffic to instances. Unset means 90s if
-	// any Service has a node port and does not target pods, and otherwise none.
+	// The minimum time between removing a node from load balancers and terminating its instance. Set it to the
+	// deregistration delay of target groups that send traffic to instances. Unset means 90s if any Service has a
+	// node port and does not target pod IPs, and otherwise no delay.
 	// +optional
 	DeregistrationDelay Duration `json:"deregistrationDelay,omitempty"`
 	// When unhealthy nodes are replaced.
@@ -47,11 +47,11 @@ const (
 // Repair says when a pool's unhealthy nodes are replaced. Repair halts while more than
 // 20% of the pool's nodes, or of the nodes of all pools, are unhealthy.
 type Repair struct {
-	// How long a node may be not Ready, or have a fault reported by the EKS node monitoring agent.
-	// Unset means 30m, and 10m for accelerators. Never leaves such nodes alone.
+	// How long a node may be not Ready, or have a fault from the EKS node monitoring agent, before it is replaced.
+	// Unset means 30m, or 10m for an accelerator fault. With Never, such nodes are not replaced.
 	// +optional
 	Toleration DurationOrNever `json:"toleration,omitempty"`
-	// Further node conditions that count as unhealthy, or other tolerations for the built-in ones.
+	// More node conditions that count as unhealthy. List a built-in one to change its toleration.
 	// +kubebuilder:validation:MaxItems=50
 	// +listType=map
 	// +listMapKey=type

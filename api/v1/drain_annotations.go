@@ -22,11 +22,12 @@ const (
 // Such a pod needs no room on another node.
 const AnnotationSuperseded = "tenon.sh/superseded"
 
-// AnnotationDeparture holds, on a Node of Karpenter's, the departure that `tenon migrate` has asked the controller for.
+// AnnotationDeparture is how `tenon migrate` asks the controller to drain a Karpenter Node. It holds a
+// Departure, and counts only together with LabelDeparting.
 const AnnotationDeparture = "tenon.sh/departure"
 
-// LabelDeparting is on a Node for as long as AnnotationDeparture is, which counts for nothing without it.
-// A kubelet may annotate its own Node, but Kubernetes keeps it from setting labels of this domain.
+// LabelDeparting shows that AnnotationDeparture was not set by the node itself. A kubelet may annotate its own
+// Node, but Kubernetes keeps it from setting labels of this domain.
 const LabelDeparting = "tenon.node-restriction.kubernetes.io/departing"
 
 // AnnotationAdopts names the running instance that a claim was created for. Nothing is launched for such a claim.
@@ -61,11 +62,13 @@ func (p *NodePool) Closing() bool {
 
 // ForceAt returns the time from which nothing holds back the removal of a closing pool's nodes.
 func (p *NodePool) ForceAt() (time.Time, bool) {
-	at, ok := p.annotatedTime(AnnotationTeardown)
-	if deleteAt, forced := p.annotatedTime(AnnotationForceDeleteAt); forced && p.DeletionTimestamp != nil && (!ok || deleteAt.Before(at)) {
+	teardownAt, tearingDown := p.annotatedTime(AnnotationTeardown)
+	deleteAt, forced := p.annotatedTime(AnnotationForceDeleteAt)
+	teardownFirst := tearingDown && !deleteAt.Before(teardownAt)
+	if forced && p.DeletionTimestamp != nil && !teardownFirst {
 		return deleteAt, true
 	}
-	return at, ok
+	return teardownAt, tearingDown
 }
 
 func (p *NodePool) annotatedTime(key string) (time.Time, bool) {

@@ -6,10 +6,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// DisruptionReason is why a node goes.
+// DisruptionReason is why a node is removed.
 type DisruptionReason string
 
-// Voluntary reasons, which pass the arbiter.
+// Voluntary reasons, which are subject to budgets, windows and pauses.
 const (
 	ReasonEmpty         DisruptionReason = "Empty"
 	ReasonUnderutilized DisruptionReason = "Underutilized"
@@ -47,8 +47,8 @@ func (r DisruptionReason) Voluntary() bool {
 	return false
 }
 
-// Budgeted returns the reason by which budgets, windows and freezes cover this one. A node that lacks room for a
-// DaemonSet no longer suits what is declared, so the rules that a user has written for drift hold for it too.
+// Budgeted returns the reason under which budgets, windows and freezes count this one. DaemonSetPending counts
+// as Drifted, so that rules which were written without it in mind still cover it.
 func (r DisruptionReason) Budgeted() DisruptionReason {
 	if r == ReasonDaemonSetPending {
 		return ReasonDrifted
@@ -69,10 +69,10 @@ const (
 	PhaseTerminating DeparturePhase = "Terminating"
 )
 
-// Departure records why a node is going and how far that has got.
+// Departure records why a node is being removed and how far that has got.
 type Departure struct {
 	Reason DisruptionReason `json:"reason"`
-	// The particulars, for people.
+	// Details, in human-readable form.
 	// +optional
 	Message   string      `json:"message,omitempty"`
 	StartedAt metav1.Time `json:"startedAt"`
@@ -82,7 +82,7 @@ type Departure struct {
 	// What the phase is waiting for.
 	// +optional
 	Waiting string `json:"waiting,omitempty"`
-	// Shared by the nodes that were chosen together, which start to drain together or not at all.
+	// Identifies a group of nodes that were chosen together. They start to drain together or not at all.
 	// +optional
 	Action string `json:"action,omitempty"`
 	// The claims that take over the node's pods.
@@ -94,7 +94,7 @@ type Departure struct {
 	// The node's revision is being rolled back, so pods that are not ready are deleted directly.
 	// +optional
 	Rollback bool `json:"rollback,omitempty"`
-	// When the instance ends, drained or not.
+	// When the instance is terminated, drained or not.
 	// +optional
 	Deadline *metav1.Time `json:"deadline,omitempty"`
 	// When the drain started.
@@ -103,7 +103,8 @@ type Departure struct {
 	// When the last pod had left.
 	// +optional
 	DrainedAt *metav1.Time `json:"drainedAt,omitempty"`
-	// The workloads whose pods have left, and whose successors are not Ready yet. The instance is kept for them.
+	// The workloads that have lost pods here and whose new pods are not Ready yet. The instance is kept until they
+	// are.
 	// +optional
 	Moves []Move `json:"moves,omitempty"`
 	// How many times in a row all evictions were refused.
@@ -122,17 +123,17 @@ func (d *Departure) Tentative() bool {
 
 // Abandonment records the last departure that was called off.
 type Abandonment struct {
-	// Why the node was going.
+	// Why the node was being removed.
 	Reason DisruptionReason `json:"reason"`
-	// Why it stayed, in CamelCase.
+	// Why the removal was called off, in CamelCase.
 	Cause string `json:"cause"`
-	// The particulars, for people.
+	// Details, in human-readable form.
 	Message string `json:"message"`
 	// How many of the node's departures have been called off.
 	Count int32 `json:"count"`
 	// The node is not chosen again before this time.
 	RetryAt metav1.Time `json:"retryAt"`
-	// The moves that were not done. The node stays while their pods may need it back.
+	// The moves that had not finished. The node stays while their pods may have to return to it.
 	// +optional
 	Moves []Move `json:"moves,omitempty"`
 }

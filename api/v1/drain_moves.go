@@ -5,9 +5,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// TaintClosed (NoSchedule) keeps pods off a node for as long as one that must not land there is
-// looking for a place: its workload has failed on such nodes, or it tolerates TaintDisrupted.
-// A rollout also sets it on its ClosedNodes.
+// TaintClosed (NoSchedule) keeps pods off a node while a pod that must not land there is pending. That is a
+// pod whose workload has failed on such nodes, or one that tolerates TaintDisrupted. A rollout also sets it on
+// its ClosedNodes.
 const TaintClosed = "tenon.sh/closed"
 
 // Workload names what keeps pods running. A Deployment stands for its ReplicaSets.
@@ -29,12 +29,12 @@ type Move struct {
 	Workload Workload `json:"workload"`
 	// How many Ready pods the workload had, and must have again.
 	Ready int32 `json:"ready"`
-	// The UIDs of the pods that were last chosen to go. They count as gone from then on.
+	// The UIDs of the pods that were last chosen for eviction. They no longer count as Ready.
 	// +optional
 	Pods []types.UID `json:"pods,omitempty"`
 	// When the first pod was chosen. Pods created since then count as successors.
 	StartedAt metav1.Time `json:"startedAt"`
-	// When one of them was last seen, to within a few minutes.
+	// When one of the workload's old pods was last seen, to within a few minutes.
 	LastPodAt metav1.Time `json:"lastPodAt"`
 }
 
@@ -60,13 +60,13 @@ type FailedMove struct {
 	Version string `json:"version"`
 	// TakingBack, TakenBack or Unrecovered.
 	State FailedMoveState `json:"state"`
-	// The revision from which the nodes on which the pods failed were launched. Empty if they found no node, or one that is not Tenon's.
+	// The revision of the nodes on which the pods failed. Empty if they found no node, or one that is not Tenon's.
 	// +optional
 	Revision string `json:"revision,omitempty"`
-	// Narrows those nodes to one architecture, where the pods came from another.
+	// If set, only nodes of this architecture are blamed, because the pods came from another.
 	// +optional
 	Architecture string `json:"architecture,omitempty"`
-	// Narrows them to one node, where the workload is well on others like it.
+	// If set, only this node is blamed, because the workload is healthy on others like it.
 	// +optional
 	Node string `json:"node,omitempty"`
 	// How many Ready pods the workload has once it has recovered.
@@ -85,7 +85,8 @@ func (m *FailedMove) Open() bool { return m.State != MoveTakenBack }
 
 // BlamesNodes reports whether the workload is to be kept off the nodes on which it failed.
 func (m *FailedMove) BlamesNodes() bool {
-	return m.State != MoveUnrecovered && (m.Revision != "" || m.Node != "")
+	namesNodes := m.Revision != "" || m.Node != ""
+	return namesNodes && m.State != MoveUnrecovered
 }
 
 // Nodes describes the nodes on which the workload failed, for people.

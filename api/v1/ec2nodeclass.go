@@ -48,8 +48,8 @@ type EC2NodeClassSpec struct {
 	// +kubebuilder:validation:XValidation:rule="size(self) == 1 || !self.exists(t, has(t.alias))",message="an alias must be the only term; remove the others"
 	// +optional
 	AMISelectorTerms []AMISelectorTerm `json:"amiSelectorTerms,omitempty"`
-	// How the image joins the cluster, which decides the form of its user data. An alias implies it.
-	// With Custom, userData is passed on untouched.
+	// The image's family, which decides the format of its user data. An alias implies it. With Custom, userData is
+	// passed on untouched and must join the node to the cluster.
 	// +optional
 	AMIFamily AMIFamily `json:"amiFamily,omitempty"`
 	// The newest Kubernetes minor version that nodes may run, such as 1.33. It holds nodes back
@@ -71,12 +71,12 @@ type EC2NodeClassSpec struct {
 	// +kubebuilder:validation:XValidation:rule="self.matches('^[A-Za-z0-9_+=,.@-]+$')",message="give the instance profile's name, not its ARN"
 	// +optional
 	InstanceProfile string `json:"instanceProfile,omitempty"`
-	// A launch template of your own that serves as the base of the class. Tenon launches from a
-	// copy of it, in which the fields set on the class win.
+	// Your own launch template, as the base of the class. Tenon launches from a copy of it. Fields that are set on
+	// the class override the template's.
 	// +optional
 	LaunchTemplate *LaunchTemplateReference `json:"launchTemplate,omitempty"`
 
-	// User data in the family's own format, which is merged with what joins the node to the cluster.
+	// User data in the family's own format. Tenon merges it with the settings that join the node to the cluster.
 	// +kubebuilder:validation:MaxLength=131072
 	// +optional
 	UserData string `json:"userData,omitempty"`
@@ -89,8 +89,9 @@ type EC2NodeClassSpec struct {
 	// Settings of each node's kubelet. With the Custom family they only describe what your user data sets.
 	// +optional
 	Kubelet *KubeletConfiguration `json:"kubelet,omitempty"`
-	// Node features that the image declares beyond those that follow from its kubelet version and
-	// feature gates, such as UserNamespacesHostNetworkSupport. Pods that need one can then get a first node.
+	// Features that the image's nodes declare, such as UserNamespacesHostNetworkSupport, so that Tenon can launch
+	// a first node for pods that need one. Those that follow from the kubelet's version and feature gates need not
+	// be listed.
 	// +kubebuilder:validation:MaxItems=50
 	// +kubebuilder:validation:items:MaxLength=253
 	// +kubebuilder:validation:items:Pattern=`^[A-Z][A-Za-z0-9]*(/[A-Za-z][A-Za-z0-9]*)?$`
@@ -104,7 +105,7 @@ type EC2NodeClassSpec struct {
 	// +kubebuilder:validation:XValidation:rule="self.all(m, self.exists_one(n, n.deviceName == m.deviceName))",message="two mappings have the same deviceName; remove one"
 	// +optional
 	BlockDeviceMappings []BlockDeviceMapping `json:"blockDeviceMappings,omitempty"`
-	// With RAID0, the local NVMe disks of an instance are joined and hold its pods' ephemeral storage.
+	// With RAID0, an instance's local NVMe disks form one array, which holds its pods' ephemeral storage.
 	// +kubebuilder:validation:Enum=RAID0
 	// +optional
 	InstanceStorePolicy string `json:"instanceStorePolicy,omitempty"`

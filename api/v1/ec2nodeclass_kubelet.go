@@ -13,11 +13,11 @@ type KubeletConfiguration struct {
 	// +kubebuilder:validation:XValidation:rule="self.all(a, isIP(a))",message="give IP addresses, such as 10.100.0.10"
 	// +optional
 	ClusterDNS []string `json:"clusterDNS,omitempty"`
-	// The most pods on a node. Unset means as many as the instance type has addresses for.
+	// The maximum number of pods on a node. Unset means as many as the instance type has IP addresses for.
 	// +kubebuilder:validation:Minimum=0
 	// +optional
 	MaxPods *int32 `json:"maxPods,omitempty"`
-	// The most pods on a node for each of its vCPUs. The lower of this and maxPods applies.
+	// The maximum number of pods for each vCPU of a node. The lower of this and maxPods applies.
 	// +kubebuilder:validation:Minimum=0
 	// +optional
 	PodsPerCore *int32 `json:"podsPerCore,omitempty"`
@@ -49,7 +49,7 @@ type KubeletConfiguration struct {
 	// +kubebuilder:validation:XValidation:rule="self.all(k, k in ['memory.available','pid.available','nodefs.available','nodefs.inodesFree','imagefs.available','imagefs.inodesFree'])",message="the signals are memory.available, pid.available, nodefs.available, nodefs.inodesFree, imagefs.available and imagefs.inodesFree"
 	// +optional
 	EvictionSoftGracePeriod map[string]Duration `json:"evictionSoftGracePeriod,omitempty"`
-	// The most seconds that a pod gets to stop in a soft eviction.
+	// The maximum grace period of a pod in a soft eviction, in seconds.
 	// +kubebuilder:validation:Minimum=0
 	// +optional
 	EvictionMaxPodGracePeriod *int32 `json:"evictionMaxPodGracePeriod,omitempty"`

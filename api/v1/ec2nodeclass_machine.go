@@ -12,7 +12,7 @@ type BlockDeviceMapping struct {
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=64
 	DeviceName string `json:"deviceName"`
-	// Marks the volume that holds pods' ephemeral storage, where it is not the family's usual device.
+	// Marks the volume that holds pods' ephemeral storage. Needed only if that is not the family's usual device.
 	// +optional
 	RootVolume bool `json:"rootVolume,omitempty"`
 	// The volume.

@@ -126,7 +126,8 @@ type LaunchTemplateReference struct {
 	// +kubebuilder:validation:Pattern=`^lt-[0-9a-z]+$`
 	// +optional
 	ID string `json:"id,omitempty"`
-	// A version number, $Latest or $Default. Unset means $Default. Nodes drift when it comes to mean another version.
+	// A version number, $Latest or $Default. Unset means $Default. Nodes drift when $Latest or $Default moves to
+	// another version.
 	// +kubebuilder:validation:Pattern=`^([1-9][0-9]{0,8}|\$Latest|\$Default)$`
 	// +optional
 	Version string `json:"version,omitempty"`

@@ -2,8 +2,8 @@ package v1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// ConditionResolved is a class's condition that says whether the latest look at AWS succeeded.
-// While it is false for a declaration that resolved before, the class stays Ready on that answer.
+// ConditionResolved says whether the latest lookup of a class's selectors in AWS succeeded. If it failed for a
+// spec that resolved before, the class stays Ready with the earlier result.
 const ConditionResolved = "Resolved"
 
 // EC2NodeClassStatus is what the controller observes of a class.
@@ -17,7 +17,7 @@ type EC2NodeClassStatus struct {
 	// The generation that resolved belongs to.
 	// +optional
 	ResolvedGeneration int64 `json:"resolvedGeneration,omitempty"`
-	// What deserves attention although nodes can be launched, such as an image that is held back.
+	// Problems that do not stop launches, such as an image that is held back.
 	// +optional
 	Warnings []string `json:"warnings,omitempty"`
 	// Where the prices in use come from.
@@ -55,8 +55,8 @@ type PriceSources struct {
 	Message string `json:"message,omitempty"`
 }
 
-// ResolvedClass is what a class's selectors stand for. Lists are sorted, and nothing in it
-// changes unless a launch would, so that two of them compare by value.
+// ResolvedClass holds the AWS resources that a class's selectors match. Its lists are sorted, and it holds
+// only what affects a launch, so two of them can be compared by value.
 type ResolvedClass struct {
 	// The cluster that nodes join.
 	// +optional

@@ -6,7 +6,7 @@ import corev1 "k8s.io/api/core/v1"
 // +kubebuilder:validation:XValidation:rule="has(self.slots) || has(self.percent)",message="set slots with requests, or percent"
 // +kubebuilder:validation:XValidation:rule="has(self.slots) == (has(self.requests) && size(self.requests) > 0)",message="slots and requests go together: say how many pods to keep room for, and what each requests"
 type Headroom struct {
-	// How many more pods, each as large as requests, the pool keeps room for.
+	// How many extra pods to keep room for. Each is as large as requests.
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=10000
 	// +optional
@@ -19,8 +19,8 @@ type Headroom struct {
 	// +kubebuilder:validation:XValidation:rule="!self.exists(k, !k.matches('^(pods|ephemeral-storage|hugepages-[0-9]+[KMG]i|[a-z0-9.-]+/.+)$|(?i)cpu|core|mem|ram|gpu'))",messageExpression="'no node has a resource named %s; use cpu, memory, ephemeral-storage, hugepages-2Mi, or a name with its domain, such as aws.amazon.com/neuron'.format([self.filter(k, !k.matches('^(pods|ephemeral-storage|hugepages-[0-9]+[KMG]i|[a-z0-9.-]+/.+)$|(?i)cpu|core|mem|ram|gpu'))[0]])",reason=FieldValueForbidden
 	// +optional
 	Requests corev1.ResourceList `json:"requests,omitempty"`
-	// Keeps room for this many percent more pods than the pool runs, rounded up, each of their average size.
-	// DaemonSet pods do not count.
+	// Keeps room for extra pods of average size. With 20, a pool that runs 50 pods keeps room for 10 more. The
+	// number is rounded up. DaemonSet pods do not count.
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=1000
 	// +optional

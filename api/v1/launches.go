@@ -7,36 +7,40 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// AnnotationRefusedAt holds a time. The controller sets it on a pod that kube-scheduler has kept off
-// nodes with room for it. No node that was up by that time is counted on for the pod again.
+// AnnotationRefusedAt marks a pod that kube-scheduler did not bind although a node had room for it. It holds a
+// time. Tenon does not plan the pod onto any node that was up by then.
 const AnnotationRefusedAt = "tenon.sh/refused-at"
 
-// ReasonLaunchesWasted: pods wait, because the nodes that the pool launched for such pods did not take them.
+// ReasonLaunchesWasted: pods are pending, and the nodes that the pool launched for such pods did not take
+// them.
 const ReasonLaunchesWasted = "LaunchesWasted"
 
-// MostWastedLaunches is how many launches of one revision may be wasted on pods of one shape.
+// MostWastedLaunches is how many launches of one revision may be wasted on pods of one shape. The second
+// launch shows whether the first failure was particular to one node or instance family.
 const MostWastedLaunches = 2
 
 // LaunchStatus is what a pool has learnt from launches that did not go as planned.
 type LaunchStatus struct {
-	// The pods that nodes were launched for in vain.
+	// Launches whose nodes took none of the pods that they were launched for.
 	// +optional
 	Wasted []WastedLaunch `json:"wasted,omitempty"`
 	// How real nodes differ from the estimate. New nodes are planned with these.
 	// +optional
 	Differences []NodeDifference `json:"differences,omitempty"`
-	// The families and zones that are used only for pods that nothing else takes.
+	// Instance families and zones in which launches have failed. They are used only for pods that fit nowhere
+	// else.
 	// +optional
 	Avoided []AvoidedNodes `json:"avoided,omitempty"`
-	// When the pool was last given another try. Claims from before then count for nothing.
+	// When the pool was last retried. Older claims are ignored.
 	// +optional
 	RetriedAt *metav1.Time `json:"retriedAt,omitempty"`
-	// A digest of the DaemonSets that may run on the pool's nodes. A change to them may be the cure, and so gives another try.
+	// A digest of the DaemonSets that may run on the pool's nodes. A change may fix the problem, so it retries the
+	// pool.
 	// +optional
 	DaemonSets string `json:"daemonSets,omitempty"`
 }
 
-// Empty reports whether there is nothing to plan with.
+// Empty reports whether the status holds nothing that affects scheduling.
 func (s *LaunchStatus) Empty() bool {
 	return len(s.Wasted) == 0 && len(s.Differences) == 0 && len(s.Avoided) == 0
 }
@@ -58,13 +62,13 @@ type WastedLaunch struct {
 	// How many launches were wasted. Nodes that were launched before the first of them came up count as one launch.
 	// +optional
 	Count int32 `json:"count"`
-	// The claim of the last.
+	// The claim of the last wasted launch.
 	Claim string `json:"claim"`
 	// What was seen on its node.
 	Message string `json:"message"`
-	// When the first was launched.
+	// The time of the first wasted launch.
 	FirstLaunchedAt metav1.Time `json:"firstLaunchedAt"`
-	// When the last was launched.
+	// The time of the last wasted launch.
 	LaunchedAt metav1.Time `json:"launchedAt"`
 	// When its node joined, or was given up.
 	JoinedAt metav1.Time `json:"joinedAt"`
@@ -74,13 +78,14 @@ type WastedLaunch struct {
 	// The instance families that had a Ready node of the revision then. The next launch prefers them.
 	// +optional
 	StartedFamilies []string `json:"startedFamilies,omitempty"`
-	// When such pods get one more node. It is set after a failed start, whose cause may pass without a trace in the cluster.
+	// When one more node is launched for such pods. It is set after a node failed to start, because an outage can
+	// end with no sign in the cluster.
 	// +optional
 	NextTryAt *metav1.Time `json:"nextTryAt,omitempty"`
-	// Whether that time has come.
+	// Whether nextTryAt has passed.
 	// +optional
 	TryingAgain bool `json:"tryingAgain,omitempty"`
-	// When such a pod was seen on one of the nodes after all, or on a later one.
+	// When such a pod did land, on one of these nodes or on a later one.
 	// +optional
 	LandedAt *metav1.Time `json:"landedAt,omitempty"`
 }
@@ -91,20 +96,21 @@ func (w *WastedLaunch) OnTrial() bool { return w.LandedAt == nil && !w.Exhausted
 // Exhausted reports whether such pods get no further node from the revision.
 func (w *WastedLaunch) Exhausted() bool { return w.Repeated() && !w.TryingAgain }
 
-// Repeated reports whether as many launches were wasted as may be, and no such pod has landed since.
+// Repeated reports whether MostWastedLaunches is reached and no such pod has landed since.
 func (w *WastedLaunch) Repeated() bool { return w.LandedAt == nil && w.Count >= MostWastedLaunches }
 
 // NodeDifference is how real nodes differ from what was planned.
 type NodeDifference struct {
 	// The revision that they were launched from.
 	Revision string `json:"revision"`
-	// The architecture, accelerator and capacity type of the nodes that it holds for, as labels. An empty value means that the node had no such label, and narrows nothing.
+	// Which nodes the difference applies to, as labels for architecture, accelerator and capacity type. An empty
+	// value means that the node had no such label, and matches any node.
 	NodeLabels map[string]string `json:"nodeLabels"`
 	// The claim on whose node it was last seen.
 	Claim string `json:"claim"`
 	// When that was launched.
 	LaunchedAt metav1.Time `json:"launchedAt"`
-	// Whether two nodes have shown the same taints and labels. Until then those keep no pod from a launch.
+	// Whether two nodes have shown the same taints and labels. Until then, they do not stop any launch.
 	// +optional
 	Confirmed bool `json:"confirmed,omitempty"`
 	// The taints that the pool does not declare.
@@ -116,10 +122,10 @@ type NodeDifference struct {
 	// The labels that pods select by, and that the nodes lack.
 	// +optional
 	MissingLabels []string `json:"missingLabels,omitempty"`
-	// What runs on the nodes before any pod that could run elsewhere, where no DaemonSet's template says so.
+	// Pods that every such node gets and that no DaemonSet's template predicts, such as static pods.
 	// +optional
 	Residents []Resident `json:"residents,omitempty"`
-	// What a node offered to pods, where that was less than its estimate.
+	// A node's allocatable resources, if they were less than estimated.
 	// +optional
 	Allocatable *ReportedAllocatable `json:"allocatable,omitempty"`
 }

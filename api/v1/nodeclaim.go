@@ -78,16 +78,16 @@ type NodeClaimStatus struct {
 	// The revision last applied in place. Empty means the one it was launched from.
 	// +optional
 	AppliedRevision string `json:"appliedRevision,omitempty"`
-	// What else is known of in-place updates.
+	// In-place updates that are partial or unfinished.
 	// +optional
 	InPlace InPlaceStatus `json:"inPlace,omitzero"`
 	// How the node differs from its pool's declaration.
 	// +optional
 	Drift []Difference `json:"drift,omitempty"`
-	// What keeps the node although it should go.
+	// What blocks the node's removal.
 	// +optional
 	Blocker *Blocker `json:"blocker,omitempty"`
-	// Why the node is going.
+	// Why the node is being removed, and how far that has got.
 	// +optional
 	Departure *Departure `json:"departure,omitempty"`
 	// The last departure that was called off.
@@ -123,7 +123,7 @@ type Instance struct {
 	// The estimate of its node's capacity, which stands in until the node reports its own.
 	// +optional
 	Capacity corev1.ResourceList `json:"capacity,omitempty"`
-	// The same estimate of what is left for pods.
+	// The estimate of its node's allocatable resources.
 	// +optional
 	Allocatable corev1.ResourceList `json:"allocatable,omitempty"`
 }

@@ -2,10 +2,11 @@ package v1
 
 import "time"
 
-// clockSkew is how far the clocks of the API server, the controller and EC2 are taken to differ at most.
+// clockSkew is the assumed maximum difference between the clocks of the API server, the controller and EC2.
 const clockSkew = 5 * time.Second
 
-// YoungerThanInstance reports whether the claim has adopted its instance, or was restored from a backup.
+// YoungerThanInstance reports whether the claim was created after its instance was launched. That means that
+// it adopted the instance, or was restored from a backup.
 func (c *NodeClaim) YoungerThanInstance() bool {
 	return c.Status.Instance != nil && c.CreationTimestamp.Sub(c.Status.Instance.LaunchedAt.Time) > clockSkew
 }

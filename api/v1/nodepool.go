@@ -40,8 +40,8 @@ type NodePoolSpec struct {
 	// +kubebuilder:validation:XValidation:rule="!has(self.spec.maxLifetime) || duration(self.spec.maxLifetime) >= duration('1m')",message="under a minute, nodes would be replaced without end; use 1m or more, such as 720h, or leave it out",fieldPath=".spec.maxLifetime",reason=FieldValueForbidden
 	// +kubebuilder:validation:XValidation:rule="!has(self.spec.startupTimeout) || duration(self.spec.startupTimeout) >= duration('1m')",message="under a minute, nodes would be replaced before they can start; use 1m or more, such as 15m",fieldPath=".spec.startupTimeout",reason=FieldValueForbidden
 	Template NodeTemplate `json:"template"`
-	// The most capacity that the pool's nodes may have together, by resource name, such as cpu,
-	// memory, nodes or nvidia.com/gpu. Lowering a limit removes no node.
+	// Caps the total capacity of the pool's nodes, by resource name, such as cpu, memory, nodes or nvidia.com/gpu.
+	// Lowering a limit removes no node.
 	// +kubebuilder:validation:MaxProperties=50
 	// +kubebuilder:validation:XValidation:rule="!self.exists(k, k != 'cpu' && k.matches('(?i)^[^/]*(cpu|core)[^/]*$'))",messageExpression="'no node has a resource named %s; did you mean cpu?'.format([self.filter(k, k != 'cpu' && k.matches('(?i)^[^/]*(cpu|core)[^/]*$'))[0]])",reason=FieldValueForbidden
 	// +kubebuilder:validation:XValidation:rule="!self.exists(k, k != 'memory' && k.matches('(?i)^[^/]*(mem|ram)[^/]*$'))",messageExpression="'no node has a resource named %s; did you mean memory?'.format([self.filter(k, k != 'memory' && k.matches('(?i)^[^/]*(mem|ram)[^/]*$'))[0]])",reason=FieldValueForbidden
@@ -55,20 +55,20 @@ type NodePoolSpec struct {
 	// +kubebuilder:validation:Maximum=100
 	// +optional
 	Weight int32 `json:"weight,omitempty"`
-	// The pool keeps at least this many nodes, spread over its zones, even with no pods to run.
-	// With an equal limits.nodes, it has a fixed size.
+	// The pool keeps at least this many nodes, spread over its zones, even with no pods to run. For a fixed size,
+	// set limits.nodes to the same number.
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=10000
 	// +optional
 	MinNodes int32 `json:"minNodes,omitempty"`
-	// Spare room that the pool keeps ahead of demand.
+	// Spare capacity that the pool keeps, so that new pods need not wait for a node.
 	// +optional
 	Headroom *Headroom `json:"headroom,omitempty"`
 	// When and how nodes may be removed.
 	// +kubebuilder:default={}
 	// +optional
 	Disruption Disruption `json:"disruption,omitzero"`
-	// How a changed declaration reaches running nodes.
+	// How a change to the pool or its class reaches running nodes.
 	// +kubebuilder:default={}
 	// +optional
 	Rollout Rollout `json:"rollout,omitzero"`

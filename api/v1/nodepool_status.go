@@ -52,7 +52,7 @@ type NodeCounts struct {
 	// Nodes that do not match it.
 	// +optional
 	Drifted int32 `json:"drifted"`
-	// Nodes that should go and are held back.
+	// Nodes that are due for removal and blocked.
 	// +optional
 	Blocked int32 `json:"blocked"`
 }
@@ -70,7 +70,8 @@ type NodePoolStatus struct {
 	// The capacity of the pool's nodes together.
 	// +optional
 	Resources corev1.ResourceList `json:"resources,omitempty"`
-	// The revisions that new nodes are launched from. A later one is used only for pods that no earlier one can serve.
+	// The revisions that new nodes are launched from, in order of preference. Each is used only for pods that the
+	// earlier ones cannot serve.
 	// +optional
 	LaunchRevisions []string `json:"launchRevisions,omitempty"`
 	// What the pool's nodes cost together, in dollars an hour.
@@ -85,16 +86,17 @@ type NodePoolStatus struct {
 	// The last twenty images that have baked in this pool, oldest first. One that fails later is removed.
 	// +optional
 	BakedImages []BakedImage `json:"bakedImages,omitempty"`
-	// The last twenty images that have failed a rollout of this pool, oldest first. They hold the rollouts of other pools.
+	// The last twenty images that have failed a rollout of this pool, oldest first. Other pools' rollouts to these
+	// images are held.
 	// +optional
 	FailedImages []FailedImage `json:"failedImages,omitempty"`
 	// The workloads that failed on this pool's nodes after Tenon had moved them there, oldest first.
 	// +optional
 	FailedMoves []FailedMove `json:"failedMoves,omitempty"`
-	// What launches that did not go as planned have taught.
+	// What the pool has learnt from launches that did not go as planned.
 	// +optional
 	Launches LaunchStatus `json:"launches,omitzero"`
-	// What is valid in the spec and unlikely to be meant.
+	// Settings in the spec that are valid but probably a mistake.
 	// +optional
 	Warnings []string `json:"warnings,omitempty"`
 	// Ready, RolledOut, Reconciling and Stalled.
@@ -104,14 +106,16 @@ type NodePoolStatus struct {
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 }
 
-// Judged reports whether the pool's status reflects its own generation and that of class,
-// which is nil where the class does not exist. Until then its conditions speak of the past.
+// Judged reports whether the pool's status reflects the current generations of the pool and its class. Until
+// then its conditions are stale. The class is nil if it does not exist.
 func (p *NodePool) Judged(class *EC2NodeClass) bool {
-	return p.Status.ObservedGeneration == p.Generation && (class == nil || p.Status.NodeClassObservedGeneration == class.Generation)
+	classStale := class != nil && p.Status.NodeClassObservedGeneration != class.Generation
+	return p.Status.ObservedGeneration == p.Generation && !classStale
 }
 
 // PastFirstWave reports whether every node matches the declaration, or the running rollout has
 // baked its first wave and has not failed.
 func (s *NodePoolStatus) PastFirstWave() bool {
-	return meta.IsStatusConditionTrue(s.Conditions, ConditionRolledOut) || (s.Rollout.BakedWaves > 0 && s.Rollout.Failure == nil)
+	firstWaveBaked := s.Rollout.BakedWaves > 0 && s.Rollout.Failure == nil
+	return firstWaveBaked || meta.IsStatusConditionTrue(s.Conditions, ConditionRolledOut)
 }

@@ -44,9 +44,9 @@ func (m NodeMetadata) LabelSet() map[string]string {
 type NodeTemplateSpec struct {
 	// The EC2NodeClass that nodes are launched from.
 	NodeClassRef NodeClassReference `json:"nodeClassRef"`
-	// Constraints on the nodes' labels, such as instance family, zone and capacity type.
-	// A well-known label that is not named may take any value, but spot, arm64, burstable types, types under 2 GiB,
-	// slices of a GPU and high-memory giants are bought only where a requirement or a pod names them with In.
+	// Constraints on the nodes' labels, such as instance family, zone and capacity type. A well-known label that
+	// is not named may take any value, except for opt-in capacity. That is launched only if a requirement or a pod
+	// names it with In: spot, arm64, burstable types, types under 2 GiB, fractional GPUs and high-memory types.
 	// +kubebuilder:validation:MaxItems=100
 	// +optional
 	Requirements []Requirement `json:"requirements,omitempty"`
@@ -57,8 +57,8 @@ type NodeTemplateSpec struct {
 	// +listMapKey=effect
 	// +optional
 	Taints []Taint `json:"taints,omitempty"`
-	// Taints that each node starts with and that something else, such as a DaemonSet, removes.
-	// Pods need not tolerate them to get a node.
+	// Taints that each node starts with and that something else, such as a DaemonSet, removes. Tenon launches
+	// nodes for pods that do not tolerate them.
 	// +kubebuilder:validation:MaxItems=50
 	// +listType=map
 	// +listMapKey=key
@@ -77,19 +77,21 @@ type NodeTemplateSpec struct {
 	// Each node expires up to this much earlier, so that nodes launched together do not expire together.
 	// +optional
 	ExpiryJitter Duration `json:"expiryJitter,omitempty"`
-	// The age at which a node is drained whatever budgets, windows and pauses say. At least 1m. Unset means no such age.
+	// The age at which a node is drained regardless of budgets, windows and pauses. At least 1m. Unset means no
+	// limit.
 	// +optional
 	MaxLifetime Duration `json:"maxLifetime,omitempty"`
-	// How long a drain may take before the remaining pods are deleted, whatever their
-	// disruption budgets and annotations say. Unset means that a drain waits.
+	// How long a drain may take before the remaining pods are deleted, regardless of their disruption budgets and
+	// annotations. Unset means no limit.
 	// +optional
 	TerminationGracePeriod Duration `json:"terminationGracePeriod,omitempty"`
 }
 
-// MinLifetime is the least that expireAfter, maxLifetime and startupTimeout may be. A pool that was stored
-// before this rule may hold less. Such a value is ignored, since it would replace nodes without end.
+// MinLifetime is the minimum for expireAfter, maxLifetime and startupTimeout. A pool that an earlier release
+// stored may hold less. Such a value is ignored, since it would replace nodes without end.
 const MinLifetime = time.Minute
 
+// defaultStartupTimeout is the CRD's default for startupTimeout.
 const defaultStartupTimeout = 15 * time.Minute
 
 // ExpiryAge returns expireAfter, or false if nodes do not expire.

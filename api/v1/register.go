@@ -1,4 +1,11 @@
-// Package v1 holds the kinds of the tenon.sh/v1 API, with their defaults and validation.
+// Package v1 holds the kinds of the tenon.sh/v1 API, with their defaults and validation. Start with
+// nodepool.go and ec2nodeclass.go.
+//
+// The CRDs are generated from these types, and the Terraform and Crossplane schemas and the reference
+// pages from the CRDs. So a field's comment is what users read. Run `make generate-all` after any edit.
+//
+// A validation rule that an earlier release lacked is marked reason=FieldValueForbidden. It is
+// ratcheted: a stored object may break it for as long as the field is unchanged.
 //
 // +kubebuilder:object:generate=true
 // +groupName=tenon.sh

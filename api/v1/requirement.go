@@ -44,7 +44,8 @@ type Requirement struct {
 	// +kubebuilder:validation:items:Pattern=`^(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])?$`
 	// +optional
 	Values []string `json:"values,omitempty"`
-	// The fewest distinct values of this label that the instance types of a launch must span.
+	// Keeps launches flexible. With 3 on instance-family, each launch must offer EC2 instance types of at least 3
+	// families.
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=50
 	// +optional

@@ -2,7 +2,8 @@ package v1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// NodePoolRevision holds every resolved launch input of one pool at one time. The controller writes it.
+// NodePoolRevision is an immutable snapshot of a pool's template and its class, with every selector resolved.
+// The controller writes it.
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Cluster,shortName=trev,categories=tenon
 // +kubebuilder:printcolumn:name="Pool",type=string,JSONPath=`.spec.nodePool`

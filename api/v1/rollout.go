@@ -51,26 +51,27 @@ const (
 // Rollout says how a changed declaration reaches running nodes.
 // +kubebuilder:validation:XValidation:rule="!has(self.bakeTime) || !has(self.duration)",message="set bakeTime for each wave or duration for the whole rollout, not both",fieldPath=".duration"
 type Rollout struct {
-	// Waves releases drifted nodes in growing waves, each of which must pass the gates.
-	// Immediate releases them all at once, with no gates and no rollback, so that only budgets
-	// and windows set the pace. Manual reports drift, and goes on as Waves once it is approved.
+	// How drifted nodes are released for replacement. Waves releases them in growing waves, each of which must
+	// pass the gates. Immediate releases them all at once, with no gates and no rollback, so only budgets and
+	// windows set the pace. Manual reports drift and waits for approvedRevision, then acts like Waves.
 	// +kubebuilder:default=Waves
 	// +optional
 	Strategy RolloutStrategy `json:"strategy,omitempty"`
-	// How many nodes the first wave releases. It releases more if that is needed to try each new image.
+	// How many nodes the first wave releases. The wave is larger if it takes more nodes to try each new image.
 	// +kubebuilder:default=1
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=10000
 	// +optional
 	FirstWave int32 `json:"firstWave,omitempty"`
-	// Each wave multiplies the number of nodes released so far by this. With 1, every wave is as large as the first.
+	// How fast the waves grow. With 2, the total of released nodes goes 1, 2, 4, 8. With 1, every wave is as large
+	// as the first.
 	// +kubebuilder:default=2
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=100
 	// +optional
 	Factor int32 `json:"factor,omitempty"`
-	// How many nodes are released in all by each wave, as counts or percentages of the drifted
-	// nodes, such as 1, 10% and 50%. A last wave takes the rest. When set, firstWave and factor are not used.
+	// The total of released nodes after each wave, such as 1, 10% and 50%. Percentages are of the drifted nodes. A
+	// last wave takes the rest. When set, firstWave and factor are not used.
 	// +kubebuilder:validation:MaxItems=50
 	// +kubebuilder:validation:items:XIntOrString
 	// +kubebuilder:validation:items:MaxLength=6
@@ -78,14 +79,16 @@ type Rollout struct {
 	// +kubebuilder:validation:XValidation:rule="self.all(s, type(s) == string || s >= 1)",message="a step releases at least 1 node"
 	// +optional
 	Steps []intstr.IntOrString `json:"steps,omitempty"`
-	// How long each wave must stay healthy after its displaced pods have landed. Unset means 5m, unless duration is set.
+	// How long each wave must stay healthy once its evicted pods have new nodes. Unset means 5m, unless duration
+	// is set.
 	// +optional
 	BakeTime Duration `json:"bakeTime,omitempty"`
-	// The time over which the waves are spread evenly. A slow wave still bakes for half of its share.
+	// Spreads the waves evenly over this time, instead of bakeTime. With 24h and 8 waves, each gets 3h. A wave
+	// that is slow to replace its nodes still bakes for half of its share.
 	// +optional
 	Duration Duration `json:"duration,omitempty"`
-	// How long a declaration must stay unchanged before its first wave, so that edits to a pool
-	// and its class replace each node once.
+	// How long the pool and its class must stay unchanged before the first wave, so that edits to both replace
+	// each node only once.
 	// +kubebuilder:default="15s"
 	// +optional
 	StartDelay Duration `json:"startDelay,omitempty"`
@@ -105,24 +108,25 @@ type Rollout struct {
 	// +kubebuilder:validation:XValidation:rule="type(self) == string || self >= 0",message="use a count of 0 or more, or a percentage"
 	// +optional
 	MaxSurge *intstr.IntOrString `json:"maxSurge,omitempty"`
-	// A rollout that would replace more nodes than this, as a count or a percentage of the pool's
-	// nodes, waits for approval, and a plan that would cause it is an error. Unset means no such limit.
+	// The largest rollout that starts without approval, as a count or a percentage of the pool's nodes. A larger
+	// one waits for approvedRevision, and a plan that would cause it is an error. Unset means no limit.
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:MaxLength=6
 	// +kubebuilder:validation:Pattern=`^([0-9]{1,6}|(100|[0-9]{1,2})%)$`
 	// +kubebuilder:validation:XValidation:rule="type(self) == string || self >= 0",message="use a count of 0 or more, or a percentage"
 	// +optional
 	MaxReplacedNodes *intstr.IntOrString `json:"maxReplacedNodes,omitempty"`
-	// Fields whose changes reach new nodes only.
+	// Fields whose changes do not count as drift. They reach new nodes only.
 	// +kubebuilder:validation:MaxItems=50
 	// +listType=set
 	// +optional
 	Ignore []DriftField `json:"ignore,omitempty"`
-	// What a wave is judged on.
+	// The health checks that each wave must pass.
 	// +kubebuilder:default={}
 	// +optional
 	Gates Gates `json:"gates,omitzero"`
-	// Rollback returns the nodes of a failed rollout to the stable revision. Pause leaves them as they are.
+	// What happens when a gate fails. Rollback returns the nodes to the stable revision. Pause leaves them as they
+	// are.
 	// +kubebuilder:default=Rollback
 	// +optional
 	OnFailure FailurePolicy `json:"onFailure,omitempty"`
@@ -133,8 +137,8 @@ type Rollout struct {
 	// While true, no further node is released. Gates and rollback stay active. The same as `tenon rollout pause`.
 	// +optional
 	Paused bool `json:"paused,omitempty"`
-	// Lets the rollout to this revision start, where strategy Manual or maxReplacedNodes holds it.
-	// The name is in status.rollout.targetRevision.
+	// Approves the rollout to this revision, if strategy Manual or maxReplacedNodes holds it. Take the name from
+	// status.rollout.targetRevision.
 	// +kubebuilder:validation:MaxLength=253
 	// +optional
 	ApprovedRevision string `json:"approvedRevision,omitempty"`
@@ -142,16 +146,16 @@ type Rollout struct {
 	// +kubebuilder:validation:MaxLength=253
 	// +optional
 	PromotedRevision string `json:"promotedRevision,omitempty"`
-	// Takes back the rollout to this revision, for as long as it is named here. The same as `tenon rollout undo`.
+	// Rolls back the rollout to this revision, for as long as it is named here. The same as `tenon rollout undo`.
 	// +kubebuilder:validation:MaxLength=253
 	// +optional
 	RejectedRevision string `json:"rejectedRevision,omitempty"`
-	// Any new value tries a failed rollout again. The same as `tenon rollout retry`.
+	// Change this to any new value to retry a failed rollout. The same as `tenon rollout retry`.
 	// +kubebuilder:validation:MaxLength=253
 	// +optional
 	RetryToken string `json:"retryToken,omitempty"`
-	// Once this time has passed, the nodes created until then are replaced in waves. It is written
-	// as in 2027-01-31T02:00:00Z. The same as `tenon rollout restart`.
+	// A time, such as 2027-01-31T02:00:00Z. Once it has passed, all nodes created until then are replaced in
+	// waves. The same as `tenon rollout restart`.
 	// +kubebuilder:validation:Format=date-time
 	// +kubebuilder:validation:MaxLength=40
 	// +optional
@@ -189,9 +193,9 @@ func ShareOf(share intstr.IntOrString, total int, roundUp bool) int {
 
 // RolloutPaused reports whether the spec or the command has paused the pool's rollouts.
 func (p *NodePool) RolloutPaused() bool {
-	// A value that cannot be read pauses.
 	value, annotated := p.Annotations[AnnotationRolloutPaused]
-	return p.Spec.Rollout.Paused || annotated && value != "false"
+	byCommand := annotated && value != "false" // A misspelt value pauses, to be safe.
+	return p.Spec.Rollout.Paused || byCommand
 }
 
 // RestartTimes returns the times at which the spec and the command ask for a restart.
@@ -216,6 +220,7 @@ func (p *NodePool) AwaitsRolloutRequest(now time.Time) bool {
 		}
 	}
 	return slices.ContainsFunc(p.RestartTimes(), func(at time.Time) bool {
-		return !at.After(now) && (handled.Restart == nil || at.After(handled.Restart.Time))
+		unhandled := handled.Restart == nil || at.After(handled.Restart.Time)
+		return unhandled && !at.After(now)
 	})
 }

@@ -9,8 +9,8 @@ type Gates struct {
 	// as failed. The rollout waits meanwhile. Unset means the bake time, but at least 10s and at most 2m.
 	// +optional
 	Toleration Duration `json:"toleration,omitempty"`
-	// How long a pod on a new node, or one that Tenon has moved, may stay unready without crashing
-	// before it counts as failed. The time that its own probes declare is added.
+	// How long a pod may stay unready, without crashing, before it counts as failed. It applies to pods on new
+	// nodes and to pods that Tenon has moved. The time that the pod's own probes allow is added.
 	// +kubebuilder:default="10m"
 	// +optional
 	PodReadyTimeout Duration `json:"podReadyTimeout,omitempty"`
@@ -23,7 +23,8 @@ type Gates struct {
 	// +kubebuilder:validation:XValidation:rule="type(self) == string || self >= 0",message="use a count of 0 or more, or a percentage"
 	// +optional
 	MaxUnhealthyNodes *intstr.IntOrString `json:"maxUnhealthyNodes,omitempty"`
-	// Prometheus queries and HTTP checks that must pass as well. One that cannot be read holds the rollout.
+	// Prometheus queries and HTTP checks that must pass as well. A check that cannot be read holds the rollout and
+	// does not fail it.
 	// +kubebuilder:validation:MaxItems=10
 	// +listType=map
 	// +listMapKey=name
@@ -48,7 +49,7 @@ type Check struct {
 	// +kubebuilder:default="30s"
 	// +optional
 	Interval Duration `json:"interval,omitempty"`
-	// How many readings in a row must fail to fail the rollout. It waits meanwhile.
+	// How many readings in a row must fail to fail the rollout. After the first failed reading, the rollout waits.
 	// +kubebuilder:default=3
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=100
@@ -88,10 +89,10 @@ type Endpoint struct {
 	// +kubebuilder:validation:Pattern=`^https?://[^/?#@\s]+([/?][^\s]*)?$`
 	// +optional
 	URL string `json:"url,omitempty"`
-	// A Secret in the namespace tenon-system that is labelled tenon.sh/credentials=true. Its key token is
-	// sent as a bearer token, or its keys username and password as basic authentication. Its key url, if
-	// present, is called in place of url, and its key ca.crt is trusted. Credentials go over plain HTTP
-	// only to the Secret's own url.
+	// A Secret in the namespace tenon-system with the label tenon.sh/credentials=true. Its key token is sent as a
+	// bearer token, or its keys username and password as basic authentication. Its key url overrides the field
+	// url. Its key ca.crt is trusted as a certificate authority. Credentials are sent over plain HTTP only to a
+	// URL from the Secret.
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$`
 	// +optional

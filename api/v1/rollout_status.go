@@ -11,7 +11,7 @@ const (
 	PhaseComplete RolloutPhase = "Complete"
 	// PhaseUntried: the pool has no nodes, and its first launches will be the gated wave.
 	PhaseUntried RolloutPhase = "Untried"
-	// PhasePending: the first wave waits for startDelay, or for another pool's verdict on the class.
+	// PhasePending: the first wave waits for startDelay, or for another pool to try the class's change first.
 	PhasePending RolloutPhase = "Pending"
 	// PhaseAwaitingApproval: strategy Manual, maxReplacedNodes or pauseAfterWave waits for a person.
 	PhaseAwaitingApproval RolloutPhase = "AwaitingApproval"
@@ -58,16 +58,16 @@ type RolloutStatus struct {
 	// The revision that matches the declaration.
 	// +optional
 	TargetRevision string `json:"targetRevision,omitempty"`
-	// The last revision that proved itself, to which a rollback returns.
+	// The last revision that passed its bake. A rollback returns to it.
 	// +optional
 	StableRevision string `json:"stableRevision,omitempty"`
-	// The stable revision before that, to which an undo of a finished rollout returns.
+	// The previous stable revision. Undoing a finished rollout returns to it.
 	// +optional
 	PreviousRevision string `json:"previousRevision,omitempty"`
 	// Why no node can be launched from the stable revision, if that is so.
 	// +optional
 	StableUnusable string `json:"stableUnusable,omitempty"`
-	// Pods have only ever failed on the stable revision, so it is used only if the target fails too.
+	// Whether pods have only ever failed on the stable revision. It is then used only if the target fails too.
 	// +optional
 	StableBroken bool `json:"stableBroken,omitempty"`
 	// The claims of a failed rollout, which are cordoned and replaced ahead of all others.
@@ -76,7 +76,7 @@ type RolloutStatus struct {
 	// The one-time requests that have been acted on.
 	// +optional
 	Handled HandledRequests `json:"handled,omitzero"`
-	// What the webhook has yet to be told.
+	// Notices that have not been delivered to the webhook yet.
 	// +optional
 	Unsent []RolloutNotice `json:"unsent,omitempty"`
 
@@ -88,7 +88,7 @@ type RolloutProgress struct {
 	// When the change was first seen.
 	// +optional
 	StartedAt *metav1.Time `json:"startedAt,omitempty"`
-	// What changes, for people.
+	// A human-readable summary of the change.
 	// +optional
 	Change string `json:"change,omitempty"`
 	// The current wave, from 1.
@@ -97,7 +97,7 @@ type RolloutProgress struct {
 	// How many waves have baked.
 	// +optional
 	BakedWaves int32 `json:"bakedWaves,omitempty"`
-	// How many nodes are released in all by each wave, past and planned.
+	// The total of released nodes after each wave, past and planned.
 	// +optional
 	Waves []int32 `json:"waves,omitempty"`
 	// How many released nodes have been replaced or relabelled.
@@ -106,7 +106,7 @@ type RolloutProgress struct {
 	// The claims that are released and not yet done.
 	// +optional
 	ReleasedNodes []string `json:"releasedNodes,omitempty"`
-	// The claims that were passed over because something held them, and that are not released again for a while.
+	// Blocked claims that gave their place in a wave to others. They are not released again for a while.
 	// +optional
 	SkippedNodes []SkippedNode `json:"skippedNodes,omitempty"`
 	// The new claims that the first wave is judged on. Consolidation leaves them alone until it has baked.
@@ -118,7 +118,7 @@ type RolloutProgress struct {
 	// When the current wave was released.
 	// +optional
 	WaveStartedAt *metav1.Time `json:"waveStartedAt,omitempty"`
-	// When its displaced pods had landed.
+	// When the wave's evicted pods had new nodes and its bake began.
 	// +optional
 	BakeStartedAt *metav1.Time `json:"bakeStartedAt,omitempty"`
 	// When the rollout should end if nothing holds it up.
@@ -130,17 +130,19 @@ type RolloutProgress struct {
 	// The workloads that were healthy on released nodes, each with its number of ready pods at that time.
 	// +optional
 	Workloads map[string]int32 `json:"workloads,omitempty"`
-	// The workloads that had pods which were not Ready before nodes were released, each with their number.
-	// As many may fail on new nodes.
+	// How many pods of each workload were already not Ready before nodes were released. That many may fail on new
+	// nodes without failing the rollout.
 	// +optional
 	SickPods map[string]int32 `json:"sickPods,omitempty"`
-	// The gates can neither pass nor fail the change. No released node starts to drain meanwhile.
+	// Whether the gates lack the evidence to pass or fail the change. No released node starts to drain meanwhile.
 	// +optional
 	Inconclusive bool `json:"inconclusive,omitempty"`
-	// The new claims that take no pods for now, so that Jobs which fail on them get a run on an old node.
+	// New claims that are temporarily closed to pods, so that a Job which failed on them is retried on an old node
+	// for comparison.
 	// +optional
 	ClosedNodes []string `json:"closedNodes,omitempty"`
-	// When a new node last turned unhealthy together with most old ones. What began by then is not put down to the change.
+	// When a new node last turned unhealthy together with most old ones. Failures that began by then are not
+	// blamed on the change.
 	// +optional
 	OutageAt *metav1.Time `json:"outageAt,omitempty"`
 	// A person has let the rollout start.
@@ -149,7 +151,7 @@ type RolloutProgress struct {
 	// A person has let it go on past pauseAfterWave.
 	// +optional
 	Promoted bool `json:"promoted,omitempty"`
-	// A person has retried it, so earlier verdicts of other pools do not count.
+	// A person has retried it, so earlier failures in other pools do not count.
 	// +optional
 	Retried bool `json:"retried,omitempty"`
 	// Why it failed or was taken back.
@@ -165,22 +167,22 @@ type SkippedNode struct {
 	Until metav1.Time `json:"until"`
 }
 
-// RolloutBlocker is an obstacle and how many nodes it holds.
+// RolloutBlocker is a blocker and how many nodes it blocks.
 type RolloutBlocker struct {
 	Blocker `json:",inline"`
 	// How many nodes it holds.
 	Nodes int32 `json:"nodes"`
 }
 
-// RolloutFailure is the verdict on a rollout.
+// RolloutFailure says why a rollout failed.
 type RolloutFailure struct {
 	// The gate that failed, in CamelCase.
 	Reason string `json:"reason"`
 	// The evidence.
 	Message string `json:"message"`
-	// When the verdict fell.
+	// When the rollout failed.
 	At metav1.Time `json:"at"`
-	// The pool in which it fell, if that is another.
+	// The pool in which the change failed, if that is another pool.
 	// +optional
 	NodePool string `json:"nodePool,omitempty"`
 }
@@ -204,10 +206,10 @@ type HandledRequests struct {
 	Restart *metav1.Time `json:"restart,omitempty"`
 }
 
-// RolloutEvent is a turn in a rollout. Its value is the reason of the Kubernetes event.
+// RolloutEvent is something that happens in a rollout. Its value is the reason of the Kubernetes event.
 type RolloutEvent string
 
-// The turns. The webhook is told of the first three.
+// The events. The webhook receives the first three.
 const (
 	RolloutStarted    RolloutEvent = "RolloutStarted"
 	RolloutFailed     RolloutEvent = "RolloutFailed"
@@ -219,13 +221,13 @@ const (
 	WaveBaked         RolloutEvent = "WaveBaked"
 )
 
-// RolloutNotice reports a turn in a rollout.
+// RolloutNotice is a rollout event as the webhook receives it.
 type RolloutNotice struct {
 	// What happened.
 	Event RolloutEvent `json:"event"`
 	// The rollout's target.
 	Revision string `json:"revision"`
-	// The particulars, for people.
+	// Details, in human-readable form.
 	Message string `json:"message"`
 	// When it happened.
 	At metav1.Time `json:"at"`

@@ -8,8 +8,7 @@ type AWSSettings struct {
 	// A change replaces nodes.
 	// +optional
 	Networking Networking `json:"networking,omitzero"`
-	// How nodes reach the cluster. What is unset is read from EKS, so a cluster that is not
-	// on EKS sets every field.
+	// How nodes reach the cluster. Unset fields are read from EKS. For a cluster that is not on EKS, set them all.
 	// +optional
 	Cluster ClusterOverrides `json:"cluster,omitzero"`
 	// Corrections to the prices and extended resources of instance types.
@@ -22,7 +21,7 @@ type AWSSettings struct {
 
 // Networking says how the VPC CNI is set up. Nodes cannot detect it.
 type Networking struct {
-	// How many network interfaces of a node give pods no addresses. Custom networking takes 1.
+	// How many of a node's network interfaces are not used for pod addresses. Set it to 1 for custom networking.
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=14
 	// +optional
@@ -63,16 +62,17 @@ type Overlay struct {
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=63
 	Name string `json:"name"`
-	// Where several overlays set a price or the same resource, the heaviest applies, and among equals the first by name.
+	// Decides between overlays that set a price or the same resource. The highest weight wins, and among equals
+	// the first by name.
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=10000
 	// +optional
 	Weight int32 `json:"weight,omitempty"`
-	// The well-known labels and pool labels that it applies to. Unset means everything.
+	// Selects what the overlay applies to, by well-known labels and pool labels. Unset means everything.
 	// +kubebuilder:validation:MaxItems=10
 	// +optional
 	Requirements []Requirement `json:"requirements,omitempty"`
-	// The price of an hour, such as 0.25.
+	// The price per hour, such as 0.25.
 	// +kubebuilder:validation:Pattern=`^[0-9]{1,6}(\.[0-9]{1,10})?$`
 	// +optional
 	Price string `json:"price,omitempty"`

@@ -90,8 +90,9 @@ spec:
                     - name
                     type: object
                   source:
-                    description: InjectedIdentity is the provider's own, such as its
-                      pod identity, and is for a ClusterProviderConfig only.
+                    description: |-
+                      Where AWS credentials come from. InjectedIdentity uses the provider's own, such as its pod identity, and is
+                      allowed only in a ClusterProviderConfig. Secret uses secretRef.
                     enum:
                     - InjectedIdentity
                     - Secret
@@ -112,8 +113,9 @@ spec:
                     minLength: 1
                     type: string
                   secretRef:
-                    description: 'A kubeconfig that holds its credentials itself:
-                      it may not run commands or name files.'
+                    description: |-
+                      A Secret that holds a kubeconfig. The kubeconfig must embed its credentials: it may not run commands or name
+                      files.
                     properties:
                       key:
                         default: kubeconfig
@@ -130,8 +132,9 @@ spec:
                     type: object
                   source:
                     description: |-
-                      InjectedIdentity is the cluster that the provider runs in, and is for a ClusterProviderConfig
-                      only. Secret is a kubeconfig. EKS looks the name up, and signs in with the AWS credentials.
+                      How to connect. InjectedIdentity uses the cluster that the provider runs in, and is allowed only in a
+                      ClusterProviderConfig. Secret uses the kubeconfig in secretRef. EKS looks up name and signs in with the AWS
+                      credentials.
                     enum:
                     - InjectedIdentity
                     - Secret

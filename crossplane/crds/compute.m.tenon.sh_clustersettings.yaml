@@ -58,9 +58,8 @@ spec:
                   cluster.
                 properties:
                   cluster:
-                    description: |-
-                      How nodes reach the cluster. What is unset is read from EKS, so a cluster that is not
-                      on EKS sets every field.
+                    description: How nodes reach the cluster. Unset fields are read
+                      from EKS. For a cluster that is not on EKS, set them all.
                     properties:
                       certificateAuthority:
                         description: The cluster's certificate authority, as PEM in
@@ -106,18 +105,17 @@ spec:
                               type: string
                             nodes:
                               description: |-
-                                How many nodes may be disrupted at once: a count, or a percentage, which rounds up.
-                                Nodes that are not Ready or are leaving for any reason count against it.
+                                How many nodes may be disrupted at once: a count such as 3, or a percentage, rounded up. Nodes that are not
+                                Ready, or are leaving for any reason, count against it.
                               maxLength: 9
                               type: string
                             oneZoneAtATime:
-                              description: While nodes of one zone are leaving, no
-                                node of another zone starts to.
+                              description: 'Disrupts one zone at a time: while nodes
+                                of one zone are leaving, those of other zones wait.'
                               type: boolean
                             per:
-                              description: 'Makes the budget a rate as well: no more
-                                than that many nodes start to leave in any period
-                                of this length.'
+                              description: Also limits the rate. With nodes 3 and
+                                per 1h, at most 3 nodes start to leave in any hour.
                               maxLength: 21
                               pattern: ^([0-9]{1,6}(h|m|s)){1,3}$
                               type: string
@@ -125,7 +123,7 @@ spec:
                               description: The reasons that the budget covers. Unset
                                 means all.
                               items:
-                                description: DisruptionReason is why a node goes.
+                                description: DisruptionReason is why a node is removed.
                                 enum:
                                 - Empty
                                 - Underutilized
@@ -137,8 +135,8 @@ spec:
                               type: array
                             schedule:
                               description: |-
-                                When the budget becomes active, in cron syntax. Unset means always. Outside its schedule a
-                                budget does not apply; to allow disruption only at certain times, use windows.
+                                When the budget becomes active, in cron syntax. Unset means always. At other times the budget limits
+                                nothing. To allow disruption only at certain times, use windows.
                               maxLength: 200
                               type: string
                             timeZone:
@@ -156,8 +154,8 @@ spec:
                             disruption.
                           properties:
                             description:
-                              description: What the freeze is for. It is shown on
-                                the nodes that it holds back.
+                              description: What the freeze is for. It is shown in
+                                the status of the nodes that the freeze blocks.
                               maxLength: 200
                               type: string
                             end:
@@ -169,7 +167,7 @@ spec:
                               description: The reasons that the freeze covers. Unset
                                 means all.
                               items:
-                                description: DisruptionReason is why a node goes.
+                                description: DisruptionReason is why a node is removed.
                                 enum:
                                 - Empty
                                 - Underutilized
@@ -200,8 +198,9 @@ spec:
                           and repair go on.
                         type: boolean
                       windows:
-                        description: Maintenance windows. A reason that any window
-                          covers is acted on only while such a window is open.
+                        description: |-
+                          Maintenance windows. If any window covers a reason, nodes are disrupted for that reason only while one of
+                          those windows is open.
                         items:
                           description: Window is a recurring time in which nodes may
                             be disrupted.
@@ -217,7 +216,7 @@ spec:
                               description: The reasons that the window covers. Unset
                                 means all.
                               items:
-                                description: DisruptionReason is why a node goes.
+                                description: DisruptionReason is why a node is removed.
                                 enum:
                                 - Empty
                                 - Underutilized
@@ -268,9 +267,8 @@ spec:
                       - type: string
                       pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                       x-kubernetes-int-or-string: true
-                    description: |-
-                      The most capacity that the nodes of all pools may have together, by resource name,
-                      such as cpu, memory, nodes or nvidia.com/gpu.
+                    description: Caps the total capacity of all pools' nodes, by resource
+                      name, such as cpu, memory, nodes or nvidia.com/gpu.
                     maxProperties: 50
                     type: object
                   networking:
@@ -283,8 +281,8 @@ spec:
                           then holds up to 110 pods, or 250 if it has over 30 vCPUs.
                         type: boolean
                       reservedInterfaces:
-                        description: How many network interfaces of a node give pods
-                          no addresses. Custom networking takes 1.
+                        description: How many of a node's network interfaces are not
+                          used for pod addresses. Set it to 1 for custom networking.
                         format: int32
                         maximum: 14
                         minimum: 0
@@ -314,7 +312,7 @@ spec:
                           minLength: 1
                           type: string
                         price:
-                          description: The price of an hour, such as 0.25.
+                          description: The price per hour, such as 0.25.
                           pattern: ^[0-9]{1,6}(\.[0-9]{1,10})?$
                           type: string
                         priceAdjustment:
@@ -323,8 +321,8 @@ spec:
                           pattern: ^([+-][0-9]{1,6}(\.[0-9]{1,10})?|\+[0-9]{1,6}(\.[0-9]{1,10})?%|-(100|[0-9]{1,2}(\.[0-9]{1,10})?)%)$
                           type: string
                         requirements:
-                          description: The well-known labels and pool labels that
-                            it applies to. Unset means everything.
+                          description: Selects what the overlay applies to, by well-known
+                            labels and pool labels. Unset means everything.
                           items:
                             description: Requirement constrains one label of a node.
                             properties:
@@ -334,8 +332,9 @@ spec:
                                 pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?([A-Za-z0-9][-A-Za-z0-9_.]{0,61})?[A-Za-z0-9]$
                                 type: string
                               minValues:
-                                description: The fewest distinct values of this label
-                                  that the instance types of a launch must span.
+                                description: |-
+                                  Keeps launches flexible. With 3 on instance-family, each launch must offer EC2 instance types of at least 3
+                                  families.
                                 format: int32
                                 maximum: 50
                                 minimum: 1
@@ -368,9 +367,9 @@ spec:
                           maxItems: 10
                           type: array
                         weight:
-                          description: Where several overlays set a price or the same
-                            resource, the heaviest applies, and among equals the first
-                            by name.
+                          description: |-
+                            Decides between overlays that set a price or the same resource. The highest weight wins, and among equals
+                            the first by name.
                           format: int32
                           maximum: 10000
                           minimum: 1
@@ -452,7 +451,7 @@ spec:
                     description: The nodes of a pool or class.
                     properties:
                       blocked:
-                        description: Nodes that should go and are held back.
+                        description: Nodes that are due for removal and blocked.
                         format: int32
                         type: integer
                       drifted:
@@ -503,8 +502,8 @@ spec:
                         type: integer
                     type: object
                   warnings:
-                    description: What is valid in a pool or class and unlikely to
-                      be meant.
+                    description: Settings of a pool or class that are valid but probably
+                      a mistake.
                     items:
                       type: string
                     type: array

@@ -60,8 +60,8 @@ spec:
                 properties:
                   amiFamily:
                     description: |-
-                      How the image joins the cluster, which decides the form of its user data. An alias implies it.
-                      With Custom, userData is passed on untouched.
+                      The image's family, which decides the format of its user data. An alias implies it. With Custom, userData is
+                      passed on untouched and must join the node to the cluster.
                     enum:
                     - AL2023
                     - AL2
@@ -197,7 +197,8 @@ spec:
                           type: object
                         rootVolume:
                           description: Marks the volume that holds pods' ephemeral
-                            storage, where it is not the family's usual device.
+                            storage. Needed only if that is not the family's usual
+                            device.
                           type: boolean
                       required:
                       - deviceName
@@ -282,8 +283,9 @@ spec:
                     type: object
                   declaredFeatures:
                     description: |-
-                      Node features that the image declares beyond those that follow from its kubelet version and
-                      feature gates, such as UserNamespacesHostNetworkSupport. Pods that need one can then get a first node.
+                      Features that the image's nodes declare, such as UserNamespacesHostNetworkSupport, so that Tenon can launch
+                      a first node for pods that need one. Those that follow from the kubelet's version and feature gates need not
+                      be listed.
                     items:
                       maxLength: 253
                       pattern: ^[A-Z][A-Za-z0-9]*(/[A-Za-z][A-Za-z0-9]*)?$
@@ -300,8 +302,8 @@ spec:
                     maxLength: 128
                     type: string
                   instanceStorePolicy:
-                    description: With RAID0, the local NVMe disks of an instance are
-                      joined and hold its pods' ephemeral storage.
+                    description: With RAID0, an instance's local NVMe disks form one
+                      array, which holds its pods' ephemeral storage.
                     enum:
                     - RAID0
                     type: string
@@ -338,8 +340,8 @@ spec:
                         maxProperties: 6
                         type: object
                       evictionMaxPodGracePeriod:
-                        description: The most seconds that a pod gets to stop in a
-                          soft eviction.
+                        description: The maximum grace period of a pod in a soft eviction,
+                          in seconds.
                         format: int32
                         minimum: 0
                         type: integer
@@ -399,14 +401,14 @@ spec:
                         maxProperties: 4
                         type: object
                       maxPods:
-                        description: The most pods on a node. Unset means as many
-                          as the instance type has addresses for.
+                        description: The maximum number of pods on a node. Unset means
+                          as many as the instance type has IP addresses for.
                         format: int32
                         minimum: 0
                         type: integer
                       podsPerCore:
-                        description: The most pods on a node for each of its vCPUs.
-                          The lower of this and maxPods applies.
+                        description: The maximum number of pods for each vCPU of a
+                          node. The lower of this and maxPods applies.
                         format: int32
                         minimum: 0
                         type: integer
@@ -431,8 +433,8 @@ spec:
                     type: string
                   launchTemplate:
                     description: |-
-                      A launch template of your own that serves as the base of the class. Tenon launches from a
-                      copy of it, in which the fields set on the class win.
+                      Your own launch template, as the base of the class. Tenon launches from a copy of it. Fields that are set on
+                      the class override the template's.
                     properties:
                       id:
                         description: The template's ID.
@@ -444,9 +446,9 @@ spec:
                         pattern: ^[A-Za-z0-9().\-/_]{3,128}$
                         type: string
                       version:
-                        description: A version number, $Latest or $Default. Unset
-                          means $Default. Nodes drift when it comes to mean another
-                          version.
+                        description: |-
+                          A version number, $Latest or $Default. Unset means $Default. Nodes drift when $Latest or $Default moves to
+                          another version.
                         pattern: ^([1-9][0-9]{0,8}|\$Latest|\$Default)$
                         type: string
                     type: object
@@ -606,8 +608,8 @@ spec:
                     maxProperties: 40
                     type: object
                   userData:
-                    description: User data in the family's own format, which is merged
-                      with what joins the node to the cluster.
+                    description: User data in the family's own format. Tenon merges
+                      it with the settings that join the node to the cluster.
                     maxLength: 131072
                     type: string
                 type: object
@@ -682,7 +684,7 @@ spec:
                     description: The nodes of a pool or class.
                     properties:
                       blocked:
-                        description: Nodes that should go and are held back.
+                        description: Nodes that are due for removal and blocked.
                         format: int32
                         type: integer
                       drifted:
@@ -733,8 +735,8 @@ spec:
                         type: integer
                     type: object
                   warnings:
-                    description: What is valid in a pool or class and unlikely to
-                      be meant.
+                    description: Settings of a pool or class that are valid but probably
+                      a mistake.
                     items:
                       type: string
                     type: array

@@ -80,8 +80,8 @@ spec:
                         type: array
                       budgets:
                         description: |-
-                          How many of the pool's nodes may be disrupted. Every budget that is active and covers the
-                          reason must allow it; where none is, 10% may go.
+                          How many of the pool's nodes may be disrupted. A disruption must fit every active budget that covers its
+                          reason. If no budget applies, 10% of the nodes may be disrupted.
                         items:
                           description: Budget limits how many nodes are disrupted.
                           properties:
@@ -92,18 +92,17 @@ spec:
                               type: string
                             nodes:
                               description: |-
-                                How many nodes may be disrupted at once: a count, or a percentage, which rounds up.
-                                Nodes that are not Ready or are leaving for any reason count against it.
+                                How many nodes may be disrupted at once: a count such as 3, or a percentage, rounded up. Nodes that are not
+                                Ready, or are leaving for any reason, count against it.
                               maxLength: 9
                               type: string
                             oneZoneAtATime:
-                              description: While nodes of one zone are leaving, no
-                                node of another zone starts to.
+                              description: 'Disrupts one zone at a time: while nodes
+                                of one zone are leaving, those of other zones wait.'
                               type: boolean
                             per:
-                              description: 'Makes the budget a rate as well: no more
-                                than that many nodes start to leave in any period
-                                of this length.'
+                              description: Also limits the rate. With nodes 3 and
+                                per 1h, at most 3 nodes start to leave in any hour.
                               maxLength: 21
                               pattern: ^([0-9]{1,6}(h|m|s)){1,3}$
                               type: string
@@ -111,7 +110,7 @@ spec:
                               description: The reasons that the budget covers. Unset
                                 means all.
                               items:
-                                description: DisruptionReason is why a node goes.
+                                description: DisruptionReason is why a node is removed.
                                 enum:
                                 - Empty
                                 - Underutilized
@@ -123,8 +122,8 @@ spec:
                               type: array
                             schedule:
                               description: |-
-                                When the budget becomes active, in cron syntax. Unset means always. Outside its schedule a
-                                budget does not apply; to allow disruption only at certain times, use windows.
+                                When the budget becomes active, in cron syntax. Unset means always. At other times the budget limits
+                                nothing. To allow disruption only at certain times, use windows.
                               maxLength: 200
                               type: string
                             timeZone:
@@ -137,16 +136,16 @@ spec:
                         type: array
                       consolidateAfter:
                         description: |-
-                          How long no pod must have arrived on a node or left it before it is consolidated.
-                          Never turns consolidation off, for empty nodes too.
+                          How long a node must go without a pod arriving or leaving before it can be consolidated. The value Never
+                          turns consolidation off, for empty nodes too.
                         maxLength: 21
                         pattern: ^(([0-9]{1,6}(h|m|s)){1,3}|Never)$
                         type: string
                       consolidationPolicy:
                         description: |-
-                          Which nodes may be removed to save money. WhenEmpty takes only nodes without work.
-                          WhenEmptyOrUnderutilized also moves pods onto fewer or cheaper nodes. Balanced does so only
-                          where the share of the pool's cost saved is at least half the share of its pods moved.
+                          Which nodes may be removed to save money. WhenEmpty removes only empty nodes. WhenEmptyOrUnderutilized also
+                          moves pods onto fewer or cheaper nodes. Balanced moves them only if it is worth it: to move 10% of the
+                          pool's pods, it must save at least 5% of the pool's cost.
                         enum:
                         - WhenEmpty
                         - WhenEmptyOrUnderutilized
@@ -154,9 +153,9 @@ spec:
                         type: string
                       deregistrationDelay:
                         description: |-
-                          The least time between a node's removal from load balancers and the end of its instance.
-                          Set it to the deregistration delay of target groups that send traffic to instances. Unset means 90s if
-                          any Service has a node port and does not target pods, and otherwise none.
+                          The minimum time between removing a node from load balancers and terminating its instance. Set it to the
+                          deregistration delay of target groups that send traffic to instances. Unset means 90s if any Service has a
+                          node port and does not target pod IPs, and otherwise no delay.
                         maxLength: 21
                         pattern: ^([0-9]{1,6}(h|m|s)){1,3}$
                         type: string
@@ -167,8 +166,8 @@ spec:
                             disruption.
                           properties:
                             description:
-                              description: What the freeze is for. It is shown on
-                                the nodes that it holds back.
+                              description: What the freeze is for. It is shown in
+                                the status of the nodes that the freeze blocks.
                               maxLength: 200
                               type: string
                             end:
@@ -180,7 +179,7 @@ spec:
                               description: The reasons that the freeze covers. Unset
                                 means all.
                               items:
-                                description: DisruptionReason is why a node goes.
+                                description: DisruptionReason is why a node is removed.
                                 enum:
                                 - Empty
                                 - Underutilized
@@ -208,8 +207,8 @@ spec:
                         type: array
                       maxEvictionAttempts:
                         description: |-
-                          How many times in a row, 10 seconds apart, a drain may have all its evictions refused.
-                          Unset means that it keeps trying.
+                          How many attempts in a row may have all their evictions refused before onEvictionFailure applies. Attempts
+                          are 10 seconds apart. Unset means that the drain keeps trying.
                         format: int32
                         maximum: 100000
                         minimum: 1
@@ -230,8 +229,8 @@ spec:
                         type: integer
                       onEvictionFailure:
                         description: |-
-                          What follows the last of maxEvictionAttempts. GiveUp, which applies when this is unset, makes
-                          the node schedulable again and tries later. Force deletes the pods despite their disruption budgets.
+                          What happens after maxEvictionAttempts. GiveUp makes the node schedulable again and tries later. Force
+                          deletes the pods despite their disruption budgets. Unset means GiveUp.
                         enum:
                         - GiveUp
                         - Force
@@ -242,15 +241,15 @@ spec:
                         type: boolean
                       protectJobs:
                         description: |-
-                          Makes a node that cannot stay wait for its running Jobs too, up to its deadline: one that is
-                          deleted, interrupted, repaired or at its maxLifetime. Voluntary disruption waits for them either way.
+                          Waits for running Jobs even when the node is deleted, interrupted, repaired or at its maxLifetime, up to the
+                          drain's deadline. Voluntary disruption always waits for Jobs.
                         type: boolean
                       repair:
                         description: When unhealthy nodes are replaced.
                         properties:
                           conditions:
-                            description: Further node conditions that count as unhealthy,
-                              or other tolerations for the built-in ones.
+                            description: More node conditions that count as unhealthy.
+                              List a built-in one to change its toleration.
                             items:
                               description: UnhealthyCondition is a node condition
                                 that calls for repair.
@@ -282,29 +281,30 @@ spec:
                             type: array
                           toleration:
                             description: |-
-                              How long a node may be not Ready, or have a fault reported by the EKS node monitoring agent.
-                              Unset means 30m, and 10m for accelerators. Never leaves such nodes alone.
+                              How long a node may be not Ready, or have a fault from the EKS node monitoring agent, before it is replaced.
+                              Unset means 30m, or 10m for an accelerator fault. With Never, such nodes are not replaced.
                             maxLength: 21
                             pattern: ^(([0-9]{1,6}(h|m|s)){1,3}|Never)$
                             type: string
                         type: object
                       scaleDownHalfLife:
                         description: |-
-                          Capacity that departing pods set free is given up gradually, half of it in each such period.
-                          Unset means that all of it may go after consolidateAfter.
+                          Slows scale-down. With 1h, 16 nodes that fall idle together are 8 after an hour and 4 after two. Unset means
+                          that all of them may go after consolidateAfter.
                         maxLength: 21
                         pattern: ^([0-9]{1,6}(h|m|s)){1,3}$
                         type: string
                       surgeSingleReplicas:
                         description: |-
-                          Starts the new pod of a single-replica Deployment, and waits until it is Ready, before the
-                          old one is evicted. Unset, it does so wherever the Deployment's own strategy would surge; true includes
-                          rolling updates with a maxSurge of 0. The Deployment is not edited. Pods with a volume that
-                          only one node can mount, and Deployments with the strategy Recreate, are evicted as usual.
+                          Starts a second pod of a single-replica Deployment, and evicts the old pod once the new one is Ready. Unset,
+                          this applies to Deployments whose own rolling update would surge. With true it also applies to those with a
+                          maxSurge of 0, and with false to none. It never applies to the strategy Recreate, or to a pod with a volume
+                          that only one node can mount. The Deployment is not edited.
                         type: boolean
                       windows:
-                        description: Maintenance windows. A reason that any window
-                          covers is acted on only while such a window is open.
+                        description: |-
+                          Maintenance windows. If any window covers a reason, nodes are disrupted for that reason only while one of
+                          those windows is open.
                         items:
                           description: Window is a recurring time in which nodes may
                             be disrupted.
@@ -320,7 +320,7 @@ spec:
                               description: The reasons that the window covers. Unset
                                 means all.
                               items:
-                                description: DisruptionReason is why a node goes.
+                                description: DisruptionReason is why a node is removed.
                                 enum:
                                 - Empty
                                 - Underutilized
@@ -348,12 +348,13 @@ spec:
                         type: array
                     type: object
                   headroom:
-                    description: Spare room that the pool keeps ahead of demand.
+                    description: Spare capacity that the pool keeps, so that new pods
+                      need not wait for a node.
                     properties:
                       percent:
                         description: |-
-                          Keeps room for this many percent more pods than the pool runs, rounded up, each of their average size.
-                          DaemonSet pods do not count.
+                          Keeps room for extra pods of average size. With 20, a pool that runs 50 pods keeps room for 10 more. The
+                          number is rounded up. DaemonSet pods do not count.
                         format: int32
                         maximum: 1000
                         minimum: 1
@@ -370,8 +371,8 @@ spec:
                         maxProperties: 10
                         type: object
                       slots:
-                        description: How many more pods, each as large as requests,
-                          the pool keeps room for.
+                        description: How many extra pods to keep room for. Each is
+                          as large as requests.
                         format: int32
                         maximum: 10000
                         minimum: 1
@@ -385,14 +386,14 @@ spec:
                       pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                       x-kubernetes-int-or-string: true
                     description: |-
-                      The most capacity that the pool's nodes may have together, by resource name, such as cpu,
-                      memory, nodes or nvidia.com/gpu. Lowering a limit removes no node.
+                      Caps the total capacity of the pool's nodes, by resource name, such as cpu, memory, nodes or nvidia.com/gpu.
+                      Lowering a limit removes no node.
                     maxProperties: 50
                     type: object
                   minNodes:
                     description: |-
-                      The pool keeps at least this many nodes, spread over its zones, even with no pods to run.
-                      With an equal limits.nodes, it has a fixed size.
+                      The pool keeps at least this many nodes, spread over its zones, even with no pods to run. For a fixed size,
+                      set limits.nodes to the same number.
                     format: int32
                     maximum: 10000
                     minimum: 0
@@ -460,53 +461,58 @@ spec:
                         type: object
                     type: object
                   rollout:
-                    description: How a changed declaration reaches running nodes.
+                    description: How a change to the pool or its class reaches running
+                      nodes.
                     properties:
                       approvedRevision:
                         description: |-
-                          Lets the rollout to this revision start, where strategy Manual or maxReplacedNodes holds it.
-                          The name is in status.rollout.targetRevision.
+                          Approves the rollout to this revision, if strategy Manual or maxReplacedNodes holds it. Take the name from
+                          status.rollout.targetRevision.
                         maxLength: 253
                         type: string
                       bakeTime:
-                        description: How long each wave must stay healthy after its
-                          displaced pods have landed. Unset means 5m, unless duration
+                        description: |-
+                          How long each wave must stay healthy once its evicted pods have new nodes. Unset means 5m, unless duration
                           is set.
                         maxLength: 21
                         pattern: ^([0-9]{1,6}(h|m|s)){1,3}$
                         type: string
                       duration:
-                        description: The time over which the waves are spread evenly.
-                          A slow wave still bakes for half of its share.
+                        description: |-
+                          Spreads the waves evenly over this time, instead of bakeTime. With 24h and 8 waves, each gets 3h. A wave
+                          that is slow to replace its nodes still bakes for half of its share.
                         maxLength: 21
                         pattern: ^([0-9]{1,6}(h|m|s)){1,3}$
                         type: string
                       factor:
-                        description: Each wave multiplies the number of nodes released
-                          so far by this. With 1, every wave is as large as the first.
+                        description: |-
+                          How fast the waves grow. With 2, the total of released nodes goes 1, 2, 4, 8. With 1, every wave is as large
+                          as the first.
                         format: int32
                         maximum: 100
                         minimum: 1
                         type: integer
                       firstWave:
-                        description: How many nodes the first wave releases. It releases
-                          more if that is needed to try each new image.
+                        description: How many nodes the first wave releases. The wave
+                          is larger if it takes more nodes to try each new image.
                         format: int32
                         maximum: 10000
                         minimum: 1
                         type: integer
                       gates:
-                        description: What a wave is judged on.
+                        description: The health checks that each wave must pass.
                         properties:
                           checks:
-                            description: Prometheus queries and HTTP checks that must
-                              pass as well. One that cannot be read holds the rollout.
+                            description: |-
+                              Prometheus queries and HTTP checks that must pass as well. A check that cannot be read holds the rollout and
+                              does not fail it.
                             items:
                               description: Check is a gate outside the cluster's API.
                               properties:
                                 failureThreshold:
                                   description: How many readings in a row must fail
-                                    to fail the rollout. It waits meanwhile.
+                                    to fail the rollout. After the first failed reading,
+                                    the rollout waits.
                                   format: int32
                                   maximum: 100
                                   minimum: 1
@@ -518,10 +524,10 @@ spec:
                                   properties:
                                     secretName:
                                       description: |-
-                                        A Secret in the namespace tenon-system that is labelled tenon.sh/credentials=true. Its key token is
-                                        sent as a bearer token, or its keys username and password as basic authentication. Its key url, if
-                                        present, is called in place of url, and its key ca.crt is trusted. Credentials go over plain HTTP
-                                        only to the Secret's own url.
+                                        A Secret in the namespace tenon-system with the label tenon.sh/credentials=true. Its key token is sent as a
+                                        bearer token, or its keys username and password as basic authentication. Its key url overrides the field
+                                        url. Its key ca.crt is trusted as a certificate authority. Credentials are sent over plain HTTP only to a
+                                        URL from the Secret.
                                       maxLength: 253
                                       pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                                       type: string
@@ -569,10 +575,10 @@ spec:
                                       properties:
                                         secretName:
                                           description: |-
-                                            A Secret in the namespace tenon-system that is labelled tenon.sh/credentials=true. Its key token is
-                                            sent as a bearer token, or its keys username and password as basic authentication. Its key url, if
-                                            present, is called in place of url, and its key ca.crt is trusted. Credentials go over plain HTTP
-                                            only to the Secret's own url.
+                                            A Secret in the namespace tenon-system with the label tenon.sh/credentials=true. Its key token is sent as a
+                                            bearer token, or its keys username and password as basic authentication. Its key url overrides the field
+                                            url. Its key ca.crt is trusted as a certificate authority. Credentials are sent over plain HTTP only to a
+                                            URL from the Secret.
                                           maxLength: 253
                                           pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                                           type: string
@@ -604,8 +610,8 @@ spec:
                             x-kubernetes-int-or-string: true
                           podReadyTimeout:
                             description: |-
-                              How long a pod on a new node, or one that Tenon has moved, may stay unready without crashing
-                              before it counts as failed. The time that its own probes declare is added.
+                              How long a pod may stay unready, without crashing, before it counts as failed. It applies to pods on new
+                              nodes and to pods that Tenon has moved. The time that the pod's own probes allow is added.
                             maxLength: 21
                             pattern: ^([0-9]{1,6}(h|m|s)){1,3}$
                             type: string
@@ -618,7 +624,8 @@ spec:
                             type: string
                         type: object
                       ignore:
-                        description: Fields whose changes reach new nodes only.
+                        description: Fields whose changes do not count as drift. They
+                          reach new nodes only.
                         items:
                           description: DriftField names a part of a pool's or class's
                             declaration that nodes can differ in.
@@ -659,8 +666,8 @@ spec:
                         - type: integer
                         - type: string
                         description: |-
-                          A rollout that would replace more nodes than this, as a count or a percentage of the pool's
-                          nodes, waits for approval, and a plan that would cause it is an error. Unset means no such limit.
+                          The largest rollout that starts without approval, as a count or a percentage of the pool's nodes. A larger
+                          one waits for approvedRevision, and a plan that would cause it is an error. Unset means no limit.
                         maxLength: 6
                         pattern: ^([0-9]{1,6}|(100|[0-9]{1,2})%)$
                         x-kubernetes-int-or-string: true
@@ -675,8 +682,9 @@ spec:
                         pattern: ^([0-9]{1,6}|(100|[0-9]{1,2})%)$
                         x-kubernetes-int-or-string: true
                       onFailure:
-                        description: Rollback returns the nodes of a failed rollout
-                          to the stable revision. Pause leaves them as they are.
+                        description: |-
+                          What happens when a gate fails. Rollback returns the nodes to the stable revision. Pause leaves them as they
+                          are.
                         enum:
                         - Rollback
                         - Pause
@@ -701,34 +709,34 @@ spec:
                         maxLength: 253
                         type: string
                       rejectedRevision:
-                        description: Takes back the rollout to this revision, for
+                        description: Rolls back the rollout to this revision, for
                           as long as it is named here. The same as `tenon rollout
                           undo`.
                         maxLength: 253
                         type: string
                       restartAt:
                         description: |-
-                          Once this time has passed, the nodes created until then are replaced in waves. It is written
-                          as in 2027-01-31T02:00:00Z. The same as `tenon rollout restart`.
+                          A time, such as 2027-01-31T02:00:00Z. Once it has passed, all nodes created until then are replaced in
+                          waves. The same as `tenon rollout restart`.
                         format: date-time
                         maxLength: 40
                         type: string
                       retryToken:
-                        description: Any new value tries a failed rollout again. The
-                          same as `tenon rollout retry`.
+                        description: Change this to any new value to retry a failed
+                          rollout. The same as `tenon rollout retry`.
                         maxLength: 253
                         type: string
                       startDelay:
                         description: |-
-                          How long a declaration must stay unchanged before its first wave, so that edits to a pool
-                          and its class replace each node once.
+                          How long the pool and its class must stay unchanged before the first wave, so that edits to both replace
+                          each node only once.
                         maxLength: 21
                         pattern: ^([0-9]{1,6}(h|m|s)){1,3}$
                         type: string
                       steps:
                         description: |-
-                          How many nodes are released in all by each wave, as counts or percentages of the drifted
-                          nodes, such as 1, 10% and 50%. A last wave takes the rest. When set, firstWave and factor are not used.
+                          The total of released nodes after each wave, such as 1, 10% and 50%. Percentages are of the drifted nodes. A
+                          last wave takes the rest. When set, firstWave and factor are not used.
                         items:
                           anyOf:
                           - type: integer
@@ -740,9 +748,9 @@ spec:
                         type: array
                       strategy:
                         description: |-
-                          Waves releases drifted nodes in growing waves, each of which must pass the gates.
-                          Immediate releases them all at once, with no gates and no rollback, so that only budgets
-                          and windows set the pace. Manual reports drift, and goes on as Waves once it is approved.
+                          How drifted nodes are released for replacement. Waves releases them in growing waves, each of which must
+                          pass the gates. Immediate releases them all at once, with no gates and no rollback, so only budgets and
+                          windows set the pace. Manual reports drift and waits for approvedRevision, then acts like Waves.
                         enum:
                         - Waves
                         - Immediate
@@ -754,10 +762,10 @@ spec:
                         properties:
                           secretName:
                             description: |-
-                              A Secret in the namespace tenon-system that is labelled tenon.sh/credentials=true. Its key token is
-                              sent as a bearer token, or its keys username and password as basic authentication. Its key url, if
-                              present, is called in place of url, and its key ca.crt is trusted. Credentials go over plain HTTP
-                              only to the Secret's own url.
+                              A Secret in the namespace tenon-system with the label tenon.sh/credentials=true. Its key token is sent as a
+                              bearer token, or its keys username and password as basic authentication. Its key url overrides the field
+                              url. Its key ca.crt is trusted as a certificate authority. Credentials are sent over plain HTTP only to a
+                              URL from the Secret.
                             maxLength: 253
                             pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                             type: string
@@ -811,9 +819,9 @@ spec:
                             pattern: ^([0-9]{1,6}(h|m|s)){1,3}$
                             type: string
                           maxLifetime:
-                            description: The age at which a node is drained whatever
-                              budgets, windows and pauses say. At least 1m. Unset
-                              means no such age.
+                            description: |-
+                              The age at which a node is drained regardless of budgets, windows and pauses. At least 1m. Unset means no
+                              limit.
                             maxLength: 21
                             pattern: ^([0-9]{1,6}(h|m|s)){1,3}$
                             type: string
@@ -842,9 +850,9 @@ spec:
                             type: object
                           requirements:
                             description: |-
-                              Constraints on the nodes' labels, such as instance family, zone and capacity type.
-                              A well-known label that is not named may take any value, but spot, arm64, burstable types, types under 2 GiB,
-                              slices of a GPU and high-memory giants are bought only where a requirement or a pod names them with In.
+                              Constraints on the nodes' labels, such as instance family, zone and capacity type. A well-known label that
+                              is not named may take any value, except for opt-in capacity. That is launched only if a requirement or a pod
+                              names it with In: spot, arm64, burstable types, types under 2 GiB, fractional GPUs and high-memory types.
                             items:
                               description: Requirement constrains one label of a node.
                               properties:
@@ -854,9 +862,9 @@ spec:
                                   pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?([A-Za-z0-9][-A-Za-z0-9_.]{0,61})?[A-Za-z0-9]$
                                   type: string
                                 minValues:
-                                  description: The fewest distinct values of this
-                                    label that the instance types of a launch must
-                                    span.
+                                  description: |-
+                                    Keeps launches flexible. With 3 on instance-family, each launch must offer EC2 instance types of at least 3
+                                    families.
                                   format: int32
                                   maximum: 50
                                   minimum: 1
@@ -891,8 +899,8 @@ spec:
                             type: array
                           startupTaints:
                             description: |-
-                              Taints that each node starts with and that something else, such as a DaemonSet, removes.
-                              Pods need not tolerate them to get a node.
+                              Taints that each node starts with and that something else, such as a DaemonSet, removes. Tenon launches
+                              nodes for pods that do not tolerate them.
                             items:
                               description: Taint keeps pods that do not tolerate it
                                 off a node.
@@ -962,8 +970,8 @@ spec:
                             type: array
                           terminationGracePeriod:
                             description: |-
-                              How long a drain may take before the remaining pods are deleted, whatever their
-                              disruption budgets and annotations say. Unset means that a drain waits.
+                              How long a drain may take before the remaining pods are deleted, regardless of their disruption budgets and
+                              annotations. Unset means no limit.
                             maxLength: 21
                             pattern: ^([0-9]{1,6}(h|m|s)){1,3}$
                             type: string
@@ -1048,7 +1056,7 @@ spec:
                     description: The nodes of a pool or class.
                     properties:
                       blocked:
-                        description: Nodes that should go and are held back.
+                        description: Nodes that are due for removal and blocked.
                         format: int32
                         type: integer
                       drifted:
@@ -1099,8 +1107,8 @@ spec:
                         type: integer
                     type: object
                   warnings:
-                    description: What is valid in a pool or class and unlikely to
-                      be meant.
+                    description: Settings of a pool or class that are valid but probably
+                      a mistake.
                     items:
                       type: string
                     type: array

@@ -37,15 +37,17 @@ type ConfigSpec struct {
 // +kubebuilder:validation:XValidation:rule="(self.source == 'Secret') == has(self.secretRef)",message="set secretRef if, and only if, source is Secret"
 // +kubebuilder:validation:XValidation:rule="self.source != 'EKS' || has(self.name)",message="set name to the EKS cluster's name"
 type Cluster struct {
-	// InjectedIdentity is the cluster that the provider runs in, and is for a ClusterProviderConfig
-	// only. Secret is a kubeconfig. EKS looks the name up, and signs in with the AWS credentials.
+	// How to connect. InjectedIdentity uses the cluster that the provider runs in, and is allowed only in a
+	// ClusterProviderConfig. Secret uses the kubeconfig in secretRef. EKS looks up name and signs in with the AWS
+	// credentials.
 	// +kubebuilder:validation:Enum=InjectedIdentity;Secret;EKS
 	Source Source `json:"source"`
 	// The EKS cluster's name. The first controller to run in a cluster needs it too.
 	// +kubebuilder:validation:MinLength=1
 	// +optional
 	Name string `json:"name,omitempty"`
-	// A kubeconfig that holds its credentials itself: it may not run commands or name files.
+	// A Secret that holds a kubeconfig. The kubeconfig must embed its credentials: it may not run commands or name
+	// files.
 	// +optional
 	SecretRef *SecretKeyReference `json:"secretRef,omitempty"`
 }
@@ -55,7 +57,8 @@ type Cluster struct {
 type AWS struct {
 	// +kubebuilder:validation:Pattern=`^[a-z]+(-[a-z]+)+-[0-9]+$`
 	Region string `json:"region"`
-	// InjectedIdentity is the provider's own, such as its pod identity, and is for a ClusterProviderConfig only.
+	// Where AWS credentials come from. InjectedIdentity uses the provider's own, such as its pod identity, and is
+	// allowed only in a ClusterProviderConfig. Secret uses secretRef.
 	// +kubebuilder:validation:Enum=InjectedIdentity;Secret
 	Source Source `json:"source"`
 	// A Secret with the keys AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and, if needed, AWS_SESSION_TOKEN.

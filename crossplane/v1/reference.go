@@ -25,7 +25,8 @@ func (p *NodePool) ResolveReferences(ctx context.Context, c client.Reader) error
 		Selector  *xpv2.NamespacedSelector  `json:"nodeClassSelector"`
 	}
 	parameters, err := p.Parameters()
-	if err := errors.Join(err, p.decode(&link)); err != nil {
+	linkErr := p.decode(&link)
+	if err := errors.Join(err, linkErr); err != nil {
 		return err
 	}
 	path := []string{"template", "spec", "nodeClassRef", "name"}

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// The API's group, and the kinds that tenon.sh/v1 does not have too.
+// The API's group and its config kinds. The managed resources use the kind names of tenon.sh/v1.
 const (
 	Group = "compute.m.tenon.sh"
 

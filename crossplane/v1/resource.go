@@ -22,8 +22,8 @@ type Resource struct {
 type ResourceSpec struct {
 	xpv2.ManagedResourceSpec `json:",inline"`
 
-	// ForProvider is kept as JSON, because a typed copy would write zero values and respelled
-	// quantities back into the user's spec. The CRDs give it its schema.
+	// ForProvider is raw JSON, because a typed copy would write zero values and normalized quantities
+	// back into the user's spec. The generator crossplane/internal/derive gives it its schema.
 
 	// The spec of the object in the target cluster.
 	// +optional
@@ -51,7 +51,7 @@ type Observation struct {
 	// How far a pool's rollout has got.
 	// +optional
 	Rollout *RolloutObservation `json:"rollout,omitempty"`
-	// What is valid in a pool or class and unlikely to be meant.
+	// Settings of a pool or class that are valid but probably a mistake.
 	// +optional
 	Warnings []string `json:"warnings,omitempty"`
 }

@@ -28,8 +28,8 @@ spec:
     name: v1
     schema:
       openAPIV3Schema:
-        description: ClusterSettings holds what applies to all pools. It is optional,
-          and there is at most one.
+        description: ClusterSettings holds the settings that apply to all pools. It
+          is optional, and its name must be default.
         properties:
           apiVersion:
             description: |-
@@ -53,9 +53,8 @@ spec:
               cluster.
             properties:
               cluster:
-                description: |-
-                  How nodes reach the cluster. What is unset is read from EKS, so a cluster that is not
-                  on EKS sets every field.
+                description: How nodes reach the cluster. Unset fields are read from
+                  EKS. For a cluster that is not on EKS, set them all.
                 properties:
                   certificateAuthority:
                     description: The cluster's certificate authority, as PEM in base64.
@@ -114,8 +113,8 @@ spec:
                         nodes:
                           default: 10%
                           description: |-
-                            How many nodes may be disrupted at once: a count, or a percentage, which rounds up.
-                            Nodes that are not Ready or are leaving for any reason count against it.
+                            How many nodes may be disrupted at once: a count such as 3, or a percentage, rounded up. Nodes that are not
+                            Ready, or are leaving for any reason, count against it.
                           maxLength: 9
                           type: string
                           x-kubernetes-validations:
@@ -123,12 +122,12 @@ spec:
                               to 100%
                             rule: self.matches('^((100|[0-9]{1,2})%|[0-9]+)$')
                         oneZoneAtATime:
-                          description: While nodes of one zone are leaving, no node
-                            of another zone starts to.
+                          description: 'Disrupts one zone at a time: while nodes of
+                            one zone are leaving, those of other zones wait.'
                           type: boolean
                         per:
-                          description: 'Makes the budget a rate as well: no more than
-                            that many nodes start to leave in any period of this length.'
+                          description: Also limits the rate. With nodes 3 and per
+                            1h, at most 3 nodes start to leave in any hour.
                           maxLength: 21
                           pattern: ^([0-9]{1,6}(h|m|s)){1,3}$
                           type: string
@@ -136,7 +135,7 @@ spec:
                           description: The reasons that the budget covers. Unset means
                             all.
                           items:
-                            description: DisruptionReason is why a node goes.
+                            description: DisruptionReason is why a node is removed.
                             enum:
                             - Empty
                             - Underutilized
@@ -149,8 +148,8 @@ spec:
                           x-kubernetes-list-type: set
                         schedule:
                           description: |-
-                            When the budget becomes active, in cron syntax. Unset means always. Outside its schedule a
-                            budget does not apply; to allow disruption only at certain times, use windows.
+                            When the budget becomes active, in cron syntax. Unset means always. At other times the budget limits
+                            nothing. To allow disruption only at certain times, use windows.
                           maxLength: 200
                           type: string
                           x-kubernetes-validations:
@@ -195,8 +194,8 @@ spec:
                       description: Freeze is a dated period without voluntary disruption.
                       properties:
                         description:
-                          description: What the freeze is for. It is shown on the
-                            nodes that it holds back.
+                          description: What the freeze is for. It is shown in the
+                            status of the nodes that the freeze blocks.
                           maxLength: 200
                           type: string
                         end:
@@ -214,7 +213,7 @@ spec:
                           description: The reasons that the freeze covers. Unset means
                             all.
                           items:
-                            description: DisruptionReason is why a node goes.
+                            description: DisruptionReason is why a node is removed.
                             enum:
                             - Empty
                             - Underutilized
@@ -262,8 +261,9 @@ spec:
                       and repair go on.
                     type: boolean
                   windows:
-                    description: Maintenance windows. A reason that any window covers
-                      is acted on only while such a window is open.
+                    description: |-
+                      Maintenance windows. If any window covers a reason, nodes are disrupted for that reason only while one of
+                      those windows is open.
                     items:
                       description: Window is a recurring time in which nodes may be
                         disrupted.
@@ -279,7 +279,7 @@ spec:
                           description: The reasons that the window covers. Unset means
                             all.
                           items:
-                            description: DisruptionReason is why a node goes.
+                            description: DisruptionReason is why a node is removed.
                             enum:
                             - Empty
                             - Underutilized
@@ -349,9 +349,8 @@ spec:
                   - type: string
                   pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                   x-kubernetes-int-or-string: true
-                description: |-
-                  The most capacity that the nodes of all pools may have together, by resource name,
-                  such as cpu, memory, nodes or nvidia.com/gpu.
+                description: Caps the total capacity of all pools' nodes, by resource
+                  name, such as cpu, memory, nodes or nvidia.com/gpu.
                 maxProperties: 50
                 type: object
                 x-kubernetes-validations:
@@ -388,8 +387,8 @@ spec:
                       holds up to 110 pods, or 250 if it has over 30 vCPUs.
                     type: boolean
                   reservedInterfaces:
-                    description: How many network interfaces of a node give pods no
-                      addresses. Custom networking takes 1.
+                    description: How many of a node's network interfaces are not used
+                      for pod addresses. Set it to 1 for custom networking.
                     format: int32
                     maximum: 14
                     minimum: 0
@@ -436,7 +435,7 @@ spec:
                       minLength: 1
                       type: string
                     price:
-                      description: The price of an hour, such as 0.25.
+                      description: The price per hour, such as 0.25.
                       pattern: ^[0-9]{1,6}(\.[0-9]{1,10})?$
                       type: string
                     priceAdjustment:
@@ -445,8 +444,8 @@ spec:
                       pattern: ^([+-][0-9]{1,6}(\.[0-9]{1,10})?|\+[0-9]{1,6}(\.[0-9]{1,10})?%|-(100|[0-9]{1,2}(\.[0-9]{1,10})?)%)$
                       type: string
                     requirements:
-                      description: The well-known labels and pool labels that it applies
-                        to. Unset means everything.
+                      description: Selects what the overlay applies to, by well-known
+                        labels and pool labels. Unset means everything.
                       items:
                         description: Requirement constrains one label of a node.
                         properties:
@@ -469,8 +468,9 @@ spec:
                               rule: '!self.startsWith(''karpenter.k8s.aws/'') || self.substring(18)
                                 in [''instance-family'',''instance-size'',''instance-category'',''instance-generation'',''instance-capability-flex'',''instance-cpu'',''instance-memory'',''instance-cpu-manufacturer'',''instance-cpu-sustained-clock-speed-mhz'',''instance-hypervisor'',''instance-encryption-in-transit-supported'',''instance-local-nvme'',''instance-network-bandwidth'',''instance-ebs-bandwidth'',''instance-gpu-name'',''instance-gpu-manufacturer'',''instance-gpu-count'',''instance-gpu-memory'',''instance-accelerator-name'',''instance-accelerator-manufacturer'',''instance-accelerator-count'',''instance-tenancy'',''capacity-reservation-id'',''capacity-reservation-type'',''capacity-reservation-interruptible'',''placement-group-id'',''placement-group-partition'']'
                           minValues:
-                            description: The fewest distinct values of this label
-                              that the instance types of a launch must span.
+                            description: |-
+                              Keeps launches flexible. With 3 on instance-family, each launch must offer EC2 instance types of at least 3
+                              families.
                             format: int32
                             maximum: 50
                             minimum: 1
@@ -531,9 +531,9 @@ spec:
                       maxItems: 10
                       type: array
                     weight:
-                      description: Where several overlays set a price or the same
-                        resource, the heaviest applies, and among equals the first
-                        by name.
+                      description: |-
+                        Decides between overlays that set a price or the same resource. The highest weight wins, and among equals
+                        the first by name.
                       format: int32
                       maximum: 10000
                       minimum: 1

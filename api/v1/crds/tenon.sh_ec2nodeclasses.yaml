@@ -66,8 +66,8 @@ spec:
             properties:
               amiFamily:
                 description: |-
-                  How the image joins the cluster, which decides the form of its user data. An alias implies it.
-                  With Custom, userData is passed on untouched.
+                  The image's family, which decides the format of its user data. An alias implies it. With Custom, userData is
+                  passed on untouched and must join the node to the cluster.
                 enum:
                 - AL2023
                 - AL2
@@ -225,8 +225,8 @@ spec:
                           made from a snapshot; remove it or set snapshotID
                         rule: '!has(self.volumeInitializationRate) || has(self.snapshotID)'
                     rootVolume:
-                      description: Marks the volume that holds pods' ephemeral storage,
-                        where it is not the family's usual device.
+                      description: Marks the volume that holds pods' ephemeral storage.
+                        Needed only if that is not the family's usual device.
                       type: boolean
                   required:
                   - deviceName
@@ -323,8 +323,9 @@ spec:
                 type: object
               declaredFeatures:
                 description: |-
-                  Node features that the image declares beyond those that follow from its kubelet version and
-                  feature gates, such as UserNamespacesHostNetworkSupport. Pods that need one can then get a first node.
+                  Features that the image's nodes declare, such as UserNamespacesHostNetworkSupport, so that Tenon can launch
+                  a first node for pods that need one. Those that follow from the kubelet's version and feature gates need not
+                  be listed.
                 items:
                   maxLength: 253
                   pattern: ^[A-Z][A-Za-z0-9]*(/[A-Za-z][A-Za-z0-9]*)?$
@@ -344,8 +345,8 @@ spec:
                 - message: give the instance profile's name, not its ARN
                   rule: self.matches('^[A-Za-z0-9_+=,.@-]+$')
               instanceStorePolicy:
-                description: With RAID0, the local NVMe disks of an instance are joined
-                  and hold its pods' ephemeral storage.
+                description: With RAID0, an instance's local NVMe disks form one array,
+                  which holds its pods' ephemeral storage.
                 enum:
                 - RAID0
                 type: string
@@ -389,8 +390,8 @@ spec:
                         nodefs.inodesFree, imagefs.available and imagefs.inodesFree
                       rule: self.all(k, k in ['memory.available','pid.available','nodefs.available','nodefs.inodesFree','imagefs.available','imagefs.inodesFree'])
                   evictionMaxPodGracePeriod:
-                    description: The most seconds that a pod gets to stop in a soft
-                      eviction.
+                    description: The maximum grace period of a pod in a soft eviction,
+                      in seconds.
                     format: int32
                     minimum: 0
                     type: integer
@@ -465,14 +466,14 @@ spec:
                       rule: 'self.all(k, type(self[k]) == int ? self[k] >= 0 : self[k]
                         >= ''.'')'
                   maxPods:
-                    description: The most pods on a node. Unset means as many as the
-                      instance type has addresses for.
+                    description: The maximum number of pods on a node. Unset means
+                      as many as the instance type has IP addresses for.
                     format: int32
                     minimum: 0
                     type: integer
                   podsPerCore:
-                    description: The most pods on a node for each of its vCPUs. The
-                      lower of this and maxPods applies.
+                    description: The maximum number of pods for each vCPU of a node.
+                      The lower of this and maxPods applies.
                     format: int32
                     minimum: 0
                     type: integer
@@ -517,8 +518,8 @@ spec:
                 type: string
               launchTemplate:
                 description: |-
-                  A launch template of your own that serves as the base of the class. Tenon launches from a
-                  copy of it, in which the fields set on the class win.
+                  Your own launch template, as the base of the class. Tenon launches from a copy of it. Fields that are set on
+                  the class override the template's.
                 properties:
                   id:
                     description: The template's ID.
@@ -530,8 +531,9 @@ spec:
                     pattern: ^[A-Za-z0-9().\-/_]{3,128}$
                     type: string
                   version:
-                    description: A version number, $Latest or $Default. Unset means
-                      $Default. Nodes drift when it comes to mean another version.
+                    description: |-
+                      A version number, $Latest or $Default. Unset means $Default. Nodes drift when $Latest or $Default moves to
+                      another version.
                     pattern: ^([1-9][0-9]{0,8}|\$Latest|\$Default)$
                     type: string
                 type: object
@@ -733,8 +735,8 @@ spec:
                   rule: self.all(k, !k.startsWith('aws:') && !k.startsWith('tenon.sh/')
                     && !k.startsWith('kubernetes.io/cluster') && !(k in ['eks:eks-cluster-name','karpenter.sh/nodepool','karpenter.sh/nodeclaim','karpenter.k8s.aws/ec2nodeclass']))
               userData:
-                description: User data in the family's own format, which is merged
-                  with what joins the node to the cluster.
+                description: User data in the family's own format. Tenon merges it
+                  with the settings that join the node to the cluster.
                 maxLength: 131072
                 type: string
             required:
@@ -773,7 +775,7 @@ spec:
             description: EC2NodeClassStatus is what the controller observes of a class.
             properties:
               blocked:
-                description: Nodes that should go and are held back.
+                description: Nodes that are due for removal and blocked.
                 format: int32
                 type: integer
               conditions:
@@ -1002,8 +1004,8 @@ spec:
                           then holds up to 110 pods, or 250 if it has over 30 vCPUs.
                         type: boolean
                       reservedInterfaces:
-                        description: How many network interfaces of a node give pods
-                          no addresses. Custom networking takes 1.
+                        description: How many of a node's network interfaces are not
+                          used for pod addresses. Set it to 1 for custom networking.
                         format: int32
                         maximum: 14
                         minimum: 0
@@ -1061,8 +1063,8 @@ spec:
                 format: int32
                 type: integer
               warnings:
-                description: What deserves attention although nodes can be launched,
-                  such as an image that is held back.
+                description: Problems that do not stop launches, such as an image
+                  that is held back.
                 items:
                   type: string
                 type: array

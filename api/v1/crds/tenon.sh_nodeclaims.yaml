@@ -151,7 +151,7 @@ spec:
                 description: The last departure that was called off.
                 properties:
                   cause:
-                    description: Why it stayed, in CamelCase.
+                    description: Why the removal was called off, in CamelCase.
                     type: string
                   count:
                     description: How many of the node's departures have been called
@@ -159,23 +159,23 @@ spec:
                     format: int32
                     type: integer
                   message:
-                    description: The particulars, for people.
+                    description: Details, in human-readable form.
                     type: string
                   moves:
-                    description: The moves that were not done. The node stays while
-                      their pods may need it back.
+                    description: The moves that had not finished. The node stays while
+                      their pods may have to return to it.
                     items:
                       description: Move records that a drain has removed Ready pods
                         of a workload. It ends when their successors are Ready.
                       properties:
                         lastPodAt:
-                          description: When one of them was last seen, to within a
-                            few minutes.
+                          description: When one of the workload's old pods was last
+                            seen, to within a few minutes.
                           format: date-time
                           type: string
                         pods:
                           description: The UIDs of the pods that were last chosen
-                            to go. They count as gone from then on.
+                            for eviction. They no longer count as Ready.
                           items:
                             description: |-
                               UID is a type that holds unique ID values, including UUIDs.  Because we
@@ -218,7 +218,7 @@ spec:
                       type: object
                     type: array
                   reason:
-                    description: Why the node was going.
+                    description: Why the node was being removed.
                     type: string
                   retryAt:
                     description: The node is not chosen again before this time.
@@ -236,14 +236,13 @@ spec:
                   it was launched from.
                 type: string
               blocker:
-                description: What keeps the node although it should go.
+                description: What blocks the node's removal.
                 properties:
                   message:
-                    description: Names the obstacle and, where it is known, when it
-                      ends.
+                    description: What blocks the node, and until when if that is known.
                     type: string
                   reason:
-                    description: Names the kind of obstacle, in CamelCase.
+                    description: The kind of blocker, in CamelCase.
                     type: string
                 required:
                 - message
@@ -309,14 +308,14 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               departure:
-                description: Why the node is going.
+                description: Why the node is being removed, and how far that has got.
                 properties:
                   action:
-                    description: Shared by the nodes that were chosen together, which
-                      start to drain together or not at all.
+                    description: Identifies a group of nodes that were chosen together.
+                      They start to drain together or not at all.
                     type: string
                   deadline:
-                    description: When the instance ends, drained or not.
+                    description: When the instance is terminated, drained or not.
                     format: date-time
                     type: string
                   drainFirst:
@@ -340,23 +339,24 @@ spec:
                     format: date-time
                     type: string
                   message:
-                    description: The particulars, for people.
+                    description: Details, in human-readable form.
                     type: string
                   moves:
-                    description: The workloads whose pods have left, and whose successors
-                      are not Ready yet. The instance is kept for them.
+                    description: |-
+                      The workloads that have lost pods here and whose new pods are not Ready yet. The instance is kept until they
+                      are.
                     items:
                       description: Move records that a drain has removed Ready pods
                         of a workload. It ends when their successors are Ready.
                       properties:
                         lastPodAt:
-                          description: When one of them was last seen, to within a
-                            few minutes.
+                          description: When one of the workload's old pods was last
+                            seen, to within a few minutes.
                           format: date-time
                           type: string
                         pods:
                           description: The UIDs of the pods that were last chosen
-                            to go. They count as gone from then on.
+                            for eviction. They no longer count as Ready.
                           items:
                             description: |-
                               UID is a type that holds unique ID values, including UUIDs.  Because we
@@ -403,7 +403,7 @@ spec:
                       the drain is about to start.
                     type: string
                   reason:
-                    description: DisruptionReason is why a node goes.
+                    description: DisruptionReason is why a node is removed.
                     type: string
                   replacements:
                     description: The claims that take over the node's pods.
@@ -449,7 +449,7 @@ spec:
                   type: object
                 type: array
               inPlace:
-                description: What else is known of in-place updates.
+                description: In-place updates that are partial or unfinished.
                 properties:
                   applying:
                     description: The revisions of updates that were begun and not
@@ -474,7 +474,7 @@ spec:
                       - type: string
                       pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                       x-kubernetes-int-or-string: true
-                    description: The same estimate of what is left for pods.
+                    description: The estimate of its node's allocatable resources.
                     type: object
                   capacity:
                     additionalProperties:

@@ -34,8 +34,9 @@ spec:
     name: v1
     schema:
       openAPIV3Schema:
-        description: NodePoolRevision holds every resolved launch input of one pool
-          at one time. The controller writes it.
+        description: |-
+          NodePoolRevision is an immutable snapshot of a pool's template and its class, with every selector resolved.
+          The controller writes it.
         properties:
           apiVersion:
             description: |-
@@ -63,8 +64,8 @@ spec:
                 properties:
                   amiFamily:
                     description: |-
-                      How the image joins the cluster, which decides the form of its user data. An alias implies it.
-                      With Custom, userData is passed on untouched.
+                      The image's family, which decides the format of its user data. An alias implies it. With Custom, userData is
+                      passed on untouched and must join the node to the cluster.
                     enum:
                     - AL2023
                     - AL2
@@ -229,7 +230,8 @@ spec:
                             rule: '!has(self.volumeInitializationRate) || has(self.snapshotID)'
                         rootVolume:
                           description: Marks the volume that holds pods' ephemeral
-                            storage, where it is not the family's usual device.
+                            storage. Needed only if that is not the family's usual
+                            device.
                           type: boolean
                       required:
                       - deviceName
@@ -327,8 +329,9 @@ spec:
                     type: object
                   declaredFeatures:
                     description: |-
-                      Node features that the image declares beyond those that follow from its kubelet version and
-                      feature gates, such as UserNamespacesHostNetworkSupport. Pods that need one can then get a first node.
+                      Features that the image's nodes declare, such as UserNamespacesHostNetworkSupport, so that Tenon can launch
+                      a first node for pods that need one. Those that follow from the kubelet's version and feature gates need not
+                      be listed.
                     items:
                       maxLength: 253
                       pattern: ^[A-Z][A-Za-z0-9]*(/[A-Za-z][A-Za-z0-9]*)?$
@@ -349,8 +352,8 @@ spec:
                     - message: give the instance profile's name, not its ARN
                       rule: self.matches('^[A-Za-z0-9_+=,.@-]+$')
                   instanceStorePolicy:
-                    description: With RAID0, the local NVMe disks of an instance are
-                      joined and hold its pods' ephemeral storage.
+                    description: With RAID0, an instance's local NVMe disks form one
+                      array, which holds its pods' ephemeral storage.
                     enum:
                     - RAID0
                     type: string
@@ -395,8 +398,8 @@ spec:
                             and imagefs.inodesFree
                           rule: self.all(k, k in ['memory.available','pid.available','nodefs.available','nodefs.inodesFree','imagefs.available','imagefs.inodesFree'])
                       evictionMaxPodGracePeriod:
-                        description: The most seconds that a pod gets to stop in a
-                          soft eviction.
+                        description: The maximum grace period of a pod in a soft eviction,
+                          in seconds.
                         format: int32
                         minimum: 0
                         type: integer
@@ -473,14 +476,14 @@ spec:
                           rule: 'self.all(k, type(self[k]) == int ? self[k] >= 0 :
                             self[k] >= ''.'')'
                       maxPods:
-                        description: The most pods on a node. Unset means as many
-                          as the instance type has addresses for.
+                        description: The maximum number of pods on a node. Unset means
+                          as many as the instance type has IP addresses for.
                         format: int32
                         minimum: 0
                         type: integer
                       podsPerCore:
-                        description: The most pods on a node for each of its vCPUs.
-                          The lower of this and maxPods applies.
+                        description: The maximum number of pods for each vCPU of a
+                          node. The lower of this and maxPods applies.
                         format: int32
                         minimum: 0
                         type: integer
@@ -525,8 +528,8 @@ spec:
                     type: string
                   launchTemplate:
                     description: |-
-                      A launch template of your own that serves as the base of the class. Tenon launches from a
-                      copy of it, in which the fields set on the class win.
+                      Your own launch template, as the base of the class. Tenon launches from a copy of it. Fields that are set on
+                      the class override the template's.
                     properties:
                       id:
                         description: The template's ID.
@@ -538,9 +541,9 @@ spec:
                         pattern: ^[A-Za-z0-9().\-/_]{3,128}$
                         type: string
                       version:
-                        description: A version number, $Latest or $Default. Unset
-                          means $Default. Nodes drift when it comes to mean another
-                          version.
+                        description: |-
+                          A version number, $Latest or $Default. Unset means $Default. Nodes drift when $Latest or $Default moves to
+                          another version.
                         pattern: ^([1-9][0-9]{0,8}|\$Latest|\$Default)$
                         type: string
                     type: object
@@ -747,8 +750,8 @@ spec:
                       rule: self.all(k, !k.startsWith('aws:') && !k.startsWith('tenon.sh/')
                         && !k.startsWith('kubernetes.io/cluster') && !(k in ['eks:eks-cluster-name','karpenter.sh/nodepool','karpenter.sh/nodeclaim','karpenter.k8s.aws/ec2nodeclass']))
                   userData:
-                    description: User data in the family's own format, which is merged
-                      with what joins the node to the cluster.
+                    description: User data in the family's own format. Tenon merges
+                      it with the settings that join the node to the cluster.
                     maxLength: 131072
                     type: string
                 required:
@@ -926,8 +929,8 @@ spec:
                           then holds up to 110 pods, or 250 if it has over 30 vCPUs.
                         type: boolean
                       reservedInterfaces:
-                        description: How many network interfaces of a node give pods
-                          no addresses. Custom networking takes 1.
+                        description: How many of a node's network interfaces are not
+                          used for pod addresses. Set it to 1 for custom networking.
                         format: int32
                         maximum: 14
                         minimum: 0
@@ -1032,9 +1035,9 @@ spec:
                         pattern: ^([0-9]{1,6}(h|m|s)){1,3}$
                         type: string
                       maxLifetime:
-                        description: The age at which a node is drained whatever budgets,
-                          windows and pauses say. At least 1m. Unset means no such
-                          age.
+                        description: |-
+                          The age at which a node is drained regardless of budgets, windows and pauses. At least 1m. Unset means no
+                          limit.
                         maxLength: 21
                         pattern: ^([0-9]{1,6}(h|m|s)){1,3}$
                         type: string
@@ -1062,9 +1065,9 @@ spec:
                         type: object
                       requirements:
                         description: |-
-                          Constraints on the nodes' labels, such as instance family, zone and capacity type.
-                          A well-known label that is not named may take any value, but spot, arm64, burstable types, types under 2 GiB,
-                          slices of a GPU and high-memory giants are bought only where a requirement or a pod names them with In.
+                          Constraints on the nodes' labels, such as instance family, zone and capacity type. A well-known label that
+                          is not named may take any value, except for opt-in capacity. That is launched only if a requirement or a pod
+                          names it with In: spot, arm64, burstable types, types under 2 GiB, fractional GPUs and high-memory types.
                         items:
                           description: Requirement constrains one label of a node.
                           properties:
@@ -1087,8 +1090,9 @@ spec:
                                 rule: '!self.startsWith(''karpenter.k8s.aws/'') ||
                                   self.substring(18) in [''instance-family'',''instance-size'',''instance-category'',''instance-generation'',''instance-capability-flex'',''instance-cpu'',''instance-memory'',''instance-cpu-manufacturer'',''instance-cpu-sustained-clock-speed-mhz'',''instance-hypervisor'',''instance-encryption-in-transit-supported'',''instance-local-nvme'',''instance-network-bandwidth'',''instance-ebs-bandwidth'',''instance-gpu-name'',''instance-gpu-manufacturer'',''instance-gpu-count'',''instance-gpu-memory'',''instance-accelerator-name'',''instance-accelerator-manufacturer'',''instance-accelerator-count'',''instance-tenancy'',''capacity-reservation-id'',''capacity-reservation-type'',''capacity-reservation-interruptible'',''placement-group-id'',''placement-group-partition'']'
                             minValues:
-                              description: The fewest distinct values of this label
-                                that the instance types of a launch must span.
+                              description: |-
+                                Keeps launches flexible. With 3 on instance-family, each launch must offer EC2 instance types of at least 3
+                                families.
                               format: int32
                               maximum: 50
                               minimum: 1
@@ -1150,8 +1154,8 @@ spec:
                         type: array
                       startupTaints:
                         description: |-
-                          Taints that each node starts with and that something else, such as a DaemonSet, removes.
-                          Pods need not tolerate them to get a node.
+                          Taints that each node starts with and that something else, such as a DaemonSet, removes. Tenon launches
+                          nodes for pods that do not tolerate them.
                         items:
                           description: Taint keeps pods that do not tolerate it off
                             a node.
@@ -1230,8 +1234,8 @@ spec:
                         x-kubernetes-list-type: map
                       terminationGracePeriod:
                         description: |-
-                          How long a drain may take before the remaining pods are deleted, whatever their
-                          disruption budgets and annotations say. Unset means that a drain waits.
+                          How long a drain may take before the remaining pods are deleted, regardless of their disruption budgets and
+                          annotations. Unset means no limit.
                         maxLength: 21
                         pattern: ^([0-9]{1,6}(h|m|s)){1,3}$
                         type: string

@@ -86,8 +86,8 @@ spec:
                     default:
                     - nodes: 10%
                     description: |-
-                      How many of the pool's nodes may be disrupted. Every budget that is active and covers the
-                      reason must allow it; where none is, 10% may go.
+                      How many of the pool's nodes may be disrupted. A disruption must fit every active budget that covers its
+                      reason. If no budget applies, 10% of the nodes may be disrupted.
                     items:
                       description: Budget limits how many nodes are disrupted.
                       properties:
@@ -99,8 +99,8 @@ spec:
                         nodes:
                           default: 10%
                           description: |-
-                            How many nodes may be disrupted at once: a count, or a percentage, which rounds up.
-                            Nodes that are not Ready or are leaving for any reason count against it.
+                            How many nodes may be disrupted at once: a count such as 3, or a percentage, rounded up. Nodes that are not
+                            Ready, or are leaving for any reason, count against it.
                           maxLength: 9
                           type: string
                           x-kubernetes-validations:
@@ -108,12 +108,12 @@ spec:
                               to 100%
                             rule: self.matches('^((100|[0-9]{1,2})%|[0-9]+)$')
                         oneZoneAtATime:
-                          description: While nodes of one zone are leaving, no node
-                            of another zone starts to.
+                          description: 'Disrupts one zone at a time: while nodes of
+                            one zone are leaving, those of other zones wait.'
                           type: boolean
                         per:
-                          description: 'Makes the budget a rate as well: no more than
-                            that many nodes start to leave in any period of this length.'
+                          description: Also limits the rate. With nodes 3 and per
+                            1h, at most 3 nodes start to leave in any hour.
                           maxLength: 21
                           pattern: ^([0-9]{1,6}(h|m|s)){1,3}$
                           type: string
@@ -121,7 +121,7 @@ spec:
                           description: The reasons that the budget covers. Unset means
                             all.
                           items:
-                            description: DisruptionReason is why a node goes.
+                            description: DisruptionReason is why a node is removed.
                             enum:
                             - Empty
                             - Underutilized
@@ -134,8 +134,8 @@ spec:
                           x-kubernetes-list-type: set
                         schedule:
                           description: |-
-                            When the budget becomes active, in cron syntax. Unset means always. Outside its schedule a
-                            budget does not apply; to allow disruption only at certain times, use windows.
+                            When the budget becomes active, in cron syntax. Unset means always. At other times the budget limits
+                            nothing. To allow disruption only at certain times, use windows.
                           maxLength: 200
                           type: string
                           x-kubernetes-validations:
@@ -177,17 +177,17 @@ spec:
                   consolidateAfter:
                     default: 5m
                     description: |-
-                      How long no pod must have arrived on a node or left it before it is consolidated.
-                      Never turns consolidation off, for empty nodes too.
+                      How long a node must go without a pod arriving or leaving before it can be consolidated. The value Never
+                      turns consolidation off, for empty nodes too.
                     maxLength: 21
                     pattern: ^(([0-9]{1,6}(h|m|s)){1,3}|Never)$
                     type: string
                   consolidationPolicy:
                     default: WhenEmptyOrUnderutilized
                     description: |-
-                      Which nodes may be removed to save money. WhenEmpty takes only nodes without work.
-                      WhenEmptyOrUnderutilized also moves pods onto fewer or cheaper nodes. Balanced does so only
-                      where the share of the pool's cost saved is at least half the share of its pods moved.
+                      Which nodes may be removed to save money. WhenEmpty removes only empty nodes. WhenEmptyOrUnderutilized also
+                      moves pods onto fewer or cheaper nodes. Balanced moves them only if it is worth it: to move 10% of the
+                      pool's pods, it must save at least 5% of the pool's cost.
                     enum:
                     - WhenEmpty
                     - WhenEmptyOrUnderutilized
@@ -195,9 +195,9 @@ spec:
                     type: string
                   deregistrationDelay:
                     description: |-
-                      The least time between a node's removal from load balancers and the end of its instance.
-                      Set it to the deregistration delay of target groups that send traffic to instances. Unset means 90s if
-                      any Service has a node port and does not target pods, and otherwise none.
+                      The minimum time between removing a node from load balancers and terminating its instance. Set it to the
+                      deregistration delay of target groups that send traffic to instances. Unset means 90s if any Service has a
+                      node port and does not target pod IPs, and otherwise no delay.
                     maxLength: 21
                     pattern: ^([0-9]{1,6}(h|m|s)){1,3}$
                     type: string
@@ -207,8 +207,8 @@ spec:
                       description: Freeze is a dated period without voluntary disruption.
                       properties:
                         description:
-                          description: What the freeze is for. It is shown on the
-                            nodes that it holds back.
+                          description: What the freeze is for. It is shown in the
+                            status of the nodes that the freeze blocks.
                           maxLength: 200
                           type: string
                         end:
@@ -226,7 +226,7 @@ spec:
                           description: The reasons that the freeze covers. Unset means
                             all.
                           items:
-                            description: DisruptionReason is why a node goes.
+                            description: DisruptionReason is why a node is removed.
                             enum:
                             - Empty
                             - Underutilized
@@ -271,8 +271,8 @@ spec:
                     type: array
                   maxEvictionAttempts:
                     description: |-
-                      How many times in a row, 10 seconds apart, a drain may have all its evictions refused.
-                      Unset means that it keeps trying.
+                      How many attempts in a row may have all their evictions refused before onEvictionFailure applies. Attempts
+                      are 10 seconds apart. Unset means that the drain keeps trying.
                     format: int32
                     maximum: 100000
                     minimum: 1
@@ -294,8 +294,8 @@ spec:
                     type: integer
                   onEvictionFailure:
                     description: |-
-                      What follows the last of maxEvictionAttempts. GiveUp, which applies when this is unset, makes
-                      the node schedulable again and tries later. Force deletes the pods despite their disruption budgets.
+                      What happens after maxEvictionAttempts. GiveUp makes the node schedulable again and tries later. Force
+                      deletes the pods despite their disruption budgets. Unset means GiveUp.
                     enum:
                     - GiveUp
                     - Force
@@ -306,15 +306,15 @@ spec:
                     type: boolean
                   protectJobs:
                     description: |-
-                      Makes a node that cannot stay wait for its running Jobs too, up to its deadline: one that is
-                      deleted, interrupted, repaired or at its maxLifetime. Voluntary disruption waits for them either way.
+                      Waits for running Jobs even when the node is deleted, interrupted, repaired or at its maxLifetime, up to the
+                      drain's deadline. Voluntary disruption always waits for Jobs.
                     type: boolean
                   repair:
                     description: When unhealthy nodes are replaced.
                     properties:
                       conditions:
-                        description: Further node conditions that count as unhealthy,
-                          or other tolerations for the built-in ones.
+                        description: More node conditions that count as unhealthy.
+                          List a built-in one to change its toleration.
                         items:
                           description: UnhealthyCondition is a node condition that
                             calls for repair.
@@ -350,29 +350,30 @@ spec:
                         x-kubernetes-list-type: map
                       toleration:
                         description: |-
-                          How long a node may be not Ready, or have a fault reported by the EKS node monitoring agent.
-                          Unset means 30m, and 10m for accelerators. Never leaves such nodes alone.
+                          How long a node may be not Ready, or have a fault from the EKS node monitoring agent, before it is replaced.
+                          Unset means 30m, or 10m for an accelerator fault. With Never, such nodes are not replaced.
                         maxLength: 21
                         pattern: ^(([0-9]{1,6}(h|m|s)){1,3}|Never)$
                         type: string
                     type: object
                   scaleDownHalfLife:
                     description: |-
-                      Capacity that departing pods set free is given up gradually, half of it in each such period.
-                      Unset means that all of it may go after consolidateAfter.
+                      Slows scale-down. With 1h, 16 nodes that fall idle together are 8 after an hour and 4 after two. Unset means
+                      that all of them may go after consolidateAfter.
                     maxLength: 21
                     pattern: ^([0-9]{1,6}(h|m|s)){1,3}$
                     type: string
                   surgeSingleReplicas:
                     description: |-
-                      Starts the new pod of a single-replica Deployment, and waits until it is Ready, before the
-                      old one is evicted. Unset, it does so wherever the Deployment's own strategy would surge; true includes
-                      rolling updates with a maxSurge of 0. The Deployment is not edited. Pods with a volume that
-                      only one node can mount, and Deployments with the strategy Recreate, are evicted as usual.
+                      Starts a second pod of a single-replica Deployment, and evicts the old pod once the new one is Ready. Unset,
+                      this applies to Deployments whose own rolling update would surge. With true it also applies to those with a
+                      maxSurge of 0, and with false to none. It never applies to the strategy Recreate, or to a pod with a volume
+                      that only one node can mount. The Deployment is not edited.
                     type: boolean
                   windows:
-                    description: Maintenance windows. A reason that any window covers
-                      is acted on only while such a window is open.
+                    description: |-
+                      Maintenance windows. If any window covers a reason, nodes are disrupted for that reason only while one of
+                      those windows is open.
                     items:
                       description: Window is a recurring time in which nodes may be
                         disrupted.
@@ -388,7 +389,7 @@ spec:
                           description: The reasons that the window covers. Unset means
                             all.
                           items:
-                            description: DisruptionReason is why a node goes.
+                            description: DisruptionReason is why a node is removed.
                             enum:
                             - Empty
                             - Underutilized
@@ -435,12 +436,13 @@ spec:
                     type: array
                 type: object
               headroom:
-                description: Spare room that the pool keeps ahead of demand.
+                description: Spare capacity that the pool keeps, so that new pods
+                  need not wait for a node.
                 properties:
                   percent:
                     description: |-
-                      Keeps room for this many percent more pods than the pool runs, rounded up, each of their average size.
-                      DaemonSet pods do not count.
+                      Keeps room for extra pods of average size. With 20, a pool that runs 50 pods keeps room for 10 more. The
+                      number is rounded up. DaemonSet pods do not count.
                     format: int32
                     maximum: 1000
                     minimum: 1
@@ -477,8 +479,8 @@ spec:
                       reason: FieldValueForbidden
                       rule: '!self.exists(k, !k.matches(''^(pods|ephemeral-storage|hugepages-[0-9]+[KMG]i|[a-z0-9.-]+/.+)$|(?i)cpu|core|mem|ram|gpu''))'
                   slots:
-                    description: How many more pods, each as large as requests, the
-                      pool keeps room for.
+                    description: How many extra pods to keep room for. Each is as
+                      large as requests.
                     format: int32
                     maximum: 10000
                     minimum: 1
@@ -499,8 +501,8 @@ spec:
                   pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                   x-kubernetes-int-or-string: true
                 description: |-
-                  The most capacity that the pool's nodes may have together, by resource name, such as cpu,
-                  memory, nodes or nvidia.com/gpu. Lowering a limit removes no node.
+                  Caps the total capacity of the pool's nodes, by resource name, such as cpu, memory, nodes or nvidia.com/gpu.
+                  Lowering a limit removes no node.
                 maxProperties: 50
                 type: object
                 x-kubernetes-validations:
@@ -529,64 +531,70 @@ spec:
                   rule: '!self.exists(k, !k.matches(''^(pods|ephemeral-storage|hugepages-[0-9]+[KMG]i|[a-z0-9.-]+/.+)$|(?i)cpu|core|mem|ram|node|instance|gpu''))'
               minNodes:
                 description: |-
-                  The pool keeps at least this many nodes, spread over its zones, even with no pods to run.
-                  With an equal limits.nodes, it has a fixed size.
+                  The pool keeps at least this many nodes, spread over its zones, even with no pods to run. For a fixed size,
+                  set limits.nodes to the same number.
                 format: int32
                 maximum: 10000
                 minimum: 0
                 type: integer
               rollout:
                 default: {}
-                description: How a changed declaration reaches running nodes.
+                description: How a change to the pool or its class reaches running
+                  nodes.
                 properties:
                   approvedRevision:
                     description: |-
-                      Lets the rollout to this revision start, where strategy Manual or maxReplacedNodes holds it.
-                      The name is in status.rollout.targetRevision.
+                      Approves the rollout to this revision, if strategy Manual or maxReplacedNodes holds it. Take the name from
+                      status.rollout.targetRevision.
                     maxLength: 253
                     type: string
                   bakeTime:
-                    description: How long each wave must stay healthy after its displaced
-                      pods have landed. Unset means 5m, unless duration is set.
+                    description: |-
+                      How long each wave must stay healthy once its evicted pods have new nodes. Unset means 5m, unless duration
+                      is set.
                     maxLength: 21
                     pattern: ^([0-9]{1,6}(h|m|s)){1,3}$
                     type: string
                   duration:
-                    description: The time over which the waves are spread evenly.
-                      A slow wave still bakes for half of its share.
+                    description: |-
+                      Spreads the waves evenly over this time, instead of bakeTime. With 24h and 8 waves, each gets 3h. A wave
+                      that is slow to replace its nodes still bakes for half of its share.
                     maxLength: 21
                     pattern: ^([0-9]{1,6}(h|m|s)){1,3}$
                     type: string
                   factor:
                     default: 2
-                    description: Each wave multiplies the number of nodes released
-                      so far by this. With 1, every wave is as large as the first.
+                    description: |-
+                      How fast the waves grow. With 2, the total of released nodes goes 1, 2, 4, 8. With 1, every wave is as large
+                      as the first.
                     format: int32
                     maximum: 100
                     minimum: 1
                     type: integer
                   firstWave:
                     default: 1
-                    description: How many nodes the first wave releases. It releases
-                      more if that is needed to try each new image.
+                    description: How many nodes the first wave releases. The wave
+                      is larger if it takes more nodes to try each new image.
                     format: int32
                     maximum: 10000
                     minimum: 1
                     type: integer
                   gates:
                     default: {}
-                    description: What a wave is judged on.
+                    description: The health checks that each wave must pass.
                     properties:
                       checks:
-                        description: Prometheus queries and HTTP checks that must
-                          pass as well. One that cannot be read holds the rollout.
+                        description: |-
+                          Prometheus queries and HTTP checks that must pass as well. A check that cannot be read holds the rollout and
+                          does not fail it.
                         items:
                           description: Check is a gate outside the cluster's API.
                           properties:
                             failureThreshold:
                               default: 3
                               description: How many readings in a row must fail to
-                                fail the rollout. It waits meanwhile.
+                                fail the rollout. After the first failed reading,
+                                the rollout waits.
                               format: int32
                               maximum: 100
                               minimum: 1
@@ -598,10 +606,10 @@ spec:
                               properties:
                                 secretName:
                                   description: |-
-                                    A Secret in the namespace tenon-system that is labelled tenon.sh/credentials=true. Its key token is
-                                    sent as a bearer token, or its keys username and password as basic authentication. Its key url, if
-                                    present, is called in place of url, and its key ca.crt is trusted. Credentials go over plain HTTP
-                                    only to the Secret's own url.
+                                    A Secret in the namespace tenon-system with the label tenon.sh/credentials=true. Its key token is sent as a
+                                    bearer token, or its keys username and password as basic authentication. Its key url overrides the field
+                                    url. Its key ca.crt is trusted as a certificate authority. Credentials are sent over plain HTTP only to a
+                                    URL from the Secret.
                                   maxLength: 253
                                   pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                                   type: string
@@ -654,10 +662,10 @@ spec:
                                   properties:
                                     secretName:
                                       description: |-
-                                        A Secret in the namespace tenon-system that is labelled tenon.sh/credentials=true. Its key token is
-                                        sent as a bearer token, or its keys username and password as basic authentication. Its key url, if
-                                        present, is called in place of url, and its key ca.crt is trusted. Credentials go over plain HTTP
-                                        only to the Secret's own url.
+                                        A Secret in the namespace tenon-system with the label tenon.sh/credentials=true. Its key token is sent as a
+                                        bearer token, or its keys username and password as basic authentication. Its key url overrides the field
+                                        url. Its key ca.crt is trusted as a certificate authority. Credentials are sent over plain HTTP only to a
+                                        URL from the Secret.
                                       maxLength: 253
                                       pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                                       type: string
@@ -707,8 +715,8 @@ spec:
                       podReadyTimeout:
                         default: 10m
                         description: |-
-                          How long a pod on a new node, or one that Tenon has moved, may stay unready without crashing
-                          before it counts as failed. The time that its own probes declare is added.
+                          How long a pod may stay unready, without crashing, before it counts as failed. It applies to pods on new
+                          nodes and to pods that Tenon has moved. The time that the pod's own probes allow is added.
                         maxLength: 21
                         pattern: ^([0-9]{1,6}(h|m|s)){1,3}$
                         type: string
@@ -721,7 +729,8 @@ spec:
                         type: string
                     type: object
                   ignore:
-                    description: Fields whose changes reach new nodes only.
+                    description: Fields whose changes do not count as drift. They
+                      reach new nodes only.
                     items:
                       description: DriftField names a part of a pool's or class's
                         declaration that nodes can differ in.
@@ -763,8 +772,8 @@ spec:
                     - type: integer
                     - type: string
                     description: |-
-                      A rollout that would replace more nodes than this, as a count or a percentage of the pool's
-                      nodes, waits for approval, and a plan that would cause it is an error. Unset means no such limit.
+                      The largest rollout that starts without approval, as a count or a percentage of the pool's nodes. A larger
+                      one waits for approvedRevision, and a plan that would cause it is an error. Unset means no limit.
                     maxLength: 6
                     pattern: ^([0-9]{1,6}|(100|[0-9]{1,2})%)$
                     x-kubernetes-int-or-string: true
@@ -787,8 +796,9 @@ spec:
                       rule: type(self) == string || self >= 0
                   onFailure:
                     default: Rollback
-                    description: Rollback returns the nodes of a failed rollout to
-                      the stable revision. Pause leaves them as they are.
+                    description: |-
+                      What happens when a gate fails. Rollback returns the nodes to the stable revision. Pause leaves them as they
+                      are.
                     enum:
                     - Rollback
                     - Pause
@@ -813,34 +823,34 @@ spec:
                     maxLength: 253
                     type: string
                   rejectedRevision:
-                    description: Takes back the rollout to this revision, for as long
+                    description: Rolls back the rollout to this revision, for as long
                       as it is named here. The same as `tenon rollout undo`.
                     maxLength: 253
                     type: string
                   restartAt:
                     description: |-
-                      Once this time has passed, the nodes created until then are replaced in waves. It is written
-                      as in 2027-01-31T02:00:00Z. The same as `tenon rollout restart`.
+                      A time, such as 2027-01-31T02:00:00Z. Once it has passed, all nodes created until then are replaced in
+                      waves. The same as `tenon rollout restart`.
                     format: date-time
                     maxLength: 40
                     type: string
                   retryToken:
-                    description: Any new value tries a failed rollout again. The same
-                      as `tenon rollout retry`.
+                    description: Change this to any new value to retry a failed rollout.
+                      The same as `tenon rollout retry`.
                     maxLength: 253
                     type: string
                   startDelay:
                     default: 15s
                     description: |-
-                      How long a declaration must stay unchanged before its first wave, so that edits to a pool
-                      and its class replace each node once.
+                      How long the pool and its class must stay unchanged before the first wave, so that edits to both replace
+                      each node only once.
                     maxLength: 21
                     pattern: ^([0-9]{1,6}(h|m|s)){1,3}$
                     type: string
                   steps:
                     description: |-
-                      How many nodes are released in all by each wave, as counts or percentages of the drifted
-                      nodes, such as 1, 10% and 50%. A last wave takes the rest. When set, firstWave and factor are not used.
+                      The total of released nodes after each wave, such as 1, 10% and 50%. Percentages are of the drifted nodes. A
+                      last wave takes the rest. When set, firstWave and factor are not used.
                     items:
                       anyOf:
                       - type: integer
@@ -856,9 +866,9 @@ spec:
                   strategy:
                     default: Waves
                     description: |-
-                      Waves releases drifted nodes in growing waves, each of which must pass the gates.
-                      Immediate releases them all at once, with no gates and no rollback, so that only budgets
-                      and windows set the pace. Manual reports drift, and goes on as Waves once it is approved.
+                      How drifted nodes are released for replacement. Waves releases them in growing waves, each of which must
+                      pass the gates. Immediate releases them all at once, with no gates and no rollback, so only budgets and
+                      windows set the pace. Manual reports drift and waits for approvedRevision, then acts like Waves.
                     enum:
                     - Waves
                     - Immediate
@@ -870,10 +880,10 @@ spec:
                     properties:
                       secretName:
                         description: |-
-                          A Secret in the namespace tenon-system that is labelled tenon.sh/credentials=true. Its key token is
-                          sent as a bearer token, or its keys username and password as basic authentication. Its key url, if
-                          present, is called in place of url, and its key ca.crt is trusted. Credentials go over plain HTTP
-                          only to the Secret's own url.
+                          A Secret in the namespace tenon-system with the label tenon.sh/credentials=true. Its key token is sent as a
+                          bearer token, or its keys username and password as basic authentication. Its key url overrides the field
+                          url. Its key ca.crt is trusted as a certificate authority. Credentials are sent over plain HTTP only to a
+                          URL from the Secret.
                         maxLength: 253
                         pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                         type: string
@@ -948,9 +958,9 @@ spec:
                         pattern: ^([0-9]{1,6}(h|m|s)){1,3}$
                         type: string
                       maxLifetime:
-                        description: The age at which a node is drained whatever budgets,
-                          windows and pauses say. At least 1m. Unset means no such
-                          age.
+                        description: |-
+                          The age at which a node is drained regardless of budgets, windows and pauses. At least 1m. Unset means no
+                          limit.
                         maxLength: 21
                         pattern: ^([0-9]{1,6}(h|m|s)){1,3}$
                         type: string
@@ -978,9 +988,9 @@ spec:
                         type: object
                       requirements:
                         description: |-
-                          Constraints on the nodes' labels, such as instance family, zone and capacity type.
-                          A well-known label that is not named may take any value, but spot, arm64, burstable types, types under 2 GiB,
-                          slices of a GPU and high-memory giants are bought only where a requirement or a pod names them with In.
+                          Constraints on the nodes' labels, such as instance family, zone and capacity type. A well-known label that
+                          is not named may take any value, except for opt-in capacity. That is launched only if a requirement or a pod
+                          names it with In: spot, arm64, burstable types, types under 2 GiB, fractional GPUs and high-memory types.
                         items:
                           description: Requirement constrains one label of a node.
                           properties:
@@ -1003,8 +1013,9 @@ spec:
                                 rule: '!self.startsWith(''karpenter.k8s.aws/'') ||
                                   self.substring(18) in [''instance-family'',''instance-size'',''instance-category'',''instance-generation'',''instance-capability-flex'',''instance-cpu'',''instance-memory'',''instance-cpu-manufacturer'',''instance-cpu-sustained-clock-speed-mhz'',''instance-hypervisor'',''instance-encryption-in-transit-supported'',''instance-local-nvme'',''instance-network-bandwidth'',''instance-ebs-bandwidth'',''instance-gpu-name'',''instance-gpu-manufacturer'',''instance-gpu-count'',''instance-gpu-memory'',''instance-accelerator-name'',''instance-accelerator-manufacturer'',''instance-accelerator-count'',''instance-tenancy'',''capacity-reservation-id'',''capacity-reservation-type'',''capacity-reservation-interruptible'',''placement-group-id'',''placement-group-partition'']'
                             minValues:
-                              description: The fewest distinct values of this label
-                                that the instance types of a launch must span.
+                              description: |-
+                                Keeps launches flexible. With 3 on instance-family, each launch must offer EC2 instance types of at least 3
+                                families.
                               format: int32
                               maximum: 50
                               minimum: 1
@@ -1066,8 +1077,8 @@ spec:
                         type: array
                       startupTaints:
                         description: |-
-                          Taints that each node starts with and that something else, such as a DaemonSet, removes.
-                          Pods need not tolerate them to get a node.
+                          Taints that each node starts with and that something else, such as a DaemonSet, removes. Tenon launches
+                          nodes for pods that do not tolerate them.
                         items:
                           description: Taint keeps pods that do not tolerate it off
                             a node.
@@ -1146,8 +1157,8 @@ spec:
                         x-kubernetes-list-type: map
                       terminationGracePeriod:
                         description: |-
-                          How long a drain may take before the remaining pods are deleted, whatever their
-                          disruption budgets and annotations say. Unset means that a drain waits.
+                          How long a drain may take before the remaining pods are deleted, regardless of their disruption budgets and
+                          annotations. Unset means no limit.
                         maxLength: 21
                         pattern: ^([0-9]{1,6}(h|m|s)){1,3}$
                         type: string
@@ -1230,7 +1241,7 @@ spec:
                   type: object
                 type: array
               blocked:
-                description: Nodes that should go and are held back.
+                description: Nodes that are due for removal and blocked.
                 format: int32
                 type: integer
               conditions:
@@ -1301,8 +1312,9 @@ spec:
                 format: int32
                 type: integer
               failedImages:
-                description: The last twenty images that have failed a rollout of
-                  this pool, oldest first. They hold the rollouts of other pools.
+                description: |-
+                  The last twenty images that have failed a rollout of this pool, oldest first. Other pools' rollouts to these
+                  images are held.
                 items:
                   description: FailedImage is an image that came with a rollout that
                     failed.
@@ -1331,8 +1343,8 @@ spec:
                     not turn Ready, and where.
                   properties:
                     architecture:
-                      description: Narrows those nodes to one architecture, where
-                        the pods came from another.
+                      description: If set, only nodes of this architecture are blamed,
+                        because the pods came from another.
                       type: string
                     at:
                       description: When the failure was seen.
@@ -1342,8 +1354,8 @@ spec:
                       description: The evidence.
                       type: string
                     node:
-                      description: Narrows them to one node, where the workload is
-                        well on others like it.
+                      description: If set, only this node is blamed, because the workload
+                        is healthy on others like it.
                       type: string
                     pods:
                       description: The UIDs of the failed pods that are to be replaced.
@@ -1360,9 +1372,8 @@ spec:
                       format: int32
                       type: integer
                     revision:
-                      description: The revision from which the nodes on which the
-                        pods failed were launched. Empty if they found no node, or
-                        one that is not Tenon's.
+                      description: The revision of the nodes on which the pods failed.
+                        Empty if they found no node, or one that is not Tenon's.
                       type: string
                     state:
                       description: TakingBack, TakenBack or Unrecovered.
@@ -1434,17 +1445,20 @@ spec:
                   type: object
                 type: array
               launchRevisions:
-                description: The revisions that new nodes are launched from. A later
-                  one is used only for pods that no earlier one can serve.
+                description: |-
+                  The revisions that new nodes are launched from, in order of preference. Each is used only for pods that the
+                  earlier ones cannot serve.
                 items:
                   type: string
                 type: array
               launches:
-                description: What launches that did not go as planned have taught.
+                description: What the pool has learnt from launches that did not go
+                  as planned.
                 properties:
                   avoided:
-                    description: The families and zones that are used only for pods
-                      that nothing else takes.
+                    description: |-
+                      Instance families and zones in which launches have failed. They are used only for pods that fit nowhere
+                      else.
                     items:
                       description: AvoidedNodes names a family or a zone in which
                         a node failed to start, or did not take its pods.
@@ -1485,9 +1499,9 @@ spec:
                       type: object
                     type: array
                   daemonSets:
-                    description: A digest of the DaemonSets that may run on the pool's
-                      nodes. A change to them may be the cure, and so gives another
-                      try.
+                    description: |-
+                      A digest of the DaemonSets that may run on the pool's nodes. A change may fix the problem, so it retries the
+                      pool.
                     type: string
                   differences:
                     description: How real nodes differ from the estimate. New nodes
@@ -1497,8 +1511,8 @@ spec:
                         was planned.
                       properties:
                         allocatable:
-                          description: What a node offered to pods, where that was
-                            less than its estimate.
+                          description: A node's allocatable resources, if they were
+                            less than estimated.
                           properties:
                             imageID:
                               description: Its image.
@@ -1525,7 +1539,7 @@ spec:
                           type: string
                         confirmed:
                           description: Whether two nodes have shown the same taints
-                            and labels. Until then those keep no pod from a launch.
+                            and labels. Until then, they do not stop any launch.
                           type: boolean
                         labels:
                           additionalProperties:
@@ -1546,15 +1560,13 @@ spec:
                         nodeLabels:
                           additionalProperties:
                             type: string
-                          description: The architecture, accelerator and capacity
-                            type of the nodes that it holds for, as labels. An empty
-                            value means that the node had no such label, and narrows
-                            nothing.
+                          description: |-
+                            Which nodes the difference applies to, as labels for architecture, accelerator and capacity type. An empty
+                            value means that the node had no such label, and matches any node.
                           type: object
                         residents:
-                          description: What runs on the nodes before any pod that
-                            could run elsewhere, where no DaemonSet's template says
-                            so.
+                          description: Pods that every such node gets and that no
+                            DaemonSet's template predicts, such as static pods.
                           items:
                             description: Resident is a pod that each new node gets,
                               whatever it is launched for.
@@ -1671,18 +1683,19 @@ spec:
                       type: object
                     type: array
                   retriedAt:
-                    description: When the pool was last given another try. Claims
-                      from before then count for nothing.
+                    description: When the pool was last retried. Older claims are
+                      ignored.
                     format: date-time
                     type: string
                   wasted:
-                    description: The pods that nodes were launched for in vain.
+                    description: Launches whose nodes took none of the pods that they
+                      were launched for.
                     items:
                       description: WastedLaunch records that nodes took none of the
                         pods of one shape that they were launched for.
                       properties:
                         claim:
-                          description: The claim of the last.
+                          description: The claim of the last wasted launch.
                           type: string
                         count:
                           description: How many launches were wasted. Nodes that were
@@ -1694,7 +1707,7 @@ spec:
                           description: Whether that node never started.
                           type: boolean
                         firstLaunchedAt:
-                          description: When the first was launched.
+                          description: The time of the first wasted launch.
                           format: date-time
                           type: string
                         joinedAt:
@@ -1702,21 +1715,21 @@ spec:
                           format: date-time
                           type: string
                         landedAt:
-                          description: When such a pod was seen on one of the nodes
-                            after all, or on a later one.
+                          description: When such a pod did land, on one of these nodes
+                            or on a later one.
                           format: date-time
                           type: string
                         launchedAt:
-                          description: When the last was launched.
+                          description: The time of the last wasted launch.
                           format: date-time
                           type: string
                         message:
                           description: What was seen on its node.
                           type: string
                         nextTryAt:
-                          description: When such pods get one more node. It is set
-                            after a failed start, whose cause may pass without a trace
-                            in the cluster.
+                          description: |-
+                            When one more node is launched for such pods. It is set after a node failed to start, because an outage can
+                            end with no sign in the cluster.
                           format: date-time
                           type: string
                         pod:
@@ -1736,7 +1749,7 @@ spec:
                             type: string
                           type: array
                         tryingAgain:
-                          description: Whether that time has come.
+                          description: Whether nextTryAt has passed.
                           type: boolean
                       required:
                       - claim
@@ -1782,7 +1795,8 @@ spec:
                     description: A person has let the rollout start.
                     type: boolean
                   bakeStartedAt:
-                    description: When its displaced pods had landed.
+                    description: When the wave's evicted pods had new nodes and its
+                      bake began.
                     format: date-time
                     type: string
                   bakedWaves:
@@ -1792,19 +1806,19 @@ spec:
                   blockers:
                     description: What holds released nodes back, the most common first.
                     items:
-                      description: RolloutBlocker is an obstacle and how many nodes
-                        it holds.
+                      description: RolloutBlocker is a blocker and how many nodes
+                        it blocks.
                       properties:
                         message:
-                          description: Names the obstacle and, where it is known,
-                            when it ends.
+                          description: What blocks the node, and until when if that
+                            is known.
                           type: string
                         nodes:
                           description: How many nodes it holds.
                           format: int32
                           type: integer
                         reason:
-                          description: Names the kind of obstacle, in CamelCase.
+                          description: The kind of blocker, in CamelCase.
                           type: string
                       required:
                       - message
@@ -1819,11 +1833,12 @@ spec:
                       type: string
                     type: array
                   change:
-                    description: What changes, for people.
+                    description: A human-readable summary of the change.
                     type: string
                   closedNodes:
-                    description: The new claims that take no pods for now, so that
-                      Jobs which fail on them get a run on an old node.
+                    description: |-
+                      New claims that are temporarily closed to pods, so that a Job which failed on them is retried on an old node
+                      for comparison.
                     items:
                       type: string
                     type: array
@@ -1839,14 +1854,15 @@ spec:
                     description: Why it failed or was taken back.
                     properties:
                       at:
-                        description: When the verdict fell.
+                        description: When the rollout failed.
                         format: date-time
                         type: string
                       message:
                         description: The evidence.
                         type: string
                       nodePool:
-                        description: The pool in which it fell, if that is another.
+                        description: The pool in which the change failed, if that
+                          is another pool.
                         type: string
                       reason:
                         description: The gate that failed, in CamelCase.
@@ -1877,15 +1893,16 @@ spec:
                         type: string
                     type: object
                   inconclusive:
-                    description: The gates can neither pass nor fail the change. No
-                      released node starts to drain meanwhile.
+                    description: Whether the gates lack the evidence to pass or fail
+                      the change. No released node starts to drain meanwhile.
                     type: boolean
                   nextStep:
                     description: What happens next, or what is waited for.
                     type: string
                   outageAt:
-                    description: When a new node last turned unhealthy together with
-                      most old ones. What began by then is not put down to the change.
+                    description: |-
+                      When a new node last turned unhealthy together with most old ones. Failures that began by then are not
+                      blamed on the change.
                     format: date-time
                     type: string
                   phase:
@@ -1894,8 +1911,8 @@ spec:
                       Paused, RollingBack, RolledBack or Failed.
                     type: string
                   previousRevision:
-                    description: The stable revision before that, to which an undo
-                      of a finished rollout returns.
+                    description: The previous stable revision. Undoing a finished
+                      rollout returns to it.
                     type: string
                   promoted:
                     description: A person has let it go on past pauseAfterWave.
@@ -1912,7 +1929,7 @@ spec:
                       type: string
                     type: array
                   retried:
-                    description: A person has retried it, so earlier verdicts of other
+                    description: A person has retried it, so earlier failures in other
                       pools do not count.
                     type: boolean
                   sickPods:
@@ -1920,12 +1937,12 @@ spec:
                       format: int32
                       type: integer
                     description: |-
-                      The workloads that had pods which were not Ready before nodes were released, each with their number.
-                      As many may fail on new nodes.
+                      How many pods of each workload were already not Ready before nodes were released. That many may fail on new
+                      nodes without failing the rollout.
                     type: object
                   skippedNodes:
-                    description: The claims that were passed over because something
-                      held them, and that are not released again for a while.
+                    description: Blocked claims that gave their place in a wave to
+                      others. They are not released again for a while.
                     items:
                       description: SkippedNode is a claim that gave its place in a
                         wave to another.
@@ -1943,12 +1960,12 @@ spec:
                       type: object
                     type: array
                   stableBroken:
-                    description: Pods have only ever failed on the stable revision,
-                      so it is used only if the target fails too.
+                    description: Whether pods have only ever failed on the stable
+                      revision. It is then used only if the target fails too.
                     type: boolean
                   stableRevision:
-                    description: The last revision that proved itself, to which a
-                      rollback returns.
+                    description: The last revision that passed its bake. A rollback
+                      returns to it.
                     type: string
                   stableUnusable:
                     description: Why no node can be launched from the stable revision,
@@ -1962,9 +1979,11 @@ spec:
                     description: The revision that matches the declaration.
                     type: string
                   unsent:
-                    description: What the webhook has yet to be told.
+                    description: Notices that have not been delivered to the webhook
+                      yet.
                     items:
-                      description: RolloutNotice reports a turn in a rollout.
+                      description: RolloutNotice is a rollout event as the webhook
+                        receives it.
                       properties:
                         at:
                           description: When it happened.
@@ -1974,7 +1993,7 @@ spec:
                           description: What happened.
                           type: string
                         message:
-                          description: The particulars, for people.
+                          description: Details, in human-readable form.
                           type: string
                         revision:
                           description: The rollout's target.
@@ -1995,8 +2014,8 @@ spec:
                     format: date-time
                     type: string
                   waves:
-                    description: How many nodes are released in all by each wave,
-                      past and planned.
+                    description: The total of released nodes after each wave, past
+                      and planned.
                     items:
                       format: int32
                       type: integer
@@ -2017,7 +2036,7 @@ spec:
                 format: int32
                 type: integer
               warnings:
-                description: What is valid in the spec and unlikely to be meant.
+                description: Settings in the spec that are valid but probably a mistake.
                 items:
                   type: string
                 type: array

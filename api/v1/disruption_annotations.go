@@ -7,8 +7,9 @@ import (
 	"time"
 )
 
-// Annotations of a pool or of the ClusterSettings. They are the imperative forms of
-// disruption.paused and disruption.avoidZones, which a GitOps self-heal leaves alone.
+// Annotations that commands put on a pool or on the ClusterSettings. They mean the same as
+// disruption.paused and disruption.avoidZones. A GitOps tool would revert an edit of those fields,
+// but leaves an annotation alone.
 const (
 	// AnnotationPaused is "true", or the RFC 3339 time at which the pause ends.
 	AnnotationPaused = "tenon.sh/paused"
@@ -17,8 +18,8 @@ const (
 	AnnotationAvoidZones = "tenon.sh/avoid-zones"
 )
 
-// PausedByAnnotation reports whether AnnotationPaused holds at now, and until when; the zero
-// time means until it is removed. A value that cannot be read pauses, which is the safe side.
+// PausedByAnnotation reports whether AnnotationPaused is in force at now, and until when. The zero time means
+// until it is removed. A value that cannot be parsed pauses, to be safe.
 func PausedByAnnotation(annotations map[string]string, now time.Time) (until time.Time, paused bool) {
 	value, ok := annotations[AnnotationPaused]
 	if !ok || value == "false" {
@@ -34,7 +35,9 @@ func ZonesAvoidedByAnnotation(annotations map[string]string, now time.Time) map[
 	zones := map[string]time.Time{}
 	for entry := range strings.SplitSeq(annotations[AnnotationAvoidZones], ",") {
 		zone, end, _ := strings.Cut(strings.TrimSpace(entry), "=")
-		if until, err := time.Parse(time.RFC3339, end); zone != "" && (err != nil || now.Before(until)) {
+		until, err := time.Parse(time.RFC3339, end)
+		expired := err == nil && !now.Before(until)
+		if zone != "" && !expired {
 			zones[zone] = until
 		}
 	}
@@ -57,7 +60,8 @@ func FormatAvoidZones(zones map[string]time.Time) string {
 func AvoidedZones(pool *NodePool, settings *ClusterSettings, now time.Time) []string {
 	var zones []string
 	add := func(declared []string, annotations map[string]string) {
-		zones = slices.AppendSeq(append(zones, declared...), maps.Keys(ZonesAvoidedByAnnotation(annotations, now)))
+		zones = append(zones, declared...)
+		zones = slices.AppendSeq(zones, maps.Keys(ZonesAvoidedByAnnotation(annotations, now)))
 	}
 	if pool != nil {
 		add(pool.Spec.Disruption.AvoidZones, pool.Annotations)
