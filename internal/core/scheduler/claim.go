@@ -2,198 +2,161 @@ package scheduler
 
 import (
 	"maps"
-	"math"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
-	"github.com/tenon-sh/tenon/internal/core/cluster"
+	"github.com/tenon-sh/tenon/internal/core/scheduler/offering"
+	"github.com/tenon-sh/tenon/internal/core/scheduler/topology"
+	"github.com/tenon-sh/tenon/internal/core/scheduler/volume"
 )
 
-// A claim lists at most mostChoices instance types. Beyond the first spotChoices, none
-// costs more than dearest times the cheapest.
 const (
-	mostChoices = 60
-	dearest     = 2
+	// maxClaimTypes is the most instance types that a claim lists, which keeps the request to EC2 small.
+	maxClaimTypes = 60
+	// maxPriceFactor is how many times the planned price a type may cost, once a claim lists enough types for spot.
+	maxPriceFactor = 2
 )
 
-// newNodes turns the run's new hosts into claims, each as wide as its pods, the limits and the price allow.
-func (r *run) newNodes() []NewNode {
-	opened := r.opened()
-	if len(opened) == 0 {
-		return nil
-	}
-	balancer := r.newBalancer()
-	for _, h := range opened {
-		balancer.balance(h)
-	}
-	stretch := math.Inf(1)
-	if r.MaxPrice > 0 {
-		stretch = r.MaxPrice / r.spent()
-	}
-	var nodes []NewNode
-	for i, h := range opened {
-		w := widening{run: r, host: h, tallies: r.talliesOn(h), ceiling: h.price * stretch * (1 + 1e-9)}
-		if r.MaxPrice > 0 {
-			w.confined = balancer.confinement(h)
-		}
-		w.chooseTypes(len(opened) - i)
-		nodes = append(nodes, w.node())
-	}
-	return nodes
-}
-
-func (r *run) spent() float64 {
-	var sum float64
-	for _, h := range r.opened() {
-		sum += h.price
-	}
-	return sum
-}
-
-// widening finds everything that would do as well as a planned node.
-type widening struct {
-	*run
-	host    *host
-	tallies []*tally
-	ceiling float64
-	types   []int
-	// confined counts, by zone, the workloads that the node would leave in that zone alone. It is
-	// set for a node that only saves money, which had better not launch than fall back to such a zone.
+// claimBuilder turns one new node into a NodeClaim that allows everything that would do as well, so that EC2 has many choices.
+type claimBuilder struct {
+	state *state
+	node  *nodeInfo
+	// counters must count the same whatever EC2 chooses.
+	counters []*topology.Counter
+	maxPrice float64
+	// surge judges limits as if the nodes that are leaving were gone.
+	surge bool
+	// sharers counts this node and those that have yet to list their types. They share what the limits leave.
+	sharers int
+	// confined counts, by zone, the workloads that the node would leave in that zone alone. It is set for
+	// a node that only saves money, which had better not launch than fall back to such a zone.
 	confined map[string]int
 }
 
-// chooseTypes lists instance types, and charges the largest to the limits. It takes no more
-// than its share of what they leave, with sharers nodes still to list theirs.
-func (w *widening) chooseTypes(sharers int) {
-	h := w.host
-	t, outlet := h.site.template, h.site.outlet
-	valid := alike(h.site, h.machine, plainIf(h, suiting(h, h.site)), w.tallies)
-	widened := h.offer
-	for _, i := range outlet.byPrice {
-		if i != h.machine && !slices.Contains(h.kept[:h.owed], i) {
-			full := len(w.types) >= mostChoices-h.owed-1 || len(w.types) >= spotChoices && outlet.price[i] > dearest*h.price
-			if full || !valid.has(i) || !h.site.room[i].Fits(&h.load) || outlet.price[i] > w.ceiling {
-				continue
-			}
-			if !w.mayGrow(h, &t.machines[i].capacity, w.Surge && w.overLimit, sharers) {
-				continue
-			}
+// build returns the claim, and charges its largest type to the limits.
+func (b *claimBuilder) build() NewNode {
+	n := b.node
+	target, template := n.option.Target, n.option.Target.Template
+	types := b.chooseTypes()
+	charged := n.option
+	spec := v1.NodeClaimSpec{NodePool: n.pool.Name, Revision: template.Revision.Name, Labels: target.ClaimLabels(), Requests: claimRequests(n)}
+	for _, i := range types {
+		spec.InstanceTypes = append(spec.InstanceTypes, template.Types[i].Catalog.Shape.Name)
+		charged.Charge = charged.Charge.Max(template.Types[i].Capacity)
+	}
+	b.state.resize(n, &charged)
+
+	listed := template.SetOf(types)
+	spec.Zones = b.chooseZones(listed)
+	spec.CapacityTypes = []string{target.Capacity.Key.CapacityType}
+	if b.mayFallBackToOnDemand(listed, spec.Zones) {
+		spec.CapacityTypes = append(spec.CapacityTypes, v1.CapacityOnDemand)
+	}
+	pods := n.PlannedPods()
+	slices.SortFunc(pods, comparePods)
+	spec.Pods = slices.Grow(spec.Pods, len(pods))
+	for _, p := range pods {
+		spec.Pods = append(spec.Pods, p.Key())
+	}
+	cheapest := types[0]
+	return NewNode{
+		Spec: spec, Type: template.Types[cheapest].Catalog, Zone: target.Zone(), CapacityType: spec.CapacityTypes[0],
+		Price: target.Capacity.Price[cheapest], Pods: pods,
+	}
+}
+
+// chooseTypes lists the claim's instance types, cheapest first.
+func (b *claimBuilder) chooseTypes() []int {
+	n := b.node
+	target, required := n.option.Target, n.option.RequiredFallbacks()
+	suitable := topology.Equivalent(&n.option, target, replacementTypes(n, target), b.counters)
+	var types []int
+	worthListing := func(i int) bool {
+		price := target.Capacity.Price[i]
+		// Places stay free for the planned type and its required fallbacks.
+		full := len(types) >= maxClaimTypes-len(required)-1
+		needlesslyDear := len(types) >= offering.SpotTypes && price > maxPriceFactor*n.option.Price
+		if full || needlesslyDear || price > b.maxPrice {
+			return false
 		}
-		w.types = append(w.types, i)
-		widened.charge = widened.charge.Max(t.machines[i].capacity)
+		return suitable.Has(i) && target.Room[i].Fits(&n.load) &&
+			b.state.usage.AllowsGrowth(n.pool, &n.option.Charge, &target.Template.Types[i].Capacity, b.surge, b.sharers)
 	}
-	w.resize(h, widened)
+	for _, i := range target.Capacity.ByPrice {
+		if i == n.option.Type || slices.Contains(required, i) || worthListing(i) {
+			types = append(types, i)
+		}
+	}
+	return types
 }
 
-// serves reports whether EC2 may be left to buy at another outlet too.
-func (w *widening) serves(key outletKey) (exists, fits bool) {
-	h := w.host
-	t := h.site.template
-	at := slices.IndexFunc(t.outlets, func(o *outlet) bool { return o.outletKey == key })
-	if at < 0 {
-		return false, true
+// chooseZones lists the zones that EC2 may choose from, the planned one first.
+func (b *claimBuilder) chooseZones(listed offering.TypeSet) []string {
+	target := b.node.option.Target
+	zones := []string{target.Zone()}
+	if b.node.zonePinned {
+		return zones
 	}
-	o := t.outlets[at]
-	listed := newBitset(len(t.machines))
-	for _, i := range w.types {
-		listed.add(i)
-	}
-	st := w.site(t, o, h.site.chosen)
-	valid := alikeAt(h.site, h.machine, st, suiting(h, st).and(listed), w.tallies)
-	return !listed.and(o.available).empty(), !slices.ContainsFunc(w.types, func(i int) bool {
-		return o.sold.has(i) && (!valid.has(i) || !st.room[i].Fits(&h.load) || o.price[i] > w.ceiling)
-	})
-}
-
-// places returns the zones and capacity types that EC2 may choose from, the preferred ones first.
-func (w *widening) places() (zones, capacityTypes []string) {
-	h := w.host
-	own := h.site.outlet
-	zones, capacityTypes = []string{own.zone}, []string{own.capacityType}
-	for _, o := range h.site.template.acrossZones(own) {
-		if o == own || h.pinned || w.confined[o.zone] > w.confined[own.zone] {
+	for _, c := range target.Template.AcrossZones(target.Capacity) {
+		if c == target.Capacity || b.confined[c.Key.Zone] > b.confined[target.Zone()] {
 			continue
 		}
-		if exists, fits := w.serves(o.outletKey); exists && fits {
-			zones = append(zones, o.zone)
+		if !listed.And(c.Available).Empty() && b.allWouldDo(listed, c) {
+			zones = append(zones, c.Key.Zone)
 		}
 	}
-	if own.capacityType != v1.CapacitySpot {
-		return zones, capacityTypes
-	}
-	fallback := false
-	for _, zone := range zones {
-		key := own.outletKey
-		key.zone, key.capacityType = zone, v1.CapacityOnDemand
-		exists, fits := w.serves(key)
-		if !fits {
-			return zones, capacityTypes
-		}
-		fallback = fallback || exists
-	}
-	if fallback {
-		capacityTypes = append(capacityTypes, v1.CapacityOnDemand)
-	}
-	return zones, capacityTypes
+	return zones
 }
 
-func (w *widening) node() NewNode {
-	h := w.host
-	t, outlet, first := h.site.template, h.site.outlet, w.types[0]
-	n := NewNode{Type: t.machines[first].InstanceType, Zone: outlet.zone, CapacityType: outlet.capacityType, Price: outlet.price[first], Pods: h.planned()}
-	slices.SortFunc(n.Pods, func(a, b *cluster.Pod) int { return strings.Compare(a.Key(), b.Key()) })
-	n.Spec = v1.NodeClaimSpec{NodePool: t.pool.Name, Revision: t.Revision.Name, Labels: claimLabels(h.site), Requests: claimRequests(h)}
-	n.Spec.Zones, n.Spec.CapacityTypes = w.places()
-	for _, i := range w.types {
-		n.Spec.InstanceTypes = append(n.Spec.InstanceTypes, t.machines[i].Shape.Name)
+// mayFallBackToOnDemand reports whether the node is spot, and on-demand capacity is available and would do in all of the zones.
+func (b *claimBuilder) mayFallBackToOnDemand(listed offering.TypeSet, zones []string) bool {
+	target := b.node.option.Target
+	if target.Capacity.Key.CapacityType != v1.CapacitySpot {
+		return false
 	}
-	n.Spec.Pods = slices.Grow(n.Spec.Pods, len(n.Pods))
-	for _, p := range n.Pods {
-		n.Spec.Pods = append(n.Spec.Pods, p.Key())
-	}
-	for _, removed := range w.Remove {
-		if removed.Claim != nil {
-			n.Spec.Replaces = append(n.Spec.Replaces, removed.Claim.Name)
+	available := false
+	for _, c := range target.Template.CapacityPools {
+		onDemand := target.Capacity.Key
+		onDemand.Zone = c.Key.Zone
+		onDemand.CapacityType = v1.CapacityOnDemand
+		if c.Key != onDemand || !slices.Contains(zones, c.Key.Zone) {
+			continue
 		}
+		if !b.allWouldDo(listed, c) {
+			return false
+		}
+		available = available || !listed.And(c.Available).Empty()
 	}
-	return n
+	return available
 }
 
-func claimLabels(st *site) map[string]string {
-	labels := map[string]string{}
-	maps.Copy(labels, st.chosen.labels)
-	if st.outlet.tenancy == v1.TenancyDedicated {
-		labels[v1.LabelTenancy] = st.outlet.tenancy
+// allWouldDo reports whether each listed type that the capacity pool sells would serve the node's pods there.
+// A claim allows every combination of its types, zones and capacity types, so one that would not do rules the capacity pool out.
+func (b *claimBuilder) allWouldDo(listed offering.TypeSet, c *offering.CapacityPool) bool {
+	n := b.node
+	target := n.option.Target.In(c)
+	suitable := topology.Equivalent(&n.option, target, purchasableForPods(n, target).And(listed), b.counters)
+	for i := range listed.And(c.Sold).All() {
+		if !suitable.Has(i) || !target.Room[i].Fits(&n.load) || c.Price[i] > b.maxPrice {
+			return false
+		}
 	}
-	if st.outlet.reservation != "" {
-		labels[v1.LabelReservationID] = st.outlet.reservation
-	}
-	if st.outlet.partition != "" {
-		labels[v1.LabelPlacementGroupPartition] = st.outlet.partition
-	}
-	if len(labels) == 0 {
-		return nil
-	}
-	return labels
+	return true
 }
 
-func claimRequests(h *host) corev1.ResourceList {
-	total := h.load
-	for _, d := range h.site.daemons {
-		if d.machines.has(h.machine) {
-			// Not every type of the claim need have a DaemonSet's devices, so its node must not wait for them.
-			requests := d.Requests
-			requests.Extended = nil
-			total.Add(&requests, 1)
-		}
+// claimRequests returns what the node's pods and daemons request together.
+func claimRequests(n *nodeInfo) corev1.ResourceList {
+	total := n.load
+	for _, p := range n.AwaitedDaemons() {
+		// Not every type of the claim need have a DaemonSet's devices, so its node must not wait for them.
+		requests := p.Requests
+		requests.Extended = nil
+		total.Add(&requests, 1)
 	}
 	list := total.List()
-	maps.DeleteFunc(list, func(name corev1.ResourceName, _ resource.Quantity) bool {
-		return strings.HasPrefix(string(name), attachPrefix)
-	})
+	maps.DeleteFunc(list, func(name corev1.ResourceName, _ resource.Quantity) bool { return volume.IsAttachLimit(name) })
 	return list
 }

@@ -1,5 +1,3 @@
-// Package scheduler decides which nodes to launch for which pods. It follows kube-scheduler's
-// rules, and equal input gives an equal plan.
 package scheduler
 
 import (

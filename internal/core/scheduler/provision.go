@@ -2,12 +2,14 @@ package scheduler
 
 import (
 	"slices"
-	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/tenon-sh/tenon/internal/core/cluster"
+	"github.com/tenon-sh/tenon/internal/core/scheduler/filter"
+	"github.com/tenon-sh/tenon/internal/core/scheduler/offering"
 )
 
 // Provision plans nodes for unschedulable pods, the pods of leaving nodes, minNodes and headroom.
@@ -20,179 +22,211 @@ func Provision(snapshot *cluster.Snapshot, now time.Time) Plan {
 // Provision leaves out pods that have scheduling gates, or that kube-scheduler is about to try.
 func Explain(snapshot *cluster.Snapshot, pod *cluster.Pod, now time.Time) Plan {
 	s := newScheduler(snapshot, now)
-	plan := s.provision(pod).plan()
-	s.limitTrials(&plan)
+	plan := s.report(s.provision(pod))
+	s.classifier.history.limitTrialLaunches(&plan)
 	return plan
 }
 
-func (s *Scheduler) provision(extra *cluster.Pod) *run {
-	r := &run{Scheduler: s, firstNew: len(s.hosts)}
-	r.groups = s.groupsOf(s.wanting(extra))
-	for _, g := range r.groups {
-		if g.running {
-			g.waiveBroken(true)
+// provision places every pod that needs a node, and extra too if it is one of the snapshot's pending pods.
+func (s *Scheduler) provision(extra *cluster.Pod) *cycle {
+	pods := podsNeedingNodes(s.inputs, extra)
+	setNominatedNodes(pods, s.inputs.snapshot, s.state)
+	batches := s.classifier.batchesOf(pods)
+	for _, b := range batches {
+		if b.terms.running {
+			b.waiveCrowdedPreferences(true)
 		}
 	}
-	for _, h := range s.fullestFirst {
-		if h.node.Leaving() || h.lost() {
-			s.remove(h)
+
+	var receivers []*nodeInfo
+	for _, n := range s.state.fullestFirst {
+		if n.existing.goingAway() {
+			s.state.remove(n)
 		} else {
-			r.receivers = append(r.receivers, h)
+			receivers = append(receivers, n)
 		}
 	}
-	r.keepPromised()
-	r.placeAll(func() {
-		for _, p := range s.pools {
-			if !p.Closing() {
-				r.keepMinimum(p, int(p.Spec.MinNodes), 0)
-				r.keepHeadroom(p)
-			}
+	placeOnNominatedNodes(s.state, batches)
+
+	var goals []spareGoal
+	for _, p := range s.inputs.pools {
+		if !p.Closing() {
+			goals = append(goals, spareGoal{pool: p, nodes: int(p.Spec.MinNodes)})
 		}
-	})
-	return r
+	}
+	c := s.newCycle(Request{}, batches, receivers)
+	c.schedule(func() []spareGoal { return goals })
+	return c
 }
 
-// wanting returns the pods that need a node.
-func (s *Scheduler) wanting(extra *cluster.Pod) []entry {
-	var entries []entry
-	backlogged := cluster.Backlogged(s.snapshot.Pending, s.now)
-	for _, p := range s.snapshot.Pending {
+func podsNeedingNodes(in *inputs, extra *cluster.Pod) []podToPlace {
+	var pods []podToPlace
+	snapshot := in.snapshot
+	backlogged := cluster.Backlogged(snapshot.Pending, in.now)
+	for _, p := range snapshot.Pending {
 		switch nominated := p.Status.NominatedNodeName; {
 		case p == extra, backlogged && p.Queued(), p.Movable() && p.Unschedulable():
-			entries = append(entries, entry{pod: p})
-		case p.Movable() && nominated != "" && s.snapshot.Node(nominated) != nil:
+			pods = append(pods, podToPlace{pod: p})
+		case p.Movable() && nominated != "" && snapshot.Node(nominated) != nil:
 			// No scheduler has found that it lacks a node, and some nominate a pod just before they bind it.
-			entries = append(entries, entry{p, task{roomOnly: true}})
+			pods = append(pods, podToPlace{p, placementTerms{noNewNode: true}})
 		}
 	}
-	for _, h := range s.hosts {
-		if h.node.Leaving() {
-			entries = append(entries, s.displaced(h.node)...)
+	for _, n := range snapshot.Nodes {
+		if n.Leaving() {
+			pods = append(pods, displacedPods(snapshot, n)...)
 		}
 	}
-	if len(entries) > 0 {
-		s.findPromised(entries)
-	}
-	return entries
+	return pods
 }
 
-// displaced returns the pods of a leaving node that need room elsewhere.
-func (s *Scheduler) displaced(n *cluster.Node) []entry {
+// displacedPods returns the pods of a leaving node that need room elsewhere.
+func displacedPods(snapshot *cluster.Snapshot, n *cluster.Node) []podToPlace {
 	// The replacements of a tentative departure are claimed already.
 	tentative := n.Claim != nil && n.Claim.Status.Departure.Tentative()
-	roomOnly := tentative || s.snapshot.Reopening(n)
-	var entries []entry
+	noNewNode := tentative || snapshot.Reopening(n)
+	var pods []podToPlace
 	for _, p := range n.Pods {
 		switch {
 		case p.CreatedOnNode():
 			// No scheduler would put its successor on a node that is launched for it.
 		case p.Movable():
-			entries = append(entries, entry{p, task{running: true, roomOnly: roomOnly}})
+			pods = append(pods, podToPlace{p, placementTerms{running: true, noNewNode: noNewNode}})
 		case p.Terminating() && p.Workload().Kind == cluster.KindStatefulSet && n.Ready():
 			// Its successor is made only once it is gone, and the room for that must not be removed as idle meanwhile.
-			entries = append(entries, entry{p, task{running: true, roomOnly: true}})
+			pods = append(pods, podToPlace{p, placementTerms{running: true, noNewNode: true}})
 		}
 	}
-	return entries
+	return pods
 }
 
-// findPromised notes for each pod the newest claim that names it and is starting or taking over, or else the node it is nominated to.
-func (s *Scheduler) findPromised(entries []entry) {
-	successors := sets.New[string]()
-	for _, h := range s.hosts {
-		if claim := h.node.Claim; claim != nil && claim.Status.Departure != nil {
-			successors.Insert(claim.Status.Departure.Replacements...)
-		}
+// setNominatedNodes gives each pod the claim that was made for it, or else the node that kube-scheduler has nominated.
+func setNominatedNodes(pods []podToPlace, snapshot *cluster.Snapshot, s *state) {
+	if len(pods) == 0 {
+		return
 	}
-	claimed := map[string]*host{}
-	for _, h := range s.hosts {
-		if (h.fresh || h.node.Claim != nil && successors.Has(h.node.Claim.Name)) && !h.node.Leaving() && !h.lost() {
-			for _, key := range h.node.Claim.Spec.Pods {
-				if other := claimed[key]; other == nil || h.node.Created().After(other.node.Created()) {
-					claimed[key] = h
-				}
-			}
-		}
-	}
-	for i := range entries {
-		e := &entries[i]
-		e.promised = claimed[e.pod.Key()]
-		if name := e.pod.Status.NominatedNodeName; name != "" && e.promised == nil && !e.running {
-			if n := s.snapshot.Node(name); n != nil && !n.Leaving() {
-				e.promised = s.hostOf[n]
+	claimed := claimsByPod(s.nodes)
+	for i := range pods {
+		p := &pods[i]
+		p.terms.nominatedNode = claimed[p.pod.Key()]
+		if name := p.pod.Status.NominatedNodeName; name != "" && p.terms.nominatedNode == nil && !p.terms.running {
+			if n := snapshot.Node(name); n != nil && !n.Leaving() {
+				p.terms.nominatedNode = s.infoOf[n]
 			}
 		}
 	}
 }
 
-// keepPromised puts pods where an earlier plan or kube-scheduler has, unless the node turned out not to suit them.
-func (r *run) keepPromised() {
-	var nominated []*group
-	for _, g := range r.groups {
-		h := g.promised
-		if h == nil || g.class.obstacle != "" {
+// claimsByPod returns, by pod key, the newest claim that names the pod and is starting or replaces another node.
+func claimsByPod(existing []*nodeInfo) map[string]*nodeInfo {
+	replacements := sets.New[string]()
+	for _, n := range existing {
+		if claim := n.existing.node.Claim; claim != nil && claim.Status.Departure != nil {
+			replacements.Insert(claim.Status.Departure.Replacements...)
+		}
+	}
+	claimed := map[string]*nodeInfo{}
+	for _, n := range existing {
+		node := n.existing.node
+		if node.Claim == nil {
 			continue
 		}
-		g.insistOn(0)
-		r.settle(h)
-		switch {
-		case h.node.Claim != nil && h.node.Claim.Status.Instance == nil && h.node.Node == nil:
-			r.put(g, h, g.left()) // Every choice that the claim leaves was found to hold them.
-		case !g.variant.placement.accepts(h):
-		case h.fresh:
-			// Spread and affinity hold only once the other nodes of the same plan are there too.
-			g.rules = slices.DeleteFunc(g.rules, func(r rule) bool { return r.kind != cluster.AntiAffinity })
-			r.take(g, h, g.left())
-		default:
-			nominated = append(nominated, g)
+		awaitsPods := n.existing.starting || replacements.Has(node.Claim.Name)
+		if !awaitsPods || n.existing.goingAway() {
+			continue
+		}
+		for _, key := range node.Claim.Spec.Pods {
+			if other := claimed[key]; other == nil || node.Created().After(other.existing.node.Created()) {
+				claimed[key] = n
+			}
 		}
 	}
-	for _, g := range nominated {
-		r.keepNominated(g, g.promised)
+	return claimed
+}
+
+// placeOnNominatedNodes puts pods where an earlier plan or kube-scheduler has, unless the node turned out not to suit them.
+func placeOnNominatedNodes(s *state, batches []*podBatch) {
+	var onRunningNodes []*podBatch
+	for _, b := range batches {
+		n := b.terms.nominatedNode
+		if n == nil || b.class.unsupported != "" {
+			continue
+		}
+		b.requirePreferences(0)
+		n.countOverhead()
+		node := n.existing.node
+		unlaunched := node.Claim != nil && node.Claim.Status.Instance == nil && node.Node == nil
+		switch {
+		case unlaunched:
+			s.assign(b, n, b.left()) // Every choice that the claim leaves was found to hold them.
+		case !n.satisfiesNodeConstraints(b.relaxation.constraints):
+		case n.existing.starting:
+			// Spread and affinity hold only once the other nodes of the same plan are there too.
+			b.topology.EnforceOnlyAntiAffinity()
+			s.assignUpTo(b, n, b.left())
+		default:
+			onRunningNodes = append(onRunningNodes, b)
+		}
+	}
+	for _, b := range onRunningNodes {
+		placeOnPreemptedRoom(s, b, b.terms.nominatedNode)
 	}
 }
 
-// keepNominated counts on the room of terminating pods, which kube-scheduler preempted for the group.
-func (r *run) keepNominated(g *group, h *host) {
-	free, preempting := h.free, false
-	for _, p := range h.node.Pods {
+// placeOnPreemptedRoom counts on the room of the node's terminating pods, which kube-scheduler has preempted for the batch.
+func placeOnPreemptedRoom(s *state, b *podBatch, n *nodeInfo) {
+	free := n.free
+	preempting := false
+	for _, p := range n.existing.node.Pods {
 		if p.Terminating() {
 			free.Add(&p.Requests, 1)
 			preempting = true
 		}
 	}
-	if count := min(g.left(), free.FitCount(&g.requests)); preempting && count > 0 {
-		r.put(g, h, count)
+	if count := min(b.left(), free.FitCount(&b.requests)); preempting && count > 0 {
+		s.assign(b, n, count)
 	} else {
-		r.take(g, h, g.left())
+		s.assignUpTo(b, n, b.left())
 	}
 }
 
-// plan reports what the run has decided.
-func (r *run) plan() Plan {
-	plan := Plan{Shortfalls: r.shortfalls}
-	r.stopped = map[*class][]stoppage{}
-	for _, g := range r.groups {
-		if g.left() > 0 && !g.roomOnly {
-			v := r.verdict(g)
-			for _, p := range g.pods[g.placed:] {
-				plan.Pending = append(plan.Pending, Pending{p, v.text, v.temporary()})
+// FitsElsewhere reports whether a successor of the pod would find room, on a node that exists or
+// on a new one, away from the nodes on which its workload has failed.
+func FitsElsewhere(snapshot *cluster.Snapshot, p *cluster.Pod, now time.Time) bool {
+	copied := p.DeepCopy()
+	// A pod that has a node name is kept off failed nodes even where that leaves it none.
+	copied.Spec.NodeName = offering.Unnamed
+	copied.Status = corev1.PodStatus{}
+	copied.DeletionTimestamp = nil
+	successor := cluster.NewPod(copied)
+	others := slices.DeleteFunc(slices.Clone(snapshot.Pending), func(other *cluster.Pod) bool { return other == p })
+	withSuccessor := *snapshot
+	withSuccessor.Pending = append(others, successor)
+	plan := Explain(&withSuccessor, successor, now)
+	return !slices.ContainsFunc(plan.Pending, func(e Pending) bool { return e.Pod == successor })
+}
+
+// BlockedByLaunches returns, by pool, a pod that has no node because of what that pool's earlier launches have shown.
+func BlockedByLaunches(snapshot *cluster.Snapshot, now time.Time) map[string]Pending {
+	s := newScheduler(snapshot, now)
+	c := s.provision(nil)
+	blocked := map[string]Pending{}
+	for _, b := range c.batches {
+		if b.left() == 0 || b.terms.running || b.terms.noNewNode || b.class.unsupported != "" {
+			continue
+		}
+		pod := b.pods[b.placed]
+		volumes, _ := s.inputs.volumes().Selectors(pod) // A problem with a volume would have made the class unsupported.
+		for _, pool := range s.inputs.pools {
+			selectors := s.classifier.history.awayFromFailedLaunches(pool, pod, volumes)
+			if _, known := blocked[pool.Name]; known || len(selectors) == 0 {
+				continue
+			}
+			reason := c.explainer.explainPool(pool, b)
+			if slices.ContainsFunc(selectors, func(s filter.Selector) bool { return s.Explanation == reason }) {
+				blocked[pool.Name] = Pending{Pod: pod, Reason: reason}
 			}
 		}
 	}
-	for i, step := range r.journal {
-		if h := step.host; step.kind == putPods && h.node != nil {
-			at := slices.IndexFunc(h.guests, func(g guest) bool { return g.step == i })
-			for _, p := range h.guests[at].pods() {
-				plan.Placed = append(plan.Placed, Placement{p, h.node})
-			}
-		}
-	}
-	slices.SortFunc(plan.Pending, func(a, b Pending) int { return strings.Compare(a.Pod.Key(), b.Pod.Key()) })
-	slices.SortFunc(plan.Placed, func(a, b Placement) int { return strings.Compare(a.Pod.Key(), b.Pod.Key()) })
-	r.overLimit = slices.ContainsFunc(r.opened(), func(h *host) bool {
-		return slices.ContainsFunc(slices.Concat(h.pool.limits, r.limits), func(l limit) bool { return h.charge.CountAgainst(l.name) > 0 && l.left(false) < 0 })
-	})
-	plan.OverLimit, plan.Nodes = r.overLimit, r.newNodes()
-	return plan
+	return blocked
 }

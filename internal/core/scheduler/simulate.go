@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tenon-sh/tenon/internal/core/cluster"
+	"github.com/tenon-sh/tenon/internal/core/scheduler/offering"
 )
 
 // New returns a scheduler in which what Provision would place already has its room.
@@ -13,122 +14,113 @@ func New(snapshot *cluster.Snapshot, now time.Time) *Scheduler {
 	s := newScheduler(snapshot, now)
 	s.provision(nil)
 	s.commit()
-	s.simulated = map[*cluster.Pod]*class{}
+	s.classifier.classByPod = map[*cluster.Pod]*podClass{}
 	return s
 }
 
-// commit makes the journal final. Stand-ins leave, since each simulation finds room for them anew.
 func (s *Scheduler) commit() {
-	s.committed.add(s.journal)
-	for _, step := range s.journal {
-		h := step.host
-		h.guests = slices.DeleteFunc(h.guests, func(g guest) bool {
-			if g.group.spare {
-				g.group.occupy(h, -g.count)
-			}
-			return g.group.spare
-		})
-		for i := range h.guests {
-			h.guests[i].step = -1
-		}
-	}
-	s.journal = s.journal[:0]
+	s.committedReplicas.add(s.state.journal)
+	s.state.commit()
+}
+
+// outcome is what Apply needs to repeat a simulation.
+type outcome struct {
+	removed []*nodeInfo
+	added   []offering.Option
 }
 
 // Simulate plans for the removal of some nodes, and leaves the scheduler as it was.
 // The plan holds only their pods, and only the new nodes that those pods, minNodes and headroom need.
 func (s *Scheduler) Simulate(req Request) Plan {
-	defer s.rollback(0)
-	r := &run{Scheduler: s, Request: req, firstNew: len(s.hosts)}
-	var removed []*host
-	var entries []entry
-	for _, n := range req.Remove {
-		if h := s.hostOf[n]; h != nil && !h.gone && !slices.Contains(removed, h) {
-			removed = append(removed, h)
-			for _, p := range append(n.Movable(), h.planned()...) {
-				entries = append(entries, entry{p, task{running: true}})
-			}
-		}
+	defer s.state.rollback(0)
+	removed, pods := podsToMove(s.state, req.Remove)
+	batches := s.classifier.batchesOf(pods)
+	for _, b := range batches {
+		b.waiveCrowdedPreferences(req.NoLaunch)
 	}
-	r.groups = s.groupsOf(entries)
-	for _, g := range r.groups {
-		g.waiveBroken(req.NoLaunch)
+	goals := presentSpareCapacity(s.inputs.pools)
+	for _, n := range removed {
+		s.state.remove(n)
 	}
-	had := s.minimums()
-	for _, h := range removed {
-		s.remove(h)
+	s.receivers = s.receivers[:0]
+	if len(pods) > 0 {
+		s.receivers = appendReceivers(s.receivers, s.state.fullestFirst, req.Avoid)
 	}
-	s.landing = s.landing[:0]
-	for _, h := range s.fullestFirst {
-		if len(entries) > 0 && h.landing && !h.gone && (req.Avoid == nil || !req.Avoid(h.node)) {
-			s.landing = append(s.landing, h)
-		}
-	}
-	r.receivers = s.landing
-	r.placeAll(func() { r.keepAhead(had) })
-	return r.simulated(removed)
-}
 
-// extent is a number of nodes and of the zones that they are in.
-type extent struct{ nodes, zones int }
-
-// minimums returns, for each pool, as much of its minNodes as it has.
-func (s *Scheduler) minimums() []extent {
-	had := make([]extent, len(s.pools))
-	for i, p := range s.pools {
-		if least := int(p.Spec.MinNodes); least > 0 {
-			had[i] = extent{min(least, p.nodes), min(least, p.zonesInUse())}
-		}
+	c := s.newCycle(req, batches, s.receivers)
+	c.schedule(func() []spareGoal { return inChangedPools(goals, s.state.journal) })
+	if c.budget.overMaxPrice() {
+		return overMaxPricePlan(&c.budget)
 	}
-	return had
-}
-
-// keepAhead restores minNodes and headroom in the pools that lost a node or took a pod.
-func (r *run) keepAhead(had []extent) {
-	changed := r.mark()
-	for i, p := range r.pools {
-		idle := !p.KeepsSpareCapacity() || p.Closing()
-		if !idle && slices.ContainsFunc(r.journal[:changed], func(s step) bool { return s.host.pool == p }) {
-			r.keepMinimum(p, had[i].nodes, had[i].zones)
-			r.keepHeadroom(p)
-		}
-	}
-}
-
-// outcome is what Apply needs to repeat a simulation.
-type outcome struct {
-	removed []*host
-	opened  []offer
-}
-
-func (r *run) simulated(removed []*host) Plan {
-	if r.overspent() {
-		return r.tooDear()
-	}
-	plan := r.plan()
-	// A saving that only an unbalanced pool would make is none.
-	if r.overspent() {
-		return r.tooDear()
+	plan := s.report(c)
+	// Balancing zones may have raised the price. A saving that only an unbalanced pool would make is none.
+	if c.budget.overMaxPrice() {
+		return overMaxPricePlan(&c.budget)
 	}
 	plan.outcome = &outcome{removed: removed}
-	for _, h := range r.opened() {
-		plan.outcome.opened = append(plan.outcome.opened, h.offer)
+	for _, n := range c.budget.newNodes() {
+		plan.outcome.added = append(plan.outcome.added, n.option)
 	}
 	return plan
 }
 
-func (r *run) overspent() bool { return r.MaxPrice > 0 && r.spent() > r.MaxPrice*(1+1e-9) }
+// podsToMove returns those of the nodes that are not removed yet, and the pods that run or are planned on them.
+func podsToMove(s *state, nodes []*cluster.Node) (from []*nodeInfo, pods []podToPlace) {
+	for _, node := range nodes {
+		n := s.infoOf[node]
+		if n == nil || n.removed || slices.Contains(from, n) {
+			continue
+		}
+		from = append(from, n)
+		for _, p := range append(node.Movable(), n.PlannedPods()...) {
+			pods = append(pods, podToPlace{p, placementTerms{running: true}})
+		}
+	}
+	return from, pods
+}
 
-func (r *run) tooDear() Plan {
+func appendReceivers(receivers, nodes []*nodeInfo, avoid func(*cluster.Node) bool) []*nodeInfo {
+	for _, n := range nodes {
+		if !n.canReceivePods || n.removed {
+			continue
+		}
+		if avoid == nil || !avoid(n.existing.node) {
+			receivers = append(receivers, n)
+		}
+	}
+	return receivers
+}
+
+// presentSpareCapacity returns goals for as much of each pool's minNodes as it has now. A simulation need not make up for what is missing already.
+func presentSpareCapacity(pools []*offering.Pool) []spareGoal {
+	var goals []spareGoal
+	for _, p := range pools {
+		if p.KeepsSpareCapacity() && !p.Closing() {
+			minNodes := int(p.Spec.MinNodes)
+			goals = append(goals, spareGoal{pool: p, nodes: min(minNodes, p.NodeCount()), zones: min(minNodes, p.ZonesInUse())})
+		}
+	}
+	return goals
+}
+
+// inChangedPools returns the goals of the pools that the journal touches, since only those can have lost spare capacity.
+func inChangedPools(goals []spareGoal, journal []change) []spareGoal {
+	return slices.DeleteFunc(slices.Clone(goals), func(goal spareGoal) bool {
+		return !slices.ContainsFunc(journal, func(c change) bool { return c.node.pool == goal.pool })
+	})
+}
+
+// overMaxPricePlan returns a plan in which all that the new nodes were for is left undone.
+func overMaxPricePlan(b *budget) Plan {
 	var plan Plan
-	reason := fmt.Sprintf("new nodes would cost $%.4f an hour, and at most $%.4f is worth it", r.spent(), r.MaxPrice)
-	for _, h := range r.opened() {
-		pods := h.planned()
+	reason := fmt.Sprintf("new nodes would cost $%.4f an hour, and at most $%.4f is worth it", b.spent(), b.request.MaxPrice)
+	for _, n := range b.newNodes() {
+		pods := n.PlannedPods()
 		for _, p := range pods {
 			plan.Pending = append(plan.Pending, Pending{Pod: p, Reason: reason})
 		}
 		if len(pods) == 0 {
-			plan.Shortfalls = append(plan.Shortfalls, Shortfall{h.pool.Name, "to keep the minNodes and headroom of pool " + h.pool.Name + ", " + reason})
+			plan.Shortfalls = append(plan.Shortfalls, Shortfall{n.pool.Name, "to keep the minNodes and headroom of pool " + n.pool.Name + ", " + reason})
 		}
 	}
 	return plan
@@ -140,28 +132,22 @@ func (s *Scheduler) Apply(plan Plan) {
 	if plan.outcome == nil {
 		return
 	}
-	var entries []entry
-	for _, h := range plan.outcome.removed {
-		s.remove(h)
+	for _, n := range plan.outcome.removed {
+		s.state.remove(n)
 	}
+	var pods []podToPlace
 	for _, p := range plan.Placed {
-		entries = append(entries, entry{p.Pod, task{promised: s.hostOf[p.Node]}})
+		pods = append(pods, podToPlace{p.Pod, placementTerms{nominatedNode: s.state.infoOf[p.Node]}})
 	}
-	for i, o := range plan.outcome.opened {
-		h := s.open(o)
+	for i := range plan.outcome.added {
+		n := s.state.addNode(&plan.outcome.added[i])
 		for _, p := range plan.Nodes[i].Pods {
-			entries = append(entries, entry{p, task{promised: h}})
+			pods = append(pods, podToPlace{p, placementTerms{nominatedNode: n}})
 		}
 	}
-	for _, g := range s.groupsOf(entries) {
-		g.insistOn(0)
-		s.put(g, g.promised, g.size)
+	for _, b := range s.classifier.batchesOf(pods) {
+		b.requirePreferences(0)
+		s.state.assign(b, b.terms.nominatedNode, b.size)
 	}
 	s.commit()
-}
-
-// Receives reports whether pods that are not on the node yet are planned to go there.
-func (s *Scheduler) Receives(n *cluster.Node) bool {
-	h := s.hostOf[n]
-	return h != nil && len(h.guests) > 0
 }

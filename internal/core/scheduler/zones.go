@@ -2,12 +2,15 @@ package scheduler
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
+	"github.com/tenon-sh/tenon/internal/core/scheduler/offering"
+	"github.com/tenon-sh/tenon/internal/core/scheduler/topology"
 )
 
 // A node may cost this share more than in the cheapest zone, to balance its pool.
@@ -27,52 +30,27 @@ func MaxBalancedPrice(capacityType string, cheapest float64) float64 {
 	return cheapest * (1 + zoneMargin)
 }
 
-// ReplicaNodes returns the index of the snapshot, which is built on first need.
-func (s *Scheduler) ReplicaNodes() cluster.ReplicaNodes { return s.replicaNodes() }
+// plannedReplicas holds the nodes on which each workload's replicas are planned.
+type plannedReplicas map[v1.Workload][]*nodeInfo
 
-// likelyZone is the host's zone or, while EC2 has yet to answer, the one that its claim prefers.
-func (h *host) likelyZone() string {
-	zone := h.zone()
-	if zone == "" && h.node != nil && h.node.Claim != nil && len(h.node.Claim.Spec.Zones) > 0 {
-		return h.node.Claim.Spec.Zones[0]
-	}
-	return zone
-}
-
-// balancer moves new hosts between the zones that suit their pods equally.
-type balancer struct {
-	*run
-	// planned holds where this run has planned replicas.
-	planned replicaHosts
-}
-
-// replicaHosts holds the hosts on which each workload's replicas are planned.
-type replicaHosts map[v1.Workload][]*host
-
-// add notes the hosts that have got pods in some steps of the journal.
-func (all replicaHosts) add(steps []step) {
-	seen := sets.New[*host]()
-	for _, st := range steps {
-		if st.kind != putPods || seen.Has(st.host) {
+// add notes the nodes that have got pods in the journal.
+func (all plannedReplicas) add(journal []change) {
+	seen := sets.New[*nodeInfo]()
+	for _, c := range journal {
+		if c.kind != podsAssigned || seen.Has(c.node) {
 			continue
 		}
-		seen.Insert(st.host)
-		for _, w := range st.host.plannedWorkloads() {
-			all[w] = append(all[w], st.host)
+		seen.Insert(c.node)
+		for _, w := range plannedWorkloads(c.node) {
+			all[w] = append(all[w], c.node)
 		}
 	}
 }
 
-func (r *run) newBalancer() *balancer {
-	b := &balancer{r, replicaHosts{}}
-	b.planned.add(r.journal)
-	return b
-}
-
-// plannedWorkloads returns those that have a replica planned on the host.
-func (h *host) plannedWorkloads() []v1.Workload {
+// plannedWorkloads returns those that have a replica planned on the node.
+func plannedWorkloads(n *nodeInfo) []v1.Workload {
 	var workloads []v1.Workload
-	for _, p := range h.planned() {
+	for _, p := range n.PlannedPods() {
 		if p.Replica() && !slices.Contains(workloads, p.Workload()) {
 			workloads = append(workloads, p.Workload())
 		}
@@ -80,91 +58,109 @@ func (h *host) plannedWorkloads() []v1.Workload {
 	return workloads
 }
 
-// confinement counts, by zone, the workloads that would have all their replicas in that zone if the host were there.
-func (b *balancer) confinement(h *host) map[string]int {
+// zoneBalancer moves new nodes between the zones that suit their pods equally. It runs after packing, which therefore need not know about balance.
+type zoneBalancer struct {
+	state   *state
+	resizer *resizer
+	// A workload's replicas are where they run, where earlier plans have put them, and where this plan does.
+	running            func() cluster.ReplicaNodes
+	committed, planned plannedReplicas
+}
+
+// balance moves a new node to the best zone within the price margin: one that leaves the fewest of its
+// workloads in a single zone, and of those the one in which its pool has the fewest nodes.
+func (b *zoneBalancer) balance(n *nodeInfo) {
+	own := n.option.Target.Capacity
+	if n.zonePinned || own.Key.ReservationID != "" {
+		return
+	}
+	confined := b.confinedWorkloads(n)
+	otherNodesIn := func(c *offering.CapacityPool) int {
+		if c == own {
+			return n.pool.NodesIn(c.Key.Zone) - 1
+		}
+		return n.pool.NodesIn(c.Key.Zone)
+	}
+	compare := func(x, y *offering.CapacityPool) int {
+		return cmp.Or(cmp.Compare(confined[x.Key.Zone], confined[y.Key.Zone]), cmp.Compare(otherNodesIn(x), otherNodesIn(y)))
+	}
+	isBetter := func(c *offering.CapacityPool) bool { return compare(c, own) < 0 }
+	zones := n.option.Target.Template.AcrossZones(own)
+	if !slices.ContainsFunc(zones, isBetter) {
+		return
+	}
+	options := b.cheapestIn(zones, n)
+	lowest := n.option.Price
+	for _, o := range options {
+		lowest = min(lowest, o.Price)
+	}
+	options = slices.DeleteFunc(options, func(o offering.Option) bool {
+		return o.Price > MaxBalancedPrice(own.Key.CapacityType, lowest) || !isBetter(o.Target.Capacity)
+	})
+	if len(options) == 0 {
+		return
+	}
+	best := slices.MinFunc(options, func(x, y offering.Option) int {
+		return cmp.Or(compare(x.Target.Capacity, y.Target.Capacity), cmp.Compare(x.Price, y.Price))
+	})
+	b.state.resize(n, &best)
+}
+
+// cheapestIn returns each capacity pool's cheapest option that does as well for the node's pods, within the limits.
+func (b *zoneBalancer) cheapestIn(capacities []*offering.CapacityPool, n *nodeInfo) []offering.Option {
+	counters := b.resizer.countersOn(n)
+	var options []offering.Option
+	for _, c := range capacities {
+		target := n.option.Target.In(c)
+		types := topology.Equivalent(&n.option, target, replacementTypes(n, target), counters).Filter(func(i int) bool {
+			return target.Room[i].Fits(&n.load) && b.state.usage.AllowsGrowth(n.pool, &n.option.Charge, &target.Template.Types[i].Capacity, false, 1)
+		})
+		if o, ok := target.Cheapest(types); ok {
+			options = append(options, o)
+		}
+	}
+	return options
+}
+
+// confinedWorkloads counts, by zone, the workloads that would have all their replicas in that zone if the node were there.
+func (b *zoneBalancer) confinedWorkloads(n *nodeInfo) map[string]int {
 	confined := map[string]int{}
-	for _, w := range h.plannedWorkloads() {
-		if zone := b.onlyZone(w, h); zone != "" {
+	for _, w := range plannedWorkloads(n) {
+		if zone := b.onlyZone(w, n); zone != "" {
 			confined[zone]++
 		}
 	}
 	return confined
 }
 
-// onlyZone returns the zone that has all of the workload's replicas but those on one host, or "".
-func (b *balancer) onlyZone(w v1.Workload, except *host) string {
+// onlyZone returns the zone that has all of the workload's replicas but those on one node, or "".
+func (b *zoneBalancer) onlyZone(w v1.Workload, except *nodeInfo) string {
 	var span cluster.ZoneSpan
-	spreads := func(h *host) bool {
-		if h != except && !h.gone {
-			span.Add(h.likelyZone())
+	for n := range b.nodesOf(w) {
+		if n != except && !n.removed {
+			span.Add(n.likelyZone())
 		}
-		return span.Several()
-	}
-	runsOn := func(n *cluster.Node) bool { return spreads(b.hostOf[n]) }
-	if slices.ContainsFunc(b.planned[w], spreads) || slices.ContainsFunc(b.committed[w], spreads) || slices.ContainsFunc(b.replicaNodes().Of(w), runsOn) {
-		return ""
+		if span.Several() {
+			return ""
+		}
 	}
 	return span.Only()
 }
 
-// balance moves a new host to the best zone within the margin: one that leaves the fewest of its
-// workloads in a single zone, and of those the one in which its pool has the fewest nodes.
-func (b *balancer) balance(h *host) {
-	own := h.site.outlet
-	if h.pinned || own.reservation != "" {
-		return
-	}
-	confined := b.confinement(h)
-	neighbours := func(o *outlet) int {
-		if o == own {
-			return h.pool.zones[o.zone] - 1
+// nodesOf yields the nodes that have, or are planned to have, a replica of the workload.
+func (b *zoneBalancer) nodesOf(w v1.Workload) iter.Seq[*nodeInfo] {
+	return func(yield func(*nodeInfo) bool) {
+		for _, nodes := range [...][]*nodeInfo{b.planned[w], b.committed[w]} {
+			for _, n := range nodes {
+				if !yield(n) {
+					return
+				}
+			}
 		}
-		return h.pool.zones[o.zone]
-	}
-	compare := func(x, y *outlet) int {
-		return cmp.Or(cmp.Compare(confined[x.zone], confined[y.zone]), cmp.Compare(neighbours(x), neighbours(y)))
-	}
-	outlets := h.site.template.acrossZones(own)
-	if !slices.ContainsFunc(outlets, func(o *outlet) bool { return compare(o, own) < 0 }) {
-		return
-	}
-	offers := b.offersAt(h, outlets)
-	lowest := h.price
-	for _, o := range offers {
-		lowest = min(lowest, o.price)
-	}
-	offers = slices.DeleteFunc(offers, func(o offer) bool {
-		return o.price > MaxBalancedPrice(own.capacityType, lowest) || compare(o.site.outlet, own) >= 0
-	})
-	if len(offers) > 0 {
-		b.resize(h, slices.MinFunc(offers, func(x, y offer) int {
-			return cmp.Or(compare(x.site.outlet, y.site.outlet), cmp.Compare(x.price, y.price))
-		}))
-	}
-}
-
-// acrossZones returns the outlets that differ from one in nothing but the zone, and that one itself.
-func (t *template) acrossZones(like *outlet) []*outlet {
-	return slices.DeleteFunc(slices.Clone(t.outlets), func(o *outlet) bool {
-		key := like.outletKey
-		key.zone = o.zone
-		return key != o.outletKey
-	})
-}
-
-// offersAt returns each outlet's cheapest offer that does as well for the host's pods, within the limits.
-func (r *run) offersAt(h *host, outlets []*outlet) []offer {
-	t, tallies := h.site.template, r.talliesOn(h)
-	var offers []offer
-	for _, o := range outlets {
-		st := r.site(t, o, h.site.chosen)
-		machines := alikeAt(h.site, h.machine, st, plainIf(h, suiting(h, st)).and(o.available), tallies)
-		machines = machines.filter(func(i int) bool {
-			return st.room[i].Fits(&h.load) && r.mayGrow(h, &t.machines[i].capacity, false, 1)
-		})
-		if made, ok := cheapest(st, machines); ok {
-			offers = append(offers, made)
+		for _, n := range b.running().Of(w) {
+			if !yield(b.state.infoOf[n]) {
+				return
+			}
 		}
 	}
-	return offers
 }

@@ -19,13 +19,28 @@ func (v *Vector) Dot(o *Vector) float64 {
 	return sum
 }
 
+// Covers reports whether v has at least as much of every resource.
+func (v *Vector) Covers(o *Vector) bool {
+	for d := range v {
+		if v[d] < o[d] {
+			return false
+		}
+	}
+	return true
+}
+
 // Offer is a supply at a price.
 type Offer struct {
 	Supply Vector
 	Price  float64
 }
 
-const tolerance = 1e-9
+const (
+	// tolerance is the rounding error below which a share of the demand counts as zero.
+	tolerance = 1e-9
+	// maxPivots ends the search if rounding makes it cycle. It commonly needs a few pivots for each resource.
+	maxPivots = 16 * Dimensions
+)
 
 // ShadowPrices returns what one unit of each resource is worth in the cheapest mix. No offer's
 // supply is worth more than its price, and the demand is worth exactly the cost of that mix.
@@ -38,10 +53,11 @@ func ShadowPrices(offers []Offer, demand Vector) Vector {
 	var shortfall, prices Vector
 	for d, amount := range demand {
 		if amount > 0 {
-			inverse[d][d], shortfall[d] = 1/amount, 1
+			inverse[d][d] = 1 / amount
+			shortfall[d] = 1
 		}
 	}
-	for range 16 * Dimensions {
+	for range maxPivots {
 		row := 0
 		for d := range shortfall {
 			if shortfall[d] > shortfall[row] {
