@@ -37,7 +37,7 @@ func (s *Scheduler) newCycle(request Request, batches []*podBatch, receivers []*
 	return c
 }
 
-// schedule places all pods, and keeps the spare capacity that the goals ask for.
+// schedule places all pods, and then keeps spare capacity. goals is called once the pods are placed, since it may depend on where they went.
 func (c *cycle) schedule(goals func() []spareGoal) {
 	// 1. Try each pod with all its preferences, and then with fewer and fewer.
 	for level := 0; ; level++ {

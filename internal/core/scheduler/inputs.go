@@ -92,7 +92,7 @@ func (in *inputs) requestsOf(p *cluster.Pod) cluster.Resources {
 // anyPoolPasses reports whether some pool has nodes that meet the pod's own demands on labels and taints, and the selectors too.
 func (in *inputs) anyPoolPasses(p *cluster.Pod, selectors []filter.Selector) bool {
 	spec := filterSpecOf(p, selectors, nil)
-	spec.Ports = nil
+	spec.Ports = nil // Only labels and taints are in question.
 	c := filter.New(spec)
 	for _, t := range in.templates {
 		for _, target := range c.Targets(t, nil) {

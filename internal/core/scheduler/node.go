@@ -13,15 +13,17 @@ import (
 
 // nodeInfo is a node that pods can be planned on: one of the snapshot, or a new one.
 type nodeInfo struct {
+	// Every simulation scans all nodes for free and the flags that follow, so those stay together in one cache line.
 	free cluster.Resources
-	// existing is nil on a new node.
-	existing *existingNode
 	// removed is true once its removal is part of the plan.
 	removed bool
 	// canReceivePods is true of an existing node to which a simulation may move pods.
 	canReceivePods bool
 	// overheadPending is true of an existing node until countOverhead has run.
 	overheadPending bool
+
+	// existing is nil on a new node.
+	existing *existingNode
 	// pool is nil if the node is not Tenon's.
 	pool *offering.Pool
 	// ports are the host ports that are taken.

@@ -38,7 +38,7 @@ func TestSpread(t *testing.T) {
 	provisions(t, map[string]scenario{
 		"zones":                        {given: replicas(3, "100m", ct.Spread(zone)), nodes: "S@a:1 S@b:1 S@c:1"},
 		"a node takes its zone's part": {given: replicas(60, "100m", ct.Spread(zone)), nodes: "S@a:20 S@b:20 S@c:20"},
-		"hosts":                        {given: replicas(3, "100m", ct.Spread(hostname)), nodes: "S:1 S:1 S:1"},
+		"over hostnames":               {given: replicas(3, "100m", ct.Spread(hostname)), nodes: "S:1 S:1 S:1"},
 		"maxSkew":                      {given: replicas(4, "100m", spread(hostname, func(s *constraint) { s.MaxSkew = 2 })), nodes: "S:2 S:2"},
 		"no selector":                  {given: replicas(3, "100m", spread(hostname, func(s *constraint) { s.LabelSelector = nil })), nodes: "S:3"},
 		"an empty selector":            {given: replicas(3, "100m", spread(hostname, func(s *constraint) { s.LabelSelector = &metav1.LabelSelector{} })), nodes: "S:3"},
@@ -70,7 +70,7 @@ func TestSpread(t *testing.T) {
 			taint(c.Pool("other"), "team", "NoSchedule")
 			replicas(20, "100m", ct.Spread(zone))(c, pool)
 		}},
-		"hosts share when a limit leaves no more": {nodes: "M:3 M:3", given: func(c *ct.Cluster, pool *v1.NodePool) {
+		"pods share nodes when a limit leaves no more": {nodes: "M:3 M:3", given: func(c *ct.Cluster, pool *v1.NodePool) {
 			pool.Spec.Limits = ct.List("nodes", "2")
 			replicas(6, "1", ct.Spread(hostname))(c, pool)
 		}},
@@ -110,7 +110,7 @@ func TestPodAffinity(t *testing.T) {
 		}
 	}
 	provisions(t, map[string]scenario{
-		"apart by host": {given: replicas(3, "100m", ct.Apart(hostname, "web")), nodes: "S:1 S:1 S:1"},
+		"apart by hostname": {given: replicas(3, "100m", ct.Apart(hostname, "web")), nodes: "S:1 S:1 S:1"},
 		"apart by zone": {given: replicas(4, "100m", ct.Apart(zone, "web")), nodes: "S@a:1 S@b:1 S@c:1",
 			pending: 1, reason: "its anti-affinity over topology.kubernetes.io/zone matches 3 pods"},
 		"no selector":               {given: replicas(3, "100m", apartFrom(func(t *corev1.PodAffinityTerm) { t.LabelSelector = nil })), nodes: "S:3"},
@@ -120,7 +120,7 @@ func TestPodAffinity(t *testing.T) {
 		"a namespace not selected":  {given: besideForeignDB(apartFrom(func(t *corev1.PodAffinityTerm) { t.NamespaceSelector = ct.App("web") }))},
 		"all namespaces":            {given: besideForeignDB(apartFrom(func(t *corev1.PodAffinityTerm) { t.NamespaceSelector = &metav1.LabelSelector{} })), nodes: "S:1"},
 		"together in one zone":      {given: replicas(4, "1", ct.Beside(zone, "web")), nodes: "S@a:2 S@a:2"},
-		"together on one host":      {given: replicas(7, "1", ct.Beside(hostname, "web")), nodes: "L:7"},
+		"together on one node":      {given: replicas(7, "1", ct.Beside(hostname, "web")), nodes: "L:7"},
 		"beside a pod that is gone": {given: replicas(1, "1", ct.Beside(zone, "db")), pending: 1, reason: "matches 0 pods"},
 		"a running pod repels": {nodes: "S@b:1", given: func(c *ct.Cluster, pool *v1.NodePool) {
 			c.Node("n", pool, "L", ct.ZoneA, ct.Pod("db", "1", ct.Apart(zone, "web")))

@@ -46,5 +46,5 @@ func (k Key) Selectors(selectors []Selector) Key {
 			}
 		}
 	}
-	return k
+	return append(k, ';')
 }

@@ -33,7 +33,7 @@ func (w *World) admits(p *corev1.Pod, node *corev1.Node) error {
 			neighbours = append(neighbours, other)
 		}
 	}
-	return errors.Join(fits(p, node, neighbours), portsFree(p, neighbours), w.mounts(p, node, neighbours), w.spreads(p, node), w.attracted(p, node), w.repelled(p, node))
+	return errors.Join(fits(p, node, neighbours), portsFree(p, neighbours), w.mounts(p, node, neighbours), w.satisfiesSpread(p, node), w.satisfiesAffinity(p, node), w.satisfiesAntiAffinity(p, node))
 }
 
 func selects(p *corev1.Pod, node *corev1.Node) bool {
@@ -72,7 +72,8 @@ func portsFree(p *corev1.Pod, neighbours []*corev1.Pod) error {
 	for _, other := range neighbours {
 		for _, held := range other.Spec.Containers[0].Ports {
 			for _, want := range p.Spec.Containers[0].Ports {
-				if want.HostPort == held.HostPort && want.Protocol == held.Protocol && (want.HostIP == "" || held.HostIP == "" || want.HostIP == held.HostIP) {
+				sameAddress := want.HostIP == "" || held.HostIP == "" || want.HostIP == held.HostIP
+				if sameAddress && want.HostPort == held.HostPort && want.Protocol == held.Protocol {
 					return errors.New("a host port")
 				}
 			}
@@ -97,7 +98,7 @@ func (w *World) mounts(p *corev1.Pod, node *corev1.Node, neighbours []*corev1.Po
 	return nil
 }
 
-func (w *World) spreads(p *corev1.Pod, node *corev1.Node) error {
+func (w *World) satisfiesSpread(p *corev1.Pod, node *corev1.Node) error {
 	hard := slices.DeleteFunc(slices.Clone(p.Spec.TopologySpreadConstraints), func(c corev1.TopologySpreadConstraint) bool {
 		return c.WhenUnsatisfiable != corev1.DoNotSchedule
 	})
@@ -112,7 +113,9 @@ func (w *World) spreads(p *corev1.Pod, node *corev1.Node) error {
 		honourTaints := c.NodeTaintsPolicy != nil && *c.NodeTaintsPolicy == corev1.NodeInclusionPolicyHonor
 		counts := map[string]int32{}
 		for _, n := range w.Nodes {
-			if !lacksKey(n) && (!honourAffinity || selects(p, n)) && (!honourTaints || tolerates(p, n)) {
+			outByAffinity := honourAffinity && !selects(p, n)
+			outByTaints := honourTaints && !tolerates(p, n)
+			if !lacksKey(n) && !outByAffinity && !outByTaints {
 				counts[n.Labels[c.TopologyKey]] += w.peersOn(n, p.Namespace, c.LabelSelector)
 			}
 		}
@@ -142,8 +145,8 @@ func labelled(selector *metav1.LabelSelector, set map[string]string) bool {
 }
 
 func (w *World) termSelects(owner *corev1.Pod, term corev1.PodAffinityTerm, p *corev1.Pod) bool {
-	inNamespace := slices.Contains(term.Namespaces, p.Namespace) || labelled(term.NamespaceSelector, w.namespaces[p.Namespace].Labels) ||
-		len(term.Namespaces) == 0 && term.NamespaceSelector == nil && owner.Namespace == p.Namespace
+	inOwnNamespace := len(term.Namespaces) == 0 && term.NamespaceSelector == nil && owner.Namespace == p.Namespace
+	inNamespace := inOwnNamespace || slices.Contains(term.Namespaces, p.Namespace) || labelled(term.NamespaceSelector, w.namespaces[p.Namespace].Labels)
 	return inNamespace && labelled(term.LabelSelector, p.Labels)
 }
 
@@ -151,7 +154,7 @@ func (w *World) domainOf(p *corev1.Pod, key string) string {
 	return w.Nodes[slices.IndexFunc(w.Nodes, func(n *corev1.Node) bool { return n.Name == p.Spec.NodeName })].Labels[key]
 }
 
-func (w *World) attracted(p *corev1.Pod, node *corev1.Node) error {
+func (w *World) satisfiesAffinity(p *corev1.Pod, node *corev1.Node) error {
 	terms := p.Spec.Affinity.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution
 	matchesAll := func(other *corev1.Pod) bool {
 		return !slices.ContainsFunc(terms, func(t corev1.PodAffinityTerm) bool { return !w.termSelects(p, t, other) })
@@ -164,18 +167,20 @@ func (w *World) attracted(p *corev1.Pod, node *corev1.Node) error {
 		}
 		for _, other := range w.Running {
 			if domain := w.domainOf(other, term.TopologyKey); domain != "" && matchesAll(other) {
-				anywhere, here = true, here || domain == node.Labels[term.TopologyKey]
+				anywhere = true
+				here = here || domain == node.Labels[term.TopologyKey]
 			}
 		}
 		everyTerm = everyTerm && here
 	}
-	if everyTerm || !anywhere && matchesAll(p) {
+	firstOfItsKind := !anywhere && matchesAll(p)
+	if everyTerm || firstOfItsKind {
 		return nil
 	}
 	return errors.New("pod affinity")
 }
 
-func (w *World) repelled(p *corev1.Pod, node *corev1.Node) error {
+func (w *World) satisfiesAntiAffinity(p *corev1.Pod, node *corev1.Node) error {
 	for _, other := range w.Running {
 		for _, pair := range [][2]*corev1.Pod{{p, other}, {other, p}} {
 			for _, term := range pair[0].Spec.Affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution {

@@ -93,14 +93,17 @@ func (g *generator) types() []*catalog.InstanceType {
 			t.ImageID, t.KubeletVersion = "ami-old", "1.35"
 		}
 		if g.chance(20) {
-			t.Shape.GPU.Count, t.Capacity[gpu], t.Allocatable[gpu] = 2, ct.List(gpu, "2")[gpu], ct.List(gpu, "2")[gpu]
+			t.Shape.GPU.Count = 2
+			t.Capacity[gpu] = ct.List(gpu, "2")[gpu]
+			t.Allocatable[gpu] = t.Capacity[gpu]
 		}
 		if g.chance(80) {
 			ct.Offer(t, v1.CapacitySpot, price/2)
 		}
 		for j := range t.Offerings {
 			o := &t.Offerings[j]
-			if o.Unavailable = g.chance(10); o.CapacityType == v1.CapacitySpot {
+			o.Unavailable = g.chance(10)
+			if o.CapacityType == v1.CapacitySpot {
 				o.Price *= 1 + g.Float64()/2
 			}
 		}
@@ -161,7 +164,8 @@ func (g *generator) nodes(pool *v1.NodePool) []*corev1.Node {
 	for i := range g.IntN(4) {
 		t := pick(g, g.Types...)
 		node := g.Node(fmt.Sprintf("%s-old%d", pool.Name, i), pool, t.Shape.Name, pick(g, t.Offerings...).Zone).Node
-		node.Status.DeclaredFeatures, node.Spec.Unschedulable = declared(t), g.chance(10)
+		node.Status.DeclaredFeatures = declared(t)
+		node.Spec.Unschedulable = g.chance(10)
 		if g.chance(40) {
 			g.Add(&storagev1.CSINode{ObjectMeta: metav1.ObjectMeta{Name: node.Name}, Spec: storagev1.CSINodeSpec{Drivers: []storagev1.CSINodeDriver{
 				{Name: ebsDriver, NodeID: node.Name, Allocatable: &storagev1.VolumeNodeResources{Count: new(int32(1))}},
@@ -331,7 +335,9 @@ func BoundVolume(p *corev1.Pod, name string, zones ...string) (*corev1.Persisten
 	p.Spec.Volumes = append(p.Spec.Volumes, corev1.Volume{Name: name, VolumeSource: corev1.VolumeSource{
 		PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: name},
 	}})
-	modes, size, where := []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}, ct.List("storage", "1Gi"), &corev1.NodeSelector{}
+	modes := []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}
+	size := ct.List("storage", "1Gi")
+	where := &corev1.NodeSelector{}
 	for _, zone := range zones {
 		where.NodeSelectorTerms = append(where.NodeSelectorTerms, corev1.NodeSelectorTerm{
 			MatchExpressions: []corev1.NodeSelectorRequirement{{Key: zoneKey, Operator: "In", Values: []string{zone}}},

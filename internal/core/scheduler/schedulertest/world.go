@@ -59,8 +59,10 @@ func newWorld(c *ct.Cluster) *World {
 }
 
 func (w *World) index(c *ct.Cluster) {
-	w.pools, w.namespaces = map[string]*v1.NodePool{}, map[string]*corev1.Namespace{}
-	w.volumes, w.csiNodes = map[string]*corev1.PersistentVolume{}, map[string]*storagev1.CSINode{}
+	w.pools = map[string]*v1.NodePool{}
+	w.namespaces = map[string]*corev1.Namespace{}
+	w.volumes = map[string]*corev1.PersistentVolume{}
+	w.csiNodes = map[string]*storagev1.CSINode{}
 	for _, obj := range c.Objects {
 		switch o := obj.(type) {
 		case *v1.NodePool:
@@ -93,7 +95,8 @@ func (w *World) startDaemons(node *corev1.Node) []*corev1.Pod {
 // Judge carries out a plan for a Random cluster, with EC2 taking any choice that each claim leaves and with
 // some nodes removed. It fails if the result breaks a rule of a pool, or a pod cannot be bound as planned.
 func Judge(c *ct.Cluster, plan scheduler.Plan, seed uint64, removed ...string) (*World, error) {
-	random, w := rand.New(rand.NewPCG(seed, 2)), newWorld(c)
+	random := rand.New(rand.NewPCG(seed, 2))
+	w := newWorld(c)
 	existing := len(w.Nodes)
 	for _, p := range plan.Placed {
 		w.Planned = append(w.Planned, Binding{p.Pod.Pod, p.Node.Node})
@@ -142,7 +145,8 @@ func (w *World) launch(types []*catalog.InstanceType, spec *v1.NodeClaimSpec, na
 	for _, r := range pool.Spec.Template.Spec.Requirements {
 		values := map[string]bool{}
 		for _, node := range choices {
-			if values[node.Labels[r.Key]] = true; !meets(r, node.Labels) {
+			values[node.Labels[r.Key]] = true
+			if !meets(r, node.Labels) {
 				return nil, fmt.Errorf("a choice breaks requirement %v", r)
 			}
 		}
@@ -181,7 +185,8 @@ func (w *World) checkLimits(existing int) error {
 					amount.Set(1)
 				}
 				if pool == "" || node.Labels[v1.LabelNodePool] == pool {
-					if total += amount.Value(); i >= existing {
+					total += amount.Value()
+					if i >= existing {
 						added += amount.Value()
 					}
 				}
@@ -214,7 +219,8 @@ func (w *World) findOrder(random *rand.Rand) (err error) {
 				}
 				bound := *b.Pod
 				bound.Spec.NodeName = b.Node.Name
-				w.Running, order = append(w.Running, &bound), append(order, b)
+				w.Running = append(w.Running, &bound)
+				order = append(order, b)
 				return true
 			})
 		}

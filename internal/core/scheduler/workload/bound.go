@@ -2,7 +2,6 @@ package workload
 
 import (
 	"math"
-	"slices"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/core/catalog"
@@ -43,14 +42,15 @@ func Types(market *catalog.Market) []*catalog.InstanceType {
 // with overhead taken from each node. It is the linear relaxation over CPU, memory, pod slots and the
 // largest anti-affinity group.
 func (w Workload) Bound(types []*catalog.InstanceType, requirements []v1.Requirement, overhead cluster.Resources) float64 {
+	const cpu, memory, pods, nodes = 0, 1, 2, 3
 	var demand lp.Vector
 	for _, d := range w {
 		n := float64(d.Replicas)
-		demand[0] += n * float64(d.MilliCPU)
-		demand[1] += n * float64(d.MemoryMiB<<20)
-		demand[2] += n
+		demand[cpu] += n * float64(d.MilliCPU)
+		demand[memory] += n * float64(d.MemoryMiB<<20)
+		demand[pods] += n
 		if d.Rule == HostAnti {
-			demand[3] = max(demand[3], n)
+			demand[nodes] = max(demand[nodes], n)
 		}
 	}
 	set := requirement.New(requirements...)
@@ -65,8 +65,8 @@ func (w Workload) Bound(types []*catalog.InstanceType, requirements []v1.Require
 		}
 		room := cluster.NewResources(t.Allocatable)
 		room.Add(&overhead, -1)
-		supply := lp.Vector{float64(room.CPU), float64(room.Memory), float64(room.Pods), 1}
-		if ofType.Matches(t.Labels) && !math.IsInf(price, 1) && slices.Min(supply[:4]) > 0 {
+		supply := lp.Vector{cpu: float64(room.CPU), memory: float64(room.Memory), pods: float64(room.Pods), nodes: 1}
+		if ofType.Matches(t.Labels) && !math.IsInf(price, 1) && min(room.CPU, room.Memory, room.Pods) > 0 {
 			offers = append(offers, lp.Offer{Supply: supply, Price: price})
 		}
 	}

@@ -53,14 +53,18 @@ func Generate(kind Kind, pods int, seed uint64) Workload {
 	for pods > 0 {
 		d := Deployment{Replicas: 1, MilliCPU: 50 + random.Int64N(1951), MemoryMiB: 64 + random.Int64N(8129)}
 		if kind != Unique {
-			d.Replicas, d.MilliCPU = min(pods, 2+random.IntN(99)), cpus[random.IntN(len(cpus))]
+			d.Replicas = min(pods, 2+random.IntN(99))
+			d.MilliCPU = cpus[random.IntN(len(cpus))]
 			gibPerCPU := []int64{1, 2, 2, 4, 4, 8}[random.IntN(6)]
 			d.MemoryMiB = d.MilliCPU * gibPerCPU * 1024 / 1000
 		}
-		if rule := rules[random.IntN(len(rules))]; kind == Constrained {
+		// A rule is drawn for every kind, so that the sizes that follow are the same.
+		rule := rules[random.IntN(len(rules))]
+		if kind == Constrained {
 			d.Rule = rule
 		}
-		w, pods = append(w, d), pods-d.Replicas
+		w = append(w, d)
+		pods -= d.Replicas
 	}
 	return w
 }
