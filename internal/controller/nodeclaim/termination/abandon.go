@@ -17,52 +17,68 @@ import (
 	"github.com/tenon-sh/tenon/internal/kube"
 )
 
-// Causes of abandonment, besides the reasons of the arbiter's blockers.
+// Values of status.abandoned.cause. The kind of any blocker can be one too.
 const (
 	causeReplacementFailed = "ReplacementFailed"
 	causeEvictionsRefused  = "EvictionsRefused"
-	causeSurgeFailed       = "SurgeFailed"
-	// causeTakenBack is for successors that failed on some nodes, and causeMoveFailed for those that did for another cause.
-	causeTakenBack       = "TakenBack"
+	// causeSurgeFailed means that the successor of a single replica has failed while the old pod still runs.
+	causeSurgeFailed = "SurgeFailed"
+	// causeTakenBack means that successors have failed, and their new nodes are to blame.
+	causeTakenBack = "TakenBack"
+	// causeMoveFailed means that successors have failed, and no node is blamed.
 	causeMoveFailed      = "MoveFailed"
 	causeWithdrawn       = "Withdrawn"
 	causeHostsController = "HostsController"
 )
 
-// setback is why a voluntary departure is called off.
-type setback struct {
+const (
+	// retryDelayBeforeDrain is short because no pod was disturbed.
+	retryDelayBeforeDrain = 10 * time.Second
+	// retryDelayAfterDrain is longer because each try may move pods for nothing.
+	retryDelayAfterDrain = 5 * time.Minute
+	// maxRetryDelay bounds how long a node stays after its blocker has gone.
+	maxRetryDelay = time.Hour
+	// maxDoublings is enough to reach maxRetryDelay, and keeps the shift from overflowing.
+	maxDoublings = 10
+)
+
+// abortReason is why a voluntary departure is abandoned.
+type abortReason struct {
 	cause, message string
-	// remembered is true if a pool's failedMoves keep the same from being tried again.
-	remembered bool
+	// poolPreventsRepeat is true if a pool's status.failedMoves keeps the same move from being tried again.
+	poolPreventsRepeat bool
 }
 
-func setbackOf(o *drain.Blocker) *setback { return &setback{cause: o.Kind, message: o.Message} }
+func abortReasonOf(b *drain.Blocker) *abortReason {
+	return &abortReason{cause: b.Kind, message: b.Message}
+}
 
-// retryDelay doubles with each abandonment. It starts higher after a drain, which has already moved pods for
-// nothing, unless the same move cannot come again: a pool's status rules it out, or its reason has lapsed.
-func (s setback) retryDelay(phase v1.DeparturePhase, earlier int32) time.Duration {
-	delay := 10 * time.Second
-	switch {
-	case s.cause == causeHostsController, s.cause == causeWithdrawn, s.remembered:
-		return delay
-	case phase == v1.PhaseDraining:
-		delay = 5 * time.Minute
+// retryDelay returns how long the node may not be chosen again. It doubles with each earlier
+// abandonment, unless a further try could not fail in the same way.
+func (r abortReason) retryDelay(phase v1.DeparturePhase, earlier int32) time.Duration {
+	if r.cause == causeHostsController || r.cause == causeWithdrawn || r.poolPreventsRepeat {
+		return retryDelayBeforeDrain
 	}
-	return min(delay<<min(earlier, 10), time.Hour)
+	delay := retryDelayBeforeDrain
+	if phase == v1.PhaseDraining {
+		delay = retryDelayAfterDrain
+	}
+	return min(delay<<min(earlier, maxDoublings), maxRetryDelay)
 }
 
-// abandon makes the nodes schedulable again. The record is cleared last, so that a crash repeats the rest.
-func (p *pass) abandon(ctx context.Context, why setback, nodes ...*cluster.Node) error {
-	return each(nodes, func(n *cluster.Node) error {
-		d := n.Claim.Status.Departure
-		if err := p.reopen(ctx, n); err != nil {
+// abandon ends the nodes' departures and makes them schedulable again.
+// status.departure is removed last, so that after a crash the next pass repeats the rest.
+func (p *pass) abandon(ctx context.Context, why abortReason, nodes ...*cluster.Node) error {
+	return forEach(nodes, func(n *cluster.Node) error {
+		d := departureOf(n)
+		if err := p.returnToService(ctx, n); err != nil {
 			return err
 		}
 		if err := p.cancelReplacements(ctx, d); err != nil {
 			return err
 		}
-		changed, err := p.Claims.UpdateStatus(ctx, n.Claim, func(c *v1.NodeClaim) bool {
-			if !sameStage(c.Status.Departure, d) {
+		changed, err := p.claims.UpdateStatus(ctx, n.Claim, func(c *v1.NodeClaim) bool {
+			if hasMovedOn(c.Status.Departure, d) {
 				return false
 			}
 			var earlier int32
@@ -79,57 +95,65 @@ func (p *pass) abandon(ctx context.Context, why setback, nodes ...*cluster.Node)
 		})
 		if changed {
 			p.metrics.abandoned.WithLabelValues(n.Claim.Spec.NodePool, string(d.Reason), why.cause).Inc()
-			p.Claims.Announce(n.Claim, corev1.EventTypeWarning, "DisruptionAbandoned", fmt.Sprintf("The node stays: %s", why.message))
+			p.claims.Announce(n.Claim, corev1.EventTypeWarning, "DisruptionAbandoned", fmt.Sprintf("The node stays: %s", why.message))
 		}
 		return err
 	})
 }
 
-// reopen gives the node its pods back, and then opens it to others.
-func (p *pass) reopen(ctx context.Context, n *cluster.Node) error {
+// returnToService undoes what a drain has done to the node and to the pods that are still on it.
+func (p *pass) returnToService(ctx context.Context, n *cluster.Node) error {
 	if err := p.restoreSuperseded(ctx, n); err != nil {
 		return err
 	}
-	return p.editNode(ctx, n, drain.ReopenNode)
+	return p.patchNode(ctx, n, drain.ReopenNode)
 }
 
 // cancelReplacements deletes the replacements that have no instance yet. The others may have pods by now, and are left to consolidation.
 func (p *pass) cancelReplacements(ctx context.Context, d *v1.Departure) error {
-	return each(p.snapshot.Nodes, func(n *cluster.Node) error {
+	return forEach(p.snapshot.Nodes, func(n *cluster.Node) error {
 		if n.Claim == nil || n.Claim.Status.Instance != nil || !slices.Contains(d.Replacements, n.Claim.Name) {
 			return nil
 		}
-		return kube.Delete(ctx, p.Client, n.Claim)
+		return kube.Delete(ctx, p.client, n.Claim)
 	})
 }
 
-// backOffIsMoot reports whether the node's pool has been deleted since a departure was called off.
-// What was learnt then says nothing about the deletion, which it would hold up for as long as an hour.
-func (p *pass) backOffIsMoot(n *cluster.Node) bool {
-	last := n.Claim.Status.Abandoned
-	return last != nil && last.Reason != v1.ReasonPoolDeleted && p.closing(n)
+// cleanUpStayingNode removes what an earlier departure, or a pool that was missing, has left on a node with no departure.
+func (p *pass) cleanUpStayingNode(ctx context.Context, n *cluster.Node) {
+	abandoned := n.Claim.Status.Abandoned
+	switch {
+	case !n.Leaving() && n.Node != nil && cluster.HasTaint(n.Node, v1.TaintDisrupted):
+		// The taint is from a departure that was lost with the node's earlier claim.
+		p.addTask(func() error { return p.returnToService(ctx, n) })
+	case abandoned != nil && abandoned.Reason != v1.ReasonPoolDeleted && p.inClosingPool(n):
+		// The retry delay of a departure for another reason would hold up the pool's deletion for up to an hour.
+		p.addTask(func() error { return p.forgetAbandonment(ctx, n) })
+	case p.pool(n) != nil && n.Claim.Reached(v1.ConditionPoolLost):
+		p.addTask(func() error { return p.removePoolLostCondition(ctx, n) })
+	}
 }
 
 func (p *pass) forgetAbandonment(ctx context.Context, n *cluster.Node) error {
-	_, err := p.Claims.UpdateStatus(ctx, n.Claim, func(c *v1.NodeClaim) bool {
+	_, err := p.claims.UpdateStatus(ctx, n.Claim, func(c *v1.NodeClaim) bool {
 		c.Status.Abandoned = nil
 		return true
 	})
 	return err
 }
 
-// pruneAbandoned takes the moves that are done off a departure that was called off, so that no later trouble is put down to them.
-func (p *pass) pruneAbandoned(ctx context.Context, n *cluster.Node) {
+// pruneAbandonedMoves removes the moves that are done from status.abandoned, so that no later failure is blamed on them.
+func (p *pass) pruneAbandonedMoves(ctx context.Context, n *cluster.Node) {
 	last := n.Claim.Status.Abandoned
-	expected := p.moves.Expected(n)
-	if last == nil || len(expected) == len(last.Moves) {
+	unfinished := p.moveTracker.Expected(n)
+	if last == nil || len(unfinished) == len(last.Moves) {
 		return
 	}
-	p.do(func() error {
-		_, err := p.Claims.UpdateStatus(ctx, n.Claim, func(c *v1.NodeClaim) bool {
+	p.addTask(func() error {
+		_, err := p.claims.UpdateStatus(ctx, n.Claim, func(c *v1.NodeClaim) bool {
 			same := c.Status.Abandoned != nil && c.Status.Abandoned.Count == last.Count
 			if same {
-				c.Status.Abandoned.Moves = expected
+				c.Status.Abandoned.Moves = unfinished
 			}
 			return same
 		})
@@ -137,8 +161,8 @@ func (p *pass) pruneAbandoned(ctx context.Context, n *cluster.Node) {
 	})
 }
 
-func (p *pass) forgetLostPool(ctx context.Context, n *cluster.Node) error {
-	_, err := p.Claims.UpdateStatus(ctx, n.Claim, func(c *v1.NodeClaim) bool {
+func (p *pass) removePoolLostCondition(ctx context.Context, n *cluster.Node) error {
+	_, err := p.claims.UpdateStatus(ctx, n.Claim, func(c *v1.NodeClaim) bool {
 		return meta.RemoveStatusCondition(&c.Status.Conditions, v1.ConditionPoolLost)
 	})
 	return err

@@ -10,10 +10,10 @@ import (
 )
 
 func TestRetryDelayDoublesUpToAnHour(t *testing.T) {
-	failed := setback{cause: causeReplacementFailed}
+	failed := abortReason{cause: causeReplacementFailed}
 	assert.Equal(t, 10*time.Second, failed.retryDelay(v1.PhaseReplacing, 0))
 	assert.Equal(t, 80*time.Second, failed.retryDelay(v1.PhaseReplacing, 3))
 	assert.Equal(t, 5*time.Minute, failed.retryDelay(v1.PhaseDraining, 0))
 	assert.Equal(t, time.Hour, failed.retryDelay(v1.PhaseDraining, 1000))
-	assert.Equal(t, 10*time.Second, setback{cause: causeHostsController}.retryDelay(v1.PhaseReplacing, 1000))
+	assert.Equal(t, 10*time.Second, abortReason{cause: causeHostsController}.retryDelay(v1.PhaseReplacing, 1000))
 }

@@ -14,6 +14,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
@@ -22,115 +23,163 @@ import (
 )
 
 const (
-	// attemptPeriod is the time between the attempts that maxEvictionAttempts counts.
-	attemptPeriod = 10 * time.Second
+	// attemptInterval is the time between the attempts that a pool's maxEvictionAttempts counts, so that users
+	// can read that setting as a duration. It is also how long most answers to a request for a pod are remembered.
+	attemptInterval = 10 * time.Second
+	// budgetRaceDelay is the wait after another eviction has just used up a pod's budget. It need only outlast the cache's lag.
+	budgetRaceDelay = 250 * time.Millisecond
 	// evictionTimeout cuts short the client's own retries, which would hold up every other drain.
 	evictionTimeout = 5 * time.Second
+	// blockedWarningInterval keeps a drain that is blocked for hours from flooding its node's events.
+	blockedWarningInterval = 5 * time.Minute
 )
 
-// round is the outcome of one step's evictions.
-type round struct {
-	// removed counts the pods that were evicted or deleted.
-	removed int
-	refused []drain.BlockedPod
-}
+// evict removes the pods that may leave the node in this pass, and records how that went.
+func (p *pass) evict(ctx context.Context, n *cluster.Node, moves []v1.Move) error {
+	departure := departureOf(n)
+	plan := p.drainPlans[n]
+	blocked := slices.Concat(plan.podStep.Protected, plan.permit.Blocked)
 
-// evict carries out a plan, and keeps count of the attempts in a row that came to nothing. The moves are
-// stored first, so that no crash lets a pod go uncounted.
-func (p *pass) evict(ctx context.Context, n *cluster.Node, plan *drainPlan, moves []v1.Move) error {
-	departure, d, step := n.Claim.Status.Departure, plan.Drain, plan.step
-	held := slices.Concat(step.Protected, plan.permit.Blocked)
-	recorded := !equality.Semantic.DeepEqual(moves, departure.Moves)
-	if recorded {
-		waiting := waitingFor(slices.Concat(held, plan.permit.Refused))
-		stored, err := p.progress(ctx, n, func(d *v1.Departure) { d.Moves, d.Waiting = moves, waiting })
+	// The moves are stored before any pod is touched, so that no crash lets a pod leave uncounted.
+	movesChanged := !equality.Semantic.DeepEqual(moves, departure.Moves)
+	if movesChanged {
+		stored, err := updateDeparture(ctx, p.claims, n, func(d *v1.Departure) {
+			d.Moves = moves
+			d.Waiting = waitingMessage(slices.Concat(blocked, plan.permit.Refused))
+		})
 		if err != nil || !stored {
 			return err
 		}
 	}
-	for _, pod := range p.going(n, plan.permit.Surge) {
+
+	for _, pod := range p.withoutDeferred(n, plan.permit.Surge) {
 		if err := p.supersede(ctx, pod); err != nil {
 			return err
 		}
 	}
-	r := p.requestEvictions(ctx, n, p.going(n, plan.permit.Evict))
-	r.refused = append(r.refused, plan.permit.Refused...)
-	attempts, at := departure.EvictionAttempts, departure.LastAttemptAt
-	switch {
-	case r.removed > 0 || len(step.Terminating) > 0:
-		attempts, at = 0, nil
-	case len(r.refused) > 0 && attempts < d.MaxEvictionAttempts && (at == nil || p.reached(at.Add(attemptPeriod))):
-		attempts, at = attempts+1, new(metav1.NewTime(p.now))
+	anyEvicted, refused := p.requestEvictions(ctx, n, p.withoutDeferred(n, plan.permit.Evict))
+	refused = append(refused, plan.permit.Refused...)
+
+	attempts := failedAttempts{count: departure.EvictionAttempts, lastAt: departure.LastAttemptAt}
+	maxAttempts := plan.drain.MaxEvictionAttempts
+	if anyEvicted || len(plan.podStep.Terminating) > 0 {
+		attempts = failedAttempts{}
+	} else if len(refused) > 0 && attempts.count < maxAttempts && p.timer.dueOrRequeue(attempts.nextAt()) {
+		attempts = failedAttempts{count: attempts.count + 1, lastAt: new(metav1.NewTime(p.now))}
 	}
-	if d.MaxEvictionAttempts > 0 && attempts >= d.MaxEvictionAttempts && len(r.refused) > 0 {
-		if d.OnEvictionFailure == v1.EvictionForce {
-			for _, held := range r.refused {
-				step.Delete = append(step.Delete, drain.Deletion{Pod: held.Pod, Grace: drain.GracePeriod(held.Pod)})
-			}
-		} else if departure.Reason.Voluntary() {
-			message := fmt.Sprintf("gave up after %d eviction attempts: %s", attempts, waitingFor(r.refused))
-			return p.abandon(ctx, setback{cause: causeEvictionsRefused, message: message}, n)
+	outOfAttempts := len(refused) > 0 && maxAttempts > 0 && attempts.count >= maxAttempts
+
+	deletions := slices.Clone(plan.podStep.Delete)
+	if outOfAttempts && plan.drain.OnEvictionFailure == v1.EvictionForce {
+		for _, r := range refused {
+			deletions = append(deletions, drain.Deletion{Pod: r.Pod, Grace: drain.GracePeriod(r.Pod)})
 		}
+	} else if outOfAttempts && departure.Reason.Voluntary() {
+		message := fmt.Sprintf("gave up after %d eviction attempts: %s", attempts.count, waitingMessage(refused))
+		return p.abandon(ctx, abortReason{cause: causeEvictionsRefused, message: message}, n)
 	}
-	deleteErr := p.deletePods(ctx, n, step.Delete)
-	var err error
-	// After a write of the moves, which brings on another pass, this one would only conflict.
-	if !recorded {
-		_, err = p.progress(ctx, n, func(d *v1.Departure) {
-			d.EvictionAttempts, d.LastAttemptAt = attempts, at
-			d.Waiting, d.DrainedAt = waitingFor(slices.Concat(r.refused, held)), nil
+	deleteErr := p.deletePods(ctx, n, deletions)
+
+	// A second write to the claim would only conflict with that of the moves, which brings on another pass anyway.
+	var updateErr error
+	if !movesChanged {
+		_, updateErr = updateDeparture(ctx, p.claims, n, func(d *v1.Departure) {
+			d.EvictionAttempts = attempts.count
+			d.LastAttemptAt = attempts.lastAt
+			d.Waiting = waitingMessage(slices.Concat(refused, blocked))
+			d.DrainedAt = nil
 		})
 	}
-	blocked := slices.Concat(r.refused, step.Protected)
-	if len(blocked) > 0 && r.removed == 0 && p.reached(d.StartedAt.Add(attemptPeriod)) && p.asked.begin(n.Claim.UID, p.now, 5*time.Minute) {
-		p.Claims.Announce(n.Claim, corev1.EventTypeWarning, "DrainBlocked", waitingFor(blocked))
+	if !anyEvicted {
+		p.warnIfBlocked(n, slices.Concat(refused, plan.podStep.Protected))
 	}
-	return errors.Join(deleteErr, err)
+	return errors.Join(deleteErr, updateErr)
 }
 
-// requestEvictions asks for the evictions that should succeed. The others are not
-// asked for, since the snapshot changes as soon as their budgets do.
-func (p *pass) requestEvictions(ctx context.Context, n *cluster.Node, pods []*cluster.Pod) round {
-	var r round
-	spent := map[types.UID]bool{}
-	for _, chosen := range pods {
-		pod := chosen.Pod
+// failedAttempts counts the attempts in a row in which evictions were refused and no pod left.
+type failedAttempts struct {
+	count  int32
+	lastAt *metav1.Time
+}
+
+// nextAt returns the time from which a refusal counts as a further attempt.
+func (a failedAttempts) nextAt() time.Time {
+	if a.lastAt == nil {
+		return time.Time{}
+	}
+	return a.lastAt.Add(attemptInterval)
+}
+
+// warnIfBlocked records the event DrainBlocked, unless the drain has only just begun or has had the event lately.
+func (p *pass) warnIfBlocked(n *cluster.Node, blocked []drain.BlockedPod) {
+	if len(blocked) == 0 || !p.timer.dueOrRequeue(p.drainPlans[n].drain.StartedAt.Add(attemptInterval)) {
+		return
+	}
+	if _, warned := p.memory.nodesToKeepClosed.get(n.Claim.UID); !warned {
+		p.memory.nodesToKeepClosed.set(n.Claim.UID, struct{}{}, p.now.Add(blockedWarningInterval))
+		p.claims.Announce(n.Claim, corev1.EventTypeWarning, "DrainBlocked", waitingMessage(blocked))
+	}
+}
+
+// waitingMessage says what a drain waits for. The order of the pods does not change it, which saves status writes.
+func waitingMessage(blocked []drain.BlockedPod) string {
+	if len(blocked) == 0 {
+		return "pods are stopping"
+	}
+	first := blocked[0].Message
+	for _, b := range blocked {
+		first = min(first, b.Message)
+	}
+	if len(blocked) > 1 {
+		return fmt.Sprintf("%s (and %d more)", first, len(blocked)-1)
+	}
+	return first
+}
+
+// requestEvictions asks the Eviction API for pods whose budgets, by the snapshot, allow it.
+// It returns those that are refused all the same, now or by a recent request.
+func (p *pass) requestEvictions(ctx context.Context, n *cluster.Node, pods []*cluster.Pod) (anyEvicted bool, refused []drain.BlockedPod) {
+	reason := departureOf(n).Reason
+	spentBudgets := sets.New[types.UID]()
+	for _, candidate := range pods {
+		pod := candidate.Pod
+		// Kubernetes evicts no pod that has several budgets, so only the first matters.
 		budgets := p.budgets().Matching(pod)
-		if len(budgets) > 0 && spent[budgets[0].UID] {
+		if len(budgets) > 0 && spentBudgets.Has(budgets[0].UID) {
 			continue
 		}
-		p.againIn(pollPeriod)
-		if refusal, recent := p.asked.outcome(pod.UID); recent {
-			if refusal != "" {
-				r.refused = append(r.refused, drain.BlockedPod{Pod: pod, Blocker: drain.Blocker{Message: refusal}})
+		p.timer.requeueAfter(pollInterval)
+		if _, requested := p.memory.podRequests.get(pod.UID); !requested {
+			err := p.requestEviction(ctx, pod)
+			switch {
+			case err == nil:
+				anyEvicted = true
+				p.memory.podRequests.set(pod.UID, "", p.now.Add(attemptInterval))
+				p.metrics.drainedPods.WithLabelValues(n.Claim.Spec.NodePool, string(reason), "evicted").Inc()
+				p.events.Eventf(pod, nil, corev1.EventTypeNormal, "Evicted", "Evict", "Node %s is leaving: %s", n.Name(), reason)
+			case apierrors.IsNotFound(err) || apierrors.IsConflict(err):
+				// The pod is gone, or another has taken its name.
+			case apierrors.IsTooManyRequests(err) && len(budgets) > 0:
+				spentBudgets.Insert(budgets[0].UID)
+				p.rememberRefusal(pod, err, budgetRaceDelay)
+			default:
+				p.rememberRefusal(pod, err, attemptInterval)
 			}
-			continue
 		}
-		switch err := p.requestEviction(ctx, pod); {
-		case err == nil:
-			r.removed++
-			p.asked.record(pod.UID, p.now.Add(attemptPeriod), "")
-			p.metrics.pods.WithLabelValues(n.Claim.Spec.NodePool, string(n.Claim.Status.Departure.Reason), "evicted").Inc()
-			p.Events.Eventf(pod, nil, corev1.EventTypeNormal, "Evicted", "Evict", "Node %s is leaving: %s", n.Name(), n.Claim.Status.Departure.Reason)
-		case apierrors.IsNotFound(err) || apierrors.IsConflict(err):
-		case apierrors.IsTooManyRequests(err) && len(budgets) > 0:
-			// Another eviction has just used the budget, and the snapshot is about to show it.
-			spent[budgets[0].UID] = true
-			p.recordRefusal(&r, pod, err, pollPeriod/4)
-		default:
-			p.recordRefusal(&r, pod, err, attemptPeriod)
+		if refusal, _ := p.memory.podRequests.get(pod.UID); refusal != "" {
+			refused = append(refused, drain.BlockedPod{Pod: pod, Blocker: drain.Blocker{Message: refusal}})
 		}
 	}
-	return r
+	return anyEvicted, refused
 }
 
-func (p *pass) recordRefusal(r *round, pod *corev1.Pod, err error, rest time.Duration) {
+func (p *pass) rememberRefusal(pod *corev1.Pod, err error, retryAfter time.Duration) {
+	// A webhook's answer may be of any length, and this ends up in the claim's status.
 	refusal := fmt.Sprintf("the eviction of pod %s was refused: %.300s", drain.Name(pod), err.Error())
-	p.asked.record(pod.UID, p.now.Add(rest), refusal)
-	r.refused = append(r.refused, drain.BlockedPod{Pod: pod, Blocker: drain.Blocker{Message: refusal}})
+	p.memory.podRequests.set(pod.UID, refusal, p.now.Add(retryAfter))
 }
 
-// requestEviction sees a request through even if the controller is stopping. One that is cut short
+// requestEviction finishes a request that it has begun even if the controller is stopping. One that is cut short
 // may have spent the pod's budget without removing the pod, and Kubernetes gives that back only after two minutes.
 func (p *pass) requestEviction(ctx context.Context, pod *corev1.Pod) error {
 	if err := ctx.Err(); err != nil {
@@ -141,23 +190,24 @@ func (p *pass) requestEviction(ctx context.Context, pod *corev1.Pod) error {
 	name := metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name}
 	// A StatefulSet's new pod has the name of the old one.
 	options := &metav1.DeleteOptions{Preconditions: metav1.NewUIDPreconditions(string(pod.UID))}
-	return p.Client.SubResource("eviction").Create(ctx, &corev1.Pod{ObjectMeta: name}, &policyv1.Eviction{ObjectMeta: name, DeleteOptions: options})
+	return p.client.SubResource("eviction").Create(ctx, &corev1.Pod{ObjectMeta: name}, &policyv1.Eviction{ObjectMeta: name, DeleteOptions: options})
 }
 
+// deletePods removes the pods of a drain that cannot wait for an eviction.
 func (p *pass) deletePods(ctx context.Context, n *cluster.Node, deletions []drain.Deletion) error {
+	reason := departureOf(n).Reason
 	var errs []error
 	for _, d := range deletions {
-		if refusal, recent := p.asked.outcome(d.Pod.UID); recent && refusal == "" {
+		if refusal, requested := p.memory.podRequests.get(d.Pod.UID); requested && refusal == "" {
 			continue
 		}
-		if err := p.deletePod(ctx, d.Pod, client.GracePeriodSeconds(math.Ceil(d.Grace.Seconds()))); err != nil {
+		if err := p.podDeleter.delete(ctx, d.Pod, client.GracePeriodSeconds(math.Ceil(d.Grace.Seconds()))); err != nil {
 			errs = append(errs, err)
 			continue
 		}
-		reason := n.Claim.Status.Departure.Reason
-		p.asked.record(d.Pod.UID, p.now.Add(attemptPeriod), "")
-		p.metrics.pods.WithLabelValues(n.Claim.Spec.NodePool, string(reason), "deleted").Inc()
-		p.Events.Eventf(d.Pod, nil, corev1.EventTypeWarning, "Deleted", "Delete", "Node %s is leaving and cannot wait for an eviction: %s", n.Name(), reason)
+		p.memory.podRequests.set(d.Pod.UID, "", p.now.Add(attemptInterval))
+		p.metrics.drainedPods.WithLabelValues(n.Claim.Spec.NodePool, string(reason), "deleted").Inc()
+		p.events.Eventf(d.Pod, nil, corev1.EventTypeWarning, "Deleted", "Delete", "Node %s is leaving and cannot wait for an eviction: %s", n.Name(), reason)
 	}
 	return errors.Join(errs...)
 }

@@ -10,7 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 )
 
-func TestAStopEndsNoEvictionHalfwayAndStartsNone(t *testing.T) {
+func TestAStoppingControllerFinishesItsEvictionAndStartsNoOther(t *testing.T) {
 	ctx, stop := context.WithCancel(t.Context())
 	requests := 0
 	c := interceptor.NewClient(nil, interceptor.Funcs{
@@ -20,7 +20,7 @@ func TestAStopEndsNoEvictionHalfwayAndStartsNone(t *testing.T) {
 			return ctx.Err()
 		},
 	})
-	p := &pass{Reconciler: &Reconciler{Client: c}}
+	p := &pass{client: c}
 	assert.NoError(t, p.requestEviction(ctx, &corev1.Pod{}))
 	assert.ErrorIs(t, p.requestEviction(ctx, &corev1.Pod{}), context.Canceled)
 	assert.Equal(t, 1, requests)

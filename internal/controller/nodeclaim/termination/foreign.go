@@ -9,40 +9,34 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 )
 
-// This file holds what differs for a node of Karpenter's that `tenon migrate` has given a cluster.ForeignDeparture.
+// A foreign node is one of Karpenter's that `tenon migrate` wants drained. It has no NodeClaim of Tenon's, so its
+// departure is stored in an annotation of the Node, and the snapshot shows it on a placeholder claim. Tenon never
+// terminates its instance: in the phase Terminating, the migration deletes Karpenter's claim.
 
-// whileDeparting keeps a pass with an old snapshot from tainting a node whose departure has gone, since nothing would reopen it.
-func whileDeparting(edit func(*corev1.Node)) func(*corev1.Node) {
-	return func(node *corev1.Node) {
-		if cluster.ForeignDepartureOf(node).Active() {
-			edit(node)
-		}
-	}
-}
-
-// withoutDaemons leaves DaemonSet pods to Karpenter's own drain. Those under a
-// PodDisruptionBudget are not left, since Karpenter may end the instance beneath them.
-func (p *pass) withoutDaemons(n *cluster.Node, pods []*corev1.Pod) []*corev1.Pod {
+// withoutUnbudgetedDaemons leaves DaemonSet pods to Karpenter's own drain. It keeps those that have a
+// PodDisruptionBudget, since Karpenter may terminate the instance while they run.
+func (p *pass) withoutUnbudgetedDaemons(n *cluster.Node, pods []*corev1.Pod) []*corev1.Pod {
 	return slices.DeleteFunc(pods, func(pod *corev1.Pod) bool {
 		daemon := slices.ContainsFunc(n.Pods, func(other *cluster.Pod) bool { return other.Pod == pod && other.Daemon() })
 		return daemon && len(p.budgets().Matching(pod)) == 0
 	})
 }
 
-// foreignWithdrawal returns why a node of Karpenter's is no longer to go, or nil.
-func (p *pass) foreignWithdrawal(n *cluster.Node) *setback {
+// abortForEndedMigration returns a reason if a foreign node should stay after all, or nil.
+// A running migration keeps renewing WantedUntil.
+func (p *pass) abortForEndedMigration(n *cluster.Node) *abortReason {
 	switch {
-	case p.reached(cluster.ForeignDepartureOf(n.Node).WantedUntil):
-		return &setback{cause: causeWithdrawn, message: "the migration has stopped"}
-	case p.pool(n) == nil || p.closing(n):
-		return &setback{cause: causeWithdrawn, message: "pool " + n.Pool() + " is being deleted"}
+	case p.timer.dueOrRequeue(cluster.ForeignDepartureOf(n.Node).WantedUntil):
+		return &abortReason{cause: causeWithdrawn, message: "the migration has stopped"}
+	case p.pool(n) == nil || p.inClosingPool(n):
+		return &abortReason{cause: causeWithdrawn, message: "pool " + n.Pool() + " is being deleted"}
 	}
 	return nil
 }
 
-// keepDrained reopens a drained node of Karpenter's if no migration is going to delete its claim.
-func (p *pass) keepDrained(ctx context.Context, n *cluster.Node) {
-	if why := p.foreignWithdrawal(n); why != nil {
-		p.do(func() error { return p.abandon(ctx, *why, n) })
+// abandonIfMigrationEnded returns a drained foreign node to service if no migration is going to delete its claim.
+func (p *pass) abandonIfMigrationEnded(ctx context.Context, n *cluster.Node) {
+	if why := p.abortForEndedMigration(n); why != nil {
+		p.addTask(func() error { return p.abandon(ctx, *why, n) })
 	}
 }

@@ -26,14 +26,14 @@ func TestADrainOfKarpentersNodeEndsWhenTheMigrationStopsRenewingIt(t *testing.T)
 	cluster.ForeignDeparture{Pool: pool.Name, WantedUntil: ct.Now().Add(time.Minute), Departure: departure}.Store(node)
 	c.Add(node, ct.Bind(ct.Pod("web", "100m"), node.Name))
 	stepAfter := func(elapsed time.Duration) step {
-		e := &Reconciler{Clock: testingclock.NewFakeClock(ct.Now().Add(elapsed))}
-		p := e.newPass(c.Snapshot().WithForeignDepartures())
+		r := &Reconciler{Clock: testingclock.NewFakeClock(ct.Now().Add(elapsed))}
+		p := r.newPass(c.Snapshot().WithForeignDepartures())
 		p.planDrains()
-		return next(p.observe(p.snapshot.Node(node.Name)))
+		return next(p.observeNode(p.snapshot.Node(node.Name)))
 	}
 
 	assert.Equal(t, evict, stepAfter(59*time.Second).do)
 	lapsed := stepAfter(time.Minute)
 	require.Equal(t, abandon, lapsed.do)
-	assert.Equal(t, "the migration has stopped", lapsed.why.message)
+	assert.Equal(t, "the migration has stopped", lapsed.abortReason.message)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/tenon-sh/tenon/internal/core/drain"
 )
@@ -16,8 +17,8 @@ const (
 	// defaultDeregistrationDelay leaves a controller half a minute to deregister the instance, and requests the
 	// 60 seconds that a load balancer gives them by default.
 	defaultDeregistrationDelay = 90 * time.Second
-	// servicesLife is how long one look at the Services serves.
-	servicesLife = time.Minute
+	// servicesTTL is how long one list of the Services is reused. They are not cached, and seldom change.
+	servicesTTL = time.Minute
 
 	annotationTargetType = "service.beta.kubernetes.io/aws-load-balancer-nlb-target-type"
 )
@@ -29,27 +30,35 @@ type nodeTraffic struct {
 	readAt   time.Time
 }
 
-// deregistrationDelay returns the least time between the start of a drain and the end of its instance.
-func (p *pass) deregistrationDelay(ctx context.Context, d drain.Drain) time.Duration {
+// awaitedDeregistration returns a message until the deregistration delay is over, and then "".
+// The delay counts from the start of the drain, when the node is labelled out of load balancers.
+func (p *pass) awaitedDeregistration(ctx context.Context, d drain.Drain) string {
+	var delay time.Duration
 	if d.DeregistrationDelay != "" {
-		return d.DeregistrationDelay.Or(0)
+		delay = d.DeregistrationDelay.Or(0)
+	} else if p.memory.nodeTraffic.lookUp(ctx, p.apiReader, p.now) {
+		delay = defaultDeregistrationDelay
 	}
-	t := &p.traffic
+	if p.timer.dueOrRequeue(d.StartedAt.Add(delay)) {
+		return ""
+	}
+	return "load balancers are deregistering the instance"
+}
+
+// lookUp reports whether such traffic is possible. It lists the Services again if its answer is too old.
+func (t *nodeTraffic) lookUp(ctx context.Context, reader client.Reader, now time.Time) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if p.now.Sub(t.readAt) > servicesLife {
+	if now.Sub(t.readAt) > servicesTTL {
 		var services corev1.ServiceList
-		err := p.APIReader.List(ctx, &services)
+		err := reader.List(ctx, &services)
 		if err != nil {
 			logr.FromContextOrDiscard(ctx).Error(err, "Could not read the Services, so nodes wait for load balancers")
 		}
 		t.possible = err != nil || slices.ContainsFunc(services.Items, takesTrafficThroughNodes)
-		t.readAt = p.now
+		t.readAt = now
 	}
-	if t.possible {
-		return defaultDeregistrationDelay
-	}
-	return 0
+	return t.possible
 }
 
 func takesTrafficThroughNodes(s corev1.Service) bool {

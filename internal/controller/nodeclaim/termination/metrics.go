@@ -11,11 +11,11 @@ import (
 )
 
 type metrics struct {
-	departing *prometheus.GaugeVec
-	removed   *prometheus.CounterVec
-	abandoned *prometheus.CounterVec
-	pods      *prometheus.CounterVec
-	duration  *prometheus.HistogramVec
+	departing   *prometheus.GaugeVec
+	terminated  *prometheus.CounterVec
+	abandoned   *prometheus.CounterVec
+	drainedPods *prometheus.CounterVec
+	duration    *prometheus.HistogramVec
 }
 
 func newMetrics(r prometheus.Registerer) *metrics {
@@ -24,13 +24,13 @@ func newMetrics(r prometheus.Registerer) *metrics {
 		departing: with.NewGaugeVec(prometheus.GaugeOpts{
 			Name: "tenon_nodes_departing", Help: "Nodes that are on their way out.",
 		}, []string{"nodepool", "reason", "phase"}),
-		removed: with.NewCounterVec(prometheus.CounterOpts{
+		terminated: with.NewCounterVec(prometheus.CounterOpts{
 			Name: "tenon_nodes_terminated_total", Help: "Nodes whose instance has ended.",
 		}, []string{"nodepool", "reason"}),
 		abandoned: with.NewCounterVec(prometheus.CounterOpts{
 			Name: "tenon_departures_abandoned_total", Help: "Departures that were called off.",
 		}, []string{"nodepool", "reason", "cause"}),
-		pods: with.NewCounterVec(prometheus.CounterOpts{
+		drainedPods: with.NewCounterVec(prometheus.CounterOpts{
 			Name: "tenon_pods_drained_total", Help: "Pods that drains have evicted or deleted.",
 		}, []string{"nodepool", "reason", "method"}),
 		duration: with.NewHistogramVec(prometheus.HistogramOpts{
@@ -43,8 +43,7 @@ func newMetrics(r prometheus.Registerer) *metrics {
 func (m *metrics) countDepartures(nodes []*cluster.Node) {
 	m.departing.Reset()
 	for _, n := range nodes {
-		if n.Claim != nil && n.Claim.Status.Departure != nil {
-			d := n.Claim.Status.Departure
+		if d := departureOf(n); d != nil {
 			m.departing.WithLabelValues(n.Claim.Spec.NodePool, string(d.Reason), string(cmp.Or(d.Phase, v1.PhaseDraining))).Inc()
 		}
 	}

@@ -2,188 +2,159 @@ package termination
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
-
-	corev1 "k8s.io/api/core/v1"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 	"github.com/tenon-sh/tenon/internal/core/drain"
-	"github.com/tenon-sh/tenon/internal/core/health"
 	"github.com/tenon-sh/tenon/internal/core/move"
 )
 
-// roomTimeout is the longest that an involuntary departure waits for other nodes to have room.
-const roomTimeout = 10 * time.Minute
+// newNodesTimeout bounds the stage awaitingRoom, so that new nodes that never start cannot keep a node that must go.
+const newNodesTimeout = 10 * time.Minute
 
-// drainPlan is what one pass makes of a draining node, before its turn is known.
-type drainPlan struct {
-	drain.Drain
-	step   drain.Step
-	permit move.Permit
-	// paused says why no pod leaves the node for now: its rollout is held, or it runs the controller.
-	paused string
+// observeAction describes the nodes of one action in the stage replacing.
+func (p *pass) observeAction(nodes []*cluster.Node) observation {
+	d := departureOf(nodes[0])
+	starting, replacementFailure := p.checkReplacements(d)
+	abort := cmp.Or(replacementFailure, p.abortForWithdrawal(nodes[0]))
+	if abort == nil && len(starting) == 0 && slices.ContainsFunc(nodes, p.mustGoLast) {
+		abort = &abortReason{cause: causeHostsController, message: messageGoesLast}
+	}
+	untainted := func(n *cluster.Node) bool { return n.Node != nil && !drain.NodeIsTainted(n.Node) }
+	return observation{
+		departure:            d,
+		abortReason:          abort,
+		pausedBy:             p.evictionPlan.Waiting[d.Action],
+		startingReplacements: starting,
+		allTainted:           !slices.ContainsFunc(nodes, untainted),
+	}
 }
 
-// planDrains shares out the workloads' allowances. The drain that began first is served first, so that nodes finish one by one.
-func (p *pass) planDrains() {
-	nodes := slices.DeleteFunc(slices.Clone(p.snapshot.Nodes), func(n *cluster.Node) bool {
-		return n.Claim == nil || n.Node == nil || n.Claim.Status.Departure == nil || n.Claim.Status.Departure.Phase != v1.PhaseDraining
-	})
-	plans := make(map[*cluster.Node]*drainPlan, len(nodes))
-	for _, n := range nodes {
-		plans[n] = &drainPlan{Drain: p.drainOf(n)}
+// observeNode describes a node in any stage from awaitingRoom to releasing.
+func (p *pass) observeNode(n *cluster.Node) observation {
+	d := departureOf(n)
+	o := observation{departure: d, hasInstance: n.Claim.Status.Instance != nil}
+	if n.Node != nil {
+		o.joined = n.Ready() || n.Claim.Reached(v1.ConditionInitialized)
 	}
-	slices.SortStableFunc(nodes, func(a, b *cluster.Node) int { return plans[a].StartedAt.Compare(plans[b].StartedAt) })
-	for _, n := range nodes {
-		plan := plans[n]
-		plan.paused = cmp.Or(p.spareController(n, &plan.Drain), p.held(n, plan.Deadline))
-		if plan.paused != "" {
-			continue
-		}
-		plan.step = plan.Step(p.now)
-		plan.permit = p.moves.Permit(n, plan.Drain, plan.step, p.stranded)
-		if !plan.step.Next.IsZero() {
-			p.reached(plan.step.Next)
-		}
-	}
-	p.drains = plans
-}
-
-// held says that the node waits for its rollout's gates, or returns "". It does not once that would leave its pods too little time.
-func (p *pass) held(n *cluster.Node, deadline time.Time) string {
-	if !p.snapshot.DrainPaused(n) {
-		return ""
-	}
-	needed := health.TimingOf(&p.pool(n).Spec.Rollout).ReadyTimeout
-	if !deadline.IsZero() && p.reached(deadline.Add(-needed)) {
-		return ""
-	}
-	return "the rollout is held until its gates can judge"
-}
-
-func (p *pass) drainOf(n *cluster.Node) drain.Drain {
-	d := drain.ForNode(p.snapshot, n, p.budgets())
-	d.Deadline, d.Force = p.deadline(n), p.forced(n)
-	if n.Foreign() {
-		d.Pods = p.withoutDaemons(n, d.Pods)
-	}
-	return d
-}
-
-// observeAction looks at the nodes of a voluntary action that has touched no pod yet.
-func (p *pass) observeAction(nodes []*cluster.Node) departure {
-	d := departure{Departure: nodes[0].Claim.Status.Departure}
-	d.starting, d.setback = p.replacements(d.Departure)
-	d.setback = cmp.Or(d.setback, p.withdrawal(nodes[0]))
-	if d.setback == nil && len(d.starting) == 0 && slices.ContainsFunc(nodes, p.outlivesOthers) {
-		d.setback = &setback{cause: causeHostsController, message: "the node runs the controller, so it goes last"}
-	}
-	d.tainted = !slices.ContainsFunc(nodes, func(n *cluster.Node) bool { return n.Node != nil && !drain.NodeIsTainted(n.Node) })
-	d.turn = p.steering.Waiting[d.Action]
-	return d
-}
-
-// observe looks at a node whose departure is past its second check, or needs none.
-func (p *pass) observe(n *cluster.Node) departure {
-	d := departure{Departure: n.Claim.Status.Departure, launched: n.Claim.Status.Instance != nil}
-	d.joined = n.Node != nil && (n.Ready() || n.Claim.Reached(v1.ConditionInitialized))
-	if !d.launched || !d.joined {
-		return d
+	if !o.hasInstance || !o.joined {
+		return o
 	}
 	deadline := p.deadline(n)
-	d.overdue = !deadline.IsZero() && p.reached(deadline)
-	plan := p.drains[n]
-	if plan == nil {
-		d.roomComing = d.Phase == v1.PhaseReplacing && !d.DrainFirst && !p.reached(waitForRoomUntil(d.Departure)) && p.outlook(n.Pods...) == roomComing
-		return d
+	o.pastDeadline = !deadline.IsZero() && p.timer.dueOrRequeue(deadline)
+	if d.Phase != v1.PhaseDraining {
+		mayWait := d.Phase == v1.PhaseReplacing && !d.DrainFirst && !p.timer.dueOrRequeue(latestDrainStart(d))
+		o.newNodesStarting = mayWait && slices.ContainsFunc(n.Pods, p.awaitsNewNode)
+		return o
 	}
-	d.podsLeft = !plan.step.Done
-	d.turn = plan.paused
-	// Pods whose time is up wait for no turn.
-	if d.podsLeft && (deadline.IsZero() || len(plan.step.Delete) == 0) {
-		d.turn = cmp.Or(d.turn, p.steering.Waiting[d.Action], p.awaitedRoom(n, plan))
+
+	plan := p.drainPlans[n]
+	o.podsLeft = !plan.podStep.Done
+	o.pausedBy = plan.pausedBy
+	// Pods that must be deleted now to have their grace period before the deadline cannot wait for a turn.
+	deletionsDue := !deadline.IsZero() && len(plan.podStep.Delete) > 0
+	if o.podsLeft && !deletionsDue {
+		o.pausedBy = cmp.Or(plan.pausedBy, p.evictionPlan.Waiting[d.Action], p.capacityPause(n, plan))
 	}
-	if workload, awaited := p.moves.AwaitedWorkload(n); awaited {
-		d.awaited = move.AwaitedMessage(workload)
+	if workload, awaited := p.moveTracker.AwaitedWorkload(n); awaited {
+		o.awaitedSuccessors = move.AwaitedMessage(workload)
 	}
 	if d.Reason.Voluntary() {
-		d.setback = cmp.Or(p.failure(n), p.withdrawal(n), p.obstacle(n, plan))
+		o.abortReason = cmp.Or(p.abortForFailedMove(n), p.abortForWithdrawal(n), p.abortForBlockedPod(n, plan))
 	}
-	return d
+	return o
 }
 
-// failure returns why the pods that have left a draining node need it back, or nil.
-func (p *pass) failure(n *cluster.Node) *setback {
-	m := p.moves.CalledOff(n)
-	if m == nil {
+// latestDrainStart returns when the stage awaitingRoom ends. At least half the time to a deadline is left to the drain.
+func latestDrainStart(d *v1.Departure) time.Time {
+	if d.Deadline == nil {
+		return d.StartedAt.Add(newNodesTimeout)
+	}
+	return d.StartedAt.Add(min(newNodesTimeout, d.Deadline.Sub(d.StartedAt.Time)/2))
+}
+
+// checkReplacements returns the names of the replacements that are still starting, or else why one has failed.
+func (p *pass) checkReplacements(d *v1.Departure) (starting []string, failure *abortReason) {
+	for _, name := range d.Replacements {
+		n := p.snapshot.Node(name)
+		problem := ""
+		switch {
+		case n == nil || n.Claim == nil:
+			problem = "is gone"
+		case departureOf(n) != nil:
+			problem = "is leaving: " + departureOf(n).Message
+		case n.Claim.Leaving():
+			problem = "was deleted"
+		case d.DrainFirst:
+			// It is launched only once the old node is gone, so there is nothing to wait for.
+		case !n.Claim.Reached(v1.ConditionInitialized):
+			starting = append(starting, name)
+		case !n.Ready() || n.Cordoned():
+			problem = "takes no pods"
+		}
+		if problem != "" {
+			return nil, &abortReason{cause: causeReplacementFailed, message: fmt.Sprintf("replacement %s %s", name, problem)}
+		}
+	}
+	return starting, nil
+}
+
+// abortForFailedMove returns a reason if the successors of the node's pods have failed and need it back, or nil.
+func (p *pass) abortForFailedMove(n *cluster.Node) *abortReason {
+	failed := p.moveTracker.CalledOff(n)
+	if failed == nil {
 		return nil
 	}
+	surged := func(pod *cluster.Pod) bool { return drain.Superseded(pod.Pod) && pod.Workload() == failed.Workload }
 	cause := causeMoveFailed
 	switch {
-	case slices.ContainsFunc(n.Pods, func(pod *cluster.Pod) bool { return drain.Superseded(pod.Pod) && pod.Workload() == m.Workload }):
+	case slices.ContainsFunc(n.Pods, surged):
 		cause = causeSurgeFailed
-	case m.BlamesNodes():
+	case failed.BlamesNodes():
 		cause = causeTakenBack
 	}
-	return &setback{cause: cause, message: m.Message, remembered: m.BlamesNodes()}
+	return &abortReason{cause: cause, message: failed.Message, poolPreventsRepeat: failed.BlamesNodes()}
 }
 
-// obstacle returns why a draining node should lose no more pods, or nil.
-func (p *pass) obstacle(n *cluster.Node, plan *drainPlan) *setback {
-	d := n.Claim.Status.Departure
-	if len(plan.step.Protected) > 0 && yieldsToProtection(d.Reason, plan.Deadline) {
-		return setbackOf(&plan.step.Protected[0].Blocker)
+// abortForBlockedPod returns a reason if the drain has met a pod that it should neither remove nor wait for, or nil.
+func (p *pass) abortForBlockedPod(n *cluster.Node, plan *drainPlan) *abortReason {
+	if len(plan.podStep.Protected) > 0 && abandonsOnProtection(departureOf(n).Reason, plan.drain.Deadline) {
+		return abortReasonOf(&plan.podStep.Protected[0].Blocker)
 	}
-	if !plan.OverridesBudgets() {
-		if o := p.moves.CameBack(n, p.budgets()); o != nil {
-			return setbackOf(o)
+	if !plan.drain.OverridesBudgets() {
+		if blocker := p.moveTracker.CameBack(n, p.budgets()); blocker != nil {
+			return abortReasonOf(blocker)
 		}
 	}
-	for _, held := range plan.permit.Blocked {
-		if held.Kind != move.HeldByAllowance {
-			return setbackOf(&held.Blocker)
+	for _, blocked := range plan.permit.Blocked {
+		// A workload's allowance returns by itself as successors turn Ready, so that one is worth waiting for.
+		if blocked.Kind != move.HeldByAllowance {
+			return abortReasonOf(&blocked.Blocker)
 		}
 	}
 	return nil
 }
 
-// withdrawal returns why the node's reason to go has lapsed, or nil.
-func (p *pass) withdrawal(n *cluster.Node) *setback {
+// abortForWithdrawal returns a reason if whatever wanted the node gone has stopped wanting that, or nil.
+func (p *pass) abortForWithdrawal(n *cluster.Node) *abortReason {
 	if n.Foreign() {
-		return p.foreignWithdrawal(n)
+		return p.abortForEndedMigration(n)
 	}
-	if p.pool(n) == nil && !n.Claim.Reached(v1.ConditionPoolLost) && n.Claim.Status.Departure.Reason.Voluntary() {
-		return &setback{cause: causeWithdrawn, message: "pool " + n.Pool() + " has vanished"}
+	// ConditionPoolLost marks a node that is meant to leave because its pool is gone.
+	if p.pool(n) == nil && !n.Claim.Reached(v1.ConditionPoolLost) && departureOf(n).Reason.Voluntary() {
+		return &abortReason{cause: causeWithdrawn, message: "pool " + n.Pool() + " has vanished"}
 	}
 	if why := p.snapshot.WithdrawalReason(n); why != "" {
-		return &setback{cause: causeWithdrawn, message: why}
+		return &abortReason{cause: causeWithdrawn, message: why}
 	}
 	return nil
 }
 
-// yieldsToProtection reports whether a protected pod calls off a voluntary drain. Where the
-// node must go sooner or later, a grace period bounds the wait for that pod instead.
-func yieldsToProtection(reason v1.DisruptionReason, deadline time.Time) bool {
+// abandonsOnProtection reports whether a protected pod or a local volume makes a voluntary drain give up.
+// Consolidation always does. A drain for any other reason waits instead, if a deadline bounds the wait.
+func abandonsOnProtection(reason v1.DisruptionReason, deadline time.Time) bool {
 	return deadline.IsZero() || reason == v1.ReasonEmpty || reason == v1.ReasonUnderutilized
-}
-
-// waitForRoomUntil leaves at least half the time before a deadline to the drain.
-func waitForRoomUntil(d *v1.Departure) time.Time {
-	if d.Deadline == nil {
-		return d.StartedAt.Add(roomTimeout)
-	}
-	return d.StartedAt.Add(min(roomTimeout, d.Deadline.Sub(d.StartedAt.Time)/2))
-}
-
-// going returns the pods of a plan that the steering lets leave in this pass.
-func (p *pass) going(n *cluster.Node, pods []*cluster.Pod) []*cluster.Pod {
-	action := n.Claim.Status.Departure.Action
-	return slices.DeleteFunc(slices.Clone(pods), func(pod *cluster.Pod) bool { return p.steering.Defers(action, pod) })
-}
-
-// deletes reports whether the plan removes the pod without an eviction.
-func (plan *drainPlan) deletes(pod *corev1.Pod) bool {
-	return slices.ContainsFunc(plan.step.Delete, func(d drain.Deletion) bool { return d.Pod == pod })
 }

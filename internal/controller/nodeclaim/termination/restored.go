@@ -2,7 +2,6 @@ package termination
 
 import (
 	"context"
-	"slices"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -12,29 +11,30 @@ import (
 	"github.com/tenon-sh/tenon/internal/kube"
 )
 
-// mendRestored puts right the claims that came from a backup with their status, and takes them out
-// of this pass's snapshot, so that nothing is done on the strength of what they say.
-func (p *pass) mendRestored(ctx context.Context) {
+// repairRestoredClaims repairs the claims that were restored from a backup with their status, which may be long out of
+// date. It also removes their nodes from this pass's snapshot, so that no later step acts on that status.
+func (p *pass) repairRestoredClaims(ctx context.Context) {
 	duplicates := p.snapshot.DuplicateClaims()
-	p.snapshot.Nodes = slices.DeleteFunc(p.snapshot.Nodes, func(n *cluster.Node) bool {
+	trusted := make([]*cluster.Node, 0, len(p.snapshot.Nodes))
+	for _, n := range p.snapshot.Nodes {
 		switch claim := n.Claim; {
 		case claim == nil || n.Foreign():
-			return false
+			trusted = append(trusted, n)
 		case duplicates[n] != "":
-			p.do(func() error { return p.Claims.Drop(ctx, claim, "The instance belongs to claim "+duplicates[n]) })
+			p.addTask(func() error { return p.claims.Drop(ctx, claim, "The instance belongs to claim "+duplicates[n]) })
 		case claim.DepartureRestored():
-			p.do(func() error { return p.forgetRestoredDeparture(ctx, claim) })
+			p.addTask(func() error { return p.forgetRestoredDeparture(ctx, claim) })
 		case claim.YoungerThanInstance() && claim.DeletionTimestamp == nil && !controllerutil.ContainsFinalizer(claim, v1.Finalizer):
-			p.do(func() error { return p.addFinalizer(ctx, claim) })
+			p.addTask(func() error { return p.addFinalizer(ctx, claim) })
 		default:
-			return false
+			trusted = append(trusted, n)
 		}
-		return true
-	})
+	}
+	p.snapshot.Nodes = trusted
 }
 
 func (p *pass) forgetRestoredDeparture(ctx context.Context, claim *v1.NodeClaim) error {
-	_, err := p.Claims.UpdateStatus(ctx, claim, func(c *v1.NodeClaim) bool {
+	_, err := p.claims.UpdateStatus(ctx, claim, func(c *v1.NodeClaim) bool {
 		restored := c.DepartureRestored()
 		c.Status.Departure = nil
 		return restored
@@ -44,5 +44,5 @@ func (p *pass) forgetRestoredDeparture(ctx context.Context, claim *v1.NodeClaim)
 
 func (p *pass) addFinalizer(ctx context.Context, claim *v1.NodeClaim) error {
 	claim = claim.DeepCopy()
-	return client.IgnoreNotFound(p.Patcher.Patch(ctx, claim, kube.RetryOnConflict, func() { controllerutil.AddFinalizer(claim, v1.Finalizer) }))
+	return client.IgnoreNotFound(p.patcher.Patch(ctx, claim, kube.RetryOnConflict, func() { controllerutil.AddFinalizer(claim, v1.Finalizer) }))
 }

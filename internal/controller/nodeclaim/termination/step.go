@@ -6,128 +6,137 @@ import (
 	v1 "github.com/tenon-sh/tenon/api/v1"
 )
 
-// state is where a departure stands. The claim's phase records the part of it that must survive a
-// restart, and the rest is seen in the cluster. docs/draining.md has the diagram.
+// stage is where a departure stands. The package comment says how long each lasts.
 type stage int
 
 const (
-	// replacing is a voluntary departure that waits for its replacements, its turn and its second check.
+	// replacing is a voluntary departure that has touched no pod yet. The API calls it tentative.
 	replacing stage = iota
-	// awaitingRoom is an involuntary one that has time to wait for other nodes.
+	// awaitingRoom is an involuntary departure whose drain has not started. It may wait for new nodes for its pods.
 	awaitingRoom
 	// draining has pods left to evict.
 	draining
-	// verifying has none, and keeps the instance until their successors are Ready.
+	// verifying keeps the instance until the successors are Ready, so that the pods can return if those fail.
 	verifying
-	// releasing waits for volumes and load balancers to let go.
+	// releasing waits for volumes to detach and for load balancers to deregister the instance.
 	releasing
-	// terminating is the terminator's.
+	// terminating is left to the loop "termination".
 	terminating
 )
 
-type action int
+// operation is what a step does. pass.apply carries it out.
+type operation int
 
 const (
-	wait action = iota
-	// taintNodes keeps new pods off the nodes, so that none slips in after the second check.
+	// wait only records what the departure waits for.
+	wait operation = iota
+	// taintNodes keeps new pods off an action's nodes, so that none arrives after the recheck.
 	taintNodes
-	// recheck starts the drain if the nodes should still go.
+	// recheck asks again whether an action's nodes may go, and then starts their drains or abandons the action.
 	recheck
+	// startDrain sets the phase Draining.
 	startDrain
+	// evict removes the pods that may leave now.
 	evict
-	// letGo ends the drain once nothing is attached.
-	letGo
+	// finishDrain waits for volumes and load balancers, and then sets the phase Terminating.
+	finishDrain
+	// terminate sets the phase Terminating at once.
 	terminate
-	// removeClaim is for a claim without an instance. Only the launcher knows whether one is on its way, and it releases the claim.
-	removeClaim
+	// deleteClaim is for a claim without an instance. Package launch removes its finalizer,
+	// since only that package knows whether an instance is on its way.
+	deleteClaim
+	// abandon ends a voluntary departure and keeps the node.
 	abandon
 )
 
-// departure is what the next step of one node depends on or, until their drains start, of the nodes of one action.
-type departure struct {
-	*v1.Departure
-	// launched is true if the claim has an instance, and joined if that has become a node that may run pods.
-	launched, joined bool
-	// overdue is true once the deadline has passed.
-	overdue bool
+// observation is all that next needs to know. In the stage replacing it describes all the nodes of
+// one action, and in any other stage one node.
+type observation struct {
+	departure *v1.Departure
+	// abortReason is why a voluntary departure must be abandoned, or nil.
+	abortReason *abortReason
+	// pausedBy says why no pod may be removed in this pass, such as that it is another drain's turn, or is "".
+	pausedBy string
 
-	// starting names the replacements that are not usable yet.
-	starting []string
-	tainted  bool
-	// roomComing is true while nodes for the pods are starting, and there is time to wait for them.
-	roomComing bool
-	// turn says why no pod may be removed in this pass.
-	turn string
+	// These are set only in the stage replacing.
+	startingReplacements []string
+	allTainted           bool
 
-	podsLeft bool
-	// awaited says whose successors are not Ready.
-	awaited string
-
-	// setback calls a voluntary departure off.
-	setback *setback
+	// The rest are set only in the other stages.
+	hasInstance bool
+	// joined is true if the instance has a Node that is Ready or was once initialized, and so may run pods.
+	joined       bool
+	pastDeadline bool
+	// newNodesStarting is true while nodes for the pods are planned or starting, and there is time to wait for them.
+	newNodesStarting bool
+	podsLeft         bool
+	// awaitedSuccessors says whose successors are not Ready, or is "".
+	awaitedSuccessors string
 }
 
 // step is what a departure needs next.
 type step struct {
-	do action
-	// waiting goes with wait, and why with abandon.
+	do operation
+	// waiting is the message for status.departure.waiting, if do is wait.
 	waiting string
-	why     setback
+	// abortReason is set if do is abandon.
+	abortReason abortReason
 }
 
-func (d departure) stage() stage {
+func (o observation) stage() stage {
 	switch {
-	case d.Phase == v1.PhaseTerminating:
+	case o.departure.Phase == v1.PhaseTerminating:
 		return terminating
-	case d.Tentative():
+	case o.departure.Tentative():
 		return replacing
-	case d.Phase != v1.PhaseDraining:
+	case o.departure.Phase != v1.PhaseDraining:
 		return awaitingRoom
-	case d.podsLeft:
+	case o.podsLeft:
 		return draining
-	case d.awaited != "":
+	case o.awaitedSuccessors != "":
 		return verifying
 	}
 	return releasing
 }
 
-func next(d departure) step {
-	current := d.stage()
+// next returns the next step of a departure. The first case that applies wins.
+func next(o observation) step {
+	current := o.stage()
 	switch {
 	case current == terminating:
-		return step{}
+		return step{do: wait}
 	case current == replacing:
-		return nextOfAction(d)
-	case !d.launched:
-		return step{do: removeClaim}
-	case !d.joined, d.overdue:
+		return nextWhileReplacing(o)
+	case !o.hasInstance:
+		return step{do: deleteClaim}
+	case !o.joined, o.pastDeadline:
 		return step{do: terminate}
-	case d.setback != nil:
-		return step{do: abandon, why: *d.setback}
-	case current == awaitingRoom && d.roomComing:
-		return step{waiting: "nodes for its pods are starting"}
+	case o.abortReason != nil:
+		return step{do: abandon, abortReason: *o.abortReason}
+	case current == awaitingRoom && o.newNodesStarting:
+		return step{do: wait, waiting: "nodes for its pods are starting"}
 	case current == awaitingRoom:
 		return step{do: startDrain}
-	case d.turn != "":
-		return step{waiting: d.turn}
+	case o.pausedBy != "":
+		return step{do: wait, waiting: o.pausedBy}
 	case current == draining:
 		return step{do: evict}
 	case current == verifying:
-		return step{waiting: d.awaited}
+		return step{do: wait, waiting: o.awaitedSuccessors}
 	}
-	return step{do: letGo}
+	return step{do: finishDrain}
 }
 
-func nextOfAction(d departure) step {
+func nextWhileReplacing(o observation) step {
 	switch {
-	case d.setback != nil:
-		return step{do: abandon, why: *d.setback}
-	case len(d.starting) > 0:
-		return step{waiting: "replacement " + strings.Join(d.starting, ", ") + " is starting"}
-	case !d.tainted:
+	case o.abortReason != nil:
+		return step{do: abandon, abortReason: *o.abortReason}
+	case len(o.startingReplacements) > 0:
+		return step{do: wait, waiting: "replacement " + strings.Join(o.startingReplacements, ", ") + " is starting"}
+	case !o.allTainted:
 		return step{do: taintNodes}
-	case d.turn != "":
-		return step{waiting: d.turn}
+	case o.pausedBy != "":
+		return step{do: wait, waiting: o.pausedBy}
 	}
 	return step{do: recheck}
 }

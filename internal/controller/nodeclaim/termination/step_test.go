@@ -17,34 +17,34 @@ func TestNextStepOfADeparture(t *testing.T) {
 		ending      = &v1.Departure{Reason: v1.ReasonDrifted, Phase: v1.PhaseTerminating}
 		interrupted = &v1.Departure{Reason: v1.ReasonInterrupted, Phase: v1.PhaseReplacing}
 		deleted     = &v1.Departure{Reason: v1.ReasonDeleted}
-		failure     = &setback{cause: causeTakenBack, message: "web fails"}
+		failure     = &abortReason{cause: causeTakenBack, message: "web fails"}
 	)
-	onNode := func(d departure) departure {
-		d.launched = true
-		d.joined = true
-		return d
+	onNode := func(o observation) observation {
+		o.hasInstance = true
+		o.joined = true
+		return o
 	}
 	for name, tc := range map[string]struct {
-		in    departure
+		in    observation
 		stage stage
 		want  step
 	}{
-		"waits for its replacements":       {departure{Departure: chosen, starting: []string{"a", "b"}}, replacing, step{waiting: "replacement a, b is starting"}},
-		"taints before the second check":   {departure{Departure: chosen, turn: "later"}, replacing, step{do: taintNodes}},
-		"waits for its turn to start":      {departure{Departure: chosen, tainted: true, turn: "later"}, replacing, step{waiting: "later"}},
-		"checks again before it drains":    {departure{Departure: chosen, tainted: true}, replacing, step{do: recheck}},
-		"is called off before it drains":   {departure{Departure: chosen, starting: []string{"a"}, setback: failure}, replacing, step{do: abandon, why: *failure}},
-		"waits for room that is coming":    {onNode(departure{Departure: interrupted, roomComing: true}), awaitingRoom, step{waiting: "nodes for its pods are starting"}},
-		"drains when no room is coming":    {onNode(departure{Departure: deleted}), awaitingRoom, step{do: startDrain}},
-		"removes a claim with no instance": {departure{Departure: deleted}, awaitingRoom, step{do: removeClaim}},
-		"ends an instance with no node":    {departure{Departure: deleted, launched: true}, awaitingRoom, step{do: terminate}},
-		"evicts while successors start":    {onNode(departure{Departure: begun, podsLeft: true, awaited: "web"}), draining, step{do: evict}},
-		"waits for its turn to evict":      {onNode(departure{Departure: begun, podsLeft: true, turn: "later"}), draining, step{waiting: "later"}},
-		"ends at the user's deadline":      {onNode(departure{Departure: begun, podsLeft: true, overdue: true, setback: failure}), draining, step{do: terminate}},
-		"is kept for the successors":       {onNode(departure{Departure: begun, awaited: "web"}), verifying, step{waiting: "web"}},
-		"is reopened when they fail":       {onNode(departure{Departure: begun, awaited: "web", setback: failure}), verifying, step{do: abandon, why: *failure}},
-		"lets go once they are Ready":      {onNode(departure{Departure: begun}), releasing, step{do: letGo}},
-		"is past recall once terminating":  {onNode(departure{Departure: ending, setback: failure}), terminating, step{}},
+		"waits for its replacements":         {observation{departure: chosen, startingReplacements: []string{"a", "b"}}, replacing, step{waiting: "replacement a, b is starting"}},
+		"taints before the recheck":          {observation{departure: chosen, pausedBy: "later"}, replacing, step{do: taintNodes}},
+		"waits for its turn to start":        {observation{departure: chosen, allTainted: true, pausedBy: "later"}, replacing, step{waiting: "later"}},
+		"checks again before it drains":      {observation{departure: chosen, allTainted: true}, replacing, step{do: recheck}},
+		"is abandoned before it drains":      {observation{departure: chosen, startingReplacements: []string{"a"}, abortReason: failure}, replacing, step{do: abandon, abortReason: *failure}},
+		"waits for new nodes that start":     {onNode(observation{departure: interrupted, newNodesStarting: true}), awaitingRoom, step{waiting: "nodes for its pods are starting"}},
+		"drains if no new node is coming":    {onNode(observation{departure: deleted}), awaitingRoom, step{do: startDrain}},
+		"removes a claim with no instance":   {observation{departure: deleted}, awaitingRoom, step{do: deleteClaim}},
+		"ends an instance with no node":      {observation{departure: deleted, hasInstance: true}, awaitingRoom, step{do: terminate}},
+		"evicts while successors start":      {onNode(observation{departure: begun, podsLeft: true, awaitedSuccessors: "web"}), draining, step{do: evict}},
+		"waits for its turn to evict":        {onNode(observation{departure: begun, podsLeft: true, pausedBy: "later"}), draining, step{waiting: "later"}},
+		"ends at the user's deadline":        {onNode(observation{departure: begun, podsLeft: true, pastDeadline: true, abortReason: failure}), draining, step{do: terminate}},
+		"is kept for the successors":         {onNode(observation{departure: begun, awaitedSuccessors: "web"}), verifying, step{waiting: "web"}},
+		"is abandoned if successors fail":    {onNode(observation{departure: begun, awaitedSuccessors: "web", abortReason: failure}), verifying, step{do: abandon, abortReason: *failure}},
+		"finishes once successors are Ready": {onNode(observation{departure: begun}), releasing, step{do: finishDrain}},
+		"is not abandoned once terminating":  {onNode(observation{departure: ending, abortReason: failure}), terminating, step{}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			assert.Equal(t, tc.stage, tc.in.stage())
@@ -59,31 +59,31 @@ func TestAVoluntaryDepartureWithTimeLeftKeepsItsInstanceForItsPods(t *testing.T)
 	for seed := range uint64(5000) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		flip := func() bool { return random.IntN(2) == 0 }
-		d := departure{
-			Departure: &v1.Departure{Reason: reasons[random.IntN(len(reasons))], Phase: phases[random.IntN(len(phases))]},
-			launched:  true, joined: true, tainted: flip(), roomComing: flip(), podsLeft: flip(),
+		o := observation{
+			departure:   &v1.Departure{Reason: reasons[random.IntN(len(reasons))], Phase: phases[random.IntN(len(phases))]},
+			hasInstance: true, joined: true, allTainted: flip(), newNodesStarting: flip(), podsLeft: flip(),
 		}
 		if flip() {
-			d.starting = []string{"a"}
+			o.startingReplacements = []string{"a"}
 		}
 		if flip() {
-			d.turn = "later"
+			o.pausedBy = "later"
 		}
 		if flip() {
-			d.awaited = "web"
+			o.awaitedSuccessors = "web"
 		}
 		if flip() {
-			d.setback = &setback{cause: causeTakenBack}
+			o.abortReason = &abortReason{cause: causeTakenBack}
 		}
-		st := next(d)
-		finished := d.Phase == v1.PhaseDraining && !d.podsLeft && d.awaited == "" && d.turn == "" && d.setback == nil
-		require.NotContains(t, []action{terminate, removeClaim}, st.do, "seed %d", seed)
-		require.Equal(t, finished, st.do == letGo, "seed %d: it lets go only when nothing is left", seed)
-		require.Equal(t, d.setback != nil, st.do == abandon, "seed %d: a setback, and nothing else, calls it off", seed)
-		require.Equal(t, st.do == wait, st.waiting != "", "seed %d: a wait says what for", seed)
+		st := next(o)
+		finished := o.departure.Phase == v1.PhaseDraining && !o.podsLeft && o.awaitedSuccessors == "" && o.pausedBy == "" && o.abortReason == nil
+		require.NotContains(t, []operation{terminate, deleteClaim}, st.do, "seed %o", seed)
+		require.Equal(t, finished, st.do == finishDrain, "seed %o: it finishes the drain only when nothing is left", seed)
+		require.Equal(t, o.abortReason != nil, st.do == abandon, "seed %o: an abort reason, and nothing else, abandons it", seed)
+		require.Equal(t, st.do == wait, st.waiting != "", "seed %o: a wait says what for", seed)
 		if st.do == evict {
-			require.Equal(t, v1.PhaseDraining, d.Phase, "seed %d", seed)
-			require.Empty(t, d.turn, "seed %d", seed)
+			require.Equal(t, v1.PhaseDraining, o.departure.Phase, "seed %o", seed)
+			require.Empty(t, o.pausedBy, "seed %o", seed)
 		}
 	}
 }

@@ -12,11 +12,12 @@ import (
 	"github.com/tenon-sh/tenon/internal/kube"
 )
 
-// supersede has a single replica's Deployment start its successor.
+// supersede surges a Deployment's only replica: it takes the pod out of its ReplicaSet, which then starts a successor
+// while the pod still serves. A later pass evicts the pod once the successor is Ready.
 func (p *pass) supersede(ctx context.Context, pod *cluster.Pod) error {
 	superseded := pod.DeepCopy()
 	changed := false
-	err := p.Patcher.Patch(ctx, superseded, kube.RetryOnConflict, func() {
+	err := p.patcher.Patch(ctx, superseded, kube.RetryOnConflict, func() {
 		changed = !drain.Superseded(superseded)
 		cluster.Supersede(superseded, p.now)
 	})
@@ -24,23 +25,23 @@ func (p *pass) supersede(ctx context.Context, pod *cluster.Pod) error {
 		return fmt.Errorf("surge pod %s: %w", pod.Key(), err)
 	}
 	if changed && err == nil {
-		p.Events.Eventf(pod.Pod, nil, corev1.EventTypeNormal, "Superseded", "Surge", "Node %s is leaving; this pod goes once its successor is Ready", pod.Spec.NodeName)
+		p.events.Eventf(pod.Pod, nil, corev1.EventTypeNormal, "Superseded", "Surge", "Node %s is leaving; this pod goes once its successor is Ready", pod.Spec.NodeName)
 	}
 	return nil
 }
 
-// restoreSuperseded gives the node's superseded pods back to their ReplicaSets, each of which then drops its spare.
+// restoreSuperseded gives the node's superseded pods back to their ReplicaSets, each of which then has one pod too many and deletes one.
 func (p *pass) restoreSuperseded(ctx context.Context, n *cluster.Node) error {
-	if n.Node == nil || !drain.NodeIsTainted(n.Node) || n.Claim.Status.Departure.Tentative() {
+	if n.Node == nil || !drain.NodeIsTainted(n.Node) || departureOf(n).Tentative() {
 		return nil
 	}
-	pods, err := p.livePods(ctx, n.Node)
+	pods, err := p.listLivePods(ctx, n.Node)
 	if err != nil {
 		return err
 	}
 	for i := range pods {
 		pod := &pods[i]
-		if err := p.Patcher.Patch(ctx, pod, kube.RetryOnConflict, func() { cluster.Reinstate(pod) }); client.IgnoreNotFound(err) != nil {
+		if err := p.patcher.Patch(ctx, pod, kube.RetryOnConflict, func() { cluster.Reinstate(pod) }); client.IgnoreNotFound(err) != nil {
 			return err
 		}
 	}

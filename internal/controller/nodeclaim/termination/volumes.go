@@ -27,31 +27,31 @@ func indexAttachments(mgr ctrl.Manager) error {
 	})
 }
 
-// attachedVolumes words the volumes that evicted pods have left attached, or returns "". A pod
+// awaitedDetachment returns a message while a volume of an evicted pod is still attached, or "". A pod
 // starts elsewhere minutes sooner if its volume is detached before the instance shuts down.
-func (p *pass) attachedVolumes(ctx context.Context, n *cluster.Node, drainedAt time.Time) (string, error) {
+func (p *pass) awaitedDetachment(ctx context.Context, n *cluster.Node, drainedAt time.Time) (string, error) {
 	var attachments storagev1.VolumeAttachmentList
-	if err := p.Client.List(ctx, &attachments, client.MatchingFields{attachmentsByNode: n.Node.Name}); err != nil {
+	if err := p.client.List(ctx, &attachments, client.MatchingFields{attachmentsByNode: n.Node.Name}); err != nil {
 		return "", fmt.Errorf("list the volumes of %s: %w", n.Node.Name, err)
 	}
-	if len(attachments.Items) == 0 || drain.Unreachable(n.Node) || p.forced(n) || p.reached(drainedAt.Add(detachTimeout)) {
+	if len(attachments.Items) == 0 || drain.Unreachable(n.Node) || p.forceDueOrRequeue(n) || p.timer.dueOrRequeue(drainedAt.Add(detachTimeout)) {
 		return "", nil
 	}
-	kept := p.volumesInUse(n)
+	inUse := p.volumesInUse(n)
 	var names []string
 	for _, a := range attachments.Items {
-		if name := a.Spec.Source.PersistentVolumeName; name != nil && !slices.Contains(kept, *name) {
+		if name := a.Spec.Source.PersistentVolumeName; name != nil && !slices.Contains(inUse, *name) {
 			names = append(names, *name)
 		}
 	}
 	if len(names) == 0 {
 		return "", nil
 	}
-	p.againIn(pollPeriod)
+	p.timer.requeueAfter(pollInterval)
 	return fmt.Sprintf("volume %s is still attached", slices.Min(names)), nil
 }
 
-// volumesInUse returns the persistent volumes of the pods that stay to the end.
+// volumesInUse returns the persistent volumes of the pods that run until the instance ends. Those never detach.
 func (p *pass) volumesInUse(n *cluster.Node) []string {
 	var names []string
 	for _, pod := range n.Pods {

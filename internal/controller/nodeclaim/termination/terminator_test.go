@@ -27,5 +27,5 @@ func TestOnlyPodsThatAreReplacedAlreadyAreLeftToKubernetes(t *testing.T) {
 		cluster.NewPod(ct.Pod("attached", "1", deployed, stopping, withVolume)),
 		cluster.NewPod(ct.Pod("db-0", "1", ct.OwnedBy("StatefulSet"), stopping)),
 	}
-	assert.Equal(t, pods[1:], podsToRemove(&cluster.Node{Pods: pods}))
+	assert.Equal(t, pods[1:], podsToDeleteWithNode(&cluster.Node{Pods: pods}))
 }

@@ -13,18 +13,18 @@ import (
 )
 
 func TestControllerLeavesItsOwnNodeLast(t *testing.T) {
-	const noRoom, last = "no other node can run the controller yet", "the node runs the controller, so it goes last"
+	const noOtherNode, last = "no other node can run the controller yet", "the node runs the controller, so it goes last"
 	for name, tc := range map[string]struct {
 		work, closing, sibling bool
 		evict                  []string
 		waiting                string
 		done                   bool
 	}{
-		"ordinary pods go first":                      {work: true, sibling: true, evict: []string{"web"}},
-		"then itself, if a node has room":             {sibling: true, evict: []string{"tenon"}},
-		"it waits for a node to be launched":          {waiting: noRoom},
-		"it outlives the rest of a closing pool":      {closing: true, sibling: true, waiting: last},
-		"and then ends its instance with its network": {closing: true, done: true},
+		"ordinary pods go first":                             {work: true, sibling: true, evict: []string{"web"}},
+		"the controller moves to a ready node":               {sibling: true, evict: []string{"tenon"}},
+		"the controller waits for a node to be launched":     {waiting: noOtherNode},
+		"the controller outlives the rest of a closing pool": {closing: true, sibling: true, waiting: last},
+		"the last node ends with the controller on it":       {closing: true, done: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := ct.New()
@@ -40,12 +40,12 @@ func TestControllerLeavesItsOwnNodeLast(t *testing.T) {
 			if tc.closing {
 				pool.DeletionTimestamp = new(metav1.NewTime(ct.Now()))
 			}
-			e := &Reconciler{Clock: testingclock.NewFakeClock(ct.Now()), ownName: "tenon"}
-			p := e.newPass(c.Snapshot())
+			r := &Reconciler{Clock: testingclock.NewFakeClock(ct.Now()), ownPodName: "tenon"}
+			p := r.newPass(c.Snapshot())
 			n := p.snapshot.Node("own")
 			d := p.drainOf(n)
 
-			assert.Equal(t, tc.waiting, p.spareController(n, &d))
+			assert.Equal(t, tc.waiting, p.withholdOwnPod(n, &d))
 
 			step := d.Step(p.now)
 			var evict []string

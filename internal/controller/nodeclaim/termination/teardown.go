@@ -1,0 +1,58 @@
+package termination
+
+import (
+	"context"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/core/cluster"
+	"github.com/tenon-sh/tenon/internal/kube"
+)
+
+// teardownDeparture returns the departure to start because the node's pool is torn down or deleted by force, or nil.
+func (p *pass) teardownDeparture(n *cluster.Node) *v1.Departure {
+	pool := p.pool(n)
+	switch {
+	case pool == nil || n.Foreign() || isUrgent(departureOf(n)):
+		return nil
+	case n.Claim.DeletionTimestamp != nil && n.Claim.Status.Instance == nil:
+		// There is nothing to drain, and package launch removes the claim's finalizer.
+		return nil
+	case pool.TearingDown():
+		return &v1.Departure{Reason: v1.ReasonTeardown, Message: "the cluster is being torn down"}
+	case p.forceDueOrRequeue(n):
+		return &v1.Departure{Reason: v1.ReasonTeardown, Message: "the pool's deletion is forced"}
+	}
+	return nil
+}
+
+// startTeardown starts the departure, unless the pool is marked deleted only because its CRD was deleted.
+func (p *pass) startTeardown(ctx context.Context, n *cluster.Node, d v1.Departure) error {
+	if pool := p.pool(n); !pool.TearingDown() {
+		deletedWithCRD, err := kube.DeletedWithCRD(ctx, p.apiReader, v1.KindNodePool, pool)
+		if err != nil || deletedWithCRD {
+			return err
+		}
+	}
+	_, err := p.claims.StartDeparture(ctx, n.Claim, d)
+	return err
+}
+
+// forceDueOrRequeue is dueOrRequeue for the time from which the node's closing pool is emptied by force, if it has one.
+func (p *pass) forceDueOrRequeue(n *cluster.Node) bool {
+	pool := p.pool(n)
+	if pool == nil {
+		return false
+	}
+	at, ok := pool.ForceAt()
+	return ok && p.timer.dueOrRequeue(at)
+}
+
+// isUrgent reports whether a departure is already past the point where a deletion or a teardown could hasten it:
+// it is terminating, or it is involuntary and does not wait for new nodes.
+func isUrgent(d *v1.Departure) bool {
+	if d == nil {
+		return false
+	}
+	drainsAtOnce := !d.Reason.Voluntary() && d.Phase != v1.PhaseReplacing
+	return drainsAtOnce || d.Phase == v1.PhaseTerminating
+}
