@@ -115,8 +115,8 @@ func (p *pass) warnIfBlocked(n *cluster.Node, blocked []drain.BlockedPod) {
 	if len(blocked) == 0 || !p.timer.dueOrRequeue(p.drainPlans[n].drain.StartedAt.Add(attemptInterval)) {
 		return
 	}
-	if _, warned := p.memory.nodesToKeepClosed.get(n.Claim.UID); !warned {
-		p.memory.nodesToKeepClosed.set(n.Claim.UID, struct{}{}, p.now.Add(blockedWarningInterval))
+	if _, warned := p.memory.warnedClaims.get(n.Claim.UID); !warned {
+		p.memory.warnedClaims.set(n.Claim.UID, struct{}{}, p.now.Add(blockedWarningInterval))
 		p.claims.Announce(n.Claim, corev1.EventTypeWarning, "DrainBlocked", waitingMessage(blocked))
 	}
 }

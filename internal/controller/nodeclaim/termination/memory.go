@@ -16,6 +16,8 @@ type memory struct {
 	// podRequests holds the pods whose eviction or deletion was asked for lately, so that a pass whose snapshot lags
 	// does not ask again. The value is why the request was refused, or "" if it was accepted.
 	podRequests expiringMap[string]
+	// warnedClaims holds the claims that have had the event DrainBlocked lately.
+	warnedClaims expiringMap[struct{}]
 	// nodesToKeepClosed holds the Nodes that have needed v1.TaintClosed lately.
 	nodesToKeepClosed expiringMap[struct{}]
 
@@ -27,6 +29,7 @@ type memory struct {
 
 func (m *memory) expire(now time.Time) {
 	m.podRequests.expire(now)
+	m.warnedClaims.expire(now)
 	m.nodesToKeepClosed.expire(now)
 }
 
