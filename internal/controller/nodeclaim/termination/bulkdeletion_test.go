@@ -33,6 +33,6 @@ func TestDeletionsAreBulkIfTheySharePoolWorkloadOrCluster(t *testing.T) {
 		"the last to be released":          {deletions{all: []deletion{first}, claimCount: 1, adopting: true}, true},
 		"the last, after others' adoption": {deletions{all: []deletion{first}, claimCount: 9, adoptedAt: noon.Add(time.Minute)}, true},
 	} {
-		assert.Equal(t, tc.bulk, tc.deletions.isBulk(noon), name)
+		assert.Equal(t, tc.bulk, tc.isBulk(noon), name)
 	}
 }
