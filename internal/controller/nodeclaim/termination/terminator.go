@@ -62,11 +62,16 @@ func (r *Reconciler) newTerminator() *terminator {
 	}
 }
 
+// reconcile is one pass. Between polls it returns loop.ErrSkipped, because a success
+// there would make a loop whose every call to EC2 fails seem healthy.
 func (t *terminator) reconcile(ctx context.Context) (time.Duration, error) {
 	snapshot := t.snapshot()
 	now := t.clock.Now()
 	timer := &requeueTimer{now: now}
 	nodes := t.track(snapshot.Nodes, now)
+	if len(nodes) == 0 {
+		return 0, nil
+	}
 
 	// One call serves many instances, so all are polled as soon as one is due.
 	anyDue := false
@@ -75,7 +80,7 @@ func (t *terminator) reconcile(ctx context.Context) (time.Duration, error) {
 		anyDue = anyDue || due
 	}
 	if !anyDue {
-		return timer.remaining(t.clock.Now()), nil
+		return timer.remaining(t.clock.Now()), loop.ErrSkipped
 	}
 	for _, tracked := range t.tracked {
 		interval := now.Sub(tracked.since) / ec2PollDivisor
@@ -121,17 +126,23 @@ func needsPolling(n *cluster.Node) bool {
 func instanceID(n *cluster.Node) string { return n.Claim.Status.Instance.ID }
 
 // terminateAndPoll makes the pass's calls to EC2, and acts on the answer for each node.
+// It returns the errors of those calls as well as showing them on the claims.
 func (t *terminator) terminateAndPoll(ctx context.Context, nodes []*cluster.Node, now time.Time) error {
 	terminateErrs := t.requestTerminations(ctx, nodes)
 	var ids []string
+	var ec2Errs []error
 	for _, n := range nodes {
 		ids = append(ids, instanceID(n))
+		// That an instance is another cluster's is an answer, which advanceTerminating acts on.
+		if err := terminateErrs[instanceID(n)]; !errors.Is(err, instances.ErrNotOwned) {
+			ec2Errs = append(ec2Errs, err)
+		}
 	}
-	found, err := t.instances.Get(ctx, ids...)
-	if err != nil {
-		return loop.ParallelDo(nodes, func(n *cluster.Node) error { return t.showEC2Error(ctx, n, err) })
-	}
-	return loop.ParallelDo(nodes, func(n *cluster.Node) error {
+	found, getErr := t.instances.Get(ctx, ids...)
+	writeErr := loop.ParallelDo(nodes, func(n *cluster.Node) error {
+		if getErr != nil {
+			return t.showEC2Error(ctx, n, getErr)
+		}
 		instance, listed := found[instanceID(n)]
 		// EC2 may not list an instance that it has only just launched, so only an older one's absence means anything.
 		vanished := !listed && now.Sub(n.Claim.Status.Instance.LaunchedAt.Time) >= instances.VisibilityLag
@@ -146,6 +157,7 @@ func (t *terminator) terminateAndPoll(ctx context.Context, nodes []*cluster.Node
 		}
 		return nil
 	})
+	return errors.Join(errors.Join(ec2Errs...), getErr, writeErr)
 }
 
 // requestTerminations asks EC2 for the terminations that it has not accepted yet, and returns its errors by
@@ -193,7 +205,7 @@ func (t *terminator) advanceTerminating(ctx context.Context, n *cluster.Node, in
 // phase, status.departure.waiting belongs to the loop "drain".
 func (t *terminator) showEC2Error(ctx context.Context, n *cluster.Node, ec2Err error) error {
 	if departureOf(n).Phase != v1.PhaseTerminating || ctx.Err() != nil {
-		return ec2Err
+		return nil
 	}
 	changed, err := updateDeparture(ctx, t.claims, n, func(d *v1.Departure) { d.Waiting = aws.Explain(ec2Err) })
 	if changed {
