@@ -9,41 +9,45 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/disruption"
 )
 
-// activityWriteGap is the least time between two writes of a claim's lastPodLeftAt.
+// podLeftAtWriteInterval is the least time between two writes of a claim's lastPodLeftAt.
 // A crash loses no more than this of a node's consolidateAfter.
-const activityWriteGap = 30 * time.Second
+const podLeftAtWriteInterval = 30 * time.Second
 
-// activity notices, by claim, when the pods of a node change. A pod that has left leaves no trace, so
-// that time has to be taken as it happens, and stored. One that has arrived tells its own once it starts.
-type activity map[string]traffic
+// podActivity notices, by claim, when the pods of a node change. A pod that has left leaves no trace, so that time
+// is taken as it happens and stored on the claim. A pod that arrives has a start time of its own.
+type podActivity map[string]nodeActivity
 
-type traffic struct {
-	node          *cluster.Node
-	changed, left time.Time
+type nodeActivity struct {
+	node                 *cluster.Node
+	changedAt, podLeftAt time.Time
 }
 
-// observe returns, by claim, the last pod event of this term.
-func (a *activity) observe(s *cluster.Snapshot, now time.Time) map[string]time.Time {
-	seen, events := make(activity, len(s.Nodes)), map[string]time.Time{}
+// observe returns, by claim, when this leader last saw a pod arrive or leave.
+func (a *podActivity) observe(s *cluster.Snapshot, now time.Time) map[string]time.Time {
+	current := make(podActivity, len(s.Nodes))
+	changedAt := map[string]time.Time{}
 	for _, n := range s.Nodes {
 		if n.Claim == nil {
 			continue
 		}
-		t := (*a)[n.Claim.Name]
+		last := (*a)[n.Claim.Name]
 		switch {
-		case t.node == nil || t.node == n:
-		case lacksPodOf(n, t.node):
-			t.changed, t.left = now, now
-		case lacksPodOf(t.node, n):
-			t.changed = now
+		case last.node == nil || last.node == n:
+			// Snapshots share the nodes that have not changed.
+		case lacksPodOf(n, last.node):
+			last.changedAt = now
+			last.podLeftAt = now
+		case lacksPodOf(last.node, n):
+			last.changedAt = now
 		}
-		t.node = n
-		if seen[n.Claim.Name] = t; !t.changed.IsZero() {
-			events[n.Claim.Name] = t.changed
+		last.node = n
+		current[n.Claim.Name] = last
+		if !last.changedAt.IsZero() {
+			changedAt[n.Claim.Name] = last.changedAt
 		}
 	}
-	*a = seen
-	return events
+	*a = current
+	return changedAt
 }
 
 // lacksPodOf reports whether other has a pod that counts for consolidateAfter and that n has not.
@@ -54,12 +58,15 @@ func lacksPodOf(n, other *cluster.Node) bool {
 	})
 }
 
-// due returns the time to write as the node's lastPodLeftAt, if it is time to write one.
-func (a *activity) due(pool *cluster.Pool, n *cluster.Node, now time.Time) (time.Time, bool) {
-	left := (*a)[n.Claim.Name].left.Truncate(time.Second)
+// podLeftAtToStore returns the time to write as the claim's lastPodLeftAt, and whether a write is due.
+func (a *podActivity) podLeftAtToStore(pool *cluster.Pool, n *cluster.Node, now time.Time) (time.Time, bool) {
+	left := (*a)[n.Claim.Name].podLeftAt.Truncate(time.Second)
 	if left.IsZero() || n.Leaving() || pool == nil || pool.Spec.Disruption.ConsolidateAfter == v1.Never {
 		return left, false
 	}
 	stored := n.Claim.Status.LastPodLeftAt
-	return left, stored == nil || left.After(stored.Time) && now.Sub(stored.Time) >= activityWriteGap
+	if stored == nil {
+		return left, true
+	}
+	return left, left.After(stored.Time) && now.Sub(stored.Time) >= podLeftAtWriteInterval
 }

@@ -13,7 +13,7 @@ import (
 	ct "github.com/tenon-sh/tenon/internal/core/cluster/clustertest"
 )
 
-func TestActivity(t *testing.T) {
+func TestWhichPodChangesCountAsActivity(t *testing.T) {
 	pod := func(uid types.UID, options ...ct.PodOption) *corev1.Pod {
 		p := ct.Pod("web", "1", options...)
 		p.UID = uid
@@ -33,8 +33,8 @@ func TestActivity(t *testing.T) {
 		"a pod begins to stop":     {before: pod("1"), after: pod("1", terminating), event: true, written: true},
 		"a namesake replaces it":   {before: pod("1"), after: pod("2"), event: true, written: true},
 		"a DaemonSet's pod leaves": {before: pod("1", ct.OwnedBy("DaemonSet"))},
-		"soon after another":       {before: pod("1"), storedAgo: activityWriteGap - time.Second, event: true},
-		"long after another":       {before: pod("1"), storedAgo: activityWriteGap, event: true, written: true},
+		"soon after another":       {before: pod("1"), storedAgo: podLeftAtWriteInterval - time.Second, event: true},
+		"long after another":       {before: pod("1"), storedAgo: podLeftAtWriteInterval, event: true, written: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			with := func(p *corev1.Pod) *cluster.Snapshot {
@@ -48,12 +48,12 @@ func TestActivity(t *testing.T) {
 				}
 				return c.Snapshot()
 			}
-			var a activity
+			var a podActivity
 			assert.Empty(t, a.observe(with(tc.before), now.Add(-time.Second)))
 			s := with(tc.after)
 			assert.Equal(t, tc.event, a.observe(s, now)["a"].Equal(now))
 			assert.Equal(t, tc.event, a.observe(s, now.Add(time.Second))["a"].Equal(now), "in the next pass")
-			_, written := a.due(s.Pools[0], s.Nodes[0], now)
+			_, written := a.podLeftAtToStore(s.Pools[0], s.Nodes[0], now)
 			assert.Equal(t, tc.written, written)
 		})
 	}

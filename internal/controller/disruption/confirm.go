@@ -14,36 +14,39 @@ import (
 	"github.com/tenon-sh/tenon/internal/kube"
 )
 
-// confirm returns the actions that do not rest on the work of a deleted CRD or a restore. Nobody meant
-// that as a change of the rules or as a request to remove nodes.
-func (r *Reconciler) confirm(ctx context.Context, s *cluster.Snapshot, actions []disruption.Action) ([]disruption.Action, error) {
+// confirmActions drops the actions that may only follow from a deleted CRD or a restored backup. Nobody meant
+// either as a change of the rules or as a request to remove nodes.
+func (r *Reconciler) confirmActions(ctx context.Context, s *cluster.Snapshot, actions []disruption.Action) ([]disruption.Action, error) {
 	if err := settings.CheckNotLost(ctx, r.APIReader, s.Settings); err != nil {
 		return nil, err
 	}
-	doubtful := r.miscountedPools(s)
+	unconfirmed := r.miscountedPools(s)
 	for _, pool := range s.Pools {
-		taken, err := kube.DeletedWithCRD(ctx, r.APIReader, v1.KindNodePool, pool)
+		deletedWithCRD, err := kube.DeletedWithCRD(ctx, r.APIReader, v1.KindNodePool, pool)
 		if err != nil {
 			return nil, fmt.Errorf("confirm the deletion of pool %s: %w", pool.Name, err)
 		}
-		if taken {
-			doubtful.Insert(pool.Name)
+		if deletedWithCRD {
+			unconfirmed.Insert(pool.Name)
 		}
 	}
 	return slices.DeleteFunc(actions, func(action disruption.Action) bool {
-		return slices.ContainsFunc(action.Nodes, func(n *cluster.Node) bool { return doubtful.Has(n.Pool()) })
+		return slices.ContainsFunc(action.Nodes, func(n *cluster.Node) bool { return unconfirmed.Has(n.Pool()) })
 	}), nil
 }
 
-// miscountedPools returns the pools with a node that is not counted, or with a restored claim that may stand
-// for none. Such a claim would seem to make a real node spare.
+// miscountedPools returns the pools with a node that is not counted, or with a restored claim that may have
+// no node. Such a claim would make a real node seem spare.
 func (r *Reconciler) miscountedPools(s *cluster.Snapshot) sets.Set[string] {
-	pools, duplicates, doubted := s.UndercountedPools(), s.DuplicateClaims(), r.Claims.Inherited(s)
+	pools := s.UndercountedPools()
+	duplicates := s.DuplicateClaims()
+	inherited := r.Claims.Inherited(s)
 	for _, n := range s.Nodes {
 		if n.Claim == nil || n.Leaving() {
 			continue
 		}
-		if duplicates[n] != "" || doubted.Has(n.Claim.Name) || n.Node == nil && n.Claim.YoungerThanInstance() {
+		restoredWithoutNode := n.Node == nil && n.Claim.YoungerThanInstance()
+		if duplicates[n] != "" || inherited.Has(n.Claim.Name) || restoredWithoutNode {
 			pools.Insert(n.Pool())
 		}
 	}

@@ -1,4 +1,5 @@
-// Package provisioning creates the claims that the scheduler plans, and tells pods that get none why.
+// Package provisioning creates the claims that the scheduler plans for pending pods, and tells the pods
+// that get none why. Start reading at Reconciler.reconcile.
 package provisioning
 
 import (
@@ -13,7 +14,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -29,11 +29,10 @@ import (
 )
 
 const (
-	passGap = 25 * time.Millisecond
-	// planGap paces the plans that follow other changes than a new pod.
-	planGap = 100 * time.Millisecond
-	// repeatWarning is how often an unchanged warning is given again. Events expire after an hour.
-	repeatWarning = 30 * time.Minute
+	// minInterval is short because a new pod waits for the next pass. Most passes only look at the batcher.
+	minInterval = 25 * time.Millisecond
+	// replanInterval spaces the plans that no new pod calls for, which any change in a busy cluster would start.
+	replanInterval = 100 * time.Millisecond
 )
 
 // Reconciler creates claims for the pods that have no node.
@@ -44,40 +43,35 @@ type Reconciler struct {
 	Events  events.EventRecorder
 	Clock   clock.Clock
 
-	window   window
+	batcher  batcher
 	refusals launchcheck.Refusals
-	// restUntil is the earliest time for a plan that no new pod calls for.
-	restUntil time.Time
-	warned    map[types.UID]warning
-	solve     prometheus.Histogram
-	unplaced  prometheus.Gauge
-}
-
-type warning struct {
-	text string
-	at   time.Time
+	// replanAt is the earliest time for a plan that no new pod calls for.
+	replanAt        time.Time
+	warnings        loop.EventDeduplicator
+	planDuration    prometheus.Histogram
+	unplaceablePods prometheus.Gauge
 }
 
 // SetupWithManager adds the loop "provisioning".
 func (r *Reconciler) SetupWithManager(mgr loop.Manager, registry prometheus.Registerer) error {
 	register := promauto.With(registry)
-	r.solve = register.NewHistogram(prometheus.HistogramOpts{
+	r.planDuration = register.NewHistogram(prometheus.HistogramOpts{
 		Name: "tenon_scheduling_duration_seconds", Help: "Time taken to make a plan that launches nodes.",
 		Buckets: prometheus.ExponentialBuckets(0.001, 3, 10),
 	})
-	r.unplaced = register.NewGauge(prometheus.GaugeOpts{
+	r.unplaceablePods = register.NewGauge(prometheus.GaugeOpts{
 		Name: "tenon_unplaceable_pods", Help: "Pods that need a node and that no pool can serve.",
 	})
-	return mgr.AddLoops(loop.Spec{Name: "provisioning", Reconcile: r.pass, MinInterval: passGap, Unscaled: true})
+	return mgr.AddLoops(loop.Spec{Name: "provisioning", Reconcile: r.reconcile, MinInterval: minInterval, Unscaled: true})
 }
 
-func (r *Reconciler) pass(ctx context.Context) (time.Duration, error) {
+func (r *Reconciler) reconcile(ctx context.Context) (time.Duration, error) {
 	r.Claims.Planning.Lock()
 	defer r.Claims.Planning.Unlock()
 	now := r.Clock.Now()
-	wait, arrived := r.window.wait(r.State.Pending(), now)
+	wait, arrived := r.batcher.observe(r.State.Pending(), now)
 	if !arrived {
-		wait = r.restUntil.Sub(now)
+		wait = r.replanAt.Sub(now)
 	}
 	if wait > 0 {
 		return wait, loop.ErrSkipped
@@ -85,26 +79,30 @@ func (r *Reconciler) pass(ctx context.Context) (time.Duration, error) {
 	s := r.State.Snapshot()
 	launchcheck.NewChecker(s, now).Apply()
 	plan := scheduler.Provision(s, now)
-	uncounted := s.UndercountedPools()
-	plan.Nodes = slices.DeleteFunc(plan.Nodes, func(n scheduler.NewNode) bool { return uncounted.Has(n.Spec.NodePool) })
+	// A pool with nodes that await adoption could pass its limits unnoticed.
+	undercounted := s.UndercountedPools()
+	plan.Nodes = slices.DeleteFunc(plan.Nodes, func(n scheduler.NewNode) bool { return undercounted.Has(n.Spec.NodePool) })
 	if len(plan.Nodes) > 0 {
-		r.solve.Observe(r.Clock.Since(now).Seconds())
+		r.planDuration.Observe(r.Clock.Since(now).Seconds())
 	}
-	err := loop.ParallelDo(plan.Nodes, func(n scheduler.NewNode) error { return r.claim(ctx, n) })
-	r.warn(s, &plan, now)
-	refused, next := r.refusals.Step(s, &plan, now)
-	err = errors.Join(err, loop.ParallelDo(refused, func(refused launchcheck.Refused) error { return r.markRefused(ctx, refused) }))
+	createErr := loop.ParallelDo(plan.Nodes, func(n scheduler.NewNode) error { return r.createClaim(ctx, n) })
+	r.unplaceablePods.Set(float64(len(plan.Pending)))
+	warnings := warningsOf(s, &plan)
+	r.warnings.Record(r.Events, warnings, len(warnings), now)
+	refused, nextCheck := r.refusals.Step(s, &plan, now)
+	markErr := loop.ParallelDo(refused, func(pod launchcheck.Refused) error { return r.markRefused(ctx, pod) })
+	err := errors.Join(createErr, markErr)
 	// After a failure, the loop's back-off sets the pace.
 	if err == nil {
-		r.restUntil = now.Add(loop.ScaledInterval(planGap, r.State.Size()))
+		r.replanAt = now.Add(loop.ScaledInterval(replanInterval, r.State.Size()))
 	}
-	if next.IsZero() {
+	if nextCheck.IsZero() {
 		return 0, err
 	}
-	return next.Sub(now), err
+	return nextCheck.Sub(now), err
 }
 
-// markRefused records the verdict on the pod, where the next plan and tenon explain find it.
+// markRefused notes on a pod that kube-scheduler keeps it off nodes with room. The next plan and tenon explain read that.
 func (r *Reconciler) markRefused(ctx context.Context, refused launchcheck.Refused) error {
 	if refused.Pod.RefusedAt().Equal(refused.At.Truncate(time.Second)) {
 		return nil
@@ -121,7 +119,7 @@ func (r *Reconciler) markRefused(ctx context.Context, refused launchcheck.Refuse
 	return nil
 }
 
-func (r *Reconciler) claim(ctx context.Context, n scheduler.NewNode) error {
+func (r *Reconciler) createClaim(ctx context.Context, n scheduler.NewNode) error {
 	claim, err := r.Claims.Create(ctx, kube.NewClaimName(n.Spec.NodePool), n.Spec)
 	if err != nil {
 		return err
@@ -135,29 +133,20 @@ func (r *Reconciler) claim(ctx context.Context, n scheduler.NewNode) error {
 	return nil
 }
 
-// warn gives an event to each pod and pool that the plan could not serve, when its reason is new.
-func (r *Reconciler) warn(s *cluster.Snapshot, plan *scheduler.Plan, now time.Time) {
-	r.unplaced.Set(float64(len(plan.Pending)))
-	warned := map[types.UID]warning{}
-	say := func(obj client.Object, reason, text string) {
-		if _, done := warned[obj.GetUID()]; done {
-			return
-		}
-		last := r.warned[obj.GetUID()]
-		if last.text != text || now.Sub(last.at) > repeatWarning {
-			last = warning{text, now}
-			r.Events.Eventf(obj, nil, corev1.EventTypeWarning, reason, "Provision", "%s", text)
-		}
-		warned[obj.GetUID()] = last
+// warningsOf returns an event for each pod and pool that the plan could not serve.
+func warningsOf(s *cluster.Snapshot, plan *scheduler.Plan) []loop.Event {
+	var warnings []loop.Event
+	add := func(obj client.Object, reason, message string) {
+		warnings = append(warnings, loop.Event{Object: obj, Type: corev1.EventTypeWarning, Reason: reason, Action: "Provision", Message: message})
 	}
 	for _, pending := range plan.Pending {
-		say(pending.Pod.Pod, "FailedProvisioning", pending.Reason)
+		add(pending.Pod.Pod, "FailedProvisioning", pending.Reason)
 	}
 	for _, shortfall := range plan.Shortfalls {
-		// A pool that cannot launch at all, as a new one cannot yet, says why in its conditions.
+		// A pool that cannot launch at all, such as a new one, says why in its conditions.
 		if pool := s.Pool(shortfall.Pool); len(pool.Launch) > 0 {
-			say(pool.NodePool, "Shortfall", shortfall.Reason)
+			add(pool.NodePool, "Shortfall", shortfall.Reason)
 		}
 	}
-	r.warned = warned
+	return warnings
 }

@@ -11,9 +11,9 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/cluster/clustertest"
 )
 
-// closesAfter feeds the window pods at a steady gap, and returns when it first lets a plan be made.
+// closesAfter feeds a batcher pods at a steady gap, and returns when it first lets a plan be made.
 func closesAfter(pods int, gap time.Duration) time.Duration {
-	var w window
+	var b batcher
 	var pending []*cluster.Pod
 	all := clustertest.Pods("web", pods, "1")
 	for elapsed := time.Duration(0); ; elapsed += 10 * time.Millisecond {
@@ -21,13 +21,13 @@ func closesAfter(pods int, gap time.Duration) time.Duration {
 			all[i].UID = types.UID(all[i].Name)
 			pending = append(pending, cluster.NewPod(all[i]))
 		}
-		if left, _ := w.wait(pending, clustertest.Now().Add(elapsed)); left == 0 {
+		if left, _ := b.observe(pending, clustertest.Now().Add(elapsed)); left == 0 {
 			return elapsed
 		}
 	}
 }
 
-func TestWindow(t *testing.T) {
+func TestWhenABatchEnds(t *testing.T) {
 	for name, tc := range map[string]struct {
 		pods      int
 		gap, want time.Duration
@@ -41,21 +41,22 @@ func TestWindow(t *testing.T) {
 	}
 }
 
-func TestAPodThatStaysPendingOpensOneWindow(t *testing.T) {
-	var w window
+func TestAPodThatStaysPendingStartsOneBatch(t *testing.T) {
+	var b batcher
 	pending, now := []*cluster.Pod{cluster.NewPod(clustertest.Pod("big", "300"))}, clustertest.Now()
-	left, arrived := w.wait(pending, now)
+	left, arrived := b.observe(pending, now)
 	assert.True(t, arrived && left > 0)
-	left, arrived = w.wait(pending, now.Add(time.Second))
+	left, arrived = b.observe(pending, now.Add(time.Second))
 	assert.True(t, arrived && left == 0)
-	_, arrived = w.wait([]*cluster.Pod{cluster.NewPod(pending[0].Pod)}, now.Add(2*time.Second))
+	_, arrived = b.observe([]*cluster.Pod{cluster.NewPod(pending[0].Pod)}, now.Add(2*time.Second))
 	assert.False(t, arrived)
 }
 
-func TestChanges(t *testing.T) {
+func TestCountChanges(t *testing.T) {
 	pod := func(name string, uid types.UID, tried bool) *cluster.Pod {
 		p := clustertest.Pod(name, "1")
-		if p.UID = uid; !tried {
+		p.UID = uid
+		if !tried {
 			p.Status.Conditions = nil
 		}
 		return cluster.NewPod(p)
@@ -63,15 +64,15 @@ func TestChanges(t *testing.T) {
 	same := pod("b", "2", true)
 	before := []*cluster.Pod{pod("a", "1", true), same, pod("d", "3", false), pod("e", "4", true), pod("f", "5", true)}
 	after := []*cluster.Pod{same, pod("c", "6", false), pod("d", "3", true), pod("e", "7", true), pod("f", "5", true)}
-	created, turned := changes(before, after)
+	created, unschedulable := countChanges(before, after)
 	assert.Equal(t, 2, created, "c, and e under another UID")
-	assert.Equal(t, 2, turned, "d and e")
+	assert.Equal(t, 2, unschedulable, "d and e")
 }
 
 func TestPodsThatJoinABacklogAreGatheredToo(t *testing.T) {
 	for age, want := range map[time.Duration]bool{time.Second: false, time.Minute: true} {
 		pod := clustertest.Pod("web", "1", clustertest.Queued(age))
-		_, arrived := new(window).wait([]*cluster.Pod{cluster.NewPod(pod)}, clustertest.Now())
+		_, arrived := new(batcher).observe([]*cluster.Pod{cluster.NewPod(pod)}, clustertest.Now())
 		assert.Equal(t, want, arrived, age)
 	}
 }

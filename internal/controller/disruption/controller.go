@@ -1,5 +1,5 @@
-// Package disruption asks internal/core/disruption which nodes should go, hands those to the executor,
-// and tells users what keeps the others.
+// Package disruption asks internal/core/disruption which nodes should go, starts their departures, and tells users
+// what keeps the others. Package termination carries the departures out. Start reading at Reconciler.reconcile.
 package disruption
 
 import (
@@ -10,7 +10,6 @@ import (
 
 	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -27,9 +26,10 @@ import (
 )
 
 const (
-	passGap = 250 * time.Millisecond
-	// heartbeat bounds the wait for what changes with time alone, such as a wave's release or a budget's schedule.
-	heartbeat = 10 * time.Second
+	// minInterval lets the changes of a busy cluster gather, since each pass judges every node.
+	minInterval = 250 * time.Millisecond
+	// resyncInterval bounds the wait for what changes with time alone, such as a wave's release or a budget's schedule.
+	resyncInterval = 10 * time.Second
 )
 
 // Reconciler starts the voluntary departures that disruption.Decide chooses.
@@ -46,71 +46,76 @@ type Reconciler struct {
 
 	// ledger is nil until it has been read. Only the leader writes it, so it is read again only after a write has failed.
 	ledger   *store.ConfigMap[disruption.Ledger]
-	activity activity
-	notices  notices
-	metrics  *metrics
-	pace     searchPace
-	told     map[types.UID]told
+	activity podActivity
+	// announced is by claim.
+	announced    map[string]announcements
+	daemonEvents loop.EventDeduplicator
+	throttle     searchThrottle
+	metrics      *metrics
 }
 
 // SetupWithManager adds the loop "disruption".
 func (r *Reconciler) SetupWithManager(mgr loop.Manager, registry prometheus.Registerer) error {
 	r.metrics = newMetrics(registry)
-	return mgr.AddLoops(loop.Spec{Name: "disruption", Reconcile: r.pass, MinInterval: passGap})
+	return mgr.AddLoops(loop.Spec{Name: "disruption", Reconcile: r.reconcile, MinInterval: minInterval})
 }
 
 func (r *Reconciler) mayDisrupt(pool string) bool { return r.OnlyPools == nil || r.OnlyPools(pool) }
 
-func (r *Reconciler) pass(ctx context.Context) (time.Duration, error) {
+func (r *Reconciler) reconcile(ctx context.Context) (time.Duration, error) {
 	ledger, err := r.loadLedger(ctx)
 	if err != nil {
 		return 0, err
 	}
-	// Most passes start nothing, so the first look is taken without holding up provisioning.
 	if ledger.Since.IsZero() {
 		ledger.Since = r.Clock.Now().UTC().Truncate(time.Second)
 	}
+	// Most passes start nothing, so the first decision is made without the planning lock, which provisioning needs.
 	s, decision := r.decide(ledger, false)
-	// Marks come before any eviction, whose pod they steer.
-	markErr := r.markAll(ctx, s, &decision)
+	// The taints come before any eviction, so that the evicted pods avoid the nodes that go next.
+	taintErr := r.syncTaints(ctx, s, &decision)
 	if len(decision.Actions) == 0 {
 		err = r.saveLedger(ctx, decision.Ledger)
 	} else {
-		s, decision, err = r.act(ctx, ledger)
+		s, decision, err = r.startActions(ctx, ledger)
 	}
 	r.metrics.observe(s, &decision)
-	r.tellDaemons(&decision)
-	r.notices.announce(r, s, &decision)
-	err = errors.Join(markErr, err, r.noteAll(ctx, s, &decision))
+	r.daemonEvents.Record(r.Events, daemonEvents(&decision), maxWrites, r.Clock.Now())
+	r.announceProtections(s, &decision)
+	err = errors.Join(taintErr, err, r.syncClaimStatuses(ctx, s, &decision))
 	if decision.NextCheck.IsZero() {
-		return heartbeat, err
+		return resyncInterval, err
 	}
-	return min(heartbeat, max(decision.NextCheck.Sub(r.Clock.Now()), time.Millisecond)), err
+	// A check that is overdue must not come out as 0, which asks for no further pass.
+	return min(resyncInterval, max(decision.NextCheck.Sub(r.Clock.Now()), time.Millisecond)), err
 }
 
 func (r *Reconciler) decide(ledger disruption.Ledger, acting bool) (*cluster.Snapshot, disruption.Decision) {
-	s, now := r.State.Snapshot(), r.Clock.Now()
+	s := r.State.Snapshot()
+	now := r.Clock.Now()
 	in := rollout.DisruptionInput(s, ledger, now)
-	in.PodEvents, in.CachedVerdicts = r.activity.observe(s, now), r.pace.standIn(now, acting)
+	in.PodEvents = r.activity.observe(s, now)
+	in.CachedVerdicts = r.throttle.cachedVerdicts(now, acting)
 	in.Only = r.OnlyPools
 	decision := disruption.Decide(s, in, now)
 	took := r.Clock.Since(now)
 	r.metrics.duration.Observe(took.Seconds())
 	if in.CachedVerdicts == nil {
-		r.pace.searched(decision.Verdicts, took, now.Add(took))
+		r.throttle.recordSearch(decision.Verdicts, took, now.Add(took))
 	} else {
-		decision.NextCheck = timeutil.Earlier(decision.NextCheck, r.pace.next)
+		decision.NextCheck = timeutil.Earlier(decision.NextCheck, r.throttle.nextSearch)
 	}
 	return s, decision
 }
 
-// act decides again, on a snapshot that no other planner can change, and starts the actions.
-func (r *Reconciler) act(ctx context.Context, ledger disruption.Ledger) (*cluster.Snapshot, disruption.Decision, error) {
+// startActions decides again, on a snapshot that no other planner can change, and starts the actions.
+func (r *Reconciler) startActions(ctx context.Context, ledger disruption.Ledger) (*cluster.Snapshot, disruption.Decision, error) {
 	r.Claims.Planning.Lock()
 	defer r.Claims.Planning.Unlock()
 	s, decision := r.decide(ledger, true)
-	var err error
-	if decision.Actions, err = r.confirm(ctx, s, decision.Actions); len(decision.Actions) == 0 {
+	confirmed, err := r.confirmActions(ctx, s, decision.Actions)
+	decision.Actions = confirmed
+	if len(confirmed) == 0 {
 		return s, decision, err
 	}
 	// The ledger is written first, so that no crash lets a rate forget an action.

@@ -11,7 +11,7 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/disruption"
 )
 
-func TestSearchPace(t *testing.T) {
+func TestHowLongASearchForSavingsRests(t *testing.T) {
 	nothing := disruption.Verdict{Reason: v1.ReasonUnderutilized, Blocker: &disruption.Blocker{}}
 	saving := disruption.Verdict{Reason: v1.ReasonUnderutilized, Message: "its pods fit on other nodes"}
 	for name, tc := range map[string]struct {
@@ -21,17 +21,17 @@ func TestSearchPace(t *testing.T) {
 	}{
 		"nothing found":            {nothing, 100 * time.Millisecond, 2500 * time.Millisecond, false},
 		"only drift found":         {disruption.Verdict{Reason: v1.ReasonDrifted}, 100 * time.Millisecond, 2500 * time.Millisecond, false},
-		"nothing in a large fleet": {nothing, time.Second, heartbeat, false},
+		"nothing in a large fleet": {nothing, time.Second, resyncInterval, false},
 		"a saving found":           {saving, 100 * time.Millisecond, 400 * time.Millisecond, true},
 	} {
 		t.Run(name, func(t *testing.T) {
-			var p searchPace
+			var p searchThrottle
 			now, verdicts := ct.Now(), map[string]disruption.Verdict{"a": tc.verdict}
-			assert.Nil(t, p.standIn(now, false), "the first pass searches")
-			p.searched(verdicts, tc.took, now)
-			assert.Equal(t, verdicts, p.standIn(now.Add(tc.rest-1), false))
-			assert.Nil(t, p.standIn(now.Add(tc.rest), false))
-			assert.Equal(t, tc.beforeActs, p.standIn(now, true) == nil)
+			assert.Nil(t, p.cachedVerdicts(now, false), "the first pass searches")
+			p.recordSearch(verdicts, tc.took, now)
+			assert.Equal(t, verdicts, p.cachedVerdicts(now.Add(tc.rest-1), false))
+			assert.Nil(t, p.cachedVerdicts(now.Add(tc.rest), false))
+			assert.Equal(t, tc.beforeActs, p.cachedVerdicts(now, true) == nil)
 		})
 	}
 }
