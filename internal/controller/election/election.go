@@ -1,6 +1,6 @@
 // Package election decides which host acts on a cluster. It stands outside
 // controller-runtime's manager, whose own election gives up the Lease while
-// reconcilers are still running.
+// reconcilers are still running. Start reading at Candidate.Run.
 package election
 
 import (
@@ -15,9 +15,13 @@ import (
 )
 
 const (
+	// leaseDuration and renewDeadline are those of Kubernetes' own controllers.
 	leaseDuration = 15 * time.Second
 	renewDeadline = 10 * time.Second
-	retryPeriod   = time.Second
+	// retryPeriod is short, so that a Lease that was released is taken up at once.
+	retryPeriod = time.Second
+	// releaseAttempts allows for conflicts with a late renewal and with a successor's request.
+	releaseAttempts = 3
 )
 
 // Lead acts until ctx ends, and returns once all its work has stopped. It
@@ -40,7 +44,7 @@ func (c Candidate) Run(ctx context.Context) error {
 		}
 		pause := retryPeriod
 		if !c.Self.Resident {
-			// Long enough for the resident that asked to take over, or to prove dead.
+			// A temporary controller stays away until the resident that asked has taken over, or has proved dead.
 			pause = leaseDuration
 		}
 		select {
@@ -55,28 +59,31 @@ func (c Candidate) Run(ctx context.Context) error {
 func (c Candidate) campaign(ctx context.Context) error {
 	termCtx, endTerm := context.WithCancel(ctx)
 	defer endTerm()
-	l := &lock{leases: c.Leases, self: c.Self, onWanted: endTerm}
+	l := &lock{leases: c.Leases, self: c.Self, onStepDownRequest: endTerm}
 
 	// Renewal outlives the term, so that the Lease is held until the last reconciler has stopped.
 	// client-go logs every attempt, which is of use only when debugging.
-	holdCtx, letGo := context.WithCancel(logr.NewContext(context.WithoutCancel(ctx), c.Log.V(1)))
+	renewCtx, stopRenewing := context.WithCancel(logr.NewContext(context.WithoutCancel(ctx), c.Log.V(1)))
 	won := make(chan struct{})
 	var lost atomic.Bool
 	elector, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
 		Lock: l, LeaseDuration: leaseDuration, RenewDeadline: renewDeadline, RetryPeriod: retryPeriod,
 		Callbacks: leaderelection.LeaderCallbacks{
 			OnStartedLeading: func(context.Context) { close(won) },
-			OnStoppedLeading: func() { lost.Store(holdCtx.Err() == nil); endTerm() },
+			OnStoppedLeading: func() {
+				lost.Store(renewCtx.Err() == nil)
+				endTerm()
+			},
 		},
 	})
 	if err != nil {
-		letGo()
+		stopRenewing()
 		return fmt.Errorf("set up the election: %w", err)
 	}
 	stopped := make(chan struct{})
 	go func() {
 		defer close(stopped)
-		elector.Run(holdCtx)
+		elector.Run(renewCtx)
 	}()
 
 	select {
@@ -86,7 +93,7 @@ func (c Candidate) campaign(ctx context.Context) error {
 		c.Log.Info("No longer leading", "leaseLost", lost.Load())
 	case <-termCtx.Done():
 	}
-	letGo()
+	stopRenewing()
 	<-stopped
 	c.release(ctx, l)
 	return err
@@ -97,7 +104,7 @@ func (c Candidate) campaign(ctx context.Context) error {
 func (c Candidate) release(ctx context.Context, l *lock) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), renewDeadline)
 	defer cancel()
-	for range 3 {
+	for range releaseAttempts {
 		record, _, err := l.Get(ctx)
 		if err != nil || record.HolderIdentity != l.Identity() {
 			return

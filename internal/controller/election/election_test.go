@@ -7,14 +7,14 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-func TestHoldersSurviveTheLease(t *testing.T) {
+func TestAHolderIsParsedAsItWasWritten(t *testing.T) {
 	for _, holder := range []Holder{NewHolder(true, 1), NewHolder(false, 12)} {
 		assert.Equal(t, holder, ParseHolder(holder.String()))
 	}
-	assert.True(t, ParseHolder("someone-else").Resident, "guests keep out of an unknown holder's way")
+	assert.True(t, ParseHolder("someone-else").Resident, "temporary controllers keep out of an unknown holder's way")
 }
 
-func TestFence(t *testing.T) {
+func TestTheFenceFailsWithoutARecentRenewal(t *testing.T) {
 	var l lock
 	assert.ErrorIs(t, l.fence(), ErrNotLeading, "before the Lease is won")
 	l.renewedAt.Store(new(time.Now()))

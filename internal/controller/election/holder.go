@@ -10,13 +10,13 @@ import (
 )
 
 const (
-	roleResident = "resident"
-	roleGuest    = "guest"
+	roleResident  = "resident"
+	roleTemporary = "guest"
 )
 
 // Holder is a host as the Lease names it: role/level/name.
 type Holder struct {
-	// Resident is false for a host that stays only for one operation.
+	// Resident is false for a temporary controller, which stays only for one operation.
 	Resident bool
 	// Level is the compatibility level that the host serves.
 	Level int
@@ -33,19 +33,19 @@ func NewHolder(resident bool, level int) Holder {
 }
 
 func (h Holder) String() string {
-	role := roleGuest
+	role := roleTemporary
 	if h.Resident {
 		role = roleResident
 	}
 	return fmt.Sprintf("%s/%d/%s", role, h.Level, h.Name)
 }
 
-// ParseHolder reads a Lease's holder. One in an unknown form counts as a resident, so that guests keep out of its way.
+// ParseHolder reads a Lease's holder. One in an unknown form counts as a resident, so that temporary controllers keep out of its way.
 func ParseHolder(identity string) Holder {
 	parts := strings.SplitN(identity, "/", 3)
 	if len(parts) != 3 {
 		return Holder{Resident: true, Name: identity}
 	}
 	level, _ := strconv.Atoi(parts[1])
-	return Holder{Resident: parts[0] != roleGuest, Level: level, Name: parts[2]}
+	return Holder{Resident: parts[0] != roleTemporary, Level: level, Name: parts[2]}
 }

@@ -15,19 +15,19 @@ import (
 	v1 "github.com/tenon-sh/tenon/api/v1"
 )
 
-// annotationSuccessor is how a resident asks a guest for the Lease.
+// annotationSuccessor is how a resident asks a temporary controller for the Lease.
 const annotationSuccessor = "tenon.sh/successor"
 
 // ErrNotLeading stops a request from a host that may have lost the Lease.
 var ErrNotLeading = errors.New("this host no longer holds the Lease")
 
-// lock is client-go's Lease lock, with two additions: a resident can ask a guest
-// to yield, and the holder knows until when its hold is certain.
+// lock is client-go's Lease lock, with two additions: a resident can ask a temporary controller
+// to step down, and the holder knows until when its hold is certain.
 type lock struct {
 	leases coordinationclient.LeaseInterface
 	self   Holder
-	// onWanted is called when a guest that holds the Lease is asked for it.
-	onWanted func()
+	// onStepDownRequest is called when a temporary controller that holds the Lease is asked for it.
+	onStepDownRequest func()
 
 	// lease is the copy last read or written. client-go calls the lock from one goroutine at a time.
 	lease     *coordinationv1.Lease
@@ -44,11 +44,11 @@ func (l *lock) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []b
 	_, wanted := lease.Annotations[annotationSuccessor]
 	switch {
 	case wanted && !l.self.Resident && record.HolderIdentity == l.Identity():
-		l.onWanted()
+		l.onStepDownRequest()
 	case !wanted && l.self.Resident && !ParseHolder(record.HolderIdentity).Resident:
 		asking := lease.DeepCopy()
 		metav1.SetMetaDataAnnotation(&asking.ObjectMeta, annotationSuccessor, l.Identity())
-		// The write also fails the guest's next renewal, which makes it read the request. After a conflict, the next Get asks again.
+		// The write also fails the holder's next renewal, which makes it read the request. After a conflict, the next Get asks again.
 		if asked, err := l.leases.Update(ctx, asking, metav1.UpdateOptions{}); err == nil {
 			l.lease = asked
 		}
@@ -102,7 +102,7 @@ func (l *lock) fence() error {
 	if renewedAt == nil {
 		return ErrNotLeading
 	}
-	// The monotonic clock stands still while a laptop sleeps, so the wall clock has a say too.
+	// The monotonic clock stands still while a laptop sleeps, so the wall clock is checked too.
 	if max(time.Since(*renewedAt), time.Since(renewedAt.Round(0))) > leaseDuration-retryPeriod {
 		return ErrNotLeading
 	}

@@ -14,8 +14,8 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 )
 
-// blockPeriod is how often the ends of Capacity Blocks are looked at. They move when a block is extended.
-const blockPeriod = 5 * time.Second
+// blockInterval is how often the ends of Capacity Blocks are looked at. They move when a block is extended.
+const blockInterval = 5 * time.Second
 
 // drainEndingBlocks drains the nodes of a Capacity Block before EC2 terminates them.
 func (r *Reconciler) drainEndingBlocks(ctx context.Context) (time.Duration, error) {
@@ -28,9 +28,9 @@ func (r *Reconciler) drainEndingBlocks(ctx context.Context) (time.Duration, erro
 	}
 	market, err := r.Market.Get(ctx)
 	if err != nil {
-		return blockPeriod, err
+		return blockInterval, err
 	}
-	return blockPeriod, loop.ParallelDo(nodes, func(n *cluster.Node) error {
+	return blockInterval, loop.ParallelDo(nodes, func(n *cluster.Node) error {
 		id := n.Claim.Status.Instance.ReservationID
 		deadline, known := market.BlockDeadlines[id]
 		if !known || deadline.Sub(r.Clock.Now()) > catalog.BlockNotice {

@@ -18,12 +18,13 @@ import (
 	"github.com/tenon-sh/tenon/internal/kube"
 )
 
-const reservationPeriod = time.Minute
+// reservationInterval spaces the calls to EC2. A label that is late only delays a saving.
+const reservationInterval = time.Minute
 
-// followReservations follows nodes out of reservations that end. EC2 sends no notice of that: the
+// relabelEndedReservations finds the nodes whose reservation has ended. EC2 sends no notice of that, and the
 // instance runs on as on-demand. Once its labels and price say so, drift and consolidation judge it.
-func (r *Reconciler) followReservations(ctx context.Context) (time.Duration, error) {
-	if rest := reservationPeriod - r.Clock.Since(r.reservationsReadAt); rest > 0 {
+func (r *Reconciler) relabelEndedReservations(ctx context.Context) (time.Duration, error) {
+	if rest := reservationInterval - r.Clock.Since(r.reservationsReadAt); rest > 0 {
 		return rest, loop.ErrSkipped
 	}
 	reserved := slices.DeleteFunc(r.State.Snapshot().Nodes, func(n *cluster.Node) bool {
@@ -39,20 +40,21 @@ func (r *Reconciler) followReservations(ctx context.Context) (time.Duration, err
 	}
 	found, err := r.Instances.Get(ctx, ids...)
 	if err != nil {
-		return reservationPeriod, err
+		return reservationInterval, err
 	}
-	return reservationPeriod, loop.ParallelDo(reserved, func(n *cluster.Node) error {
-		was := n.Claim.Status.Instance
-		if instance, listed := found[was.ID]; listed && !instance.Down() && instance.ReservationID == "" {
-			return r.demote(ctx, n, instance)
+	return reservationInterval, loop.ParallelDo(reserved, func(n *cluster.Node) error {
+		recorded := n.Claim.Status.Instance
+		if instance, listed := found[recorded.ID]; listed && !instance.Down() && instance.ReservationID == "" {
+			return r.relabelOnDemand(ctx, n, instance)
 		}
 		return nil
 	})
 }
 
-// demote writes the claim last, since it is what leads back here.
-func (r *Reconciler) demote(ctx context.Context, n *cluster.Node, instance instances.Instance) error {
-	node, claim := n.Node.DeepCopy(), n.Claim.DeepCopy()
+// relabelOnDemand writes the claim last, so that the next pass finds the node again if a write fails.
+func (r *Reconciler) relabelOnDemand(ctx context.Context, n *cluster.Node, instance instances.Instance) error {
+	node := n.Node.DeepCopy()
+	claim := n.Claim.DeepCopy()
 	err := r.Patcher.Patch(ctx, node, kube.Overwrite, func() {
 		metav1.SetMetaDataLabel(&node.ObjectMeta, v1.LabelCapacityType, instance.CapacityType)
 		for _, key := range []string{v1.LabelReservationID, v1.LabelReservationType, v1.LabelReservationInterruptible} {

@@ -25,9 +25,10 @@ const (
 	unconfirmed outcome = "unconfirmed"
 )
 
-// due reports whether what the notice announces should have happened by now.
-func due(notice events.Notice, now time.Time) bool {
-	return notice.Kind == events.InstanceEnding || !notice.At.IsZero() && !now.Before(notice.At)
+// isDue reports whether what the notice announces should have happened by now.
+func isDue(notice events.Notice, now time.Time) bool {
+	timeHasCome := !notice.At.IsZero() && !now.Before(notice.At)
+	return notice.Kind == events.InstanceEnding || timeHasCome
 }
 
 // respond returns the departure that a notice calls for, if any. A notice that is due would end
@@ -37,13 +38,16 @@ func respond(notice events.Notice, settings *v1.Interruption, stillRuns bool, no
 	if !notice.At.IsZero() {
 		d.Deadline = new(metav1.NewTime(notice.At))
 	}
+	due := isDue(notice, now)
+	replaceOnRebalance := settings != nil && settings.ReplaceOnRebalance
 	switch {
-	case due(notice, now) && !stillRuns:
-	case due(notice, now) && now.Sub(notice.At) < instances.VisibilityLag:
+	case due && !stillRuns:
+		return d, acted
+	case due && now.Sub(notice.At) < instances.VisibilityLag:
 		return nil, unconfirmed
-	case due(notice, now):
+	case due:
 		return nil, late
-	case notice.Kind == events.RebalanceAdvice && (settings == nil || !settings.ReplaceOnRebalance):
+	case notice.Kind == events.RebalanceAdvice && !replaceOnRebalance:
 		return nil, ignored
 	case notice.Kind == events.RebalanceAdvice, notice.Kind == events.ScheduledMaintenance:
 		d.Phase = v1.PhaseReplacing

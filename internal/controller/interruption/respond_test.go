@@ -10,7 +10,7 @@ import (
 	"github.com/tenon-sh/tenon/internal/aws/events"
 )
 
-func TestRespond(t *testing.T) {
+func TestWhichDepartureANoticeCallsFor(t *testing.T) {
 	now := time.Date(2026, 8, 1, 12, 0, 0, 0, time.UTC)
 	for name, tc := range map[string]struct {
 		kind      events.Kind
@@ -24,10 +24,10 @@ func TestRespond(t *testing.T) {
 		"maintenance waits for the replacement":     {kind: events.ScheduledMaintenance, in: 72 * time.Hour, want: acted, phase: v1.PhaseReplacing},
 		"maintenance that is over is dropped":       {kind: events.ScheduledMaintenance, in: -time.Hour, want: late},
 		"rebalance advice is only noted":            {kind: events.RebalanceAdvice, want: ignored},
-		"unless the settings choose otherwise":      {kind: events.RebalanceAdvice, rebalance: true, want: acted, phase: v1.PhaseReplacing},
+		"rebalance advice replaces if asked to":     {kind: events.RebalanceAdvice, rebalance: true, want: acted, phase: v1.PhaseReplacing},
 		"a stop that EC2 confirms ends the node":    {kind: events.InstanceEnding, in: -time.Second, ended: true, want: acted},
-		"one that it does not show yet comes again": {kind: events.InstanceEnding, in: -time.Second, want: unconfirmed},
-		"so does one from a clock that is ahead":    {kind: events.InstanceEnding, in: time.Second, want: unconfirmed},
+		"a stop that EC2 does not show is kept":     {kind: events.InstanceEnding, in: -time.Second, want: unconfirmed},
+		"a stop from a clock that is ahead is kept": {kind: events.InstanceEnding, in: time.Second, want: unconfirmed},
 		"an old stop of a running instance":         {kind: events.InstanceEnding, in: -time.Hour, want: late},
 		"an old warning of an ended instance":       {kind: events.SpotInterruption, in: -time.Hour, ended: true, want: acted},
 	} {

@@ -55,7 +55,7 @@ func loadCopy(ctx context.Context, apiReader client.Reader) (*store.ConfigMap[se
 // syncCopy brings the copy up to date, or restores the settings from it.
 func (r *Reconciler) syncCopy(ctx context.Context) (time.Duration, error) {
 	settings := r.State.Settings()
-	if r.copied != nil && *r.copied == settings.ResourceVersion {
+	if r.copiedVersion != nil && *r.copiedVersion == settings.ResourceVersion {
 		return 0, nil
 	}
 	stored, err := loadCopy(ctx, r.APIReader)
@@ -77,7 +77,7 @@ func (r *Reconciler) syncCopy(ctx context.Context) (time.Duration, error) {
 	if err := stored.Save(ctx, r.Client, current); err != nil {
 		return 0, err
 	}
-	r.copied = &settings.ResourceVersion
+	r.copiedVersion = &settings.ResourceVersion
 	return 0, nil
 }
 

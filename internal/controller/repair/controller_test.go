@@ -17,7 +17,7 @@ func condition(kind corev1.NodeConditionType, status corev1.ConditionStatus) []c
 	return []corev1.NodeCondition{{Type: kind, Status: status, LastTransitionTime: metav1.NewTime(clustertest.Now())}}
 }
 
-func TestDiagnose(t *testing.T) {
+func TestWhenAFaultCallsForRepair(t *testing.T) {
 	own := &v1.Repair{Toleration: "5m", Conditions: []v1.UnhealthyCondition{
 		{Type: "KernelDeadlock", Status: "True", Toleration: "1m"}, {Type: "StorageReady", Status: "False", Toleration: v1.Never},
 	}}
@@ -26,19 +26,19 @@ func TestDiagnose(t *testing.T) {
 		settings   *v1.Repair
 		after      time.Duration
 	}{
-		"a Ready node":                     {conditions: condition("Ready", "True")},
-		"a silent kubelet":                 {conditions: condition("Ready", "Unknown"), after: 30 * time.Minute},
-		"a monitoring agent that is down":  {conditions: condition("KernelReady", "Unknown")},
-		"the soonest of two faults":        {conditions: append(condition("Ready", "False"), condition("AcceleratedHardwareReady", "False")...), after: 10 * time.Minute},
-		"a condition that is not built in": {conditions: condition("KernelDeadlock", "True")},
-		"one that the pool adds":           {conditions: condition("KernelDeadlock", "True"), settings: own, after: time.Minute},
-		"one that the pool ignores":        {conditions: condition("StorageReady", "False"), settings: own},
-		"the pool's toleration":            {conditions: condition("Ready", "False"), settings: own, after: 5 * time.Minute},
-		"repair turned off":                {conditions: condition("Ready", "False"), settings: &v1.Repair{Toleration: v1.Never}},
+		"a Ready node":                      {conditions: condition("Ready", "True")},
+		"a silent kubelet":                  {conditions: condition("Ready", "Unknown"), after: 30 * time.Minute},
+		"a monitoring agent that is down":   {conditions: condition("KernelReady", "Unknown")},
+		"the soonest of two faults":         {conditions: append(condition("Ready", "False"), condition("AcceleratedHardwareReady", "False")...), after: 10 * time.Minute},
+		"a condition that is not built in":  {conditions: condition("KernelDeadlock", "True")},
+		"a condition that the pool adds":    {conditions: condition("KernelDeadlock", "True"), settings: own, after: time.Minute},
+		"a condition that the pool ignores": {conditions: condition("StorageReady", "False"), settings: own},
+		"the pool's toleration":             {conditions: condition("Ready", "False"), settings: own, after: 5 * time.Minute},
+		"repair turned off":                 {conditions: condition("Ready", "False"), settings: &v1.Repair{Toleration: v1.Never}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var after time.Duration
-			if f := diagnose(&corev1.Node{Status: corev1.NodeStatus{Conditions: tc.conditions}}, tc.settings); f != nil {
+			if f := mostUrgentFault(&corev1.Node{Status: corev1.NodeStatus{Conditions: tc.conditions}}, tc.settings); f != nil {
 				after = f.repairAt.Sub(clustertest.Now())
 			}
 			assert.Equal(t, tc.after, after)
@@ -46,7 +46,7 @@ func TestDiagnose(t *testing.T) {
 	}
 }
 
-func TestTriageHaltsWhenTooManyAreUnhealthy(t *testing.T) {
+func TestRepairHaltsWhenTooManyAreUnhealthy(t *testing.T) {
 	type pool struct{ nodes, sick int }
 	for name, tc := range map[string]struct {
 		pools  []pool
@@ -62,16 +62,17 @@ func TestTriageHaltsWhenTooManyAreUnhealthy(t *testing.T) {
 			for i, p := range tc.pools {
 				declared := c.Pool(fmt.Sprint("pool", i))
 				for j := range p.nodes {
-					if m := c.Node(fmt.Sprintf("n%d-%d", i, j), declared, "S", clustertest.ZoneA); j < p.sick {
+					m := c.Node(fmt.Sprintf("n%d-%d", i, j), declared, "S", clustertest.ZoneA)
+					if j < p.sick {
 						m.Node.Status.Conditions = condition("Ready", "False")
 						sick++
 					}
 				}
 			}
-			patients := triage(c.Snapshot())
-			assert.Len(t, patients, sick)
-			for _, p := range patients {
-				assert.Equal(t, tc.halted, p.halted)
+			found := findUnhealthy(c.Snapshot())
+			assert.Len(t, found, sick)
+			for _, p := range found {
+				assert.Equal(t, tc.halted, p.whyHalted)
 			}
 		})
 	}

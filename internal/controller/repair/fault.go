@@ -11,7 +11,9 @@ import (
 )
 
 const (
-	defaultToleration     = 30 * time.Minute
+	// defaultToleration outlasts a reboot or a passing network fault.
+	defaultToleration = 30 * time.Minute
+	// acceleratorToleration is shorter because a broken accelerator seldom recovers, and is dear to keep.
 	acceleratorToleration = 10 * time.Minute
 )
 
@@ -22,8 +24,8 @@ type fault struct {
 	repairAt time.Time
 }
 
-// diagnose returns the fault that calls for repair soonest, or nil.
-func diagnose(node *corev1.Node, settings *v1.Repair) *fault {
+// mostUrgentFault returns the fault that calls for repair soonest, or nil.
+func mostUrgentFault(node *corev1.Node, settings *v1.Repair) *fault {
 	var worst *fault
 	for _, c := range node.Status.Conditions {
 		tolerated, unhealthy := toleration(c, settings)
@@ -37,6 +39,7 @@ func diagnose(node *corev1.Node, settings *v1.Repair) *fault {
 	return worst
 }
 
+// toleration returns how long a condition may last. It reports false for one that never calls for repair.
 func toleration(c corev1.NodeCondition, settings *v1.Repair) (_ time.Duration, unhealthy bool) {
 	if settings == nil {
 		return builtinToleration(c)

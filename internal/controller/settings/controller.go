@@ -1,4 +1,5 @@
-// Package settings reports whether the cluster's settings can be used, and restores them after their CRD was deleted.
+// Package settings reports whether the ClusterSettings are valid (controller.go), and restores them
+// after their CRD was deleted (copy.go).
 package settings
 
 import (
@@ -28,8 +29,8 @@ type Reconciler struct {
 	State     *state.State
 	Events    events.EventRecorder
 
-	// copied is the resource version for which the copy is up to date, which is empty for absent settings. It is nil at first.
-	copied *string
+	// copiedVersion is the resource version that the copy holds: "" for absent settings, and nil before the first copy.
+	copiedVersion *string
 }
 
 // SetupWithManager adds the controller "settings" and the loop "settings-copy".
