@@ -13,31 +13,33 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 )
 
-const checkInterval = 5 * time.Second
+// instanceCheckInterval spaces the calls to EC2. It is also the age below which an instance is not asked about.
+const instanceCheckInterval = 5 * time.Second
 
-// checkInstances gives up on claims whose instance has died while starting, which
+// failEndedInstances gives up on claims whose instance has died while starting, which
 // would otherwise cost their pods the whole startup timeout.
-func (r *Reconciler) checkInstances(ctx context.Context, starting []*cluster.Node, now time.Time) error {
-	silent := slices.DeleteFunc(starting, func(n *cluster.Node) bool {
-		return (n.Node != nil && cluster.ReportsReady(n.Node)) || now.Sub(n.Claim.Status.Instance.LaunchedAt.Time) < checkInterval
+func (r *Reconciler) failEndedInstances(ctx context.Context, starting []*cluster.Node, now time.Time) error {
+	notReady := slices.DeleteFunc(starting, func(n *cluster.Node) bool {
+		ready := n.Node != nil && cluster.ReportsReady(n.Node)
+		return ready || now.Sub(n.Claim.Status.Instance.LaunchedAt.Time) < instanceCheckInterval
 	})
-	if len(silent) == 0 || now.Sub(r.checkedAt) < checkInterval {
+	if len(notReady) == 0 || now.Sub(r.checkedAt) < instanceCheckInterval {
 		return nil
 	}
 	r.checkedAt = now
-	ids := make([]string, len(silent))
-	for i, n := range silent {
+	ids := make([]string, len(notReady))
+	for i, n := range notReady {
 		ids[i] = n.Claim.Status.Instance.ID
 	}
 	found, err := r.Instances.Get(ctx, ids...)
 	if err != nil {
 		return err
 	}
-	return loop.ParallelDo(silent, func(n *cluster.Node) error {
+	return loop.ParallelDo(notReady, func(n *cluster.Node) error {
 		recorded := n.Claim.Status.Instance
 		instance, listed := found[recorded.ID]
-		st, dead := death(recorded, instance, listed, now)
-		if !dead {
+		st, ended := stepIfEnded(recorded, instance, listed, now)
+		if !ended {
 			return nil
 		}
 		if st.reason == v1.ReasonNoCapacity {
@@ -47,8 +49,9 @@ func (r *Reconciler) checkInstances(ctx context.Context, starting []*cluster.Nod
 	})
 }
 
-// death returns the step for an instance that is no more. A reclaim is a shortage, and no fault of the revision.
-func death(recorded *v1.Instance, instance instances.Instance, listed bool, now time.Time) (step, bool) {
+// stepIfEnded reports whether an instance has ended, and how to give up on its claim if so.
+// An instance that EC2 took back shows a shortage, and is no fault of the revision.
+func stepIfEnded(recorded *v1.Instance, instance instances.Instance, listed bool, now time.Time) (step, bool) {
 	st := step{do: giveUp, condition: v1.ConditionInitialized, reason: v1.ReasonInstanceGone}
 	if !listed {
 		st.message = fmt.Sprintf("EC2 does not list instance %s", recorded.ID)

@@ -15,9 +15,9 @@ import (
 // nominate tells kube-scheduler which node each pending pod was planned for. Left to
 // itself it fills the first nodes that join with the wrong mix, and strands the rest.
 // A nomination is only a hint, so one that fails is not worth holding a node for.
-func (r *Reconciler) nominate(ctx context.Context, awaited []*cluster.Pod, n *cluster.Node) {
+func (r *Reconciler) nominate(ctx context.Context, planned []*cluster.Pod, n *cluster.Node) {
 	// A pod that is already nominated is preempting others, or was nominated by the last pass.
-	pods := slices.DeleteFunc(awaited, func(p *cluster.Pod) bool { return p.Status.NominatedNodeName != "" })
+	pods := slices.DeleteFunc(planned, func(p *cluster.Pod) bool { return p.Status.NominatedNodeName != "" })
 	err := loop.ParallelDo(pods, func(pod *cluster.Pod) error {
 		before := &corev1.Pod{}
 		before.Namespace, before.Name = pod.Namespace, pod.Name

@@ -15,35 +15,38 @@ import (
 )
 
 const (
-	// readyPatience is how long a node is kept closed to pods while it is not Ready. It is
-	// opened anyway after that, in case its network plugin does not tolerate the taint.
-	readyPatience = 30 * time.Second
-	// daemonPatience is how long a node that could take pods is kept from them until its DaemonSets' pods are bound.
-	daemonPatience = 5 * time.Second
-	// refusalPatience is how long an agent gets to lift a taint that the pool does not declare, to add a label or to
-	// register its driver. It gets provenPatience where another node of the pool shows that it will.
-	refusalPatience = 30 * time.Second
-	provenPatience  = 5 * time.Minute
-	// lateGrace is the least time that a node gets after it registers, which may be late if no controller was running.
-	lateGrace = 2 * time.Minute
+	// readyTimeout is how long a node that is not Ready keeps the unregistered taint. It loses it anyway
+	// after that, in case its network plugin does not tolerate the taint.
+	readyTimeout = 30 * time.Second
+	// daemonTimeout is how long a node that could take pods stays cordoned for its DaemonSets' pods, which could lose their room otherwise.
+	daemonTimeout = 5 * time.Second
+	// refusalTimeout is how long an agent gets to lift a taint that the pool does not declare, to add a label or to
+	// register its driver. It gets temporaryRefusalTimeout where another node of the pool shows that it will.
+	refusalTimeout          = 30 * time.Second
+	temporaryRefusalTimeout = 5 * time.Minute
+	// minTimeToInitialize is the least time that a node gets after it registers, which may be late if no controller was running.
+	minTimeToInitialize = 2 * time.Minute
 )
 
-// state is where a claim stands between its launch and its initialization. It is not stored, but
-// seen in the claim and its Node. docs/architecture.md has the diagram.
-type stage int
+// startupState is where a claim stands between its launch and its initialization. It is not stored, but
+// read from the claim and its Node. docs/architecture.md has the diagram.
+//
+// A node that cannot take its pods at the end of opening is cordoned. So each later state has a
+// rule for when that cordon is lifted, and a node is never initialized with it.
+type startupState int
 
 const (
 	// booting has an instance, and no Node yet.
-	booting stage = iota
+	booting startupState = iota
 	// registering has a Node that is yet to get its labels, taints and finalizer.
 	registering
-	// opening has a Node whose taint still keeps pods off.
+	// opening has a Node with the unregistered taint, which keeps pods off.
 	opening
 	// initializing has a Node that is not Ready, has a startup taint, or lacks a resource.
 	initializing
 	// awaitingControlPlane has a Ready Node that is still tainted as not Ready.
 	awaitingControlPlane
-	// usable has only to get its DaemonSets' pods, to lose what would turn its own pods away, and to be marked as initialized.
+	// usable has a working Node. It may still wait for its DaemonSets' pods, or for an agent to let its planned pods on.
 	usable
 )
 
@@ -53,9 +56,9 @@ const (
 	wait action = iota
 	// register gives the Node its labels, annotations, taints and finalizer.
 	register
-	// open nominates the planned pods, and lifts the taint that kept pods off.
-	open
-	// cordon lifts that taint, and cordons the Node. Only DaemonSets' pods get on, and so they cannot lose their room.
+	// removeUnregisteredTaint nominates the planned pods, and lets all pods on.
+	removeUnregisteredTaint
+	// cordon exchanges that taint for a cordon. Only DaemonSets' pods get on, and so they cannot lose their room.
 	cordon
 	// uncordon nominates the planned pods, and lifts that cordon.
 	uncordon
@@ -72,35 +75,23 @@ type step struct {
 	until time.Time
 }
 
-// surroundings answers what a node's next step depends on besides the node itself.
-type surroundings interface {
-	// AwaitedDaemon names a DaemonSet whose pod will run on the node and is not there yet, or returns "".
-	AwaitedDaemon(*cluster.Node) string
-	// Refusal says what would keep a pod that the node was launched for off it, and whether that is known to pass.
-	Refusal(*cluster.Node) (refusal string, passes bool)
-	// KeptOffByCordon reports whether a pending pod tolerates all that the node has but a cordon. It may be an agent that the node waits for.
-	KeptOffByCordon(*cluster.Node) bool
-	// UsableSince returns when the node was first seen to be usable.
-	UsableSince(*cluster.Node) time.Time
-}
-
-// starting reports whether a node is launched and on its way to being initialized.
-func starting(n *cluster.Node) bool {
+// isStarting reports whether a node is launched and on its way to being initialized.
+func isStarting(n *cluster.Node) bool {
 	return n.Claim != nil && n.Claim.Status.Instance != nil && n.Revision != nil &&
 		!n.Leaving() && !n.Claim.Reached(v1.ConditionInitialized)
 }
 
 // stateOf returns the state of a node that is starting.
-func stateOf(n *cluster.Node) stage {
+func stateOf(n *cluster.Node) startupState {
 	switch {
 	case n.Node == nil:
 		return booting
 	case !n.Claim.Reached(v1.ConditionRegistered):
 		return registering
-	case closed(n.Node):
+	case hasUnregisteredTaint(n.Node):
 		return opening
 	}
-	if reason, _ := lacking(n); reason != "" {
+	if reason, _ := whyNotInitialized(n); reason != "" {
 		return initializing
 	}
 	if cluster.HasTaint(n.Node, corev1.TaintNodeNotReady) || cluster.HasTaint(n.Node, corev1.TaintNodeUnreachable) {
@@ -109,56 +100,22 @@ func stateOf(n *cluster.Node) stage {
 	return usable
 }
 
-func next(n *cluster.Node, around surroundings, now time.Time) step {
-	stage := stateOf(n)
-	switch stage {
+// next decides what a starting node needs.
+func next(n *cluster.Node, env environment, now time.Time) step {
+	switch stateOf(n) {
 	case booting:
 		return whileBooting(n, now)
 	case registering:
 		return step{do: register}
 	case opening:
-		return whileOpening(n, around, now)
-	}
-	if ownsCordon(n) && stage != usable && around.KeptOffByCordon(n) {
-		return step{do: uncordon}
-	}
-	switch stage {
+		return whileOpening(n, env, now)
 	case initializing:
-		// The other pods need not wait for a device, and one that a DRA driver serves shows only once a pod has it.
-		if reason, _ := lacking(n); reason == reasonResourceMissing && ownsCordon(n) {
-			return whileUsable(n, around, now)
-		}
-		return whileInitializing(n, now)
+		return whileInitializing(n, env, now)
 	case awaitingControlPlane:
-		// There is no deadline: another node would wait as long, and the image is not to blame.
-		return step{condition: v1.ConditionInitialized, reason: "ControlPlaneBehind",
-			message: "it is Ready, and kube-controller-manager has yet to lift the taint that says it is not"}
+		return whileAwaitingControlPlane(n, env)
+	default:
+		return whileUsable(n, env, now)
 	}
-	return whileUsable(n, around, now)
-}
-
-// ownsCordon reports whether the node has the cordon that the step cordon sets. That of a replacement is the executor's to lift.
-func ownsCordon(n *cluster.Node) bool {
-	return n.ReplacementHold() == cluster.HeldByCordon && len(n.Claim.Spec.Replaces) == 0
-}
-
-func whileUsable(n *cluster.Node, around surroundings, now time.Time) step {
-	since := around.UsableSince(n)
-	if until := since.Add(daemonPatience); n.ReplacementHold() == cluster.HeldByCordon && now.Before(until) && around.AwaitedDaemon(n) != "" {
-		return step{until: until}
-	}
-	if ownsCordon(n) {
-		return step{do: uncordon}
-	}
-	refusal, passes := around.Refusal(n)
-	until := since.Add(refusalPatience)
-	if passes {
-		until = since.Add(provenPatience)
-	}
-	if refusal != "" && now.Before(until) {
-		return step{condition: v1.ConditionInitialized, reason: "RefusesPods", message: "it " + refusal, until: until}
-	}
-	return step{do: initialize}
 }
 
 func whileBooting(n *cluster.Node, now time.Time) step {
@@ -171,30 +128,81 @@ func whileBooting(n *cluster.Node, now time.Time) step {
 		instance.ID, instance.ImageID, startupTimeout(n))}
 }
 
-func whileOpening(n *cluster.Node, around surroundings, now time.Time) step {
-	openAt := n.Node.CreationTimestamp.Add(min(readyPatience, startupTimeout(n)/2))
+func whileOpening(n *cluster.Node, env environment, now time.Time) step {
+	openAt := n.Node.CreationTimestamp.Add(min(readyTimeout, startupTimeout(n)/2))
 	if !cluster.ReportsReady(n.Node) && now.Before(openAt) {
 		return step{until: openAt}
 	}
 	// kube-scheduler clears a nomination to a node that cannot take the pod yet.
-	reason, _ := lacking(n)
-	early := reason != "" && reason != reasonResourceMissing
-	if len(n.Claim.Spec.Replaces) == 0 && (early || around.AwaitedDaemon(n) != "") {
+	reason, _ := whyNotInitialized(n)
+	cannotTakePods := reason != "" && reason != reasonResourceMissing
+	isReplacement := len(n.Claim.Spec.Replaces) > 0
+	switch {
+	case isReplacement:
+		// It has had a cordon since it registered.
+	case cannotTakePods, env.AwaitedDaemon(n) != "":
 		return step{do: cordon}
 	}
-	return step{do: open}
+	return step{do: removeUnregisteredTaint}
 }
 
-func whileInitializing(n *cluster.Node, now time.Time) step {
-	reason, message := lacking(n)
+func whileInitializing(n *cluster.Node, env environment, now time.Time) step {
+	if cordonMayBlockAgent(n, env) {
+		return step{do: uncordon}
+	}
+	reason, message := whyNotInitialized(n)
+	// The other pods need not wait for a device, and one that a DRA driver serves shows only once a pod has it.
+	if reason == reasonResourceMissing && hasStartupCordon(n) {
+		return whileUsable(n, env, now)
+	}
 	timeout := startupTimeout(n)
 	registered := meta.FindStatusCondition(n.Claim.Status.Conditions, v1.ConditionRegistered).LastTransitionTime
-	deadline := timeutil.Later(startupDeadline(n), registered.Add(min(timeout, lateGrace)))
+	deadline := timeutil.Later(startupDeadline(n), registered.Add(min(timeout, minTimeToInitialize)))
 	if now.Before(deadline) {
 		return step{condition: v1.ConditionInitialized, reason: reason, message: message, until: deadline}
 	}
 	return step{do: giveUp, condition: v1.ConditionInitialized, reason: v1.ReasonInitializationTimedOut,
 		message: fmt.Sprintf("node %s (image %s) was not usable within %s: %s", n.Node.Name, n.Claim.Status.Instance.ImageID, timeout, message)}
+}
+
+// whileAwaitingControlPlane has no deadline: another node would wait as long, and the image is not to blame.
+func whileAwaitingControlPlane(n *cluster.Node, env environment) step {
+	if cordonMayBlockAgent(n, env) {
+		return step{do: uncordon}
+	}
+	return step{condition: v1.ConditionInitialized, reason: "ControlPlaneBehind",
+		message: "it is Ready, and kube-controller-manager has yet to lift the taint that says it is not"}
+}
+
+func whileUsable(n *cluster.Node, env environment, now time.Time) step {
+	since := env.ObserveUsable(n)
+	cordoned := n.ReplacementHold() == cluster.HeldByCordon
+	if until := since.Add(daemonTimeout); cordoned && now.Before(until) && env.AwaitedDaemon(n) != "" {
+		return step{until: until}
+	}
+	if hasStartupCordon(n) {
+		return step{do: uncordon}
+	}
+	refusal, temporary := env.Refusal(n)
+	until := since.Add(refusalTimeout)
+	if temporary {
+		until = since.Add(temporaryRefusalTimeout)
+	}
+	if refusal != "" && now.Before(until) {
+		return step{condition: v1.ConditionInitialized, reason: "RefusesPods", message: "it " + refusal, until: until}
+	}
+	return step{do: initialize}
+}
+
+// hasStartupCordon reports whether the node has the cordon that the action cordon sets.
+// A replacement has the same cordon, which package termination lifts.
+func hasStartupCordon(n *cluster.Node) bool {
+	return n.ReplacementHold() == cluster.HeldByCordon && len(n.Claim.Spec.Replaces) == 0
+}
+
+// cordonMayBlockAgent reports whether the cordon alone keeps a pod off, which may be the agent that the node waits for.
+func cordonMayBlockAgent(n *cluster.Node, env environment) bool {
+	return hasStartupCordon(n) && env.KeptOffByCordon(n)
 }
 
 func startupTimeout(n *cluster.Node) time.Duration {
@@ -208,8 +216,8 @@ func startupDeadline(n *cluster.Node) time.Time {
 
 const reasonResourceMissing = "ResourceMissing"
 
-// lacking returns what keeps a registered node from being initialized, if anything.
-func lacking(n *cluster.Node) (reason, message string) {
+// whyNotInitialized returns what keeps a registered node from being initialized, if anything.
+func whyNotInitialized(n *cluster.Node) (reason, message string) {
 	if !cluster.ReportsReady(n.Node) {
 		return "NodeNotReady", "it is not Ready; check that the network plugin runs on it"
 	}
@@ -230,8 +238,10 @@ func lacking(n *cluster.Node) (reason, message string) {
 	return "", ""
 }
 
-func closed(node *corev1.Node) bool { return slices.ContainsFunc(node.Spec.Taints, unregistered) }
+func hasUnregisteredTaint(node *corev1.Node) bool {
+	return slices.ContainsFunc(node.Spec.Taints, isUnregisteredTaint)
+}
 
-func unregistered(taint corev1.Taint) bool {
+func isUnregisteredTaint(taint corev1.Taint) bool {
 	return taint.Key == v1.TaintUnregistered || taint.Key == v1.TaintKarpenterUnregistered
 }

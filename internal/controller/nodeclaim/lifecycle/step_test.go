@@ -30,18 +30,18 @@ func joined() *cluster.Node {
 	}
 }
 
-// fixed are surroundings that give the same answers for any node, which has been usable since Now.
+// fixed is an environment that gives the same answers for any node, which has been usable since Now.
 type fixed struct {
-	daemon, refusal string
-	passes, keptOff bool
+	daemon, refusal    string
+	temporary, keptOff bool
 }
 
 func (f fixed) AwaitedDaemon(*cluster.Node) string   { return f.daemon }
-func (f fixed) Refusal(*cluster.Node) (string, bool) { return f.refusal, f.passes }
+func (f fixed) Refusal(*cluster.Node) (string, bool) { return f.refusal, f.temporary }
 func (f fixed) KeptOffByCordon(*cluster.Node) bool   { return f.keptOff }
-func (fixed) UsableSince(*cluster.Node) time.Time    { return clustertest.Now() }
+func (fixed) ObserveUsable(*cluster.Node) time.Time  { return clustertest.Now() }
 
-func TestNext(t *testing.T) {
+func TestTheNextStepOfAStartingNode(t *testing.T) {
 	type edit = func(*cluster.Node)
 	absent := func(n *cluster.Node) { n.Node = nil }
 	unready := func(n *cluster.Node) { n.Node.Status.Conditions = nil }
@@ -54,33 +54,33 @@ func TestNext(t *testing.T) {
 	}
 	for name, tc := range map[string]struct {
 		edits  []edit
-		around fixed
+		env    fixed
 		age    time.Duration
 		want   action
 		reason string
 	}{
 		"waits for a booting instance": {edits: []edit{absent}, age: 14 * time.Minute, want: wait},
-		"gives up on one that never joins": {
+		"gives up on an instance that never joins": {
 			edits: []edit{absent}, age: 15 * time.Minute, want: giveUp, reason: v1.ReasonRegistrationTimedOut,
 		},
 		"registers a node that joined while nobody led": {
 			edits: []edit{func(n *cluster.Node) { n.Claim.Status.Conditions = nil }}, age: time.Hour, want: register,
 		},
-		"opens a Ready node":                                    {edits: []edit{tainted(v1.TaintUnregistered)}, want: open},
-		"lifts Karpenter's taint too":                           {edits: []edit{tainted(v1.TaintKarpenterUnregistered)}, want: open},
+		"opens a Ready node":                                    {edits: []edit{tainted(v1.TaintUnregistered)}, want: removeUnregisteredTaint},
+		"lifts Karpenter's taint too":                           {edits: []edit{tainted(v1.TaintKarpenterUnregistered)}, want: removeUnregisteredTaint},
 		"keeps a node closed until it is Ready":                 {edits: []edit{tainted(v1.TaintUnregistered), unready}, want: wait},
 		"lets the network plugin onto a node that is not Ready": {edits: []edit{tainted(v1.TaintUnregistered), unready}, age: time.Minute, want: cordon},
-		"lets DaemonSets on before other pods":                  {edits: []edit{tainted(v1.TaintUnregistered)}, around: fixed{daemon: "a"}, want: cordon},
-		"keeps the cordon until their pods are bound":           {edits: []edit{cordoned}, around: fixed{daemon: "a"}, want: wait},
-		"does not wait long for a DaemonSet":                    {edits: []edit{cordoned}, around: fixed{daemon: "a"}, age: daemonPatience, want: uncordon},
-		"lifts the cordon once they are":                        {edits: []edit{cordoned}, want: uncordon},
+		"lets DaemonSets on before other pods":                  {edits: []edit{tainted(v1.TaintUnregistered)}, env: fixed{daemon: "a"}, want: cordon},
+		"keeps the cordon until DaemonSets are bound":           {edits: []edit{cordoned}, env: fixed{daemon: "a"}, want: wait},
+		"does not wait long for a DaemonSet":                    {edits: []edit{cordoned}, env: fixed{daemon: "a"}, age: daemonTimeout, want: uncordon},
+		"lifts the cordon once DaemonSets are bound":            {edits: []edit{cordoned}, want: uncordon},
 		"keeps the cordon while the node is not Ready":          {edits: []edit{cordoned, unready}, want: wait, reason: "NodeNotReady"},
-		"lifts it for an agent that it keeps off":               {edits: []edit{cordoned, unready}, around: fixed{keptOff: true}, want: uncordon},
-		"lifts it without waiting for a device":                 {edits: []edit{cordoned, wantsGPU}, want: uncordon},
-		"leaves a replacement's cordon to the executor":         {edits: []edit{cordoned, func(n *cluster.Node) { n.Claim.Spec.Replaces = []string{"old"} }}, want: initialize},
-		"gives an agent a moment to lift an undeclared taint":   {around: fixed{refusal: "has a taint"}, want: wait, reason: "RefusesPods"},
-		"takes that taint to last after a while":                {around: fixed{refusal: "has a taint"}, age: refusalPatience, want: initialize},
-		"waits longer where other nodes have lost it":           {around: fixed{refusal: "has a taint", passes: true}, age: 4 * time.Minute, want: wait, reason: "RefusesPods"},
+		"lifts the cordon for an agent that it keeps off":       {edits: []edit{cordoned, unready}, env: fixed{keptOff: true}, want: uncordon},
+		"lifts the cordon without waiting for a device":         {edits: []edit{cordoned, wantsGPU}, want: uncordon},
+		"leaves a replacement's cordon to termination":          {edits: []edit{cordoned, func(n *cluster.Node) { n.Claim.Spec.Replaces = []string{"old"} }}, want: initialize},
+		"gives an agent a moment to lift an undeclared taint":   {env: fixed{refusal: "has a taint"}, want: wait, reason: "RefusesPods"},
+		"takes an undeclared taint to last after a while":       {env: fixed{refusal: "has a taint"}, age: refusalTimeout, want: initialize},
+		"waits longer where other nodes have lost the taint":    {env: fixed{refusal: "has a taint", temporary: true}, age: 4 * time.Minute, want: wait, reason: "RefusesPods"},
 		"takes a bound pod as proof of a device": {edits: []edit{wantsGPU, func(n *cluster.Node) {
 			n.Requested = cluster.NewResources(clustertest.List("nvidia.com/gpu", "1"))
 		}}, age: time.Hour, want: initialize},
@@ -112,7 +112,7 @@ func TestNext(t *testing.T) {
 			for _, edit := range tc.edits {
 				edit(n)
 			}
-			got := next(n, tc.around, clustertest.Now().Add(tc.age))
+			got := next(n, tc.env, clustertest.Now().Add(tc.age))
 			assert.Equal(t, tc.want, got.do)
 			assert.Equal(t, tc.reason, got.reason)
 		})
@@ -150,11 +150,11 @@ func TestStartupTaintsAreNeverPutBack(t *testing.T) {
 		rev := &n.Revision.Spec
 		rev.Class.AMIFamily = family
 		rev.Template.Spec.StartupTaints = []v1.Taint{{Key: "agent", Effect: corev1.TaintEffectNoSchedule}}
-		dress(n.Node, n.Claim, rev)
+		syncNode(n.Node, n.Claim, rev)
 		assert.Len(t, n.Node.Spec.Taints, want, family)
 
 		n.Node.Spec.Taints = nil
-		dress(n.Node, n.Claim, rev)
+		syncNode(n.Node, n.Claim, rev)
 		assert.Empty(t, n.Node.Spec.Taints, family)
 	}
 }
@@ -162,22 +162,22 @@ func TestStartupTaintsAreNeverPutBack(t *testing.T) {
 func TestARegisteredNodeIsClosedByNoTaintThatEvicts(t *testing.T) {
 	n := joined()
 	n.Node.Spec.Taints = []corev1.Taint{{Key: v1.TaintKarpenterUnregistered, Effect: corev1.TaintEffectNoExecute}}
-	dress(n.Node, n.Claim, &n.Revision.Spec)
+	syncNode(n.Node, n.Claim, &n.Revision.Spec)
 	assert.Equal(t, []corev1.Taint{{Key: v1.TaintUnregistered, Effect: corev1.TaintEffectNoSchedule}}, n.Node.Spec.Taints)
 }
 
-func TestDeath(t *testing.T) {
+func TestWhenAnInstanceCountsAsEnded(t *testing.T) {
 	recorded, now := joined().Claim.Status.Instance, clustertest.Now()
-	_, dead := death(recorded, instances.Instance{}, false, now.Add(time.Minute))
-	assert.False(t, dead, "reads may lag")
-	_, dead = death(recorded, instances.Instance{}, false, now.Add(6*time.Minute))
-	assert.True(t, dead)
-	_, dead = death(recorded, instances.Instance{State: "running"}, true, now.Add(time.Hour))
-	assert.False(t, dead)
+	_, ended := stepIfEnded(recorded, instances.Instance{}, false, now.Add(time.Minute))
+	assert.False(t, ended, "reads may lag")
+	_, ended = stepIfEnded(recorded, instances.Instance{}, false, now.Add(6*time.Minute))
+	assert.True(t, ended)
+	_, ended = stepIfEnded(recorded, instances.Instance{State: "running"}, true, now.Add(time.Hour))
+	assert.False(t, ended)
 
-	st, dead := death(recorded, instances.Instance{State: "terminated", StateReason: "Client.InternalError: Client error on launch"}, true, now)
-	assert.True(t, dead)
+	st, ended := stepIfEnded(recorded, instances.Instance{State: "terminated", StateReason: "Client.InternalError: Client error on launch"}, true, now)
+	assert.True(t, ended)
 	assert.Contains(t, st.message, "KMS key")
-	st, _ = death(recorded, instances.Instance{State: "terminated", StateReason: "Server.SpotInstanceTermination: Spot instance termination"}, true, now)
+	st, _ = stepIfEnded(recorded, instances.Instance{State: "terminated", StateReason: "Server.SpotInstanceTermination: Spot instance termination"}, true, now)
 	assert.Equal(t, v1.ReasonNoCapacity, st.reason, "a reclaim says nothing about the revision")
 }

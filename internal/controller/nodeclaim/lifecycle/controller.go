@@ -1,4 +1,5 @@
 // Package lifecycle takes a launched claim to an initialized node, or gives up on it at its deadline.
+// Start reading at next (step.go), which decides each node's step. Reconciler.apply carries it out.
 package lifecycle
 
 import (
@@ -27,7 +28,8 @@ import (
 	"github.com/tenon-sh/tenon/internal/kube/state"
 )
 
-const passGap = 50 * time.Millisecond
+// minInterval is short because pods wait through several steps of a node, and each takes a pass.
+const minInterval = 50 * time.Millisecond
 
 // Instances reads the cluster's instances.
 type Instances interface {
@@ -62,48 +64,53 @@ func (r *Reconciler) SetupWithManager(mgr loop.Manager, registry prometheus.Regi
 	r.failures = register.NewCounterVec(prometheus.CounterOpts{
 		Name: "tenon_node_startup_failures_total", Help: "Instances that never became a usable node, by pool and reason.",
 	}, []string{"nodepool", "reason"})
-	return mgr.AddLoops(loop.Spec{Name: "lifecycle", Reconcile: r.pass, MinInterval: passGap})
+	return mgr.AddLoops(loop.Spec{Name: "lifecycle", Reconcile: r.reconcile, MinInterval: minInterval})
 }
 
-func (r *Reconciler) pass(ctx context.Context) (time.Duration, error) {
-	s, now := r.State.Snapshot(), r.Clock.Now()
-	nodes := slices.DeleteFunc(slices.Clone(s.Nodes), func(n *cluster.Node) bool { return !starting(n) })
-	var again time.Duration
+func (r *Reconciler) reconcile(ctx context.Context) (requeueAfter time.Duration, _ error) {
+	s := r.State.Snapshot()
+	now := r.Clock.Now()
+	nodes := slices.DeleteFunc(slices.Clone(s.Nodes), func(n *cluster.Node) bool { return !isStarting(n) })
+	env := &snapshotEnvironment{
+		Checker: launchcheck.NewChecker(s, now), pending: s.Pending, now: now,
+		lastUsableSince: r.usableSince, usableSince: map[string]time.Time{},
+	}
 	steps := make(map[*cluster.Node]step, len(nodes))
-	around := &neighbours{Checker: launchcheck.NewChecker(s, now), pending: s.Pending, now: now, before: r.usableSince, usableSince: map[string]time.Time{}}
 	for _, n := range nodes {
-		st := next(n, around, now)
-		if steps[n] = st; !st.until.IsZero() {
-			again = loop.MinRequeue(again, st.until.Sub(now))
+		steps[n] = next(n, env, now)
+		if until := steps[n].until; !until.IsZero() {
+			requeueAfter = loop.MinRequeue(requeueAfter, until.Sub(now))
 		}
 	}
-	r.usableSince = around.usableSince
+	r.usableSince = env.usableSince
 	err := loop.ParallelDo(nodes, func(n *cluster.Node) error {
-		// kube-scheduler clears a nomination to a node that is still closed whenever another opens, so it is made last.
-		if steps[n].do == open || steps[n].do == uncordon {
+		// Whenever a node opens, kube-scheduler clears the nominations to those that are still closed.
+		// So pods are nominated at the last moment.
+		if steps[n].do == removeUnregisteredTaint || steps[n].do == uncordon {
 			r.nominate(ctx, s.PendingPodsFor(n), n)
 		}
 		return r.apply(ctx, n, steps[n])
 	})
-	return again, errors.Join(err, r.checkInstances(ctx, nodes, now))
+	return requeueAfter, errors.Join(err, r.failEndedInstances(ctx, nodes, now))
 }
 
 func (r *Reconciler) apply(ctx context.Context, n *cluster.Node, st step) error {
 	if st.do == wait && st.condition == "" {
 		return nil
 	}
-	claim, node := n.Claim.DeepCopy(), n.Node.DeepCopy()
+	claim := n.Claim.DeepCopy()
+	node := n.Node.DeepCopy()
 	switch st.do {
 	case register:
-		if err := r.Patcher.Patch(ctx, node, kube.FailOnConflict, func() { dress(node, claim, &n.Revision.Spec) }); err != nil {
+		if err := r.Patcher.Patch(ctx, node, kube.FailOnConflict, func() { syncNode(node, claim, &n.Revision.Spec) }); err != nil {
 			return err
 		}
 		return r.Patcher.PatchStatus(ctx, claim, kube.FailOnConflict, func() {
 			claim.Status.NodeName = node.Name
 			kube.SetCondition(&claim.Status.Conditions, v1.ConditionRegistered, true, v1.ConditionRegistered, "")
 		})
-	case open:
-		return r.Patcher.Patch(ctx, node, kube.FailOnConflict, func() { node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, unregistered) })
+	case removeUnregisteredTaint:
+		return r.Patcher.Patch(ctx, node, kube.FailOnConflict, func() { node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, isUnregisteredTaint) })
 	case cordon:
 		return r.Patcher.Patch(ctx, node, kube.FailOnConflict, func() { exchangeForCordon(node) })
 	case uncordon:
