@@ -21,7 +21,7 @@ import (
 	"github.com/tenon-sh/tenon/internal/kube"
 )
 
-// adopt gives a running node the claim that was assigned to it, and so finishes an adoption that was cut short too.
+// adopt stores the claim that assignClaims gave a running node. Each write can be repeated, so it also finishes an adoption that was cut short.
 func (r *Reconciler) adopt(ctx context.Context, m *machine) error {
 	// A claim that was described without EC2's types would look drifted for good.
 	if err := r.State.MarketError(); err != nil {
@@ -42,7 +42,7 @@ func (r *Reconciler) adopt(ctx context.Context, m *machine) error {
 		claim.Status.Instance = claims.InstanceStatus(*m.instance, types, m.node.Labels)
 		if claim.Status.Instance.Capacity == nil {
 			// Its pool is not back yet. Without these labels the node would not meet that pool's requirements.
-			maps.Copy(claim.Status.Instance.Labels, wellKnown(m.node.Labels))
+			maps.Copy(claim.Status.Instance.Labels, wellKnownLabels(m.node.Labels))
 		}
 		claim.Status.NodeName = m.node.Name
 		// It may have been in service for weeks, and must not be held to the deadlines of a start.
@@ -56,24 +56,24 @@ func (r *Reconciler) adopt(ctx context.Context, m *machine) error {
 	return err
 }
 
-func wellKnown(labels map[string]string) map[string]string {
+func wellKnownLabels(labels map[string]string) map[string]string {
 	known := maps.Clone(labels)
 	maps.DeleteFunc(known, func(key, _ string) bool { return !requirement.WellKnown(key) || requirement.Canonical(key) != key })
 	return known
 }
 
-// describeAgain gives their price and capacity to the nodes that were adopted while their pool was missing.
-func (r *Reconciler) describeAgain(ctx context.Context, s *cluster.Snapshot) error {
+// fillInCapacity gives their price and capacity to the nodes that were adopted while their pool was missing.
+func (r *Reconciler) fillInCapacity(ctx context.Context, s *cluster.Snapshot) error {
 	var errs []error
 	for _, n := range s.Nodes {
 		if n.Claim == nil || n.Claim.Status.Instance == nil || n.Claim.Status.Instance.Capacity != nil || n.Leaving() {
 			continue
 		}
-		was := n.Claim.Status.Instance
+		recorded := n.Claim.Status.Instance
 		described := claims.InstanceStatus(instances.Instance{
-			ID: was.ID, LaunchedAt: was.LaunchedAt.Time, Type: was.Type, Zone: was.Zone, CapacityType: was.CapacityType,
-			ImageID: was.ImageID, SubnetID: was.SubnetID, ReservationID: was.ReservationID,
-		}, r.typesFor(s, n.Claim), was.Labels)
+			ID: recorded.ID, LaunchedAt: recorded.LaunchedAt.Time, Type: recorded.Type, Zone: recorded.Zone, CapacityType: recorded.CapacityType,
+			ImageID: recorded.ImageID, SubnetID: recorded.SubnetID, ReservationID: recorded.ReservationID,
+		}, r.typesFor(s, n.Claim), recorded.Labels)
 		if described.Capacity != nil {
 			claim := n.Claim.DeepCopy()
 			errs = append(errs, client.IgnoreNotFound(r.Patcher.PatchStatus(ctx, claim, kube.Overwrite, func() { claim.Status.Instance = described })))
@@ -93,7 +93,7 @@ func (r *Reconciler) markAdopted(ctx context.Context, node *corev1.Node, claim *
 	})
 }
 
-// typesFor falls back on the pool's other revisions, since the claim's may have been lost with it.
+// typesFor returns the instance types of the claim's revision or, if that was lost too, of the one that its pool launches.
 func (r *Reconciler) typesFor(s *cluster.Snapshot, claim *v1.NodeClaim) []*catalog.InstanceType {
 	if revision := s.Revisions[claim.Spec.Revision]; revision != nil {
 		return r.State.Types(revision)

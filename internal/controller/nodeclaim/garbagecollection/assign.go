@@ -24,7 +24,7 @@ func (f *fleet) assignClaims(orphans []orphan, s *cluster.Snapshot) {
 		machines = append(machines, o.machine)
 		if o.node.Annotations[v1.AnnotationNodeClaim] == "" {
 			nameless = append(nameless, o.machine)
-		} else if i := slices.IndexFunc(f.unlaunched, o.names); i >= 0 {
+		} else if i := slices.IndexFunc(f.unlaunched, o.namesClaim); i >= 0 {
 			o.claim = f.unlaunched[i]
 			f.unlaunched = slices.Delete(f.unlaunched, i, i+1)
 		}
@@ -41,8 +41,8 @@ func (m *machine) pool() string {
 	return cmp.Or(m.instance.Tags[v1.TagNodePool], m.node.Labels[v1.LabelNodePool])
 }
 
-// names reports whether the Node names the claim as its own.
-func (m *machine) names(claim *v1.NodeClaim) bool {
+// namesClaim reports whether the Node names the claim as its own.
+func (m *machine) namesClaim(claim *v1.NodeClaim) bool {
 	return m.node.Annotations[v1.AnnotationNodeClaim] == claim.Name && claim.Spec.NodePool == m.pool()
 }
 
@@ -59,8 +59,8 @@ func (m *machine) fits(claim *v1.NodeClaim) bool {
 		slices.Contains(spec.CapacityTypes, cmp.Or(m.node.Labels[v1.LabelCapacityType], m.instance.CapacityType))
 }
 
-// nameFor prefers the last claim's name, by which a rollout knows the node and a later restore finds its claim
-// present. Either name follows from the machine, so that no instance is adopted twice.
+// nameFor prefers the name of the lost claim: a rollout knows the node by it, and a later restore then finds the claim
+// present. The name is never random, so that no instance is adopted twice.
 func (f *fleet) nameFor(m *machine) string {
 	name := m.node.Annotations[v1.AnnotationNodeClaim]
 	if !strings.HasPrefix(name, m.pool()+"-") || len(validation.IsDNS1123Subdomain(name)) > 0 || f.claimNames.Has(name) {
@@ -86,7 +86,8 @@ func (m *machine) newClaim(name string, revision *v1.NodePoolRevision) *v1.NodeC
 	template := &revision.Spec.Template
 	for _, r := range template.Spec.Requirements {
 		_, fixed := template.Metadata.Labels[r.Key]
-		if value, has := m.node.Labels[r.Key]; has && !fixed && !requirement.WellKnown(r.Key) {
+		value, has := m.node.Labels[r.Key]
+		if has && !fixed && !requirement.WellKnown(r.Key) {
 			claim.Spec.Labels[r.Key] = value
 		}
 	}

@@ -57,40 +57,40 @@ func (f *fleet) judge() []orphan {
 	return f.orphans(func(id string) bool { return id == "open" }, noon)
 }
 
-func TestOrphans(t *testing.T) {
+func TestWhichMachinesAreOrphans(t *testing.T) {
 	unregistered := func(m *machine) { m.node.Spec.Taints = []corev1.Taint{{Key: v1.TaintUnregistered}} }
 	for name, tc := range map[string]struct {
 		edits []edit
-		want  kind
+		want  orphanKind
 	}{
-		"a sound machine":                            {},
-		"a registered node is adopted":               {[]edit{noClaim}, lostClaim},
-		"an adoption is finished":                    {[]edit{adopting}, lostClaim},
-		"or dropped":                                 {[]edit{adopting, withState("terminated")}, lostInstance},
-		"an instance that never joined":              {[]edit{noClaim, noNode}, strayInstance},
-		"or never took work":                         {[]edit{noClaim, unregistered}, strayInstance},
-		"a new instance is left alone":               {edits: []edit{young, noClaim, noNode}},
-		"so is one of an open launch":                {edits: []edit{noClaim, inDoubt}},
-		"and one that is ending":                     {edits: []edit{noClaim, withState("shutting-down")}},
-		"a claim whose instance was terminated":      {[]edit{withState("terminated")}, lostInstance},
-		"or stopped":                                 {[]edit{withState("stopped")}, lostInstance},
-		"or is unlisted and silent":                  {[]edit{unlisted, silent}, lostInstance},
-		"an unlisted node that heartbeats stays":     {edits: []edit{unlisted}},
-		"with no claim too":                          {edits: []edit{unlisted, noClaim}},
-		"a new instance may be unlisted":             {edits: []edit{young, unlisted, silent}},
-		"a Node whose instance was terminated":       {[]edit{noClaim, withState("terminated")}, strayNode},
-		"a silent Node with nothing behind it":       {[]edit{noClaim, unlisted, silent}, strayNode},
-		"a claim whose Node is gone":                 {[]edit{noNode}, lostNode},
-		"a claim with neither Node nor instance":     {[]edit{noNode, unlisted}, staleClaim},
-		"unless that is new":                         {edits: []edit{young, noNode, unlisted}},
-		"a claim of another cluster's instance":      {[]edit{unlisted, func(m *machine) { m.notOwned = true }}, notOwned},
-		"a claim whose pool is gone":                 {[]edit{noPool}, lostPool},
-		"a leaving claim is the executor's business": {edits: []edit{noPool, func(m *machine) { m.claim.Status.Departure = &v1.Departure{} }}},
+		"a sound machine":                             {},
+		"a registered node is adopted":                {[]edit{noClaim}, lostClaim},
+		"an adoption is finished":                     {[]edit{adopting}, lostClaim},
+		"an adoption of an ended instance is dropped": {[]edit{adopting, withState("terminated")}, lostInstance},
+		"an instance that never joined":               {[]edit{noClaim, noNode}, strayInstance},
+		"an instance that never took work":            {[]edit{noClaim, unregistered}, strayInstance},
+		"a new instance is left alone":                {edits: []edit{young, noClaim, noNode}},
+		"an instance of an open launch stays":         {edits: []edit{noClaim, inDoubt}},
+		"an instance that is ending stays":            {edits: []edit{noClaim, withState("shutting-down")}},
+		"a claim whose instance was terminated":       {[]edit{withState("terminated")}, lostInstance},
+		"a claim whose instance was stopped":          {[]edit{withState("stopped")}, lostInstance},
+		"a claim that is unlisted and silent":         {[]edit{unlisted, silent}, lostInstance},
+		"an unlisted node that heartbeats stays":      {edits: []edit{unlisted}},
+		"an unlisted node with no claim stays":        {edits: []edit{unlisted, noClaim}},
+		"a new instance may be unlisted":              {edits: []edit{young, unlisted, silent}},
+		"a Node whose instance was terminated":        {[]edit{noClaim, withState("terminated")}, strayNode},
+		"a silent Node with nothing behind it":        {[]edit{noClaim, unlisted, silent}, strayNode},
+		"a claim whose Node is gone":                  {[]edit{noNode}, lostNode},
+		"a claim with neither Node nor instance":      {[]edit{noNode, unlisted}, staleClaim},
+		"a new claim with neither stays":              {edits: []edit{young, noNode, unlisted}},
+		"a claim of another cluster's instance":       {[]edit{unlisted, func(m *machine) { m.notOwned = true }}, notOwned},
+		"a claim whose pool is gone":                  {[]edit{noPool}, lostPool},
+		"a leaving claim is left to termination":      {edits: []edit{noPool, func(m *machine) { m.claim.Status.Departure = &v1.Departure{} }}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFleet()
 			f.add(tc.edits...)
-			var got kind
+			var got orphanKind
 			for _, o := range f.judge() {
 				got = o.kind
 			}
@@ -99,19 +99,19 @@ func TestOrphans(t *testing.T) {
 	}
 }
 
-func TestBrake(t *testing.T) {
+func TestCleanUpHaltsWhenTooMuchLooksOrphaned(t *testing.T) {
 	for name, tc := range map[string]struct {
-		edits       []edit
-		of10        int
-		act, halted int
+		edits           []edit
+		of10            int
+		toClean, halted int
 	}{
 		"a fifth is cleaned up":                 {[]edit{noClaim, noNode}, 2, 2, 0},
-		"more is not":                           {[]edit{noClaim, noNode}, 3, 0, 3},
+		"more than a fifth is halted":           {[]edit{noClaim, noNode}, 3, 0, 3},
 		"an empty answer from EC2 ends nothing": {[]edit{unlisted, silent}, 10, 0, 10},
-		"nor does a lost pool":                  {[]edit{noPool}, 10, 0, 10},
+		"a lost pool ends nothing":              {[]edit{noPool}, 10, 0, 10},
 		"dropping stale claims ends nothing":    {[]edit{noNode, unlisted}, 10, 10, 0},
-		"adoption needs no brake":               {[]edit{noClaim}, 10, 10, 0},
-		"nor does what EC2 confirms":            {[]edit{withState("terminated")}, 10, 10, 0},
+		"adoption is never halted":              {[]edit{noClaim}, 10, 10, 0},
+		"what EC2 confirms is never halted":     {[]edit{withState("terminated")}, 10, 10, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFleet()
@@ -121,8 +121,8 @@ func TestBrake(t *testing.T) {
 			for len(f.machines) < 10 {
 				f.add()
 			}
-			act, halted := f.brake(f.judge())
-			assert.Len(t, act, tc.act)
+			toClean, halted := f.splitHalted(f.judge())
+			assert.Len(t, toClean, tc.toClean)
 			assert.Len(t, halted, tc.halted)
 		})
 	}

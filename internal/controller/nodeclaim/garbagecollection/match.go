@@ -9,7 +9,8 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 )
 
-// matching pairs machines with claims that fit them, by augmenting paths.
+// matching pairs machines with claims that fit them. It is a maximum bipartite matching by augmenting paths:
+// a machine takes a claim from another if that one can find a different claim.
 type matching struct {
 	claims []*v1.NodeClaim
 	holder map[*v1.NodeClaim]*machine

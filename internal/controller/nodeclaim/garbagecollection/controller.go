@@ -1,5 +1,6 @@
 // Package garbagecollection repairs what has come apart: instances without claims, claims and Nodes without
 // instances, and nodes whose pool is gone. It acts only on what uncached reads confirm.
+// Start reading at Reconciler.collect. find.go decides what is an orphan, and adopt.go gives a node its claim back.
 package garbagecollection
 
 import (
@@ -30,11 +31,15 @@ import (
 
 // EC2 is read every idlePeriod, and every alertPeriod while something looks amiss.
 const (
-	idlePeriod  = time.Minute
-	alertPeriod = 10 * time.Second
+	// minInterval can be long, because most passes only find that no collection is due.
+	minInterval = time.Second
+	// idleInterval spaces the lists of a healthy cluster's instances, which count against the account's request limits.
+	idleInterval = time.Minute
+	// suspectInterval applies while something looks orphaned, since pods may be waiting on a node that is dead.
+	suspectInterval = 10 * time.Second
 )
 
-// maxEvents is how many machines are told of a finding that they share.
+// maxEvents bounds the events of a finding that a whole fleet may share.
 const maxEvents = 10
 
 // Instances finds and ends the cluster's instances.
@@ -59,8 +64,8 @@ type Reconciler struct {
 	cleaned *prometheus.CounterVec
 	halted  prometheus.Gauge
 	lastRun time.Time
-	// alert is true if the last look at EC2 showed an instance without a claim.
-	alert bool
+	// suspectsInEC2 is true if the last list of instances showed something that looks orphaned.
+	suspectsInEC2 bool
 }
 
 // SetupWithManager adds the loop "garbagecollection". A temporary controller runs it too, so that an apply can restore nodes that died.
@@ -72,45 +77,48 @@ func (r *Reconciler) SetupWithManager(mgr loop.Manager, registry prometheus.Regi
 	r.halted = register.NewGauge(prometheus.GaugeOpts{
 		Name: "tenon_orphans_halted", Help: "Orphans that are left alone because too much of the fleet looks orphaned, or because their pool is expected back.",
 	})
-	return mgr.AddLoops(loop.Spec{Name: "garbagecollection", Reconcile: r.pass, MinInterval: time.Second})
+	return mgr.AddLoops(loop.Spec{Name: "garbagecollection", Reconcile: r.reconcile, MinInterval: minInterval})
 }
 
-func (r *Reconciler) pass(ctx context.Context) (time.Duration, error) {
-	if rest := alertPeriod - r.Clock.Since(r.lastRun); rest > 0 {
+func (r *Reconciler) reconcile(ctx context.Context) (requeueAfter time.Duration, _ error) {
+	if rest := suspectInterval - r.Clock.Since(r.lastRun); rest > 0 {
 		return rest, loop.ErrSkipped
 	}
 	s := r.State.Snapshot()
-	if err := r.describeAgain(ctx, s); err != nil {
+	if err := r.fillInCapacity(ctx, s); err != nil {
 		return 0, err
 	}
-	f, period := cached(s), idlePeriod
-	if r.alert || f.suspicious() {
-		period = alertPeriod
+	f := fleetOf(s)
+	interval := idleInterval
+	if r.suspectsInEC2 || f.hasSuspects() {
+		interval = suspectInterval
 	}
-	if rest := period - r.Clock.Since(r.lastRun); rest > 0 {
+	if rest := interval - r.Clock.Since(r.lastRun); rest > 0 {
 		return rest, loop.ErrSkipped
 	}
 	r.lastRun = r.Clock.Now()
-	return alertPeriod, r.collect(ctx, f)
+	return suspectInterval, r.collect(ctx, f)
 }
 
+// collect looks for orphans among the cached objects, confirms them with the API server, and cleans them up.
 func (r *Reconciler) collect(ctx context.Context, f *fleet) error {
-	known, err := r.describe(ctx, f)
+	known, err := r.describeInstances(ctx, f)
 	if err != nil {
 		return err
 	}
 	f.addInstances(known)
-	r.alert = f.suspicious()
-	if len(f.orphans(func(string) bool { return false }, r.Clock.Now())) == 0 {
+	r.suspectsInEC2 = f.hasSuspects()
+	noOpenLaunch := func(string) bool { return false }
+	if len(f.orphans(noOpenLaunch, r.Clock.Now())) == 0 {
 		r.halted.Set(0)
 		return nil
 	}
-	// A launch is closed only after its claims are written, so in this order no instance falls between the two.
+	// A launch is closed only after its claims are written. Reading launches before claims thus finds each instance in one or the other.
 	open, launching, err := launch.Open(ctx, r.APIReader)
 	if err != nil {
 		return err
 	}
-	confirmed, err := r.live(ctx, known)
+	confirmed, err := r.readFleet(ctx, known)
 	if err != nil {
 		return err
 	}
@@ -118,15 +126,15 @@ func (r *Reconciler) collect(ctx context.Context, f *fleet) error {
 	if err != nil {
 		return err
 	}
-	act, halted := confirmed.brake(orphans)
+	toClean, halted := confirmed.splitHalted(orphans)
 	confirmed.unlaunched = slices.DeleteFunc(confirmed.unlaunched, func(claim *v1.NodeClaim) bool {
 		return launching.Has(claim.Name) || r.Claims.Created(claim) || claim.Leaving()
 	})
-	confirmed.assignClaims(act, r.State.Snapshot())
+	confirmed.assignClaims(toClean, r.State.Snapshot())
 	r.halted.Set(float64(len(halted) + len(awaiting)))
 	r.reportAwaitingPools(awaiting)
 	r.reportHalt(ctx, halted, len(confirmed.machines))
-	return loop.ParallelDo(act, func(o orphan) error { return r.clean(ctx, o) })
+	return loop.ParallelDo(toClean, func(o orphan) error { return r.cleanUp(ctx, o) })
 }
 
 // splitAwaitingPools sets apart the nodes whose pool is expected back.
@@ -155,8 +163,8 @@ func (r *Reconciler) reportAwaitingPools(awaiting []orphan) {
 	}
 }
 
-// describe returns our instances, and what has become of any other that the fleet names.
-func (r *Reconciler) describe(ctx context.Context, f *fleet) (instances.Ownership, error) {
+// describeInstances returns our instances, and what has become of any other that the fleet names.
+func (r *Reconciler) describeInstances(ctx context.Context, f *fleet) (instances.Ownership, error) {
 	listed, err := r.Instances.List(ctx)
 	if err != nil {
 		return instances.Ownership{}, err
@@ -177,7 +185,7 @@ func (r *Reconciler) describe(ctx context.Context, f *fleet) (instances.Ownershi
 	return instances.Ownership{Owned: known, NotOwned: others.NotOwned}, err
 }
 
-func cached(s *cluster.Snapshot) *fleet {
+func fleetOf(s *cluster.Snapshot) *fleet {
 	f := newFleet()
 	for _, n := range s.Nodes {
 		f.addClaim(n.Claim)
@@ -189,8 +197,9 @@ func cached(s *cluster.Snapshot) *fleet {
 	return f
 }
 
-// live reads claims before Nodes, the reverse of the order in which the executor removes them.
-func (r *Reconciler) live(ctx context.Context, known instances.Ownership) (*fleet, error) {
+// readFleet reads past the cache. It lists claims before Nodes, the reverse of the order in which
+// package termination removes them, so that a removal under way does not look like a lost claim.
+func (r *Reconciler) readFleet(ctx context.Context, known instances.Ownership) (*fleet, error) {
 	var claims v1.NodeClaimList
 	var nodes corev1.NodeList
 	var pools v1.NodePoolList
@@ -228,8 +237,8 @@ func (r *Reconciler) reportHalt(ctx context.Context, halted []orphan, size int) 
 	}
 }
 
-func (r *Reconciler) clean(ctx context.Context, o orphan) (err error) {
-	departure := v1.Departure{Reason: v1.ReasonOrphaned}
+func (r *Reconciler) cleanUp(ctx context.Context, o orphan) error {
+	var err error
 	switch o.kind {
 	case lostClaim:
 		err = r.adopt(ctx, o.machine)
@@ -242,21 +251,20 @@ func (r *Reconciler) clean(ctx context.Context, o orphan) (err error) {
 	case staleClaim:
 		err = r.Claims.Drop(ctx, o.claim, "Neither its Node nor its instance "+o.id+" exists")
 	case lostInstance:
-		departure.Message, departure.Deadline = "the instance no longer runs", new(metav1.NewTime(r.Clock.Now()))
+		_, err = r.Claims.StartDeparture(ctx, o.claim, v1.Departure{
+			Reason: v1.ReasonOrphaned, Message: "the instance no longer runs", Deadline: new(metav1.NewTime(r.Clock.Now())),
+		})
 	case lostNode:
-		departure.Message = "the Node is gone"
+		_, err = r.Claims.StartDeparture(ctx, o.claim, v1.Departure{Reason: v1.ReasonOrphaned, Message: "the Node is gone"})
 	case lostPool:
 		if !r.MayDisrupt(o.claim.Spec.NodePool) {
 			return nil
 		}
-		// The arbiter takes it from here, so that its pods are handed over as those of a deleted pool are.
+		// Package disruption acts on the condition, so that the pods are handed over as those of a deleted pool are.
 		claim := o.claim.DeepCopy()
 		err = r.Patcher.PatchStatus(ctx, claim, kube.FailOnConflict, func() {
 			kube.SetCondition(&claim.Status.Conditions, v1.ConditionPoolLost, true, v1.ConditionPoolLost, "The node leaves once its pods have somewhere to go")
 		})
-	}
-	if departure.Message != "" {
-		_, err = r.Claims.StartDeparture(ctx, o.claim, departure)
 	}
 	if err != nil {
 		return fmt.Errorf("clean up %s: %w", o.id, err)
