@@ -20,7 +20,12 @@ import (
 )
 
 const (
-	maxNamed = 10
+	// maxPoolsInMessage keeps a condition readable.
+	maxPoolsInMessage = 10
+	// inUseInterval polls the cache, because the controller does not watch the claims and revisions that use a class.
+	inUseInterval = time.Second
+	// cleanUpRetry is longer because each try calls AWS.
+	cleanUpRetry = 5 * time.Second
 	// optionalIAMTimeout is short because a cluster whose classes bring their own profiles may have no route to IAM.
 	optionalIAMTimeout = 5 * time.Second
 )
@@ -31,22 +36,22 @@ type deletion struct {
 	failure error
 }
 
-func (d *deletion) retry() time.Duration {
+func (d *deletion) requeueAfter() time.Duration {
 	if d.failure != nil {
-		return 5 * time.Second
+		return cleanUpRetry
 	}
-	return time.Second
+	return inUseInterval
 }
 
-func (d *deletion) verdict() verdict {
+func (d *deletion) cause() cause {
 	if d.failure != nil {
-		return judge(d.failure)
+		return causeOf(d.failure)
 	}
-	names := strings.Join(d.users[:min(len(d.users), maxNamed)], ", ")
-	if more := len(d.users) - maxNamed; more > 0 {
+	names := strings.Join(d.users[:min(len(d.users), maxPoolsInMessage)], ", ")
+	if more := len(d.users) - maxPoolsInMessage; more > 0 {
 		names += fmt.Sprintf(" and %d more", more)
 	}
-	return verdict{reason: reasonInUse, message: "The class is deleted, and stays while these pools or their nodes use it: " + names + ". Delete them, or give them another class."}
+	return cause{reason: reasonInUse, message: "The class is deleted, and stays while these pools or their nodes use it: " + names + ". Delete them, or give them another class."}
 }
 
 // finalize removes what a deleted class has in AWS and lets it go. It returns nil once it has.
@@ -54,14 +59,15 @@ func (r *Reconciler) finalize(ctx context.Context, class *v1.EC2NodeClass) (*del
 	if !controllerutil.ContainsFinalizer(class, v1.Finalizer) {
 		return nil, nil
 	}
-	// Its CRD cannot be installed again before it has gone, and its nodes still need what it has in AWS.
-	switch taken, err := kube.DeletedWithCRD(ctx, r.APIReader, v1.KindEC2NodeClass, class); {
-	case err != nil:
+	deletedWithCRD, err := kube.DeletedWithCRD(ctx, r.APIReader, v1.KindEC2NodeClass, class)
+	if err != nil {
 		return nil, err
-	case taken:
+	}
+	// The CRD cannot be installed again before the class has gone, and its nodes still need what it has in AWS.
+	if deletedWithCRD {
 		return nil, r.removeFinalizer(ctx, class)
 	}
-	// The cache answers the many times that the class is in use, and the API server confirms that it is not.
+	// The cache is enough to tell that the class is in use. Only the API server can confirm that it is not.
 	for _, reader := range []client.Reader{r.Client, r.APIReader} {
 		users, err := usersOf(ctx, reader, class.Name)
 		if err != nil || len(users) > 0 {
@@ -70,7 +76,9 @@ func (r *Reconciler) finalize(ctx context.Context, class *v1.EC2NodeClass) (*del
 	}
 	if err := r.cleanUp(ctx, class); err != nil {
 		// A class that never resolved launched nothing, and must not be held by the denial that kept it from resolving.
-		if _, denied := aws.Denied(err); !denied || class.Status.Resolved != nil {
+		_, denied := aws.Denied(err)
+		nothingToCleanUp := denied && class.Status.Resolved == nil
+		if !nothingToCleanUp {
 			return &deletion{failure: err}, nil
 		}
 	}
@@ -87,18 +95,18 @@ func (r *Reconciler) cleanUp(ctx context.Context, class *v1.EC2NodeClass) error 
 		return err
 	}
 	err = r.Templates.Prune(ctx, func(o templates.Owner) bool { return o.Class != class.Name })
-	others := func(owner, name string) bool { return owner != class.Name || attached.Has(name) }
+	keep := func(owner, name string) bool { return owner != class.Name || attached.Has(name) }
 	if class.Spec.Role != "" {
 		// IAM's list may not show a new profile yet, so the current one goes by name.
 		current := profiles.Name(r.Identity, class.Name, class.Spec.Role)
 		if attached.Has(current) {
 			return fmt.Errorf("instances still run with the class's profile %s; remove their nodes first", current)
 		}
-		return errors.Join(err, r.Profiles.Delete(ctx, current), r.Profiles.Prune(ctx, others))
+		return errors.Join(err, r.Profiles.Delete(ctx, current), r.Profiles.Prune(ctx, keep))
 	}
 	ctx, cancel := context.WithTimeout(ctx, optionalIAMTimeout)
 	defer cancel()
-	if failed := r.Profiles.Prune(ctx, others); failed != nil {
+	if failed := r.Profiles.Prune(ctx, keep); failed != nil {
 		logr.FromContextOrDiscard(ctx).V(1).Info("Could not look for profiles of the class's earlier roles", "class", class.Name, "error", aws.Explain(failed))
 	}
 	return err

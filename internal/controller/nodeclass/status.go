@@ -27,38 +27,38 @@ const (
 	reasonSettled      = "Settled"
 )
 
-// facts is what one reconcile has found out.
-type facts struct {
-	// look is nil while the clean-up of a deleted class is failing.
-	look     *look
-	pools    []*v1.NodePool
-	deletion *deletion
+// observation is what a class's status is derived from.
+type observation struct {
+	// resolution is nil while the clean-up of a deleted class is failing.
+	resolution *resolution
+	pools      []*v1.NodePool
+	deletion   *deletion
 }
 
-// verdict is a reason and a message for a condition.
-type verdict struct {
+// cause is a reason and a message for a condition.
+type cause struct {
 	reason, message string
 	// needsPerson is false for what passes by itself.
 	needsPerson bool
 }
 
-func judge(err error) verdict {
+func causeOf(err error) cause {
 	if problem, ok := errors.AsType[*resolve.Problem](err); ok {
-		return verdict{problem.Reason, problem.Message, true}
+		return cause{problem.Reason, problem.Message, true}
 	}
 	if _, denied := aws.Denied(err); denied {
-		return verdict{reasonAccessDenied, aws.Explain(err), true}
+		return cause{reasonAccessDenied, aws.Explain(err), true}
 	}
-	return verdict{reasonAWSError, aws.Explain(err), false}
+	return cause{reasonAWSError, aws.Explain(err), false}
 }
 
-// write derives the class's whole status.
-func (f facts) write(class *v1.EC2NodeClass, now time.Time) {
+// updateStatus derives the class's whole status.
+func (o observation) updateStatus(class *v1.EC2NodeClass, now time.Time) {
 	status := &class.Status
 	status.ObservedGeneration = class.Generation
-	set := func(kind string, holds bool, v verdict) {
+	set := func(kind string, holds bool, why cause) {
 		c := metav1.Condition{
-			Type: kind, Status: metav1.ConditionFalse, Reason: v.reason, Message: v.message,
+			Type: kind, Status: metav1.ConditionFalse, Reason: why.reason, Message: why.message,
 			ObservedGeneration: class.Generation, LastTransitionTime: metav1.NewTime(now),
 		}
 		if holds {
@@ -67,72 +67,80 @@ func (f facts) write(class *v1.EC2NodeClass, now time.Time) {
 		meta.SetStatusCondition(&status.Conditions, c)
 	}
 
-	// The first of these that needs a person is why the class is stalled, and the first of the rest what it is working on.
-	var open []verdict
-	if f.deletion != nil {
-		open = append(open, f.deletion.verdict())
+	// unsettled holds, in order of importance, all that keeps the class from being at rest.
+	var unsettled []cause
+	if o.deletion != nil {
+		unsettled = append(unsettled, o.deletion.cause())
 	}
-	switch l := f.look; {
-	case l == nil:
-	case l.err == nil:
-		status.Resolved, status.ResolvedGeneration = l.resolved.DeepCopy(), class.Generation
-		status.Warnings, status.Prices = l.warnings, l.prices
-		set(v1.ConditionResolved, true, verdict{reason: reasonResolved})
-		set(v1.ConditionReady, true, verdict{reason: reasonResolved})
+	switch res := o.resolution; {
+	case res == nil:
+	case res.err == nil:
+		status.Resolved = res.resolved.DeepCopy()
+		status.ResolvedGeneration = class.Generation
+		status.Warnings = res.warnings
+		status.Prices = res.prices
+		set(v1.ConditionResolved, true, cause{reason: reasonResolved})
+		set(v1.ConditionReady, true, cause{reason: reasonResolved})
 	case class.IsResolved():
-		failure := judge(l.err)
+		failure := causeOf(res.err)
 		set(v1.ConditionResolved, false, failure)
-		set(v1.ConditionReady, true, verdict{reason: reasonLastAnswer, message: "Nodes launch from the last good answer. " + failure.message})
+		set(v1.ConditionReady, true, cause{reason: reasonLastAnswer, message: "Nodes launch from the last good answer. " + failure.message})
 		if failure.needsPerson {
-			open = append(open, failure)
+			unsettled = append(unsettled, failure)
 		}
 	default:
-		failure := judge(l.err)
+		failure := causeOf(res.err)
 		status.Warnings = nil
 		set(v1.ConditionResolved, false, failure)
 		set(v1.ConditionReady, false, failure)
-		open = append(open, failure)
+		unsettled = append(unsettled, failure)
 	}
 
-	counts, rolledOut, needsPerson := rollout.ForClass(class, f.pools)
+	counts, rolledOut, needsPerson := rollout.ForClass(class, o.pools)
 	status.NodeCounts = counts
-	progress := verdict{rolledOut.Reason, rolledOut.Message, needsPerson}
+	progress := cause{rolledOut.Reason, rolledOut.Message, needsPerson}
 	set(v1.ConditionRolledOut, rolledOut.Status == metav1.ConditionTrue, progress)
 	if rolledOut.Status != metav1.ConditionTrue {
-		open = append(open, progress)
+		unsettled = append(unsettled, progress)
 	}
 
-	stalled, reconciling := verdict{reason: reasonSettled}, verdict{reason: reasonSettled}
-	i := slices.IndexFunc(open, func(v verdict) bool { return v.needsPerson })
-	if i >= 0 {
-		stalled, reconciling = open[i], verdict{reason: open[i].reason}
-	} else if len(open) > 0 {
-		reconciling = open[0]
+	settled := cause{reason: reasonSettled}
+	switch i := slices.IndexFunc(unsettled, func(c cause) bool { return c.needsPerson }); {
+	case i >= 0:
+		set(v1.ConditionStalled, true, unsettled[i])
+		set(v1.ConditionReconciling, false, cause{reason: unsettled[i].reason})
+	case len(unsettled) > 0:
+		set(v1.ConditionStalled, false, settled)
+		set(v1.ConditionReconciling, true, unsettled[0])
+	default:
+		set(v1.ConditionStalled, false, settled)
+		set(v1.ConditionReconciling, false, settled)
 	}
-	set(v1.ConditionStalled, i >= 0, stalled)
-	set(v1.ConditionReconciling, i < 0 && len(open) > 0, reconciling)
 }
 
-// notice is a change that deserves an event.
-type notice struct {
+// event is a change that deserves an event.
+type event struct {
 	kind, reason, message string
 }
 
-func news(before, after *v1.EC2NodeClassStatus) []notice {
-	var notices []notice
-	was, is := meta.FindStatusCondition(before.Conditions, v1.ConditionResolved), meta.FindStatusCondition(after.Conditions, v1.ConditionResolved)
-	if is != nil && is.Status == metav1.ConditionFalse && (was == nil || was.Message != is.Message) {
-		notices = append(notices, notice{corev1.EventTypeWarning, is.Reason, is.Message})
+func eventsFor(before, after *v1.EC2NodeClassStatus) []event {
+	var changes []event
+	was := meta.FindStatusCondition(before.Conditions, v1.ConditionResolved)
+	is := meta.FindStatusCondition(after.Conditions, v1.ConditionResolved)
+	failed := is != nil && is.Status == metav1.ConditionFalse
+	repeated := failed && was != nil && was.Message == is.Message
+	if failed && !repeated {
+		changes = append(changes, event{corev1.EventTypeWarning, is.Reason, is.Message})
 	}
 	for _, warning := range after.Warnings {
 		if !slices.Contains(before.Warnings, warning) {
-			notices = append(notices, notice{corev1.EventTypeWarning, "ResolvedWithWarning", warning})
+			changes = append(changes, event{corev1.EventTypeWarning, "ResolvedWithWarning", warning})
 		}
 	}
 	if images := imagesOf(after); images != imagesOf(before) {
-		notices = append(notices, notice{corev1.EventTypeNormal, "ImagesSelected", "Selected " + images})
+		changes = append(changes, event{corev1.EventTypeNormal, "ImagesSelected", "Selected " + images})
 	}
-	return notices
+	return changes
 }
 
 func imagesOf(status *v1.EC2NodeClassStatus) string {

@@ -54,14 +54,14 @@ func (c *checks) of(pool *v1.NodePool) map[string]rollout.Reading {
 }
 
 // start begins the readings that are due, and returns when the next one is.
-func (c *checks) start(ctx context.Context, pool *v1.NodePool) (again time.Duration) {
+func (c *checks) start(ctx context.Context, pool *v1.NodePool) (requeueAfter time.Duration) {
 	if !rollout.ReadsChecks(pool) {
 		return 0
 	}
 	readings, now, bake := c.of(pool), c.clock.Now(), pool.Status.Rollout.BakeStartedAt
 	for _, check := range pool.Spec.Rollout.Gates.Checks {
-		if wait := readings[check.Name].DueIn(check, bake, now); wait > 0 {
-			again = loop.MinRequeue(again, wait)
+		if left := readings[check.Name].DueIn(check, bake, now); left > 0 {
+			requeueAfter = loop.MinRequeue(requeueAfter, left)
 			continue
 		}
 		key := keyOf(pool, check.Name)
@@ -70,7 +70,7 @@ func (c *checks) start(ctx context.Context, pool *v1.NodePool) (again time.Durat
 			return nil
 		}})
 	}
-	return again
+	return requeueAfter
 }
 
 func (c *checks) record(key checkKey, at time.Time, err error) {
@@ -79,8 +79,8 @@ func (c *checks) record(key checkKey, at time.Time, err error) {
 	c.readings[key] = c.readings[key].Next(at, err, errors.As(err, new(*probe.Failure)))
 }
 
-// keep forgets the readings that none of the pools can use.
-func (c *checks) keep(pools []*v1.NodePool) {
+// forgetAllBut forgets the readings that none of the pools can use.
+func (c *checks) forgetAllBut(pools []*v1.NodePool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	maps.DeleteFunc(c.readings, func(key checkKey, _ rollout.Reading) bool {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
@@ -39,7 +40,8 @@ func (r *Reconciler) cleanUp(ctx context.Context, s *cluster.Snapshot, pools []*
 // hasNodes reports whether the pool has a claim, or a node that is about to get one.
 func hasNodes(s *cluster.Snapshot, pool string) bool {
 	return slices.ContainsFunc(s.Nodes, func(n *cluster.Node) bool {
-		return n.Pool() == pool || n.AwaitsAdoption() && n.Node.Labels[v1.LabelNodePool] == pool
+		awaitsClaim := n.AwaitsAdoption() && n.Node.Labels[v1.LabelNodePool] == pool
+		return n.Pool() == pool || awaitsClaim
 	})
 }
 
@@ -49,11 +51,11 @@ func (r *Reconciler) finishDeletion(ctx context.Context, s *cluster.Snapshot, po
 	if !controllerutil.ContainsFinalizer(pool, v1.Finalizer) {
 		return nil
 	}
-	taken, err := kube.DeletedWithCRD(ctx, r.APIReader, v1.KindNodePool, pool)
+	deletedWithCRD, err := kube.DeletedWithCRD(ctx, r.APIReader, v1.KindNodePool, pool)
 	switch {
 	case err != nil:
 		return err
-	case taken:
+	case deletedWithCRD:
 		r.log.Info("The pool was deleted with its CRD; its nodes stay until it is applied again", "nodepool", pool.Name)
 		return r.removeFinalizer(ctx, pool)
 	case pool.Spec.DeletionProtection || hasNodes(s, pool.Name):
@@ -69,7 +71,7 @@ func (r *Reconciler) finalize(ctx context.Context, s *cluster.Snapshot, pool *v1
 		return err
 	}
 	if err := r.Templates.DeletePool(ctx, pool.Name); err != nil {
-		r.Events.Eventf(pool, nil, "Warning", "CleanUpFailed", "Delete", "%s", err)
+		r.Events.Eventf(pool, nil, corev1.EventTypeWarning, "CleanUpFailed", "Delete", "%s", err)
 		return err
 	}
 	if err := r.deleteRevisions(ctx, rollout.Revisions(s, pool.Name)); err != nil {

@@ -1,4 +1,5 @@
 // Package nodepool keeps each pool's revisions, rollout and status, and finishes its deletion.
+// Start reading at Reconciler.reconcilePool. Package rollout decides each step of a rollout.
 package nodepool
 
 import (
@@ -7,14 +8,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
 	"time"
 
 	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -35,9 +35,10 @@ import (
 )
 
 const (
-	minGap = 200 * time.Millisecond
-	// resync catches what only time changes, such as a window that opens or a protection that ends.
-	resync = 30 * time.Second
+	// minInterval lets changes gather, since a pass compares every node with its pool and holds up provisioning meanwhile.
+	minInterval = 200 * time.Millisecond
+	// resyncInterval catches what only time changes, such as a window that opens or a protection that ends.
+	resyncInterval = 30 * time.Second
 )
 
 // Instances lists the cluster's instances.
@@ -65,13 +66,13 @@ type Reconciler struct {
 	// MayDisrupt reports whether this controller may replace or remove a pool's nodes of its own accord.
 	MayDisrupt func(pool string) bool
 
-	log      logr.Logger
-	tasks    *loop.Background
-	checks   *checks
-	webhooks *webhooks
-	outside  *outside
-	metrics  *metrics
-	stalls   stallClock
+	log            logr.Logger
+	tasks          *loop.Background
+	checks         *checks
+	webhooks       *webhooks
+	securityGroups *securityGroupWatcher
+	metrics        *metrics
+	stalls         stallClock
 	// revisions are those of the last pass.
 	revisions map[string]*v1.NodePoolRevision
 }
@@ -86,89 +87,101 @@ func (r *Reconciler) SetupWithManager(mgr loop.Manager, registry prometheus.Regi
 	r.webhooks = &webhooks{
 		tasks: r.tasks, caller: caller, clock: r.Clock, events: r.Events, clusterName: r.ClusterName, deliveries: map[deliveryKey]delivery{},
 	}
-	r.outside = &outside{tasks: r.tasks, clock: r.Clock, instances: r.Instances}
-	r.stalls = stallClock{pools: map[string]look{}}
-	return errors.Join(mgr.Add(r.tasks), mgr.AddLoops(loop.Spec{Name: "nodepool", Reconcile: r.pass, MinInterval: minGap}))
+	r.securityGroups = &securityGroupWatcher{tasks: r.tasks, clock: r.Clock, instances: r.Instances}
+	r.stalls = stallClock{pools: map[string]poolTimers{}}
+	return errors.Join(mgr.Add(r.tasks), mgr.AddLoops(loop.Spec{Name: "nodepool", Reconcile: r.reconcile, MinInterval: minInterval}))
 }
 
-// outcome is what a pass made of one pool.
-type outcome struct {
-	// pool has the status that is now stored.
-	pool  *v1.NodePool
-	drift map[string]drift.Report
-	again time.Duration
+// poolResult is what a pass made of one pool.
+type poolResult struct {
+	// pool has the status that is stored.
+	pool *v1.NodePool
+	// drift is by claim.
+	drift        map[string]drift.Report
+	requeueAfter time.Duration
 }
 
-func (r *Reconciler) pass(ctx context.Context) (time.Duration, error) {
+// passInput is what a pass works out once for all pools.
+type passInput struct {
+	snapshot     *cluster.Snapshot
+	moves        *move.Tracker
+	failedMoves  map[string][]v1.FailedMove
+	launches     launchReview
+	undercounted sets.Set[string]
+}
+
+func (r *Reconciler) reconcile(ctx context.Context) (time.Duration, error) {
 	_, tasksErr := r.tasks.TakeResults()
-	s, outcomes, err := r.stepPools(ctx)
-	again, errs := resync, []error{tasksErr, err}
+	s, results, poolsErr := r.reconcilePools(ctx)
+	requeueAfter := resyncInterval
 	var pools []*v1.NodePool
-	for _, o := range outcomes {
-		pools = append(pools, o.pool)
-		again = loop.MinRequeue(loop.MinRequeue(again, o.again), r.checks.start(ctx, o.pool))
-		again = loop.MinRequeue(again, r.webhooks.start(ctx, o.pool))
+	for _, result := range results {
+		pools = append(pools, result.pool)
+		nextCheck := r.checks.start(ctx, result.pool)
+		nextDelivery := r.webhooks.start(ctx, result.pool)
+		for _, due := range []time.Duration{result.requeueAfter, nextCheck, nextDelivery} {
+			requeueAfter = loop.MinRequeue(requeueAfter, due)
+		}
 	}
-	r.checks.keep(pools)
+	r.checks.forgetAllBut(pools)
 	r.metrics.set(pools)
-	r.outside.start(ctx, s)
-	more, err := r.reportDrift(ctx, s, outcomes)
-	errs = append(errs, err, r.cleanUp(ctx, s, pools))
+	r.securityGroups.start(ctx, s)
+	more, driftErr := r.reportDrift(ctx, s, results)
 	if more {
-		again = minGap
+		requeueAfter = minInterval
 	}
-	return again, errors.Join(errs...)
+	return requeueAfter, errors.Join(tasksErr, poolsErr, driftErr, r.cleanUp(ctx, s, pools))
 }
 
-// stepPools holds the planning lock, so that neither the arbiter nor the provisioner acts on a
-// release or a launch revision that is being taken back.
-func (r *Reconciler) stepPools(ctx context.Context) (*cluster.Snapshot, []outcome, error) {
+// reconcilePools holds the planning lock. Otherwise disruption could act on a wave, or provisioning on
+// a launch revision, that is just being rolled back.
+func (r *Reconciler) reconcilePools(ctx context.Context) (*cluster.Snapshot, []poolResult, error) {
 	r.Claims.Planning.Lock()
 	defer r.Claims.Planning.Unlock()
 	s := r.State.Snapshot()
-	var outcomes []outcome
 	errs := []error{r.restoreRevisions(ctx, s)}
 	now := r.Clock.Now()
 	moves := move.NewTracker(s.WithForeignDepartures(), now)
-	failedMoves := moves.Review()
-	launches := newLaunches(s, now)
-	maps.DeleteFunc(r.stalls.pools, func(pool string, _ look) bool { return s.Pool(pool) == nil })
+	in := passInput{snapshot: s, moves: moves, failedMoves: moves.Review(), launches: newLaunchReview(s, now), undercounted: s.UndercountedPools()}
+	maps.DeleteFunc(r.stalls.pools, func(pool string, _ poolTimers) bool { return s.Pool(pool) == nil })
+	var results []poolResult
 	for _, pool := range s.Pools {
-		o, err := r.step(ctx, s, pool, moves, failedMoves[pool.Name], launches)
-		if at := moves.NextCheck(); !at.IsZero() {
-			o.again = loop.MinRequeue(o.again, at.Sub(now))
-		}
+		result, err := r.reconcilePool(ctx, in, pool)
 		if err != nil {
-			o = outcome{pool: pool.NodePool}
+			result = poolResult{pool: pool.NodePool}
 			errs = append(errs, fmt.Errorf("pool %s: %w", pool.Name, err))
+		} else if at := moves.NextCheck(); !at.IsZero() {
+			result.requeueAfter = loop.MinRequeue(result.requeueAfter, at.Sub(now))
 		}
-		outcomes = append(outcomes, o)
+		results = append(results, result)
 	}
-	return s, outcomes, errors.Join(errs...)
+	return s, results, errors.Join(errs...)
 }
 
-func (r *Reconciler) step(ctx context.Context, s *cluster.Snapshot, pool *cluster.Pool, moves *move.Tracker, failedMoves []v1.FailedMove, launches launches) (outcome, error) {
+// reconcilePool finds the revision that a pool declares, steps its rollout toward that, and stores its status.
+func (r *Reconciler) reconcilePool(ctx context.Context, in passInput, pool *cluster.Pool) (poolResult, error) {
+	s := in.snapshot
 	stored := pool.DeepCopy()
 	if !controllerutil.ContainsFinalizer(stored, v1.Finalizer) {
 		if stored.DeletionTimestamp != nil {
-			return outcome{pool: stored}, nil
+			return poolResult{pool: stored}, nil
 		}
 		err := r.Patcher.Patch(ctx, stored, kube.FailOnConflict, func() { controllerutil.AddFinalizer(stored, v1.Finalizer) })
 		if err != nil {
-			return outcome{}, err
+			return poolResult{}, err
 		}
 	}
 	// With some of its nodes uncounted, a rollout would seem further on than it is.
-	if s.UndercountedPools().Has(pool.Name) {
-		return outcome{pool: stored}, nil
+	if in.undercounted.Has(pool.Name) {
+		return poolResult{pool: stored}, nil
 	}
 	now := r.Clock.Now()
-	target, problem, err := r.target(ctx, s, pool)
+	target, problem, err := r.targetRevision(ctx, s, pool)
 	if err != nil {
-		return outcome{}, err
+		return poolResult{}, err
 	}
-	stored.Status.FailedMoves = failedMoves
-	stored.Status.Launches = launches.Review(pool)
+	stored.Status.FailedMoves = in.failedMoves[pool.Name]
+	stored.Status.Launches = in.launches.checker.Review(pool)
 	reviewed := *pool
 	reviewed.NodePool = stored
 	step := rollout.Next(rollout.Input{
@@ -179,60 +192,36 @@ func (r *Reconciler) step(ctx context.Context, s *cluster.Snapshot, pool *cluste
 	stored.Status.Rollout.Unsent = r.webhooks.pending(stored)
 	stored.Status.Warnings = append(disruption.StatusWarnings(s, pool.NodePool), taintWarnings(&stored.Status.Launches)...)
 	nodes := s.NodesOf(pool.Name)
-	stuck, stallsIn := r.noProgress(s, stored, step.Stuck, moves, now)
-	again := summarize(stored, observation{
-		class: pool.Class, nodes: nodes, drift: step.Drift, problem: problem, now: now,
-		launches: cmp.Or(launches.problem(stored), r.launchProblem(stored, nodes, now)),
-		stuck:    stuck, hadFailed: pool.Status.Rollout.Failure != nil || stalledFor(pool.NodePool, v1.ReasonRecovering),
+	stuck, stallsIn := r.noProgress(s, stored, step.Stuck, in.moves, now)
+	graceLeft := setConditionsAndTotals(stored, observation{
+		class: pool.Class, nodes: nodes, drift: step.Drift, problem: problem, stuck: stuck, now: now,
+		launches:  cmp.Or(in.launches.failedStarts(stored), in.launches.wastedLaunches(stored), r.launchProblem(stored, nodes, now)),
+		hadFailed: pool.Status.Rollout.Failure != nil || stalledFor(pool.NodePool, v1.ReasonRecovering),
 	})
-	again = loop.MinRequeue(again, stallsIn)
 	if !equality.Semantic.DeepEqual(pool.Status, stored.Status) {
 		if err := r.Client.Status().Update(ctx, stored); err != nil {
-			return outcome{}, fmt.Errorf("write status: %w", err)
+			return poolResult{}, fmt.Errorf("write status: %w", err)
 		}
 		r.State.Observe(stored)
 		r.announce(pool.NodePool, stored, step.Notices)
 		r.announceWaste(pool.NodePool, stored)
 		r.announceFailedMoves(s, pool.NodePool, stored)
 	}
-	return outcome{pool: stored, drift: step.Drift, again: loop.MinRequeue(again, step.Again)}, nil
+	requeueAfter := loop.MinRequeue(loop.MinRequeue(graceLeft, stallsIn), step.Again)
+	return poolResult{pool: stored, drift: step.Drift, requeueAfter: requeueAfter}, nil
 }
 
-// noProgress returns why the pool is stuck, or else when it may be. A host that leaves a pool's nodes alone can tell nothing of that.
+// noProgress returns why the pool is stuck, or else how long until it may be. A temporary controller
+// that may not disrupt the pool does not time it, since it is itself the reason why nothing moves.
 func (r *Reconciler) noProgress(s *cluster.Snapshot, pool *v1.NodePool, rolloutStuck bool, moves *move.Tracker, now time.Time) (*cause, time.Duration) {
 	wasStalled := stalledFor(pool, v1.ReasonNoProgress)
 	if !r.MayDisrupt(pool.Name) && !wasStalled {
 		return nil, 0
 	}
-	return r.stalls.stalled(pool.Name, holdUps(s, pool, rolloutStuck, moves), wasStalled, now)
+	return r.stalls.advance(pool.Name, waitsOf(s, pool, rolloutStuck, moves), wasStalled, now)
 }
 
 func stalledFor(pool *v1.NodePool, reason string) bool {
 	stalled := meta.FindStatusCondition(pool.Status.Conditions, v1.ConditionStalled)
 	return stalled != nil && stalled.Reason == reason
-}
-
-// announce records the events of a status that has just been stored.
-func (r *Reconciler) announce(before, after *v1.NodePool, notices []v1.RolloutNotice) {
-	event := func(kind, reason, message string) {
-		r.Events.Eventf(after, nil, kind, reason, "Reconcile", "%s", message)
-	}
-	for _, notice := range notices {
-		kind := corev1.EventTypeNormal
-		if notice.Event == v1.RolloutFailed {
-			kind = corev1.EventTypeWarning
-		}
-		event(kind, string(notice.Event), notice.Message)
-		r.metrics.events.WithLabelValues(after.Name, string(notice.Event)).Inc()
-		r.log.Info(notice.Message, "nodepool", after.Name, "event", notice.Event, "revision", notice.Revision)
-	}
-	for _, warning := range after.Status.Warnings {
-		if !slices.Contains(before.Status.Warnings, warning) {
-			event(corev1.EventTypeWarning, "SuspectSetting", warning)
-		}
-	}
-	was, is := meta.FindStatusCondition(before.Status.Conditions, v1.ConditionStalled), meta.FindStatusCondition(after.Status.Conditions, v1.ConditionStalled)
-	if is != nil && (was == nil || was.Reason != is.Reason) && after.Status.Rollout.Failure == nil {
-		event(corev1.EventTypeWarning, is.Reason, is.Message)
-	}
 }

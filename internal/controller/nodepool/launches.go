@@ -6,43 +6,40 @@ import (
 	"sync"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-
 	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/core/backoff"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 	"github.com/tenon-sh/tenon/internal/core/launchcheck"
 	"github.com/tenon-sh/tenon/internal/core/scheduler"
 )
 
-// launches checks the new nodes of one snapshot against their plans.
-type launches struct {
-	*launchcheck.Checker
+// launchReview checks the new nodes of one snapshot against their plans.
+type launchReview struct {
+	checker  *launchcheck.Checker
 	snapshot *cluster.Snapshot
-	// barred takes a whole plan, and is worked out only if some pool may have such a pod.
-	barred func() map[string]scheduler.Pending
+	// blockedPods returns, by pool, a pod that wasted launches keep from a node. It takes a whole plan, so it is worked out on demand.
+	blockedPods func() map[string]scheduler.Pending
 }
 
-func newLaunches(s *cluster.Snapshot, now time.Time) launches {
-	return launches{launchcheck.NewChecker(s, now), s, sync.OnceValue(func() map[string]scheduler.Pending { return scheduler.BlockedByLaunches(s, now) })}
+func newLaunchReview(s *cluster.Snapshot, now time.Time) launchReview {
+	blockedPods := sync.OnceValue(func() map[string]scheduler.Pending { return scheduler.BlockedByLaunches(s, now) })
+	return launchReview{checker: launchcheck.NewChecker(s, now), snapshot: s, blockedPods: blockedPods}
 }
 
-// problem reports a pod that has no node because the pool's nodes have not taken such pods.
-func (l launches) problem(pool *v1.NodePool) *problem {
-	if failing := l.failedStarts(pool); failing != nil {
-		return failing
-	}
+// wastedLaunches reports a pod that gets no node because the pool's new nodes have not taken such pods.
+func (l launchReview) wastedLaunches(pool *v1.NodePool) *problem {
 	if !slices.ContainsFunc(pool.Status.LaunchRevisions, pool.Status.Launches.Bars) {
 		return nil
 	}
-	barred, found := l.barred()[pool.Name]
+	blocked, found := l.blockedPods()[pool.Name]
 	if !found {
 		return nil
 	}
-	return &problem{reason: v1.ReasonLaunchesWasted, message: fmt.Sprintf("Pod %s gets no node: %s", barred.Pod.Key(), barred.Reason)}
+	return &problem{reason: v1.ReasonLaunchesWasted, message: fmt.Sprintf("Pod %s gets no node: %s", blocked.Pod.Key(), blocked.Reason)}
 }
 
 // failedStarts reports a pod that waits because the nodes for it never started. That holds during a later try too.
-func (l launches) failedStarts(pool *v1.NodePool) *problem {
+func (l launchReview) failedStarts(pool *v1.NodePool) *problem {
 	for i := range pool.Status.Launches.Wasted {
 		w := &pool.Status.Launches.Wasted[i]
 		if !w.FailedToStart || !w.Repeated() {
@@ -61,19 +58,7 @@ func (l launches) failedStarts(pool *v1.NodePool) *problem {
 	return nil
 }
 
-// announceWaste tells the pool of each launch that has just been counted as wasted.
-func (r *Reconciler) announceWaste(before, after *v1.NodePool) {
-	for _, w := range after.Status.Launches.Wasted {
-		if slices.ContainsFunc(before.Status.Launches.Wasted, func(old v1.WastedLaunch) bool { return old.Claim == w.Claim && old.PodShape == w.PodShape }) {
-			continue
-		}
-		note := fmt.Sprintf("A launch for pod %s was wasted: %s", w.Pod, w.Message)
-		r.log.Info(note, "nodepool", after.Name)
-		r.Events.Eventf(after, nil, corev1.EventTypeWarning, "LaunchWasted", "Provision", "%s", note)
-	}
-}
-
-// taintWarnings tells of taints that nodes come up with. Room that is kept ahead of demand is of no use to most pods then, although none waits yet.
+// taintWarnings tells of undeclared taints that nodes come up with. No pod may be waiting yet, but the pool's spare capacity is of no use to most.
 func taintWarnings(status *v1.LaunchStatus) []string {
 	var warnings []string
 	for _, d := range status.Differences {
@@ -85,4 +70,21 @@ func taintWarnings(status *v1.LaunchStatus) []string {
 		}
 	}
 	return warnings
+}
+
+// launchProblem reports launches that keep failing. One failure may be bad luck.
+func (r *Reconciler) launchProblem(pool *v1.NodePool, nodes []*cluster.Node, now time.Time) *problem {
+	if len(pool.Status.LaunchRevisions) == 0 {
+		return nil
+	}
+	last, _, failing := r.State.Failures.Failing(pool.Name, pool.Status.LaunchRevisions[0])
+	trying := slices.ContainsFunc(nodes, func(n *cluster.Node) bool { return !n.Initialized() })
+	repeated := slices.ContainsFunc(r.State.Failures.Of(pool.Name), func(f backoff.Failure) bool {
+		return f.Revision == last.Revision && last.At.Sub(f.At) > sameAttemptWindow
+	})
+	forgotten := !trying && now.Sub(last.At) > failureMemory
+	if !failing || !repeated || forgotten {
+		return nil
+	}
+	return &problem{reason: v1.ReasonLaunchesFailing, message: fmt.Sprintf("Launches keep failing (%s): %s", last.Reason, last.Message)}
 }

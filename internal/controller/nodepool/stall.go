@@ -6,8 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/sets"
-
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/controller/loop"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
@@ -18,100 +16,108 @@ import (
 )
 
 const (
-	// stallTimeouts is how many times podReadyTimeout something may make no progress. A node's start and a pod's both fit in it.
-	stallTimeouts = 3
-	// protectedPatience is the same for a wait that do-not-disrupt or a running Job has asked for. Many jobs take hours.
-	protectedPatience = 24 * time.Hour
+	// readyTimeoutsUntilStalled is how many times podReadyTimeout a wait may last. A node's start and a pod's both fit in that.
+	readyTimeoutsUntilStalled = 3
+	// protectedTimeout is for a wait that do-not-disrupt or a running Job has asked for. Many Jobs take hours.
+	protectedTimeout = 24 * time.Hour
 )
 
-// holdUp is something in a pool that is making no progress at present.
-type holdUp struct {
-	// key stays the same until it makes some.
+// wait is a node, a failed move or a rollout that is making no progress. One that lasts too long makes its pool Stalled.
+type wait struct {
+	// key identifies the wait from one pass to the next.
 	key string
 	// pods is how many are left on its node. Only a new low is progress, since a blocked node's pods come and go.
-	pods     int
-	message  string
-	patience time.Duration
-	// retrying is true during a try whose end is bounded. The clock runs on, and nobody is called meanwhile.
+	pods    int
+	message string
+	timeout time.Duration
+	// retrying is true during an attempt that will end by itself. The time counts, but the pool is not Stalled meanwhile.
 	retrying bool
-	// suspended is true while the user's own rules hide what else may hold. The clock stands still, and keeps its time.
+	// suspended is true while the user's own rules, such as a window, block the node. The time does not count.
 	suspended bool
 }
 
-// holdUps returns what is waiting in the pool for something other than the time, a person or the user's own rules.
-func holdUps(s *cluster.Snapshot, pool *v1.NodePool, rolloutStuck bool, moves *move.Tracker) []holdUp {
-	timing, nodes := health.TimingOf(&pool.Spec.Rollout), s.NodesOf(pool.Name)
+// waitsOf returns the pool's waits.
+func waitsOf(s *cluster.Snapshot, pool *v1.NodePool, rolloutStuck bool, moves *move.Tracker) []wait {
+	timing := health.TimingOf(&pool.Spec.Rollout)
 	anyLeaving := slices.ContainsFunc(s.Nodes, (*cluster.Node).Leaving)
-	// The rollout speaks for the nodes that it holds.
-	held := func(n *cluster.Node) bool { return s.DrainPaused(n) && !moves.SuccessorsStarting(n) }
-	nodes = slices.DeleteFunc(slices.Clone(nodes), held)
-	var all []holdUp
+	// A drain that the rollout has paused is covered by the rollout's own wait.
+	paused := func(n *cluster.Node) bool { return s.DrainPaused(n) && !moves.SuccessorsStarting(n) }
+	nodes := slices.DeleteFunc(slices.Clone(s.NodesOf(pool.Name)), paused)
+	var all []wait
 	for _, m := range pool.Status.FailedMoves {
 		if m.Open() {
 			message := fmt.Sprintf("%s has not recovered from a move: %s. Repair it or give it room, or run `tenon rollout retry %s`", m.Workload, m.Message, pool.Name)
-			all = append(all, holdUp{key: "move " + m.Workload.String(), message: message, patience: patienceFor("", timing)})
+			all = append(all, wait{key: "move " + m.Workload.String(), message: message, timeout: timeoutFor("", timing)})
 		}
 	}
 	for _, n := range nodes {
-		if h, waits := nodeHoldUp(n, timing, anyLeaving); waits && !moves.SuccessorsStarting(n) {
-			all = append(all, h)
+		if w, waits := nodeWait(n, timing, anyLeaving); waits && !moves.SuccessorsStarting(n) {
+			all = append(all, w)
 		}
 	}
-	if r := &pool.Status.Rollout; rolloutStuck {
+	if rolloutStuck {
+		r := &pool.Status.Rollout
 		var blocker v1.Blocker
 		if len(r.Blockers) > 0 {
 			blocker = r.Blockers[0].Blocker
 		}
-		all = append(all, holdUp{
+		queued := anyLeaving && disruption.WaitsItsTurn(blocker.Reason) && !r.Inconclusive
+		all = append(all, wait{
 			key:      fmt.Sprint("rollout ", r.TargetRevision, r.Wave, r.Done, r.Phase),
 			message:  withRemedy(r.NextStep, blocker.Reason),
-			patience: patienceFor(blocker.Reason, timing),
-			retrying: slices.ContainsFunc(nodes, (*cluster.Node).Leaving) || anyLeaving && disruption.WaitsItsTurn(blocker.Reason) && !r.Inconclusive,
+			timeout:  timeoutFor(blocker.Reason, timing),
+			retrying: queued || slices.ContainsFunc(nodes, (*cluster.Node).Leaving),
 		})
 	}
 	return all
 }
 
-func nodeHoldUp(n *cluster.Node, timing health.Timing, anyLeaving bool) (_ holdUp, held bool) {
-	blocker, d := n.Claim.Status.Blocker, n.Claim.Status.Departure
+// nodeWait returns the wait of a node that should leave. It reports false for one that stays, or is queued behind others.
+func nodeWait(n *cluster.Node, timing health.Timing, anyLeaving bool) (wait, bool) {
+	blocker := n.Claim.Status.Blocker
+	d := n.Claim.Status.Departure
 	if blocker == nil && d == nil {
-		return holdUp{}, false
+		return wait{}, false
 	}
 	last := n.Claim.Status.Abandoned
-	h := holdUp{key: "claim " + n.Claim.Name, pods: len(n.Movable()), patience: patienceFor("", timing)}
+	w := wait{key: "claim " + n.Claim.Name, pods: len(n.Movable()), timeout: timeoutFor("", timing)}
 	switch {
 	case d.Tentative() && last != nil && last.Reason == d.Reason:
 		// Another try at what has failed before is no progress yet.
-		h.message = fmt.Sprintf("Node %s cannot leave: %s", n.Name(), last.Message)
-	case d.Tentative(), d != nil && blocker == nil && (d.Waiting == "" || isStopping(n, d)):
-		h.retrying = true
+		w.message = fmt.Sprintf("Node %s cannot leave: %s", n.Name(), last.Message)
+	case d.Tentative(), blocker == nil && drainsByItself(n, d):
+		w.retrying = true
 	case blocker == nil:
-		h.message = fmt.Sprintf("Node %s cannot leave: %s", n.Name(), d.Waiting)
+		w.message = fmt.Sprintf("Node %s cannot leave: %s", n.Name(), d.Waiting)
 	case disruption.Scheduled(blocker.Reason):
-		h.suspended = true
+		w.suspended = true
 	case anyLeaving && disruption.WaitsItsTurn(blocker.Reason):
-		return holdUp{}, false
+		return wait{}, false
 	default:
-		h.message = withRemedy(fmt.Sprintf("Node %s cannot leave: %s", n.Name(), blocker.Message), blocker.Reason)
-		h.patience = patienceFor(blocker.Reason, timing)
+		w.message = withRemedy(fmt.Sprintf("Node %s cannot leave: %s", n.Name(), blocker.Message), blocker.Reason)
+		w.timeout = timeoutFor(blocker.Reason, timing)
 	}
-	return h, true
+	return w, true
 }
 
-// isStopping reports whether the drain waits only for what ends by itself: grace periods, volumes and load balancers.
-func isStopping(n *cluster.Node, d *v1.Departure) bool {
-	return d.Phase != v1.PhaseTerminating && (d.DrainedAt != nil || slices.ContainsFunc(n.Pods, (*cluster.Pod).Terminating))
+// drainsByItself reports whether a departure waits for nothing, or only for grace periods, volumes and load balancers.
+func drainsByItself(n *cluster.Node, d *v1.Departure) bool {
+	if d.Waiting == "" {
+		return true
+	}
+	podsStopping := d.DrainedAt != nil || slices.ContainsFunc(n.Pods, (*cluster.Pod).Terminating)
+	return podsStopping && d.Phase != v1.PhaseTerminating
 }
 
-func patienceFor(blocker string, timing health.Timing) time.Duration {
+func timeoutFor(blocker string, timing health.Timing) time.Duration {
 	switch blocker {
 	case drain.DoNotDisrupt, drain.RunningJob:
-		return protectedPatience
+		return protectedTimeout
 	case disruption.HeldByLimit:
 		// Nothing that Tenon does will end it.
 		return timing.Toleration
 	}
-	return stallTimeouts * timing.ReadyTimeout
+	return readyTimeoutsUntilStalled * timing.ReadyTimeout
 }
 
 // withRemedy adds the way out, where the blocker's own message has none.
@@ -131,57 +137,54 @@ func withRemedy(message, blocker string) string {
 	return message
 }
 
-// stallClock times the hold-ups of the pools. It lives in memory, since a pool is not stuck for the time that no
-// controller ran. Losing it delays a verdict, and takes none back.
+// stallClock times the waits of the pools. It lives in memory, since a pool is not stuck for the time that no
+// controller ran. Losing it makes a pool Stalled later, and never clears the condition.
 type stallClock struct {
-	pools map[string]look
+	pools map[string]poolTimers
 }
 
-// look is what the clock saw of one pool.
-type look struct {
-	at time.Time
-	// lasted holds, by key, for how long each hold-up had lasted. A key that is missing from one look is forgotten.
-	lasted     map[string]time.Duration
-	fewestPods map[string]int
-	suspended  sets.Set[string]
+// poolTimers holds a pool's timers, by the key of their wait. A wait that is missing from one pass starts anew.
+type poolTimers struct {
+	updatedAt time.Time
+	byKey     map[string]waitTimer
 }
 
-// stalled returns the hold-up that has lasted too long, or else when the first will have.
-// Those of a pool that was Stalled over one when this clock first saw it have lasted too long already.
-func (c *stallClock) stalled(pool string, all []holdUp, wasStalled bool, now time.Time) (_ *cause, due time.Duration) {
+type waitTimer struct {
+	elapsed    time.Duration
+	fewestPods int
+	suspended  bool
+}
+
+// advance updates the pool's timers. It returns the first wait that has timed out, and how long until the next will.
+func (c *stallClock) advance(pool string, waits []wait, wasStalled bool, now time.Time) (timedOut *cause, next time.Duration) {
 	last, watched := c.pools[pool]
-	this := look{at: now, lasted: make(map[string]time.Duration, len(all)), fewestPods: make(map[string]int, len(all)), suspended: sets.New[string]()}
-	var found *cause
-	for _, h := range all {
-		lasted, known := last.lasted[h.key]
-		fewest := h.pods
-		if known {
-			fewest = min(fewest, last.fewestPods[h.key])
-		}
+	timers := make(map[string]waitTimer, len(waits))
+	for _, w := range waits {
+		timer, known := last.byKey[w.key]
 		switch {
 		case !watched && wasStalled:
-			lasted = h.patience
-		case fewest < last.fewestPods[h.key]:
-			lasted = 0
-		case known && !last.suspended.Has(h.key):
-			lasted += now.Sub(last.at)
+			// An earlier leader has timed the wait already.
+			timer = waitTimer{elapsed: w.timeout, fewestPods: w.pods}
+		case !known || w.pods < timer.fewestPods:
+			timer = waitTimer{fewestPods: w.pods}
+		case !timer.suspended:
+			timer.elapsed += now.Sub(last.updatedAt)
 		}
-		this.lasted[h.key] = lasted
-		this.fewestPods[h.key] = fewest
+		timer.suspended = w.suspended
+		timers[w.key] = timer
 		switch {
-		case h.suspended:
-			this.suspended.Insert(h.key)
-		case lasted < h.patience:
-			due = loop.MinRequeue(due, h.patience-lasted)
-		case !h.retrying:
-			found = cmp.Or(found, &cause{v1.ReasonNoProgress, h.message})
+		case w.suspended:
+		case timer.elapsed < w.timeout:
+			next = loop.MinRequeue(next, w.timeout-timer.elapsed)
+		case !w.retrying:
+			timedOut = cmp.Or(timedOut, &cause{v1.ReasonNoProgress, w.message})
 		}
 	}
-	c.pools[pool] = this
-	return found, due
+	c.pools[pool] = poolTimers{updatedAt: now, byKey: timers}
+	return timedOut, next
 }
 
-// recovering returns the cause of a pool that was Stalled over a failed change which has been reverted or corrected, while pods suffer from it.
+// recovering returns the damage that remains of a failed change after it was reverted or corrected, or nil.
 func recovering(pool *v1.NodePool, nodes []*cluster.Node) *cause {
 	for _, m := range pool.Status.FailedMoves {
 		if m.Open() {

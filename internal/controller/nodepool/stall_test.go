@@ -26,19 +26,19 @@ type stallFixture struct {
 }
 
 func newStallFixture() *stallFixture {
-	f := &stallFixture{Cluster: ct.New(), pods: ct.Pods("web", 2, "1"), clock: stallClock{pools: map[string]look{}}}
+	f := &stallFixture{Cluster: ct.New(), pods: ct.Pods("web", 2, "1"), clock: stallClock{pools: map[string]poolTimers{}}}
 	f.pool = f.Pool("p")
 	f.claim = f.Node("n", f.pool, "M", ct.ZoneA, f.pods...).Claim
 	return f
 }
 
-func (f *stallFixture) lookAt(elapsed time.Duration) (*cause, time.Duration) {
+func (f *stallFixture) advanceTo(elapsed time.Duration) (*cause, time.Duration) {
 	s, now := f.Snapshot(), ct.Now().Add(elapsed)
-	return f.clock.stalled(f.pool.Name, holdUps(s, f.pool, f.rolloutStuck, move.NewTracker(s, now)), f.wasStalled, now)
+	return f.clock.advance(f.pool.Name, waitsOf(s, f.pool, f.rolloutStuck, move.NewTracker(s, now)), f.wasStalled, now)
 }
 
 func (f *stallFixture) causeAt(elapsed time.Duration) *cause {
-	c, _ := f.lookAt(elapsed)
+	c, _ := f.advanceTo(elapsed)
 	return c
 }
 
@@ -78,7 +78,7 @@ func TestWhenNoProgressBecomesStalled(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			f := newStallFixture()
 			tc.edit(f)
-			_, due := f.lookAt(0)
+			_, due := f.advanceTo(0)
 			assert.Equal(t, tc.after, due)
 			assert.Nil(t, f.causeAt(tc.after-time.Second))
 

@@ -19,14 +19,15 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/timeutil"
 )
 
-const maxMessage = 4096
+// maxMessageLength keeps a condition within the CRD's limit, whatever error it quotes.
+const maxMessageLength = 4096
 
 // observation is what a pool's status is derived from, besides its rollout.
 type observation struct {
 	class *v1.EC2NodeClass
 	nodes []*cluster.Node
 	drift map[string]drift.Report
-	// problem is with the declaration, and launches with what EC2 makes of it.
+	// problem is with the declaration, and launches with the nodes that are launched from it.
 	problem, launches *problem
 	// stuck is what has made no progress for too long.
 	stuck *cause
@@ -38,17 +39,18 @@ type observation struct {
 // cause is the reason and message of a condition.
 type cause struct{ reason, message string }
 
-// summarize completes the pool's status. It returns when a problem's grace ends, or 0.
-func summarize(pool *v1.NodePool, o observation) time.Duration {
+// setConditionsAndTotals completes the pool's status. It returns when a problem's grace ends, or 0.
+func setConditionsAndTotals(pool *v1.NodePool, o observation) time.Duration {
 	s := &pool.Status
-	s.ObservedGeneration, s.NodeClassObservedGeneration = pool.Generation, 0
+	s.ObservedGeneration = pool.Generation
+	s.NodeClassObservedGeneration = 0
 	if o.class != nil {
 		s.NodeClassObservedGeneration = o.class.Generation
 	}
-	addUp(s, o.nodes)
+	setTotals(s, o.nodes)
 	set := func(kind string, status metav1.ConditionStatus, c cause) {
 		meta.SetStatusCondition(&s.Conditions, metav1.Condition{
-			Type: kind, Status: status, Reason: c.reason, Message: format.Truncate(c.message, maxMessage),
+			Type: kind, Status: status, Reason: c.reason, Message: format.Truncate(c.message, maxMessageLength),
 			ObservedGeneration: pool.Generation, LastTransitionTime: *timeutil.Stamp(o.now),
 		})
 	}
@@ -61,14 +63,16 @@ func summarize(pool *v1.NodePool, o observation) time.Duration {
 	}
 
 	closing := closingCause(pool, o.nodes)
-	unready, unrolled := cmp.Or(closing, o.problem.cause(), o.launches.cause()), cmp.Or(closing, o.problem.cause(), rolloutCause(s, o.drift))
-	setUnless(v1.ConditionReady, unready, cause{v1.ReasonCanLaunch, "Nodes can be launched"})
-	setUnless(v1.ConditionRolledOut, unrolled, cause{string(v1.PhaseComplete), "Every node matches the declaration"})
+	notReady := cmp.Or(closing, o.problem.cause(), o.launches.cause())
+	notRolledOut := cmp.Or(closing, o.problem.cause(), rolloutCause(s, o.drift))
+	setUnless(v1.ConditionReady, notReady, cause{v1.ReasonCanLaunch, "Nodes can be launched"})
+	setUnless(v1.ConditionRolledOut, notRolledOut, cause{string(v1.PhaseComplete), "Every node matches the declaration"})
 
-	stalled, again := stallCause(pool, o, closing)
-	working := cmp.Or(unready, unrolled, shortfall(pool, o.nodes))
+	stalled, graceLeft := stallCause(pool, o, closing)
+	working := cmp.Or(notReady, notRolledOut, minNodesCause(pool, o.nodes))
 	if stalled != nil {
-		working, s.Rollout.EstimatedEnd = nil, nil
+		working = nil
+		s.Rollout.EstimatedEnd = nil
 	}
 	for kind, c := range map[string]*cause{v1.ConditionStalled: stalled, v1.ConditionReconciling: working} {
 		if c != nil {
@@ -77,7 +81,7 @@ func summarize(pool *v1.NodePool, o observation) time.Duration {
 			meta.RemoveStatusCondition(&s.Conditions, kind)
 		}
 	}
-	return again
+	return graceLeft
 }
 
 func (p *problem) cause() *cause {
@@ -95,25 +99,25 @@ func stallCause(pool *v1.NodePool, o observation, closing *cause) (*cause, time.
 		}
 		return o.stuck, 0
 	}
-	var damage *cause
+	var recovery *cause
 	if o.hadFailed {
-		damage = recovering(pool, o.nodes)
+		recovery = recovering(pool, o.nodes)
 	}
 	if p := o.problem; p != nil {
 		since := meta.FindStatusCondition(pool.Status.Conditions, v1.ConditionReady).LastTransitionTime
 		// An edit that is still being resolved may be the very fix.
 		if p.reason == v1.ReasonNodeClassPending {
-			return damage, 0
+			return recovery, 0
 		}
 		if left := since.Add(p.grace).Sub(o.now); left > 0 {
-			return damage, left
+			return recovery, left
 		}
 		return p.cause(), 0
 	}
 	if failure := pool.Status.Rollout.Failure; failure != nil {
 		return &cause{failure.Reason, failureMessage(&pool.Status.Rollout)}, 0
 	}
-	return cmp.Or(o.launches.cause(), o.stuck, damage), 0
+	return cmp.Or(o.launches.cause(), o.stuck, recovery), 0
 }
 
 func failureMessage(s *v1.RolloutStatus) string {
@@ -137,13 +141,14 @@ func rolloutCause(s *v1.NodePoolStatus, reports map[string]drift.Report) *cause 
 	return &cause{v1.ReasonUpdatingInPlace, fmt.Sprintf("%d of %d nodes are being updated in place", s.Drifted, s.Nodes)}
 }
 
-func shortfall(pool *v1.NodePool, nodes []*cluster.Node) *cause {
+func minNodesCause(pool *v1.NodePool, nodes []*cluster.Node) *cause {
 	if ready := pool.Status.Ready; ready < pool.Spec.MinNodes {
 		return &cause{v1.ReasonAwaitingNodes, fmt.Sprintf("%d of the %d nodes of spec.minNodes are Ready; %d more exist", ready, pool.Spec.MinNodes, len(nodes)-int(ready))}
 	}
 	return nil
 }
 
+// closingCause describes a pool that is being emptied, because it is deleted or torn down. It returns nil for any other.
 func closingCause(pool *v1.NodePool, nodes []*cluster.Node) *cause {
 	switch {
 	case pool.DeletionTimestamp != nil && pool.Spec.DeletionProtection:
@@ -167,7 +172,7 @@ func closingCause(pool *v1.NodePool, nodes []*cluster.Node) *cause {
 	return &cause{v1.ReasonPoolDeleting, message}
 }
 
-func addUp(s *v1.NodePoolStatus, nodes []*cluster.Node) {
+func setTotals(s *v1.NodePoolStatus, nodes []*cluster.Node) {
 	var capacity cluster.Resources
 	var price float64
 	for _, n := range nodes {
@@ -177,5 +182,6 @@ func addUp(s *v1.NodePoolStatus, nodes []*cluster.Node) {
 	}
 	s.Resources = capacity.List()
 	s.Resources[v1.ResourceNodes] = *resource.NewQuantity(int64(len(nodes)), resource.DecimalSI)
+	// Prices have four decimals. Rounding drops the noise of the sum, which would rewrite the status.
 	s.CostPerHour = strconv.FormatFloat(math.Round(price*1e4)/1e4, 'f', -1, 64)
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/cluster/clustertest"
 )
 
-func TestConditions(t *testing.T) {
+func TestWhichConditionsAPoolHas(t *testing.T) {
 	failed := func(p *v1.NodePool) {
 		p.Status.Rollout.Phase, p.Status.Rollout.Failure = v1.PhaseRolledBack, &v1.RolloutFailure{Reason: v1.FailureNodesUnhealthy}
 	}
@@ -55,9 +55,9 @@ func TestConditions(t *testing.T) {
 				tc.edit(pool)
 			}
 			o := observation{class: tc.class, problem: classProblem(&cluster.Pool{NodePool: pool, Class: tc.class}), launches: tc.launches, now: clustertest.Now()}
-			summarize(pool, o)
+			setConditionsAndTotals(pool, o)
 			o.now = o.now.Add(tc.after)
-			summarize(pool, o)
+			setConditionsAndTotals(pool, o)
 			got := map[string]string{}
 			for _, c := range pool.Status.Conditions {
 				if c.Status == metav1.ConditionTrue {

@@ -18,9 +18,10 @@ import (
 )
 
 const (
+	// webhookRetry spares an endpoint that is down, and the pool its events.
 	webhookRetry = time.Minute
-	// webhookPatience is the age at which a notice that cannot be delivered is dropped.
-	webhookPatience = time.Hour
+	// webhookTimeout is the age at which a notice that cannot be delivered is dropped.
+	webhookTimeout = time.Hour
 )
 
 // webhookBody is what a webhook receives. Chat services show its text.
@@ -62,7 +63,7 @@ type webhooks struct {
 func (w *webhooks) pending(pool *v1.NodePool) []v1.RolloutNotice {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	oldest := w.clock.Now().Add(-webhookPatience)
+	oldest := w.clock.Now().Add(-webhookTimeout)
 	maps.DeleteFunc(w.deliveries, func(key deliveryKey, _ delivery) bool { return key.at < oldest.Unix() })
 	return slices.DeleteFunc(slices.Clone(pool.Status.Rollout.Unsent), func(notice v1.RolloutNotice) bool {
 		return pool.Spec.Rollout.Webhook == nil || notice.At.Unix() < oldest.Unix() || w.deliveries[deliveryOf(pool.Name, notice)].done
@@ -77,8 +78,8 @@ func (w *webhooks) start(ctx context.Context, pool *v1.NodePool) time.Duration {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if wait := w.deliveries[deliveryOf(pool.Name, pending[0])].retryAt.Sub(w.clock.Now()); wait > 0 {
-		return wait
+	if left := w.deliveries[deliveryOf(pool.Name, pending[0])].retryAt.Sub(w.clock.Now()); left > 0 {
+		return left
 	}
 	w.tasks.Go(loop.Task{Keys: []string{"webhook " + pool.Name}, Run: func() error {
 		w.send(ctx, pool, pending[0])

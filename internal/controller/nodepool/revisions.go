@@ -15,7 +15,6 @@ import (
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/aws"
-	"github.com/tenon-sh/tenon/internal/core/backoff"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 	"github.com/tenon-sh/tenon/internal/core/disruption"
 	"github.com/tenon-sh/tenon/internal/core/resolve"
@@ -25,10 +24,12 @@ import (
 const (
 	// classGrace lets a pool be applied before its class without being Stalled in between.
 	classGrace = 30 * time.Second
-	// resolveGrace is how long AWS may leave questions unanswered before a person is called.
+	// resolveGrace is how long calls to AWS may fail for a class before its pools are Stalled.
 	resolveGrace = 2 * time.Minute
 	// failureMemory is how long failed launches count against a pool that has stopped trying.
 	failureMemory = 5 * time.Minute
+	// sameAttemptWindow is the time within which the failures of one batch of claims count as one.
+	sameAttemptWindow = 2 * time.Second
 )
 
 // problem is why a pool is not Ready.
@@ -38,9 +39,9 @@ type problem struct {
 	grace time.Duration
 }
 
-// target returns the revision that matches the pool's declaration. It returns a problem instead
-// where that declaration is unfit, so that the pool keeps its nodes and its last revisions.
-func (r *Reconciler) target(ctx context.Context, s *cluster.Snapshot, pool *cluster.Pool) (*v1.NodePoolRevision, *problem, error) {
+// targetRevision returns the revision that matches the pool's declaration. It returns a problem instead
+// if that declaration could launch nothing, so that the pool keeps its nodes and its last revisions.
+func (r *Reconciler) targetRevision(ctx context.Context, s *cluster.Snapshot, pool *cluster.Pool) (*v1.NodePoolRevision, *problem, error) {
 	if pool.DeletionTimestamp != nil {
 		return nil, nil, nil
 	}
@@ -65,7 +66,8 @@ func (r *Reconciler) target(ctx context.Context, s *cluster.Snapshot, pool *clus
 
 func classProblem(pool *cluster.Pool) *problem {
 	const field = "spec.template.spec.nodeClassRef.name"
-	name, class := pool.Spec.Template.Spec.NodeClassRef.Name, pool.Class
+	name := pool.Spec.Template.Spec.NodeClassRef.Name
+	class := pool.Class
 	if class == nil {
 		return &problem{v1.ReasonNodeClassNotFound, fmt.Sprintf("%s: there is no EC2NodeClass %q; create it, or name another", field, name), classGrace}
 	}
@@ -112,6 +114,7 @@ func (r *Reconciler) createRevision(ctx context.Context, s *cluster.Snapshot, re
 		return fmt.Errorf("create revision %s: %w", revision.Name, err)
 	}
 	r.State.Observe(revision)
+	// Snapshots share the map, so it is copied.
 	revisions := map[string]*v1.NodePoolRevision{revision.Name: revision}
 	maps.Copy(revisions, s.Revisions)
 	s.Revisions = revisions
@@ -133,28 +136,12 @@ func (r *Reconciler) restoreRevisions(ctx context.Context, s *cluster.Snapshot) 
 		if !rollout.Referenced(s, withoutUndo).Has(name) {
 			continue
 		}
-		again := &v1.NodePoolRevision{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: maps.Clone(last.Labels)}, Spec: *last.Spec.DeepCopy()}
-		if err := r.createRevision(ctx, s, again); err != nil {
+		restored := &v1.NodePoolRevision{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: maps.Clone(last.Labels)}, Spec: *last.Spec.DeepCopy()}
+		if err := r.createRevision(ctx, s, restored); err != nil {
 			return err
 		}
 		r.Events.Eventf(pool.NodePool, nil, corev1.EventTypeWarning, "RevisionRestored", "Reconcile", "Revision %s was deleted while in use", name)
 	}
 	r.revisions = s.Revisions
 	return nil
-}
-
-// launchProblem reports launches that keep failing. One failure may be bad luck.
-func (r *Reconciler) launchProblem(pool *v1.NodePool, nodes []*cluster.Node, now time.Time) *problem {
-	if len(pool.Status.LaunchRevisions) == 0 {
-		return nil
-	}
-	last, _, failing := r.State.Failures.Failing(pool.Name, pool.Status.LaunchRevisions[0])
-	trying := slices.ContainsFunc(nodes, func(n *cluster.Node) bool { return !n.Initialized() })
-	repeated := slices.ContainsFunc(r.State.Failures.Of(pool.Name), func(f backoff.Failure) bool {
-		return f.Revision == last.Revision && last.At.Sub(f.At) > 2*time.Second
-	})
-	if !failing || !repeated || (!trying && now.Sub(last.At) > failureMemory) {
-		return nil
-	}
-	return &problem{reason: v1.ReasonLaunchesFailing, message: fmt.Sprintf("Launches keep failing (%s): %s", last.Reason, last.Message)}
 }

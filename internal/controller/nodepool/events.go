@@ -1,9 +1,11 @@
 package nodepool
 
 import (
+	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
@@ -55,4 +57,42 @@ func objectOf(s *cluster.Snapshot, w v1.Workload) runtime.Object {
 		}
 	}
 	return ref
+}
+
+// announce records the events of a status that has just been stored.
+func (r *Reconciler) announce(before, after *v1.NodePool, notices []v1.RolloutNotice) {
+	event := func(kind, reason, message string) {
+		r.Events.Eventf(after, nil, kind, reason, "Reconcile", "%s", message)
+	}
+	for _, notice := range notices {
+		kind := corev1.EventTypeNormal
+		if notice.Event == v1.RolloutFailed {
+			kind = corev1.EventTypeWarning
+		}
+		event(kind, string(notice.Event), notice.Message)
+		r.metrics.events.WithLabelValues(after.Name, string(notice.Event)).Inc()
+		r.log.Info(notice.Message, "nodepool", after.Name, "event", notice.Event, "revision", notice.Revision)
+	}
+	for _, warning := range after.Status.Warnings {
+		if !slices.Contains(before.Status.Warnings, warning) {
+			event(corev1.EventTypeWarning, "SuspectSetting", warning)
+		}
+	}
+	// A failed rollout has had its event among the notices.
+	stalled := meta.FindStatusCondition(after.Status.Conditions, v1.ConditionStalled)
+	if stalled != nil && !stalledFor(before, stalled.Reason) && after.Status.Rollout.Failure == nil {
+		event(corev1.EventTypeWarning, stalled.Reason, stalled.Message)
+	}
+}
+
+// announceWaste tells the pool of each launch that has just been counted as wasted.
+func (r *Reconciler) announceWaste(before, after *v1.NodePool) {
+	for _, w := range after.Status.Launches.Wasted {
+		if slices.ContainsFunc(before.Status.Launches.Wasted, func(old v1.WastedLaunch) bool { return old.Claim == w.Claim && old.PodShape == w.PodShape }) {
+			continue
+		}
+		note := fmt.Sprintf("A launch for pod %s was wasted: %s", w.Pod, w.Message)
+		r.log.Info(note, "nodepool", after.Name)
+		r.Events.Eventf(after, nil, corev1.EventTypeWarning, "LaunchWasted", "Provision", "%s", note)
+	}
 }

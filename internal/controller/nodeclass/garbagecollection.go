@@ -15,28 +15,29 @@ import (
 )
 
 const (
-	// sweepEvery catches what a crash or a lagging list left behind.
-	sweepEvery = 15 * time.Minute
-	sweepRetry = time.Minute
+	// collectInterval catches what a crash or a lagging list left behind.
+	collectInterval = 15 * time.Minute
+	// collectRetry is long because leftovers cost nothing, and a denied call would only be denied again.
+	collectRetry = time.Minute
 )
 
-// sweepTemplates deletes the launch templates that nothing needs.
-func (r *Reconciler) sweepTemplates(ctx context.Context) (time.Duration, error) {
-	return sweepRetry, r.forTemplates.run(r.Clock.Now(), launchingRevisions(r.State.Snapshot()), func() error {
+// collectTemplates deletes the launch templates that nothing needs.
+func (r *Reconciler) collectTemplates(ctx context.Context) (time.Duration, error) {
+	return collectRetry, r.templateCollector.runIfDue(r.Clock.Now(), launchingRevisions(r.State.Snapshot()), func() error {
 		// What is needed is read again after AWS has listed what exists, so that nothing made in between is lost.
 		needed := sync.OnceValue(func() sets.Set[string] { return launchingRevisions(r.State.Snapshot()) })
 		return r.Templates.Prune(ctx, func(o templates.Owner) bool { return needed().Has(o.Revision) })
 	})
 }
 
-// sweepProfiles deletes the instance profiles that nothing needs.
-func (r *Reconciler) sweepProfiles(ctx context.Context) (time.Duration, error) {
+// collectProfiles deletes the instance profiles that nothing needs.
+func (r *Reconciler) collectProfiles(ctx context.Context) (time.Duration, error) {
 	inUse := r.managedProfiles(r.State.Snapshot())
 	// A cluster that has no managed profile makes no call to IAM.
-	if len(inUse) == 0 && len(r.forProfiles.needed) == 0 {
+	if len(inUse) == 0 && len(r.profileCollector.needed) == 0 {
 		return 0, nil
 	}
-	return sweepRetry, r.forProfiles.run(r.Clock.Now(), inUse, func() error { return r.pruneProfiles(ctx) })
+	return collectRetry, r.profileCollector.runIfDue(r.Clock.Now(), inUse, func() error { return r.pruneProfiles(ctx) })
 }
 
 func (r *Reconciler) pruneProfiles(ctx context.Context) error {
@@ -46,6 +47,7 @@ func (r *Reconciler) pruneProfiles(ctx context.Context) error {
 		names, readErr = attachedProfiles(ctx, r.Instances)
 		return names
 	})
+	// The instances are listed only if some profile is not needed. If that fails, all are kept.
 	err := r.Profiles.Prune(ctx, func(_, name string) bool { return needed().Has(name) || attached().Has(name) || readErr != nil })
 	return errors.Join(err, readErr)
 }
@@ -63,23 +65,23 @@ func attachedProfiles(ctx context.Context, service Instances) (sets.Set[string],
 	return names, err
 }
 
-// sweeper runs a sweep when something stops being needed, and otherwise rarely.
-type sweeper struct {
+// garbageCollector decides when to delete one kind of AWS resource: when one stops being needed, and otherwise rarely.
+type garbageCollector struct {
 	needed sets.Set[string]
 	due    time.Time
 }
 
-func (s *sweeper) run(now time.Time, needed sets.Set[string], sweep func() error) error {
-	released := !needed.IsSuperset(s.needed)
-	s.needed = needed
-	if !released && now.Before(s.due) {
+func (g *garbageCollector) runIfDue(now time.Time, needed sets.Set[string], collect func() error) error {
+	released := !needed.IsSuperset(g.needed)
+	g.needed = needed
+	if !released && now.Before(g.due) {
 		return loop.ErrSkipped
 	}
-	s.due = now.Add(sweepRetry)
-	if err := sweep(); err != nil {
+	g.due = now.Add(collectRetry)
+	if err := collect(); err != nil {
 		return err
 	}
-	s.due = now.Add(sweepEvery)
+	g.due = now.Add(collectInterval)
 	return nil
 }
 

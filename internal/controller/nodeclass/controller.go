@@ -1,5 +1,6 @@
 // Package nodeclass resolves classes against AWS, writes their status, and removes
-// the launch templates and instance profiles that nothing needs any more.
+// the launch templates and instance profiles that nothing needs any more (garbagecollection.go).
+// Start reading at Reconciler.reconcile.
 package nodeclass
 
 import (
@@ -37,9 +38,11 @@ import (
 
 const (
 	// workers keeps one class that waits on AWS from holding up the others.
-	workers    = 8
-	sweepGap   = 2 * time.Second
-	staleRetry = 100 * time.Millisecond
+	workers = 8
+	// minInterval is for garbage collection, which nothing waits for.
+	minInterval = 2 * time.Second
+	// conflictRetry gives the cache time to see the write that a patch conflicted with.
+	conflictRetry = 100 * time.Millisecond
 )
 
 // Resolver asks AWS what a class's selectors stand for.
@@ -84,29 +87,30 @@ type Reconciler struct {
 	Instances Instances
 	Market    Market
 
-	forTemplates, forProfiles sweeper
+	templateCollector, profileCollector garbageCollector
 
-	mu    sync.Mutex
-	looks map[string]*look
+	mu sync.Mutex
+	// resolutions holds the last one of each class, by name.
+	resolutions map[string]*resolution
 }
 
 // SetupWithManager adds the controller "nodeclass", and the loops "launch-templates" and "instance-profiles".
 func (r *Reconciler) SetupWithManager(mgr loop.Manager, _ prometheus.Registerer) error {
 	const name = "nodeclass"
-	r.looks = map[string]*look{}
+	r.resolutions = map[string]*resolution{}
 	err := ctrl.NewControllerManagedBy(mgr).Named(name).
 		For(&v1.EC2NodeClass{}).
 		Watches(&v1.NodePool{}, handler.EnqueueRequestsFromMapFunc(classOfPool)).
 		Watches(&v1.ClusterSettings{}, handler.EnqueueRequestsFromMapFunc(r.allClasses)).
 		WithOptions(controller.Options{
 			MaxConcurrentReconciles: workers,
-			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[ctrl.Request](staleRetry, lookEvery),
+			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[ctrl.Request](conflictRetry, resolveInterval),
 			LogConstructor:          mgr.LogConstructor(name),
 		}).
 		Complete(mgr.Monitor.Instrument(name, r))
 	return errors.Join(err, mgr.AddLoops(
-		loop.Spec{Name: "launch-templates", Reconcile: r.sweepTemplates, MinInterval: sweepGap},
-		loop.Spec{Name: "instance-profiles", Reconcile: r.sweepProfiles, MinInterval: sweepGap},
+		loop.Spec{Name: "launch-templates", Reconcile: r.collectTemplates, MinInterval: minInterval},
+		loop.Spec{Name: "instance-profiles", Reconcile: r.collectProfiles, MinInterval: minInterval},
 	))
 }
 
@@ -118,7 +122,7 @@ func (r *Reconciler) allClasses(context.Context, client.Object) []ctrl.Request {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	var requests []ctrl.Request
-	for name := range r.looks {
+	for name := range r.resolutions {
 		requests = append(requests, ctrl.Request{NamespacedName: types.NamespacedName{Name: name}})
 	}
 	return requests
@@ -126,58 +130,61 @@ func (r *Reconciler) allClasses(context.Context, client.Object) []ctrl.Request {
 
 // Reconcile brings one class's status up to date, or lets a deleted class go.
 func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
-	again, err := r.reconcile(ctx, req.Name)
+	requeueAfter, err := r.reconcile(ctx, req.Name)
 	switch {
 	case apierrors.IsNotFound(err):
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		delete(r.looks, req.Name)
+		delete(r.resolutions, req.Name)
 		return ctrl.Result{}, nil
 	case apierrors.IsConflict(err):
-		return ctrl.Result{RequeueAfter: staleRetry}, nil
+		return ctrl.Result{RequeueAfter: conflictRetry}, nil
 	case err != nil && ctx.Err() == nil:
 		return ctrl.Result{}, err
 	}
-	return ctrl.Result{RequeueAfter: again}, nil
+	return ctrl.Result{RequeueAfter: requeueAfter}, nil
 }
 
-func (r *Reconciler) reconcile(ctx context.Context, name string) (again time.Duration, err error) {
+func (r *Reconciler) reconcile(ctx context.Context, name string) (requeueAfter time.Duration, err error) {
 	class := &v1.EC2NodeClass{}
 	if err := r.Client.Get(ctx, types.NamespacedName{Name: name}, class); err != nil {
 		return 0, err
 	}
-	var seen facts
+	var observed observation
 	if class.DeletionTimestamp == nil {
 		// The finalizer comes before anything is created for the class.
 		if err := r.Patcher.Patch(ctx, class, kube.FailOnConflict, func() { controllerutil.AddFinalizer(class, v1.Finalizer) }); err != nil {
 			return 0, err
 		}
-	} else if seen.deletion, err = r.finalize(ctx, class); err != nil || seen.deletion == nil {
-		return 0, err
-	}
-	if seen.pools, err = poolsOf(ctx, r.Client, name); err != nil {
-		return 0, err
-	}
-	if seen.deletion != nil {
-		again = seen.deletion.retry()
-	}
-	// Looking again would bring back the profile that a failing clean-up is trying to remove.
-	if seen.deletion == nil || seen.deletion.failure == nil {
-		if seen.look, err = r.currentLook(ctx, class); err != nil {
+	} else {
+		observed.deletion, err = r.finalize(ctx, class)
+		if err != nil || observed.deletion == nil {
 			return 0, err
 		}
-		again = loop.MinRequeue(again, max(seen.look.due.Sub(r.Clock.Now()), staleRetry))
+	}
+	if observed.pools, err = poolsOf(ctx, r.Client, name); err != nil {
+		return 0, err
+	}
+	if observed.deletion != nil {
+		requeueAfter = observed.deletion.requeueAfter()
+	}
+	// Resolving would bring back the profile that a failing clean-up is trying to remove.
+	if observed.deletion == nil || observed.deletion.failure == nil {
+		if observed.resolution, err = r.currentResolution(ctx, class); err != nil {
+			return 0, err
+		}
+		requeueAfter = loop.MinRequeue(requeueAfter, max(observed.resolution.due.Sub(r.Clock.Now()), conflictRetry))
 	}
 
 	before := class.Status.DeepCopy()
-	if err := r.Patcher.PatchStatus(ctx, class, kube.FailOnConflict, func() { seen.write(class, r.Clock.Now()) }); err != nil {
+	if err := r.Patcher.PatchStatus(ctx, class, kube.FailOnConflict, func() { observed.updateStatus(class, r.Clock.Now()) }); err != nil {
 		return 0, err
 	}
-	for _, n := range news(before, &class.Status) {
-		r.Events.Eventf(class, nil, n.kind, n.reason, "Resolve", "%s", n.message)
-		logr.FromContextOrDiscard(ctx).Info(n.message, "class", name, "reason", n.reason)
+	for _, e := range eventsFor(before, &class.Status) {
+		r.Events.Eventf(class, nil, e.kind, e.reason, "Resolve", "%s", e.message)
+		logr.FromContextOrDiscard(ctx).Info(e.message, "class", name, "reason", e.reason)
 	}
-	return again, nil
+	return requeueAfter, nil
 }
 
 func poolsOf(ctx context.Context, reader client.Reader, class string) ([]*v1.NodePool, error) {

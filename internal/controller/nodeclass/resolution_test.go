@@ -28,12 +28,12 @@ func (emptySettings) Get(context.Context, client.ObjectKey, client.Object, ...cl
 	return nil
 }
 
-func TestAClassOverTime(t *testing.T) {
-	account, clock := awssimtest.Start(t, awssim.Config{}), clocktesting.NewFakeClock(time.Now().Truncate(lookEvery))
+func TestAClassFollowsAWSAndOutlastsItsOutages(t *testing.T) {
+	account, clock := awssimtest.Start(t, awssim.Config{}), clocktesting.NewFakeClock(time.Now().Truncate(resolveInterval))
 	clients, id := aws.NewClients(account.Config), aws.Identity{Name: awssim.ClusterName, Endpoint: "https://sandbox.invalid", UID: "uid"}
 	r := &Reconciler{
 		Client: emptySettings{}, Clock: clock, Market: market.New(clients, clock),
-		Resolver: discovery.New(clients, id, clock), Profiles: profiles.New(clients, id), looks: map[string]*look{},
+		Resolver: discovery.New(clients, id, clock), Profiles: profiles.New(clients, id), resolutions: map[string]*resolution{},
 	}
 	tags := map[string]string{awssim.DiscoveryTag: awssim.ClusterName}
 	class := &v1.EC2NodeClass{ObjectMeta: metav1.ObjectMeta{Name: "default", Generation: 1}, Spec: v1.EC2NodeClassSpec{
@@ -43,9 +43,9 @@ func TestAClassOverTime(t *testing.T) {
 	// after reconciles once a second, as a class with busy pools would, and returns the conditions that hold.
 	after := func(d time.Duration) (holding []string) {
 		for end := clock.Now().Add(d); ; clock.Step(time.Second) {
-			l, err := r.currentLook(t.Context(), class)
+			res, err := r.currentResolution(t.Context(), class)
 			require.NoError(t, err)
-			facts{look: l}.write(class, clock.Now())
+			observation{resolution: res}.updateStatus(class, clock.Now())
 			if !clock.Now().Before(end) {
 				break
 			}
@@ -86,5 +86,5 @@ func TestAClassOverTime(t *testing.T) {
 	assert.Equal(t, settled.Resolved, class.Status.Resolved)
 	class.Generation++
 	assert.Equal(t, []string{"Reconciling"}, after(0))
-	assert.False(t, class.IsResolved(), "the last answer was to another question")
+	assert.False(t, class.IsResolved(), "the last resolution was of another generation")
 }
