@@ -1,5 +1,5 @@
 // Package identity works out which cluster and account a host is connected to,
-// and refuses a pair that do not belong together.
+// and refuses a pair that do not belong together. Start reading at Find.
 package identity
 
 import (
@@ -16,6 +16,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
@@ -33,7 +34,7 @@ func Find(ctx context.Context, c client.Reader, clients *aws.Clients, name strin
 	if err := c.Get(ctx, client.ObjectKey{Name: metav1.NamespaceSystem}, &system); err != nil {
 		return aws.Identity{}, fmt.Errorf("read the kube-system namespace: %w", err)
 	}
-	id, err := caller(ctx, clients)
+	id, err := callerIdentity(ctx, clients)
 	if err != nil {
 		return aws.Identity{}, err
 	}
@@ -42,17 +43,18 @@ func Find(ctx context.Context, c client.Reader, clients *aws.Clients, name strin
 	if err != nil {
 		return aws.Identity{}, err
 	}
-	if id.Name = cmp.Or(name, recorded.Name); id.Name == "" {
+	id.Name = cmp.Or(name, recorded.Name)
+	if id.Name == "" {
 		return aws.Identity{}, ErrNoName
 	}
-	if err := agree(recorded, id); err != nil {
+	if err := checkRecord(recorded, id); err != nil {
 		return aws.Identity{}, err
 	}
-	id.Endpoint, err = endpoint(ctx, c, clients, id)
+	id.Endpoint, err = findEndpoint(ctx, c, clients, id)
 	return id, err
 }
 
-func caller(ctx context.Context, clients *aws.Clients) (aws.Identity, error) {
+func callerIdentity(ctx context.Context, clients *aws.Clients) (aws.Identity, error) {
 	if clients.Region == "" {
 		return aws.Identity{}, errors.New("no AWS region is set; set region in the provider, --region or AWS_REGION")
 	}
@@ -63,12 +65,13 @@ func caller(ctx context.Context, clients *aws.Clients) (aws.Identity, error) {
 	return aws.Identity{Account: awssdk.ToString(out.Account), Region: clients.Region}, nil
 }
 
-// endpoint is never taken from the connection, which differs from host to host.
-func endpoint(ctx context.Context, c client.Reader, clients *aws.Clients, id aws.Identity) (string, error) {
+// findEndpoint asks EKS, or the ClusterSettings for a cluster that EKS does not know. The Kubernetes
+// connection cannot tell, since its address differs from host to host.
+func findEndpoint(ctx context.Context, c client.Reader, clients *aws.Clients, id aws.Identity) (string, error) {
 	out, eksErr := clients.EKS.DescribeCluster(ctx, &eks.DescribeClusterInput{Name: &id.Name})
 	if eksErr == nil && out.Cluster != nil && awssdk.ToString(out.Cluster.Endpoint) != "" {
 		if ca := out.Cluster.CertificateAuthority; ca != nil {
-			if err := sameCluster(ctx, c, id.Name, awssdk.ToString(ca.Data)); err != nil {
+			if err := checkCertificateAuthority(ctx, c, id.Name, awssdk.ToString(ca.Data)); err != nil {
 				return "", err
 			}
 		}
@@ -90,12 +93,12 @@ func endpoint(ctx context.Context, c client.Reader, clients *aws.Clients, id aws
 			"or set spec.cluster in ClusterSettings if the cluster is not on EKS", id.Account, id.Name, id.Region)
 	}
 	id.Endpoint = settings.Spec.Cluster.Endpoint
-	return id.Endpoint, sameEndpoint(ctx, c, clients, id)
+	return id.Endpoint, checkEndpointTags(ctx, c, clients, id)
 }
 
-// sameEndpoint catches an edit of spec.cluster.endpoint, after which the running instances would count as another cluster's and never end.
+// checkEndpointTags catches an edit of spec.cluster.endpoint, after which the running instances would count as another cluster's and never end.
 // The Nodes of a restored copy of the cluster have such instances too, but they soon stop being Ready.
-func sameEndpoint(ctx context.Context, c client.Reader, clients *aws.Clients, id aws.Identity) error {
+func checkEndpointTags(ctx context.Context, c client.Reader, clients *aws.Clients, id aws.Identity) error {
 	tagged, err := instances.Describe(ctx, clients.EC2, aws.Filter("tag:"+v1.TagClusterUID, id.UID), instances.NotTerminated())
 	if err != nil {
 		return fmt.Errorf("list the cluster's instances: %w", err)
@@ -124,8 +127,8 @@ func sameEndpoint(ctx context.Context, c client.Reader, clients *aws.Clients, id
 	return nil
 }
 
-// sameCluster catches a name that belongs to another cluster, which new nodes would then join.
-func sameCluster(ctx context.Context, c client.Reader, name, encodedCA string) error {
+// checkCertificateAuthority catches a name that belongs to another cluster, which new nodes would then join.
+func checkCertificateAuthority(ctx context.Context, c client.Reader, name, encodedCA string) error {
 	var root corev1.ConfigMap
 	if err := c.Get(ctx, client.ObjectKey{Namespace: metav1.NamespaceSystem, Name: "kube-root-ca.crt"}, &root); client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("read the cluster's certificate authority: %w", err)
@@ -135,22 +138,17 @@ func sameCluster(ctx context.Context, c client.Reader, name, encodedCA string) e
 		return fmt.Errorf("read the certificate authority of EKS cluster %q: %w", name, err)
 	}
 	ours := certificates([]byte(root.Data["ca.crt"]))
-	for certificate := range certificates(theirs) {
-		if ours[certificate] {
-			return nil
-		}
-	}
-	if len(ours) == 0 {
+	if len(ours) == 0 || ours.Intersection(certificates(theirs)).Len() > 0 {
 		return nil
 	}
 	return fmt.Errorf("the Kubernetes connection does not lead to EKS cluster %q: their certificate authorities differ; "+
 		"correct the cluster's name or the kubeconfig context", name)
 }
 
-func certificates(bundle []byte) map[string]bool {
-	found := map[string]bool{}
+func certificates(bundle []byte) sets.Set[string] {
+	found := sets.New[string]()
 	for block, rest := pem.Decode(bundle); block != nil; block, rest = pem.Decode(rest) {
-		found[string(block.Bytes)] = true
+		found.Insert(string(block.Bytes))
 	}
 	return found
 }

@@ -27,7 +27,7 @@ func Record(ctx context.Context, c client.Client, id aws.Identity) error {
 		return err
 	}
 	if recorded.Name != "" {
-		return agree(recorded, id)
+		return checkRecord(recorded, id)
 	}
 	err = c.Create(ctx, &corev1.ConfigMap{
 		ObjectMeta: metav1.ObjectMeta{Namespace: v1.StateNamespace, Name: v1.ClusterRecordName},
@@ -36,7 +36,7 @@ func Record(ctx context.Context, c client.Client, id aws.Identity) error {
 	})
 	if apierrors.IsAlreadyExists(err) {
 		if recorded, err = readRecord(ctx, c); err == nil {
-			return agree(recorded, id)
+			return checkRecord(recorded, id)
 		}
 	}
 	if err != nil {
@@ -54,8 +54,9 @@ func readRecord(ctx context.Context, c client.Reader) (aws.Identity, error) {
 	return aws.Identity{Name: record.Data[keyName], Account: record.Data[keyAccount], Region: record.Data[keyRegion]}, nil
 }
 
-func agree(recorded, id aws.Identity) error {
-	if recorded.Name == "" || (recorded.Name == id.Name && recorded.Account == id.Account && recorded.Region == id.Region) {
+func checkRecord(recorded, id aws.Identity) error {
+	same := recorded.Name == id.Name && recorded.Account == id.Account && recorded.Region == id.Region
+	if same || recorded.Name == "" {
 		return nil
 	}
 	return fmt.Errorf("this cluster is %q in account %s and region %s, but this host is set up for %q in account %s and region %s; "+

@@ -18,8 +18,8 @@ import (
 const (
 	// TickPeriod is how often time alone counts as a change, so that an expired back-off gets noticed.
 	TickPeriod = 5 * time.Second
-	// versionLife is how long the control plane's version is taken to stay the same.
-	versionLife = time.Minute
+	// versionInterval is how often the control plane's version is read. An upgrade takes far longer.
+	versionInterval = time.Minute
 )
 
 // Follow keeps the state current until ctx ends.
@@ -126,7 +126,7 @@ func (r *Refresher) Tick(ctx context.Context) {
 func (r *Refresher) refresh(ctx context.Context) {
 	s := r.state
 	s.loadMarket(ctx, s.reservations())
-	if s.clock.Since(r.versionReadAt) > versionLife {
+	if s.clock.Since(r.versionReadAt) > versionInterval {
 		s.readVersion(ctx, r.server)
 		r.versionReadAt = s.clock.Now()
 	}
@@ -156,7 +156,8 @@ func (s *State) reservations() []string {
 func (s *State) loadMarket(ctx context.Context, reservations []string) {
 	m, err := s.market.Get(ctx, reservations...)
 	s.mu.Lock()
-	if err == nil || s.marketErr != nil {
+	// Once the market has been read, a failed refresh keeps the last answer and is only logged.
+	if s.marketErr != nil {
 		s.marketErr = err
 	}
 	s.mu.Unlock()

@@ -20,6 +20,7 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 )
 
+// pageSize keeps a list of a large cluster's pods to few requests, none of which strains the API server.
 const pageSize = 2000
 
 type kind struct {
@@ -99,7 +100,8 @@ func (s *State) list(ctx context.Context, c client.Reader, k kind) error {
 		if err != nil {
 			return fmt.Errorf("read the cluster: %w", err)
 		}
-		if next = page.GetContinue(); next == "" {
+		next = page.GetContinue()
+		if next == "" {
 			return nil
 		}
 	}

@@ -1,4 +1,5 @@
-// Package state turns live objects, and what EC2 offers, into snapshots.
+// Package state turns live objects, and what EC2 offers, into the snapshots that decisions are made from.
+// Start reading at State.Snapshot. The controller fills a State with Follow, and a command with Read.
 package state
 
 import (
@@ -22,12 +23,12 @@ type State struct {
 	Shortages *backoff.Shortages
 	Failures  *backoff.Failures
 
-	clock  clock.WithTicker
-	market *market.Service
-	mirror *cluster.Cache
-	types  *typeCache
-	synced chan struct{}
-	// classChanged has the market read again, since the class may select other reservations.
+	clock   clock.WithTicker
+	market  *market.Service
+	objects *cluster.Cache
+	types   *typeCache
+	synced  chan struct{}
+	// classChanged makes the Refresher read the market again, since the class may select other reservations.
 	classChanged chan struct{}
 
 	mu                sync.Mutex
@@ -39,7 +40,7 @@ type State struct {
 // New returns an empty state. Follow or Read fills it.
 func New(offers *market.Service, c clock.WithTicker) *State {
 	s := &State{
-		clock: c, market: offers, mirror: cluster.NewCache(),
+		clock: c, market: offers, objects: cluster.NewCache(),
 		synced: make(chan struct{}), classChanged: make(chan struct{}, 1),
 		marketErr: errors.New("EC2's instance types have not been read yet"),
 	}
@@ -51,46 +52,47 @@ func New(offers *market.Service, c clock.WithTicker) *State {
 
 // Snapshot returns the cluster as it stands.
 func (s *State) Snapshot() *cluster.Snapshot {
-	snapshot := s.mirror.Snapshot(s.typesOf)
+	snapshot := s.objects.Snapshot(s.typesOf)
 	if s.types.learn(snapshot) {
-		snapshot = s.mirror.Snapshot(s.typesOf)
+		snapshot = s.objects.Snapshot(s.typesOf)
 	}
 	s.mu.Lock()
 	snapshot.KubernetesVersion = s.kubernetesVersion
 	s.mu.Unlock()
 	for _, pool := range snapshot.Pools {
-		s.backOff(pool)
+		s.applyLaunchBackOff(pool)
 	}
 	return snapshot
 }
 
 // Settings returns the cluster's settings without the cost of a snapshot.
-func (s *State) Settings() *v1.ClusterSettings { return s.mirror.Settings() }
+func (s *State) Settings() *v1.ClusterSettings { return s.objects.Settings() }
 
 // Pending returns the pods that have no node without the cost of a snapshot.
-func (s *State) Pending() []*cluster.Pod { return s.mirror.Pending() }
+func (s *State) Pending() []*cluster.Pod { return s.objects.Pending() }
 
 // AllLaunched reports whether every claim has an instance without the cost of a snapshot.
-func (s *State) AllLaunched() bool { return s.mirror.AllLaunched() }
+func (s *State) AllLaunched() bool { return s.objects.AllLaunched() }
 
 // Size returns how many nodes and pods there are.
-func (s *State) Size() int { return s.mirror.Size() }
+func (s *State) Size() int { return s.objects.Size() }
 
-// backOff pauses the launches of revisions that keep failing. A later revision is only left
-// out, so that the pool still grows; the first takes the pool with it, since no other may stand in.
-func (s *State) backOff(pool *cluster.Pool) {
-	var open []cluster.Launchable
-	for i, launchable := range pool.Launch {
-		last, until, failing := s.Failures.Failing(pool.Name, launchable.Revision.Name)
+// applyLaunchBackOff pauses the launches of revisions that keep failing. If that is the pool's first launch revision,
+// the whole pool is backed off. Any other is only left out, so that the pool still grows on the first.
+func (s *State) applyLaunchBackOff(pool *cluster.Pool) {
+	var launchable []cluster.Launchable
+	for i, l := range pool.Launch {
+		last, until, failing := s.Failures.Failing(pool.Name, l.Revision.Name)
 		paused := failing && s.clock.Now().Before(until)
-		if paused && i == 0 {
+		if paused {
+			if i > 0 {
+				continue
+			}
 			pool.BackedOff = fmt.Sprintf("%s: %s", last.Reason, last.Message)
 		}
-		if !paused || i == 0 {
-			open = append(open, launchable)
-		}
+		launchable = append(launchable, l)
 	}
-	pool.Launch = open
+	pool.Launch = launchable
 }
 
 func (s *State) typesOf(_ *v1.NodePool, rev *v1.NodePoolRevision) []*catalog.InstanceType {
@@ -121,7 +123,7 @@ func (s *State) MarketError() error {
 
 // Observe records the API server's answer to a write, so that the writer's next snapshot holds it.
 func (s *State) Observe(obj runtime.Object) {
-	// Trim returns what it was given, and never fails.
+	// Trim changes the object in place, and never fails.
 	trimmed := obj.DeepCopyObject()
 	_, _ = cluster.Trim(trimmed)
 	s.set(trimmed)
@@ -131,7 +133,7 @@ func (s *State) set(obj runtime.Object) {
 	if settings, ok := obj.(*v1.ClusterSettings); ok {
 		s.types.setSettings(&settings.Spec)
 	}
-	s.mirror.Set(obj)
+	s.objects.Set(obj)
 	if _, ok := obj.(*v1.EC2NodeClass); ok {
 		signal(s.classChanged)
 	}
@@ -142,7 +144,7 @@ func (s *State) delete(obj runtime.Object) {
 	if _, ok := obj.(*v1.ClusterSettings); ok {
 		s.types.setSettings(nil)
 	}
-	s.mirror.Delete(obj)
+	s.objects.Delete(obj)
 	s.Notify()
 }
 

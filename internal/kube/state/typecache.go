@@ -22,21 +22,22 @@ type typeCache struct {
 	market   *catalog.Market
 	settings *v1.ClusterSettingsSpec
 	observed catalog.Observed
-	// learnt holds, by claim, the version of its Node that observed has seen.
-	learnt map[string]*corev1.Node
-	// seen holds the last snapshot's nodes, most of which the next has in the same places.
-	seen       []*cluster.Node
+	// learnedFrom holds, by claim, the version of its Node that observed has taken in.
+	learnedFrom map[string]*corev1.Node
+	// lastNodes holds the last snapshot's nodes. The next has most at the same index, which is cheaper to check than learnedFrom.
+	lastNodes  []*cluster.Node
 	byRevision map[string]*revisionTypes
 }
 
 type revisionTypes struct {
-	all, marked []*catalog.InstanceType
-	// shortages is the version that marked reflects.
-	shortages uint64
+	all []*catalog.InstanceType
+	// withShortages is all, with the offerings marked that were backed off at shortagesVersion.
+	withShortages    []*catalog.InstanceType
+	shortagesVersion uint64
 }
 
 func newTypeCache(shortages *backoff.Shortages) *typeCache {
-	return &typeCache{shortages: shortages, learnt: map[string]*corev1.Node{}, byRevision: map[string]*revisionTypes{}}
+	return &typeCache{shortages: shortages, learnedFrom: map[string]*corev1.Node{}, byRevision: map[string]*revisionTypes{}}
 }
 
 func (c *typeCache) of(rev *v1.NodePoolRevision) []*catalog.InstanceType {
@@ -47,15 +48,16 @@ func (c *typeCache) of(rev *v1.NodePoolRevision) []*catalog.InstanceType {
 	}
 	version := c.shortages.Version()
 	entry := c.byRevision[rev.Name]
-	if entry != nil && entry.shortages == version {
-		return entry.marked
+	if entry != nil && entry.shortagesVersion == version {
+		return entry.withShortages
 	}
 	if entry == nil {
 		entry = &revisionTypes{all: catalog.Types(c.market, &rev.Spec, c.settings, c.observed)}
 		c.byRevision[rev.Name] = entry
 	}
-	entry.marked, entry.shortages = c.shortages.Apply(rev, entry.all), version
-	return entry.marked
+	entry.withShortages = c.shortages.Apply(rev, entry.all)
+	entry.shortagesVersion = version
+	return entry.withShortages
 }
 
 // setMarket reports whether the market is another than before.
@@ -79,35 +81,45 @@ func (c *typeCache) setSettings(settings *v1.ClusterSettingsSpec) {
 	}
 }
 
-// learn corrects the estimates from the snapshot's nodes, and reports whether that changed any.
+// learn corrects the estimates of what instance types offer from real nodes, and reports whether that changed any.
 func (c *typeCache) learn(s *cluster.Snapshot) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	corrected := false
-	seen := slices.Clone(s.Nodes)
-	for i, n := range s.Nodes {
-		if i < len(c.seen) && c.seen[i] == n || n.Claim == nil || n.Node == nil || c.learnt[n.Claim.Name] == n.Node {
-			continue
-		}
-		revision := s.Revisions[n.Claim.Spec.Revision]
-		if revision == nil {
-			seen[i] = nil
-			continue
-		}
-		var changed bool
-		c.observed, changed = c.observed.With(&revision.Spec, n.Claim.Status.Instance, n.Node)
-		c.learnt[n.Claim.Name], corrected = n.Node, corrected || changed
-	}
-	corrected = c.recall(s) || corrected
-	if c.seen = seen; len(c.learnt) > 2*len(s.Nodes) {
-		clear(c.learnt)
-	}
+	fromNodes := c.learnFromNodes(s)
+	fromPools := c.learnFromPools(s)
+	corrected := fromNodes || fromPools
 	maps.DeleteFunc(c.byRevision, func(name string, _ *revisionTypes) bool { return corrected || s.Revisions[name] == nil })
 	return corrected
 }
 
-// recall corrects the estimates from what the pools remember of nodes that may be gone, and reports whether that changed any.
-func (c *typeCache) recall(s *cluster.Snapshot) (corrected bool) {
+func (c *typeCache) learnFromNodes(s *cluster.Snapshot) (corrected bool) {
+	nodes := slices.Clone(s.Nodes)
+	for i, n := range s.Nodes {
+		unchanged := i < len(c.lastNodes) && c.lastNodes[i] == n
+		if unchanged || n.Claim == nil || n.Node == nil || c.learnedFrom[n.Claim.Name] == n.Node {
+			continue
+		}
+		revision := s.Revisions[n.Claim.Spec.Revision]
+		if revision == nil {
+			// The next snapshot may have the revision, so the node must not count as unchanged then.
+			nodes[i] = nil
+			continue
+		}
+		var changed bool
+		c.observed, changed = c.observed.With(&revision.Spec, n.Claim.Status.Instance, n.Node)
+		c.learnedFrom[n.Claim.Name] = n.Node
+		corrected = corrected || changed
+	}
+	c.lastNodes = nodes
+	// Once most entries are of claims that have gone, all are dropped. Learning from a Node twice does no harm.
+	if len(c.learnedFrom) > 2*len(s.Nodes) {
+		clear(c.learnedFrom)
+	}
+	return corrected
+}
+
+// learnFromPools takes in what the pools' statuses remember of nodes that may be gone.
+func (c *typeCache) learnFromPools(s *cluster.Snapshot) (corrected bool) {
 	for _, pool := range s.Pools {
 		for _, d := range pool.Status.Launches.Differences {
 			revision := s.Revisions[d.Revision]
