@@ -4,9 +4,11 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"math"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
@@ -44,7 +46,7 @@ type resolution struct {
 	err      error
 
 	due        time.Time
-	retry      time.Duration
+	backoff    wait.Backoff
 	profileDue time.Time
 }
 
@@ -66,6 +68,7 @@ func (r *Reconciler) currentResolution(ctx context.Context, class *v1.EC2NodeCla
 	next := &resolution{
 		inputs:      inputs{class.UID, class.Generation, settings.Spec.Networking, settings.Spec.Cluster},
 		annotations: maps.Clone(class.Annotations),
+		backoff:     wait.Backoff{Duration: firstRetry, Factor: 2, Cap: resolveInterval, Steps: math.MaxInt},
 	}
 	now := r.Clock.Now()
 	edited := next.inputs != last.inputs || !maps.Equal(next.annotations, last.annotations)
@@ -74,7 +77,9 @@ func (r *Reconciler) currentResolution(ctx context.Context, class *v1.EC2NodeCla
 	}
 	if !edited {
 		next.profileDue = last.profileDue
-		next.retry = last.retry
+		if last.err != nil {
+			next.backoff = last.backoff
+		}
 	}
 
 	next.err = r.resolve(ctx, next, class, &settings.Spec, edited || last.err != nil)
@@ -84,10 +89,8 @@ func (r *Reconciler) currentResolution(ctx context.Context, class *v1.EC2NodeCla
 	if next.err == nil {
 		// Classes resolve at the same moments, so that they share the resolver's cached answers.
 		next.due = now.Truncate(resolveInterval).Add(resolveInterval)
-		next.retry = 0
 	} else {
-		next.retry = min(max(2*next.retry, firstRetry), resolveInterval)
-		next.due = r.Clock.Now().Add(next.retry)
+		next.due = r.Clock.Now().Add(next.backoff.Step())
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
