@@ -33,8 +33,8 @@ func (r *Reconciler) collectTemplates(ctx context.Context) (time.Duration, error
 // collectProfiles deletes the instance profiles that nothing needs.
 func (r *Reconciler) collectProfiles(ctx context.Context) (time.Duration, error) {
 	inUse := r.managedProfiles(r.State.Snapshot())
-	// A cluster that has no managed profile makes no call to IAM.
-	if len(inUse) == 0 && len(r.profileCollector.needed) == 0 {
+	// A cluster that has no managed profile makes no call to IAM, once the last has been deleted.
+	if len(inUse) == 0 && len(r.profileCollector.needed) == 0 && !r.profileCollector.unfinished {
 		return 0, nil
 	}
 	return collectRetry, r.profileCollector.runIfDue(r.Clock.Now(), inUse, func() error { return r.pruneProfiles(ctx) })
@@ -69,6 +69,8 @@ func attachedProfiles(ctx context.Context, service Instances) (sets.Set[string],
 type garbageCollector struct {
 	needed sets.Set[string]
 	due    time.Time
+	// unfinished is true until a collection that has been started succeeds.
+	unfinished bool
 }
 
 func (g *garbageCollector) runIfDue(now time.Time, needed sets.Set[string], collect func() error) error {
@@ -78,10 +80,12 @@ func (g *garbageCollector) runIfDue(now time.Time, needed sets.Set[string], coll
 		return loop.ErrSkipped
 	}
 	g.due = now.Add(collectRetry)
+	g.unfinished = true
 	if err := collect(); err != nil {
 		return err
 	}
 	g.due = now.Add(collectInterval)
+	g.unfinished = false
 	return nil
 }
 
