@@ -24,6 +24,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/aws"
@@ -107,11 +108,23 @@ func (r *Reconciler) SetupWithManager(mgr loop.Manager, _ prometheus.Registerer)
 			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[ctrl.Request](conflictRetry, resolveInterval),
 			LogConstructor:          mgr.LogConstructor(name),
 		}).
-		Complete(mgr.Monitor.Instrument(name, r))
+		Complete(keepRequeueAfter(mgr.Monitor.Instrument(name, r)))
 	return errors.Join(err, mgr.AddLoops(
 		loop.Spec{Name: "launch-templates", Reconcile: r.collectTemplates, MinInterval: minInterval},
 		loop.Spec{Name: "instance-profiles", Reconcile: r.collectProfiles, MinInterval: minInterval},
 	))
+}
+
+// keepRequeueAfter hides an error that comes with a time for the next try, once the monitor has counted it.
+// controller-runtime would ignore that time.
+func keepRequeueAfter(r reconcile.Reconciler) reconcile.Func {
+	return func(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
+		result, err := r.Reconcile(ctx, req)
+		if result.RequeueAfter > 0 {
+			return result, nil
+		}
+		return result, err
+	}
 }
 
 func classOfPool(_ context.Context, obj client.Object) []ctrl.Request {
@@ -138,11 +151,11 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 		delete(r.resolutions, req.Name)
 		return ctrl.Result{}, nil
 	case apierrors.IsConflict(err):
-		return ctrl.Result{RequeueAfter: conflictRetry}, nil
-	case err != nil && ctx.Err() == nil:
-		return ctrl.Result{}, err
+		return ctrl.Result{RequeueAfter: conflictRetry}, err
+	case ctx.Err() != nil:
+		return ctrl.Result{}, nil
 	}
-	return ctrl.Result{RequeueAfter: requeueAfter}, nil
+	return ctrl.Result{RequeueAfter: requeueAfter}, err
 }
 
 func (r *Reconciler) reconcile(ctx context.Context, name string) (requeueAfter time.Duration, err error) {
@@ -184,7 +197,7 @@ func (r *Reconciler) reconcile(ctx context.Context, name string) (requeueAfter t
 		r.Events.Eventf(class, nil, e.kind, e.reason, "Resolve", "%s", e.message)
 		logr.FromContextOrDiscard(ctx).Info(e.message, "class", name, "reason", e.reason)
 	}
-	return requeueAfter, nil
+	return requeueAfter, observed.awsFailure()
 }
 
 func poolsOf(ctx context.Context, reader client.Reader, class string) ([]*v1.NodePool, error) {

@@ -35,6 +35,17 @@ type observation struct {
 	deletion   *deletion
 }
 
+// awsFailure returns the call to AWS that is failing, if any. A mistake in the class is no failure of the controller.
+func (o observation) awsFailure() error {
+	if o.resolution == nil {
+		return o.deletion.failure
+	}
+	if errors.As(o.resolution.err, new(*resolve.Problem)) {
+		return nil
+	}
+	return o.resolution.err
+}
+
 // cause is a reason and a message for a condition.
 type cause struct {
 	reason, message string

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/controller/loop"
 	"github.com/tenon-sh/tenon/internal/kube"
 	"github.com/tenon-sh/tenon/internal/kube/store"
 )
@@ -63,8 +64,12 @@ func (r *Reconciler) syncCopy(ctx context.Context) (time.Duration, error) {
 		return 0, err
 	}
 	crd, err := kube.ReadCRD(ctx, r.APIReader, v1.KindClusterSettings)
-	if err != nil || crd.Deleted() {
+	if err != nil {
 		return copyInterval, err
+	}
+	if crd.Deleted() {
+		// The settings can be restored only once the CRD is back.
+		return copyInterval, loop.ErrSkipped
 	}
 	deletedWithCRD := settings.UID == "" && stored.Value.settingsJSON != "" && stored.Value.crdUID != crd.UID
 	if deletedWithCRD {
