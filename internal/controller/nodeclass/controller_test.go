@@ -36,10 +36,10 @@ func TestWhichFailedResolutionsFailThePass(t *testing.T) {
 				Client: c, Patcher: kube.NewPatcher(c), Events: &events.FakeRecorder{}, Clock: clock,
 				Market: failingMarket{tc.failure}, resolutions: map[string]*resolution{},
 			}
-			for _, seconds := range []time.Duration{1, 2, 4, 8, 16, 32, 45, 45} {
+			for _, seconds := range []float64{1, 2, 4, 8, 16, 32, 45, 45} {
 				result, err := r.Reconcile(t.Context(), ctrl.Request{NamespacedName: client.ObjectKeyFromObject(class)})
 				assert.ErrorIs(t, err, tc.want)
-				assert.Equal(t, seconds*time.Second, result.RequeueAfter)
+				assert.InDelta(t, seconds, result.RequeueAfter.Seconds(), 0)
 				clock.Step(result.RequeueAfter)
 			}
 		})
