@@ -14,6 +14,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/gofrs/flock"
+
 	"github.com/tenon-sh/tenon/internal/sandbox"
 	"github.com/tenon-sh/tenon/internal/sandbox/awssim"
 	"github.com/tenon-sh/tenon/internal/sandbox/tools"
@@ -127,12 +129,11 @@ func writeAddress(dir string, a address) error {
 
 // Running reports whether a sandbox is starting or running in a folder.
 func Running(dir string) bool {
-	file, err := os.Open(filepath.Join(dir, lockFile))
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	return errors.Is(syscall.Flock(int(file.Fd()), syscall.LOCK_SH|syscall.LOCK_NB), syscall.EWOULDBLOCK)
+	// The file is opened without O_CREATE, because its presence marks a folder as a sandbox's.
+	lock := flock.New(filepath.Join(dir, lockFile), flock.SetFlag(os.O_RDONLY))
+	defer lock.Close()
+	free, err := lock.TryRLock()
+	return err == nil && !free
 }
 
 // Stop ends the sandbox in a folder, if there is one, and waits until it is gone.

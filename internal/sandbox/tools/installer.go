@@ -11,13 +11,17 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
+
+	"github.com/gofrs/flock"
 )
 
 // partialSuffix marks an installation that has begun and not ended. Conda
 // prefixes cannot be moved, so a rename cannot stand in for it.
 const partialSuffix = ".partial"
+
+// lockRetryInterval is short enough that nobody notices the wait after a lock is released.
+const lockRetryInterval = 50 * time.Millisecond
 
 // installFunc fills an empty folder with a tool's programs.
 type installFunc func(ctx context.Context, dir string) error
@@ -63,25 +67,11 @@ func Lock(ctx context.Context, path string) (unlock func(), err error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o750); err != nil {
 		return nil, err
 	}
-	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o600)
-	if err != nil {
-		return nil, err
+	lock := flock.New(path)
+	if _, err := lock.TryLockContext(ctx, lockRetryInterval); err != nil {
+		return nil, fmt.Errorf("lock %s: %w", path, err)
 	}
-	unlock = func() { _ = file.Close() }
-	for {
-		err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
-		if err == nil {
-			return unlock, nil
-		}
-		if errors.Is(err, syscall.EWOULDBLOCK) {
-			time.Sleep(50 * time.Millisecond)
-			err = ctx.Err()
-		}
-		if err != nil {
-			unlock()
-			return nil, fmt.Errorf("lock %s: %w", path, err)
-		}
-	}
+	return func() { _ = lock.Unlock() }, nil
 }
 
 // installer returns the best way to install the tool on this machine, or nil.
