@@ -9,6 +9,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
@@ -86,32 +87,29 @@ func stateOf(claim *v1.NodeClaim) string {
 
 // await shows progress until the fleet is as wanted, and then its table.
 func (d *demo) await(ctx context.Context, wanted func(*fleet) bool) (*fleet, error) {
-	for start := time.Now(); pause(d.controller.Done()); {
-		f, err := d.look(ctx)
+	var f *fleet
+	deadline := time.Now().Add(stepTimeout)
+	err := wait.PollUntilContextCancel(ctx, lookInterval, false, func(ctx context.Context) (done bool, err error) {
+		select {
+		case <-d.controller.Done():
+			return false, fmt.Errorf("the controller ended:\n%s", process.Tail(d.controllerLog(), 10))
+		default:
+		}
+		f, err = d.look(ctx)
 		if err != nil {
-			return nil, err
+			return false, err
 		}
 		d.out.progress(f.progress())
-		if wanted(f) {
-			d.out.table(f.table())
-			return f, nil
-		}
-		if time.Since(start) > stepTimeout {
-			d.out.table(f.table())
-			return nil, fmt.Errorf("gave up after %s; the pool's next step is %q", stepTimeout, f.pool.Status.Rollout.NextStep)
-		}
+		return wanted(f) || time.Now().After(deadline), nil
+	})
+	if err != nil {
+		return nil, err
 	}
-	return nil, fmt.Errorf("the controller ended:\n%s", process.Tail(d.controllerLog(), 10))
-}
-
-// pause waits until the next look is due, and returns false if a program has ended meanwhile.
-func pause(ended <-chan struct{}) bool {
-	select {
-	case <-ended:
-		return false
-	case <-time.After(lookInterval):
-		return true
+	d.out.table(f.table())
+	if !wanted(f) {
+		return nil, fmt.Errorf("gave up after %s; the pool's next step is %q", stepTimeout, f.pool.Status.Rollout.NextStep)
 	}
+	return f, nil
 }
 
 func (f *fleet) count(holds func(node) bool) int {

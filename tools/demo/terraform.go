@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/wait"
+
 	"github.com/tenon-sh/tenon/internal/sandbox/awssim"
 	"github.com/tenon-sh/tenon/internal/sandbox/process"
 )
@@ -32,14 +34,14 @@ func (d *demo) runTerraform(ctx context.Context, args ...string) error {
 	defer context.AfterFunc(ctx, terraform.Kill)()
 	transcript := make(chan string)
 	go func() { transcript <- d.relay(output) }()
-	for running := true; running; {
+	wait.Until(func() {
 		if f, err := d.look(ctx); err == nil {
 			d.out.progress(f.progress())
 		}
-		running = pause(terraform.Done())
-	}
+	}, lookInterval, terraform.Done())
 	_ = input.Close()
-	if text, err := <-transcript, terraform.Wait(); err != nil {
+	text := <-transcript
+	if err := terraform.Wait(); err != nil {
 		return fmt.Errorf("%s: %w\n%s", line, err, text)
 	}
 	return nil

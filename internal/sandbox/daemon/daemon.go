@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/tenon-sh/tenon/internal/sandbox"
 	"github.com/tenon-sh/tenon/internal/sandbox/awssim"
@@ -27,8 +28,12 @@ const (
 	// addressFile appears once the sandbox is ready.
 	addressFile = "address.json"
 
-	pollInterval = 50 * time.Millisecond
-	stopGrace    = 30 * time.Second
+	// healthInterval is how long a daemon may outlive a control plane that has failed.
+	healthInterval = time.Second
+	// stopPollInterval is short because a person is waiting for the command to return.
+	stopPollInterval = 50 * time.Millisecond
+	// stopTimeout leaves the control plane time to shut down on a busy machine before the daemon is killed.
+	stopTimeout = 30 * time.Second
 )
 
 // Config describes a sandbox and how its AWS misbehaves.
@@ -73,14 +78,13 @@ func Serve(ctx context.Context, config Config, ready func()) error {
 	}
 	defer func() { _ = os.Remove(filepath.Join(dir, addressFile)) }()
 	ready()
-	for box.ControlPlane.Err() == nil {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-time.After(time.Second):
-		}
+	err = wait.PollUntilContextCancel(ctx, healthInterval, true, func(context.Context) (bool, error) {
+		return false, box.ControlPlane.Err()
+	})
+	if ctx.Err() != nil {
+		return nil
 	}
-	return box.ControlPlane.Err()
+	return err
 }
 
 // CheckFree reports why a sandbox cannot start in a folder.
@@ -150,18 +154,19 @@ func Stop(ctx context.Context, dir string) error {
 	if err != nil || pid <= 1 {
 		return fmt.Errorf("the sandbox in %s is just starting; try again", dir)
 	}
-	signal := syscall.SIGTERM
-	for start := time.Now(); Running(dir); time.Sleep(pollInterval) {
-		if time.Since(start) > stopGrace {
-			signal = syscall.SIGKILL
-		}
-		if err := syscall.Kill(pid, signal); err != nil && !errors.Is(err, syscall.ESRCH) {
-			return fmt.Errorf("stop process %d: %w", pid, err)
-		}
-		signal = 0
-		if err := ctx.Err(); err != nil {
-			return err
-		}
+	err = signalAndWait(ctx, dir, pid, syscall.SIGTERM)
+	if wait.Interrupted(err) && ctx.Err() == nil {
+		return signalAndWait(ctx, dir, pid, syscall.SIGKILL)
 	}
-	return nil
+	return err
+}
+
+// signalAndWait signals the daemon and waits up to stopTimeout for it to release its lock.
+func signalAndWait(ctx context.Context, dir string, pid int, signal syscall.Signal) error {
+	if err := syscall.Kill(pid, signal); err != nil && !errors.Is(err, syscall.ESRCH) {
+		return fmt.Errorf("stop process %d: %w", pid, err)
+	}
+	return wait.PollUntilContextTimeout(ctx, stopPollInterval, stopTimeout, true, func(context.Context) (bool, error) {
+		return !Running(dir), nil
+	})
 }
