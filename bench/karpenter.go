@@ -38,14 +38,17 @@ func karpenter(p problem) solver {
 		pool.Spec.Template.Spec.Requirements = append(pool.Spec.Template.Spec.Requirements,
 			karpv1.NodeSelectorRequirementWithMinValues{Key: r.Key, Operator: corev1.NodeSelectorOperator(r.Operator), Values: r.Values})
 	}
-	pools, types := []*karpv1.NodePool{pool}, map[string][]*cloudprovider.InstanceType{}
+	pools := []*karpv1.NodePool{pool}
+	types := map[string][]*cloudprovider.InstanceType{}
 	allowed := requirement.New(p.requirements...).Filter(requirement.OfType)
 	for _, t := range p.types {
 		if allowed.Matches(t.Labels) {
 			types[pool.Name] = append(types[pool.Name], instanceType(t))
 		}
 	}
-	pods, daemons, client := p.workload.Pods(), p.daemonPods(), fake.NewFakeClient()
+	pods := p.workload.Pods()
+	daemons := p.daemonPods()
+	client := fake.NewFakeClient()
 
 	return func() (fleet, error) {
 		cluster := state.NewCluster(clock.RealClock{}, client, nil)
@@ -64,7 +67,9 @@ func karpenter(p problem) solver {
 			for _, t := range claim.InstanceTypeOptions {
 				price = min(price, t.Offerings[0].Price)
 			}
-			f.nodes, f.pods, f.price = f.nodes+1, f.pods+len(claim.Pods), f.price+price
+			f.nodes++
+			f.pods += len(claim.Pods)
+			f.price += price
 		}
 		return f, nil
 	}

@@ -27,12 +27,12 @@ func onePending(types []*catalog.InstanceType, seed uint64) solver {
 	for i, pod := range workload.Generate(workload.Constrained, nodes*podsPerNode, seed).Pods() {
 		c.Add(clustertest.Bind(pod, fmt.Sprintf("node-%d", i%nodes)))
 	}
-	mirror := cluster.NewCache()
+	cache := cluster.NewCache()
 	snapshot := func(changed ...runtime.Object) *cluster.Snapshot {
 		for _, obj := range changed {
-			mirror.Set(obj)
+			cache.Set(obj)
 		}
-		return mirror.Snapshot(func(*v1.NodePool, *v1.NodePoolRevision) []*catalog.InstanceType { return types })
+		return cache.Snapshot(func(*v1.NodePool, *v1.NodePoolRevision) []*catalog.InstanceType { return types })
 	}
 	snapshot(c.Objects...)
 	pod := clustertest.Pod("app-7", "47", clustertest.Spread(corev1.LabelTopologyZone), clustertest.Apart(corev1.LabelHostname, "app-7"))

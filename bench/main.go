@@ -18,7 +18,7 @@ func main() {
 	var s suite
 	flag.StringVar(&s.source.folder, "data", "", "read ec2-catalog.csv and workloads/KIND-PODS.csv from this `folder`, and not the built-in catalogue and generators")
 	flag.Uint64Var(&s.source.seed, "seed", 1, "seed of the generated workloads")
-	flag.BoolVar(&s.peer, "karpenter", true, "run Karpenter's scheduler too")
+	flag.BoolVar(&s.withKarpenter, "karpenter", true, "run Karpenter's scheduler too")
 	flag.Parse()
 	if err := s.run(os.Stdout); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
@@ -30,10 +30,10 @@ func main() {
 const runs = 5
 
 type suite struct {
-	source source
-	peer   bool
-	types  []*catalog.InstanceType
-	table  *tabwriter.Writer
+	source        source
+	withKarpenter bool
+	types         []*catalog.InstanceType
+	table         *tabwriter.Writer
 	// verdicts has a line for each target.
 	verdicts []string
 }
@@ -44,7 +44,7 @@ func (s *suite) run(out io.Writer) (err error) {
 	}
 	s.table = tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(s.table, "WORKLOAD\tSCHEDULER\tCPU ms\tWALL ms\tALLOCATED MiB\tNODES\t$/h\tOVER BOUND")
-	for _, part := range []func() error{s.sideBySide, s.narrowerGaps, s.scaling, s.largeCluster} {
+	for _, part := range []func() error{s.sideBySide, s.karpenterBestCases, s.scaling, s.largeCluster} {
 		if err := part(); err != nil {
 			return err
 		}
@@ -81,22 +81,23 @@ func (s *suite) row(name, scheduler string, solve solver, runs, pods int, bound 
 }
 
 func (s *suite) compare(name string, p problem, pods int) (ours, theirs measurement, err error) {
-	if ours, err = s.row(name, "tenon", tenon(p), runs, pods, p.bound()); err == nil && s.peer {
+	ours, err = s.row(name, "tenon", tenon(p), runs, pods, p.bound())
+	if err == nil && s.withKarpenter {
 		theirs, err = s.row(name, "karpenter", karpenter(p), 1, pods, p.bound())
 	}
 	return ours, theirs, err
 }
 
 func (s *suite) atMost(target string, measured, limit float64) {
-	s.judge(target, measured, "at most", limit, measured <= limit)
+	s.recordVerdict(target, measured, "at most", limit, measured <= limit)
 }
 
-func (s *suite) judge(target string, measured float64, sense string, limit float64, holds bool) {
+func (s *suite) recordVerdict(target string, measured float64, relation string, limit float64, holds bool) {
 	verdict := "holds"
 	if !holds {
 		verdict = "MISSED"
 	}
-	s.verdicts = append(s.verdicts, fmt.Sprintf("%s\t%.4g\t%s %g\t%s", target, measured, sense, limit, verdict))
+	s.verdicts = append(s.verdicts, fmt.Sprintf("%s\t%.4g\t%s %g\t%s", target, measured, relation, limit, verdict))
 }
 
 func (s *suite) sideBySide() error {
@@ -112,28 +113,28 @@ func (s *suite) sideBySide() error {
 				return err
 			}
 			if pods == 10_000 {
-				s.judgeAgainst(name, kind, ours, theirs, p.bound())
+				s.checkTargets(name, kind, ours, theirs, p.bound())
 			}
 		}
 	}
 	return nil
 }
 
-func (s *suite) judgeAgainst(name string, kind workload.Kind, ours, theirs measurement, bound float64) {
-	faster, over := 50.0, 1.03
+func (s *suite) checkTargets(name string, kind workload.Kind, ours, theirs measurement, bound float64) {
+	minSpeedup, maxCostRatio := 50.0, 1.03
 	if kind == workload.Unique {
-		faster, over = 20, 1.05
+		minSpeedup, maxCostRatio = 20, 1.05
 	}
-	s.atMost(name+": cost over bound", ours.price/bound, over)
-	if s.peer {
+	s.atMost(name+": cost over bound", ours.price/bound, maxCostRatio)
+	if s.withKarpenter {
 		s.atMost(name+": cost over Karpenter's", ours.price/theirs.price, 1)
 		speedup := theirs.milliseconds() / ours.milliseconds()
-		s.judge(name+": times faster than Karpenter", speedup, "at least", faster, speedup >= faster)
+		s.recordVerdict(name+": times faster than Karpenter", speedup, "at least", minSpeedup, speedup >= minSpeedup)
 	}
 }
 
-// narrowerGaps runs the settings in which Karpenter's large nodes cost it least.
-func (s *suite) narrowerGaps() error {
+// karpenterBestCases runs the settings in which Karpenter's preference for large nodes costs it least.
+func (s *suite) karpenterBestCases() error {
 	const pods = 1000
 	capped, err := s.problem(workload.Deployments, pods)
 	if err != nil {
@@ -149,7 +150,7 @@ func (s *suite) narrowerGaps() error {
 	return err
 }
 
-// scaling always uses generated workloads, so that both sizes are of one make.
+// scaling always uses generated workloads, so that both sizes come from the same distribution.
 func (s *suite) scaling() error {
 	for _, kind := range kinds() {
 		var sizes [2]measurement

@@ -24,7 +24,8 @@ func measure(solve solver, runs, pods int) (measurement, error) {
 		var before, after runtime.MemStats
 		runtime.GC()
 		runtime.ReadMemStats(&before)
-		cpu, start := cpuTime(), time.Now()
+		cpu := cpuTime()
+		start := time.Now()
 		f, err := solve()
 		if err != nil {
 			return measurement{}, err

@@ -33,6 +33,7 @@ func (p problem) daemonPods() []*corev1.Pod {
 	return clustertest.Pods("daemon", p.daemonSets, daemonCPU, clustertest.Request("memory", daemonMemory), clustertest.OwnedBy("DaemonSet"))
 }
 
+// bound returns a lower bound on the hourly price of any plan.
 func (p problem) bound() float64 {
 	var overhead cluster.Resources
 	for _, pod := range p.daemonPods() {

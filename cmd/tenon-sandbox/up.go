@@ -21,7 +21,11 @@ import (
 	"github.com/tenon-sh/tenon/internal/sandbox/tools"
 )
 
-const logFile = "sandbox.log"
+const (
+	logFile = "sandbox.log"
+	// readyPollInterval is short because a person is waiting for the command to return.
+	readyPollInterval = 100 * time.Millisecond
+)
 
 type upOptions struct {
 	config     daemon.Config
@@ -47,7 +51,8 @@ func newUpCommand(dir *string) *cobra.Command {
 			return nil
 		},
 	}
-	flags, box := cmd.Flags(), &o.config.Sandbox
+	flags := cmd.Flags()
+	box := &o.config.Sandbox
 	flags.DurationVar(&box.Kubelet.BootTime, "boot-time", 2*time.Second, "how long an instance takes to join")
 	flags.DurationVar(&box.Kubelet.BootJitter, "boot-jitter", time.Second, "how much longer an instance may take")
 	flags.BoolVar(&box.Kubelet.RequireCNI, "require-cni", false, "keep each node NotReady until it runs a pod labelled k8s-app=aws-node")
@@ -63,6 +68,7 @@ func newUpCommand(dir *string) *cobra.Command {
 
 func (o *upOptions) complete(dir string) (err error) {
 	box := &o.config.Sandbox
+	// The comparisons are negated so that they refuse NaN too.
 	switch {
 	case dir == "":
 		return errors.New("--dir is empty; name a folder")
@@ -74,7 +80,7 @@ func (o *upOptions) complete(dir string) (err error) {
 		return errors.New("--boot-time, --boot-jitter and --read-lag cannot be negative")
 	}
 	if o.faultRate > 0 {
-		// Each kind sees only the calls that the earlier ones spared.
+		// A fault sees only the calls that earlier faults let through, so later rates are raised to give equal shares.
 		each := o.faultRate / 3
 		for i, kind := range []awssim.FaultKind{awssim.ServerError, awssim.Throttled, awssim.LostReply} {
 			o.config.Faults = append(o.config.Faults, awssim.Fault{Kind: kind, Rate: each / (1 - float64(i)*each)})
@@ -123,7 +129,9 @@ func startInBackground(ctx context.Context, dir string) error {
 	}
 	defer log.Close()
 	child := exec.Command(self, append(os.Args[1:], "--foreground")...)
-	child.Stdout, child.Stderr, child.SysProcAttr = log, log, &syscall.SysProcAttr{Setsid: true}
+	child.Stdout = log
+	child.Stderr = log
+	child.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := child.Start(); err != nil {
 		return err
 	}
@@ -137,7 +145,7 @@ func startInBackground(ctx context.Context, dir string) error {
 			return errors.New("interrupted; the sandbox was stopped")
 		case <-ended:
 			return fmt.Errorf("the sandbox did not start: %s", strings.TrimPrefix(process.Tail(log.Name(), 20), "Error: "))
-		case <-time.After(100 * time.Millisecond):
+		case <-time.After(readyPollInterval):
 			if _, err := daemon.ListProfiles.Do(ctx, dir, struct{}{}); err == nil {
 				return nil
 			}

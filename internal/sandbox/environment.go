@@ -51,7 +51,7 @@ func (s *Sandbox) Variables() map[string]string {
 	}
 }
 
-// foreignPrefixes begin the variables that could lead a client to a real account or cluster.
+// foreignPrefixes are the prefixes of the variables that could lead a client to a real account or cluster.
 func foreignPrefixes() []string { return []string{"AWS_", "KUBE_", "KUBERNETES_SERVICE_"} }
 
 // Environ returns this process's environment as it would be after reading the env file.

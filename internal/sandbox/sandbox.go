@@ -1,5 +1,6 @@
 // Package sandbox runs a local stand-in for an EKS cluster: a real Kubernetes
 // control plane, a simulated AWS account, and a simulated kubelet on each instance.
+// Start puts them together. They are in the packages controlplane, awssim and kubelet.
 package sandbox
 
 import (
@@ -47,7 +48,7 @@ type Config struct {
 	FeatureGates string
 	// IPv6 makes it an IPv6 cluster for AWS and the kubelets. The control plane carries no traffic, and stays as it is.
 	IPv6 bool
-	// NoHeartbeats spares a large or starved sandbox the nodes' Leases. Silence then never turns a node NotReady.
+	// NoHeartbeats leaves out the nodes' Leases, to save CPU in a large sandbox. A silent node then never turns NotReady.
 	NoHeartbeats bool
 }
 
@@ -128,7 +129,7 @@ func (s *Sandbox) startAWS(config Config) (err error) {
 }
 
 func (s *Sandbox) startKubelets(config Config) error {
-	log, err := os.Create(s.KubeletLog())
+	log, err := os.Create(s.path(kubeletLog))
 	if err != nil {
 		return err
 	}
@@ -146,8 +147,5 @@ func (s *Sandbox) startKubelets(config Config) error {
 	s.stops = append(s.stops, s.Kubelets.Stop)
 	return nil
 }
-
-// KubeletLog returns the path of the log that says why an instance did not join.
-func (s *Sandbox) KubeletLog() string { return s.path(kubeletLog) }
 
 func (s *Sandbox) path(name string) string { return filepath.Join(s.Dir, name) }

@@ -1,4 +1,4 @@
-// Generate rewrites the built-in catalogue. Shapes come from
+// Command catalog rewrites the built-in catalogue. Shapes come from
 // DescribeInstanceTypes, wherever the usual AWS settings point: an account, or
 // moto, which serves the real shapes. Prices come from a CSV file with the
 // columns name and on_demand_usd_per_hour.
@@ -58,7 +58,8 @@ func run(ctx context.Context, pricesPath, date, out string) error {
 		return err
 	}
 	list := fitRates(all, listed)
-	list.Date, list.Region = date, region
+	list.Date = date
+	list.Region = region
 	pricesJSON, err := json.MarshalIndent(list, "", "  ")
 	if err != nil {
 		return fmt.Errorf("encode prices: %w", err)

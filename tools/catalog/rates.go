@@ -30,7 +30,8 @@ func readPrices(path string) (map[string]float64, error) {
 	if len(rows) == 0 {
 		return nil, errors.New("the file is empty")
 	}
-	name, price := slices.Index(rows[0], "name"), slices.Index(rows[0], "on_demand_usd_per_hour")
+	name := slices.Index(rows[0], "name")
+	price := slices.Index(rows[0], "on_demand_usd_per_hour")
 	if name < 0 || price < 0 {
 		return nil, errors.New("the header needs the columns name and on_demand_usd_per_hour")
 	}

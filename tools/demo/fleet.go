@@ -19,11 +19,13 @@ import (
 )
 
 const (
+	// lookInterval is short enough for the progress to look live.
 	lookInterval = 300 * time.Millisecond
-	stepTimeout  = 5 * time.Minute
+	// stepTimeout only ends a demo that is stuck: a step takes far less.
+	stepTimeout = 5 * time.Minute
 )
 
-// fleet is one look at the pool, its instances and the Deployment's pods.
+// fleet is a snapshot of the pool, its instances and the Deployment's pods.
 type fleet struct {
 	pool  v1.NodePool
 	class v1.EC2NodeClass
@@ -67,7 +69,9 @@ func (d *demo) look(ctx context.Context) (*fleet, error) {
 		n := node{Instance: instance, state: starting}
 		for _, claim := range claims.Items {
 			if claim.Status.Instance != nil && claim.Status.Instance.ID == instance.ID {
-				n.state, n.price, n.pods = stateOf(&claim), claim.Status.Instance.Price(), podsOn[claim.Status.NodeName]
+				n.state = stateOf(&claim)
+				n.price = claim.Status.Instance.Price()
+				n.pods = podsOn[claim.Status.NodeName]
 			}
 		}
 		f.nodes = append(f.nodes, n)

@@ -1,5 +1,5 @@
 // Command demo takes a sandbox from terraform apply to running nodes, through a
-// failed and a good rollout, and back to nothing. It checks all that it says.
+// failed and a good rollout, and back to nothing. It checks each claim that it prints. Start with steps.go.
 package main
 
 import (
@@ -20,6 +20,7 @@ import (
 	"github.com/tenon-sh/tenon/internal/sandbox/tools"
 )
 
+// exitInterrupted is the status that a shell gives a program ended by SIGINT.
 const exitInterrupted = 130
 
 // demo is the state that its steps share.

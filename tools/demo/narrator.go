@@ -20,6 +20,7 @@ const (
 	cyan  = "36"
 )
 
+// progressGap leaves time to read one line of progress before the next.
 const progressGap = 1500 * time.Millisecond
 
 // narrator writes the demo's output, in colour on a terminal.
@@ -56,7 +57,8 @@ func (n *narrator) quote(text string)              { n.line(dim, "  | "+text) }
 // progress shows a line with the time, unless the last was the same or very recent.
 func (n *narrator) progress(text string) {
 	if text != n.lastProgress && time.Since(n.progressAt) >= progressGap {
-		n.lastProgress, n.progressAt = text, time.Now()
+		n.lastProgress = text
+		n.progressAt = time.Now()
 		seconds := int(n.elapsed().Seconds())
 		n.say("%d:%02d  %s", seconds/60, seconds%60, text)
 	}

@@ -118,7 +118,8 @@ func (d *demo) rollOutBadImage(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	lost, version := len(before.nodes)-f.survivorsOf(before), stable[len(stable)-1].Version
+	lost := len(before.nodes) - f.survivorsOf(before)
+	version := stable[len(stable)-1].Version
 	return errors.Join(
 		d.out.verify(seen.crashed.Len() > 0 && f.readyPods == replicas, "%s crashed on the canary, and all %d are Ready again", format.Count(seen.crashed.Len(), "pod"), f.readyPods),
 		d.out.verify(lost == 0, "%d of %d old nodes were lost", lost, len(before.nodes)),
@@ -181,7 +182,9 @@ func (d *demo) destroy(ctx context.Context) error {
 	if err := d.runTerraform(ctx, "destroy", "-auto-approve", "-var", "image="+d.image); err != nil {
 		return err
 	}
-	instances, templates, profiles := len(d.box.AWS.Instances()), len(d.box.AWS.LaunchTemplates()), len(d.box.AWS.InstanceProfiles())
+	instances := len(d.box.AWS.Instances())
+	templates := len(d.box.AWS.LaunchTemplates())
+	profiles := len(d.box.AWS.InstanceProfiles())
 	return d.out.verify(instances+templates+profiles == 0,
 		"left in the account: %d instances, %d launch templates, %d instance profiles", instances, templates, profiles)
 }

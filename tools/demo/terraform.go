@@ -26,7 +26,9 @@ func (d *demo) runTerraform(ctx context.Context, args ...string) error {
 	d.out.command(line)
 	output, input := io.Pipe()
 	cmd := exec.Command(d.terraform, append(args, "-no-color", "-input=false")...)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = d.workDir(), append(d.box.Environ(), "TF_IN_AUTOMATION=1"), input, input
+	cmd.Dir = d.workDir()
+	cmd.Env = append(d.box.Environ(), "TF_IN_AUTOMATION=1")
+	cmd.Stdout, cmd.Stderr = input, input
 	terraform, err := process.Start(cmd)
 	if err != nil {
 		return err

@@ -25,7 +25,7 @@ type file struct {
 // format writes files as an archive.
 type format func(io.Writer, []file) error
 
-// fixedTime stamps every member, so that equal input gives equal bytes. Zip knows no earlier year.
+// fixedTime stamps every member, so that equal input gives equal bytes. Zip cannot store an earlier year.
 func fixedTime() time.Time { return time.Date(1980, time.January, 1, 0, 0, 0, 0, time.UTC) }
 
 func readFiles(patterns ...string) ([]file, error) {

@@ -22,10 +22,12 @@ func (c compiler) build(ctx context.Context, program string, p platform) (file, 
 	args := []string{"build", "-o", path, "-ldflags=-s -w -X github.com/tenon-sh/tenon/internal/version.release=" + c.version}
 	env := append(os.Environ(), "GOOS="+p.os, "GOARCH="+p.arch)
 	if c.static {
-		args, env = append(args, "-trimpath"), append(env, "CGO_ENABLED=0")
+		args = append(args, "-trimpath")
+		env = append(env, "CGO_ENABLED=0")
 	}
 	cmd := exec.CommandContext(ctx, "go", append(args, "./cmd/"+program)...)
-	cmd.Env, cmd.Stderr = env, os.Stderr
+	cmd.Env = env
+	cmd.Stderr = os.Stderr
 	if err := cmd.Run(); err != nil {
 		return file{}, fmt.Errorf("build %s: %w", program, err)
 	}

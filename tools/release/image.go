@@ -19,7 +19,8 @@ import (
 
 const (
 	imageRepository = "ghcr.io/tenon-sh/"
-	imageUser       = "65532:65532"
+	// imageUser is the conventional non-root user of distroless images.
+	imageUser = "65532:65532"
 )
 
 func (r *release) packImages(ctx context.Context, p platform, tenon file) error {
@@ -36,6 +37,7 @@ func (r *release) packImages(ctx context.Context, p platform, tenon file) error 
 			return err
 		}
 	}
+	// The loop ended on the provider's image.
 	if image, err = crossplanePackage(image); err != nil {
 		return err
 	}
@@ -61,7 +63,7 @@ func crossplanePackage(runtime imagev1.Image) (imagev1.Image, error) {
 	if err := errors.Join(digestErr, configErr); err != nil {
 		return nil, err
 	}
-	// A tarball has no annotations, so `crossplane xpkg push` makes the layer's from this label.
+	// A tarball has no annotations, so `crossplane xpkg push` derives the layer's annotation from this label.
 	labelled := config.DeepCopy().Config
 	labelled.Labels["io.crossplane.xpkg:"+digest.String()] = "base"
 	if runtime, err = mutate.Config(runtime, labelled); err != nil {

@@ -26,8 +26,11 @@ func (r *release) packPlatform(ctx context.Context, p platform) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(r.packArchive(ctx, p, tenon, provider), r.packProvider(p, provider)); err != nil || p.os != "linux" {
+	if err := errors.Join(r.packArchive(ctx, p, tenon, provider), r.packProvider(p, provider)); err != nil {
 		return err
+	}
+	if p.os != "linux" {
+		return nil
 	}
 	return r.packImages(ctx, p, tenon)
 }

@@ -64,7 +64,7 @@ func (r *release) run(ctx context.Context, platforms string, static bool) error 
 		return err
 	}
 	defer func() { _ = os.RemoveAll(scratch) }()
-	r.build = compiler{r.version, scratch, static}.build
+	r.build = compiler{version: r.version, scratch: scratch, static: static}.build
 	if err := r.packPlatforms(ctx, platforms); err != nil {
 		return err
 	}
@@ -99,7 +99,8 @@ func (r *release) chooseVersion() error {
 		}
 		r.version = chart.Version
 	}
-	if r.version = strings.TrimPrefix(r.version, "v"); !semanticVersion.MatchString(r.version) {
+	r.version = strings.TrimPrefix(r.version, "v")
+	if !semanticVersion.MatchString(r.version) {
 		return fmt.Errorf("-version: %q is not a version such as 1.2.3", r.version)
 	}
 	return nil

@@ -57,6 +57,7 @@ func (c *Cloud) record(r *request, lost bool, err *apiError) {
 	c.counts[call.Action]++
 }
 
+// unfiltered reports whether a describe call could match everything in the account.
 func unfiltered(r *request) bool {
 	filters := r.list("Filter")
 	if slices.ContainsFunc(filters, func(f *params) bool { return len(f.list("Value")) == 0 }) {

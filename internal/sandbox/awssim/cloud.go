@@ -4,6 +4,10 @@
 // does: on request, and repeatably from a seed.
 //
 // It knows nothing of Kubernetes. The sandbox watches its instances and plays their kubelets.
+//
+// Start with Cloud.handle in server.go, which takes every call through faults, throttling and dispatch.
+// A launch goes from fleet.go through pool.go and prototype.go to launch.go. Exported methods
+// are a test's controls, and take the lock; unexported ones expect the caller to hold it.
 package awssim
 
 import (
@@ -29,24 +33,21 @@ type Cloud struct {
 	mu  sync.Mutex
 	cfg Config
 	// now is the time of the operation that holds mu.
-	now      time.Time
-	random   *rand.Rand
+	now    time.Time
+	random *rand.Rand
+	// agenda holds the timers that have not fired, earliest first.
 	agenda   []appointment
 	watchers []chan struct{}
-
-	resources
-	troubles
 
 	calls   []Call
 	counts  map[string]int
 	buckets map[string]*rate.Limiter
-	pages   int
-	// edits counts the changes by the Cloud's own methods, and activity those by calls and by time.
+	// pages numbers the page tokens, to make each one unique.
+	pages int
+	// edits counts possible changes by exported methods, and activity those by API calls and timers. See AnswerVersion.
 	edits, activity uint64
-}
 
-// resources are what the account holds, by ID or else by name.
-type resources struct {
+	// The account's resources, by ID or else by name.
 	stockroom  *stockroom
 	spotPrices map[string]float64
 	images     map[string]*Image
@@ -73,21 +74,19 @@ type resources struct {
 	queue []*message
 	// arrival is closed and replaced when the queue may have something to receive.
 	arrival chan struct{}
-}
 
-// troubles are the faults and limits in force.
-type troubles struct {
+	// The faults and limits in force.
 	policy    []statement
 	faults    []*activeFault
 	shortages []*Shortage
 	dooms     []*Doom
 	quotas    []*Quota
 	darkZones []string
-	// withdrawn are patterns of an offering's key.
+	// withdrawn holds patterns of the offerings that are not sold, such as "m5.* us-east-1a".
 	withdrawn []string
 }
 
-// appointment is something that happens by itself at a set time.
+// appointment is a change that is due at a set time, such as the end of an instance's boot.
 type appointment struct {
 	at time.Time
 	do func()
@@ -119,24 +118,23 @@ func newAccount(account string, cfg Config) *Cloud {
 		random:  rand.New(rand.NewPCG(cfg.Seed, hash(account))),
 		counts:  map[string]int{},
 		buckets: map[string]*rate.Limiter{},
-		resources: resources{
-			stockroom:    newStockroom(cfg.InstanceTypes),
-			spotPrices:   map[string]float64{},
-			images:       map[string]*Image{},
-			params:       map[string]string{},
-			subnets:      map[string]*Subnet{},
-			addresses:    map[string]bool{},
-			groups:       map[string]*securityGroup{},
-			placements:   map[string]*placementGroup{},
-			reservations: map[string]*Reservation{},
-			roles:        map[string]bool{},
-			profiles:     map[string]*InstanceProfile{},
-			templates:    map[string]*LaunchTemplate{},
-			fleets:       map[string]*fleet{},
-			instances:    map[string]*Instance{},
-			attachments:  map[string]map[string]string{},
-			arrival:      make(chan struct{}),
-		},
+
+		stockroom:    newStockroom(cfg.InstanceTypes),
+		spotPrices:   map[string]float64{},
+		images:       map[string]*Image{},
+		params:       map[string]string{},
+		subnets:      map[string]*Subnet{},
+		addresses:    map[string]bool{},
+		groups:       map[string]*securityGroup{},
+		placements:   map[string]*placementGroup{},
+		reservations: map[string]*Reservation{},
+		roles:        map[string]bool{},
+		profiles:     map[string]*InstanceProfile{},
+		templates:    map[string]*LaunchTemplate{},
+		fleets:       map[string]*fleet{},
+		instances:    map[string]*Instance{},
+		attachments:  map[string]map[string]string{},
+		arrival:      make(chan struct{}),
 	}
 	c.seedNetwork()
 	c.seedIAM()
@@ -177,14 +175,14 @@ func (c *Cloud) notify() {
 	}
 }
 
-// lock is catchUp for a caller that may change anything.
+// lock takes the lock for a caller that may change anything, and so changes AnswerVersion.
 func (c *Cloud) lock() (unlock func()) {
 	unlock = c.catchUp()
 	c.edits++
 	return unlock
 }
 
-// catchUp takes the account's lock and catches up with the clock.
+// catchUp takes the lock and fires the timers that are due, each with c.now set to its own time.
 func (c *Cloud) catchUp() (unlock func()) {
 	c.mu.Lock()
 	now := c.cfg.Clock.Now()
@@ -210,12 +208,12 @@ func (c *Cloud) after(d time.Duration, do func()) {
 	for i > 0 && c.agenda[i-1].at.After(at) {
 		i--
 	}
-	c.agenda = slices.Insert(c.agenda, i, appointment{at, do})
+	c.agenda = slices.Insert(c.agenda, i, appointment{at: at, do: do})
 	// A fake clock calls back while holding its own lock, hence the goroutine.
 	c.cfg.Clock.AfterFunc(at.Sub(c.cfg.Clock.Now()), func() { go func() { c.catchUp()() }() })
 }
 
-// register appends to a list under the lock, which the caller holds, and returns the way to undo that.
+// register appends an item to a list, and returns a function that takes the lock and removes it again.
 func register[T comparable](c *Cloud, list *[]T, item T) (remove func()) {
 	*list = append(*list, item)
 	return func() {
@@ -231,6 +229,7 @@ func (c *Cloud) newID(prefix string) string {
 // fixedID is the same in every sandbox, so that examples can name it.
 func fixedID(prefix, name string) string { return fmt.Sprintf("%s-0%016x", prefix, hash(name)) }
 
+// hash passes FNV through a random generator, because FNV alone gives similar names similar values.
 func hash(s string) uint64 {
 	h := fnv.New64a()
 	_, _ = h.Write([]byte(s))

@@ -16,7 +16,7 @@ const (
 	NodeProfile = "sandbox-node"
 	// Queue is the SQS queue that receives EC2's and AWS Health's events.
 	Queue = "sandbox"
-	// DiscoveryTag, with the value ClusterName, is on one subnet a zone and on one security group.
+	// DiscoveryTag, with the value ClusterName, is on one subnet in each zone and on one security group.
 	DiscoveryTag = "karpenter.sh/discovery"
 )
 

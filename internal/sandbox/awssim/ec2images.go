@@ -19,14 +19,16 @@ func (c *Cloud) describeImages(r *request) (markup, *apiError) {
 		tags:   func(img *Image) map[string]string { return img.Tags },
 		render: (*Image).render,
 	}
-	owners, named := r.strs("Owner"), r.strs("ImageId")
+	owners := r.strs("Owner")
+	named := r.strs("ImageId")
 	return l.describe(c, r, slices.DeleteFunc(sortedValues(c.images), func(img *Image) bool {
 		own := img.Owner == c.account
 		if img.Deprecated && !own && !r.flag("IncludeDeprecated") && !slices.Contains(named, img.ID) {
 			return true
 		}
 		return len(owners) > 0 && !slices.ContainsFunc(owners, func(owner string) bool {
-			return owner == img.Owner || owner == img.ownerAlias() || (owner == "self" && own)
+			isSelf := owner == "self" && own
+			return isSelf || owner == img.Owner || owner == img.ownerAlias()
 		})
 	}))
 }

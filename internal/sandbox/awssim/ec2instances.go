@@ -12,11 +12,15 @@ import (
 const listedFor = time.Hour
 
 func (c *Cloud) visible(i *Instance) bool {
-	return i != nil && !c.now.Before(i.visibleAt) && (i.State != Terminated || c.now.Sub(i.endedAt) < listedFor)
+	return i != nil && !c.now.Before(i.visibleAt) && !c.expired(i)
+}
+
+func (c *Cloud) expired(i *Instance) bool {
+	return i.State == Terminated && c.now.Sub(i.endedAt) >= listedFor
 }
 
 func (c *Cloud) visibleInstances() []*Instance {
-	maps.DeleteFunc(c.instances, func(_ string, i *Instance) bool { return i.State == Terminated && c.now.Sub(i.endedAt) >= listedFor })
+	maps.DeleteFunc(c.instances, func(_ string, i *Instance) bool { return c.expired(i) })
 	return slices.DeleteFunc(sortedValues(c.instances), func(i *Instance) bool { return !c.visible(i) })
 }
 
@@ -44,16 +48,18 @@ func (c *Cloud) instanceListing() *listing[*Instance] {
 
 func (c *Cloud) describeInstances(r *request) (markup, *apiError) {
 	ids := r.strs("InstanceId")
-	dark := func(id string) bool {
+	inFailedZone := func(id string) bool {
 		return c.instances[id] != nil && slices.Contains(c.darkZones, c.instances[id].Zone)
 	}
-	if len(c.darkZones) > 0 && (len(ids) == 0 || slices.ContainsFunc(ids, dark)) {
+	needsFailedZone := len(ids) == 0 || slices.ContainsFunc(ids, inFailedZone)
+	if len(c.darkZones) > 0 && needsFailedZone {
 		return "", fail("Unavailable", "The service is unavailable. Please try again shortly.").withStatus(http.StatusServiceUnavailable)
 	}
 	return c.instanceListing().describe(c, r, c.visibleInstances())
 }
 
 func (s State) render(name string) markup {
+	// EC2 numbers the states in this order, in steps of 16.
 	code := slices.Index([]State{Pending, Running, ShuttingDown, Terminated, Stopping, Stopped}, s) * 16
 	return el(name, scalar("code", code), text("name", string(s)))
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/catalog/builtin"
 )
 
-// instanceType is a shape with what is costly to work out on every call.
+// instanceType is a shape with its price and its XML, which are too costly to work out on every call.
 type instanceType struct {
 	catalog.Shape
 	// price is on-demand, or zero for a type that has no list price.
@@ -18,13 +18,13 @@ type instanceType struct {
 
 // offering is a type in a zone.
 type offering struct {
-	// key is the type and the zone.
+	// key is such as "m5.large us-east-1a".
 	key  string
 	typ  *instanceType
 	zone string
 }
 
-// stockroom is the region's instance types.
+// stockroom holds the instance types that the region sells.
 type stockroom struct {
 	types     []*instanceType
 	byName    map[string]*instanceType
@@ -40,15 +40,16 @@ func newStockroom(only []string) *stockroom {
 		t := &instanceType{Shape: shape}
 		t.price, _ = builtin.Price(t.Name)
 		t.rendered = sync.OnceValue(t.render)
-		s.types, s.byName[t.Name] = append(s.types, t), t
+		s.types = append(s.types, t)
+		s.byName[t.Name] = t
 		for _, zone := range Zones() {
-			s.offerings = append(s.offerings, offering{t.Name + " " + zone, t, zone})
+			s.offerings = append(s.offerings, offering{key: t.Name + " " + zone, typ: t, zone: zone})
 		}
 	}
 	return s
 }
 
-// Withdraw stops selling types, which may be a wildcard, in a zone. It returns the way to sell them again.
+// Withdraw stops selling types, which may be a wildcard, in a zone. The returned function sells them again.
 func (c *Cloud) Withdraw(types, zone string) (lift func()) {
 	defer c.lock()()
 	return register(c, &c.withdrawn, types+" "+zone)
@@ -74,13 +75,15 @@ func (c *Cloud) describeInstanceTypes(r *request) (markup, *apiError) {
 
 func (c *Cloud) describeOfferings(r *request) (markup, *apiError) {
 	offerings := c.offered()
-	kind, location := r.str("LocationType"), func(o offering) string { return o.zone }
+	kind := r.str("LocationType")
+	location := func(o offering) string { return o.zone }
 	switch kind {
 	case "availability-zone":
 	case "availability-zone-id":
 		location = func(o offering) string { return zoneID(o.zone) }
 	default:
-		kind, location = "region", func(offering) string { return Region }
+		kind = "region"
+		location = func(offering) string { return Region }
 		offerings = slices.CompactFunc(offerings, func(a, b offering) bool { return a.typ == b.typ })
 	}
 	l := listing[offering]{

@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// Reclaim takes a spot instance back: the warning now, and the end after the
+// Reclaim interrupts a spot instance: it sends the warning, and terminates the instance after the
 // notice, which AWS sets at two minutes. With no notice there is no warning.
 // For an instance in a reservation it sends the reservation's form of the warning.
 func (c *Cloud) Reclaim(id string, notice time.Duration) error {
@@ -22,7 +22,7 @@ func (c *Cloud) Reclaim(id string, notice time.Duration) error {
 	})
 }
 
-// RecommendRebalance advises that a spot instance is at risk. Nothing follows.
+// RecommendRebalance advises that a spot instance is at risk. The instance keeps running.
 func (c *Cloud) RecommendRebalance(id string) error {
 	return c.withInstance(id, func(*Instance) {
 		c.emit("aws.ec2", "EC2 Instance Rebalance Recommendation", []string{c.arn("ec2", "instance/"+id)}, object{"instance-id": id})

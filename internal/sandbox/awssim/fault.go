@@ -44,16 +44,19 @@ type activeFault struct {
 	hits int
 }
 
-// Inject starts a fault and returns the way to end it.
+// Inject starts a fault and returns a function to end it.
 func (c *Cloud) Inject(f Fault) (lift func()) {
 	defer c.lock()()
 	return register(c, &c.faults, &activeFault{Fault: f})
 }
 
-// strike applies the first fault that hits a call.
+// strike applies the first fault that hits a call. With lost, the call must take effect and get no reply.
 func (c *Cloud) strike(r *request) (lost bool, err *apiError) {
 	for _, f := range c.faults {
-		if !f.covers(r) || (f.Rate > 0 && c.random.Float64() >= f.Rate) {
+		if !f.covers(r) {
+			continue
+		}
+		if f.Rate > 0 && c.random.Float64() >= f.Rate {
 			continue
 		}
 		f.hits++
@@ -77,7 +80,8 @@ func (c *Cloud) strike(r *request) (lost bool, err *apiError) {
 }
 
 func (f *activeFault) covers(r *request) bool {
-	if (f.Times > 0 && f.hits >= f.Times) || !like(cmp.Or(f.Action, "*"), r.action()) {
+	exhausted := f.Times > 0 && f.hits >= f.Times
+	if exhausted || !like(cmp.Or(f.Action, "*"), r.action()) {
 		return false
 	}
 	return bytes.Contains(r.body, []byte(f.Mentions)) || bytes.Contains(r.body, []byte(url.QueryEscape(f.Mentions)))
@@ -108,13 +112,13 @@ func (l *Launches) covers(p *pool) bool {
 // Shortage makes launches fail with an entry in CreateFleet's Errors.
 type Shortage struct {
 	Launches
-	// Left is how many instances still launch first.
+	// Left is how many more instances launch before the failures begin.
 	Left int
 	// Code defaults to InsufficientInstanceCapacity.
 	Code string
 }
 
-// SellOut starts a shortage and returns the way to end it. Launches into a reservation are spared.
+// SellOut starts a shortage and returns a function to end it. Launches into a reservation are spared.
 func (c *Cloud) SellOut(s Shortage) (lift func()) {
 	defer c.lock()()
 	s.Code = cmp.Or(s.Code, "InsufficientInstanceCapacity")
@@ -128,7 +132,7 @@ type Doom struct {
 	Reason string
 }
 
-// Doom starts killing new instances and returns the way to stop.
+// Doom starts killing new instances and returns a function to stop.
 func (c *Cloud) Doom(d Doom) (lift func()) {
 	defer c.lock()()
 	d.Reason = cmp.Or(d.Reason, "Client.InternalError")
@@ -136,7 +140,7 @@ func (c *Cloud) Doom(d Doom) (lift func()) {
 }
 
 // DarkenZone makes DescribeInstances fail unless it names only instances in
-// other zones, and sells the zone out. It returns the way to end the outage.
+// other zones, and sells the zone out. It returns a function to end the outage.
 func (c *Cloud) DarkenZone(zone string) (lift func()) {
 	restock := c.SellOut(Shortage{Launches: Launches{Zone: zone}})
 	defer c.lock()()

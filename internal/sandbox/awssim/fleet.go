@@ -8,14 +8,16 @@ import (
 	"unicode"
 )
 
+// EC2's limits on a CreateFleet request.
 const (
-	maxConfigs  = 50
-	maxTarget   = 10_000
-	maxToken    = 64
+	maxConfigs = 50
+	maxTarget  = 10_000
+	maxToken   = 64
+	// overrideCap stands in for a limit that EC2 does not document. Behavior.MaxOverrides replaces it.
 	overrideCap = 1000
-
-	reservedCapacity = "reserved-capacity"
 )
+
+const reservedCapacity = "reserved-capacity"
 
 // fleet is the record of a CreateFleet call, kept for its client token.
 type fleet struct {
@@ -30,8 +32,7 @@ func (c *Cloud) createFleet(r *request) (markup, *apiError) {
 		return "", err
 	}
 	f := &fleet{token: r.str("ClientToken"), createdAt: c.now, request: r.fingerprint()}
-	lifetime := c.cfg.Behavior.TokenLifetime
-	if old := c.fleets[f.token]; old != nil && (lifetime == 0 || c.now.Sub(old.createdAt) < lifetime) {
+	if old := c.fleets[f.token]; old != nil && c.remembersToken(old) {
 		if old.request != f.request {
 			return "", fail("IdempotentParameterMismatch", "Arguments on this idempotent request are inconsistent with arguments used in previous request(s).")
 		}
@@ -54,6 +55,11 @@ func (c *Cloud) createFleet(r *request) (markup, *apiError) {
 	return text("fleetId", f.id) + f.result, nil
 }
 
+func (c *Cloud) remembersToken(f *fleet) bool {
+	lifetime := c.cfg.Behavior.TokenLifetime
+	return lifetime == 0 || c.now.Sub(f.createdAt) < lifetime
+}
+
 // fingerprint is the same for equal parameters in any order.
 func (r *request) fingerprint() uint64 {
 	pairs := strings.Split(string(r.body), "&")
@@ -62,7 +68,8 @@ func (r *request) fingerprint() uint64 {
 }
 
 func checkFleet(r *request) *apiError {
-	target, configs := r.num("TargetCapacitySpecification", "TotalTargetCapacity"), len(r.list("LaunchTemplateConfigs"))
+	target := r.num("TargetCapacitySpecification", "TotalTargetCapacity")
+	configs := len(r.list("LaunchTemplateConfigs"))
 	token := r.str("ClientToken")
 	switch {
 	case r.str("Type") != "instant":
@@ -113,12 +120,16 @@ func (c *Cloud) fill(r *request, f *fleet, pools []*pool) {
 	missing := float64(r.num("TargetCapacitySpecification", "TotalTargetCapacity"))
 	if r.str("OnDemandOptions", "CapacityReservationOptions", "UsageStrategy") == "use-capacity-reservations-first" {
 		for _, p := range pools {
-			for missing > 0 && c.hasReservation(p) && c.launch(r, f, p) {
+			for missing > 0 && c.hasReservation(p) {
+				if !c.launch(r, f, p) {
+					break
+				}
 				missing -= p.weight
 			}
 		}
 	}
-	for open := slices.Clone(pools); missing > 0 && len(open) > 0; {
+	open := slices.Clone(pools)
+	for missing > 0 && len(open) > 0 {
 		p := open[0]
 		if !c.launch(r, f, p) {
 			open = open[1:]
@@ -136,6 +147,8 @@ func (c *Cloud) hasReservation(p *pool) bool {
 	return res != nil
 }
 
+// rank sorts pools in the order in which an allocation strategy tries them.
+// Spare capacity is not simulated, so capacity-optimized gets an arbitrary order that never changes.
 func (c *Cloud) rank(pools []*pool, strategy string) {
 	for _, p := range pools {
 		switch {

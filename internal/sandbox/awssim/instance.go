@@ -23,7 +23,7 @@ const (
 	Stopped      State = "stopped"
 )
 
-// Instance is the truth about one instance, which EC2's answers may lag.
+// Instance is the actual state of one instance. EC2's replies may lag behind it.
 type Instance struct {
 	ID    string
 	Type  string
@@ -71,7 +71,8 @@ type Instance struct {
 	// FleetContext is the context that CreateFleet was given.
 	FleetContext string
 
-	template           *params
+	template *params
+	// serial is the position in the order of launches.
 	serial             int
 	profileARN         string
 	market             string
@@ -141,7 +142,9 @@ func (c *Cloud) EditInstance(id string, edit func(*Instance)) error {
 	return c.withInstance(id, func(i *Instance) {
 		edited := i.snapshot()
 		edit(&edited)
-		i.Tags, i.SecurityGroups, i.Protected = edited.Tags, edited.SecurityGroups, edited.Protected
+		i.Tags = edited.Tags
+		i.SecurityGroups = edited.SecurityGroups
+		i.Protected = edited.Protected
 	})
 }
 
@@ -158,7 +161,8 @@ func (c *Cloud) withInstance(id string, do func(*Instance)) error {
 // snapshot copies the fields that can change after the launch.
 func (i *Instance) snapshot() Instance {
 	s := *i
-	s.Tags, s.SecurityGroups = maps.Clone(i.Tags), slices.Clone(i.SecurityGroups)
+	s.Tags = maps.Clone(i.Tags)
+	s.SecurityGroups = slices.Clone(i.SecurityGroups)
 	return s
 }
 

@@ -18,7 +18,7 @@ type Quota struct {
 	VCPUs int64
 }
 
-// Limit imposes a quota, of which there are none at first, and returns the way to lift it.
+// Limit imposes a quota, of which there are none at first, and returns a function to lift it.
 func (c *Cloud) Limit(q Quota) (lift func()) {
 	defer c.lock()()
 	return register(c, &c.quotas, &q)
@@ -35,7 +35,7 @@ func quotaGroup(instanceType string) string {
 	return strings.ToUpper(letters)
 }
 
-// launch tries to start one instance from a pool. A failure closes the pool.
+// launch tries to start one instance from a pool. After a failure, p.err is set and the pool launches no more.
 func (c *Cloud) launch(r *request, f *fleet, p *pool) bool {
 	if p.err == nil && p.prototype == nil {
 		p.err = c.configure(r, p)
@@ -48,7 +48,8 @@ func (c *Cloud) launch(r *request, f *fleet, p *pool) bool {
 	if err == nil {
 		err = c.checkRoom(p, res != nil)
 	}
-	if p.err = err; err != nil {
+	if err != nil {
+		p.err = err
 		return false
 	}
 	i := c.newInstance(r, f, p)
@@ -68,11 +69,11 @@ func (c *Cloud) checkRoom(p *pool, reserved bool) *apiError {
 	if p.subnet.Free <= 0 {
 		return fail("InsufficientFreeAddressesInSubnet", "There are not enough free addresses in subnet '%s' to satisfy the requested number of instances.", p.subnet.ID)
 	}
-	if p.subnet.Fragmented && p.data.num("NetworkInterface", "1", "Ipv4PrefixCount") > 0 {
-		return fail("InsufficientCidrBlocks", "The specified subnet does not have enough free cidr blocks to satisfy the request.")
-	}
-	if err := c.checkPlacement(p.group, p.subnet.Zone); err != nil || reserved {
+	if err := c.checkPlacement(p.group, p.subnet.Zone); err != nil {
 		return err
+	}
+	if reserved {
+		return nil // Prices, quotas and shortages do not apply to capacity that is already reserved.
 	}
 	if p.spot && p.maxPrice() < c.spotPrice(p.shape, p.subnet.Zone) {
 		return fail("SpotMaxPriceTooLow", "Your Spot request price is lower than the minimum required Spot request fulfillment price.")
@@ -105,6 +106,7 @@ func (c *Cloud) used(q *Quota) (vcpus int64) {
 	return vcpus
 }
 
+// takeStock fails if a shortage has run out, and otherwise counts one launch against each that covers the pool.
 func (c *Cloud) takeStock(p *pool) *apiError {
 	shortages := slices.DeleteFunc(slices.Clone(c.shortages), func(s *Shortage) bool { return !s.covers(p) })
 	for _, s := range shortages {
@@ -121,9 +123,13 @@ func (c *Cloud) takeStock(p *pool) *apiError {
 func (c *Cloud) newInstance(r *request, f *fleet, p *pool) *Instance {
 	c.launched++
 	i := p.prototype.snapshot()
-	i.ID, i.serial, i.FleetID, i.ClientToken = c.newID("i"), c.launched, f.id, f.token
+	i.ID = c.newID("i")
+	i.serial = c.launched
+	i.FleetID = f.id
+	i.ClientToken = f.token
 	i.FleetContext = r.str("Context")
-	i.LaunchedAt, i.visibleAt = c.now, c.now.Add(c.cfg.Behavior.ReadLag)
+	i.LaunchedAt = c.now
+	i.visibleAt = c.now.Add(c.cfg.Behavior.ReadLag)
 	i.Tags = cloneTags(p.tags, map[string]string{
 		"aws:ec2:fleet-id": f.id, "aws:ec2launchtemplate:id": p.template.ID, "aws:ec2launchtemplate:version": strconv.Itoa(p.version),
 	})

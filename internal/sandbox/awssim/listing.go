@@ -7,6 +7,7 @@ import (
 	"strings"
 )
 
+// maxFilterValues is EC2's limit for all the filters of one call together.
 const maxFilterValues = 200
 
 // listing is how one of EC2's describe calls selects, pages and renders a kind of resource.
@@ -37,7 +38,8 @@ func (l *listing[T]) describe(c *Cloud, r *request, items []T) (markup, *apiErro
 		return "", err
 	}
 	size := r.num("MaxResults")
-	if r.has("MaxResults") && (size < l.minPage || size > l.maxPage) {
+	outOfRange := size < l.minPage || size > l.maxPage
+	if r.has("MaxResults") && outOfRange {
 		return "", fail("InvalidParameterValue", "Value ( %d ) for parameter maxResults is invalid. Expecting a value from %d to %d.", size, l.minPage, l.maxPage)
 	}
 	if l.alwaysPaged {
@@ -76,8 +78,10 @@ func (l *listing[T]) named(r *request, items []T) ([]T, *apiError) {
 func (l *listing[T]) filtered(c *Cloud, r *request, items []T) ([]T, *apiError) {
 	total := 0
 	for _, f := range r.list("Filter") {
-		name, patterns := f.str("Name"), f.strs("Value")
-		if total += len(patterns); total > maxFilterValues {
+		name := f.str("Name")
+		patterns := f.strs("Value")
+		total += len(patterns)
+		if total > maxFilterValues {
 			return nil, fail("FilterLimitExceeded", "The maximum number of filter values specified on a single call is %d", maxFilterValues)
 		}
 		matches := l.matcher(name, patterns)
@@ -91,19 +95,24 @@ func (l *listing[T]) filtered(c *Cloud, r *request, items []T) ([]T, *apiError) 
 	return items, nil
 }
 
+// matcher returns the predicate of a filter, or nil if this kind of resource has no such filter.
 func (l *listing[T]) matcher(name string, patterns []string) func(T) bool {
 	if field, ok := l.fields[name]; ok {
 		return func(item T) bool { return likeAny(patterns, field(item)) }
 	}
-	key, byValue := strings.CutPrefix(name, "tag:")
-	if l.tags == nil || (!byValue && name != "tag-key") {
+	if l.tags == nil {
 		return nil
 	}
-	return func(item T) bool {
-		if byValue {
+	if key, ok := strings.CutPrefix(name, "tag:"); ok {
+		return func(item T) bool {
 			value, ok := l.tags(item)[key]
 			return ok && likeAny(patterns, value)
 		}
+	}
+	if name != "tag-key" {
+		return nil
+	}
+	return func(item T) bool {
 		return slices.ContainsFunc(sortedKeys(l.tags(item)), func(key string) bool { return likeAny(patterns, key) })
 	}
 }
@@ -143,17 +152,19 @@ func likeAny(patterns []string, s string) bool {
 
 // like matches s against a pattern in which * and ? are wildcards, and a backslash makes the next character plain.
 func like(pattern, s string) bool {
-	p, i := 0, 0
+	p, i := 0, 0 // The positions in pattern and s.
+	// After a mismatch, the last * takes one more character and matching resumes from these positions.
 	retryP, retryI := -1, 0
 	for i < len(s) {
 		escaped := p+1 < len(pattern) && pattern[p] == '\\'
+		matchesOne := p < len(pattern) && matchesByte(pattern[p], s[i])
 		switch {
 		case escaped && pattern[p+1] == s[i]:
 			p, i = p+2, i+1
 		case p < len(pattern) && pattern[p] == '*':
 			p++
 			retryP, retryI = p, i
-		case !escaped && p < len(pattern) && (pattern[p] == '?' || pattern[p] == s[i]):
+		case !escaped && matchesOne:
 			p, i = p+1, i+1
 		case retryP >= 0:
 			retryI++
@@ -164,3 +175,5 @@ func like(pattern, s string) bool {
 	}
 	return strings.Trim(pattern[p:], "*") == ""
 }
+
+func matchesByte(pattern, b byte) bool { return pattern == '?' || pattern == b }

@@ -18,7 +18,7 @@ const (
 // Zones returns the region's zones.
 func Zones() []string { return []string{Region + "a", Region + "b", Region + "c"} }
 
-// zoneID does not follow the letters, as in a real account.
+// zoneID returns a zone's ID. As in a real account, the numbers are not in the order of the zones' letters.
 func zoneID(zone string) string {
 	return map[string]string{Region + "a": "use1-az6", Region + "b": "use1-az1", Region + "c": "use1-az2"}[zone]
 }
@@ -30,8 +30,6 @@ type Subnet struct {
 	Tags map[string]string
 	// Free is how many addresses are left. Each instance takes one.
 	Free int
-	// Fragmented subnets have no free /28 for a prefix, which their count of addresses does not show.
-	Fragmented bool
 	// Public subnets give instances a public address unless the launch says otherwise.
 	Public bool
 
@@ -48,9 +46,12 @@ func (c *Cloud) AddSubnet(s Subnet) string {
 
 func (c *Cloud) addSubnet(s Subnet) string {
 	s.ID, s.Zone = cmp.Or(s.ID, c.newID("subnet")), cmp.Or(s.Zone, Zones()[0])
-	s.Tags, s.shown, s.index = cloneTags(s.Tags), s.Free, len(c.subnets)
+	s.Tags = cloneTags(s.Tags)
+	s.shown = s.Free
+	s.index = len(c.subnets)
 	if old, ok := c.subnets[s.ID]; ok {
-		s.index, s.issued = old.index, old.issued
+		s.index = old.index
+		s.issued = old.issued
 	}
 	c.subnets[s.ID] = &s
 	return s.ID
@@ -71,7 +72,7 @@ func (s *Subnet) address(n int) netip.Addr {
 	return netip.AddrFrom4([4]byte{10, byte(offset >> 16), byte(offset >> 8), byte(offset)})
 }
 
-// takeAddress goes round the subnet, so that a new node does not get the name of one that has just left.
+// takeAddress hands out addresses round-robin, so that a new node does not get the name of one that has just left.
 func (c *Cloud) takeAddress(s *Subnet) string {
 	for {
 		ip := s.address(4 + s.issued%subnetAddresses).String()
@@ -84,6 +85,7 @@ func (c *Cloud) takeAddress(s *Subnet) string {
 	}
 }
 
+// changeFree changes a free count at once, and the copy that EC2 reports after Behavior.ReadLag.
 func (c *Cloud) changeFree(actual, shown *int, by int) {
 	*actual += by
 	c.after(c.cfg.Behavior.ReadLag, func() { *shown += by })

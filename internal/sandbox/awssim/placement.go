@@ -5,6 +5,7 @@ import (
 	"slices"
 )
 
+// EC2's limits on the instances in one zone of a spread group, and on the partitions of a partition group.
 const (
 	spreadPerZone = 7
 	partitions    = 7
@@ -15,8 +16,9 @@ type placementGroup struct{ id, name, strategy string }
 // AddPlacementGroup creates a group with the strategy cluster, spread or partition, and returns its ID.
 func (c *Cloud) AddPlacementGroup(name, strategy string) string {
 	defer c.lock()()
-	g := &placementGroup{fixedID("pg", name), name, strategy}
-	c.placements[name], c.placements[g.id] = g, g
+	g := &placementGroup{id: fixedID("pg", name), name: name, strategy: strategy}
+	c.placements[name] = g
+	c.placements[g.id] = g
 	return g.id
 }
 
@@ -62,7 +64,10 @@ func (c *Cloud) checkPlacement(g *placementGroup, zone string) *apiError {
 func (c *Cloud) describePlacementGroups(r *request) (markup, *apiError) {
 	var groups []*placementGroup
 	for _, ref := range sortedKeys(c.placements) {
-		if g := c.placements[ref]; ref == g.name && (!r.has("GroupId") || slices.Contains(r.strs("GroupId"), g.id)) {
+		g := c.placements[ref]
+		requested := !r.has("GroupId") || slices.Contains(r.strs("GroupId"), g.id)
+		// Each group is stored under both its name and its ID.
+		if ref == g.name && requested {
 			groups = append(groups, g)
 		}
 	}

@@ -63,7 +63,7 @@ type access struct {
 	context map[string]string
 }
 
-// authorize checks accesses against the policy. One without an action has the call's.
+// authorize checks accesses against the policy. An access that names no action is for the call's own.
 func (c *Cloud) authorize(r *request, needs ...access) *apiError {
 	for _, a := range needs {
 		if a.action == "" {
@@ -147,7 +147,9 @@ func holds(operator string, wanted, got []string) (ok, known bool) {
 	case forAll:
 		return !slices.ContainsFunc(got, func(v string) bool { return !match(v) }), true
 	case len(got) == 0:
-		return ifExists || (negated && !forAny), true
+		// IAM lets a missing key satisfy a negated operator, except under ForAnyValue.
+		matchesMissing := negated && !forAny
+		return ifExists || matchesMissing, true
 	}
 	return slices.ContainsFunc(got, match), true
 }
@@ -175,7 +177,7 @@ func (c *Cloud) arn(service, resource string) string {
 	return "arn:aws:" + service + ":" + Region + ":" + c.account + ":" + resource
 }
 
-// creating is what a call needs to make an EC2 resource with tags.
+// creating returns what a call needs to create an EC2 resource with tags.
 func (c *Cloud) creating(action, kind string, tags map[string]string) []access {
 	resource := c.arn("ec2", kind+"/*")
 	needs := []access{{action: "ec2:" + action, resource: resource, requestTags: tags}}

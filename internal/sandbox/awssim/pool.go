@@ -23,15 +23,16 @@ type pool struct {
 	tags                   map[string]string
 	spot                   bool
 	weight, priority, rank float64
-	// market is the kind of reservation that the fleet asks for, unless it is an ordinary one.
+	// market is marketBlock or marketInterruptible if the fleet asks for such a reservation, and otherwise empty.
 	market string
 
 	// prototype is what all its instances share, once the configuration has been checked.
 	prototype *Instance
 	group     *placementGroup
 	launched  []string
-	// err is why it launches no more. It is misconfigured if that is no shortage.
-	err           *apiError
+	// err is why the pool launches no more.
+	err *apiError
+	// misconfigured says that err is a mistake in the request, not a lack of capacity.
 	misconfigured bool
 }
 
@@ -42,7 +43,7 @@ func (p *pool) lifecycle() string {
 	return cmp.Or(p.market, "on-demand")
 }
 
-// setting is a field that an override can replace.
+// setting returns a field of the override, or else of the launch template.
 func (p *pool) setting(name string) *params { return cmp.Or(p.override.at(name), p.data.at(name)) }
 
 func (p *pool) placement(field string) string {
@@ -73,7 +74,8 @@ func (c *Cloud) pools(r *request) ([]*pool, *apiError) {
 			if seen[key] {
 				return nil, fail("InvalidFleetConfig", "The fleet configuration contains duplicate instance pools: %s.", key)
 			}
-			seen[key], pools = true, append(pools, &p)
+			seen[key] = true
+			pools = append(pools, &p)
 		}
 	}
 	if len(pools) > cmp.Or(c.cfg.Behavior.MaxOverrides, overrideCap) {
@@ -108,7 +110,9 @@ func (c *Cloud) basePool(r *request, spec *params) (*pool, *apiError) {
 }
 
 func (c *Cloud) applyOverride(p *pool, o *params) *apiError {
-	p.override, p.weight, p.priority = o, 1, unranked
+	p.override = o
+	p.weight = 1
+	p.priority = unranked
 	if weight, err := strconv.ParseFloat(o.str("WeightedCapacity"), 64); err == nil && weight > 0 {
 		p.weight = weight
 	}
@@ -121,7 +125,8 @@ func (c *Cloud) applyOverride(p *pool, o *params) *apiError {
 		}
 	}
 	name := p.setting("InstanceType").str()
-	if p.shape = c.stockroom.byName[name]; p.shape == nil {
+	p.shape = c.stockroom.byName[name]
+	if p.shape == nil {
 		return fail("InvalidFleetConfig", "The instance type '%s' is not valid.", name)
 	}
 	return c.locate(p)
@@ -131,11 +136,13 @@ func (c *Cloud) locate(p *pool) *apiError {
 	o := p.override
 	id := cmp.Or(o.str("SubnetId"), p.data.str("NetworkInterface", "1", "SubnetId"))
 	zone := cmp.Or(o.str("AvailabilityZone"), o.str("AvailabilityZoneId"))
-	if p.subnet = c.subnets[id]; id == "" {
+	p.subnet = c.subnets[id]
+	if id == "" {
 		p.subnet = c.subnetIn(zone)
 	}
+	namesZoneTwice := o.has("AvailabilityZone") && o.has("AvailabilityZoneId")
 	switch {
-	case strings.Contains(id, ",") || (o.has("AvailabilityZone") && o.has("AvailabilityZoneId")):
+	case strings.Contains(id, ",") || namesZoneTwice:
 		return fail("InvalidParameterCombination", "An override takes one subnet and one Availability Zone.")
 	case p.subnet == nil && id == "":
 		return fail("InvalidParameterValue", "Invalid availability zone: [%s]", zone)

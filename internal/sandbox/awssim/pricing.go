@@ -41,12 +41,13 @@ type spotRow struct {
 	since   time.Time
 }
 
-// describeSpotPrices serves the price in force, and also yesterday's dearer one unless StartTime is recent.
+// describeSpotPrices serves the price in force, and also yesterday's higher one unless StartTime is recent.
 func (c *Cloud) describeSpotPrices(r *request) (markup, *apiError) {
 	start, _ := time.Parse(time.RFC3339, r.str("StartTime"))
 	changed := c.now.Add(-time.Hour)
 	wanted := func(list []string, value string) bool { return len(list) == 0 || slices.Contains(list, value) }
-	types, products := r.strs("InstanceType"), r.strs("ProductDescription")
+	types := r.strs("InstanceType")
+	products := r.strs("ProductDescription")
 	var rows []spotRow
 	for _, o := range c.offered() {
 		row := spotRow{o, "Linux/UNIX", c.spotPrice(o.typ, o.zone), changed}
@@ -58,7 +59,9 @@ func (c *Cloud) describeSpotPrices(r *request) (markup, *apiError) {
 		}
 		rows = append(rows, row)
 		if start.Before(changed) {
-			row.key, row.price, row.since = row.key+" before", row.price*1.5, changed.AddDate(0, 0, -1)
+			row.key = row.key + " before"
+			row.price = row.price * 1.5
+			row.since = changed.AddDate(0, 0, -1)
 			rows = append(rows, row)
 		}
 	}

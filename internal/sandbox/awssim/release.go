@@ -56,7 +56,7 @@ func (c *Cloud) seedImages() {
 	c.publish(first(time.November), 1, Image{CreatedAt: first(time.November)})
 }
 
-// publish makes a release for every minor up to some ahead of the cluster's.
+// publish makes a release for every Kubernetes minor version up to the cluster's plus ahead.
 func (c *Cloud) publish(day time.Time, ahead int, base Image) Release {
 	r := Release{Version: day.Format(releaseDay), Bottlerocket: fmt.Sprintf("1.%d.0", 50+len(c.releases)), day: day}
 	c.releases = append(c.releases, r)
@@ -117,7 +117,9 @@ func (c *Cloud) publishWindows(r Release, img Image) {
 
 // stock registers an image and points SSM parameters at it.
 func (c *Cloud) stock(img Image, f flavor, paths ...string) {
-	img.ID, img.Arch, img.Variant = fixedID("ami", img.Name), f.arch, f.variant
+	img.ID = fixedID("ami", img.Name)
+	img.Arch = f.arch
+	img.Variant = f.variant
 	c.images[img.ID] = &img
 	for _, path := range paths {
 		c.params[path+"/image_id"] = img.ID

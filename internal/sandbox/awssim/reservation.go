@@ -26,7 +26,7 @@ type Reservation struct {
 	free, shown int
 }
 
-// The market types of reservations that are no ordinary ones.
+// The market types of reservations that a launch must ask for by name.
 const (
 	marketBlock         = "capacity-block"
 	marketInterruptible = "interruptible-capacity-reservation"
@@ -49,7 +49,9 @@ func (res *Reservation) open() bool { return !res.Targeted && res.market() == ""
 func (c *Cloud) AddReservation(res Reservation) string {
 	defer c.lock()()
 	res.ID, res.Tenancy = cmp.Or(res.ID, c.newID("cr")), cmp.Or(res.Tenancy, "default")
-	res.state, res.free, res.shown = "active", res.Count, res.Count
+	res.state = "active"
+	res.free = res.Count
+	res.shown = res.Count
 	c.reservations[res.ID] = &res
 	for _, i := range c.instancesInOrder() {
 		if i.Alive() && !i.Spot && i.ReservationID == "" && !i.avoidsReservations && res.absorbs(i.Type, i.Zone, i.Tenancy) {
@@ -119,7 +121,8 @@ func (res *Reservation) absorbs(instanceType, zone, tenancy string) bool {
 }
 
 func (c *Cloud) occupy(res *Reservation, i *Instance) {
-	i.ReservationID, i.market = res.ID, res.market()
+	i.ReservationID = res.ID
+	i.market = res.market()
 	c.changeFree(&res.free, &res.shown, -1)
 }
 

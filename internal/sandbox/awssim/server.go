@@ -8,6 +8,7 @@ import (
 	"strings"
 )
 
+// maxBody is far above any real request. It only bounds memory.
 const maxBody = 16 << 20
 
 // request is one call, of any protocol.
@@ -49,7 +50,8 @@ func (c *Cloud) ServeHTTP(w http.ResponseWriter, hr *http.Request) {
 		account = c.other()
 	}
 	if r.action() == "sqs:ReceiveMessage" {
-		if account.awaitMessages(hr.Context(), r); hr.Context().Err() != nil {
+		account.awaitMessages(hr.Context(), r)
+		if hr.Context().Err() != nil {
 			return
 		}
 	}
@@ -72,7 +74,9 @@ func readRequest(w http.ResponseWriter, hr *http.Request) (*request, *apiError) 
 	if len(scope) < 5 {
 		return r, fail("MissingAuthenticationToken", "The request is not signed; any access key will do.").withStatus(http.StatusForbidden)
 	}
-	r.accessKey, r.region, r.service = scope[0], scope[2], scope[3]
+	r.accessKey = scope[0]
+	r.region = scope[2]
+	r.service = scope[3]
 	var err error
 	if r.body, err = io.ReadAll(http.MaxBytesReader(w, hr.Body, maxBody)); err != nil {
 		return r, fail("InvalidInput", "%v", err)

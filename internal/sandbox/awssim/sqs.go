@@ -12,6 +12,7 @@ import (
 )
 
 const (
+	// SQS's limits on the messages and seconds of one ReceiveMessage, and its default retention.
 	maxReceived = 10
 	maxWait     = 20
 	retention   = 4 * 24 * time.Hour

@@ -6,6 +6,7 @@ import (
 	"unicode/utf8"
 )
 
+// EC2's limits on tags, and on the resources of one call.
 const (
 	maxTags     = 50
 	maxTagKey   = 128
@@ -121,9 +122,13 @@ func (c *Cloud) deleteTags(r *request) (markup, *apiError) {
 	}
 	for _, tags := range targets {
 		maps.DeleteFunc(tags, func(key, value string) bool {
-			t, ok := named[key]
-			selected := len(named) == 0 || (ok && (!t.has("Value") || t.str("Value") == value))
-			return selected && !strings.HasPrefix(key, "aws:")
+			if strings.HasPrefix(key, "aws:") {
+				return false
+			}
+			if t, ok := named[key]; ok {
+				return !t.has("Value") || t.str("Value") == value
+			}
+			return len(named) == 0
 		})
 	}
 	return scalar("return", true), nil

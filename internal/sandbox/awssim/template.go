@@ -9,6 +9,7 @@ import (
 	"time"
 )
 
+// EC2's limits on launch templates.
 const (
 	maxUserData   = 16 << 10
 	maxVersions   = 10_000
@@ -98,7 +99,7 @@ func (t *LaunchTemplate) version(name string) (int, *apiError) {
 	return n, nil
 }
 
-// checkTemplateData is as light as EC2's check: most mistakes surface at launch.
+// checkTemplateData checks as little as EC2 does: most mistakes surface at launch.
 func checkTemplateData(data *params) *apiError {
 	if data == nil {
 		return fail("MissingParameter", "The request must contain the parameter LaunchTemplateData")
@@ -119,15 +120,18 @@ func decodeUserData(encoded string) ([]byte, *apiError) {
 }
 
 func (c *Cloud) createTemplate(r *request) (markup, *apiError) {
-	name, data, tags := r.str("LaunchTemplateName"), r.at("LaunchTemplateData"), r.tagsFor("launch-template")
+	name := r.str("LaunchTemplateName")
+	data := r.at("LaunchTemplateData")
+	tags := r.tagsFor("launch-template")
 	if err := cmp.Or(c.authorize(r, c.creating(r.operation, "launch-template", tags)...), checkTemplateData(data), checkTags(nil, tags)); err != nil {
 		return "", err
 	}
 	t := c.templateNamed(name)
+	isReplay := t != nil && t.token != "" && t.token == r.str("ClientToken")
 	switch {
 	case !templateName.MatchString(name):
 		return "", fail("InvalidLaunchTemplateName.MalformedException", "A launch template name must be between 3 and 128 characters, and may contain letters, numbers, and the following characters: - ( ) . / _.")
-	case t != nil && (t.token == "" || t.token != r.str("ClientToken")):
+	case t != nil && !isReplay:
 		return "", fail("InvalidLaunchTemplateName.AlreadyExistsException", "Launch template name already in use.")
 	case t == nil && len(c.templates) >= cmp.Or(c.cfg.Behavior.MaxTemplates, templateQuota):
 		return "", fail("LaunchTemplateLimitExceeded", "You have reached the limit of launch templates.")
@@ -143,7 +147,8 @@ func (c *Cloud) createTemplate(r *request) (markup, *apiError) {
 
 func (c *Cloud) createTemplateVersion(r *request) (markup, *apiError) {
 	t, err := c.ownTemplate(r)
-	if err = cmp.Or(err, checkTemplateData(r.at("LaunchTemplateData"))); err != nil {
+	err = cmp.Or(err, checkTemplateData(r.at("LaunchTemplateData")))
+	if err != nil {
 		return "", err
 	}
 	if len(t.versions) == maxVersions {

@@ -10,7 +10,7 @@ import (
 // bucket is the size of a token bucket and what it gains each second.
 type bucket struct{ burst, refill float64 }
 
-// requestBucket is the bucket that EC2 publishes for a call.
+// requestBucket returns the token bucket of a call, with the sizes that EC2 publishes for a default account.
 func requestBucket(r *request) (name string, b bucket) {
 	switch r.operation {
 	case "DescribeInstances", "DescribeSecurityGroups":

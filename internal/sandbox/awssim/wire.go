@@ -63,7 +63,8 @@ func (p *params) at(path ...string) *params {
 }
 
 func (p *params) str(path ...string) string {
-	if p = p.at(path...); p == nil {
+	p = p.at(path...)
+	if p == nil {
 		return ""
 	}
 	return p.value

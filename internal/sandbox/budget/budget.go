@@ -26,7 +26,7 @@ type Watcher struct {
 	tally     tally
 }
 
-// Watch starts a watcher that objects whenever removing a healthy pod leaves fewer than minHealthy.
+// Watch starts a watcher that records a breach whenever removing a healthy pod leaves fewer than minHealthy.
 func Watch(ctx context.Context, client kubernetes.Interface, namespace string, selector labels.Selector, minHealthy int) (*Watcher, error) {
 	w := &Watcher{client: client, namespace: namespace, selector: selector, tally: tally{min: minHealthy, healthy: sets.New[string]()}}
 	informer := coreinformers.NewFilteredPodInformer(client, namespace, 0, nil,
@@ -49,7 +49,10 @@ func Watch(ctx context.Context, client kubernetes.Interface, namespace string, s
 		defer close(done)
 		informer.RunWithContext(running)
 	}()
-	w.stop = func() { cancel(); <-done }
+	w.stop = func() {
+		cancel()
+		<-done
+	}
 	if !cache.WaitForCacheSync(ctx.Done(), handler.HasSynced) {
 		w.stop()
 		return nil, ctx.Err()
@@ -58,7 +61,7 @@ func Watch(ctx context.Context, client kubernetes.Interface, namespace string, s
 }
 
 // Stop ends the watch and returns every breach. A pod that still looks healthy
-// although its Node is gone is one: it was never drained.
+// although its Node is gone counts as a breach, because it was never drained.
 func (w *Watcher) Stop(ctx context.Context) error {
 	w.stop()
 	// Pods are read second, so that one that was drained in between is not blamed.
@@ -104,7 +107,11 @@ func (t *tally) observe(pod *corev1.Pod) {
 }
 
 func (t *tally) remove(name string) {
-	if t.healthy.Has(name) && t.healthy.Delete(name).Len() < t.min {
+	if !t.healthy.Has(name) {
+		return
+	}
+	t.healthy.Delete(name)
+	if t.healthy.Len() < t.min {
 		t.breaches = append(t.breaches, fmt.Errorf("removing pod %s left %d healthy, and the budget wants %d", name, t.healthy.Len(), t.min))
 	}
 }

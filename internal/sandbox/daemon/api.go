@@ -14,7 +14,7 @@ import (
 	"strings"
 )
 
-// Call is a question or order to a running sandbox.
+// Call is a remote procedure of a running sandbox. Its value is the URL path.
 type Call[In, Out any] string
 
 // The calls that a sandbox answers.
@@ -56,13 +56,13 @@ func (c Call[In, Out]) Do(ctx context.Context, dir string, in In) (out Out, err 
 	return out, err
 }
 
-func (c Call[In, Out]) serve(mux *http.ServeMux, answer func(In) (Out, error)) {
+func (c Call[In, Out]) serve(mux *http.ServeMux, handle func(In) (Out, error)) {
 	mux.HandleFunc("POST /"+string(c), func(w http.ResponseWriter, r *http.Request) {
 		var in In
 		var out Out
 		err := json.NewDecoder(r.Body).Decode(&in)
 		if err == nil {
-			out, err = answer(in)
+			out, err = handle(in)
 		}
 		if err != nil {
 			http.Error(w, err.Error(), http.StatusBadRequest)

@@ -1,4 +1,5 @@
-// Package daemon keeps a sandbox running in the background, and lets other processes find, ask and stop it.
+// Package daemon keeps a sandbox running in the background, and lets other processes find, call and stop it.
+// Start with Serve. api.go has the calls, and handlers.go serves them.
 package daemon
 
 import (
@@ -92,6 +93,7 @@ func CheckFree(dir string) error {
 	if Running(dir) {
 		return fmt.Errorf("a sandbox is already running in %s; stop it with tenon-sandbox down, or choose another --dir", dir)
 	}
+	// A lock file shows that an earlier sandbox used the folder, so its files may be overwritten.
 	if _, err := os.Stat(filepath.Join(dir, lockFile)); err == nil {
 		return nil
 	}
@@ -103,11 +105,12 @@ func CheckFree(dir string) error {
 	return nil
 }
 
+// claim locks the folder for this process, and records the process ID for Stop.
 func claim(dir string) (unlock func(), err error) {
 	if err := CheckFree(dir); err != nil {
 		return nil, err
 	}
-	// The wait outlasts another process's look at the lock.
+	// Running, in another process, holds the lock for a moment. The wait outlasts that.
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
 	path := filepath.Join(dir, lockFile)

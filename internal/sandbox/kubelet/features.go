@@ -2,8 +2,8 @@ package kubelet
 
 import "k8s.io/apimachinery/pkg/util/version"
 
-// gate says from which minor version a kubelet knows a feature gate, has it on
-// by default, and no longer lets it be turned off. Zero is not yet.
+// gate holds the minor versions in which a feature gate was introduced, became enabled
+// by default, and was locked to enabled. Zero means that this has not happened yet.
 type gate struct {
 	name               string
 	known, on, locksOn uint
@@ -13,7 +13,8 @@ func (g gate) enabled(minor uint, overrides map[string]bool) bool {
 	if minor < g.known {
 		return false
 	}
-	if value, set := overrides[g.name]; set && (g.locksOn == 0 || minor < g.locksOn) {
+	locked := g.locksOn != 0 && minor >= g.locksOn
+	if value, set := overrides[g.name]; set && !locked {
 		return value
 	}
 	return g.on != 0 && minor >= g.on

@@ -1,6 +1,9 @@
 // Package kubelet plays the kubelet of every simulated instance. It registers
 // those whose user data is right, keeps their heartbeats, and reports their
 // pods as running. No container is started.
+//
+// Start, in kubelets.go, runs one work queue for each of a kubelet's jobs. controls.go lists the
+// annotations and tags with which a test makes a node or a pod misbehave.
 package kubelet
 
 import (
@@ -26,8 +29,16 @@ import (
 )
 
 const (
+	// workersPerLoop keeps one slow write from holding up the other nodes and pods.
 	workersPerLoop = 8
-	byNode         = "node"
+	// Retries are quick, because most follow a conflict and a test is waiting.
+	firstRetry = 20 * time.Millisecond
+	maxRetry   = 2 * time.Second
+	// instanceBatchInterval lets a large launch be read once, not once for each instance.
+	instanceBatchInterval = 20 * time.Millisecond
+
+	// byNode names the index of pods by their node.
+	byNode = "node"
 )
 
 // Config connects the kubelets to a cluster and an account.
@@ -66,7 +77,8 @@ type Kubelets struct {
 // Start starts the kubelets, which run until Stop.
 func Start(config Config) (*Kubelets, error) {
 	kube := rest.CopyConfig(config.Kube)
-	kube.ContentType, kube.UserAgent = runtime.ContentTypeProtobuf, "kubelet"
+	kube.ContentType = runtime.ContentTypeProtobuf
+	kube.UserAgent = "kubelet"
 	kube.WarningHandler = rest.NoWarnings{}
 	client, err := kubernetes.NewForConfig(kube)
 	if err != nil {
@@ -109,11 +121,11 @@ func (k *Kubelets) JoinError(instanceID string) error {
 	return nil
 }
 
-// syncFunc brings one object up to date, and says when to look again; zero is never.
+// syncFunc brings one object up to date, and says when to requeue it; zero is never.
 type syncFunc func(ctx context.Context, key string) (again time.Duration, err error)
 
 func (k *Kubelets) startLoop(ctx context.Context, name string, sync syncFunc) workqueue.TypedRateLimitingInterface[string] {
-	queue := workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[string](20*time.Millisecond, 2*time.Second))
+	queue := workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[string](firstRetry, maxRetry))
 	context.AfterFunc(ctx, queue.ShutDown)
 	work := func(key string) {
 		defer queue.Done(key)
@@ -190,14 +202,13 @@ func (k *Kubelets) podChanged(object any) {
 func (k *Kubelets) watchInstances(ctx context.Context) {
 	changed, stop := k.config.Cloud.Watch()
 	defer stop()
-	// The pause lets a large launch be read once, not once an instance.
 	wait.UntilWithContext(ctx, func(ctx context.Context) {
 		k.followInstances(k.config.Cloud.Instances())
 		select {
 		case <-changed:
 		case <-ctx.Done():
 		}
-	}, 20*time.Millisecond)
+	}, instanceBatchInterval)
 }
 
 // followInstances boots the instances that have begun to run and forgets those that no longer do.

@@ -16,7 +16,7 @@ import (
 	"github.com/tenon-sh/tenon/internal/sandbox/userdata"
 )
 
-// machine is what a running instance does, decided once at boot.
+// machine is how the kubelet of a running instance behaves. It is decided once, at boot.
 type machine struct {
 	joinError error
 	// node is the Node as the kubelet registers it, without conditions and devices.
@@ -67,14 +67,15 @@ func (m *machine) configure(instance *awssim.Instance, cluster Cluster) error {
 		return fmt.Errorf("role %q has no access entry in the cluster", instance.Role)
 	}
 	m.node = newNode(instance, boot)
-	if m.node.Status.Capacity, m.node.Status.Allocatable, err = resources(instance, boot); err != nil {
+	m.node.Status.Capacity, m.node.Status.Allocatable, err = resources(instance, boot)
+	if err != nil {
 		return err
 	}
 	m.devices, err = devices(instance)
 	return err
 }
 
-// admits compares user data with the cluster. What an image may leave out, it looks up in EKS.
+// admits compares user data with the cluster. Empty fields pass, because a real node looks them up in EKS.
 func (c Cluster) admits(boot *userdata.Boot) error {
 	switch {
 	case boot.ClusterName != c.Name:
@@ -144,7 +145,7 @@ func nodeLabels(instance *awssim.Instance, name string, given map[string]string)
 	return labels
 }
 
-// fraction spreads texts over [0, 1), the same way in every run.
+// fraction hashes a text to a number in [0, 1), for variation that is the same in every run.
 func fraction(text string) float64 {
 	const steps = 1009
 	h := fnv.New32a()

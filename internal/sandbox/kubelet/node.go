@@ -17,14 +17,15 @@ import (
 )
 
 const (
+	// leaseSeconds is a real kubelet's default.
 	leaseSeconds = 40
 	// heartbeatInterval is longer than a real kubelet's 10 s, which spares the API server.
 	heartbeatInterval = 15 * time.Second
 )
 
-// host is a Node whose kubelet runs, as it is at one moment.
+// host is a snapshot of a Node that has a running kubelet.
 type host struct {
-	*machine
+	machine *machine
 	current *corev1.Node
 	// state is a value of AnnotationNodeState.
 	state string
@@ -45,6 +46,7 @@ func (k *Kubelets) host(name string, now time.Time) (host, bool) {
 		if _, hasInstance := k.config.Cloud.Instance(id); hasInstance || node.Annotations[AnnotationNodeState] == "" {
 			return host{}, false
 		}
+		// The Node was made by hand, and its annotation asks for a kubelet.
 		m = &machine{}
 	}
 	return k.hostOn(m, node, now), true
@@ -74,13 +76,17 @@ func (h host) ready(now time.Time) corev1.NodeCondition {
 	}
 	switch {
 	case h.state == NodeUnreachable:
-		c.Status, c.Reason, c.Message = corev1.ConditionUnknown, "NodeStatusUnknown", "The kubelet has gone silent."
+		c.Status = corev1.ConditionUnknown
+		c.Reason = "NodeStatusUnknown"
+		c.Message = "The kubelet has gone silent."
 	case h.state == NodeNotReady:
 		c.Message = "The container runtime is down."
 	case h.noNetwork:
 		c.Message = "The network plugin is not initialized."
 	default:
-		c.Status, c.Reason, c.Message = corev1.ConditionTrue, "KubeletReady", "The kubelet is ready."
+		c.Status = corev1.ConditionTrue
+		c.Reason = "KubeletReady"
+		c.Message = "The kubelet is ready."
 	}
 	return c
 }
@@ -100,7 +106,8 @@ func (k *Kubelets) boot(ctx context.Context, instanceID string) (time.Duration, 
 	if m == nil {
 		return 0, nil
 	}
-	node, now := m.node.DeepCopy(), time.Now()
+	node := m.node.DeepCopy()
+	now := time.Now()
 	node.Status.Conditions = []corev1.NodeCondition{k.hostOn(m, node, now).ready(now)}
 	if m.deviceDelay == 0 {
 		maps.Copy(node.Status.Capacity, m.devices)
@@ -128,13 +135,14 @@ func (k *Kubelets) syncNode(ctx context.Context, name string) (time.Duration, er
 	if ready := h.ready(now); ready.Status != readyCondition(h.current).Status {
 		status["conditions"] = []corev1.NodeCondition{ready}
 	}
-	untilDevices := h.joinsAt.Add(h.deviceDelay).Sub(now)
-	for device := range h.devices {
+	untilDevices := h.machine.joinsAt.Add(h.machine.deviceDelay).Sub(now)
+	for device := range h.machine.devices {
 		if _, reported := h.current.Status.Capacity[device]; !reported && untilDevices <= 0 {
-			status["capacity"], status["allocatable"] = h.devices, h.devices
+			status["capacity"] = h.machine.devices
+			status["allocatable"] = h.machine.devices
 		}
 	}
-	again := soonest(untilDevices, h.joinsAt.Add(h.fault.FailsAfter).Sub(now))
+	again := soonest(untilDevices, h.machine.joinsAt.Add(h.machine.fault.FailsAfter).Sub(now))
 	if len(status) == 0 {
 		return again, nil
 	}

@@ -27,7 +27,8 @@ func (k *Kubelets) syncPod(ctx context.Context, key string) (time.Duration, erro
 	if !exists {
 		return 0, nil
 	}
-	pod, now := object.(*corev1.Pod), time.Now()
+	pod := object.(*corev1.Pod)
+	now := time.Now()
 	h, ok := k.host(pod.Spec.NodeName, now)
 	if !ok {
 		return 0, nil
@@ -55,16 +56,19 @@ func runOf(pod *corev1.Pod, h host, now time.Time) (run, time.Duration) {
 	state := pod.Annotations[AnnotationState]
 	runFor := durationOr(pod.Annotations[AnnotationRunFor], -1)
 	readyAfter := durationOr(pod.Annotations[AnnotationReadyAfter], 0)
+	waitsForNetwork := h.noNetwork && !pod.Spec.HostNetwork && !isCNI(pod)
+	imageCrashesPod := h.machine.fault.CrashesPods && !isCNI(pod)
+	ranToCompletion := runFor >= 0 && age >= runFor
 	switch {
 	case h.state == NodeNotReady || h.state == NodeUnreachable:
 		return run{phase: pod.Status.Phase}, 0
-	case state == PodPending || h.noNetwork && !pod.Spec.HostNetwork && !isCNI(pod):
+	case state == PodPending || waitsForNetwork:
 		return run{phase: corev1.PodPending}, 0
-	case state == PodCrashing || h.fault.CrashesPods && !isCNI(pod):
+	case state == PodCrashing || imageCrashesPod:
 		return crash(pod, age)
 	case state == PodFailed:
 		return run{phase: corev1.PodFailed}, 0
-	case state == PodSucceeded || runFor >= 0 && age >= runFor:
+	case state == PodSucceeded || ranToCompletion:
 		return run{phase: corev1.PodSucceeded}, 0
 	}
 	return run{phase: corev1.PodRunning, ready: state != PodNotReady && age >= readyAfter}, soonest(runFor-age, readyAfter-age)
@@ -74,9 +78,12 @@ func crash(pod *corev1.Pod, age time.Duration) (run, time.Duration) {
 	if pod.Spec.RestartPolicy == corev1.RestartPolicyNever {
 		return run{phase: corev1.PodFailed}, 0
 	}
-	restarts, backOff := int32(1), firstBackOff
-	for ; age >= backOff; restarts++ {
-		age, backOff = age-backOff, min(2*backOff, maxBackOff)
+	restarts := int32(1)
+	backOff := firstBackOff
+	for age >= backOff {
+		age -= backOff
+		backOff = min(2*backOff, maxBackOff)
+		restarts++
 	}
 	return run{phase: corev1.PodRunning, restarts: restarts}, backOff - age
 }
@@ -86,11 +93,13 @@ func (k *Kubelets) stopPod(ctx context.Context, pod *corev1.Pod, now time.Time) 
 	if pod.DeletionGracePeriodSeconds != nil {
 		grace = time.Duration(*pod.DeletionGracePeriodSeconds) * time.Second
 	}
-	stopsAt := pod.DeletionTimestamp.Add(min(durationOr(pod.Annotations[AnnotationStopAfter], 0), grace) - grace)
+	// The deletion timestamp is the end of the grace period, not its start.
+	deletedAt := pod.DeletionTimestamp.Add(-grace)
+	stopsAt := deletedAt.Add(min(durationOr(pod.Annotations[AnnotationStopAfter], 0), grace))
 	if wait := stopsAt.Sub(now); wait > 0 && !finished(pod) {
 		return wait, nil
 	}
-	// A Job's finalizer waits for a last phase. Other pods are spared the write.
+	// The Job controller removes its finalizer only from a pod in a terminal phase. Other pods need no such write.
 	if len(pod.Finalizers) > 0 && !finished(pod) {
 		return 0, k.report(ctx, pod, run{phase: corev1.PodFailed}, now)
 	}

@@ -8,7 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// withStatus returns a copy of the pod that shows the run, or nil if it already does.
+// withStatus returns a copy of the pod whose status reports r, or nil if it already does.
 func withStatus(pod *corev1.Pod, r run, now metav1.Time) *corev1.Pod {
 	ready := r.ready && !slices.ContainsFunc(pod.Spec.ReadinessGates, func(gate corev1.PodReadinessGate) bool {
 		return !hasCondition(pod, gate.ConditionType)
@@ -18,7 +18,8 @@ func withStatus(pod *corev1.Pod, r run, now metav1.Time) *corev1.Pod {
 	}
 	pod = pod.DeepCopy()
 	status := &pod.Status
-	status.Phase, status.StartTime = r.phase, cmp.Or(status.StartTime, &now)
+	status.Phase = r.phase
+	status.StartTime = cmp.Or(status.StartTime, &now)
 	setCondition(status, corev1.PodScheduled, true, now)
 	setCondition(status, corev1.PodInitialized, true, now)
 	setCondition(status, corev1.ContainersReady, r.ready, now)
@@ -56,7 +57,8 @@ func containerStates(r run, started, now metav1.Time) (current, last corev1.Cont
 	case r.phase == corev1.PodFailed:
 		current.Terminated = failure
 	case r.restarts > 0:
-		current.Waiting, last.Terminated = &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff"}, failure
+		current.Waiting = &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff"}
+		last.Terminated = failure
 	default:
 		current.Running = &corev1.ContainerStateRunning{StartedAt: started}
 	}

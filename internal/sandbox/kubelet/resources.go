@@ -21,7 +21,8 @@ const (
 
 	// filesystemOverhead is what a real 20 GiB volume lost to its partition table and filesystem.
 	filesystemOverhead = 12308 * kib
-	kubeletMaxPods     = 110
+	// kubeletMaxPods is the kubelet's own default, which only Windows images leave in place.
+	kubeletMaxPods = 110
 )
 
 // resources works out a node's capacity and allocatable as its image and
@@ -95,7 +96,8 @@ func visibleMemory(instance *awssim.Instance) int64 {
 func podStorage(instance *awssim.Instance, boot *userdata.Boot) int64 {
 	size := int64(0)
 	for i, disk := range instance.Disks {
-		if i == 0 || instance.Image.Family == awssim.Bottlerocket && disk.Device == "/dev/xvdb" {
+		isDataVolume := instance.Image.Family == awssim.Bottlerocket && disk.Device == "/dev/xvdb"
+		if i == 0 || isDataVolume {
 			size = disk.SizeGiB * gib
 		}
 	}
@@ -121,6 +123,7 @@ func maxPods(instance *awssim.Instance, boot *userdata.Boot) int64 {
 	return pods
 }
 
+// defaultReserved returns the kubeReserved that an image sets where user data does not.
 func defaultReserved(instance *awssim.Instance, boot *userdata.Boot) map[string]string {
 	if instance.Image.Family == awssim.Windows {
 		return map[string]string{}
@@ -130,6 +133,7 @@ func defaultReserved(instance *awssim.Instance, boot *userdata.Boot) map[string]
 		pods = maxPods(instance, boot)
 	}
 	cores := instance.Shape.VCPUs
+	// EKS images reserve 6% of the first core, 1% of the second, 0.5% of the next two and 0.25% of the rest.
 	millicores := 60 + 10*min(cores-1, 1) + 5*min(max(cores-2, 0), 2) + 5*max(cores-4, 0)/2
 	return map[string]string{
 		"cpu":               fmt.Sprintf("%dm", millicores),
@@ -140,7 +144,8 @@ func defaultReserved(instance *awssim.Instance, boot *userdata.Boot) map[string]
 
 // devices are the extended resources that plugins report, given an image with the right drivers.
 func devices(instance *awssim.Instance) (corev1.ResourceList, error) {
-	shape, image := instance.Shape, instance.Image
+	shape := instance.Shape
+	image := instance.Image
 	list := corev1.ResourceList{}
 	add := func(name corev1.ResourceName, count int64, works bool) {
 		if works && count > 0 {
@@ -148,11 +153,12 @@ func devices(instance *awssim.Instance) (corev1.ResourceList, error) {
 		}
 	}
 	maker := strings.ToLower(shape.GPU.Manufacturer)
-	add("nvidia.com/gpu", shape.GPU.Count, maker == "nvidia" && (image.Variant == "nvidia" || image.Variant == "gpu"))
+	hasNVIDIADriver := image.Variant == "nvidia" || image.Variant == "gpu"
+	add("nvidia.com/gpu", shape.GPU.Count, maker == "nvidia" && hasNVIDIADriver)
 	add("amd.com/gpu", shape.GPU.Count, maker == "amd")
 	add("habana.ai/gaudi", shape.GPU.Count, maker == "habana")
-	neuron := strings.EqualFold(shape.Accelerator.Manufacturer, "aws") &&
-		(image.Variant == "neuron" || image.Variant == "gpu" || image.Family == awssim.Bottlerocket)
+	hasNeuronDriver := image.Variant == "neuron" || image.Variant == "gpu" || image.Family == awssim.Bottlerocket
+	neuron := strings.EqualFold(shape.Accelerator.Manufacturer, "aws") && hasNeuronDriver
 	add("aws.amazon.com/neuron", shape.Accelerator.Count, neuron)
 	add("aws.amazon.com/neuroncore", shape.Accelerator.Count*shape.Accelerator.Cores, neuron)
 	add("vpc.amazonaws.com/efa", int64(instance.EFAInterfaces), true)

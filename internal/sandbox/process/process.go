@@ -29,7 +29,7 @@ func Start(cmd *exec.Cmd) (*Process, error) {
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
-	guard, lifeline, err := startGuard(cmd.Process.Pid)
+	guard, guardInput, err := startGuard(cmd.Process.Pid)
 	if err != nil {
 		return nil, errors.Join(err, cmd.Process.Kill(), cmd.Wait())
 	}
@@ -37,23 +37,23 @@ func Start(cmd *exec.Cmd) (*Process, error) {
 	go func() {
 		defer close(p.done)
 		p.err = cmd.Wait()
-		_ = lifeline.Close()
+		_ = guardInput.Close()
 		_ = guard.Wait() // It fails when the group is already empty.
 	}()
 	return p, nil
 }
 
-// startGuard starts a shell that kills a process group once its input closes,
-// which the kernel sees to however this process ends. Unlike Linux's
+// startGuard starts a shell that kills a process group once its input closes.
+// The kernel closes that pipe however this process ends. Unlike Linux's
 // parent-death signal, this works on macOS and reaches grandchildren.
 func startGuard(group int) (*exec.Cmd, io.Closer, error) {
 	guard := exec.Command("/bin/sh", "-c", `read -r _; kill -s KILL -- "-$1"`, "guard", strconv.Itoa(group))
 	guard.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	lifeline, err := guard.StdinPipe()
+	guardInput, err := guard.StdinPipe()
 	if err != nil {
 		return nil, nil, err
 	}
-	return guard, lifeline, guard.Start()
+	return guard, guardInput, guard.Start()
 }
 
 // StartLogged is Start with the program's output appended to a file.

@@ -16,8 +16,8 @@ import (
 	"github.com/gofrs/flock"
 )
 
-// partialSuffix marks an installation that has begun and not ended. Conda
-// prefixes cannot be moved, so a rename cannot stand in for it.
+// partialSuffix marks an installation that has begun and not ended. Installing
+// elsewhere and renaming the folder would not work, because a conda prefix cannot be moved.
 const partialSuffix = ".partial"
 
 // lockRetryInterval is short enough that nobody notices the wait after a lock is released.
@@ -29,7 +29,7 @@ type installFunc func(ctx context.Context, dir string) error
 // installed returns the program's path in a complete installation, or "".
 func installed(dir, program string) string {
 	for _, path := range []string{filepath.Join(dir, program), filepath.Join(dir, "bin", program)} {
-		// The marker is checked second: it appears before the program and goes last.
+		// The order matters to a caller without the lock: the marker is written before the program and removed after it.
 		if exists(path) && !exists(dir+partialSuffix) {
 			return path
 		}
@@ -128,7 +128,9 @@ func (t Tool) Source(ctx context.Context, module string) (string, error) {
 		return "", err
 	}
 	cmd := exec.CommandContext(ctx, "go", "mod", "download", "-json", module)
-	cmd.Dir, cmd.Env, cmd.Stderr = filepath.Join(root, "tools", t.Module), t.goEnvironment(), os.Stderr
+	cmd.Dir = filepath.Join(root, "tools", t.Module)
+	cmd.Env = t.goEnvironment()
+	cmd.Stderr = os.Stderr
 	out, err := cmd.Output()
 	if err != nil {
 		return "", fmt.Errorf("download %s: %w\n%s", module, err, out)

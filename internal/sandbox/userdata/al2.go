@@ -63,11 +63,13 @@ func parseBootstrapArgs(args []string) (*Boot, error) {
 		switch arg := args[0]; {
 		case !strings.HasPrefix(arg, "--") || strings.Contains(arg, "="):
 			// The script does not know --option=value, and takes it for the cluster's name.
-			positional, args = append(positional, arg), args[1:]
+			positional = append(positional, arg)
+			args = args[1:]
 		case len(args) == 1:
 			return nil, fmt.Errorf("%s has no value", arg)
 		default:
-			options[arg], args = args[1], args[2:]
+			options[arg] = args[1]
+			args = args[2:]
 		}
 	}
 	if len(positional) != 1 {

@@ -57,7 +57,9 @@ func parseBottlerocket(data []byte) (*Boot, error) {
 		},
 	}
 	for _, command := range document.Settings.BootstrapCommands {
-		boot.RAID0 = boot.RAID0 || command.Mode == "always" && command.runs("init") && command.runs("bind")
+		if command.Mode == "always" && command.runs("init") && command.runs("bind") {
+			boot.RAID0 = true
+		}
 	}
 	return boot, boot.setCA(k.ClusterCertificate)
 }

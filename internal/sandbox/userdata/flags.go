@@ -42,10 +42,11 @@ func splitWords(line string) ([]string, error) {
 	var word strings.Builder
 	var quote rune
 	for _, r := range line + " " {
+		isQuote := r == '"' || r == '\''
 		switch {
 		case quote != 0 && r == quote:
 			quote = 0
-		case quote == 0 && (r == '"' || r == '\''):
+		case quote == 0 && isQuote:
 			quote = r
 		case quote != 0 || !unicode.IsSpace(r):
 			word.WriteRune(r)

@@ -47,7 +47,8 @@ func parseNodeadm(data []byte) (*Boot, error) {
 			return nil, err
 		}
 	}
-	spec, cluster := merged.Spec, merged.Spec.Cluster
+	spec := merged.Spec
+	cluster := spec.Cluster
 	if cluster.Name == "" || cluster.APIServerEndpoint == "" || cluster.CertificateAuthority == "" || cluster.CIDR == "" {
 		return nil, errors.New("NodeConfig needs name, apiServerEndpoint, certificateAuthority and cidr under spec.cluster")
 	}
@@ -77,7 +78,7 @@ func (c *nodeConfig) merge(document []byte) error {
 	earlierFlags := kubelet.Flags
 	kubelet.Flags = nil
 	if next.Spec.Kubelet.Config.Taints != nil {
-		kubelet.Config.Taints = nil // Or the decoder would fill in the old elements.
+		kubelet.Config.Taints = nil // Otherwise the decoder would merge the new taints into the old ones.
 	}
 	err = json.Unmarshal(asJSON, c)
 	kubelet.Flags = append(earlierFlags, kubelet.Flags...)

@@ -1,5 +1,6 @@
 // Package userdata reads user data as each family of node image does at boot.
-// It shares no code with the product's writers, so that it can judge them.
+// It shares no code with the product's writers, so that it can catch their mistakes.
+// Start with Parse. Each family has a file of its own.
 package userdata
 
 import (
@@ -50,20 +51,21 @@ type Kubelet struct {
 // Bottlerocket or Windows. An error says why such a node would never join.
 func Parse(family string, data []byte) (*Boot, error) {
 	var parse func([]byte) (*Boot, error)
-	unzips := false
+	acceptsGzip := true
 	switch strings.ToLower(family) {
 	case "al2023":
-		parse, unzips = parseNodeadm, true
+		parse = parseNodeadm
 	case "bottlerocket":
-		parse, unzips = parseBottlerocket, true
+		parse = parseBottlerocket
 	case "al2":
-		parse, unzips = parseAL2, true // cloud-init does.
+		parse = parseAL2
 	case "windows":
 		parse = parseWindows
+		acceptsGzip = false
 	default:
 		return nil, fmt.Errorf("an image of family %q has no kubelet", family)
 	}
-	if unzips {
+	if acceptsGzip {
 		var err error
 		if data, err = gunzip(data); err != nil {
 			return nil, err
@@ -145,5 +147,6 @@ func mayLabelItself(key string) bool {
 	}
 	domain, _, hasDomain := strings.Cut(key, "/")
 	under := func(parent string) bool { return hasDomain && strings.HasSuffix("."+domain, "."+parent) }
-	return under("node.kubernetes.io") || under("kubelet.kubernetes.io") || !under("kubernetes.io") && !under("k8s.io")
+	restricted := under("kubernetes.io") || under("k8s.io")
+	return !restricted || under("node.kubernetes.io") || under("kubelet.kubernetes.io")
 }

@@ -30,7 +30,8 @@ func parseWindows(data []byte) (*Boot, error) {
 	if call == nil {
 		return nil, errors.New("the <powershell> block does not run Start-EKSBootstrap.ps1")
 	}
-	values, rest := map[string]string{}, call[1]
+	values := map[string]string{}
+	rest := call[1]
 	for match := parameter.FindStringSubmatch(rest); match != nil; match = parameter.FindStringSubmatch(rest) {
 		values[strings.ToLower(match[1])] = doubledQuote.ReplaceAllString(match[2], "$1") + match[3] + match[4]
 		rest = rest[len(match[0]):]

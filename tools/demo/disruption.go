@@ -14,14 +14,14 @@ import (
 	"github.com/tenon-sh/tenon/internal/sandbox/budget"
 )
 
-// lows is the worst that the Deployment has been through.
+// lows records how badly a rollout disrupted the Deployment.
 type lows struct {
 	fewestReady int
 	// crashed names the pods that have restarted.
 	crashed sets.Set[string]
 }
 
-// watchLows follows every change of a pod until stop is called, since looks at intervals could miss a dip.
+// watchLows follows every change of a pod until stop is called, since polling could miss a dip.
 // All replicas must be Ready at the start.
 func watchLows(ctx context.Context, client kubernetes.Interface) (stop func() lows, err error) {
 	seen := lows{fewestReady: replicas, crashed: sets.New[string]()}

@@ -12,8 +12,9 @@ func Reads(action string) bool {
 	return slices.ContainsFunc([]string{"Describe", "Get", "List"}, func(verb string) bool { return strings.HasPrefix(operation, verb) })
 }
 
-// AnswerVersion returns a number that stays the same while calls of an action get the same answers,
-// apart from listing instances that were terminated long ago. It returns false if each call must be made.
+// AnswerVersion lets a caller cache replies. The number stays the same for as long as the replies to an
+// action do, except that instances terminated an hour ago drop out of listings unnoticed.
+// It returns false if the action writes, or if faults or Behavior can make two replies differ.
 func (c *Cloud) AnswerVersion(action string) (uint64, bool) {
 	defer c.catchUp()()
 	b := c.cfg.Behavior
@@ -24,7 +25,7 @@ func (c *Cloud) AnswerVersion(action string) (uint64, bool) {
 	switch action {
 	case "ec2:DescribeImages", "ec2:DescribeSecurityGroups", "ec2:DescribeInstanceTypes", "ec2:DescribeInstanceTypeOfferings",
 		"eks:DescribeCluster", "ssm:GetParameter", "ssm:GetParameters":
-		// No call changes what these tell.
+		// No API call or timer changes these replies.
 		return c.edits, true
 	}
 	return c.edits + c.activity, true

@@ -51,27 +51,28 @@ type Shortage struct {
 	For          time.Duration `json:"for"`
 }
 
-type answers struct{ *sandbox.Sandbox }
+type handlers struct{ box *sandbox.Sandbox }
 
 func newHandler(box *sandbox.Sandbox, token string) http.Handler {
-	mux, a := http.NewServeMux(), answers{box}
-	ListInstances.serve(mux, a.instances)
-	ListTemplates.serve(mux, a.templates)
-	ListProfiles.serve(mux, a.profiles)
-	PublishImage.serve(mux, a.publishImage)
-	Interrupt.serve(mux, a.interrupt)
-	SellOut.serve(mux, a.sellOut)
+	mux := http.NewServeMux()
+	h := handlers{box: box}
+	ListInstances.serve(mux, h.instances)
+	ListTemplates.serve(mux, h.templates)
+	ListProfiles.serve(mux, h.profiles)
+	PublishImage.serve(mux, h.publishImage)
+	Interrupt.serve(mux, h.interrupt)
+	SellOut.serve(mux, h.sellOut)
 	return requireToken(token, mux)
 }
 
-func (a answers) instances(struct{}) ([]Instance, error) {
+func (h handlers) instances(struct{}) ([]Instance, error) {
 	list := []Instance{}
-	for _, i := range a.AWS.Instances() {
+	for _, i := range h.box.AWS.Instances() {
 		view := Instance{ID: i.ID, Type: i.Type, Zone: i.Zone, ImageID: i.Image.ID, Tags: i.Tags, State: string(i.State), CapacityType: "on-demand"}
 		if i.Spot {
 			view.CapacityType = "spot"
 		}
-		if err := a.Kubelets.JoinError(i.ID); err != nil {
+		if err := h.box.Kubelets.JoinError(i.ID); err != nil {
 			view.JoinError = err.Error()
 		}
 		list = append(list, view)
@@ -79,35 +80,35 @@ func (a answers) instances(struct{}) ([]Instance, error) {
 	return list, nil
 }
 
-func (a answers) templates(struct{}) ([]Template, error) {
+func (h handlers) templates(struct{}) ([]Template, error) {
 	list := []Template{}
-	for _, t := range a.AWS.LaunchTemplates() {
+	for _, t := range h.box.AWS.LaunchTemplates() {
 		list = append(list, Template{ID: t.ID, Name: t.Name, Tags: t.Tags})
 	}
 	return list, nil
 }
 
-func (a answers) profiles(struct{}) ([]Profile, error) {
+func (h handlers) profiles(struct{}) ([]Profile, error) {
 	list := []Profile{}
-	for _, p := range a.AWS.InstanceProfiles() {
+	for _, p := range h.box.AWS.InstanceProfiles() {
 		list = append(list, Profile{Name: p.Name, Role: p.Role, Tags: p.Tags})
 	}
 	return list, nil
 }
 
-func (a answers) publishImage(text string) (string, error) {
+func (h handlers) publishImage(text string) (string, error) {
 	fault, err := awssim.ParseImageFault(text)
 	if err != nil {
 		return "", fmt.Errorf("--fault: %w", err)
 	}
-	return a.AWS.PublishImage(fault).Version, nil
+	return h.box.AWS.PublishImage(fault).Version, nil
 }
 
-func (a answers) interrupt(i Interruption) (struct{}, error) {
-	return struct{}{}, a.AWS.Reclaim(i.InstanceID, i.Notice)
+func (h handlers) interrupt(i Interruption) (struct{}, error) {
+	return struct{}{}, h.box.AWS.Reclaim(i.InstanceID, i.Notice)
 }
 
-func (a answers) sellOut(s Shortage) (none struct{}, err error) {
+func (h handlers) sellOut(s Shortage) (none struct{}, err error) {
 	switch {
 	case s.Zone != "" && !slices.Contains(awssim.Zones(), s.Zone):
 		return none, fmt.Errorf("--zone: %q is not one of %v", s.Zone, awssim.Zones())
@@ -116,6 +117,7 @@ func (a answers) sellOut(s Shortage) (none struct{}, err error) {
 	case s.For <= 0:
 		return none, fmt.Errorf("--for: %s is not a time ahead; use one such as 10m", s.For)
 	}
-	time.AfterFunc(s.For, a.AWS.SellOut(awssim.Shortage{Launches: awssim.Launches{Type: s.Type, Zone: s.Zone, CapacityType: s.CapacityType}}))
+	lift := h.box.AWS.SellOut(awssim.Shortage{Launches: awssim.Launches{Type: s.Type, Zone: s.Zone, CapacityType: s.CapacityType}})
+	time.AfterFunc(s.For, lift)
 	return none, nil
 }

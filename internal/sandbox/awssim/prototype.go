@@ -8,7 +8,8 @@ import (
 	"strings"
 )
 
-// configure works out what a pool's instances would be, and finds the mistakes that a template hides until launch.
+// configure sets p.prototype, the instance that each launch from the pool copies.
+// Like EC2, it reports the mistakes in a launch template only at this point.
 func (c *Cloud) configure(r *request, p *pool) *apiError {
 	i := &Instance{
 		Type: p.shape.Name, Shape: &p.shape.Shape, Spot: p.spot, Tenancy: p.tenancy(), TemplateID: p.template.ID,
@@ -64,17 +65,20 @@ func (c *Cloud) configureImage(p *pool, i *Instance) (err *apiError) {
 func configureDisks(p *pool, i *Instance) *apiError {
 	i.Disks = i.Image.disks()
 	for _, m := range slices.Concat(p.data.list("BlockDeviceMapping"), p.override.list("BlockDeviceMapping")) {
-		ebs, device := m.at("Ebs"), m.str("DeviceName")
+		ebs := m.at("Ebs")
+		device := m.str("DeviceName")
 		if ebs == nil {
 			continue
 		}
 		at := slices.IndexFunc(i.Disks, func(d Disk) bool { return d.Device == device })
 		if at < 0 {
-			at, i.Disks = len(i.Disks), append(i.Disks, Disk{Device: device, Type: "gp2"})
+			at = len(i.Disks)
+			i.Disks = append(i.Disks, Disk{Device: device, Type: "gp2"})
 		}
 		d := &i.Disks[at]
 		d.SizeGiB = cmp.Or(int64(ebs.num("VolumeSize")), d.SizeGiB)
-		d.Type, d.Encrypted = cmp.Or(ebs.str("VolumeType"), d.Type), ebs.flag("Encrypted")
+		d.Type = cmp.Or(ebs.str("VolumeType"), d.Type)
+		d.Encrypted = ebs.flag("Encrypted")
 		d.Retained = ebs.str("DeleteOnTermination") == "false"
 		if d.SizeGiB == 0 && !ebs.has("SnapshotId") {
 			return fail("InvalidBlockDeviceMapping", "The mapping of %s needs a size or a snapshot.", device)
@@ -90,7 +94,8 @@ func configureDisks(p *pool, i *Instance) *apiError {
 
 func (c *Cloud) configureNetwork(p *pool, i *Instance) *apiError {
 	interfaces := p.data.list("NetworkInterface")
-	i.SecurityGroups, i.PublicIP = p.data.strs("SecurityGroupId"), p.subnet.Public
+	i.SecurityGroups = p.data.strs("SecurityGroupId")
+	i.PublicIP = p.subnet.Public
 	if len(interfaces) > 0 {
 		if len(i.SecurityGroups) > 0 {
 			return fail("InvalidParameterCombination", "Network interfaces and an instance-level security groups may not be specified on the same request")
@@ -131,15 +136,20 @@ func (c *Cloud) configureProfile(p *pool, i *Instance) *apiError {
 	if spec == nil {
 		return nil
 	}
-	field, value, name := "name", spec.str("Name"), spec.str("Name")
+	field, value := "name", spec.str("Name")
+	name := value
 	if name == "" {
-		field, value, name = "arn", spec.str("Arn"), path.Base(spec.str("Arn"))
+		field, value = "arn", spec.str("Arn")
+		name = path.Base(value)
 	}
 	profile := c.profiles[name]
 	if profile == nil || c.now.Sub(profile.createdAt) < c.cfg.Behavior.ProfileLag {
 		return fail("InvalidParameterValue", "Value (%s) for parameter iamInstanceProfile.%s is invalid. Invalid IAM Instance Profile %s", value, field, field)
 	}
-	i.Profile, i.profileARN, i.Role, i.MayJoin = name, profile.arn, profile.Role, c.roles[profile.Role]
+	i.Profile = name
+	i.profileARN = profile.arn
+	i.Role = profile.Role
+	i.MayJoin = c.roles[profile.Role]
 	return nil
 }
 
@@ -159,13 +169,14 @@ func configureMetadata(p *pool, i *Instance) *apiError {
 }
 
 func (c *Cloud) configurePlacement(p *pool, i *Instance) (err *apiError) {
-	if p.group, err = c.placementOf(p); p.group != nil {
+	p.group, err = c.placementOf(p)
+	if p.group != nil {
 		i.PlacementGroup = p.group.name
 	}
 	return err
 }
 
-// launching is everything that IAM checks when a fleet launches from a pool.
+// launching returns everything that IAM checks when a fleet launches from a pool.
 func (c *Cloud) launching(r *request, p *pool, i *Instance) []access {
 	used := []access{
 		{resource: "arn:aws:ec2:" + Region + "::image/" + i.Image.ID},
