@@ -11,7 +11,7 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/catalog"
 )
 
-func TestFitRates(t *testing.T) {
+func TestFamilyRatesAreFittedToListPrices(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "prices.csv")
 	require.NoError(t, os.WriteFile(path, []byte("name,on_demand_usd_per_hour\ng.s,0.2\ng.m,0.4\ng.l,2\n"), 0o600))
 	listed, err := readPrices(path)

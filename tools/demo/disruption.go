@@ -14,17 +14,17 @@ import (
 	"github.com/tenon-sh/tenon/internal/sandbox/budget"
 )
 
-// lows records how badly a rollout disrupted the Deployment.
-type lows struct {
+// disruption records how badly a rollout disrupted the Deployment.
+type disruption struct {
 	fewestReady int
 	// crashed names the pods that have restarted.
 	crashed sets.Set[string]
 }
 
-// watchLows follows every change of a pod until stop is called, since polling could miss a dip.
+// watchDisruption follows every change of a pod until stop is called, since polling could miss a dip.
 // All replicas must be Ready at the start.
-func watchLows(ctx context.Context, client kubernetes.Interface) (stop func() lows, err error) {
-	seen := lows{fewestReady: replicas, crashed: sets.New[string]()}
+func watchDisruption(ctx context.Context, client kubernetes.Interface) (stop func() disruption, err error) {
+	seen := disruption{fewestReady: replicas, crashed: sets.New[string]()}
 	readyPods := sets.New[string]()
 	remove := func(name string) {
 		if readyPods.Has(name) {
@@ -61,7 +61,7 @@ func watchLows(ctx context.Context, client kubernetes.Interface) (stop func() lo
 		defer close(done)
 		informer.RunWithContext(running)
 	}()
-	stop = func() lows {
+	stop = func() disruption {
 		cancel()
 		<-done
 		return seen

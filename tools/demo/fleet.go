@@ -19,8 +19,8 @@ import (
 )
 
 const (
-	// lookInterval is short enough for the progress to look live.
-	lookInterval = 300 * time.Millisecond
+	// pollInterval is short enough for the progress to look live.
+	pollInterval = 300 * time.Millisecond
 	// stepTimeout only ends a demo that is stuck: a step takes far less.
 	stepTimeout = 5 * time.Minute
 )
@@ -48,7 +48,7 @@ const (
 	leaving  = "Leaving"
 )
 
-func (d *demo) look(ctx context.Context) (*fleet, error) {
+func (d *demo) observe(ctx context.Context) (*fleet, error) {
 	f := &fleet{}
 	var claims v1.NodeClaimList
 	var pods corev1.PodList
@@ -93,13 +93,13 @@ func stateOf(claim *v1.NodeClaim) string {
 func (d *demo) await(ctx context.Context, wanted func(*fleet) bool) (*fleet, error) {
 	var f *fleet
 	deadline := time.Now().Add(stepTimeout)
-	err := wait.PollUntilContextCancel(ctx, lookInterval, false, func(ctx context.Context) (done bool, err error) {
+	err := wait.PollUntilContextCancel(ctx, pollInterval, false, func(ctx context.Context) (done bool, err error) {
 		select {
 		case <-d.controller.Done():
 			return false, fmt.Errorf("the controller ended:\n%s", process.Tail(d.controllerLog(), 10))
 		default:
 		}
-		f, err = d.look(ctx)
+		f, err = d.observe(ctx)
 		if err != nil {
 			return false, err
 		}
@@ -120,11 +120,13 @@ func (f *fleet) count(holds func(node) bool) int {
 	return len(slices.DeleteFunc(slices.Clone(f.nodes), func(n node) bool { return !holds(n) }))
 }
 
-func (f *fleet) in(state string) int { return f.count(func(n node) bool { return n.state == state }) }
+func (f *fleet) countInState(state string) int {
+	return f.count(func(n node) bool { return n.state == state })
+}
 
 // settled means that the status is current, no node comes or goes, and every pod is ready.
 func (f *fleet) settled() bool {
-	return f.pool.Judged(&f.class) && f.in(ready) == len(f.nodes) && f.readyPods == replicas
+	return f.pool.Judged(&f.class) && f.countInState(ready) == len(f.nodes) && f.readyPods == replicas
 }
 
 func (f *fleet) allOn(release string) bool {
@@ -138,7 +140,7 @@ func (f *fleet) survivorsOf(earlier *fleet) int {
 }
 
 func (f *fleet) progress() string {
-	text := fmt.Sprintf("nodes: %d ready, %d starting, %d leaving", f.in(ready), f.in(starting), f.in(leaving))
+	text := fmt.Sprintf("nodes: %d ready, %d starting, %d leaving", f.countInState(ready), f.countInState(starting), f.countInState(leaving))
 	if f.pods > 0 {
 		text += fmt.Sprintf("   pods: %2d/%d ready", f.readyPods, replicas)
 	}

@@ -66,14 +66,14 @@ func run(ctx context.Context, bin string) (err error) {
 	if d.dir, err = os.MkdirTemp("", "tenon-demo-"); err != nil {
 		return err
 	}
-	err = d.play(ctx)
+	err = d.runSteps(ctx)
 	if err != nil && ctx.Err() == nil {
 		return fmt.Errorf("%w\nThe logs are in %s", err, d.dir)
 	}
 	return os.RemoveAll(d.dir)
 }
 
-func (d *demo) play(ctx context.Context) error {
+func (d *demo) runSteps(ctx context.Context) error {
 	defer func() {
 		if d.controller != nil {
 			d.controller.Kill()

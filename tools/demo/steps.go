@@ -80,12 +80,12 @@ func (d *demo) applyQuickstart(ctx context.Context) error {
 	if err := d.apply(ctx, releases[len(releases)-1]); err != nil {
 		return err
 	}
-	f, err := d.look(ctx)
+	f, err := d.observe(ctx)
 	if err != nil {
 		return err
 	}
 	d.out.table(f.table())
-	return d.out.verify(f.in(ready) == minNodes, "apply returned with %d nodes Ready, and no controller in the cluster", minNodes)
+	return d.out.verify(f.countInState(ready) == minNodes, "apply returned with %d nodes Ready, and no controller in the cluster", minNodes)
 }
 
 func (d *demo) scaleUp(ctx context.Context) (err error) {
@@ -107,7 +107,7 @@ func (d *demo) scaleUp(ctx context.Context) (err error) {
 }
 
 func (d *demo) rollOutBadImage(ctx context.Context) error {
-	before, err := d.look(ctx)
+	before, err := d.observe(ctx)
 	if err != nil {
 		return err
 	}
@@ -137,18 +137,18 @@ func (d *demo) rollOutGoodImage(ctx context.Context) error {
 }
 
 // rollOut applies an image and waits for the rollout to end in a phase, watching the disruption budget.
-func (d *demo) rollOut(ctx context.Context, release awssim.Release, end v1.RolloutPhase) (*fleet, lows, error) {
+func (d *demo) rollOut(ctx context.Context, release awssim.Release, end v1.RolloutPhase) (*fleet, disruption, error) {
 	selector, err := metav1.LabelSelectorAsSelector(appSelector())
 	if err != nil {
-		return nil, lows{}, err
+		return nil, disruption{}, err
 	}
 	watcher, err := budget.Watch(ctx, d.clientset, metav1.NamespaceDefault, selector, minAvailable)
 	if err != nil {
-		return nil, lows{}, err
+		return nil, disruption{}, err
 	}
-	stopCounting, err := watchLows(ctx, d.clientset)
+	stopCounting, err := watchDisruption(ctx, d.clientset)
 	if err != nil {
-		return nil, lows{}, errors.Join(err, watcher.Stop(ctx))
+		return nil, disruption{}, errors.Join(err, watcher.Stop(ctx))
 	}
 	var f *fleet
 	err = d.apply(ctx, release)
@@ -162,7 +162,7 @@ func (d *demo) rollOut(ctx context.Context, release awssim.Release, end v1.Rollo
 	breach := watcher.Stop(ctx)
 	seen := stopCounting()
 	if err != nil {
-		return nil, lows{}, err
+		return nil, disruption{}, err
 	}
 	kept := breach == nil && seen.fewestReady >= minAvailable
 	return f, seen, errors.Join(breach, d.out.verify(kept, "never fewer than %d of %d pods were Ready, and the budget asks for %d", seen.fewestReady, replicas, minAvailable))

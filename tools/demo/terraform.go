@@ -37,10 +37,10 @@ func (d *demo) runTerraform(ctx context.Context, args ...string) error {
 	transcript := make(chan string)
 	go func() { transcript <- d.relay(output) }()
 	wait.Until(func() {
-		if f, err := d.look(ctx); err == nil {
+		if f, err := d.observe(ctx); err == nil {
 			d.out.progress(f.progress())
 		}
-	}, lookInterval, terraform.Done())
+	}, pollInterval, terraform.Done())
 	_ = input.Close()
 	text := <-transcript
 	if err := terraform.Wait(); err != nil {

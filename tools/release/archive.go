@@ -46,7 +46,7 @@ func readFiles(patterns ...string) ([]file, error) {
 	return files, nil
 }
 
-func under(dir string, files []file) []file {
+func inFolder(dir string, files []file) []file {
 	files = slices.Clone(files)
 	for i := range files {
 		files[i].name = path.Join(dir, files[i].name)
@@ -66,7 +66,7 @@ func (r *release) write(name string, pack format, files []file) error {
 	return errors.Join(pack(out, files), out.Close())
 }
 
-func tarred(w io.Writer, files []file) error {
+func writeTar(w io.Writer, files []file) error {
 	archive := tar.NewWriter(w)
 	for _, f := range files {
 		if err := archive.WriteHeader(&tar.Header{Name: f.name, Mode: int64(f.mode), Size: int64(len(f.data)), ModTime: fixedTime()}); err != nil {
@@ -79,12 +79,12 @@ func tarred(w io.Writer, files []file) error {
 	return archive.Close()
 }
 
-func tarredAndZipped(w io.Writer, files []file) error {
+func writeTarGzip(w io.Writer, files []file) error {
 	compressed := gzip.NewWriter(w)
-	return errors.Join(tarred(compressed, files), compressed.Close())
+	return errors.Join(writeTar(compressed, files), compressed.Close())
 }
 
-func zipped(w io.Writer, files []file) error {
+func writeZip(w io.Writer, files []file) error {
 	archive := zip.NewWriter(w)
 	for _, f := range files {
 		header := &zip.FileHeader{Name: f.name, Method: zip.Deflate, Modified: fixedTime()}

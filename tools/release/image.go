@@ -109,7 +109,7 @@ func certificateAuthorities() file {
 
 func layerOf(files ...file) (imagev1.Layer, error) {
 	var content bytes.Buffer
-	if err := tarred(&content, files); err != nil {
+	if err := writeTar(&content, files); err != nil {
 		return nil, err
 	}
 	open := func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(content.Bytes())), nil }

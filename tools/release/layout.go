@@ -44,7 +44,7 @@ func (r *release) packArchive(ctx context.Context, p platform, programs ...file)
 	}
 	files = append(files, programs...)
 	if p.os == "windows" {
-		return r.write(name+".zip", zipped, under(name, files))
+		return r.write(name+".zip", writeZip, inFolder(name, files))
 	}
 	sandbox, err := r.build(ctx, "tenon-sandbox", p)
 	if err != nil {
@@ -54,7 +54,7 @@ func (r *release) packArchive(ctx context.Context, p platform, programs ...file)
 	if err != nil {
 		return err
 	}
-	return r.write(name+".tar.gz", tarredAndZipped, under(name, append(append(files, sandbox), pins...)))
+	return r.write(name+".tar.gz", writeTarGzip, inFolder(name, append(append(files, sandbox), pins...)))
 }
 
 func (r *release) packProvider(p platform, provider file) error {
@@ -63,7 +63,7 @@ func (r *release) packProvider(p platform, provider file) error {
 		return err
 	}
 	provider.name = strings.Replace(provider.name, providerProgram, providerProgram+"_v"+r.version, 1)
-	return r.write(r.registryFile(p.String()+".zip"), zipped, append(files, provider))
+	return r.write(r.registryFile(p.String()+".zip"), writeZip, append(files, provider))
 }
 
 func (r *release) registryFile(suffix string) string {

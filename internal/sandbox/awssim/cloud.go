@@ -35,8 +35,8 @@ type Cloud struct {
 	// now is the time of the operation that holds mu.
 	now    time.Time
 	random *rand.Rand
-	// agenda holds the timers that have not fired, earliest first.
-	agenda   []appointment
+	// timers have not fired yet, and are sorted earliest first.
+	timers   []timer
 	watchers []chan struct{}
 
 	calls   []Call
@@ -48,7 +48,7 @@ type Cloud struct {
 	edits, activity uint64
 
 	// The account's resources, by ID or else by name.
-	stockroom  *stockroom
+	catalog    *typeCatalog
 	spotPrices map[string]float64
 	images     map[string]*Image
 	releases   []Release
@@ -76,18 +76,18 @@ type Cloud struct {
 	arrival chan struct{}
 
 	// The faults and limits in force.
-	policy    []statement
-	faults    []*activeFault
-	shortages []*Shortage
-	dooms     []*Doom
-	quotas    []*Quota
-	darkZones []string
+	policy      []statement
+	faults      []*activeFault
+	shortages   []*Shortage
+	dooms       []*Doom
+	quotas      []*Quota
+	failedZones []string
 	// withdrawn holds patterns of the offerings that are not sold, such as "m5.* us-east-1a".
 	withdrawn []string
 }
 
-// appointment is a change that is due at a set time, such as the end of an instance's boot.
-type appointment struct {
+// timer is a change that is due at a set time, such as the end of an instance's boot.
+type timer struct {
 	at time.Time
 	do func()
 }
@@ -119,7 +119,7 @@ func newAccount(account string, cfg Config) *Cloud {
 		counts:  map[string]int{},
 		buckets: map[string]*rate.Limiter{},
 
-		stockroom:    newStockroom(cfg.InstanceTypes),
+		catalog:      newTypeCatalog(cfg.InstanceTypes),
 		spotPrices:   map[string]float64{},
 		images:       map[string]*Image{},
 		params:       map[string]string{},
@@ -177,18 +177,18 @@ func (c *Cloud) notify() {
 
 // lock takes the lock for a caller that may change anything, and so changes AnswerVersion.
 func (c *Cloud) lock() (unlock func()) {
-	unlock = c.catchUp()
+	unlock = c.lockAndAdvance()
 	c.edits++
 	return unlock
 }
 
-// catchUp takes the lock and fires the timers that are due, each with c.now set to its own time.
-func (c *Cloud) catchUp() (unlock func()) {
+// lockAndAdvance takes the lock and fires the timers that are due, each with c.now set to its own time.
+func (c *Cloud) lockAndAdvance() (unlock func()) {
 	c.mu.Lock()
 	now := c.cfg.Clock.Now()
-	for len(c.agenda) > 0 && !c.agenda[0].at.After(now) {
-		next := c.agenda[0]
-		c.agenda = c.agenda[1:]
+	for len(c.timers) > 0 && !c.timers[0].at.After(now) {
+		next := c.timers[0]
+		c.timers = c.timers[1:]
 		c.now = next.at
 		c.activity++
 		next.do()
@@ -204,13 +204,13 @@ func (c *Cloud) after(d time.Duration, do func()) {
 		return
 	}
 	at := c.now.Add(d)
-	i := len(c.agenda)
-	for i > 0 && c.agenda[i-1].at.After(at) {
+	i := len(c.timers)
+	for i > 0 && c.timers[i-1].at.After(at) {
 		i--
 	}
-	c.agenda = slices.Insert(c.agenda, i, appointment{at: at, do: do})
+	c.timers = slices.Insert(c.timers, i, timer{at: at, do: do})
 	// A fake clock calls back while holding its own lock, hence the goroutine.
-	c.cfg.Clock.AfterFunc(at.Sub(c.cfg.Clock.Now()), func() { go func() { c.catchUp()() }() })
+	c.cfg.Clock.AfterFunc(at.Sub(c.cfg.Clock.Now()), func() { go func() { c.lockAndAdvance()() }() })
 }
 
 // register appends an item to a list, and returns a function that takes the lock and removes it again.

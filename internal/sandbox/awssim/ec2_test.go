@@ -85,7 +85,7 @@ func TestShortPagesLoseNothing(t *testing.T) {
 	assert.Greater(t, f.CallCounts()["ec2:DescribeInstances"], 12)
 }
 
-func TestADarkZoneFailsDescribes(t *testing.T) {
+func TestAZoneOutageFailsDescribeCalls(t *testing.T) {
 	f := start(t, awssim.Behavior{})
 	ids, _ := f.launch(f.fleet("plain", 1))
 	lift := f.DarkenZone(zoneB)

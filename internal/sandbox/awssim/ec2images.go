@@ -57,7 +57,7 @@ func (img *Image) render() markup {
 	return join(
 		text("imageId", img.ID), text("name", img.Name), text("description", img.description()), text("imageState", "available"),
 		text("imageOwnerId", img.Owner), text("imageOwnerAlias", img.ownerAlias()), text("architecture", ec2Arch(img.Arch)),
-		stamp("creationDate", img.CreatedAt), when(img.Deprecated, stamp("deprecationTime", img.CreatedAt.AddDate(0, 0, 1))),
+		timestamp("creationDate", img.CreatedAt), when(img.Deprecated, timestamp("deprecationTime", img.CreatedAt.AddDate(0, 0, 1))),
 		when(img.Family == Windows, text("platform", "windows")), text("platformDetails", platform),
 		text("rootDeviceType", "ebs"), text("rootDeviceName", disks[0].Device), tagSet(img.Tags),
 		set("blockDeviceMapping", disks, func(d Disk) markup {

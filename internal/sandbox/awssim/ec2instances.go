@@ -8,15 +8,15 @@ import (
 	"time"
 )
 
-// listedFor is how long a terminated instance can still be described.
-const listedFor = time.Hour
+// terminatedRetention is how long a terminated instance can still be described.
+const terminatedRetention = time.Hour
 
 func (c *Cloud) visible(i *Instance) bool {
 	return i != nil && !c.now.Before(i.visibleAt) && !c.expired(i)
 }
 
 func (c *Cloud) expired(i *Instance) bool {
-	return i.State == Terminated && c.now.Sub(i.endedAt) >= listedFor
+	return i.State == Terminated && c.now.Sub(i.endedAt) >= terminatedRetention
 }
 
 func (c *Cloud) visibleInstances() []*Instance {
@@ -49,10 +49,10 @@ func (c *Cloud) instanceListing() *listing[*Instance] {
 func (c *Cloud) describeInstances(r *request) (markup, *apiError) {
 	ids := r.strs("InstanceId")
 	inFailedZone := func(id string) bool {
-		return c.instances[id] != nil && slices.Contains(c.darkZones, c.instances[id].Zone)
+		return c.instances[id] != nil && slices.Contains(c.failedZones, c.instances[id].Zone)
 	}
 	needsFailedZone := len(ids) == 0 || slices.ContainsFunc(ids, inFailedZone)
-	if len(c.darkZones) > 0 && needsFailedZone {
+	if len(c.failedZones) > 0 && needsFailedZone {
 		return "", fail("Unavailable", "The service is unavailable. Please try again shortly.").withStatus(http.StatusServiceUnavailable)
 	}
 	return c.instanceListing().describe(c, r, c.visibleInstances())
@@ -67,12 +67,12 @@ func (s State) render(name string) markup {
 func (i *Instance) render() markup {
 	return join(
 		text("instanceId", i.ID), text("imageId", i.Image.ID), text("instanceType", i.Type), i.State.render("instanceState"),
-		text("architecture", ec2Arch(i.Shape.Arch)), stamp("launchTime", i.LaunchedAt), text("clientToken", i.ClientToken),
+		text("architecture", ec2Arch(i.Shape.Arch)), timestamp("launchTime", i.LaunchedAt), text("clientToken", i.ClientToken),
 		el("placement", text("availabilityZone", i.Zone), text("availabilityZoneId", i.ZoneID), text("tenancy", i.Tenancy),
 			text("groupName", i.PlacementGroup), when(i.Partition > 0, scalar("partitionNumber", i.Partition))),
 		when(i.Spot, text("instanceLifecycle", "spot")), when(i.market != "", text("instanceLifecycle", i.market)),
 		text("capacityReservationId", i.ReservationID),
-		when(i.StateReason != "", el("stateReason", text("code", i.StateReason), text("message", i.StateReason+": "+explain(i.StateReason)))),
+		when(i.StateReason != "", el("stateReason", text("code", i.StateReason), text("message", i.StateReason+": "+stateReasonMessage(i.StateReason)))),
 		when(i.State != Terminated, i.renderAttachments()), tagSet(i.Tags),
 	)
 }
@@ -91,7 +91,7 @@ func (i *Instance) renderAttachments() markup {
 	)
 }
 
-func explain(reason string) string {
+func stateReasonMessage(reason string) string {
 	switch reason {
 	case "Client.UserInitiatedShutdown":
 		return "User initiated shutdown"

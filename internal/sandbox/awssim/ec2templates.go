@@ -52,12 +52,12 @@ func (c *Cloud) describeTemplateVersions(r *request) (markup, *apiError) {
 }
 
 func (t *LaunchTemplate) render() markup {
-	return join(text("launchTemplateId", t.ID), text("launchTemplateName", t.Name), stamp("createTime", t.createdAt),
+	return join(text("launchTemplateId", t.ID), text("launchTemplateName", t.Name), timestamp("createTime", t.createdAt),
 		scalar("defaultVersionNumber", t.defaultVersion), scalar("latestVersionNumber", len(t.versions)), tagSet(t.Tags))
 }
 
 func (t *LaunchTemplate) renderVersion(n int) markup {
-	return join(text("launchTemplateId", t.ID), text("launchTemplateName", t.Name), stamp("createTime", t.createdAt),
+	return join(text("launchTemplateId", t.ID), text("launchTemplateName", t.Name), timestamp("createTime", t.createdAt),
 		scalar("versionNumber", n), scalar("defaultVersion", n == t.defaultVersion), echo("launchTemplateData", t.versions[n-1]))
 }
 

@@ -24,15 +24,15 @@ type offering struct {
 	zone string
 }
 
-// stockroom holds the instance types that the region sells.
-type stockroom struct {
+// typeCatalog holds the instance types that the region sells.
+type typeCatalog struct {
 	types     []*instanceType
 	byName    map[string]*instanceType
 	offerings []offering
 }
 
-func newStockroom(only []string) *stockroom {
-	s := &stockroom{byName: map[string]*instanceType{}}
+func newTypeCatalog(only []string) *typeCatalog {
+	s := &typeCatalog{byName: map[string]*instanceType{}}
 	for _, shape := range builtin.Shapes() {
 		if len(only) > 0 && !slices.Contains(only, shape.Name) {
 			continue
@@ -56,7 +56,7 @@ func (c *Cloud) Withdraw(types, zone string) (lift func()) {
 }
 
 func (c *Cloud) offered() []offering {
-	return slices.DeleteFunc(slices.Clone(c.stockroom.offerings), func(o offering) bool { return likeAny(c.withdrawn, o.key) })
+	return slices.DeleteFunc(slices.Clone(c.catalog.offerings), func(o offering) bool { return matchesAnyGlob(c.withdrawn, o.key) })
 }
 
 func (c *Cloud) describeInstanceTypes(r *request) (markup, *apiError) {
@@ -70,7 +70,7 @@ func (c *Cloud) describeInstanceTypes(r *request) (markup, *apiError) {
 		},
 		render: func(t *instanceType) markup { return t.rendered() },
 	}
-	return l.describe(c, r, c.stockroom.types)
+	return l.describe(c, r, c.catalog.types)
 }
 
 func (c *Cloud) describeOfferings(r *request) (markup, *apiError) {

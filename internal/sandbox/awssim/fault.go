@@ -50,8 +50,8 @@ func (c *Cloud) Inject(f Fault) (lift func()) {
 	return register(c, &c.faults, &activeFault{Fault: f})
 }
 
-// strike applies the first fault that hits a call. With lost, the call must take effect and get no reply.
-func (c *Cloud) strike(r *request) (lost bool, err *apiError) {
+// applyFaults applies the first fault that hits a call. With lost, the call must take effect and get no reply.
+func (c *Cloud) applyFaults(r *request) (lost bool, err *apiError) {
 	for _, f := range c.faults {
 		if !f.covers(r) {
 			continue
@@ -81,7 +81,7 @@ func (c *Cloud) strike(r *request) (lost bool, err *apiError) {
 
 func (f *activeFault) covers(r *request) bool {
 	exhausted := f.Times > 0 && f.hits >= f.Times
-	if exhausted || !like(cmp.Or(f.Action, "*"), r.action()) {
+	if exhausted || !matchesGlob(cmp.Or(f.Action, "*"), r.action()) {
 		return false
 	}
 	return bytes.Contains(r.body, []byte(f.Mentions)) || bytes.Contains(r.body, []byte(url.QueryEscape(f.Mentions)))
@@ -98,13 +98,13 @@ type Launches struct {
 	Tags map[string]string
 }
 
-func (l *Launches) covers(p *pool) bool {
+func (l *Launches) covers(p *capacityPool) bool {
 	for key, value := range l.Tags {
 		if got, ok := p.tags[key]; !ok || got != value {
 			return false
 		}
 	}
-	return like(cmp.Or(l.Type, "*"), p.shape.Name) &&
+	return matchesGlob(cmp.Or(l.Type, "*"), p.shape.Name) &&
 		cmp.Or(l.Zone, p.subnet.Zone) == p.subnet.Zone &&
 		cmp.Or(l.CapacityType, p.lifecycle()) == p.lifecycle()
 }
@@ -132,7 +132,7 @@ type Doom struct {
 	Reason string
 }
 
-// Doom starts killing new instances and returns a function to stop.
+// Doom starts killing new instances and returns a function that ends this.
 func (c *Cloud) Doom(d Doom) (lift func()) {
 	defer c.lock()()
 	d.Reason = cmp.Or(d.Reason, "Client.InternalError")
@@ -142,11 +142,11 @@ func (c *Cloud) Doom(d Doom) (lift func()) {
 // DarkenZone makes DescribeInstances fail unless it names only instances in
 // other zones, and sells the zone out. It returns a function to end the outage.
 func (c *Cloud) DarkenZone(zone string) (lift func()) {
-	restock := c.SellOut(Shortage{Launches: Launches{Zone: zone}})
+	endShortage := c.SellOut(Shortage{Launches: Launches{Zone: zone}})
 	defer c.lock()()
-	relight := register(c, &c.darkZones, zone)
+	endFailures := register(c, &c.failedZones, zone)
 	return func() {
-		restock()
-		relight()
+		endShortage()
+		endFailures()
 	}
 }

@@ -13,8 +13,8 @@ const (
 	maxConfigs = 50
 	maxTarget  = 10_000
 	maxToken   = 64
-	// overrideCap stands in for a limit that EC2 does not document. Behavior.MaxOverrides replaces it.
-	overrideCap = 1000
+	// defaultMaxOverrides stands in for a limit that EC2 does not document. Behavior.MaxOverrides replaces it.
+	defaultMaxOverrides = 1000
 )
 
 const reservedCapacity = "reserved-capacity"
@@ -28,7 +28,7 @@ type fleet struct {
 }
 
 func (c *Cloud) createFleet(r *request) (markup, *apiError) {
-	if err := cmp.Or(checkFleet(r), c.authorize(r, c.creating("CreateFleet", "fleet", r.tagsFor("fleet"))...)); err != nil {
+	if err := cmp.Or(checkFleet(r), c.authorize(r, c.createAccesses("CreateFleet", "fleet", r.tagsFor("fleet"))...)); err != nil {
 		return "", err
 	}
 	f := &fleet{token: r.str("ClientToken"), createdAt: c.now, request: r.fingerprint()}
@@ -38,17 +38,17 @@ func (c *Cloud) createFleet(r *request) (markup, *apiError) {
 		}
 		return text("fleetId", old.id) + when(!c.cfg.Behavior.ReplayOmitsResult, old.result), nil
 	}
-	pools, err := c.pools(r)
+	pools, err := c.parsePools(r)
 	if err != nil {
 		return "", err
 	}
 	f.id = c.newID("fleet")
-	c.fill(r, f, pools)
+	c.launchToTarget(r, f, pools)
 	f.result = renderFleet(pools)
 	if f.token != "" {
 		c.fleets[f.token] = f
 	}
-	launched := slices.ContainsFunc(pools, func(p *pool) bool { return len(p.launched) > 0 })
+	launched := slices.ContainsFunc(pools, func(p *capacityPool) bool { return len(p.launched) > 0 })
 	if c.cfg.Behavior.ErrorsAsCallError && !launched {
 		return "", pools[0].err
 	}
@@ -110,13 +110,13 @@ func (r *request) market() string {
 	return map[string]string{marketBlock: marketBlock, reservedCapacity: marketInterruptible}[r.capacityType()]
 }
 
-// fill launches from the pools, best first, until the target is met or all have failed.
-func (c *Cloud) fill(r *request, f *fleet, pools []*pool) {
+// launchToTarget launches from the pools, best first, until the target is met or all have failed.
+func (c *Cloud) launchToTarget(r *request, f *fleet, pools []*capacityPool) {
 	strategy := r.str("OnDemandOptions", "AllocationStrategy")
 	if r.capacityType() == "spot" {
 		strategy = r.str("SpotOptions", "AllocationStrategy")
 	}
-	c.rank(pools, strategy)
+	c.sortByStrategy(pools, strategy)
 	missing := float64(r.num("TargetCapacitySpecification", "TotalTargetCapacity"))
 	if r.str("OnDemandOptions", "CapacityReservationOptions", "UsageStrategy") == "use-capacity-reservations-first" {
 		for _, p := range pools {
@@ -142,14 +142,14 @@ func (c *Cloud) fill(r *request, f *fleet, pools []*pool) {
 	}
 }
 
-func (c *Cloud) hasReservation(p *pool) bool {
+func (c *Cloud) hasReservation(p *capacityPool) bool {
 	res, _ := c.reservationFor(p)
 	return res != nil
 }
 
-// rank sorts pools in the order in which an allocation strategy tries them.
+// sortByStrategy sorts pools in the order in which an allocation strategy tries them.
 // Spare capacity is not simulated, so capacity-optimized gets an arbitrary order that never changes.
-func (c *Cloud) rank(pools []*pool, strategy string) {
+func (c *Cloud) sortByStrategy(pools []*capacityPool, strategy string) {
 	for _, p := range pools {
 		switch {
 		case strings.HasSuffix(strategy, "prioritized"):
@@ -164,10 +164,10 @@ func (c *Cloud) rank(pools []*pool, strategy string) {
 			p.rank = p.shape.price / p.weight
 		}
 	}
-	slices.SortStableFunc(pools, func(a, b *pool) int { return cmp.Compare(a.rank, b.rank) })
+	slices.SortStableFunc(pools, func(a, b *capacityPool) int { return cmp.Compare(a.rank, b.rank) })
 }
 
-func renderFleet(pools []*pool) markup {
+func renderFleet(pools []*capacityPool) markup {
 	var instances, errs []markup
 	for _, p := range pools {
 		if len(p.launched) > 0 {
@@ -184,12 +184,12 @@ func renderFleet(pools []*pool) markup {
 	return el("errorSet", errs...) + el("fleetInstanceSet", instances...)
 }
 
-func (p *pool) renderError(err *apiError) markup {
+func (p *capacityPool) renderError(err *apiError) markup {
 	return el("item", p.render(), text("errorCode", err.code), el("errorMessage", escape(err.message)))
 }
 
 // render echoes the override as it was sent: the zone appears only if the request had it.
-func (p *pool) render() markup {
+func (p *capacityPool) render() markup {
 	o := p.override
 	return text("lifecycle", p.lifecycle()) + el("launchTemplateAndOverrides",
 		el("launchTemplateSpecification", text("launchTemplateId", p.template.ID), scalar("version", p.version)),

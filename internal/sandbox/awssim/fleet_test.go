@@ -181,7 +181,7 @@ func TestErrorsAccompanyAFullLaunch(t *testing.T) {
 	assert.Equal(t, "t3.medium", f.Instances()[3].Type)
 }
 
-func TestStrategies(t *testing.T) {
+func TestAllocationStrategiesOrderPools(t *testing.T) {
 	f := start(t, awssim.Behavior{})
 	dear, cheap := f.in("m5.xlarge", zoneA), f.in("m5.large", zoneA)
 	dear.Priority, cheap.Priority = new(0.0), new(1.0)
@@ -296,7 +296,7 @@ func TestInterruptibleReservationsTakeOnlyReservedCapacity(t *testing.T) {
 	assert.Equal(t, []string{"ReservationCapacityExceeded"}, codes, "nothing falls back to on-demand")
 }
 
-func TestASpreadGroupHoldsSevenAZone(t *testing.T) {
+func TestASpreadGroupHoldsSevenInstancesInEachZone(t *testing.T) {
 	f := start(t, awssim.Behavior{})
 	f.template("spread", types.RequestLaunchTemplateData{Placement: &types.LaunchTemplatePlacementRequest{GroupId: new(f.AddPlacementGroup("apart", "spread"))}})
 	ids, codes := f.launch(f.fleet("spread", 20, f.in("m5.large", zoneA), f.in("m5.large", zoneB)))

@@ -134,7 +134,7 @@ func (c *Cloud) addRoleToProfile(r *request, p *InstanceProfile) (markup, *apiEr
 	case p.Role != "":
 		return "", fail("LimitExceeded", "Cannot exceed quota for InstanceSessionsPerInstanceProfile: 1").withStatus(http.StatusConflict)
 	}
-	if err := c.authorize(r, c.passing(role)); err != nil {
+	if err := c.authorize(r, c.passRoleAccess(role)); err != nil {
 		return "", err
 	}
 	p.Role = role
@@ -169,7 +169,7 @@ func tagProfile(r *request, p *InstanceProfile) (markup, *apiError) {
 func (c *Cloud) renderProfile(p *InstanceProfile) markup {
 	role := el("member", text("RoleName", p.Role), text("Path", "/"), text("Arn", c.arn("iam", "role/"+p.Role)))
 	return join(text("InstanceProfileName", p.Name), text("InstanceProfileId", fixedID("AIPA", p.Name)), text("Path", p.Path),
-		text("Arn", p.arn), stamp("CreateDate", p.createdAt), el("Roles", when(p.Role != "", role)))
+		text("Arn", p.arn), timestamp("CreateDate", p.createdAt), el("Roles", when(p.Role != "", role)))
 }
 
 func iamTags(tags map[string]string) markup {

@@ -107,7 +107,7 @@ func (c *Cloud) Instances() []Instance {
 
 // AllInstances also lists those that were terminated in the last hour.
 func (c *Cloud) AllInstances() []Instance {
-	defer c.catchUp()()
+	defer c.lockAndAdvance()()
 	return each(c.instancesInOrder(), (*Instance).snapshot)
 }
 
@@ -175,18 +175,18 @@ func (c *Cloud) terminate(i *Instance, reason string) {
 		return
 	}
 	i.StateReason = reason
-	c.pass(i, ShuttingDown, c.cfg.Behavior.StopTime, Terminated)
+	c.transition(i, ShuttingDown, c.cfg.Behavior.StopTime, Terminated)
 }
 
 func (c *Cloud) stop(i *Instance, reason string) {
 	if i.Alive() {
 		i.StateReason = reason
-		c.pass(i, Stopping, c.cfg.Behavior.StopTime, Stopped)
+		c.transition(i, Stopping, c.cfg.Behavior.StopTime, Stopped)
 	}
 }
 
-// pass holds an instance in one state for a while, and then moves it on unless something else has.
-func (c *Cloud) pass(i *Instance, through State, d time.Duration, to State) {
+// transition holds an instance in one state for a while, and then moves it on unless something else has.
+func (c *Cloud) transition(i *Instance, through State, d time.Duration, to State) {
 	c.setState(i, through)
 	c.after(d, func() {
 		if i.State == through {

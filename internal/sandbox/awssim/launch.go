@@ -36,9 +36,9 @@ func quotaGroup(instanceType string) string {
 }
 
 // launch tries to start one instance from a pool. After a failure, p.err is set and the pool launches no more.
-func (c *Cloud) launch(r *request, f *fleet, p *pool) bool {
+func (c *Cloud) launch(r *request, f *fleet, p *capacityPool) bool {
 	if p.err == nil && p.prototype == nil {
-		p.err = c.configure(r, p)
+		p.err = c.buildPrototype(r, p)
 		p.misconfigured = p.err != nil
 	}
 	if p.err != nil {
@@ -46,7 +46,7 @@ func (c *Cloud) launch(r *request, f *fleet, p *pool) bool {
 	}
 	res, err := c.reservationFor(p)
 	if err == nil {
-		err = c.checkRoom(p, res != nil)
+		err = c.checkCapacity(p, res != nil)
 	}
 	if err != nil {
 		p.err = err
@@ -61,11 +61,11 @@ func (c *Cloud) launch(r *request, f *fleet, p *pool) bool {
 		c.terminate(i, c.dooms[at].Reason)
 		return true
 	}
-	c.pass(i, Pending, c.cfg.Behavior.StartTime, Running)
+	c.transition(i, Pending, c.cfg.Behavior.StartTime, Running)
 	return true
 }
 
-func (c *Cloud) checkRoom(p *pool, reserved bool) *apiError {
+func (c *Cloud) checkCapacity(p *capacityPool, reserved bool) *apiError {
 	if p.subnet.Free <= 0 {
 		return fail("InsufficientFreeAddressesInSubnet", "There are not enough free addresses in subnet '%s' to satisfy the requested number of instances.", p.subnet.ID)
 	}
@@ -81,12 +81,12 @@ func (c *Cloud) checkRoom(p *pool, reserved bool) *apiError {
 	if err := c.checkQuotas(p); err != nil {
 		return err
 	}
-	return c.takeStock(p)
+	return c.checkShortages(p)
 }
 
-func (c *Cloud) checkQuotas(p *pool) *apiError {
+func (c *Cloud) checkQuotas(p *capacityPool) *apiError {
 	for _, q := range c.quotas {
-		if q.Spot != p.spot || q.Group != quotaGroup(p.shape.Name) || c.used(q)+p.shape.VCPUs <= q.VCPUs {
+		if q.Spot != p.spot || q.Group != quotaGroup(p.shape.Name) || c.usedVCPUs(q)+p.shape.VCPUs <= q.VCPUs {
 			continue
 		}
 		if q.Spot {
@@ -97,7 +97,7 @@ func (c *Cloud) checkQuotas(p *pool) *apiError {
 	return nil
 }
 
-func (c *Cloud) used(q *Quota) (vcpus int64) {
+func (c *Cloud) usedVCPUs(q *Quota) (vcpus int64) {
 	for _, i := range c.instances {
 		if i.Alive() && i.Spot == q.Spot && quotaGroup(i.Type) == q.Group {
 			vcpus += i.Shape.VCPUs
@@ -106,8 +106,8 @@ func (c *Cloud) used(q *Quota) (vcpus int64) {
 	return vcpus
 }
 
-// takeStock fails if a shortage has run out, and otherwise counts one launch against each that covers the pool.
-func (c *Cloud) takeStock(p *pool) *apiError {
+// checkShortages fails if a shortage has run out, and otherwise counts one launch against each that covers the pool.
+func (c *Cloud) checkShortages(p *capacityPool) *apiError {
 	shortages := slices.DeleteFunc(slices.Clone(c.shortages), func(s *Shortage) bool { return !s.covers(p) })
 	for _, s := range shortages {
 		if s.Left <= 0 {
@@ -120,7 +120,7 @@ func (c *Cloud) takeStock(p *pool) *apiError {
 	return nil
 }
 
-func (c *Cloud) newInstance(r *request, f *fleet, p *pool) *Instance {
+func (c *Cloud) newInstance(r *request, f *fleet, p *capacityPool) *Instance {
 	c.launched++
 	i := p.prototype.snapshot()
 	i.ID = c.newID("i")
@@ -157,7 +157,7 @@ func (c *Cloud) newInstance(r *request, f *fleet, p *pool) *Instance {
 func (c *Cloud) release(i *Instance) {
 	i.endedAt = c.now
 	subnet := c.subnets[i.SubnetID]
-	c.changeFree(&subnet.Free, &subnet.shown, 1)
+	c.changeFree(&subnet.Free, &subnet.reportedFree, 1)
 	delete(c.addresses, i.PrivateIP)
 	delete(c.attachments, i.InterfaceID)
 	for _, d := range i.Disks {
@@ -166,6 +166,6 @@ func (c *Cloud) release(i *Instance) {
 		}
 	}
 	if res := c.reservations[i.ReservationID]; res != nil {
-		c.changeFree(&res.free, &res.shown, 1)
+		c.changeFree(&res.free, &res.reportedFree, 1)
 	}
 }

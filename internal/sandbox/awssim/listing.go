@@ -98,7 +98,7 @@ func (l *listing[T]) filtered(c *Cloud, r *request, items []T) ([]T, *apiError) 
 // matcher returns the predicate of a filter, or nil if this kind of resource has no such filter.
 func (l *listing[T]) matcher(name string, patterns []string) func(T) bool {
 	if field, ok := l.fields[name]; ok {
-		return func(item T) bool { return likeAny(patterns, field(item)) }
+		return func(item T) bool { return matchesAnyGlob(patterns, field(item)) }
 	}
 	if l.tags == nil {
 		return nil
@@ -106,14 +106,14 @@ func (l *listing[T]) matcher(name string, patterns []string) func(T) bool {
 	if key, ok := strings.CutPrefix(name, "tag:"); ok {
 		return func(item T) bool {
 			value, ok := l.tags(item)[key]
-			return ok && likeAny(patterns, value)
+			return ok && matchesAnyGlob(patterns, value)
 		}
 	}
 	if name != "tag-key" {
 		return nil
 	}
 	return func(item T) bool {
-		return slices.ContainsFunc(sortedKeys(l.tags(item)), func(key string) bool { return likeAny(patterns, key) })
+		return slices.ContainsFunc(sortedKeys(l.tags(item)), func(key string) bool { return matchesAnyGlob(patterns, key) })
 	}
 }
 
@@ -146,12 +146,12 @@ func page[T any](c *Cloud, items []T, id func(T) string, size int, token string)
 	return items[:n], next
 }
 
-func likeAny(patterns []string, s string) bool {
-	return slices.ContainsFunc(patterns, func(p string) bool { return like(p, s) })
+func matchesAnyGlob(patterns []string, s string) bool {
+	return slices.ContainsFunc(patterns, func(p string) bool { return matchesGlob(p, s) })
 }
 
-// like matches s against a pattern in which * and ? are wildcards, and a backslash makes the next character plain.
-func like(pattern, s string) bool {
+// matchesGlob matches s against a pattern in which * and ? are wildcards, and a backslash makes the next character plain.
+func matchesGlob(pattern, s string) bool {
 	p, i := 0, 0 // The positions in pattern and s.
 	// After a mismatch, the last * takes one more character and matching resumes from these positions.
 	retryP, retryI := -1, 0

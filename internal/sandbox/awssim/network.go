@@ -34,8 +34,8 @@ type Subnet struct {
 	Public bool
 
 	index, issued int
-	// shown is Free as EC2 reports it, which lags.
-	shown int
+	// reportedFree is Free as EC2 reports it, which lags.
+	reportedFree int
 }
 
 // AddSubnet creates a subnet, or replaces the one with that ID. It returns the ID.
@@ -47,7 +47,7 @@ func (c *Cloud) AddSubnet(s Subnet) string {
 func (c *Cloud) addSubnet(s Subnet) string {
 	s.ID, s.Zone = cmp.Or(s.ID, c.newID("subnet")), cmp.Or(s.Zone, Zones()[0])
 	s.Tags = cloneTags(s.Tags)
-	s.shown = s.Free
+	s.reportedFree = s.Free
 	s.index = len(c.subnets)
 	if old, ok := c.subnets[s.ID]; ok {
 		s.index = old.index
@@ -79,7 +79,7 @@ func (c *Cloud) takeAddress(s *Subnet) string {
 		s.issued++
 		if !c.addresses[ip] {
 			c.addresses[ip] = true
-			c.changeFree(&s.Free, &s.shown, -1)
+			c.changeFree(&s.Free, &s.reportedFree, -1)
 			return ip
 		}
 	}
@@ -138,7 +138,7 @@ func (c *Cloud) describeSubnets(r *request) (markup, *apiError) {
 		tags: func(s *Subnet) map[string]string { return s.Tags },
 		render: func(s *Subnet) markup {
 			return join(text("subnetId", s.ID), text("state", "available"), text("vpcId", vpcID), text("ownerId", c.account),
-				text("cidrBlock", s.address(0).String()+"/20"), scalar("availableIpAddressCount", s.shown),
+				text("cidrBlock", s.address(0).String()+"/20"), scalar("availableIpAddressCount", s.reportedFree),
 				text("availabilityZone", s.Zone), text("availabilityZoneId", zoneID(s.Zone)),
 				scalar("mapPublicIpOnLaunch", s.Public), scalar("assignIpv6AddressOnCreation", false), tagSet(s.Tags),
 				when(c.ipv6(), el("ipv6CidrBlockAssociationSet", el("item", text("ipv6CidrBlock", fmt.Sprintf("2001:db8:0:%x::/64", s.index))))))

@@ -23,7 +23,7 @@ func (c *Cloud) AddPlacementGroup(name, strategy string) string {
 }
 
 // placementOf returns the pool's group, or nil if it names none.
-func (c *Cloud) placementOf(p *pool) (*placementGroup, *apiError) {
+func (c *Cloud) placementOf(p *capacityPool) (*placementGroup, *apiError) {
 	ref := cmp.Or(p.placement("GroupName"), p.placement("GroupId"))
 	g := c.placements[ref]
 	switch {

@@ -45,7 +45,7 @@ func (c *Cloud) EnforcePolicy(document []byte) error {
 	}
 	for _, s := range policy.Statement {
 		for operator := range s.Condition {
-			if _, known := holds(operator, nil, nil); !known {
+			if _, known := evaluateCondition(operator, nil, nil); !known {
 				return fmt.Errorf("statement %q: the condition operator %s is not simulated", s.Sid, operator)
 			}
 		}
@@ -94,12 +94,12 @@ func (c *Cloud) allows(r *request, a *access) bool {
 }
 
 func (s *statement) covers(r *request, a *access) bool {
-	if !likeAny(s.Action, a.action) || !likeAny(s.Resource, a.resource) {
+	if !matchesAnyGlob(s.Action, a.action) || !matchesAnyGlob(s.Resource, a.resource) {
 		return false
 	}
 	for operator, tests := range s.Condition {
 		for key, wanted := range tests {
-			if ok, _ := holds(operator, wanted, a.values(r, key)); !ok {
+			if ok, _ := evaluateCondition(operator, wanted, a.values(r, key)); !ok {
 				return false
 			}
 		}
@@ -126,8 +126,8 @@ func (a *access) values(r *request, key string) []string {
 	return nil
 }
 
-// holds evaluates one condition on the values that a key has in the call.
-func holds(operator string, wanted, got []string) (ok, known bool) {
+// evaluateCondition evaluates one condition on the values that a key has in the call.
+func evaluateCondition(operator string, wanted, got []string) (ok, known bool) {
 	operator, forAll := strings.CutPrefix(operator, "ForAllValues:")
 	operator, forAny := strings.CutPrefix(operator, "ForAnyValue:")
 	operator, ifExists := strings.CutSuffix(operator, "IfExists")
@@ -139,7 +139,7 @@ func holds(operator string, wanted, got []string) (ok, known bool) {
 	case "StringEquals", "StringNotEquals":
 		match = func(v string) bool { return slices.Contains(wanted, v) != negated }
 	case "StringLike", "StringNotLike", "ArnLike":
-		match = func(v string) bool { return likeAny(wanted, v) != negated }
+		match = func(v string) bool { return matchesAnyGlob(wanted, v) != negated }
 	default:
 		return false, false
 	}
@@ -177,8 +177,8 @@ func (c *Cloud) arn(service, resource string) string {
 	return "arn:aws:" + service + ":" + Region + ":" + c.account + ":" + resource
 }
 
-// creating returns what a call needs to create an EC2 resource with tags.
-func (c *Cloud) creating(action, kind string, tags map[string]string) []access {
+// createAccesses returns what a call needs to create an EC2 resource with tags.
+func (c *Cloud) createAccesses(action, kind string, tags map[string]string) []access {
 	resource := c.arn("ec2", kind+"/*")
 	needs := []access{{action: "ec2:" + action, resource: resource, requestTags: tags}}
 	if len(tags) > 0 {
@@ -189,7 +189,7 @@ func (c *Cloud) creating(action, kind string, tags map[string]string) []access {
 	return needs
 }
 
-func (c *Cloud) passing(role string) access {
+func (c *Cloud) passRoleAccess(role string) access {
 	return access{
 		action: "iam:PassRole", resource: c.arn("iam", "role/"+role),
 		context: map[string]string{"iam:PassedToService": "ec2.amazonaws.com"},

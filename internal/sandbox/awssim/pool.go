@@ -10,8 +10,8 @@ import (
 // unranked sorts after every price and priority.
 const unranked = math.MaxFloat64
 
-// pool is one override of a fleet: a type in a zone, with the template to launch it from.
-type pool struct {
+// capacityPool is one override of a fleet: a type in a zone, with the template to launch it from.
+type capacityPool struct {
 	template       *LaunchTemplate
 	version        int
 	data, override *params
@@ -36,7 +36,7 @@ type pool struct {
 	misconfigured bool
 }
 
-func (p *pool) lifecycle() string {
+func (p *capacityPool) lifecycle() string {
 	if p.spot {
 		return "spot"
 	}
@@ -44,17 +44,19 @@ func (p *pool) lifecycle() string {
 }
 
 // setting returns a field of the override, or else of the launch template.
-func (p *pool) setting(name string) *params { return cmp.Or(p.override.at(name), p.data.at(name)) }
+func (p *capacityPool) setting(name string) *params {
+	return cmp.Or(p.override.at(name), p.data.at(name))
+}
 
-func (p *pool) placement(field string) string {
+func (p *capacityPool) placement(field string) string {
 	return cmp.Or(p.override.str("Placement", field), p.data.str("Placement", field))
 }
 
-func (p *pool) tenancy() string { return cmp.Or(p.placement("Tenancy"), "default") }
+func (p *capacityPool) tenancy() string { return cmp.Or(p.placement("Tenancy"), "default") }
 
-// pools reads a fleet's configurations. Its errors fail the whole call.
-func (c *Cloud) pools(r *request) ([]*pool, *apiError) {
-	var pools []*pool
+// parsePools reads a fleet's configurations. Its errors fail the whole call.
+func (c *Cloud) parsePools(r *request) ([]*capacityPool, *apiError) {
+	var pools []*capacityPool
 	seen := map[string]bool{}
 	for _, config := range r.list("LaunchTemplateConfigs") {
 		base, err := c.basePool(r, config.at("LaunchTemplateSpecification"))
@@ -78,13 +80,13 @@ func (c *Cloud) pools(r *request) ([]*pool, *apiError) {
 			pools = append(pools, &p)
 		}
 	}
-	if len(pools) > cmp.Or(c.cfg.Behavior.MaxOverrides, overrideCap) {
+	if len(pools) > cmp.Or(c.cfg.Behavior.MaxOverrides, defaultMaxOverrides) {
 		return nil, fail("InvalidInput", "The request is too large.")
 	}
 	return pools, nil
 }
 
-func (c *Cloud) basePool(r *request, spec *params) (*pool, *apiError) {
+func (c *Cloud) basePool(r *request, spec *params) (*capacityPool, *apiError) {
 	t, err := c.findTemplate(spec)
 	switch {
 	case err != nil:
@@ -101,7 +103,7 @@ func (c *Cloud) basePool(r *request, spec *params) (*pool, *apiError) {
 		return nil, err
 	}
 	data := t.versions[n-1]
-	return &pool{
+	return &capacityPool{
 		template: t, version: n, data: data,
 		userData: cmp.Or(spec.str("LaunchTemplateSpecificationUserData"), data.str("UserData")),
 		tags:     cloneTags(data.tagsFor("instance"), r.tagsFor("instance")),
@@ -109,7 +111,7 @@ func (c *Cloud) basePool(r *request, spec *params) (*pool, *apiError) {
 	}, nil
 }
 
-func (c *Cloud) applyOverride(p *pool, o *params) *apiError {
+func (c *Cloud) applyOverride(p *capacityPool, o *params) *apiError {
 	p.override = o
 	p.weight = 1
 	p.priority = unranked
@@ -125,14 +127,14 @@ func (c *Cloud) applyOverride(p *pool, o *params) *apiError {
 		}
 	}
 	name := p.setting("InstanceType").str()
-	p.shape = c.stockroom.byName[name]
+	p.shape = c.catalog.byName[name]
 	if p.shape == nil {
 		return fail("InvalidFleetConfig", "The instance type '%s' is not valid.", name)
 	}
-	return c.locate(p)
+	return c.chooseSubnet(p)
 }
 
-func (c *Cloud) locate(p *pool) *apiError {
+func (c *Cloud) chooseSubnet(p *capacityPool) *apiError {
 	o := p.override
 	id := cmp.Or(o.str("SubnetId"), p.data.str("NetworkInterface", "1", "SubnetId"))
 	zone := cmp.Or(o.str("AvailabilityZone"), o.str("AvailabilityZoneId"))

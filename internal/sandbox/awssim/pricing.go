@@ -12,7 +12,7 @@ import (
 // SetPrice changes the on-demand price that the Pricing API lists for a type. Its spot prices follow.
 func (c *Cloud) SetPrice(instanceType string, perHour float64) {
 	defer c.lock()()
-	if t := c.stockroom.byName[instanceType]; t != nil {
+	if t := c.catalog.byName[instanceType]; t != nil {
 		t.price = perHour
 	}
 }
@@ -69,7 +69,7 @@ func (c *Cloud) describeSpotPrices(r *request) (markup, *apiError) {
 		set: "spotPriceHistorySet", id: func(row spotRow) string { return row.key }, minPage: 1, maxPage: 1000, alwaysPaged: true,
 		render: func(row spotRow) markup {
 			return join(text("instanceType", row.typ.Name), text("availabilityZone", row.zone), text("productDescription", row.product),
-				text("spotPrice", decimal(row.price)), stamp("timestamp", row.since))
+				text("spotPrice", decimal(row.price)), timestamp("timestamp", row.since))
 		},
 	}
 	return l.describe(c, r, rows)
@@ -140,7 +140,7 @@ func (c *Cloud) servePricing(r *request) (object, *apiError) {
 		return nil, fail("InvalidParameterException", "Input parameters are invalid.")
 	}
 	var products []product
-	for _, t := range c.stockroom.types {
+	for _, t := range c.catalog.types {
 		products = append(products, product{t, "Dedicated"}, product{t, "Shared"})
 	}
 	for _, f := range in.Filters {

@@ -8,32 +8,32 @@ import (
 	"strings"
 )
 
-// configure sets p.prototype, the instance that each launch from the pool copies.
+// buildPrototype sets p.prototype, the instance that each launch from the pool copies.
 // Like EC2, it reports the mistakes in a launch template only at this point.
-func (c *Cloud) configure(r *request, p *pool) *apiError {
+func (c *Cloud) buildPrototype(r *request, p *capacityPool) *apiError {
 	i := &Instance{
 		Type: p.shape.Name, Shape: &p.shape.Shape, Spot: p.spot, Tenancy: p.tenancy(), TemplateID: p.template.ID,
 		Zone: p.subnet.Zone, ZoneID: zoneID(p.subnet.Zone), SubnetID: p.subnet.ID, Protected: p.data.flag("DisableApiTermination"),
 		template:           p.data,
 		avoidsReservations: p.data.str("CapacityReservationSpecification", "CapacityReservationPreference") == "none",
 	}
-	for _, step := range []func(*pool, *Instance) *apiError{
+	for _, step := range []func(*capacityPool, *Instance) *apiError{
 		c.checkSold, c.configureImage, configureDisks, c.configureNetwork, c.configureProfile, configureMetadata, c.configurePlacement,
 	} {
 		if err := step(p, i); err != nil {
 			return err
 		}
 	}
-	if err := c.authorize(r, c.launching(r, p, i)...); err != nil {
+	if err := c.authorize(r, c.launchAccesses(r, p, i)...); err != nil {
 		return err
 	}
 	p.prototype = i
 	return c.ensureSpotRole(r, p)
 }
 
-func (c *Cloud) checkSold(p *pool, i *Instance) *apiError {
+func (c *Cloud) checkSold(p *capacityPool, i *Instance) *apiError {
 	switch {
-	case likeAny(c.withdrawn, i.Type+" "+i.Zone):
+	case matchesAnyGlob(c.withdrawn, i.Type+" "+i.Zone):
 		return fail("Unsupported", "Your requested instance type (%s) is not supported in your requested Availability Zone (%s).", i.Type, i.Zone)
 	case p.spot && !p.shape.Spot:
 		return fail("InvalidFleetConfiguration", "Instance type %s is not sold as spot.", i.Type)
@@ -43,7 +43,7 @@ func (c *Cloud) checkSold(p *pool, i *Instance) *apiError {
 	return checkTags(nil, p.tags)
 }
 
-func (c *Cloud) configureImage(p *pool, i *Instance) (err *apiError) {
+func (c *Cloud) configureImage(p *capacityPool, i *Instance) (err *apiError) {
 	id := p.setting("ImageId").str()
 	if name, ok := strings.CutPrefix(id, "resolve:ssm:"); ok {
 		id = c.params[name]
@@ -62,7 +62,7 @@ func (c *Cloud) configureImage(p *pool, i *Instance) (err *apiError) {
 	return err
 }
 
-func configureDisks(p *pool, i *Instance) *apiError {
+func configureDisks(p *capacityPool, i *Instance) *apiError {
 	i.Disks = i.Image.disks()
 	for _, m := range slices.Concat(p.data.list("BlockDeviceMapping"), p.override.list("BlockDeviceMapping")) {
 		ebs := m.at("Ebs")
@@ -92,7 +92,7 @@ func configureDisks(p *pool, i *Instance) *apiError {
 	return nil
 }
 
-func (c *Cloud) configureNetwork(p *pool, i *Instance) *apiError {
+func (c *Cloud) configureNetwork(p *capacityPool, i *Instance) *apiError {
 	interfaces := p.data.list("NetworkInterface")
 	i.SecurityGroups = p.data.strs("SecurityGroupId")
 	i.PublicIP = p.subnet.Public
@@ -131,7 +131,7 @@ func configureInterfaces(interfaces []*params, i *Instance) *apiError {
 	return nil
 }
 
-func (c *Cloud) configureProfile(p *pool, i *Instance) *apiError {
+func (c *Cloud) configureProfile(p *capacityPool, i *Instance) *apiError {
 	spec := p.setting("IamInstanceProfile")
 	if spec == nil {
 		return nil
@@ -153,7 +153,7 @@ func (c *Cloud) configureProfile(p *pool, i *Instance) *apiError {
 	return nil
 }
 
-func configureMetadata(p *pool, i *Instance) *apiError {
+func configureMetadata(p *capacityPool, i *Instance) *apiError {
 	i.MetadataOptions = map[string]string{}
 	if options := p.setting("MetadataOptions"); options != nil {
 		for name, option := range options.fields {
@@ -168,7 +168,7 @@ func configureMetadata(p *pool, i *Instance) *apiError {
 	return nil
 }
 
-func (c *Cloud) configurePlacement(p *pool, i *Instance) (err *apiError) {
+func (c *Cloud) configurePlacement(p *capacityPool, i *Instance) (err *apiError) {
 	p.group, err = c.placementOf(p)
 	if p.group != nil {
 		i.PlacementGroup = p.group.name
@@ -176,14 +176,14 @@ func (c *Cloud) configurePlacement(p *pool, i *Instance) (err *apiError) {
 	return err
 }
 
-// launching returns everything that IAM checks when a fleet launches from a pool.
-func (c *Cloud) launching(r *request, p *pool, i *Instance) []access {
+// launchAccesses returns everything that IAM checks when a fleet launches from a pool.
+func (c *Cloud) launchAccesses(r *request, p *capacityPool, i *Instance) []access {
 	used := []access{
 		{resource: "arn:aws:ec2:" + Region + "::image/" + i.Image.ID},
 		{resource: c.arn("ec2", "subnet/"+i.SubnetID), resourceTags: p.subnet.Tags},
 		{resource: c.arn("ec2", "launch-template/"+p.template.ID), resourceTags: p.template.Tags},
 	}
-	needs := slices.Concat(used, c.creating("CreateFleet", "instance", p.tags))
+	needs := slices.Concat(used, c.createAccesses("CreateFleet", "instance", p.tags))
 	for _, id := range i.SecurityGroups {
 		used = append(used, access{resource: c.arn("ec2", "security-group/"+id), resourceTags: c.groups[id].tags})
 	}
@@ -200,24 +200,24 @@ func (c *Cloud) launching(r *request, p *pool, i *Instance) []access {
 		a.action = "ec2:RunInstances"
 		needs = append(needs, a)
 	}
-	needs = slices.Concat(needs, c.creating("RunInstances", "instance", p.tags),
-		c.creating("RunInstances", "volume", p.tagsFor(r, "volume")),
-		c.creating("RunInstances", "network-interface", p.tagsFor(r, "network-interface")))
+	needs = slices.Concat(needs, c.createAccesses("RunInstances", "instance", p.tags),
+		c.createAccesses("RunInstances", "volume", p.tagsFor(r, "volume")),
+		c.createAccesses("RunInstances", "network-interface", p.tagsFor(r, "network-interface")))
 	if p.spot {
-		needs = append(needs, c.creating("RunInstances", "spot-instances-request", p.tagsFor(r, "spot-instances-request"))...)
+		needs = append(needs, c.createAccesses("RunInstances", "spot-instances-request", p.tagsFor(r, "spot-instances-request"))...)
 	}
 	if i.Role != "" {
-		needs = append(needs, c.passing(i.Role))
+		needs = append(needs, c.passRoleAccess(i.Role))
 	}
 	return needs
 }
 
-func (p *pool) tagsFor(r *request, kind string) map[string]string {
+func (p *capacityPool) tagsFor(r *request, kind string) map[string]string {
 	return cloneTags(p.data.tagsFor(kind), r.tagsFor(kind))
 }
 
 // ensureSpotRole creates the service-linked role on an account's first spot launch, if the caller may.
-func (c *Cloud) ensureSpotRole(r *request, p *pool) *apiError {
+func (c *Cloud) ensureSpotRole(r *request, p *capacityPool) *apiError {
 	if !p.spot || !c.cfg.Behavior.NoSpotRole {
 		return nil
 	}
@@ -232,7 +232,7 @@ func (c *Cloud) ensureSpotRole(r *request, p *pool) *apiError {
 }
 
 // maxPrice is the override's cap on the spot price.
-func (p *pool) maxPrice() float64 {
+func (p *capacityPool) maxPrice() float64 {
 	price, err := strconv.ParseFloat(p.override.str("MaxPrice"), 64)
 	if err != nil {
 		return unranked

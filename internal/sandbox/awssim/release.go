@@ -80,7 +80,7 @@ func (c *Cloud) publishAL2023(r Release, img Image) {
 	for _, f := range []flavor{{"amd64", "standard"}, {"amd64", "nvidia"}, {"amd64", "neuron"}, {"arm64", "standard"}, {"arm64", "nvidia"}} {
 		img.Name = fmt.Sprintf("amazon-eks-node-al2023-%s-%s-%s-%s", ec2Arch(f.arch), f.variant, img.Kubernetes, r.Version)
 		dir := fmt.Sprintf("/aws/service/eks/optimized-ami/%s/amazon-linux-2023/%s/%s/", img.Kubernetes, ec2Arch(f.arch), f.variant)
-		c.stock(img, f, dir+"recommended", dir+img.Name)
+		c.addStockImage(img, f, dir+"recommended", dir+img.Name)
 	}
 }
 
@@ -89,7 +89,7 @@ func (c *Cloud) publishAL2(r Release, img Image) {
 	for suffix, f := range map[string]flavor{"": {"amd64", "standard"}, "-arm64": {"arm64", "standard"}, "-gpu": {"amd64", "gpu"}} {
 		img.Name = fmt.Sprintf("amazon-eks%s-node-%s-%s", suffix, img.Kubernetes, r.Version)
 		dir := fmt.Sprintf("/aws/service/eks/optimized-ami/%s/amazon-linux-2%s/", img.Kubernetes, suffix)
-		c.stock(img, f, dir+"recommended", dir+img.Name)
+		c.addStockImage(img, f, dir+"recommended", dir+img.Name)
 	}
 }
 
@@ -99,7 +99,7 @@ func (c *Cloud) publishBottlerocket(r Release, img Image) {
 		for arch, cpu := range map[string]string{"amd64": "x86_64", "arm64": "aarch64"} {
 			img.Name = fmt.Sprintf("bottlerocket-aws-k8s-%s%s-%s-v%s-%08x", img.Kubernetes, suffix, cpu, r.Bottlerocket, hash(r.Bottlerocket)>>32)
 			dir := fmt.Sprintf("/aws/service/bottlerocket/aws-k8s-%s%s/%s/", img.Kubernetes, suffix, ec2Arch(arch))
-			c.stock(img, flavor{arch, variant}, dir+"latest", dir+r.Bottlerocket)
+			c.addStockImage(img, flavor{arch, variant}, dir+"latest", dir+r.Bottlerocket)
 		}
 	}
 }
@@ -110,13 +110,13 @@ func (c *Cloud) publishWindows(r Release, img Image) {
 		for _, edition := range []string{"Core", "Full"} {
 			line := fmt.Sprintf("Windows_Server-%s-English-%s-EKS_Optimized-%s", year, edition, img.Kubernetes)
 			img.Name = line + r.day.Format("-2006.01.02")
-			c.stock(img, flavor{"amd64", year}, "/aws/service/ami-windows-latest/"+line)
+			c.addStockImage(img, flavor{"amd64", year}, "/aws/service/ami-windows-latest/"+line)
 		}
 	}
 }
 
-// stock registers an image and points SSM parameters at it.
-func (c *Cloud) stock(img Image, f flavor, paths ...string) {
+// addStockImage registers an image and points SSM parameters at it.
+func (c *Cloud) addStockImage(img Image, f flavor, paths ...string) {
 	img.ID = fixedID("ami", img.Name)
 	img.Arch = f.arch
 	img.Variant = f.variant

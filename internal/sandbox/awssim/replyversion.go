@@ -16,9 +16,9 @@ func Reads(action string) bool {
 // action do, except that instances terminated an hour ago drop out of listings unnoticed.
 // It returns false if the action writes, or if faults or Behavior can make two replies differ.
 func (c *Cloud) AnswerVersion(action string) (uint64, bool) {
-	defer c.catchUp()()
+	defer c.lockAndAdvance()()
 	b := c.cfg.Behavior
-	faulty := slices.ContainsFunc(c.faults, func(f *activeFault) bool { return like(cmp.Or(f.Action, "*"), action) })
+	faulty := slices.ContainsFunc(c.faults, func(f *activeFault) bool { return matchesGlob(cmp.Or(f.Action, "*"), action) })
 	if !Reads(action) || faulty || b.ReadLag > 0 || b.Throttle > 0 || b.ShortPages {
 		return 0, false
 	}

@@ -22,8 +22,8 @@ type Reservation struct {
 	End  time.Time
 	Tags map[string]string
 
-	state       string
-	free, shown int
+	state              string
+	free, reportedFree int
 }
 
 // The market types of reservations that a launch must ask for by name.
@@ -51,10 +51,10 @@ func (c *Cloud) AddReservation(res Reservation) string {
 	res.ID, res.Tenancy = cmp.Or(res.ID, c.newID("cr")), cmp.Or(res.Tenancy, "default")
 	res.state = "active"
 	res.free = res.Count
-	res.shown = res.Count
+	res.reportedFree = res.Count
 	c.reservations[res.ID] = &res
 	for _, i := range c.instancesInOrder() {
-		if i.Alive() && !i.Spot && i.ReservationID == "" && !i.avoidsReservations && res.absorbs(i.Type, i.Zone, i.Tenancy) {
+		if i.Alive() && !i.Spot && i.ReservationID == "" && !i.avoidsReservations && res.matchesOpenly(i.Type, i.Zone, i.Tenancy) {
 			c.occupy(&res, i)
 		}
 	}
@@ -85,7 +85,7 @@ func (c *Cloud) scheduleEnd(res *Reservation) {
 	}
 	if res.Block {
 		ahead(30*time.Minute, func() {
-			for _, i := range c.occupants(res) {
+			for _, i := range c.instancesInReservation(res) {
 				c.terminate(i, "Server.InternalError")
 			}
 		})
@@ -103,12 +103,12 @@ func (c *Cloud) CancelReservation(id string) {
 
 func (c *Cloud) endReservation(res *Reservation, state string) {
 	res.state = state
-	for _, i := range c.occupants(res) {
+	for _, i := range c.instancesInReservation(res) {
 		i.ReservationID = ""
 	}
 }
 
-func (c *Cloud) occupants(res *Reservation) []*Instance {
+func (c *Cloud) instancesInReservation(res *Reservation) []*Instance {
 	return slices.DeleteFunc(c.instancesInOrder(), func(i *Instance) bool { return i.ReservationID != res.ID })
 }
 
@@ -116,18 +116,18 @@ func (res *Reservation) fits(instanceType, zone, tenancy string) bool {
 	return res.Type == instanceType && res.Zone == zone && res.Tenancy == tenancy
 }
 
-func (res *Reservation) absorbs(instanceType, zone, tenancy string) bool {
+func (res *Reservation) matchesOpenly(instanceType, zone, tenancy string) bool {
 	return res.state == "active" && res.free > 0 && res.open() && res.fits(instanceType, zone, tenancy)
 }
 
 func (c *Cloud) occupy(res *Reservation, i *Instance) {
 	i.ReservationID = res.ID
 	i.market = res.market()
-	c.changeFree(&res.free, &res.shown, -1)
+	c.changeFree(&res.free, &res.reportedFree, -1)
 }
 
 // reservationFor finds the reservation that a pool's next instance would use, if any.
-func (c *Cloud) reservationFor(p *pool) (*Reservation, *apiError) {
+func (c *Cloud) reservationFor(p *capacityPool) (*Reservation, *apiError) {
 	spec := p.data.at("CapacityReservationSpecification")
 	preference := spec.str("CapacityReservationPreference")
 	if id := spec.str("CapacityReservationTarget", "CapacityReservationId"); id != "" {
@@ -140,7 +140,7 @@ func (c *Cloud) reservationFor(p *pool) (*Reservation, *apiError) {
 		return nil, nil
 	}
 	for _, res := range sortedValues(c.reservations) {
-		if res.absorbs(p.shape.Name, p.subnet.Zone, p.tenancy()) {
+		if res.matchesOpenly(p.shape.Name, p.subnet.Zone, p.tenancy()) {
 			return res, nil
 		}
 	}
@@ -150,7 +150,7 @@ func (c *Cloud) reservationFor(p *pool) (*Reservation, *apiError) {
 	return nil, nil
 }
 
-func (c *Cloud) targetedReservation(p *pool, id string) (*Reservation, *apiError) {
+func (c *Cloud) targetedReservation(p *capacityPool, id string) (*Reservation, *apiError) {
 	res := c.reservations[id]
 	switch {
 	case res == nil:
@@ -191,9 +191,9 @@ func (c *Cloud) describeReservations(r *request) (markup, *apiError) {
 			}
 			return join(text("capacityReservationId", res.ID), text("ownerId", c.account), text("instanceType", res.Type),
 				text("instancePlatform", "Linux/UNIX"), text("availabilityZone", res.Zone), text("availabilityZoneId", zoneID(res.Zone)),
-				text("tenancy", res.Tenancy), scalar("totalInstanceCount", res.Count), scalar("availableInstanceCount", res.shown),
+				text("tenancy", res.Tenancy), scalar("totalInstanceCount", res.Count), scalar("availableInstanceCount", res.reportedFree),
 				text("state", res.state), text("instanceMatchCriteria", criteria(res)), text("reservationType", kind),
-				when(res.Interruptible, scalar("interruptible", true)), when(!res.End.IsZero(), stamp("endDate", res.End)), tagSet(res.Tags))
+				when(res.Interruptible, scalar("interruptible", true)), when(!res.End.IsZero(), timestamp("endDate", res.End)), tagSet(res.Tags))
 		},
 	}
 	return l.describe(c, r, sortedValues(c.reservations))

@@ -82,7 +82,7 @@ func readRequest(w http.ResponseWriter, hr *http.Request) (*request, *apiError) 
 		return r, fail("InvalidInput", "%v", err)
 	}
 	switch {
-	case r.speaksQuery():
+	case r.usesQueryProtocol():
 		form, err := url.ParseQuery(string(r.body))
 		if err != nil {
 			return r, fail("MalformedQueryString", "%v", err)
@@ -97,13 +97,13 @@ func readRequest(w http.ResponseWriter, hr *http.Request) (*request, *apiError) 
 	return r, nil
 }
 
-func (r *request) speaksQuery() bool {
+func (r *request) usesQueryProtocol() bool {
 	return r.service == "ec2" || r.service == "iam" || r.service == "sts"
 }
 
 // handle runs a call past faults and throttling, and logs it.
 func (c *Cloud) handle(r *request) (body string, lost bool, err *apiError) {
-	defer c.catchUp()()
+	defer c.lockAndAdvance()()
 	if !Reads(r.action()) && r.service != "sqs" {
 		c.activity++
 	}
@@ -111,7 +111,7 @@ func (c *Cloud) handle(r *request) (body string, lost bool, err *apiError) {
 		body, err = c.dispatch(r)
 		return body, false, err
 	}
-	lost, err = c.strike(r)
+	lost, err = c.applyFaults(r)
 	if err == nil {
 		err = c.throttle(r)
 	}
@@ -126,7 +126,7 @@ func (c *Cloud) dispatch(r *request) (string, *apiError) {
 	if r.region != Region && r.service != "iam" && r.service != "sts" && r.service != "pricing" {
 		return "", fail("AuthFailure", "The sandbox has one region, %s, and this call is for %q.", Region, r.region).withStatus(http.StatusUnauthorized)
 	}
-	if r.speaksQuery() {
+	if r.usesQueryProtocol() {
 		return c.dispatchQuery(r)
 	}
 	reply, err := c.dispatchJSON(r)
@@ -182,7 +182,7 @@ func writeError(w http.ResponseWriter, r *request, e *apiError) {
 	switch {
 	case r.service == "ec2":
 		writeReply(w, r, e.status, string(el("Response", el("Errors", detail))))
-	case r.speaksQuery():
+	case r.usesQueryProtocol():
 		writeReply(w, r, e.status, string(el("ErrorResponse", detail)))
 	default:
 		if e.code == "QueueDoesNotExist" {
@@ -195,7 +195,7 @@ func writeError(w http.ResponseWriter, r *request, e *apiError) {
 
 func writeReply(w http.ResponseWriter, r *request, status int, body string) {
 	w.Header().Set("Content-Type", "application/json")
-	if r.speaksQuery() {
+	if r.usesQueryProtocol() {
 		w.Header().Set("Content-Type", "text/xml")
 	}
 	w.WriteHeader(status)

@@ -43,7 +43,7 @@ func (c *Cloud) SendMessage(body string) {
 
 // Messages returns the bodies that are on the queue and have not been deleted.
 func (c *Cloud) Messages() []string {
-	defer c.catchUp()()
+	defer c.lockAndAdvance()()
 	return each(c.queue, func(m *message) string { return m.body })
 }
 
@@ -72,7 +72,7 @@ func (c *Cloud) awaitMessages(ctx context.Context, r *request) {
 	ctx, cancel := context.WithTimeout(ctx, time.Duration(in.WaitTimeSeconds)*time.Second)
 	defer cancel()
 	for ctx.Err() == nil {
-		unlock := c.catchUp()
+		unlock := c.lockAndAdvance()
 		arrival := c.arrival
 		ready := c.cfg.Behavior.ShortPolls || slices.ContainsFunc(c.queue, func(m *message) bool { return !m.visibleAt.After(c.now) })
 		unlock()

@@ -76,8 +76,8 @@ func templateNotFound(p *params) *apiError {
 	return fail("InvalidLaunchTemplateId.NotFound", "The specified launch template, with template ID %s, does not exist.", p.str("LaunchTemplateId"))
 }
 
-// ownTemplate finds the template that a call changes, and checks that it may.
-func (c *Cloud) ownTemplate(r *request) (*LaunchTemplate, *apiError) {
+// authorizedTemplate finds the template that a call changes, and checks that it may.
+func (c *Cloud) authorizedTemplate(r *request) (*LaunchTemplate, *apiError) {
 	t, err := c.findTemplate(r.params)
 	if err != nil {
 		return nil, err
@@ -123,7 +123,7 @@ func (c *Cloud) createTemplate(r *request) (markup, *apiError) {
 	name := r.str("LaunchTemplateName")
 	data := r.at("LaunchTemplateData")
 	tags := r.tagsFor("launch-template")
-	if err := cmp.Or(c.authorize(r, c.creating(r.operation, "launch-template", tags)...), checkTemplateData(data), checkTags(nil, tags)); err != nil {
+	if err := cmp.Or(c.authorize(r, c.createAccesses(r.operation, "launch-template", tags)...), checkTemplateData(data), checkTags(nil, tags)); err != nil {
 		return "", err
 	}
 	t := c.templateNamed(name)
@@ -146,7 +146,7 @@ func (c *Cloud) createTemplate(r *request) (markup, *apiError) {
 }
 
 func (c *Cloud) createTemplateVersion(r *request) (markup, *apiError) {
-	t, err := c.ownTemplate(r)
+	t, err := c.authorizedTemplate(r)
 	err = cmp.Or(err, checkTemplateData(r.at("LaunchTemplateData")))
 	if err != nil {
 		return "", err
@@ -168,7 +168,7 @@ func (c *Cloud) createTemplateVersion(r *request) (markup, *apiError) {
 }
 
 func (c *Cloud) modifyTemplate(r *request) (markup, *apiError) {
-	t, err := c.ownTemplate(r)
+	t, err := c.authorizedTemplate(r)
 	if err != nil {
 		return "", err
 	}
@@ -181,7 +181,7 @@ func (c *Cloud) modifyTemplate(r *request) (markup, *apiError) {
 }
 
 func (c *Cloud) deleteTemplate(r *request) (markup, *apiError) {
-	t, err := c.ownTemplate(r)
+	t, err := c.authorizedTemplate(r)
 	if err != nil {
 		return "", err
 	}

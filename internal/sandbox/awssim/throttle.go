@@ -33,12 +33,12 @@ func (c *Cloud) throttle(r *request) *apiError {
 		return nil
 	}
 	name, b := requestBucket(r)
-	ok := c.draw(name, b, 1)
+	ok := c.takeTokens(name, b, 1)
 	switch {
 	case ok && r.operation == "TerminateInstances":
-		ok = c.draw("terminated instances", bucket{1000, 20}, len(r.list("InstanceId")))
+		ok = c.takeTokens("terminated instances", bucket{1000, 20}, len(r.list("InstanceId")))
 	case ok && r.operation == "CreateFleet" && c.cfg.Behavior.FleetDrainsInstanceBucket:
-		ok = c.draw("launched instances", bucket{1000, 2}, r.num("TargetCapacitySpecification", "TotalTargetCapacity"))
+		ok = c.takeTokens("launched instances", bucket{1000, 2}, r.num("TargetCapacitySpecification", "TotalTargetCapacity"))
 	}
 	if !ok {
 		return throttled(r)
@@ -46,7 +46,7 @@ func (c *Cloud) throttle(r *request) *apiError {
 	return nil
 }
 
-func (c *Cloud) draw(name string, b bucket, tokens int) bool {
+func (c *Cloud) takeTokens(name string, b bucket, tokens int) bool {
 	scale := c.cfg.Behavior.Throttle
 	refill := rate.Limit(b.refill * scale)
 	if l := c.buckets[name]; l == nil || l.Limit() != refill {

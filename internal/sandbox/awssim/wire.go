@@ -147,7 +147,7 @@ func scalar[T int | int64 | float64 | bool](name string, value T) markup {
 	return el(name, markup(fmt.Sprint(value)))
 }
 
-func stamp(name string, t time.Time) markup {
+func timestamp(name string, t time.Time) markup {
 	return text(name, t.UTC().Format("2006-01-02T15:04:05.000Z"))
 }
 

@@ -23,20 +23,20 @@ type Watcher struct {
 	namespace string
 	selector  labels.Selector
 	stop      func()
-	tally     tally
+	counter   podCounter
 }
 
 // Watch starts a watcher that records a breach whenever removing a healthy pod leaves fewer than minHealthy.
 func Watch(ctx context.Context, client kubernetes.Interface, namespace string, selector labels.Selector, minHealthy int) (*Watcher, error) {
-	w := &Watcher{client: client, namespace: namespace, selector: selector, tally: tally{min: minHealthy, healthy: sets.New[string]()}}
+	w := &Watcher{client: client, namespace: namespace, selector: selector, counter: podCounter{min: minHealthy, healthy: sets.New[string]()}}
 	informer := coreinformers.NewFilteredPodInformer(client, namespace, 0, nil,
 		func(options *metav1.ListOptions) { options.LabelSelector = selector.String() })
 	handler, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
-		AddFunc:    func(pod any) { w.tally.observe(pod.(*corev1.Pod)) },
-		UpdateFunc: func(_, pod any) { w.tally.observe(pod.(*corev1.Pod)) },
+		AddFunc:    func(pod any) { w.counter.observe(pod.(*corev1.Pod)) },
+		UpdateFunc: func(_, pod any) { w.counter.observe(pod.(*corev1.Pod)) },
 		DeleteFunc: func(pod any) {
 			if name, err := cache.DeletionHandlingObjectToName(pod); err == nil {
-				w.tally.remove(name.Name)
+				w.counter.remove(name.Name)
 			}
 		},
 	})
@@ -75,11 +75,11 @@ func (w *Watcher) Stop(ctx context.Context) error {
 	}
 	for _, pod := range pods.Items {
 		hasNode := slices.ContainsFunc(nodes.Items, func(node corev1.Node) bool { return node.Name == pod.Spec.NodeName })
-		if Healthy(&pod) && !hasNode && w.tally.healthy.Has(pod.Name) {
-			w.tally.breaches = append(w.tally.breaches, fmt.Errorf("node %s went without a drain of pod %s", pod.Spec.NodeName, pod.Name))
+		if Healthy(&pod) && !hasNode && w.counter.healthy.Has(pod.Name) {
+			w.counter.breaches = append(w.counter.breaches, fmt.Errorf("node %s went without a drain of pod %s", pod.Spec.NodeName, pod.Name))
 		}
 	}
-	return errors.Join(w.tally.breaches...)
+	return errors.Join(w.counter.breaches...)
 }
 
 // Healthy reports whether a pod counts towards a budget: it is ready and not terminating.
@@ -89,29 +89,29 @@ func Healthy(pod *corev1.Pod) bool {
 	})
 }
 
-type tally struct {
+type podCounter struct {
 	min      int
 	healthy  sets.Set[string]
 	breaches []error
 }
 
-func (t *tally) observe(pod *corev1.Pod) {
+func (c *podCounter) observe(pod *corev1.Pod) {
 	switch {
 	case Healthy(pod):
-		t.healthy.Insert(pod.Name)
+		c.healthy.Insert(pod.Name)
 	case pod.DeletionTimestamp != nil:
-		t.remove(pod.Name)
+		c.remove(pod.Name)
 	default: // A pod that fails by itself is no disruption.
-		t.healthy.Delete(pod.Name)
+		c.healthy.Delete(pod.Name)
 	}
 }
 
-func (t *tally) remove(name string) {
-	if !t.healthy.Has(name) {
+func (c *podCounter) remove(name string) {
+	if !c.healthy.Has(name) {
 		return
 	}
-	t.healthy.Delete(name)
-	if t.healthy.Len() < t.min {
-		t.breaches = append(t.breaches, fmt.Errorf("removing pod %s left %d healthy, and the budget wants %d", name, t.healthy.Len(), t.min))
+	c.healthy.Delete(name)
+	if c.healthy.Len() < c.min {
+		c.breaches = append(c.breaches, fmt.Errorf("removing pod %s left %d healthy, and the budget wants %d", name, c.healthy.Len(), c.min))
 	}
 }

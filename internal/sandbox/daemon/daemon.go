@@ -53,7 +53,7 @@ type address struct {
 // Serve runs a sandbox in this process until ctx ends. It calls ready once clients can connect.
 func Serve(ctx context.Context, config Config, ready func()) error {
 	dir := config.Sandbox.Dir
-	unlock, err := claim(dir)
+	unlock, err := lockDir(dir)
 	if err != nil {
 		return err
 	}
@@ -105,8 +105,8 @@ func CheckFree(dir string) error {
 	return nil
 }
 
-// claim locks the folder for this process, and records the process ID for Stop.
-func claim(dir string) (unlock func(), err error) {
+// lockDir locks the folder for this process, and records the process ID for Stop.
+func lockDir(dir string) (unlock func(), err error) {
 	if err := CheckFree(dir); err != nil {
 		return nil, err
 	}

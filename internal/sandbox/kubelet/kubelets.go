@@ -90,7 +90,7 @@ func Start(config Config) (*Kubelets, error) {
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	k.cancel = cancel
-	k.boots = k.startLoop(ctx, "boot", k.boot)
+	k.boots = k.startLoop(ctx, "boot", k.registerNode)
 	k.heartbeats = k.startLoop(ctx, "heartbeat", k.heartbeat)
 	k.nodeSyncs = k.startLoop(ctx, "node", k.syncNode)
 	k.podSyncs = k.startLoop(ctx, "pod", k.syncPod)

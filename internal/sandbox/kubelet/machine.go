@@ -32,7 +32,7 @@ type machine struct {
 func newMachine(instance *awssim.Instance, cluster Cluster, behavior Behavior) *machine {
 	m := &machine{
 		bootTime: durationOr(instance.Tags[TagBootTime], behavior.BootTime) +
-			time.Duration(fraction(instance.ID)*float64(behavior.BootJitter)),
+			time.Duration(hashFraction(instance.ID)*float64(behavior.BootJitter)),
 		deviceDelay: behavior.DeviceDelay,
 		requireCNI:  behavior.RequireCNI || instance.Tags[TagRequireCNI] == "true",
 		fault:       instance.Image.Fault,
@@ -56,7 +56,7 @@ func NodeOf(instance *awssim.Instance, cluster Cluster) (*corev1.Node, error) {
 func (m *machine) configure(instance *awssim.Instance, cluster Cluster) error {
 	boot, err := userdata.Parse(string(instance.Image.Family), instance.UserData)
 	if err == nil {
-		err = cluster.admits(boot)
+		err = cluster.checkUserData(boot)
 	}
 	switch {
 	case err != nil:
@@ -75,8 +75,8 @@ func (m *machine) configure(instance *awssim.Instance, cluster Cluster) error {
 	return err
 }
 
-// admits compares user data with the cluster. Empty fields pass, because a real node looks them up in EKS.
-func (c Cluster) admits(boot *userdata.Boot) error {
+// checkUserData compares user data with the cluster. Empty fields pass, because a real node looks them up in EKS.
+func (c Cluster) checkUserData(boot *userdata.Boot) error {
 	switch {
 	case boot.ClusterName != c.Name:
 		return fmt.Errorf("the cluster's name is %q, not %q", c.Name, boot.ClusterName)
@@ -145,8 +145,8 @@ func nodeLabels(instance *awssim.Instance, name string, given map[string]string)
 	return labels
 }
 
-// fraction hashes a text to a number in [0, 1), for variation that is the same in every run.
-func fraction(text string) float64 {
+// hashFraction hashes a text to a number in [0, 1), for variation that is the same in every run.
+func hashFraction(text string) float64 {
 	const steps = 1009
 	h := fnv.New32a()
 	_, _ = h.Write([]byte(text))

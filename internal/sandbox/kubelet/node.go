@@ -23,8 +23,8 @@ const (
 	heartbeatInterval = 15 * time.Second
 )
 
-// host is a snapshot of a Node that has a running kubelet.
-type host struct {
+// nodeView is a snapshot of a Node that has a running kubelet.
+type nodeView struct {
 	machine *machine
 	current *corev1.Node
 	// state is a value of AnnotationNodeState.
@@ -33,55 +33,55 @@ type host struct {
 	noNetwork bool
 }
 
-// host returns false for a Node that is gone, or whose instance is.
-func (k *Kubelets) host(name string, now time.Time) (host, bool) {
+// viewNode returns false for a Node that is gone, or whose instance is.
+func (k *Kubelets) viewNode(name string, now time.Time) (nodeView, bool) {
 	object, exists, _ := k.nodes.GetStore().GetByKey(name)
 	if !exists {
-		return host{}, false
+		return nodeView{}, false
 	}
 	node := object.(*corev1.Node)
 	id := path.Base(node.Spec.ProviderID)
 	m := k.machine(id)
 	if m == nil {
 		if _, hasInstance := k.config.Cloud.Instance(id); hasInstance || node.Annotations[AnnotationNodeState] == "" {
-			return host{}, false
+			return nodeView{}, false
 		}
 		// The Node was made by hand, and its annotation asks for a kubelet.
 		m = &machine{}
 	}
-	return k.hostOn(m, node, now), true
+	return k.newNodeView(m, node, now), true
 }
 
-func (k *Kubelets) hostOn(m *machine, node *corev1.Node, now time.Time) host {
-	h := host{machine: m, current: node, state: node.Annotations[AnnotationNodeState]}
-	if h.state == "" && m.fault.FailsAfter > 0 && now.Sub(m.joinsAt) >= m.fault.FailsAfter {
-		h.state = NodeNotReady
+func (k *Kubelets) newNodeView(m *machine, node *corev1.Node, now time.Time) nodeView {
+	view := nodeView{machine: m, current: node, state: node.Annotations[AnnotationNodeState]}
+	if view.state == "" && m.fault.FailsAfter > 0 && now.Sub(m.joinsAt) >= m.fault.FailsAfter {
+		view.state = NodeNotReady
 	}
 	if m.requireCNI {
 		pods, _ := k.pods.GetIndexer().ByIndex(byNode, node.Name)
-		h.noNetwork = !slices.ContainsFunc(pods, func(object any) bool {
+		view.noNetwork = !slices.ContainsFunc(pods, func(object any) bool {
 			pod := object.(*corev1.Pod)
 			return isCNI(pod) && pod.Status.Phase == corev1.PodRunning
 		})
 	}
-	return h
+	return view
 }
 
 func isCNI(pod *corev1.Pod) bool { return pod.Labels[CNILabel] == CNIName }
 
-func (h host) ready(now time.Time) corev1.NodeCondition {
+func (view nodeView) readyCondition(now time.Time) corev1.NodeCondition {
 	c := corev1.NodeCondition{
 		Type: corev1.NodeReady, Status: corev1.ConditionFalse, Reason: "KubeletNotReady",
 		LastHeartbeatTime: metav1.NewTime(now), LastTransitionTime: metav1.NewTime(now),
 	}
 	switch {
-	case h.state == NodeUnreachable:
+	case view.state == NodeUnreachable:
 		c.Status = corev1.ConditionUnknown
 		c.Reason = "NodeStatusUnknown"
 		c.Message = "The kubelet has gone silent."
-	case h.state == NodeNotReady:
+	case view.state == NodeNotReady:
 		c.Message = "The container runtime is down."
-	case h.noNetwork:
+	case view.noNetwork:
 		c.Message = "The network plugin is not initialized."
 	default:
 		c.Status = corev1.ConditionTrue
@@ -100,15 +100,15 @@ func readyCondition(node *corev1.Node) corev1.NodeCondition {
 	return corev1.NodeCondition{}
 }
 
-// boot registers an instance's Node. Like a real kubelet, it does not register a deleted Node again.
-func (k *Kubelets) boot(ctx context.Context, instanceID string) (time.Duration, error) {
+// registerNode registers an instance's Node. Like a real kubelet, it does not register a deleted Node again.
+func (k *Kubelets) registerNode(ctx context.Context, instanceID string) (time.Duration, error) {
 	m := k.machine(instanceID)
 	if m == nil {
 		return 0, nil
 	}
 	node := m.node.DeepCopy()
 	now := time.Now()
-	node.Status.Conditions = []corev1.NodeCondition{k.hostOn(m, node, now).ready(now)}
+	node.Status.Conditions = []corev1.NodeCondition{k.newNodeView(m, node, now).readyCondition(now)}
 	if m.deviceDelay == 0 {
 		maps.Copy(node.Status.Capacity, m.devices)
 		maps.Copy(node.Status.Allocatable, m.devices)
@@ -127,22 +127,22 @@ func (k *Kubelets) boot(ctx context.Context, instanceID string) (time.Duration, 
 // syncNode reports readiness and devices, and leaves conditions that others set alone.
 func (k *Kubelets) syncNode(ctx context.Context, name string) (time.Duration, error) {
 	now := time.Now()
-	h, ok := k.host(name, now)
+	view, ok := k.viewNode(name, now)
 	if !ok {
 		return 0, nil
 	}
 	status := map[string]any{}
-	if ready := h.ready(now); ready.Status != readyCondition(h.current).Status {
+	if ready := view.readyCondition(now); ready.Status != readyCondition(view.current).Status {
 		status["conditions"] = []corev1.NodeCondition{ready}
 	}
-	untilDevices := h.machine.joinsAt.Add(h.machine.deviceDelay).Sub(now)
-	for device := range h.machine.devices {
-		if _, reported := h.current.Status.Capacity[device]; !reported && untilDevices <= 0 {
-			status["capacity"] = h.machine.devices
-			status["allocatable"] = h.machine.devices
+	untilDevices := view.machine.joinsAt.Add(view.machine.deviceDelay).Sub(now)
+	for device := range view.machine.devices {
+		if _, reported := view.current.Status.Capacity[device]; !reported && untilDevices <= 0 {
+			status["capacity"] = view.machine.devices
+			status["allocatable"] = view.machine.devices
 		}
 	}
-	again := soonest(untilDevices, h.machine.joinsAt.Add(h.machine.fault.FailsAfter).Sub(now))
+	again := soonest(untilDevices, view.machine.joinsAt.Add(view.machine.fault.FailsAfter).Sub(now))
 	if len(status) == 0 {
 		return again, nil
 	}
@@ -155,15 +155,15 @@ func (k *Kubelets) syncNode(ctx context.Context, name string) (time.Duration, er
 
 func (k *Kubelets) heartbeat(ctx context.Context, name string) (time.Duration, error) {
 	now := time.Now()
-	h, ok := k.host(name, now)
-	if !ok || h.state == NodeUnreachable {
+	view, ok := k.viewNode(name, now)
+	if !ok || view.state == NodeUnreachable {
 		return 0, nil
 	}
 	leases := k.client.CoordinationV1().Leases(corev1.NamespaceNodeLease)
 	patch := fmt.Appendf(nil, `{"spec":{"renewTime":%q}}`, now.UTC().Format(metav1.RFC3339Micro))
 	_, err := leases.Patch(ctx, name, types.MergePatchType, patch, metav1.PatchOptions{})
 	if apierrors.IsNotFound(err) {
-		owner := metav1.OwnerReference{APIVersion: "v1", Kind: "Node", Name: name, UID: h.current.UID}
+		owner := metav1.OwnerReference{APIVersion: "v1", Kind: "Node", Name: name, UID: view.current.UID}
 		_, err = leases.Create(ctx, &coordinationv1.Lease{
 			ObjectMeta: metav1.ObjectMeta{Name: name, OwnerReferences: []metav1.OwnerReference{owner}},
 			Spec: coordinationv1.LeaseSpec{

@@ -14,8 +14,8 @@ const (
 	maxBackOff   = 5 * time.Minute
 )
 
-// run is what a pod's containers are doing.
-type run struct {
+// podState is what a pod's containers are doing.
+type podState struct {
 	phase corev1.PodPhase
 	ready bool
 	// restarts is above zero only while they crash.
@@ -29,26 +29,26 @@ func (k *Kubelets) syncPod(ctx context.Context, key string) (time.Duration, erro
 	}
 	pod := object.(*corev1.Pod)
 	now := time.Now()
-	h, ok := k.host(pod.Spec.NodeName, now)
+	view, ok := k.viewNode(pod.Spec.NodeName, now)
 	if !ok {
 		return 0, nil
 	}
-	if pod.DeletionTimestamp != nil && h.state != NodeUnreachable {
+	if pod.DeletionTimestamp != nil && view.state != NodeUnreachable {
 		return k.stopPod(ctx, pod, now)
 	}
 	if finished(pod) {
 		return 0, nil
 	}
-	want, again := runOf(pod, h, now)
-	return again, k.report(ctx, pod, want, now)
+	want, again := desiredPodState(pod, view, now)
+	return again, k.updatePodStatus(ctx, pod, want, now)
 }
 
 func finished(pod *corev1.Pod) bool {
 	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }
 
-// runOf says what a pod does now, and how soon that changes by itself.
-func runOf(pod *corev1.Pod, h host, now time.Time) (run, time.Duration) {
+// desiredPodState says what a pod does now, and how soon that changes by itself.
+func desiredPodState(pod *corev1.Pod, view nodeView, now time.Time) (podState, time.Duration) {
 	age := time.Duration(0)
 	if pod.Status.StartTime != nil {
 		age = now.Sub(pod.Status.StartTime.Time)
@@ -56,27 +56,27 @@ func runOf(pod *corev1.Pod, h host, now time.Time) (run, time.Duration) {
 	state := pod.Annotations[AnnotationState]
 	runFor := durationOr(pod.Annotations[AnnotationRunFor], -1)
 	readyAfter := durationOr(pod.Annotations[AnnotationReadyAfter], 0)
-	waitsForNetwork := h.noNetwork && !pod.Spec.HostNetwork && !isCNI(pod)
-	imageCrashesPod := h.machine.fault.CrashesPods && !isCNI(pod)
+	waitsForNetwork := view.noNetwork && !pod.Spec.HostNetwork && !isCNI(pod)
+	imageCrashesPod := view.machine.fault.CrashesPods && !isCNI(pod)
 	ranToCompletion := runFor >= 0 && age >= runFor
 	switch {
-	case h.state == NodeNotReady || h.state == NodeUnreachable:
-		return run{phase: pod.Status.Phase}, 0
+	case view.state == NodeNotReady || view.state == NodeUnreachable:
+		return podState{phase: pod.Status.Phase}, 0
 	case state == PodPending || waitsForNetwork:
-		return run{phase: corev1.PodPending}, 0
+		return podState{phase: corev1.PodPending}, 0
 	case state == PodCrashing || imageCrashesPod:
-		return crash(pod, age)
+		return crashLoopState(pod, age)
 	case state == PodFailed:
-		return run{phase: corev1.PodFailed}, 0
+		return podState{phase: corev1.PodFailed}, 0
 	case state == PodSucceeded || ranToCompletion:
-		return run{phase: corev1.PodSucceeded}, 0
+		return podState{phase: corev1.PodSucceeded}, 0
 	}
-	return run{phase: corev1.PodRunning, ready: state != PodNotReady && age >= readyAfter}, soonest(runFor-age, readyAfter-age)
+	return podState{phase: corev1.PodRunning, ready: state != PodNotReady && age >= readyAfter}, soonest(runFor-age, readyAfter-age)
 }
 
-func crash(pod *corev1.Pod, age time.Duration) (run, time.Duration) {
+func crashLoopState(pod *corev1.Pod, age time.Duration) (podState, time.Duration) {
 	if pod.Spec.RestartPolicy == corev1.RestartPolicyNever {
-		return run{phase: corev1.PodFailed}, 0
+		return podState{phase: corev1.PodFailed}, 0
 	}
 	restarts := int32(1)
 	backOff := firstBackOff
@@ -85,7 +85,7 @@ func crash(pod *corev1.Pod, age time.Duration) (run, time.Duration) {
 		backOff = min(2*backOff, maxBackOff)
 		restarts++
 	}
-	return run{phase: corev1.PodRunning, restarts: restarts}, backOff - age
+	return podState{phase: corev1.PodRunning, restarts: restarts}, backOff - age
 }
 
 func (k *Kubelets) stopPod(ctx context.Context, pod *corev1.Pod, now time.Time) (time.Duration, error) {
@@ -101,7 +101,7 @@ func (k *Kubelets) stopPod(ctx context.Context, pod *corev1.Pod, now time.Time) 
 	}
 	// The Job controller removes its finalizer only from a pod in a terminal phase. Other pods need no such write.
 	if len(pod.Finalizers) > 0 && !finished(pod) {
-		return 0, k.report(ctx, pod, run{phase: corev1.PodFailed}, now)
+		return 0, k.updatePodStatus(ctx, pod, podState{phase: corev1.PodFailed}, now)
 	}
 	if grace == 0 && len(pod.Finalizers) > 0 {
 		return 0, nil
@@ -111,8 +111,8 @@ func (k *Kubelets) stopPod(ctx context.Context, pod *corev1.Pod, now time.Time) 
 	})
 }
 
-func (k *Kubelets) report(ctx context.Context, pod *corev1.Pod, r run, now time.Time) error {
-	updated := withStatus(pod, r, metav1.NewTime(now))
+func (k *Kubelets) updatePodStatus(ctx context.Context, pod *corev1.Pod, state podState, now time.Time) error {
+	updated := withStatus(pod, state, metav1.NewTime(now))
 	if updated == nil {
 		return nil
 	}

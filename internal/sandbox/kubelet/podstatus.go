@@ -8,55 +8,55 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// withStatus returns a copy of the pod whose status reports r, or nil if it already does.
-func withStatus(pod *corev1.Pod, r run, now metav1.Time) *corev1.Pod {
-	ready := r.ready && !slices.ContainsFunc(pod.Spec.ReadinessGates, func(gate corev1.PodReadinessGate) bool {
+// withStatus returns a copy of the pod whose status reports the state, or nil if it already does.
+func withStatus(pod *corev1.Pod, state podState, now metav1.Time) *corev1.Pod {
+	ready := state.ready && !slices.ContainsFunc(pod.Spec.ReadinessGates, func(gate corev1.PodReadinessGate) bool {
 		return !hasCondition(pod, gate.ConditionType)
 	})
-	if shows(pod, r) && hasCondition(pod, corev1.PodReady) == ready {
+	if statusMatches(pod, state) && hasCondition(pod, corev1.PodReady) == ready {
 		return nil
 	}
 	pod = pod.DeepCopy()
 	status := &pod.Status
-	status.Phase = r.phase
+	status.Phase = state.phase
 	status.StartTime = cmp.Or(status.StartTime, &now)
 	setCondition(status, corev1.PodScheduled, true, now)
 	setCondition(status, corev1.PodInitialized, true, now)
-	setCondition(status, corev1.ContainersReady, r.ready, now)
+	setCondition(status, corev1.ContainersReady, state.ready, now)
 	setCondition(status, corev1.PodReady, ready, now)
-	restarts := r.restarts
+	restarts := state.restarts
 	if len(status.ContainerStatuses) > 0 {
 		restarts = max(restarts, status.ContainerStatuses[0].RestartCount)
 	}
 	status.ContainerStatuses = nil
 	for _, container := range pod.Spec.Containers {
-		s := corev1.ContainerStatus{Name: container.Name, Image: container.Image, Ready: r.ready, RestartCount: restarts}
-		s.State, s.LastTerminationState = containerStates(r, *status.StartTime, now)
+		s := corev1.ContainerStatus{Name: container.Name, Image: container.Image, Ready: state.ready, RestartCount: restarts}
+		s.State, s.LastTerminationState = containerStates(state, *status.StartTime, now)
 		s.Started = new(s.State.Running != nil)
 		status.ContainerStatuses = append(status.ContainerStatuses, s)
 	}
 	return pod
 }
 
-func shows(pod *corev1.Pod, r run) bool {
-	if pod.Status.Phase != r.phase || len(pod.Status.ContainerStatuses) == 0 {
+func statusMatches(pod *corev1.Pod, state podState) bool {
+	if pod.Status.Phase != state.phase || len(pod.Status.ContainerStatuses) == 0 {
 		return false
 	}
 	first := pod.Status.ContainerStatuses[0]
 	crashing := first.LastTerminationState.Terminated != nil
-	return first.Ready == r.ready && crashing == (r.restarts > 0) && first.RestartCount >= r.restarts
+	return first.Ready == state.ready && crashing == (state.restarts > 0) && first.RestartCount >= state.restarts
 }
 
-func containerStates(r run, started, now metav1.Time) (current, last corev1.ContainerState) {
+func containerStates(state podState, started, now metav1.Time) (current, last corev1.ContainerState) {
 	failure := &corev1.ContainerStateTerminated{ExitCode: 1, Reason: "Error", StartedAt: started, FinishedAt: now}
 	switch {
-	case r.phase == corev1.PodPending:
+	case state.phase == corev1.PodPending:
 		current.Waiting = &corev1.ContainerStateWaiting{Reason: "ContainerCreating"}
-	case r.phase == corev1.PodSucceeded:
+	case state.phase == corev1.PodSucceeded:
 		current.Terminated = &corev1.ContainerStateTerminated{Reason: "Completed", StartedAt: started, FinishedAt: now}
-	case r.phase == corev1.PodFailed:
+	case state.phase == corev1.PodFailed:
 		current.Terminated = failure
-	case r.restarts > 0:
+	case state.restarts > 0:
 		current.Waiting = &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff"}
 		last.Terminated = failure
 	default:

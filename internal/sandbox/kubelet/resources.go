@@ -88,7 +88,7 @@ func visibleMemory(instance *awssim.Instance) int64 {
 	case advertised <= 256*gib:
 		lost = 0.040
 	}
-	lost += 0.004 * fraction(instance.Type+string(instance.Image.Family))
+	lost += 0.004 * hashFraction(instance.Type+string(instance.Image.Family))
 	const page = 4 * kib
 	return int64(float64(advertised)*(1-lost)) / page * page
 }

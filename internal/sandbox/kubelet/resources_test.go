@@ -108,7 +108,7 @@ func TestDevicesNeedTheirImage(t *testing.T) {
 	}
 }
 
-func TestDeclaredFeatures(t *testing.T) {
+func TestDeclaredFeaturesFollowVersionAndGates(t *testing.T) {
 	const restart = "RestartAllContainersOnContainerExits"
 	assert.Empty(t, declaredFeatures("1.34", map[string]bool{"NodeDeclaredFeatures": true, restart: true}))
 	assert.Empty(t, declaredFeatures("1.35", map[string]bool{restart: true}))
