@@ -77,7 +77,7 @@ func (i *Instance) render() markup {
 	)
 }
 
-// renderAttachments is what a terminated instance no longer shows.
+// renderAttachments renders what a terminated instance no longer shows.
 func (i *Instance) renderAttachments() markup {
 	groups := set("groupSet", i.SecurityGroups, func(id string) markup { return text("groupId", id) })
 	return join(
@@ -103,7 +103,7 @@ func stateReasonMessage(reason string) string {
 	return "Client error on launch"
 }
 
-// terminateInstances ends none if one ID is unknown. A protected instance fails
+// terminateInstances terminates nothing if any ID is unknown. A protected instance fails
 // the call and spares its own zone, while instances in other zones still end.
 func (c *Cloud) terminateInstances(r *request) (markup, *apiError) {
 	targets, err := c.terminationTargets(r)
@@ -117,13 +117,15 @@ func (c *Cloud) terminateInstances(r *request) (markup, *apiError) {
 			err = fail("OperationNotPermitted", "The instance '%s' may not be terminated. Modify its 'disableApiTermination' instance attribute and try again.", i.ID)
 		}
 	}
-	return set("instancesSet", targets, func(i *Instance) markup {
+	var items []markup
+	for _, i := range targets {
 		before := i.State
 		if !spared[i.Zone] {
 			c.terminate(i, "Client.UserInitiatedShutdown")
 		}
-		return join(text("instanceId", i.ID), i.State.render("currentState"), before.render("previousState"))
-	}), err
+		items = append(items, el("item", text("instanceId", i.ID), i.State.render("currentState"), before.render("previousState")))
+	}
+	return el("instancesSet", items...), err
 }
 
 func (c *Cloud) terminationTargets(r *request) ([]*Instance, *apiError) {

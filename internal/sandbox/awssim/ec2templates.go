@@ -21,7 +21,7 @@ func (c *Cloud) describeTemplates(r *request) (markup, *apiError) {
 		tags:   func(t *LaunchTemplate) map[string]string { return t.Tags },
 		render: (*LaunchTemplate).render,
 	}
-	// A lookup by name or ID is answered whole.
+	// A lookup by name or ID is not paged.
 	l.alwaysPaged = !r.has("LaunchTemplateName") && !r.has("LaunchTemplateId")
 	return l.describe(c, r, all)
 }

@@ -95,9 +95,10 @@ func (c *Cloud) createProfile(r *request) (markup, *apiError) {
 		// IAM judges this as if the profile had its tags already.
 		needs = append(needs, access{action: "iam:TagInstanceProfile", resource: p.arn, requestTags: p.Tags, resourceTags: p.Tags})
 	}
-	switch err := cmp.Or(c.authorize(r, needs...), checkTags(nil, p.Tags)); {
-	case err != nil:
+	if err := cmp.Or(c.authorize(r, needs...), checkTags(nil, p.Tags)); err != nil {
 		return "", err
+	}
+	switch {
 	case !profileName.MatchString(p.Name) || !strings.HasPrefix(p.Path, "/") || !strings.HasSuffix(p.Path, "/"):
 		return "", fail("ValidationError", "The specified value for instanceProfileName or path is invalid.")
 	case c.profiles[p.Name] != nil:

@@ -95,10 +95,7 @@ func (c *Cloud) DeleteImage(id string) {
 // Images lists every image, sorted by name.
 func (c *Cloud) Images() []Image {
 	defer c.lock()()
-	list := make([]Image, 0, len(c.images))
-	for _, img := range c.images {
-		list = append(list, *img)
-	}
+	list := each(sortedValues(c.images), func(img *Image) Image { return *img })
 	slices.SortFunc(list, func(a, b Image) int { return strings.Compare(a.Name, b.Name) })
 	return list
 }

@@ -33,6 +33,7 @@ type Subnet struct {
 	// Public subnets give instances a public address unless the launch says otherwise.
 	Public bool
 
+	// index picks the subnet's /20, and issued counts the addresses that it has ever handed out.
 	index, issued int
 	// reportedFree is Free as EC2 reports it, which lags.
 	reportedFree int
@@ -45,7 +46,8 @@ func (c *Cloud) AddSubnet(s Subnet) string {
 }
 
 func (c *Cloud) addSubnet(s Subnet) string {
-	s.ID, s.Zone = cmp.Or(s.ID, c.newID("subnet")), cmp.Or(s.Zone, Zones()[0])
+	s.ID = cmp.Or(s.ID, c.newID("subnet"))
+	s.Zone = cmp.Or(s.Zone, Zones()[0])
 	s.Tags = cloneTags(s.Tags)
 	s.reportedFree = s.Free
 	s.index = len(c.subnets)
@@ -75,6 +77,7 @@ func (s *Subnet) address(n int) netip.Addr {
 // takeAddress hands out addresses round-robin, so that a new node does not get the name of one that has just left.
 func (c *Cloud) takeAddress(s *Subnet) string {
 	for {
+		// AWS keeps the first four addresses.
 		ip := s.address(4 + s.issued%subnetAddresses).String()
 		s.issued++
 		if !c.addresses[ip] {
@@ -86,9 +89,9 @@ func (c *Cloud) takeAddress(s *Subnet) string {
 }
 
 // changeFree changes a free count at once, and the copy that EC2 reports after Behavior.ReadLag.
-func (c *Cloud) changeFree(actual, shown *int, by int) {
+func (c *Cloud) changeFree(actual, reported *int, by int) {
 	*actual += by
-	c.after(c.cfg.Behavior.ReadLag, func() { *shown += by })
+	c.after(c.cfg.Behavior.ReadLag, func() { *reported += by })
 }
 
 type securityGroup struct {
@@ -103,7 +106,7 @@ func (c *Cloud) AddSecurityGroup(name string, tags map[string]string) string {
 }
 
 func (c *Cloud) addSecurityGroup(name string, tags map[string]string) string {
-	g := &securityGroup{fixedID("sg", name), name, cloneTags(tags)}
+	g := &securityGroup{id: fixedID("sg", name), name: name, tags: cloneTags(tags)}
 	c.groups[g.id] = g
 	return g.id
 }

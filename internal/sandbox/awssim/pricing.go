@@ -28,7 +28,8 @@ func (c *Cloud) spotPrice(t *instanceType, zone string) float64 {
 	if price, ok := c.spotPrices[key]; ok {
 		return price
 	}
-	return math.Round(t.price*(0.3+float64(hash(key)%101)/1000)*1e6) / 1e6
+	share := 0.3 + float64(hash(key)%101)/1000
+	return math.Round(t.price*share*1e6) / 1e6
 }
 
 func decimal(price float64) string { return strconv.FormatFloat(price, 'f', 10, 64) }
@@ -75,6 +76,9 @@ func (c *Cloud) describeSpotPrices(r *request) (markup, *apiError) {
 	return l.describe(c, r, rows)
 }
 
+// dedicatedPremium makes the Dedicated row differ, so that a client that reads the wrong row is noticed.
+const dedicatedPremium = 1.06
+
 // product is a row of the price list.
 type product struct {
 	typ     *instanceType
@@ -114,7 +118,7 @@ func (p product) sku() string { return p.typ.Name + " " + p.tenancy }
 func (p product) render() string {
 	price := p.typ.price
 	if p.tenancy == "Dedicated" && !p.typ.BareMetal {
-		price *= 1.06
+		price *= dedicatedPremium
 	}
 	dimension := object{"unit": "Hrs", "pricePerUnit": object{"USD": decimal(price)}}
 	return toJSON(object{
@@ -129,7 +133,8 @@ func (c *Cloud) servePricing(r *request) (object, *apiError) {
 		MaxResults             int
 		Filters                []struct{ Field, Value string }
 	}
-	switch err := cmp.Or(r.decode(&in), c.authorize(r, access{resource: "*"})); {
+	err := cmp.Or(r.decode(&in), c.authorize(r, access{resource: "*"}))
+	switch {
 	case r.operation != "GetProducts":
 		return nil, unknownAction(r)
 	case err != nil:

@@ -16,9 +16,12 @@ const (
 )
 
 const (
-	oldestMinor  = 31
+	// oldestMinor is the oldest Kubernetes that gets images. It is old enough to have AL2 images.
+	oldestMinor = 31
+	// lastAL2Minor is the last Kubernetes for which EKS publishes AL2 images.
 	lastAL2Minor = 32
-	releaseDay   = "v20060102"
+	// releaseLayout is the time layout of a release's version.
+	releaseLayout = "v20060102"
 )
 
 // Release is one publication of every family's stock images.
@@ -58,7 +61,7 @@ func (c *Cloud) seedImages() {
 
 // publish makes a release for every Kubernetes minor version up to the cluster's plus ahead.
 func (c *Cloud) publish(day time.Time, ahead int, base Image) Release {
-	r := Release{Version: day.Format(releaseDay), Bottlerocket: fmt.Sprintf("1.%d.0", 50+len(c.releases)), day: day}
+	r := Release{Version: day.Format(releaseLayout), Bottlerocket: fmt.Sprintf("1.%d.0", 50+len(c.releases)), day: day}
 	c.releases = append(c.releases, r)
 	current, _ := parseMinor(c.cfg.Version)
 	for minor := min(oldestMinor, current); minor <= current+ahead; minor++ {

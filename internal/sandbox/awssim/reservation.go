@@ -16,7 +16,7 @@ type Reservation struct {
 	Block bool
 	// Interruptible reservations are lent by their owner. See Reclaim.
 	Interruptible bool
-	// Tenancy defaults to default.
+	// Tenancy is "default" if left empty.
 	Tenancy string
 	// End is when it expires, or zero for never.
 	End  time.Time
@@ -26,13 +26,16 @@ type Reservation struct {
 	free, reportedFree int
 }
 
+// blockDrainTime is how long before the end of a Capacity Block EC2 terminates its instances.
+const blockDrainTime = 30 * time.Minute
+
 // The market types of reservations that a launch must ask for by name.
 const (
 	marketBlock         = "capacity-block"
 	marketInterruptible = "interruptible-capacity-reservation"
 )
 
-// market is what a launch has to ask for to get into the reservation, and its instances' lifecycle.
+// market returns the market type that a launch must name to use the reservation, or "" if it needs none.
 func (res *Reservation) market() string {
 	switch {
 	case res.Block:
@@ -48,13 +51,14 @@ func (res *Reservation) open() bool { return !res.Targeted && res.market() == ""
 // AddReservation creates an active reservation and returns its ID.
 func (c *Cloud) AddReservation(res Reservation) string {
 	defer c.lock()()
-	res.ID, res.Tenancy = cmp.Or(res.ID, c.newID("cr")), cmp.Or(res.Tenancy, "default")
+	res.ID = cmp.Or(res.ID, c.newID("cr"))
+	res.Tenancy = cmp.Or(res.Tenancy, "default")
 	res.state = "active"
 	res.free = res.Count
 	res.reportedFree = res.Count
 	c.reservations[res.ID] = &res
 	for _, i := range c.instancesInOrder() {
-		if i.Alive() && !i.Spot && i.ReservationID == "" && !i.avoidsReservations && res.matchesOpenly(i.Type, i.Zone, i.Tenancy) {
+		if i.Alive() && !i.Spot && i.ReservationID == "" && !i.avoidsReservations && res.acceptsUntargeted(i.Type, i.Zone, i.Tenancy) {
 			c.occupy(&res, i)
 		}
 	}
@@ -76,21 +80,21 @@ func (c *Cloud) scheduleEnd(res *Reservation) {
 	if end.IsZero() {
 		return
 	}
-	ahead := func(by time.Duration, do func()) {
+	beforeEnd := func(by time.Duration, do func()) {
 		c.after(end.Sub(c.now)-by, func() {
-			if res.End.Equal(end) {
+			if res.End.Equal(end) { // Otherwise the end has been moved, and has timers of its own.
 				do()
 			}
 		})
 	}
 	if res.Block {
-		ahead(30*time.Minute, func() {
+		beforeEnd(blockDrainTime, func() {
 			for _, i := range c.instancesInReservation(res) {
 				c.terminate(i, "Server.InternalError")
 			}
 		})
 	}
-	ahead(0, func() { c.endReservation(res, "expired") })
+	beforeEnd(0, func() { c.endReservation(res, "expired") })
 }
 
 // CancelReservation ends a reservation. Its instances go on as ordinary on-demand ones.
@@ -116,7 +120,7 @@ func (res *Reservation) fits(instanceType, zone, tenancy string) bool {
 	return res.Type == instanceType && res.Zone == zone && res.Tenancy == tenancy
 }
 
-func (res *Reservation) matchesOpenly(instanceType, zone, tenancy string) bool {
+func (res *Reservation) acceptsUntargeted(instanceType, zone, tenancy string) bool {
 	return res.state == "active" && res.free > 0 && res.open() && res.fits(instanceType, zone, tenancy)
 }
 
@@ -140,7 +144,7 @@ func (c *Cloud) reservationFor(p *capacityPool) (*Reservation, *apiError) {
 		return nil, nil
 	}
 	for _, res := range sortedValues(c.reservations) {
-		if res.matchesOpenly(p.shape.Name, p.subnet.Zone, p.tenancy()) {
+		if res.acceptsUntargeted(p.shape.Name, p.subnet.Zone, p.tenancy()) {
 			return res, nil
 		}
 	}

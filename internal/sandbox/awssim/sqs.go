@@ -16,6 +16,8 @@ const (
 	maxReceived = 10
 	maxWait     = 20
 	retention   = 4 * 24 * time.Hour
+	// defaultVisibilityTimeout is that of a new SQS queue.
+	defaultVisibilityTimeout = 30 * time.Second
 	// queueDepth bounds a queue that nobody reads.
 	queueDepth = 20_000
 )
@@ -49,10 +51,11 @@ func (c *Cloud) Messages() []string {
 
 func (c *Cloud) enqueue(body string) *message {
 	m := &message{id: c.newID("message"), body: body, sentAt: c.now}
-	c.queue = append(c.queue[max(0, len(c.queue)+1-queueDepth):], m)
+	overflow := max(0, len(c.queue)+1-queueDepth)
+	c.queue = append(c.queue[overflow:], m)
 	if c.cfg.Behavior.DuplicateEvents {
-		twin := &message{id: c.newID("message"), body: body, sentAt: c.now}
-		c.queue = slices.Insert(c.queue, c.random.IntN(len(c.queue)), twin)
+		duplicate := &message{id: c.newID("message"), body: body, sentAt: c.now}
+		c.queue = slices.Insert(c.queue, c.random.IntN(len(c.queue)), duplicate)
 	}
 	c.wakeReceivers()
 	return m
@@ -116,7 +119,7 @@ func (c *Cloud) receive(in *sqsInput) (object, *apiError) {
 	if in.MaxNumberOfMessages > maxReceived || in.WaitTimeSeconds > maxWait {
 		return nil, fail("InvalidParameterValue", "A receive returns at most %d messages and waits at most %d seconds.", maxReceived, maxWait)
 	}
-	hidden := 30 * time.Second
+	hidden := defaultVisibilityTimeout
 	if in.VisibilityTimeout != nil {
 		hidden = time.Duration(*in.VisibilityTimeout) * time.Second
 	}

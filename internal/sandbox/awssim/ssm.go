@@ -10,7 +10,8 @@ func (c *Cloud) serveSSM(r *request) (object, *apiError) {
 	if err := r.decode(&in); err != nil {
 		return nil, err
 	}
-	name, account := strings.TrimPrefix(in.Name, c.arn("ssm", "parameter")), c.account
+	name := strings.TrimPrefix(in.Name, c.arn("ssm", "parameter"))
+	account := c.account
 	if strings.HasPrefix(name, "/aws/service/") {
 		account = ""
 	}

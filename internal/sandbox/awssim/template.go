@@ -55,7 +55,8 @@ func (c *Cloud) templateNamed(name string) *LaunchTemplate {
 
 // findTemplate reads the LaunchTemplateId or LaunchTemplateName of p.
 func (c *Cloud) findTemplate(p *params) (*LaunchTemplate, *apiError) {
-	id, name := p.str("LaunchTemplateId"), p.str("LaunchTemplateName")
+	id := p.str("LaunchTemplateId")
+	name := p.str("LaunchTemplateName")
 	if (id == "") == (name == "") {
 		return nil, fail("InvalidParameterCombination", "Specify either a launch template ID or a launch template name.")
 	}

@@ -19,7 +19,7 @@ type apiError struct {
 }
 
 func fail(code, format string, args ...any) *apiError {
-	return &apiError{http.StatusBadRequest, code, fmt.Sprintf(format, args...)}
+	return &apiError{status: http.StatusBadRequest, code: code, message: fmt.Sprintf(format, args...)}
 }
 
 func (e *apiError) withStatus(status int) *apiError {
@@ -79,10 +79,12 @@ func (p *params) num(path ...string) int {
 	return n
 }
 
+// list returns the children that are numbered from 1.
 func (p *params) list(path ...string) []*params {
 	var items []*params
-	for p = p.at(path...); p.has(strconv.Itoa(len(items) + 1)); {
-		items = append(items, p.at(strconv.Itoa(len(items)+1)))
+	parent := p.at(path...)
+	for n := 1; parent.has(strconv.Itoa(n)); n++ {
+		items = append(items, parent.at(strconv.Itoa(n)))
 	}
 	return items
 }
@@ -114,6 +116,7 @@ func (p *params) tagsFor(resourceType string) map[string]string {
 // markup is well-formed XML.
 type markup string
 
+// el is an XML element. Its name is short because replies nest it deeply.
 func el(name string, children ...markup) markup {
 	size := 2*len(name) + len("<></>")
 	for _, child := range children {
