@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"maps"
 	"regexp"
 	"strings"
@@ -38,20 +37,18 @@ func (t templateConversion) read(ctx context.Context, c *connection, options man
 		notes = append(notes, field+" did not carry over; set spec.launchTemplate instead to keep the template as the class's base")
 	}
 	name := notInNames.ReplaceAllString(strings.ToLower(t.Name), "-")
-	encoded, err := json.Marshal(v1.EC2NodeClass{
+	origin := "launch template " + t.Name
+	documents, err := source.FromObject(origin, v1.EC2NodeClass{
 		TypeMeta:   metav1.TypeMeta{APIVersion: v1.APIVersion, Kind: v1.KindEC2NodeClass},
 		ObjectMeta: metav1.ObjectMeta{Name: strings.Trim(name[:min(len(name), 63)], "-")}, Spec: spec,
 	})
 	if err != nil {
 		return nil, err
 	}
-	origin := "launch template " + t.Name
-	documents, findings := source.Parse(origin, encoded)
 	files := manifest.FromDocuments(ctx, documents, options)
 	for _, note := range notes {
-		findings = append(findings, source.Finding{Severity: source.Note, File: origin, Message: note})
+		files.Findings = append(files.Findings, source.Finding{Severity: source.Note, File: origin, Message: note})
 	}
-	files.Findings = append(files.Findings, findings...)
 	return files, nil
 }
 

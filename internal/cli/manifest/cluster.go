@@ -66,8 +66,8 @@ func (r *clusterReader) listWhere(ctx context.Context, kind k8sschema.GroupKind,
 	for _, item := range list.Items {
 		// A migration that is under way has set the pool's limits and budgets to 0.
 		r.err = errors.Join(r.err, brake.Release(&item))
-		encoded, err := item.MarshalJSON()
-		documents, findings := source.Parse("cluster", encoded)
-		r.documents, r.err = append(r.documents, documents...), errors.Join(r.err, err, findings.Err())
+		documents, err := source.FromObject("cluster", item.Object)
+		r.documents = append(r.documents, documents...)
+		r.err = errors.Join(r.err, err)
 	}
 }

@@ -55,16 +55,16 @@ func TestFilesAsPeopleKeepThem(t *testing.T) {
 	require.Equal(t, "1.30", string(want.Classes[0].Spec.KubernetesVersion))
 
 	for name, variant := range map[string]string{
-		"CRLF":                  strings.ReplaceAll(text, "\n", "\r\n"),
-		"byte-order marks":      "\ufeff" + strings.ReplaceAll(text, "---\n", "---\n\ufeff"),
-		"UTF-16":                utf16(unicode.LittleEndian, unicode.UseBOM),
-		"UTF-16 without a mark": utf16(unicode.BigEndian, unicode.IgnoreBOM),
-		"Helm's output":         "---\n# Source: a.yaml\n---\n{}\n---\n" + text + "---\napiVersion: v1\nkind: Service\n---\n",
-		"a JSON stream":         strings.ReplaceAll(strings.Join(objects, "\n"), "😀", `\ud83d\ude00`),
-		"a JSON array":          string(tabbed),
-		"kubectl's list":        `{"apiVersion":"v1","kind":"List","items":[` + exported.Replace(strings.Join(objects, ",")) + `]}`,
-		"unquoted numbers":      strings.NewReplacer(`"1.30"`, "1.30", `"2"`, "2", `"4"`, "4").Replace(text),
-		"YAML 1.1 booleans":     strings.Replace(text, "true", "yes", 1),
+		"CRLF":                                strings.ReplaceAll(text, "\n", "\r\n"),
+		"byte-order marks":                    "\ufeff" + strings.ReplaceAll(text, "---\n", "---\n\ufeff"),
+		"UTF-16":                              utf16(unicode.LittleEndian, unicode.UseBOM),
+		"big-endian UTF-16":                   utf16(unicode.BigEndian, unicode.UseBOM),
+		"Helm's output":                       "---\n# Source: a.yaml\n---\n{}\n---\n" + text + "---\napiVersion: v1\nkind: Service\n---\n",
+		"JSON documents with escaped slashes": strings.ReplaceAll(strings.Join(objects, "\n---\n"), "/", `\/`),
+		"a JSON array":                        string(tabbed),
+		"kubectl's list":                      `{"apiVersion":"v1","kind":"List","items":[` + exported.Replace(strings.Join(objects, ",")) + `]}`,
+		"unquoted numbers":                    strings.NewReplacer(`"1.30"`, "1.30", `"2"`, "2", `"4"`, "4").Replace(text),
+		"YAML 1.1 booleans":                   strings.Replace(text, "true", "yes", 1),
 		"anchors and merges": strings.Replace(strings.Replace(text, "- tags: {cluster: prod}", "- &term {tags: {cluster: prod}}", 1),
 			"- tags: {cluster: prod}", "- <<: *term", 1),
 	} {
@@ -112,13 +112,32 @@ func TestErrorsNameTheLineTheFieldAndTheWayOut(t *testing.T) {
 	}
 }
 
-func TestBrokenJSONIsReportedWhereItBreaks(t *testing.T) {
-	// YAML would take the comma, and object to the escapes instead.
-	const text = `{"kind": "Service", "apiVersion": "v1"}
-{"kind": "Service", "apiVersion": "v1", "a": "\ud83d\ude00",
- "b": [1, 2,],
- "c": 3}`
-	assert.EqualError(t, load(t, text, manifest.Options{}).Findings.Err(), "<stdin>:3: error: not valid JSON: invalid character ']' looking for beginning of value")
+func TestUnreadableTextIsReportedWithItsLineAndTheWayOut(t *testing.T) {
+	const service = `{"kind": "Service", "apiVersion": "v1"}` + "\n"
+	for name, tc := range map[string]struct{ text, line, want string }{
+		"JSON values in a row":    {service + service, "2", "join JSON values into an array with 'jq -s .'"},
+		"a surrogate pair":        {"{\n" + `"a": "\ud83d\ude00"}`, "2", "write the character itself"},
+		"JSON that lacks a comma": {"{\n\t\"a\": [1],\n\t\"b\": [2]\n\t\"c\": 3}", "4", "did not find expected ',' or '}'"},
+		"UTF-16 without a mark":   {"a\x00:\x00 \x001\x00", "1", "save the file as UTF-8"},
+		"a control character":     {"a: 1\nb: 2\nc: \x1a\n", "3", "remove any control character"},
+		"Latin-1 after a mark":    {"\ufeffa: 1\nb: caf\xe9\n", "2", "this line is not UTF-8 text"},
+		"an unknown anchor":       {"a: 1\nb: *c\n", "2", "unknown anchor"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			err := load(t, tc.text, manifest.Options{}).Findings.Err()
+			assert.ErrorContains(t, err, "<stdin>:"+tc.line+": error: ")
+			assert.ErrorContains(t, err, tc.want)
+		})
+	}
+}
+
+func TestAnObjectFromAnAPIKeepsEveryCharacter(t *testing.T) {
+	const text = "\ufeffa \u0085 b \u2028 \x00\x7f\u0080\uffff 😀\r\n"
+	documents, err := source.FromObject("cluster", map[string]any{
+		"apiVersion": "v1", "kind": "Pod", "metadata": map[string]any{"annotations": map[string]string{"a": text}},
+	})
+	require.NoError(t, err)
+	assert.Equal(t, text, documents[0].Annotation("a"))
 }
 
 func TestAnAliasBombIsRefused(t *testing.T) {

@@ -129,10 +129,11 @@ func (p *Plan) documentsOf(ctx context.Context, c client.Client, pools []object)
 	names, classes := sets.New[string](), sets.New[string]()
 	for i := range pools {
 		pool := &pools[i]
-		releaseErr := brake.Release(pool)
-		text, err := pool.MarshalJSON()
-		parsed, findings := source.Parse(origin, text)
-		if err := errors.Join(releaseErr, err, findings.Err()); err != nil {
+		if err := brake.Release(pool); err != nil {
+			return nil, err
+		}
+		parsed, err := source.FromObject(origin, pool.Object)
+		if err != nil {
 			return nil, err
 		}
 		class, _, _ := unstructured.NestedString(pool.Object, "spec", "template", "spec", "nodeClassRef", "name")

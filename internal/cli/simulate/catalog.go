@@ -1,7 +1,6 @@
 package simulate
 
 import (
-	"bytes"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -84,15 +83,20 @@ func newTableReader(in io.Reader) (*csv.Reader, error) {
 	if len(text) > maxCatalogBytes {
 		return nil, fmt.Errorf("it is larger than %d MiB; keep only the columns %s", maxCatalogBytes>>20, catalogHeader)
 	}
-	if err == nil {
-		text, err = source.ToUTF8(text)
+	if err != nil {
+		return nil, err
 	}
-	reader := csv.NewReader(bytes.NewReader(text))
-	header, _, _ := bytes.Cut(text, []byte("\n"))
-	if at := bytes.IndexAny(header, ",;\t"); at >= 0 {
+	if text, err = source.ToUTF8(text); err != nil {
+		return nil, err
+	}
+	// Excel for Mac can end lines with a carriage return alone, which encoding/csv does not take.
+	table := strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n").Replace(string(text))
+	reader := csv.NewReader(strings.NewReader(table))
+	header, _, _ := strings.Cut(table, "\n")
+	if at := strings.IndexAny(header, ",;\t"); at >= 0 {
 		reader.Comma = rune(header[at])
 	}
-	return reader, err
+	return reader, nil
 }
 
 // row reads the fields of one line, and keeps the first error.

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 	k8sschema "k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/tenon-sh/tenon/internal/frontend/schema"

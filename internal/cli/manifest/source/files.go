@@ -2,6 +2,7 @@ package source
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -34,6 +35,18 @@ func Parse(name string, data []byte) ([]*Document, Findings) {
 	r := &reader{}
 	r.add(name, bytes.NewReader(data), true)
 	return r.parse()
+}
+
+// FromObject returns the documents of an object that comes from an API and not from a file. Findings name origin as its file.
+func FromObject(origin string, object any) ([]*Document, error) {
+	encoded, err := json.Marshal(object)
+	if err != nil {
+		return nil, err
+	}
+	// JSON leaves these two unescaped, and would have them read as a line break and a byte-order mark.
+	escaped := strings.NewReplacer("\u0085", `\u0085`, "\ufeff", `\ufeff`).Replace(string(encoded))
+	documents, findings := Parse(origin, []byte(escaped))
+	return documents, findings.Err()
 }
 
 type reader struct {
@@ -134,7 +147,7 @@ func (r *reader) parse() ([]*Document, Findings) {
 		if r.tooLarge {
 			return nil, r.findings
 		}
-		roots, err := parseTrees(f.text, &r.usage)
+		roots, err := parseYAML(f.text, &r.usage)
 		if err != nil {
 			r.fail(f.name, err)
 			continue

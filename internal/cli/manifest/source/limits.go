@@ -59,7 +59,7 @@ func (u *usage) readText(in io.Reader) ([]byte, error) {
 			"leave out what is not needed", subject, maxSeparators)}
 	}
 	// This directive would put its text in front of every tag that names it.
-	if bytes.HasPrefix(text, []byte("%TAG")) || bytes.Contains(text, []byte("\n%TAG")) {
+	if bytes.HasPrefix(text, []byte("%TAG")) || bytes.Contains(text, []byte("\n%TAG")) || bytes.Contains(text, []byte("\r%TAG")) {
 		return nil, errors.New("manifests take no %TAG directive; remove it")
 	}
 	return text, nil

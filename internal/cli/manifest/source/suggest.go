@@ -32,6 +32,8 @@ func (w *walker) explainUnknown(t reflect.Type, path schema.Path, key string) st
 	names := slices.Sorted(maps.Keys(w.fieldsOf(t)))
 	near, home := Closest(key, names), w.home(key, path)
 	switch {
+	case strings.Contains(key, "\u00a0"):
+		return "unknown field; " + usePlainSpaces
 	case near != "" && home != "":
 		return fmt.Sprintf("unknown field; did you mean %s, or %s?", near, home)
 	case near != "":

@@ -2,83 +2,92 @@ package source
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"regexp"
-	"strconv"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 )
 
-// parseTrees returns the root of each document in a text.
-func parseTrees(text []byte, u *usage) ([]*yaml.Node, error) {
-	parse := parseYAML
-	// What looks like JSON and is not may still be YAML, as with a comment or a trailing comma.
-	isJSON, jsonErr := checkJSON(text)
-	if isJSON {
-		parse = parseJSON
-	}
-	roots, err := parse(text)
-	if err != nil {
-		return nil, cmp.Or(jsonErr, err)
-	}
+// parseYAML returns the root of each document in a text. JSON is read as the YAML that it is.
+func parseYAML(text []byte, u *usage) ([]*yaml.Node, error) {
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	m := meter{sizes: map[*yaml.Node]extent{}, usage: u}
-	for _, root := range roots {
-		if _, err := m.measure(root, 1); err != nil {
+	var roots []*yaml.Node
+	for {
+		var document yaml.Node
+		err := decoder.Decode(&document)
+		if errors.Is(err, io.EOF) {
+			return roots, nil
+		}
+		if fault, ok := errors.AsType[*yaml.LoadError](err); ok {
+			return nil, syntaxError(fault, text)
+		}
+		if err != nil {
 			return nil, err
 		}
-	}
-	return roots, nil
-}
-
-func parseYAML(text []byte) ([]*yaml.Node, error) {
-	var roots []*yaml.Node
-	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
-		var document yaml.Node
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-			return roots, nil
-		} else if err != nil {
-			return nil, explainSyntax(err, text)
+		for _, root := range document.Content {
+			if _, err := m.measure(root, 1); err != nil {
+				return nil, err
+			}
+			roots = append(roots, root)
 		}
-		roots = append(roots, document.Content...)
 	}
 }
 
-var syntaxError = regexp.MustCompile(`^yaml: (?:line (\d+): )?(.*)`)
+const (
+	renderFirst    = "this looks like a Helm template, so render it first with `helm template`"
+	usePlainSpaces = "replace the no-break spaces, which text copied from a web page has, with plain ones"
+)
 
-// explainSyntax adds the likely cause. The parser's line is where it noticed, which may be just before the fault.
-func explainSyntax(err error, text []byte) error {
-	match := syntaxError.FindStringSubmatch(err.Error())
-	if match == nil {
-		return err
+// syntaxError returns the parser's complaint with its line and, if the cause is a common one, the way out.
+func syntaxError(fault *yaml.LoadError, text []byte) error {
+	line := fault.Mark.Line
+	if fault.Stage == yaml.ReaderStage {
+		// The parser checks characters ahead of counting lines, so only the offset is right.
+		line = 1 + bytes.Count(text[:min(fault.Mark.Index, len(text))], []byte("\n"))
 	}
-	line, _ := strconv.Atoi(match[1])
-	message := "not valid YAML or JSON: " + match[2]
+	// The parser often notices a fault on the line after it.
+	var near string
 	number := 0
-	for content := range strings.Lines(string(text)) {
-		if number++; number < line-1 || number > line+2 {
-			continue
+	for content := range bytes.Lines(text) {
+		number++
+		if number == line-1 || number == line {
+			near += "\n" + string(content)
 		}
-		switch indent := content[:len(content)-len(strings.TrimLeft(content, " \t"))]; {
-		case strings.Contains(indent, "\t"):
-			return &lineError{number, message + "; indent with spaces, not tabs"}
-		case strings.HasPrefix(content, "```"):
-			return &lineError{number, message + "; remove the Markdown fence"}
-		case strings.Contains(content, ":\u00a0"):
-			return &lineError{number, message + "; replace the no-break space after the colon with a plain one"}
-		case strings.Contains(content, "{{"):
-			return &lineError{number, message + "; " + renderFirst}
-		case strings.Contains(content, "${"):
-			return &lineError{number, message + "; put quotes around a ${PLACEHOLDER} that is inside [ ] or { }"}
-		}
+	}
+	message := "not valid YAML or JSON: " + fault.Message
+	if advice := syntaxAdvice(fault, near); advice != "" {
+		message += "; " + advice
 	}
 	return &lineError{line, message}
 }
 
-const renderFirst = "this looks like a Helm template, so render it first with `helm template`"
+var tabIndent = regexp.MustCompile(`\n *\t`)
+
+func syntaxAdvice(fault *yaml.LoadError, near string) string {
+	switch {
+	case fault.Stage == yaml.ReaderStage:
+		return "remove any control character, and save the file as UTF-8"
+	case strings.Contains(fault.Message, "Unicode character escape"):
+		return `write the character itself in place of a pair such as \ud83d\ude00, as 'jq .' does`
+	case strings.Contains(fault.Message, "<document start>"):
+		return "put a line of --- between objects, or join JSON values into an array with 'jq -s .'"
+	case fault.Stage == yaml.ScannerStage && tabIndent.MatchString(near):
+		return "indent with spaces, not tabs"
+	case strings.Contains(near, "\n```"):
+		return "remove the Markdown fence"
+	case strings.Contains(near, "\u00a0"):
+		return usePlainSpaces
+	case strings.Contains(near, "{{"):
+		return renderFirst
+	case strings.Contains(near, "${"):
+		return "put quotes around a ${PLACEHOLDER} that is inside [ ] or { }"
+	}
+	return ""
+}
 
 // meter refuses trees that are too deep, or that their aliases would blow up. It visits each node once.
 type meter struct {

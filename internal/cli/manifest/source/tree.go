@@ -4,7 +4,7 @@ import (
 	"iter"
 	"slices"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 )
 
 type entry struct{ key, value *yaml.Node }
