@@ -40,23 +40,33 @@ type Migration struct {
 	BakeTime v1.Duration
 	Out      io.Writer
 
-	// records holds the pools that have not finished.
-	records  map[string]*record
-	readings map[string]map[string]rollout.Reading
-	said     map[string]string
+	// pools holds those that have not finished.
+	pools map[string]*poolRun
+	// printed holds each pool's last line of progress, so that it is not repeated.
+	printed map[string]string
+}
+
+// poolRun is what a run remembers of one pool between passes.
+type poolRun struct {
+	record   *record
+	progress Progress
+	readings map[string]rollout.Reading
 }
 
 // Run returns once the plan's pools have moved, a gate has failed, or ctx has ended.
 func (m *Migration) Run(ctx context.Context, plan *Plan) error {
-	m.records, m.readings, m.said = map[string]*record{}, map[string]map[string]rollout.Reading{}, map[string]string{}
+	m.pools = map[string]*poolRun{}
+	m.printed = map[string]string{}
 	for _, pool := range plan.Pools {
 		r, err := loadRecord(ctx, m.Client, pool.Name)
 		if err != nil {
 			return err
 		}
+		run := &poolRun{record: r, progress: r.Value, readings: map[string]rollout.Reading{}}
 		// Running again is how a person retries.
-		r.progress.Rollout.Failure, r.progress.Failures = nil, nil
-		m.records[pool.Name], m.readings[pool.Name] = r, map[string]rollout.Reading{}
+		run.progress.Rollout.Failure = nil
+		run.progress.Failures = nil
+		m.pools[pool.Name] = run
 	}
 	if err := m.declare(ctx, plan.declarations); err != nil {
 		return err
@@ -99,11 +109,11 @@ func repeat(ctx context.Context, try func() (done bool, err error)) error {
 	}
 }
 
-func (m *Migration) names() []string { return slices.Sorted(maps.Keys(m.records)) }
+func (m *Migration) names() []string { return slices.Sorted(maps.Keys(m.pools)) }
 
 func (m *Migration) say(pool, status string) {
-	if m.said[pool] != status {
-		m.said[pool] = status
+	if m.printed[pool] != status {
+		m.printed[pool] = status
 		fmt.Fprintf(m.Out, "%s: %s\n", pool, status)
 	}
 }
@@ -123,7 +133,7 @@ func (m *Migration) declare(ctx context.Context, declarations []*source.Declarat
 	}
 	pools, err := list(ctx, m.Client, v1.Group, v1.KindNodePool)
 	for i := range pools {
-		if pool := &pools[i]; m.records[pool.GetName()] != nil && brake.Applied(pool) {
+		if pool := &pools[i]; m.pools[pool.GetName()] != nil && brake.Applied(pool) {
 			err = errors.Join(err, edit(ctx, m.Client, pool, brake.Release))
 		}
 	}
@@ -192,7 +202,7 @@ func (m *Migration) pass(ctx context.Context) (done bool, err error) {
 			Claims: claims, Pools: map[string]Progress{}, Pool: name, Starts: ledger.Value.Starts,
 			Readings: m.readChecks(ctx, name), BakeTime: m.BakeTime, ClaimName: kube.NewClaimName,
 		}
-		for pool, r := range m.records {
+		for pool, r := range m.pools {
 			in.Pools[pool] = r.progress
 		}
 		in.Snapshot, in.Now = m.State.Snapshot(), time.Now()
@@ -200,13 +210,13 @@ func (m *Migration) pass(ctx context.Context) (done bool, err error) {
 			return false, err
 		}
 	}
-	return len(m.records) == 0, nil
+	return len(m.pools) == 0, nil
 }
 
 // failingPool returns a pool that has failed a gate, or "".
 func (m *Migration) failingPool() string {
 	for _, name := range m.names() {
-		if m.records[name].progress.Rollout.Failure != nil {
+		if m.pools[name].progress.Rollout.Failure != nil {
 			return name
 		}
 	}
@@ -222,7 +232,8 @@ func (m *Migration) observe(written []client.Object, err error) error {
 
 // readChecks takes the readings of the pool's checks that are due.
 func (m *Migration) readChecks(ctx context.Context, name string) map[string]rollout.Reading {
-	readings, bake := m.readings[name], m.records[name].progress.Rollout.BakeStartedAt
+	readings := m.pools[name].readings
+	bake := m.pools[name].progress.Rollout.BakeStartedAt
 	pool := m.State.Snapshot().Pool(name)
 	if pool == nil {
 		return readings
@@ -245,9 +256,10 @@ func (m *Migration) gateError(name string, failure *v1.RolloutFailure) error {
 }
 
 func (m *Migration) act(ctx context.Context, pool string, step Step) error {
-	if err := m.records[pool].save(ctx, m.Client, step.Progress, len(step.Drain)+len(step.Delete) > 0); err != nil {
+	if err := saveRecord(ctx, m.Client, m.pools[pool].record, step); err != nil {
 		return err
 	}
+	m.pools[pool].progress = step.Progress
 	if err := m.observe(shieldClaims(ctx, m.Client, m.State.Snapshot(), pool, step.Progress.Busy())); err != nil {
 		return err
 	}
@@ -261,7 +273,7 @@ func (m *Migration) act(ctx context.Context, pool string, step Step) error {
 		claim := &v1.NodeClaim{Spec: spec, ObjectMeta: metav1.ObjectMeta{
 			Name: name, Labels: map[string]string{v1.LabelNodePool: spec.NodePool}, Finalizers: []string{v1.Finalizer},
 		}}
-		shield(claim, m.records[spec.NodePool] != nil)
+		shield(claim, m.pools[spec.NodePool] != nil)
 		if err := m.Client.Create(ctx, claim); err != nil {
 			return fmt.Errorf("create NodeClaim %s: %w", name, err)
 		}
@@ -275,6 +287,6 @@ func (m *Migration) act(ctx context.Context, pool string, step Step) error {
 	if m.say(pool, step.Status); !step.Finished {
 		return nil
 	}
-	delete(m.records, pool)
+	delete(m.pools, pool)
 	return deleteRecord(ctx, m.Client, pool)
 }

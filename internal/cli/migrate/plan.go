@@ -76,7 +76,7 @@ func Prepare(ctx context.Context, c client.Client, names []string, now time.Time
 		if err != nil {
 			return nil, err
 		}
-		plan.Pools = append(plan.Pools, planPool(s, claims, pool.GetName(), r.progress, now))
+		plan.Pools = append(plan.Pools, planPool(s, claims, pool.GetName(), r.Value, now))
 	}
 	return plan, nil
 }
