@@ -57,8 +57,9 @@ func Holds(pool *unstructured.Unstructured) bool {
 	return true
 }
 
-// Apply puts the brakes on, and saves what they replace.
-func Apply(pool *unstructured.Unstructured) error {
+// Apply puts the brakes on, and saves what they replace. After an error the pool is unchanged.
+func Apply(original *unstructured.Unstructured) error {
+	pool := original.DeepCopy()
 	if err := Release(pool); err != nil {
 		return err
 	}
@@ -73,10 +74,14 @@ func Apply(pool *unstructured.Unstructured) error {
 	if err != nil {
 		return err
 	}
-	return unstructured.SetNestedField(pool.Object, string(text), "metadata", "annotations", annotationSaved)
+	if err := unstructured.SetNestedField(pool.Object, string(text), "metadata", "annotations", annotationSaved); err != nil {
+		return err
+	}
+	*original = *pool
+	return nil
 }
 
-// Release undoes Apply. What someone has written over a brake since then stays.
+// Release undoes Apply. What someone has written over a brake since then stays. After an error the pool is unchanged.
 func Release(pool *unstructured.Unstructured) error {
 	text, found := pool.GetAnnotations()[annotationSaved]
 	if !found {
@@ -90,11 +95,10 @@ func Release(pool *unstructured.Unstructured) error {
 		if !b.holds(pool) {
 			continue
 		}
-		if unstructured.RemoveNestedField(pool.Object, b.path...); saved[b.name] == nil {
-			continue
-		}
-		if err := unstructured.SetNestedField(pool.Object, saved[b.name], b.path...); err != nil {
-			return err
+		unstructured.RemoveNestedField(pool.Object, b.path...)
+		if saved[b.name] != nil {
+			// This cannot fail: the field has just been read at this path.
+			_ = unstructured.SetNestedField(pool.Object, saved[b.name], b.path...)
 		}
 	}
 	unstructured.RemoveNestedField(pool.Object, "metadata", "annotations", annotationSaved)

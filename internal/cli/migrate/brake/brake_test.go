@@ -46,3 +46,10 @@ func TestReleaseKeepsLaterEdits(t *testing.T) {
 	require.NoError(t, Release(p))
 	assert.Equal(t, pool(t, "karpenter.sh", `{"limits":{"cpu":"20"},"disruption":{"budgets":[{"nodes":"5"}]}}`).Object["spec"], p.Object["spec"])
 }
+
+func TestAFailedApplyLeavesThePoolUnchanged(t *testing.T) {
+	const spec = `{"limits":{"cpu":"10"},"disruption":"not an object"}`
+	p := pool(t, "karpenter.sh", spec)
+	require.Error(t, Apply(p))
+	assert.Equal(t, pool(t, "karpenter.sh", spec), p)
+}
