@@ -10,10 +10,11 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/util/retry"
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/kube"
 )
 
 // scope is what a pause or an avoided zone applies to: one pool, or the cluster if that is empty.
@@ -40,34 +41,30 @@ func (s scope) String() string {
 // annotate sets an annotation to what edit makes of the present ones, or removes it if that is
 // empty. It returns the restrictions that the object declares in its spec.
 func (s scope) annotate(ctx context.Context, c client.Client, key string, edit func(annotations map[string]string) string) (v1.Restrictions, error) {
-	var declared *v1.Restrictions
-	raced := func(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
-	err := retry.OnError(retry.DefaultBackoff, raced, func() error {
-		var obj client.Object
-		obj, declared = s.object()
-		err := c.Get(ctx, client.ObjectKeyFromObject(obj), obj)
-		value := edit(obj.GetAnnotations())
-		if apierrors.IsNotFound(err) && s.pool == "" {
-			if value == "" {
-				return nil
-			}
-			obj.SetAnnotations(map[string]string{key: value})
-			return c.Create(ctx, obj)
-		}
-		if err != nil {
-			return err
-		}
-		before, _ := obj.DeepCopyObject().(client.Object)
-		annotations := obj.GetAnnotations()
-		if annotations == nil {
-			annotations = map[string]string{}
-		}
-		if annotations[key] = value; value == "" {
+	obj, declared := s.object()
+	mutate := func() {
+		annotations := labels.Merge(obj.GetAnnotations(), labels.Set{key: edit(obj.GetAnnotations())})
+		if annotations[key] == "" {
 			delete(annotations, key)
 		}
 		obj.SetAnnotations(annotations)
-		return c.Patch(ctx, obj, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
-	})
+	}
+	err := c.Get(ctx, client.ObjectKeyFromObject(obj), obj)
+	if apierrors.IsNotFound(err) && s.pool == "" {
+		// A cluster needs no ClusterSettings, so the first annotation creates them.
+		mutate()
+		if len(obj.GetAnnotations()) == 0 {
+			return *declared, nil
+		}
+		if err := c.Create(ctx, obj); !apierrors.IsAlreadyExists(err) {
+			return *declared, err
+		}
+		obj, declared = s.object()
+		err = c.Get(ctx, client.ObjectKeyFromObject(obj), obj)
+	}
+	if err == nil {
+		err = kube.NewPatcher(c).Patch(ctx, obj, kube.RetryOnConflict, mutate)
+	}
 	switch {
 	case meta.IsNoMatchError(err):
 		err = errors.New("this cluster has no Tenon resources; check --context")
@@ -113,7 +110,7 @@ The pause is an annotation, so a GitOps self-heal leaves it alone.`,
 			if err := errors.Join(scopeErr, spanErr); err != nil {
 				return err
 			}
-			kube, err := c.client()
+			kubeClient, err := c.client()
 			if err != nil {
 				return err
 			}
@@ -122,7 +119,7 @@ The pause is an annotation, so a GitOps self-heal leaves it alone.`,
 				value = until.Format(time.RFC3339)
 				end = value
 			}
-			if _, err := target.annotate(cmd.Context(), kube, v1.AnnotationPaused, func(map[string]string) string { return value }); err != nil {
+			if _, err := target.annotate(cmd.Context(), kubeClient, v1.AnnotationPaused, func(map[string]string) string { return value }); err != nil {
 				return err
 			}
 			fmt.Fprintf(cmd.OutOrStdout(), "Paused voluntary disruption in %s until %s.\n", target, end)
@@ -144,11 +141,11 @@ func newResumeCommand(c *connection) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			kube, err := c.client()
+			kubeClient, err := c.client()
 			if err != nil {
 				return err
 			}
-			declared, err := target.annotate(cmd.Context(), kube, v1.AnnotationPaused, func(map[string]string) string { return "" })
+			declared, err := target.annotate(cmd.Context(), kubeClient, v1.AnnotationPaused, func(map[string]string) string { return "" })
 			if err != nil {
 				return err
 			}
@@ -156,7 +153,7 @@ func newResumeCommand(c *connection) *cobra.Command {
 				return fmt.Errorf("%s stays paused, because it sets spec.disruption.paused; change that where it is declared", target)
 			}
 			fmt.Fprintf(cmd.OutOrStdout(), "Resumed %s.\n", target)
-			others, err := otherPauses(cmd.Context(), kube, target)
+			others, err := otherPauses(cmd.Context(), kubeClient, target)
 			for _, other := range others {
 				fmt.Fprintf(cmd.OutOrStdout(), "Note: %s has a pause of its own, which still holds.\n", other)
 			}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,11 +10,11 @@ import (
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/core/rollout"
+	"github.com/tenon-sh/tenon/internal/kube"
 )
 
 func newRolloutCommand(c *connection) *cobra.Command {
@@ -42,7 +43,7 @@ func newRolloutCommand(c *connection) *cobra.Command {
 // rolloutVerb is a command that annotates a pool.
 type rolloutVerb struct {
 	name, short, done string
-	// edit refuses a request that would have no effect.
+	// edit refuses a request that would have no effect, and then leaves the pool unchanged.
 	edit func(pool *v1.NodePool, now time.Time) error
 }
 
@@ -50,26 +51,22 @@ func (v rolloutVerb) command(c *connection) *cobra.Command {
 	return &cobra.Command{
 		Use: v.name + " POOL", Short: v.short, Args: exactlyOnePool, Example: "  tenon rollout " + v.name + " general",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			kube, err := c.client()
+			kubeClient, err := c.client()
 			if err != nil {
 				return err
 			}
-			// The lock makes sure that the request meets the state that it was checked against.
-			err = retry.RetryOnConflict(retry.DefaultBackoff, func() error {
-				pool, err := readPool(cmd.Context(), kube, args[0])
-				if err != nil {
-					return err
-				}
-				before := pool.DeepCopy()
-				if err := v.edit(pool, time.Now().UTC()); err != nil {
-					return err
-				}
-				return kube.Patch(cmd.Context(), pool, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
-			})
-			if err == nil {
-				fmt.Fprintf(cmd.OutOrStdout(), "Rollout of pool %s %s.\n", args[0], v.done)
+			pool, err := readPool(cmd.Context(), kubeClient, args[0])
+			if err != nil {
+				return err
 			}
-			return err
+			// A conflict repeats the check, so that the request meets the state that it was checked against.
+			var refusal error
+			err = kube.NewPatcher(kubeClient).Patch(cmd.Context(), pool, kube.RetryOnConflict, func() { refusal = v.edit(pool, time.Now().UTC()) })
+			if err := cmp.Or(refusal, err); err != nil {
+				return err
+			}
+			fmt.Fprintf(cmd.OutOrStdout(), "Rollout of pool %s %s.\n", args[0], v.done)
+			return nil
 		},
 	}
 }
@@ -81,9 +78,9 @@ func exactlyOnePool(cmd *cobra.Command, args []string) error {
 	return nil
 }
 
-func readPool(ctx context.Context, kube client.Reader, name string) (*v1.NodePool, error) {
+func readPool(ctx context.Context, kubeClient client.Reader, name string) (*v1.NodePool, error) {
 	pool := &v1.NodePool{}
-	err := kube.Get(ctx, client.ObjectKey{Name: name}, pool)
+	err := kubeClient.Get(ctx, client.ObjectKey{Name: name}, pool)
 	if apierrors.IsNotFound(err) {
 		return nil, fmt.Errorf("there is no NodePool %q; 'tenon status' lists the pools", name)
 	}

@@ -22,6 +22,7 @@ import (
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/controller"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
+	"github.com/tenon-sh/tenon/internal/kube"
 )
 
 func newTeardownCommand(c *connection) *cobra.Command {
@@ -41,11 +42,11 @@ func newTeardownCommand(c *connection) *cobra.Command {
 			if grace < 0 || timeout <= grace {
 				return errors.New("--grace cannot be negative, and --timeout must be longer than it")
 			}
-			kube, err := c.client()
+			kubeClient, err := c.client()
 			if err != nil {
 				return err
 			}
-			t := &teardown{connection: c, kube: kube, out: cmd.OutOrStdout(), forceAt: time.Now().Add(grace), guest: controller.NewGuest()}
+			t := &teardown{connection: c, kube: kubeClient, out: cmd.OutOrStdout(), forceAt: time.Now().Add(grace), guest: controller.NewGuest()}
 			switch {
 			case cancel:
 				return t.reopen(cmd.Context())
@@ -104,9 +105,8 @@ func (t *teardown) reopen(ctx context.Context) error {
 		if !metav1.HasAnnotation(pool.ObjectMeta, v1.AnnotationTeardown) {
 			continue
 		}
-		before := pool.DeepCopy()
-		delete(pool.Annotations, v1.AnnotationTeardown)
-		if err := t.kube.Patch(ctx, pool, client.MergeFrom(before)); client.IgnoreNotFound(err) != nil {
+		err := kube.NewPatcher(t.kube).Patch(ctx, pool, kube.Overwrite, func() { delete(pool.Annotations, v1.AnnotationTeardown) })
+		if client.IgnoreNotFound(err) != nil {
 			return fmt.Errorf("reopen pool %s: %w", pool.Name, err)
 		}
 		fmt.Fprintf(t.out, "Pool %s is open again.\n", pool.Name)
@@ -174,9 +174,10 @@ func (t *teardown) closePools(ctx context.Context) ([]v1.NodeClaim, error) {
 		if at, _ := pool.ForceAt(); pool.TearingDown() && !at.After(t.forceAt) {
 			continue
 		}
-		before := pool.DeepCopy()
-		metav1.SetMetaDataAnnotation(&pool.ObjectMeta, v1.AnnotationTeardown, t.forceAt.UTC().Format(time.RFC3339))
-		if err := t.kube.Patch(ctx, pool, client.MergeFrom(before)); client.IgnoreNotFound(err) != nil {
+		err := kube.NewPatcher(t.kube).Patch(ctx, pool, kube.Overwrite, func() {
+			metav1.SetMetaDataAnnotation(&pool.ObjectMeta, v1.AnnotationTeardown, t.forceAt.UTC().Format(time.RFC3339))
+		})
+		if client.IgnoreNotFound(err) != nil {
 			return nil, fmt.Errorf("close pool %s: %w", pool.Name, err)
 		}
 	}
@@ -200,11 +201,12 @@ func (t *teardown) endsInTime(d *v1.Departure) bool {
 // sendAway starts the departure of a claim whose pool is gone, with the end of the grace time as its deadline.
 // Deleting several claims would have their nodes adopted again.
 func (t *teardown) sendAway(ctx context.Context, claim *v1.NodeClaim) error {
-	before := claim.DeepCopy()
-	claim.Status.Departure = &v1.Departure{
-		Reason: v1.ReasonTeardown, Message: "the cluster is being torn down", StartedAt: metav1.Now(), Deadline: new(metav1.NewTime(t.forceAt)),
-	}
-	err := t.kube.Status().Patch(ctx, claim, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
+	// After a conflict, the next pass looks at the claim again.
+	err := kube.NewPatcher(t.kube).PatchStatus(ctx, claim, kube.FailOnConflict, func() {
+		claim.Status.Departure = &v1.Departure{
+			Reason: v1.ReasonTeardown, Message: "the cluster is being torn down", StartedAt: metav1.Now(), Deadline: new(metav1.NewTime(t.forceAt)),
+		}
+	})
 	if client.IgnoreNotFound(err) != nil && !apierrors.IsConflict(err) {
 		return fmt.Errorf("remove claim %s, whose pool is gone: %w", claim.Name, err)
 	}

@@ -36,7 +36,7 @@ func Abort(ctx context.Context, c client.Client, names []string, out io.Writer) 
 			fmt.Fprintf(out, "%s: Karpenter's pool has nothing to restore\n", pool.GetName())
 			continue
 		}
-		if err := edit(ctx, c, pool, brake.Release); err != nil {
+		if err := patchPool(ctx, c, pool, brake.Release); err != nil {
 			return err
 		}
 		fmt.Fprintf(out, "%s: Karpenter's pool has its limits and budgets again\n", pool.GetName())
@@ -47,11 +47,10 @@ func Abort(ctx context.Context, c client.Client, names []string, out io.Writer) 
 	if err := errors.Join(readErr, claimErr, ownErr); err != nil {
 		return err
 	}
+	patcher := kube.NewPatcher(c)
 	for _, pool := range pools {
 		name := pool.GetName()
-		_, markErr := markNodes(ctx, c, s, claims, name, false)
-		_, shieldErr := shieldClaims(ctx, c, s, name, false)
-		if err := errors.Join(markErr, shieldErr); err != nil {
+		if err := errors.Join(markNodes(ctx, patcher, s, claims, name, false), shieldClaims(ctx, patcher, s, name, false)); err != nil {
 			return err
 		}
 		if i := slices.IndexFunc(own, func(o object) bool { return o.GetName() == name }); i >= 0 {
@@ -97,7 +96,7 @@ func reopenNodes(ctx context.Context, c client.Client, pools []object, out io.Wr
 func standDown(ctx context.Context, c client.Client, pool *object, out io.Writer) error {
 	name, state := pool.GetName(), "is not the migration's, and still launches nodes"
 	if annotations := pool.GetAnnotations(); annotations[annotationOurs] != "" && annotations[apply.AnnotationOwner] == "" {
-		if err := edit(ctx, c, pool, brake.Apply); err != nil {
+		if err := patchPool(ctx, c, pool, brake.Apply); err != nil {
 			return err
 		}
 		state = "keeps its nodes and launches no more"

@@ -9,26 +9,13 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 	"github.com/tenon-sh/tenon/internal/core/move"
+	"github.com/tenon-sh/tenon/internal/kube"
 )
-
-// editNode changes the Node as it is now, and returns it. It returns nil if the Node is gone.
-func editNode(ctx context.Context, c client.Client, name string, change func(*corev1.Node)) (*corev1.Node, error) {
-	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}}
-	err := edit(ctx, c, node, func(node *corev1.Node) error {
-		change(node)
-		return nil
-	})
-	if err != nil {
-		return nil, client.IgnoreNotFound(err)
-	}
-	return node, nil
-}
 
 // depart asks the controller to drain the node, unless it is doing so.
 func depart(pool string, d *v1.Departure, now time.Time) func(*corev1.Node) {
@@ -82,9 +69,10 @@ func withdrawAll(ctx context.Context, c client.Client, pools []string) (draining
 		if deleted || !slices.Contains(pools, cluster.ForeignDepartureOf(&nodes.Items[i]).Pool) {
 			continue
 		}
-		node, err := editNode(ctx, c, name, withdraw)
-		errs = append(errs, err)
-		if node != nil && cluster.ForeignDepartureOf(node).Departure != nil {
+		node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}}
+		err := patchLatest(ctx, kube.NewPatcher(c), node, func() { withdraw(node) })
+		errs = append(errs, client.IgnoreNotFound(err))
+		if err == nil && cluster.ForeignDepartureOf(node).Departure != nil {
 			draining = append(draining, node)
 		}
 	}
@@ -103,17 +91,14 @@ func (m *Migration) steerDrains(ctx context.Context, pool string, step Step) err
 	for _, name := range step.Withdraw {
 		changes[name] = withdraw
 	}
-	return errors.Join(m.editNodes(ctx, changes), m.editNodes(ctx, jobTaints(step, now)))
+	return errors.Join(m.patchNodes(ctx, changes), m.patchNodes(ctx, jobTaints(step, now)))
 }
 
-func (m *Migration) editNodes(ctx context.Context, changes map[string]func(*corev1.Node)) error {
+func (m *Migration) patchNodes(ctx context.Context, changes map[string]func(*corev1.Node)) error {
 	for name, change := range changes {
-		node, err := editNode(ctx, m.Client, name, change)
-		if err != nil {
+		node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}}
+		if err := patchLatest(ctx, m.patcher(), node, func() { change(node) }); client.IgnoreNotFound(err) != nil {
 			return err
-		}
-		if node != nil {
-			m.State.Observe(node)
 		}
 	}
 	return nil
@@ -125,17 +110,14 @@ func (m *Migration) takeBack(ctx context.Context, name string, failed []v1.Faile
 		return nil
 	}
 	pool := &v1.NodePool{}
-	err := retry.RetryOnConflict(retry.DefaultBackoff, func() error {
-		pool = &v1.NodePool{}
-		if err := m.Client.Get(ctx, client.ObjectKey{Name: name}, pool); err != nil {
-			return err
-		}
-		patch := client.MergeFromWithOptions(pool.DeepCopy(), client.MergeFromWithOptimisticLock{})
-		for _, f := range failed {
-			pool.Status.FailedMoves = move.Add(pool.Status.FailedMoves, f)
-		}
-		return m.Client.Status().Patch(ctx, pool, patch)
-	})
+	err := m.Client.Get(ctx, client.ObjectKey{Name: name}, pool)
+	if err == nil {
+		err = kube.NewPatcher(m.Client).PatchStatus(ctx, pool, kube.RetryOnConflict, func() {
+			for _, f := range failed {
+				pool.Status.FailedMoves = move.Add(pool.Status.FailedMoves, f)
+			}
+		})
+	}
 	if err != nil {
 		return fmt.Errorf("record the failed moves of pool %s: %w", name, err)
 	}

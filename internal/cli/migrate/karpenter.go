@@ -61,12 +61,25 @@ func deleteClaim(ctx context.Context, c client.Client, claim *Claim) error {
 	return nil
 }
 
-// edit reads an object in place and changes it. A change that fails must leave the object as it was.
-func edit[T client.Object](ctx context.Context, c client.Client, obj T, change func(T) error) error {
-	if err := c.Get(ctx, client.ObjectKeyFromObject(obj), obj); err != nil {
+// patchPool applies a change that can fail. One that fails must leave the pool as it was, so that nothing is sent.
+func patchPool(ctx context.Context, c client.Client, pool *object, change func(*object) error) error {
+	var changeErr error
+	err := kube.NewPatcher(c).Patch(ctx, pool, kube.RetryOnConflict, func() { changeErr = change(pool) })
+	return cmp.Or(changeErr, err)
+}
+
+// patchLatest reads the object of obj's name into obj, and patches that. A snapshot's copy would not do:
+// it is shared, and if it is stale, a change that is needed may look like none.
+func patchLatest(ctx context.Context, patcher kube.Patcher, obj client.Object, mutate func()) error {
+	if err := patcher.APIReader.Get(ctx, client.ObjectKeyFromObject(obj), obj); err != nil {
 		return fmt.Errorf("read %s: %w", obj.GetName(), err)
 	}
-	var changeErr error
-	err := kube.NewPatcher(c).Patch(ctx, obj, kube.RetryOnConflict, func() { changeErr = change(obj) })
-	return cmp.Or(changeErr, err)
+	if err := patcher.Patch(ctx, obj, kube.RetryOnConflict, mutate); err != nil {
+		return err
+	}
+	// Even without a change, what was read may be newer than the snapshot.
+	if patcher.Observe != nil {
+		patcher.Observe(obj)
+	}
+	return nil
 }

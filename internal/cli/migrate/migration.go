@@ -134,7 +134,7 @@ func (m *Migration) declare(ctx context.Context, declarations []*source.Declarat
 	pools, err := list(ctx, m.Client, v1.Group, v1.KindNodePool)
 	for i := range pools {
 		if pool := &pools[i]; m.pools[pool.GetName()] != nil && brake.Applied(pool) {
-			err = errors.Join(err, edit(ctx, m.Client, pool, brake.Release))
+			err = errors.Join(err, patchPool(ctx, m.Client, pool, brake.Release))
 		}
 	}
 	return err
@@ -165,7 +165,7 @@ func (m *Migration) stopKarpenter(ctx context.Context) error {
 	}
 	for i := range pools {
 		pool := &pools[i]
-		if err := edit(ctx, m.Client, pool, brake.Apply); err != nil {
+		if err := patchPool(ctx, m.Client, pool, brake.Apply); err != nil {
 			return err
 		}
 		if !brake.Holds(pool) {
@@ -189,7 +189,7 @@ func (m *Migration) pass(ctx context.Context) (done bool, err error) {
 			return false, fmt.Errorf("something has restored the limits or budgets of Karpenter's NodePool %s; "+
 				"unless that was --abort, suspend the tool that applies it, and run the command again", name)
 		}
-		if err := m.observe(markNodes(ctx, m.Client, m.State.Snapshot(), claims, name, true)); err != nil {
+		if err := markNodes(ctx, m.patcher(), m.State.Snapshot(), claims, name, true); err != nil {
 			return false, err
 		}
 	}
@@ -223,11 +223,9 @@ func (m *Migration) failingPool() string {
 	return ""
 }
 
-func (m *Migration) observe(written []client.Object, err error) error {
-	for _, obj := range written {
-		m.State.Observe(obj)
-	}
-	return err
+// patcher passes what it writes on to the state, so that the next step does not act on what came before.
+func (m *Migration) patcher() kube.Patcher {
+	return kube.Patcher{Client: m.Client, APIReader: m.Client, Observe: m.State.Observe}
 }
 
 // readChecks takes the readings of the pool's checks that are due.
@@ -260,7 +258,7 @@ func (m *Migration) act(ctx context.Context, pool string, step Step) error {
 		return err
 	}
 	m.pools[pool].progress = step.Progress
-	if err := m.observe(shieldClaims(ctx, m.Client, m.State.Snapshot(), pool, step.Progress.Busy())); err != nil {
+	if err := shieldClaims(ctx, m.patcher(), m.State.Snapshot(), pool, step.Progress.Busy()); err != nil {
 		return err
 	}
 	if err := errors.Join(m.steerDrains(ctx, pool, step), m.takeBack(ctx, pool, step.TakeBack)); err != nil {
