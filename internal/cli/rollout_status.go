@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
@@ -64,23 +65,21 @@ func newRolloutStatusCommand(c *connection) *cobra.Command {
 // followRollout shows the pool's rollout, and with watch each change of it until it is over.
 func followRollout(ctx context.Context, kube client.Client, name string, watch bool, show func(view rolloutView, first bool)) (rolloutView, error) {
 	var last rolloutView
-	for {
+	err := wait.PollUntilContextCancel(ctx, rolloutPoll, true, func(ctx context.Context) (bool, error) {
 		view, err := readRollout(ctx, kube, name)
 		if err != nil {
-			return rolloutView{}, cmp.Or(context.Cause(ctx), err)
+			return false, err
 		}
 		if last.pool == nil || view.progress() != last.progress() {
 			show(view, last.pool == nil || last.pool.Status.Rollout.Change != view.pool.Status.Rollout.Change)
 		}
-		if last = view; !watch || view.finished() || view.failure() != nil {
-			return view, nil
-		}
-		select {
-		case <-ctx.Done():
-			return rolloutView{}, context.Cause(ctx)
-		case <-time.After(rolloutPoll):
-		}
+		last = view
+		return !watch || view.finished() || view.failure() != nil, nil
+	})
+	if err != nil {
+		return rolloutView{}, cmp.Or(context.Cause(ctx), err)
 	}
+	return last, nil
 }
 
 // rolloutView is a pool at one moment.

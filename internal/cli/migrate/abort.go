@@ -70,7 +70,7 @@ func reopenNodes(ctx context.Context, c client.Client, pools []object, out io.Wr
 		names[i] = pools[i].GetName()
 	}
 	said := map[string]bool{}
-	return repeat(ctx, func() (done bool, err error) {
+	return poll(ctx, func(ctx context.Context) (done bool, err error) {
 		draining, err := withdrawAll(ctx, c, names)
 		if err != nil || len(draining) == 0 {
 			return true, err

@@ -11,6 +11,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
@@ -72,13 +73,13 @@ func (m *Migration) Run(ctx context.Context, plan *Plan) error {
 		return err
 	}
 	// Karpenter is stopped only once Tenon can serve pods in its place.
-	if err := repeat(ctx, func() (bool, error) { return m.poolsReady(), nil }); err != nil {
+	if err := poll(ctx, func(context.Context) (bool, error) { return m.poolsReady(), nil }); err != nil {
 		return err
 	}
 	if err := m.stopKarpenter(ctx); err != nil {
 		return err
 	}
-	err := repeat(ctx, func() (bool, error) { return m.pass(ctx) })
+	err := poll(ctx, m.pass)
 	if err == nil {
 		return nil
 	}
@@ -96,17 +97,10 @@ func (m *Migration) stopDrains(ctx context.Context) error {
 	return err
 }
 
-func repeat(ctx context.Context, try func() (done bool, err error)) error {
-	for {
-		if done, err := try(); done || err != nil {
-			return err
-		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(passGap):
-		}
-	}
+// poll calls try at once, and again passGap after each call has returned.
+func poll(ctx context.Context, try wait.ConditionWithContextFunc) error {
+	const immediate, sliding = true, true
+	return wait.Backoff{Duration: passGap}.DelayFunc().Until(ctx, immediate, sliding, try)
 }
 
 func (m *Migration) names() []string { return slices.Sorted(maps.Keys(m.pools)) }
