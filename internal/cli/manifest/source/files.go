@@ -43,8 +43,8 @@ func FromObject(origin string, object any) ([]*Document, error) {
 	if err != nil {
 		return nil, err
 	}
-	// JSON leaves these two unescaped, and would have them read as a line break and a byte-order mark.
-	escaped := strings.NewReplacer("\u0085", `\u0085`, "\ufeff", `\ufeff`).Replace(string(encoded))
+	// JSON leaves these unescaped, and in a file they would be a line break, a byte-order mark and two errors.
+	escaped := strings.NewReplacer("\u0085", `\u0085`, "\ufeff", `\ufeff`, "\ufffe", `\ufffe`, "\uffff", `\uffff`).Replace(string(encoded))
 	documents, findings := Parse(origin, []byte(escaped))
 	return documents, findings.Err()
 }
