@@ -36,8 +36,8 @@ The choice is an annotation, so a GitOps self-heal leaves it alone.`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			var scopeErr, spanErr error
 			request.zone = args[0]
-			request.target, scopeErr = scopeOf(args[1:])
-			request.until, spanErr = endOf(cmd, span)
+			request.target, scopeErr = parseScope(args[1:])
+			request.until, spanErr = parseEnd(cmd, span)
 			if err := errors.Join(scopeErr, spanErr); err != nil {
 				return err
 			}
@@ -59,7 +59,7 @@ The choice is an annotation, so a GitOps self-heal leaves it alone.`,
 }
 
 func (r zoneRequest) apply(ctx context.Context, c client.Client) (string, error) {
-	zone, err := zoneNamed(ctx, c, r.zone)
+	zone, err := resolveZone(ctx, c, r.zone)
 	switch {
 	case err != nil && !r.clear:
 		return "", err
@@ -67,11 +67,12 @@ func (r zoneRequest) apply(ctx context.Context, c client.Client) (string, error)
 		// A zone that no class selects any more can still be cleared.
 		zone = r.zone
 	}
-	var was bool
+	var wasAvoided bool
 	declared, err := r.target.annotate(ctx, c, v1.AnnotationAvoidZones, func(annotations map[string]string) string {
 		zones := v1.ZonesAvoidedByAnnotation(annotations, time.Now())
-		_, was = zones[zone]
-		if zones[zone] = r.until; r.clear {
+		_, wasAvoided = zones[zone]
+		zones[zone] = r.until
+		if r.clear {
 			delete(zones, zone)
 		}
 		return v1.FormatAvoidZones(zones)
@@ -81,7 +82,7 @@ func (r zoneRequest) apply(ctx context.Context, c client.Client) (string, error)
 		return "", err
 	case r.clear && slices.Contains(declared.AvoidZones, zone):
 		return "", fmt.Errorf("%s still avoids %s, because spec.disruption.avoidZones lists it; change that where it is declared", r.target, zone)
-	case r.clear && !was:
+	case r.clear && !wasAvoided:
 		return fmt.Sprintf("Nothing to clear: %s has no annotation for %s.", r.target, zone), nil
 	case r.clear:
 		return fmt.Sprintf("No longer avoiding %s in %s.", zone, r.target), nil
@@ -91,8 +92,8 @@ func (r zoneRequest) apply(ctx context.Context, c client.Client) (string, error)
 	return fmt.Sprintf("Avoiding %s in %s until %s.", zone, r.target, r.until.Format(time.RFC3339)), nil
 }
 
-// zoneNamed returns the name of the zone that has this name or ID, among those that classes select.
-func zoneNamed(ctx context.Context, c client.Reader, nameOrID string) (string, error) {
+// resolveZone returns the name of the zone that has this name or ID, among those that classes select.
+func resolveZone(ctx context.Context, c client.Reader, nameOrID string) (string, error) {
 	var classes v1.EC2NodeClassList
 	if err := c.List(ctx, &classes); err != nil {
 		return "", fmt.Errorf("list node classes: %w", err)

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -39,12 +40,7 @@ func (c *connection) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&c.profile, "profile", "", "AWS profile (default $AWS_PROFILE)")
 }
 
-func (c *connection) name() string {
-	if c.clusterName != "" {
-		return c.clusterName
-	}
-	return os.Getenv("TENON_CLUSTER_NAME")
-}
+func (c *connection) name() string { return cmp.Or(c.clusterName, os.Getenv("TENON_CLUSTER_NAME")) }
 
 func (c *connection) restConfig() (*rest.Config, error) {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
@@ -96,13 +92,13 @@ func (c *connection) open(ctx context.Context) (*session, error) {
 	return s, err
 }
 
-// decisionInput takes one read-only look at the cluster, at what EC2 offers, and at what the arbiter remembers.
+// decisionInput takes one read-only look at the cluster, at what EC2 offers, and at the disruption ledger.
 func (c *connection) decisionInput(ctx context.Context) (*cluster.Snapshot, disruption.Ledger, error) {
 	s, err := c.open(ctx)
 	if err != nil {
 		return nil, disruption.Ledger{}, err
 	}
-	state, err := state.Read(ctx, s.kube, s.aws)
+	current, err := state.Read(ctx, s.kube, s.aws)
 	if err != nil {
 		return nil, disruption.Ledger{}, err
 	}
@@ -110,5 +106,5 @@ func (c *connection) decisionInput(ctx context.Context) (*cluster.Snapshot, disr
 	if err != nil {
 		return nil, disruption.Ledger{}, err
 	}
-	return state.Snapshot(), ledger.Value, nil
+	return current.Snapshot(), ledger.Value, nil
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	k8svalidation "k8s.io/apimachinery/pkg/util/validation"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/aws"
@@ -40,7 +41,7 @@ func (t templateConversion) read(ctx context.Context, c *connection, options man
 	origin := "launch template " + t.Name
 	documents, err := source.FromObject(origin, v1.EC2NodeClass{
 		TypeMeta:   metav1.TypeMeta{APIVersion: v1.APIVersion, Kind: v1.KindEC2NodeClass},
-		ObjectMeta: metav1.ObjectMeta{Name: strings.Trim(name[:min(len(name), 63)], "-")}, Spec: spec,
+		ObjectMeta: metav1.ObjectMeta{Name: strings.Trim(name[:min(len(name), k8svalidation.DNS1123LabelMaxLength)], "-")}, Spec: spec,
 	})
 	if err != nil {
 		return nil, err

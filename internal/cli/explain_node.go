@@ -83,7 +83,9 @@ func explainNode(s *cluster.Snapshot, ledger disruption.Ledger, name string, now
 	r := &nodeReport{Node: n.Name(), Claim: n.Claim.Name, Pool: n.Pool(), PricePerHour: n.Price(), Drift: n.Claim.Status.Drift}
 	r.Usage.add(n)
 	if instance := n.Claim.Status.Instance; instance != nil {
-		r.InstanceType, r.CapacityType, r.Zone = instance.Type, instance.CapacityType, instance.Zone
+		r.InstanceType = instance.Type
+		r.CapacityType = instance.CapacityType
+		r.Zone = instance.Zone
 	}
 	pool := s.Pool(n.Pool())
 	if pool != nil {
@@ -91,9 +93,10 @@ func explainNode(s *cluster.Snapshot, ledger disruption.Ledger, name string, now
 		r.ExpiresAt, r.EndsAt = life.Expires.UTC(), life.Ends.UTC()
 	}
 	if n.Leaving() {
-		r.State, r.Reason = nodeLeaving, v1.ReasonDeleted
-		if r.Departure = n.Claim.Status.Departure; r.Departure != nil {
-			r.Reason, r.Message = r.Departure.Reason, r.Departure.Message
+		r.setState(nodeLeaving, v1.ReasonDeleted, "")
+		r.Departure = n.Claim.Status.Departure
+		if r.Departure != nil {
+			r.setState(nodeLeaving, r.Departure.Reason, r.Departure.Message)
 			r.Blocker = disruption.NewInspector(s, now).DrainBlocker(n)
 		}
 		return r, nil
@@ -101,24 +104,33 @@ func explainNode(s *cluster.Snapshot, ledger disruption.Ledger, name string, now
 	verdict, decided := disruption.Decide(s, rollout.DisruptionInput(s, ledger, now), now).Verdicts[n.Claim.Name]
 	switch {
 	case pool == nil:
-		r.State, r.Reason, r.Message = nodeDue, v1.ReasonOrphaned, "its pool does not exist"
+		r.setState(nodeDue, v1.ReasonOrphaned, "its pool does not exist")
 	case !decided:
-		r.State, r.Reason, r.Message = nodeDue, v1.ReasonTeardown, "its pool is being removed by force"
+		r.setState(nodeDue, v1.ReasonTeardown, "its pool is being removed by force")
 	default:
-		r.judge(verdict, pool)
+		r.setVerdict(verdict, pool)
 	}
 	return r, nil
 }
 
-func (r *nodeReport) judge(verdict disruption.Verdict, pool *cluster.Pool) {
-	r.State, r.Reason, r.Message = nodeDue, verdict.Reason, verdict.Message
+func (r *nodeReport) setState(state string, reason v1.DisruptionReason, message string) {
+	r.State = state
+	r.Reason = reason
+	r.Message = message
+}
+
+func (r *nodeReport) setVerdict(verdict disruption.Verdict, pool *cluster.Pool) {
+	r.setState(nodeDue, verdict.Reason, verdict.Message)
 	if verdict.Blocker == nil {
 		return
 	}
-	r.State, r.Blocker, r.Until = nodeBlocked, &verdict.Blocker.Blocker, verdict.Blocker.Until.UTC()
+	r.State = nodeBlocked
+	r.Blocker = &verdict.Blocker.Blocker
+	r.Until = verdict.Blocker.Until.UTC()
 	if verdict.Message != "" {
 		return
 	}
+	// Without a message, there is no reason for the node to go.
 	r.State = nodeStays
 	if next := pool.Status.Rollout.NextStep; len(r.Drift) > 0 && next != "" {
 		r.Message = "it has drifted, and the rollout has not released it: " + next

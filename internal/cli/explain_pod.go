@@ -72,8 +72,10 @@ func findPod(snapshot *cluster.Snapshot, namespace, name string) (*cluster.Pod, 
 	var keys []string
 	search := func(pods []*cluster.Pod) {
 		for _, p := range pods {
-			if p.Name == name && (namespace == "" || p.Namespace == namespace) {
-				found, keys = append(found, p), append(keys, p.Key())
+			inNamespace := namespace == "" || p.Namespace == namespace
+			if p.Name == name && inNamespace {
+				found = append(found, p)
+				keys = append(keys, p.Key())
 			}
 		}
 	}
@@ -125,7 +127,7 @@ func explainPod(snapshot *cluster.Snapshot, ledger disruption.Ledger, pod *clust
 	return report(podUnschedulable, "", "", "%s", plan.Pending[i].Reason)
 }
 
-// explainDaemon asks the arbiter, since a DaemonSet's pod can run on one node only, which may have to be replaced.
+// explainDaemon makes a disruption decision, since a DaemonSet's pod can run on one node only, which may have to be replaced.
 func explainDaemon(snapshot *cluster.Snapshot, ledger disruption.Ledger, pod *cluster.Pod, now time.Time) podReport {
 	report := podReport{Pod: pod.Key(), State: podUnschedulable, Message: "it is being deleted"}
 	for _, d := range disruption.Decide(snapshot, rollout.DisruptionInput(snapshot, ledger, now), now).Daemons {

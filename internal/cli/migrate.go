@@ -9,16 +9,13 @@ import (
 	"strings"
 	"time"
 
-	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
-	"k8s.io/klog/v2"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/controller"
@@ -32,7 +29,7 @@ import (
 )
 
 type migration struct {
-	*connection
+	conn               *connection
 	yes, abort, dryRun bool
 	bakeTime           time.Duration
 	format             *outputFormat
@@ -41,7 +38,7 @@ type migration struct {
 }
 
 func newMigrateCommand(c *connection) *cobra.Command {
-	m := &migration{connection: c}
+	m := &migration{conn: c}
 	cmd := &cobra.Command{
 		Use:   "migrate [POOL...]",
 		Short: "Move a live cluster's work from Karpenter's nodes to Tenon's",
@@ -67,7 +64,7 @@ func (m *migration) run(cmd *cobra.Command, pools []string) error {
 	if m.format.isJSON() && !m.dryRun {
 		return errors.New("-o json prints the preview; add --dry-run")
 	}
-	config, err := m.restConfig()
+	config, err := m.conn.restConfig()
 	if err != nil {
 		return err
 	}
@@ -75,7 +72,8 @@ func (m *migration) run(cmd *cobra.Command, pools []string) error {
 	if m.kube, err = kube.NewClient(m.config); err != nil {
 		return err
 	}
-	ctx, out := cmd.Context(), cmd.OutOrStdout()
+	ctx := cmd.Context()
+	out := cmd.OutOrStdout()
 	if m.abort {
 		return migrate.Abort(ctx, m.kube, pools, out)
 	}
@@ -86,7 +84,7 @@ func (m *migration) run(cmd *cobra.Command, pools []string) error {
 	if err := m.confirm(cmd); err != nil {
 		return err
 	}
-	if err := m.carryOut(cmd, plan); err != nil {
+	if err := m.execute(cmd, plan); err != nil {
 		if ctx.Err() != nil {
 			return errors.New("interrupted; run the command again to go on, or with --abort to restore Karpenter's pools")
 		}
@@ -162,22 +160,20 @@ func (m *migration) confirm(cmd *cobra.Command) error {
 	return errors.New("nothing was changed; type yes, or add --yes, to go ahead")
 }
 
-// carryOut follows the cluster for as long as the migration runs.
-func (m *migration) carryOut(cmd *cobra.Command, plan *migrate.Plan) error {
-	s, err := m.open(cmd.Context())
+// execute follows the cluster for as long as the migration runs.
+func (m *migration) execute(cmd *cobra.Command, plan *migrate.Plan) error {
+	s, err := m.conn.open(cmd.Context())
 	if err != nil {
 		return err
 	}
-	// Without these, the informers log between the lines of progress.
-	ctrllog.SetLogger(logr.Discard())
-	klog.SetLogger(logr.Discard())
+	silenceLibraries()
 	informers, cacheErr := cache.New(m.config, cache.Options{Scheme: m.kube.Scheme(), DefaultTransform: cluster.Trim})
 	server, serverErr := discovery.NewDiscoveryClientForConfig(m.config)
 	if err := errors.Join(cacheErr, serverErr); err != nil {
 		return fmt.Errorf("connect to the cluster: %w", err)
 	}
-	state := state.New(market.New(s.aws, clock.RealClock{}), clock.RealClock{})
-	run := &migrate.Migration{Client: m.kube, State: state, Out: cmd.OutOrStdout()}
+	current := state.New(market.New(s.aws, clock.RealClock{}), clock.RealClock{})
+	run := &migrate.Migration{Client: m.kube, State: current, Out: cmd.OutOrStdout()}
 	if cmd.Flags().Changed("bake-time") {
 		run.BakeTime = v1.Duration(m.bakeTime.String())
 	}
@@ -185,13 +181,13 @@ func (m *migration) carryOut(cmd *cobra.Command, plan *migrate.Plan) error {
 	defer stop()
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return informers.Start(ctx) })
-	group.Go(func() error { return state.Follow(ctx, informers, server) })
+	group.Go(func() error { return current.Follow(ctx, informers, server) })
 	group.Go(func() error {
 		defer stop()
-		if !state.WaitSynced(ctx) {
+		if !current.WaitSynced(ctx) {
 			return ctx.Err()
 		}
-		if err := state.MarketError(); err != nil {
+		if err := current.MarketError(); err != nil {
 			return fmt.Errorf("read EC2's instance types: %w", err)
 		}
 		return run.Run(ctx, plan)

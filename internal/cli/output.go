@@ -8,7 +8,10 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
+	"k8s.io/klog/v2"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 )
 
 const (
@@ -55,4 +58,10 @@ func writeJSON(w io.Writer, value any) error {
 // newTable aligns tab-separated columns as kubectl does. Flush it when done.
 func newTable(w io.Writer) *tabwriter.Writer {
 	return tabwriter.NewWriter(w, 0, 0, 3, ' ', 0)
+}
+
+// silenceLibraries keeps client-go and controller-runtime from logging between the lines of progress.
+func silenceLibraries() {
+	ctrllog.SetLogger(logr.Discard())
+	klog.SetLogger(logr.Discard())
 }

@@ -20,8 +20,8 @@ import (
 // scope is what a pause or an avoided zone applies to: one pool, or the cluster if that is empty.
 type scope struct{ pool string }
 
-// scopeOf refuses an empty argument, which an unset shell variable gives and which would mean the whole cluster.
-func scopeOf(args []string) (scope, error) {
+// parseScope refuses an empty argument, which an unset shell variable gives and which would mean the whole cluster.
+func parseScope(args []string) (scope, error) {
 	if len(args) == 0 {
 		return scope{}, nil
 	}
@@ -83,8 +83,8 @@ func (s scope) object() (client.Object, *v1.Restrictions) {
 	return pool, &pool.Spec.Disruption.Restrictions
 }
 
-// endOf returns when a --for flag runs out, or the zero time where it is not given.
-func endOf(cmd *cobra.Command, span time.Duration) (time.Time, error) {
+// parseEnd returns when a --for flag runs out, or the zero time where it is not given.
+func parseEnd(cmd *cobra.Command, span time.Duration) (time.Time, error) {
 	if !cmd.Flags().Changed("for") {
 		return time.Time{}, nil
 	}
@@ -105,8 +105,8 @@ The pause is an annotation, so a GitOps self-heal leaves it alone.`,
 		Example: "  tenon pause\n  tenon pause batch --for 2h",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			target, scopeErr := scopeOf(args)
-			until, spanErr := endOf(cmd, span)
+			target, scopeErr := parseScope(args)
+			until, spanErr := parseEnd(cmd, span)
 			if err := errors.Join(scopeErr, spanErr); err != nil {
 				return err
 			}
@@ -137,7 +137,7 @@ func newResumeCommand(c *connection) *cobra.Command {
 		Short:   "End a pause of a pool, or of the whole cluster",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			target, err := scopeOf(args)
+			target, err := parseScope(args)
 			if err != nil {
 				return err
 			}

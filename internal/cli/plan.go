@@ -27,14 +27,16 @@ func newPlanCommand(c *connection) *cobra.Command {
 			"What cannot be known is shown as unknown. The exit code is 1 if a pool would exceed its rollout.maxReplacedNodes.",
 		Example: "  tenon plan -f clusters/prod\n  tenon plan -f clusters/prod -o markdown\n  tenon plan --kubernetes-version 1.38\n  tenon plan --delete batch",
 	}
-	paths, format := addFileFlag(cmd), addOutputFlag(cmd, formatMarkdown)
+	paths := addFileFlag(cmd)
+	format := addOutputFlag(cmd, formatMarkdown)
 	cmd.Flags().StringVar(&change.KubernetesVersion, "kubernetes-version", "", "preview an upgrade of the control plane to this minor version, such as 1.38")
 	cmd.Flags().StringSliceVar(&change.Deleted, "delete", nil, "preview the deletion of these pools")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if v := change.KubernetesVersion; v != "" && !minorVersion.MatchString(v) {
 			return fmt.Errorf("--kubernetes-version: %q is not a minor version; write one such as 1.38", v)
 		}
-		if len(paths.paths)+len(args) > 0 || (change.KubernetesVersion == "" && len(change.Deleted) == 0) {
+		needsFiles := change.KubernetesVersion == "" && len(change.Deleted) == 0
+		if needsFiles || len(paths.paths)+len(args) > 0 {
 			files, err := paths.load(cmd, args, manifest.Options{})
 			if err != nil {
 				return err
@@ -42,14 +44,17 @@ func newPlanCommand(c *connection) *cobra.Command {
 			change.Pools, change.Classes, change.Settings = files.Pools, files.Classes, files.Settings
 		}
 		result, err := plan(cmd, c, change)
-		if err == nil {
-			err = result.write(cmd.OutOrStdout(), format)
+		if err != nil {
+			return err
 		}
-		if at := slices.IndexFunc(result.Pools, func(p preview.Pool) bool { return p.OverLimit }); err == nil && at >= 0 {
+		if err := result.write(cmd.OutOrStdout(), format); err != nil {
+			return err
+		}
+		if at := slices.IndexFunc(result.Pools, func(p preview.Pool) bool { return p.OverLimit }); at >= 0 {
 			return fmt.Errorf("pool %q would exceed its rollout.maxReplacedNodes; raise that, or set rollout.approvedRevision to %s",
 				result.Pools[at].Name, result.Pools[at].Revision)
 		}
-		return err
+		return nil
 	}
 	return cmd
 }

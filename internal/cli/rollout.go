@@ -87,7 +87,7 @@ func readPool(ctx context.Context, kubeClient client.Reader, name string) (*v1.N
 	return pool, err
 }
 
-func request(pool *v1.NodePool, annotation string, now time.Time) error {
+func annotateRequest(pool *v1.NodePool, annotation string, now time.Time) error {
 	metav1.SetMetaDataAnnotation(&pool.ObjectMeta, annotation, now.Format(time.RFC3339Nano))
 	return nil
 }
@@ -116,7 +116,7 @@ func promoteRollout(pool *v1.NodePool, now time.Time) error {
 	case s.Phase != v1.PhaseAwaitingApproval && s.Phase != v1.PhaseBaking && s.Phase != v1.PhasePending:
 		return fmt.Errorf("the rollout is %s, so it waits for no approval and no bake", s.Phase)
 	}
-	return request(pool, v1.AnnotationRolloutPromote, now)
+	return annotateRequest(pool, v1.AnnotationRolloutPromote, now)
 }
 
 func retryRollout(pool *v1.NodePool, now time.Time) error {
@@ -126,19 +126,19 @@ func retryRollout(pool *v1.NodePool, now time.Time) error {
 	if pool.Spec.Rollout.RejectedRevision == pool.Status.Rollout.TargetRevision {
 		return errors.New("spec.rollout.rejectedRevision names the target; remove it where the pool is declared")
 	}
-	return request(pool, v1.AnnotationRolloutRetry, now)
+	return annotateRequest(pool, v1.AnnotationRolloutRetry, now)
 }
 
 func undoRollout(pool *v1.NodePool, now time.Time) error {
 	if err := rollout.CheckUndo(&pool.Status.Rollout); err != nil {
 		return err
 	}
-	return request(pool, v1.AnnotationRolloutUndo, now)
+	return annotateRequest(pool, v1.AnnotationRolloutUndo, now)
 }
 
 func restartRollout(pool *v1.NodePool, now time.Time) error {
 	if pool.Status.Rollout.Failure != nil {
 		return fmt.Errorf("the last rollout has failed, and a restart would try its revision again; change the declaration, or run 'tenon rollout retry %s'", pool.Name)
 	}
-	return request(pool, v1.AnnotationRolloutRestart, now.Truncate(time.Second))
+	return annotateRequest(pool, v1.AnnotationRolloutRestart, now.Truncate(time.Second))
 }

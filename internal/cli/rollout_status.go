@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -21,6 +22,7 @@ import (
 )
 
 const (
+	// rolloutPoll makes --watch look live, at the cost of three small reads each time.
 	rolloutPoll = 500 * time.Millisecond
 	// barWidth is shared among the waves, each of which gets at least one cell.
 	barWidth = 40
@@ -87,8 +89,8 @@ type rolloutView struct {
 	pool *v1.NodePool
 	// current is false while the status lags behind an edit or a command.
 	current bool
-	// led is false while no controller runs.
-	led bool
+	// controllerRuns is true as well if that cannot be found out.
+	controllerRuns bool
 }
 
 func readRollout(ctx context.Context, kube client.Client, name string) (rolloutView, error) {
@@ -97,14 +99,15 @@ func readRollout(ctx context.Context, kube client.Client, name string) (rolloutV
 		return rolloutView{}, err
 	}
 	class := &v1.EC2NodeClass{}
-	if err := kube.Get(ctx, client.ObjectKey{Name: pool.Spec.Template.Spec.NodeClassRef.Name}, class); client.IgnoreNotFound(err) != nil {
-		return rolloutView{}, err
-	} else if err != nil {
+	err = kube.Get(ctx, client.ObjectKey{Name: pool.Spec.Template.Spec.NodeClassRef.Name}, class)
+	if apierrors.IsNotFound(err) {
 		class = nil
+	} else if err != nil {
+		return rolloutView{}, err
 	}
 	// Those who may read pools need not be allowed to read the Lease.
 	leader, err := controller.Leader(ctx, kube)
-	return rolloutView{pool: pool, current: pool.Judged(class) && !pool.AwaitsRolloutRequest(time.Now()), led: err != nil || leader.Held}, nil
+	return rolloutView{pool: pool, current: pool.Judged(class) && !pool.AwaitsRolloutRequest(time.Now()), controllerRuns: err != nil || leader.Held}, nil
 }
 
 func (v rolloutView) condition(kind string) *metav1.Condition {
@@ -165,7 +168,7 @@ func (v rolloutView) progress() string {
 	for i := range status.FailedMoves {
 		fmt.Fprintf(&b, "  %s\n", move.Describe(&status.FailedMoves[i], v.pool.Name))
 	}
-	if !v.led && !v.finished() {
+	if !v.controllerRuns && !v.finished() {
 		b.WriteString("  No controller is running, so nothing moves; start 'tenon controller'.\n")
 	}
 	return b.String()

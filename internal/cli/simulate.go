@@ -61,26 +61,27 @@ func newSimulateCommand() *cobra.Command {
 			"volumes and their claims, and existing Nodes. Pods that cannot be placed are listed, and the exit code stays 0.",
 		Example: "  tenon simulate -f pools/ -f apps/\n  helm template ./shop | tenon simulate -f pools/ -f - -o json",
 	}
-	paths, format := addFileFlag(cmd), addOutputFlag(cmd)
+	paths := addFileFlag(cmd)
+	format := addOutputFlag(cmd)
 	var flags simulateFlags
 	cmd.Flags().StringVar(&flags.catalog, "catalog", "", "CSV file of instance types and on-demand prices, in place of the built-in catalogue")
 	cmd.Flags().StringSliceVar(&flags.zones, "zones", []string{"us-east-1a", "us-east-1b", "us-east-1c"}, "zones that have a subnet")
 	cmd.Flags().StringVar(&flags.version, "kubernetes-version", "1.37", "version of the control plane, and of images whose class names none")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		setting, err := flags.setting()
+		env, err := flags.environment()
 		if err != nil {
 			return err
 		}
-		files, err := paths.load(cmd, args, manifest.Options{Workloads: true, Karpenter: karpenter.Options{Shapes: setting.Market.Shapes}})
+		files, err := paths.load(cmd, args, manifest.Options{Workloads: true, Karpenter: karpenter.Options{Shapes: env.Market.Shapes}})
 		if err != nil {
 			return err
 		}
-		setting.Now = time.Now()
-		result, err := simulate.Run(files, setting)
+		env.Now = time.Now()
+		result, err := simulate.Run(files, env)
 		if err != nil {
 			return err
 		}
-		took := time.Since(setting.Now)
+		took := time.Since(env.Now)
 		for _, s := range result.Shortfalls {
 			result.Warnings = append(result.Warnings, s.Reason)
 		}
@@ -95,8 +96,8 @@ func newSimulateCommand() *cobra.Command {
 	return cmd
 }
 
-func (f *simulateFlags) setting() (simulate.Setting, error) {
-	s := simulate.Setting{Zones: slices.Compact(slices.Sorted(slices.Values(f.zones)))}
+func (f *simulateFlags) environment() (simulate.Environment, error) {
+	s := simulate.Environment{Zones: slices.Compact(slices.Sorted(slices.Values(f.zones)))}
 	valid := regexp.MustCompile(`^[a-z0-9][-a-z0-9]{0,62}$`).MatchString
 	if len(s.Zones) == 0 || slices.ContainsFunc(s.Zones, func(zone string) bool { return !valid(zone) }) {
 		return s, errors.New("--zones: list zones with commas between them, such as us-east-1a,us-east-1b")
@@ -141,8 +142,10 @@ func newSimulation(plan *scheduler.Plan, took time.Duration) simulation {
 }
 
 func printSimulation(out io.Writer, plan *scheduler.Plan) error {
+	// AWS's price lists use this figure.
 	const hoursPerMonth = 730
-	s, pods := newSimulation(plan, 0), 0
+	s := newSimulation(plan, 0)
+	pods := 0
 	table := newTable(out)
 	if len(s.Nodes) > 0 {
 		fmt.Fprintln(table, "NODE\tTYPE\tZONE\tCAPACITY\tPODS\tCPU\tMEMORY\t$/HOUR")
@@ -167,6 +170,7 @@ func printSimulation(out io.Writer, plan *scheduler.Plan) error {
 
 // printPending names a few of the pods that share each reason.
 func printPending(out io.Writer, pending []pendingPod) {
+	// A few names fit on a line, and are enough to tell the workload.
 	const named = 3
 	var reasons []string
 	pods := map[string][]string{}

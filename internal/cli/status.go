@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/controller"
@@ -45,7 +46,7 @@ func percentOf(part, whole int64) string {
 
 // fleetStatus is the output of tenon status.
 type fleetStatus struct {
-	// Controller names the host that leads, and is empty while none does.
+	// Controller names the process that holds the Lease, and is empty while none does.
 	Controller  string       `json:"controller"`
 	Pools       []poolStatus `json:"pools"`
 	PendingPods int          `json:"pendingPods"`
@@ -124,8 +125,8 @@ func summarizePool(s *cluster.Snapshot, pool *cluster.Pool, now time.Time) poolS
 			*counter++
 		}
 	}
-	p.Notes = append(p.Notes, keptNotes(s, pool, now)...)
-	var noted []string
+	p.Notes = append(p.Notes, irreplaceableNotes(s, pool, now)...)
+	var notedReasons []string
 	for _, n := range s.NodesOf(pool.Name) {
 		p.Nodes++
 		p.CostPerHour += n.Price()
@@ -137,8 +138,8 @@ func summarizePool(s *cluster.Snapshot, pool *cluster.Pool, now time.Time) poolS
 		count(&p.Leaving, n.Leaving())
 		count(&p.Drifted, len(n.Claim.Status.Drift) > 0)
 		count(&p.Blocked, blocker != nil)
-		if blocker != nil && !slices.Contains(noted, blocker.Reason) && !slices.Contains(p.Notes, blocker.Message) {
-			noted = append(noted, blocker.Reason)
+		if blocker != nil && !slices.Contains(notedReasons, blocker.Reason) && !slices.Contains(p.Notes, blocker.Message) {
+			notedReasons = append(notedReasons, blocker.Reason)
 			p.Notes = append(p.Notes, fmt.Sprintf("node %s is blocked: %s", n.Name(), blocker.Message))
 		}
 	}
@@ -155,7 +156,7 @@ func poolNotes(s *cluster.Snapshot, pool *cluster.Pool, now time.Time) []string 
 	if pool.Closing() {
 		add("the pool is being removed")
 	}
-	if ready := meta.FindStatusCondition(pool.Status.Conditions, v1.ConditionReady); ready != nil && !meta.IsStatusConditionTrue(pool.Status.Conditions, v1.ConditionReady) {
+	if ready := meta.FindStatusCondition(pool.Status.Conditions, v1.ConditionReady); ready != nil && ready.Status != metav1.ConditionTrue {
 		add(ready.Message)
 	}
 	if stalled := meta.FindStatusCondition(pool.Status.Conditions, v1.ConditionStalled); stalled != nil {
@@ -165,8 +166,8 @@ func poolNotes(s *cluster.Snapshot, pool *cluster.Pool, now time.Time) []string 
 		add(move.Describe(&pool.Status.FailedMoves[i], pool.Name))
 	}
 	for _, reason := range []v1.DisruptionReason{v1.ReasonDrifted, v1.ReasonExpired, v1.ReasonEmpty, v1.ReasonUnderutilized} {
-		if hold := disruption.Restriction(pool.NodePool, s.Settings, reason, now); hold != nil {
-			add(hold.Message)
+		if restriction := disruption.Restriction(pool.NodePool, s.Settings, reason, now); restriction != nil {
+			add(restriction.Message)
 		}
 	}
 	if zones := v1.AvoidedZones(pool.NodePool, s.Settings, now); len(zones) > 0 {

@@ -13,7 +13,7 @@ import (
 )
 
 func newSweepCommand(c *connection) *cobra.Command {
-	var doomed string
+	var deleteUID string
 	cmd := &cobra.Command{
 		Use:   "sweep",
 		Short: "Find what deleted clusters have left in a region",
@@ -23,10 +23,11 @@ func newSweepCommand(c *connection) *cobra.Command {
 		Example: "  tenon sweep --region us-east-1\n  tenon sweep --region us-east-1 --delete 7d1c2e90-88f4-4b0a-a3a6-2b9c4de07f35",
 		Args:    cobra.NoArgs,
 	}
-	cmd.Flags().StringVar(&doomed, "delete", "", "delete everything of the cluster with this `UID`")
+	cmd.Flags().StringVar(&deleteUID, "delete", "", "delete everything of the cluster with this `UID`")
 	format := addOutputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		ctx, out := cmd.Context(), cmd.OutOrStdout()
+		ctx := cmd.Context()
+		out := cmd.OutOrStdout()
 		cfg, err := c.awsConfig(ctx)
 		if err != nil {
 			return err
@@ -40,17 +41,19 @@ func newSweepCommand(c *connection) *cobra.Command {
 			return errors.New(aws.Explain(err))
 		}
 		clusters = slices.DeleteFunc(clusters, func(found *sweep.Cluster) bool {
-			return c.clusterName != "" && found.Name != c.clusterName || doomed != "" && found.UID != doomed
+			otherName := c.clusterName != "" && found.Name != c.clusterName
+			otherUID := deleteUID != "" && found.UID != deleteUID
+			return otherName || otherUID
 		})
-		if doomed != "" {
-			if err := deleteLeftovers(cmd, clients, clusters, doomed); err != nil {
+		if deleteUID != "" {
+			if err := deleteLeftovers(cmd, clients, clusters, deleteUID); err != nil {
 				return err
 			}
 		}
 		if format.isJSON() {
 			return writeJSON(out, clusters)
 		}
-		return printLeftovers(out, clusters, doomed != "")
+		return printLeftovers(out, clusters, deleteUID != "")
 	}
 	return cmd
 }

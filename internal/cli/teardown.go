@@ -10,19 +10,23 @@ import (
 	"strings"
 	"time"
 
-	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/controller"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 	"github.com/tenon-sh/tenon/internal/kube"
+)
+
+const (
+	// teardownPoll keeps the progress current for a person who is watching.
+	teardownPoll = time.Second
+	// maxListedNodes keeps each report of progress to a few lines.
+	maxListedNodes = 5
 )
 
 func newTeardownCommand(c *connection) *cobra.Command {
@@ -46,7 +50,7 @@ func newTeardownCommand(c *connection) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			t := &teardown{connection: c, kube: kubeClient, out: cmd.OutOrStdout(), forceAt: time.Now().Add(grace), guest: controller.NewGuest()}
+			t := &teardown{conn: c, kube: kubeClient, out: cmd.OutOrStdout(), forceAt: time.Now().Add(grace), temporary: controller.NewGuest()}
 			switch {
 			case cancel:
 				return t.reopen(cmd.Context())
@@ -67,11 +71,12 @@ func newTeardownCommand(c *connection) *cobra.Command {
 }
 
 type teardown struct {
-	*connection
+	conn    *connection
 	kube    client.Client
 	out     io.Writer
 	forceAt time.Time
-	guest   *controller.Guest
+	// temporary names the pools that a controller started by this command acts on.
+	temporary *controller.Guest
 }
 
 func (t *teardown) list(ctx context.Context) ([]v1.NodePool, []v1.NodeClaim, error) {
@@ -88,7 +93,7 @@ func (t *teardown) preview(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	cfg, err := t.restConfig()
+	cfg, err := t.conn.restConfig()
 	if err != nil {
 		return err
 	}
@@ -115,12 +120,13 @@ func (t *teardown) reopen(ctx context.Context) error {
 }
 
 func (t *teardown) run(ctx context.Context) error {
-	// hosted gets the end of the controller that this command starts, if it has to.
-	var hosted chan error
-	hostCtx, stopHost := context.WithCancel(ctx)
+	// controllerDone gets the result of the temporary controller. It is nil while none runs.
+	var controllerDone chan error
+	controllerCtx, stopController := context.WithCancel(ctx)
 	defer func() {
-		if stopHost(); hosted != nil {
-			<-hosted
+		stopController()
+		if controllerDone != nil {
+			<-controllerDone
 		}
 	}()
 	var progress string
@@ -134,8 +140,8 @@ func (t *teardown) run(ctx context.Context) error {
 			fmt.Fprintln(t.out, "No node is left. Delete the pools, or reopen them with 'tenon teardown --cancel'.")
 			return nil
 		}
-		if err == nil && hosted == nil {
-			hosted, err = t.hostIfNeeded(hostCtx)
+		if err == nil && controllerDone == nil {
+			controllerDone, err = t.startControllerIfNone(controllerCtx)
 		}
 		if ctx.Err() != nil {
 			break
@@ -148,12 +154,13 @@ func (t *teardown) run(ctx context.Context) error {
 			fmt.Fprintln(t.out, progress)
 		}
 		select {
-		case err := <-hosted:
-			if hosted = nil; err != nil {
+		case err := <-controllerDone:
+			controllerDone = nil
+			if err != nil {
 				return fmt.Errorf("the pools are closed, but no controller is running and this command cannot run one: %w", err)
 			}
 		case <-ctx.Done():
-		case <-time.After(time.Second):
+		case <-time.After(teardownPoll):
 		}
 	}
 	return fmt.Errorf("stopped waiting, and the pools stay closed; run the command again to go on. %s", progress)
@@ -170,7 +177,7 @@ func (t *teardown) closePools(ctx context.Context) ([]v1.NodeClaim, error) {
 	}
 	for i := range pools {
 		pool := &pools[i]
-		t.guest.Add(pool.Name)
+		t.temporary.Add(pool.Name)
 		if at, _ := pool.ForceAt(); pool.TearingDown() && !at.After(t.forceAt) {
 			continue
 		}
@@ -183,10 +190,11 @@ func (t *teardown) closePools(ctx context.Context) ([]v1.NodeClaim, error) {
 	}
 	for i := range claims {
 		claim := &claims[i]
-		if t.endsInTime(claim.Status.Departure) || slices.ContainsFunc(pools, func(p v1.NodePool) bool { return p.Name == claim.Spec.NodePool }) {
+		hasPool := slices.ContainsFunc(pools, func(p v1.NodePool) bool { return p.Name == claim.Spec.NodePool })
+		if hasPool || t.endsInTime(claim.Status.Departure) {
 			continue
 		}
-		if err := t.sendAway(ctx, claim); err != nil {
+		if err := t.startDeparture(ctx, claim); err != nil {
 			return nil, err
 		}
 	}
@@ -195,12 +203,17 @@ func (t *teardown) closePools(ctx context.Context) ([]v1.NodeClaim, error) {
 
 // endsInTime reports whether a departure will end its instance by the end of the grace time.
 func (t *teardown) endsInTime(d *v1.Departure) bool {
-	return d != nil && (d.Phase == v1.PhaseTerminating || d.Deadline != nil && !d.Deadline.After(t.forceAt))
+	if d == nil {
+		return false
+	}
+	dueInTime := d.Deadline != nil && !d.Deadline.After(t.forceAt)
+	return d.Phase == v1.PhaseTerminating || dueInTime
 }
 
-// sendAway starts the departure of a claim whose pool is gone, with the end of the grace time as its deadline.
-// Deleting several claims would have their nodes adopted again.
-func (t *teardown) sendAway(ctx context.Context, claim *v1.NodeClaim) error {
+// startDeparture starts the departure of a claim whose pool is gone, with the end of the grace time as its deadline.
+// It does not delete the claim, because the controller takes claims that are deleted together
+// for an accident, and adopts their nodes again.
+func (t *teardown) startDeparture(ctx context.Context, claim *v1.NodeClaim) error {
 	// After a conflict, the next pass looks at the claim again.
 	err := kube.NewPatcher(t.kube).PatchStatus(ctx, claim, kube.FailOnConflict, func() {
 		claim.Status.Departure = &v1.Departure{
@@ -224,25 +237,23 @@ func (t *teardown) awaitingAdoption(ctx context.Context) (int, error) {
 	})), nil
 }
 
-func (t *teardown) hostIfNeeded(ctx context.Context) (chan error, error) {
+func (t *teardown) startControllerIfNone(ctx context.Context) (chan error, error) {
 	if leader, err := controller.Leader(ctx, t.kube); err != nil || leader.Held {
 		return nil, err
 	}
-	kubeConfig, err := t.restConfig()
+	kubeConfig, err := t.conn.restConfig()
 	if err != nil {
 		return nil, err
 	}
-	awsConfig, err := t.awsConfig(ctx)
+	awsConfig, err := t.conn.awsConfig(ctx)
 	if err != nil {
 		return nil, err
 	}
 	fmt.Fprintln(t.out, "No controller is running, so this command runs one until it ends.")
-	// Without these, the libraries write their own logs between the lines of progress.
-	ctrllog.SetLogger(logr.Discard())
-	klog.SetLogger(logr.Discard())
+	silenceLibraries()
 	ended := make(chan error, 1)
 	go func() {
-		ended <- controller.Run(ctx, controller.Config{Kube: kubeConfig, AWS: awsConfig, ClusterName: t.name(), Guest: t.guest})
+		ended <- controller.Run(ctx, controller.Config{Kube: kubeConfig, AWS: awsConfig, ClusterName: t.conn.name(), Guest: t.temporary})
 	}()
 	return ended, nil
 }
@@ -250,7 +261,7 @@ func (t *teardown) hostIfNeeded(ctx context.Context) (chan error, error) {
 func describeRemaining(left int, claims []v1.NodeClaim) string {
 	lines := []string{fmt.Sprintf("Nodes left: %d", left)}
 	for i := range claims {
-		if status := &claims[i].Status; status.Departure != nil && status.Departure.Waiting != "" && len(lines) <= 5 {
+		if status := &claims[i].Status; status.Departure != nil && status.Departure.Waiting != "" && len(lines) <= maxListedNodes {
 			lines = append(lines, fmt.Sprintf("  %s: %s", cmp.Or(status.NodeName, claims[i].Name), status.Departure.Waiting))
 		}
 	}

@@ -26,13 +26,15 @@ func newValidateCommand() *cobra.Command {
 			"Karpenter's objects are checked as they would be converted. Any error makes the exit code 1.",
 		Example: "  tenon validate -f clusters/prod\n  helm template ./nodes | tenon validate -f - -o json",
 	}
-	paths, format := addFileFlag(cmd), addOutputFlag(cmd)
+	paths := addFileFlag(cmd)
+	format := addOutputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		files, err := paths.read(cmd, args, manifest.Options{Templates: true})
 		if err != nil {
 			return err
 		}
-		files.Findings = slices.DeleteFunc(append(files.Findings, files.Traps()...).Sorted(), func(f source.Finding) bool { return f.Severity == source.Note })
+		all := append(files.Findings, files.Warnings()...).Sorted()
+		files.Findings = slices.DeleteFunc(all, func(f source.Finding) bool { return f.Severity == source.Note })
 		errs := files.Findings.Count(source.Error)
 		if !format.isJSON() {
 			err := reportFiles(cmd, files, false)

@@ -20,26 +20,24 @@ func (f *Files) check(ctx context.Context, d *source.Declaration, options Option
 		f.Findings = append(f.Findings, d.Report(source.Error, nil, "%v", err))
 		return
 	}
-	// What the reader has reported it has left out, and its absence is no second error.
-	unreadable := f.reported(d, kind)
+	// The reader leaves out a value that it has reported, which must not be reported again as missing.
+	unreadable := f.unreadablePaths(d, kind)
 	object := runtime.DeepCopyJSON(d.Object())
-	open := placeholders(object, nil)
-	problems, templated := 0, false
+	withPlaceholder := placeholders(object, nil)
+	decodable := len(unreadable) == 0
 	for _, problem := range kind.Validate(ctx, object, unreadable...) {
-		at := slices.IndexFunc(open, func(p schema.Path) bool { return within(p, problem.Path) })
+		decodable = false
+		at := slices.IndexFunc(withPlaceholder, func(p schema.Path) bool { return within(p, problem.Path) })
 		switch {
 		case at < 0:
-			problems++
 			f.Findings = append(f.Findings, d.Report(source.Error, problem.Path, "%s", problem.Message))
 		case options.Templates:
-			templated = true
-			f.Findings = append(f.Findings, d.Report(source.Warning, open[at], "kept as text, and not checked until the placeholder is substituted"))
+			f.Findings = append(f.Findings, d.Report(source.Warning, withPlaceholder[at], "kept as text, and not checked until the placeholder is substituted"))
 		default:
-			problems++
-			f.Findings = append(f.Findings, d.Report(source.Error, open[at], "%s", source.SubstituteFirst))
+			f.Findings = append(f.Findings, d.Report(source.Error, withPlaceholder[at], "%s", source.SubstituteFirst))
 		}
 	}
-	if problems+len(unreadable) == 0 && !templated {
+	if decodable {
 		f.decode(d, kind, object)
 	}
 }
@@ -55,8 +53,8 @@ func (f *Files) kind(name string) (*schema.Kind, error) {
 	return f.kinds[name], nil
 }
 
-// reported returns the paths of a declaration of Tenon's own that already have an error.
-func (f *Files) reported(d *source.Declaration, kind *schema.Kind) []schema.Path {
+// unreadablePaths returns the paths of a declaration of Tenon's own that already have an error.
+func (f *Files) unreadablePaths(d *source.Declaration, kind *schema.Kind) []schema.Path {
 	var paths []schema.Path
 	own := d.Origin.Report(source.Error, nil, "")
 	for _, finding := range f.Findings {
@@ -67,7 +65,7 @@ func (f *Files) reported(d *source.Declaration, kind *schema.Kind) []schema.Path
 	return paths
 }
 
-// placeholders returns the paths of the values below a value that hold one.
+// placeholders returns the paths of the values, at or below value, that hold a placeholder such as ${NAME}.
 func placeholders(value any, path schema.Path) (found []schema.Path) {
 	switch value := value.(type) {
 	case string:
@@ -109,7 +107,7 @@ func (f *Files) decode(d *source.Declaration, kind *schema.Kind, object map[stri
 	for _, problem := range result.Problems {
 		f.Findings = append(f.Findings, d.Report(source.Error, problem.Path, "%s", problem.Message))
 	}
-	for _, doubt := range result.Warnings {
-		f.doubts = append(f.doubts, d.Report(source.Warning, doubt.Path, "%s", doubt.Message))
+	for _, warning := range result.Warnings {
+		f.lintWarnings = append(f.lintWarnings, d.Report(source.Warning, warning.Path, "%s", warning.Message))
 	}
 }

@@ -14,7 +14,7 @@ import (
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/cli/manifest/karpenter"
 	"github.com/tenon-sh/tenon/internal/cli/manifest/source"
-	"github.com/tenon-sh/tenon/internal/cli/migrate/brake"
+	"github.com/tenon-sh/tenon/internal/cli/migrate/suspend"
 )
 
 // ReadCluster returns a cluster's Karpenter objects, each in the version that it prefers,
@@ -27,7 +27,7 @@ func ReadCluster(ctx context.Context, c client.Client) ([]*source.Document, erro
 		r.list(ctx, v1.Group, declaredKinds()...)
 		return r.documents, r.err
 	}
-	r.listWhere(ctx, k8sschema.GroupKind{Kind: "ConfigMap"}, client.MatchingFields{"metadata.name": karpenter.GlobalSettings})
+	r.listKind(ctx, k8sschema.GroupKind{Kind: "ConfigMap"}, client.MatchingFields{"metadata.name": karpenter.GlobalSettings})
 	before := len(r.documents)
 	r.list(ctx, karpenter.BufferGroup, "CapacityBuffer")
 	if len(r.documents) > before {
@@ -46,11 +46,11 @@ type clusterReader struct {
 
 func (r *clusterReader) list(ctx context.Context, group string, kinds ...string) {
 	for _, kind := range kinds {
-		r.listWhere(ctx, k8sschema.GroupKind{Group: group, Kind: kind})
+		r.listKind(ctx, k8sschema.GroupKind{Group: group, Kind: kind})
 	}
 }
 
-func (r *clusterReader) listWhere(ctx context.Context, kind k8sschema.GroupKind, options ...client.ListOption) {
+func (r *clusterReader) listKind(ctx context.Context, kind k8sschema.GroupKind, options ...client.ListOption) {
 	if r.err != nil {
 		return
 	}
@@ -65,7 +65,7 @@ func (r *clusterReader) listWhere(ctx context.Context, kind k8sschema.GroupKind,
 	}
 	for _, item := range list.Items {
 		// A migration that is under way has set the pool's limits and budgets to 0.
-		r.err = errors.Join(r.err, brake.Release(&item))
+		r.err = errors.Join(r.err, suspend.Undo(&item))
 		documents, err := source.FromObject("cluster", item.Object)
 		r.documents = append(r.documents, documents...)
 		r.err = errors.Join(r.err, err)

@@ -63,14 +63,15 @@ func (f *Files) readManaged(d *source.Document) {
 		v1.KindEC2NodeClass:    source.ValueOf[source.Manifest[managedSpec[v1.EC2NodeClassSpec]]],
 		v1.KindClusterSettings: source.ValueOf[source.Manifest[managedSpec[v1.ClusterSettingsSpec]]],
 	}[d.Kind](d)
-	if f.Findings = append(f.Findings, findings...); len(findings) > 0 {
+	f.Findings = append(f.Findings, findings...)
+	if len(findings) > 0 {
 		return
 	}
 	written := source.Declare(d.Kind, d, value)
 	parameters, _ := written.Spec["forProvider"].(map[string]any)
 	m := managed{labels: written.Labels, Declaration: &source.Declaration{
 		Kind: d.Kind, Name: cmp.Or(d.Annotation(annotationExternalName), d.Name), Spec: map[string]any{}, Origin: d,
-		Moves: []source.Move{{To: source.Path("spec"), From: source.Path("spec.forProvider")}},
+		Relocations: []source.Relocation{{To: source.Path("spec"), From: source.Path("spec.forProvider")}},
 	}}
 	if d.Kind == v1.KindClusterSettings {
 		m.Name = v1.ClusterSettingsName
@@ -87,8 +88,9 @@ func (f *Files) readManaged(d *source.Document) {
 	}
 	f.managed = append(f.managed, m)
 	// A resource that only observes declares nothing, though a pool may refer to it.
-	if policies, set := written.Spec["managementPolicies"].([]any); set &&
-		!slices.ContainsFunc(policies, func(p any) bool { return p == "*" || p == "Create" || p == "Update" }) {
+	policies, set := written.Spec["managementPolicies"].([]any)
+	writes := slices.ContainsFunc(policies, func(p any) bool { return p == "*" || p == "Create" || p == "Update" })
+	if set && !writes {
 		f.skip(d)
 		return
 	}
@@ -99,12 +101,14 @@ func (f *Files) readManaged(d *source.Document) {
 func (f *Files) resolveClassReferences() {
 	for _, pool := range f.managed {
 		name, _, _ := unstructured.NestedString(pool.Spec, "template", "spec", "nodeClassRef", "name")
-		if name != "" || (pool.reference == nil && pool.selector == nil) {
+		linked := pool.reference != nil || pool.selector != nil
+		if name != "" || !linked {
 			continue
 		}
+		name, _ = pool.reference["name"].(string)
 		if at := slices.IndexFunc(f.managed, pool.refersTo); at >= 0 {
 			name = f.managed[at].Name
-		} else if name, _ = pool.reference["name"].(string); name == "" {
+		} else if name == "" {
 			f.Findings = append(f.Findings, pool.Report(source.Error, source.Path("spec.nodeClassSelector"),
 				"it matches no EC2NodeClass in these files; add the class's file"))
 			f.Declarations = slices.DeleteFunc(f.Declarations, func(d *source.Declaration) bool { return d == pool.Declaration })

@@ -1,4 +1,7 @@
 // Package manifest turns users' files into Tenon's declarations, whichever form they are in, and checks them.
+//
+// Start at FromDocuments. Package source reads the files, karpenter converts Karpenter's objects,
+// and render writes declarations out again.
 package manifest
 
 import (
@@ -40,9 +43,9 @@ type Files struct {
 	Skipped  map[string]int
 	Findings source.Findings
 
-	// doubts are the warnings that Traps begins with.
-	doubts source.Findings
-	kinds  map[string]*schema.Kind
+	// lintWarnings are the warnings that Warnings begins with.
+	lintWarnings source.Findings
+	kinds        map[string]*schema.Kind
 	// managed holds the declarations that were written as Crossplane resources.
 	managed []managed
 }
@@ -60,17 +63,18 @@ func FromDocuments(ctx context.Context, documents []*source.Document, options Op
 	f := &Files{Skipped: map[string]int{}, kinds: map[string]*schema.Kind{}}
 	seen := map[string]*source.Document{}
 	for _, d := range documents {
-		if f.givesUpAt(d) {
-			return f
+		if f.tooManyErrors() {
+			return f.giveUpAt(d)
 		}
 		switch workload := newWorkload(d); {
-		case isTenons(d):
-			f.readOwn(d)
+		case isTenonDeclaration(d):
+			f.readTenon(d)
 		case isManaged(d):
 			f.readManaged(d)
 		case karpenter.Converts(d):
+			// These refer to each other, so they are converted together below.
 		case options.Workloads && workload != nil:
-			if f.unique(seen, d.Kind+"/"+namespaceOf(d)+"/"+d.Name, d) {
+			if f.recordUnique(seen, d.Kind+"/"+namespaceOf(d)+"/"+d.Name, d) {
 				f.readWorkload(d, workload)
 			}
 		default:
@@ -79,12 +83,13 @@ func FromDocuments(ctx context.Context, documents []*source.Document, options Op
 	}
 	f.resolveClassReferences()
 	converted, findings := karpenter.Convert(documents, options.Karpenter)
-	f.Declarations, f.Findings = append(f.Declarations, converted...), append(f.Findings, findings...)
+	f.Declarations = append(f.Declarations, converted...)
+	f.Findings = append(f.Findings, findings...)
 	for _, d := range f.Declarations {
-		if f.givesUpAt(d.Origin) {
-			return f
+		if f.tooManyErrors() {
+			return f.giveUpAt(d.Origin)
 		}
-		if f.unique(seen, d.Kind+"/"+d.Name, d.Origin) {
+		if f.recordUnique(seen, d.Kind+"/"+d.Name, d.Origin) {
 			f.check(ctx, d, options)
 		}
 	}
@@ -95,16 +100,18 @@ func FromDocuments(ctx context.Context, documents []*source.Document, options Op
 // maxFindings is more than anyone reads before correcting some.
 const maxFindings = 1000
 
-// givesUpAt reports whether the files have failed so often that d and the objects after it are not worth reading.
-func (f *Files) givesUpAt(d *source.Document) bool {
-	if len(f.Findings) < maxFindings || f.Findings.Count(source.Error) < maxFindings {
-		return false
-	}
-	f.Findings = append(f.Findings, d.Report(source.Error, nil, "there are too many errors to go on; correct those above first")).Sorted()
-	return true
+// tooManyErrors checks the length first, because it is called for every object.
+func (f *Files) tooManyErrors() bool {
+	return len(f.Findings) >= maxFindings && f.Findings.Count(source.Error) >= maxFindings
 }
 
-func (f *Files) unique(seen map[string]*source.Document, key string, d *source.Document) bool {
+func (f *Files) giveUpAt(d *source.Document) *Files {
+	f.Findings = append(f.Findings, d.Report(source.Error, nil, "there are too many errors to go on; correct those above first")).Sorted()
+	return f
+}
+
+// recordUnique adds d to seen. If another object has its key, it reports an error and returns false.
+func (f *Files) recordUnique(seen map[string]*source.Document, key string, d *source.Document) bool {
 	first, repeated := seen[key]
 	if repeated && d.Name != "" {
 		f.Findings = append(f.Findings, d.Report(source.Error, source.Path("metadata.name"),
@@ -128,7 +135,8 @@ func (f *Files) SkippedSummary() string {
 	var parts []string
 	total := 0
 	for _, kind := range slices.Sorted(maps.Keys(f.Skipped)) {
-		parts, total = append(parts, fmt.Sprint(f.Skipped[kind], " ", kind)), total+f.Skipped[kind]
+		parts = append(parts, fmt.Sprint(f.Skipped[kind], " ", kind))
+		total += f.Skipped[kind]
 	}
 	if total == 0 {
 		return ""

@@ -156,7 +156,7 @@ func TestPlaceholdersStayText(t *testing.T) {
 	assert.Equal(t, map[string]any{"cpu": "${CPUS:=10}"}, files.Declarations[1].Spec["limits"])
 }
 
-func TestFolders(t *testing.T) {
+func TestAFolderIsReadWithoutItsHiddenOrUnrelatedFiles(t *testing.T) {
 	dir := t.TempDir()
 	class, pool, _ := strings.Cut(clean(t), "---\n")
 	for name, text := range map[string]string{
@@ -191,7 +191,7 @@ func TestWorkloadsAreReadStrictly(t *testing.T) {
 	}
 }
 
-func TestTraps(t *testing.T) {
+func TestValidDeclarationsThatAreProbablyMistakesGetAWarning(t *testing.T) {
 	for want, edits := range map[string][]string{
 		"spec.template.spec.requirements: by the built-in catalogue": {`["4"]`, `["40"]`},
 		"spec.disruption.budgets":                                    {`- nodes: "2"`, `- {nodes: 35%, schedule: "0 1 * * mon", duration: 4h}`},
@@ -200,12 +200,12 @@ func TestTraps(t *testing.T) {
 	} {
 		files := load(t, strings.NewReplacer(edits...).Replace(clean(t)), manifest.Options{})
 		require.Empty(t, files.Findings)
-		traps := files.Traps()
-		require.Len(t, traps, 1, want)
-		assert.Contains(t, traps[0].String(), want)
+		warnings := files.Warnings()
+		require.Len(t, warnings, 1, want)
+		assert.Contains(t, warnings[0].String(), want)
 	}
 	elsewhere := clean(t) + "        - {key: topology.kubernetes.io/zone, operator: In, values: [eu-west-1a]}\n"
-	assert.Empty(t, load(t, elsewhere, manifest.Options{}).Traps())
+	assert.Empty(t, load(t, elsewhere, manifest.Options{}).Warnings())
 }
 
 func FuzzRead(f *testing.F) {

@@ -157,7 +157,7 @@ func BenchmarkLoad(b *testing.B) {
 	const pod = "apiVersion: v1\nkind: Pod\nmetadata: {name: a}\n"
 	for _, shape := range []struct{ name, head, unit, tail string }{
 		{"dump", "apiVersion: v1\nkind: List\nitems:\n", dumpedPod, ""},
-		{"json", "", `{"apiVersion":"v1","kind":"Pod","metadata":{"name":"storefront-7d9f8b6c5d-%d","namespace":"shop"},` +
+		{"json", "", "---\n" + `{"apiVersion":"v1","kind":"Pod","metadata":{"name":"storefront-7d9f8b6c5d-%d","namespace":"shop"},` +
 			`"spec":{"containers":[{"name":"storefront","image":"111122223333.dkr.ecr.us-east-1.amazonaws.com/storefront:1.2.3"}]}}` + "\n", ""},
 		{"text", "apiVersion: v1\nkind: ConfigMap\ndata:\n  a: |\n", "    " + strings.Repeat("x", 75) + "\n", ""},
 		{"flat-list", "", "- a\n", ""},

@@ -9,6 +9,7 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/utils/ptr"
 
 	"github.com/tenon-sh/tenon/internal/cli/manifest/source"
 )
@@ -62,13 +63,16 @@ func namespaceOf(d *source.Document) string {
 
 func (f *Files) readWorkload(d *source.Document, into workload) {
 	findings := d.Decode(into)
-	if path, count := replicasOf(into); count != nil && (*count < 0 || *count > maxReplicas) {
+	path, count := replicasOf(into)
+	if replicas := ptr.Deref(count, 0); replicas < 0 || replicas > maxReplicas {
 		findings = append(findings, d.Report(source.Error, source.Path(path), "give a number from 0 to %d", maxReplicas))
 	}
-	if into.SetName(cmp.Or(d.Name, into.GetGenerateName())); into.GetName() == "" && len(findings) == 0 {
+	into.SetName(cmp.Or(d.Name, into.GetGenerateName()))
+	if into.GetName() == "" && len(findings) == 0 {
 		findings = append(findings, d.Report(source.Error, source.Path("metadata.name"), "a name is required"))
 	}
-	if f.Findings = append(f.Findings, findings...); len(findings) == 0 {
+	f.Findings = append(f.Findings, findings...)
+	if len(findings) == 0 {
 		into.SetNamespace(namespaceOf(d))
 		f.Workloads = append(f.Workloads, into)
 	}

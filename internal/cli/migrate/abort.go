@@ -12,7 +12,7 @@ import (
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/controller"
-	"github.com/tenon-sh/tenon/internal/cli/migrate/brake"
+	"github.com/tenon-sh/tenon/internal/cli/migrate/suspend"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 	"github.com/tenon-sh/tenon/internal/core/drain"
 	"github.com/tenon-sh/tenon/internal/frontend/apply"
@@ -32,11 +32,11 @@ func Abort(ctx context.Context, c client.Client, names []string, out io.Writer) 
 		if err := deleteRecord(ctx, c, pool.GetName()); err != nil {
 			return err
 		}
-		if !brake.Applied(pool) {
+		if !suspend.HasOriginals(pool) {
 			fmt.Fprintf(out, "%s: Karpenter's pool has nothing to restore\n", pool.GetName())
 			continue
 		}
-		if err := patchPool(ctx, c, pool, brake.Release); err != nil {
+		if err := patchPool(ctx, c, pool, suspend.Undo); err != nil {
 			return err
 		}
 		fmt.Fprintf(out, "%s: Karpenter's pool has its limits and budgets again\n", pool.GetName())
@@ -50,11 +50,11 @@ func Abort(ctx context.Context, c client.Client, names []string, out io.Writer) 
 	patcher := kube.NewPatcher(c)
 	for _, pool := range pools {
 		name := pool.GetName()
-		if err := errors.Join(markNodes(ctx, patcher, s, claims, name, false), shieldClaims(ctx, patcher, s, name, false)); err != nil {
+		if err := errors.Join(setCandidateTaints(ctx, patcher, s, claims, name, false), blockConsolidation(ctx, patcher, s, name, false)); err != nil {
 			return err
 		}
 		if i := slices.IndexFunc(own, func(o object) bool { return o.GetName() == name }); i >= 0 {
-			if err := standDown(ctx, c, &own[i], out); err != nil {
+			if err := suspendTenonPool(ctx, c, &own[i], out); err != nil {
 				return err
 			}
 		}
@@ -69,7 +69,7 @@ func reopenNodes(ctx context.Context, c client.Client, pools []object, out io.Wr
 	for i := range pools {
 		names[i] = pools[i].GetName()
 	}
-	said := map[string]bool{}
+	printed := map[string]bool{}
 	return poll(ctx, func(ctx context.Context) (done bool, err error) {
 		draining, err := withdrawAll(ctx, c, names)
 		if err != nil || len(draining) == 0 {
@@ -82,31 +82,32 @@ func reopenNodes(ctx context.Context, c client.Client, pools []object, out io.Wr
 		for _, node := range draining {
 			switch {
 			case !leader.Resident:
-				err = errors.Join(err, reopen(ctx, c, node))
-			case !said[node.Name]:
-				said[node.Name] = true
-				fmt.Fprintf(out, "%s: %s\n", cluster.ForeignDepartureOf(node).Pool, reopening(node))
+				err = errors.Join(err, reopenWithoutController(ctx, c, node))
+			case !printed[node.Name]:
+				printed[node.Name] = true
+				fmt.Fprintf(out, "%s: %s\n", cluster.ForeignDepartureOf(node).Pool, reopeningMessage(node))
 			}
 		}
 		return false, err
 	})
 }
 
-// standDown keeps Tenon's pool from launching nodes for the same pods as Karpenter, unless someone else manages it.
-func standDown(ctx context.Context, c client.Client, pool *object, out io.Writer) error {
-	name, state := pool.GetName(), "is not the migration's, and still launches nodes"
-	if annotations := pool.GetAnnotations(); annotations[annotationOurs] != "" && annotations[apply.AnnotationOwner] == "" {
-		if err := patchPool(ctx, c, pool, brake.Apply); err != nil {
+// suspendTenonPool keeps Tenon's pool from launching nodes for the same pods as Karpenter, unless someone else manages it.
+func suspendTenonPool(ctx context.Context, c client.Client, pool *object, out io.Writer) error {
+	name := pool.GetName()
+	outcome := "is not the migration's, and still launches nodes"
+	if annotations := pool.GetAnnotations(); annotations[annotationMigration] != "" && annotations[apply.AnnotationOwner] == "" {
+		if err := patchPool(ctx, c, pool, suspend.Apply); err != nil {
 			return err
 		}
-		state = "keeps its nodes and launches no more"
+		outcome = "keeps its nodes and launches no more"
 	}
-	fmt.Fprintf(out, "%s: Tenon's pool %s; 'kubectl delete nodepools.tenon.sh %s' drains it\n", name, state, name)
+	fmt.Fprintf(out, "%s: Tenon's pool %s; 'kubectl delete nodepools.tenon.sh %s' drains it\n", name, outcome, name)
 	return nil
 }
 
-// reopen ends a node's departure at once, without a look at its pods' successors. It is for when no controller runs.
-func reopen(ctx context.Context, c client.Client, node *corev1.Node) error {
+// reopenWithoutController ends a node's departure at once, without a look at its pods' successors.
+func reopenWithoutController(ctx context.Context, c client.Client, node *corev1.Node) error {
 	patcher := kube.NewPatcher(c)
 	var pods corev1.PodList
 	if err := c.List(ctx, &pods, client.MatchingFields{"spec.nodeName": node.Name}); err != nil {

@@ -61,11 +61,11 @@ func TestWhileTheControllerDrains(t *testing.T) {
 		}, status: "waits for the controller to take up node k0"},
 		"a departure is renewed before its claim is deleted": {edit: func(w *world) {
 			w.evict()
-			w.now = w.now.Add(wantedFor - time.Second)
+			w.now = w.now.Add(departureTTL - time.Second)
 		}, renewed: 1, status: "drains node k0"},
 		"a departure that has lapsed deletes no claim": {edit: func(w *world) {
 			w.evict()
-			w.now = w.now.Add(wantedFor)
+			w.now = w.now.Add(departureTTL)
 		}, withdrawn: 1, status: "waits for the controller to reopen node k0"},
 		"a held gate keeps a drained node": {edit: func(w *world) {
 			w.evict()
@@ -181,14 +181,14 @@ func TestANodeIsReopenedWithoutAController(t *testing.T) {
 	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "k0"}, Spec: corev1.NodeSpec{
 		Taints: []corev1.Taint{karpenters, {Key: v1.TaintDisrupted, Effect: corev1.TaintEffectNoSchedule}},
 	}}
-	depart("web", &v1.Departure{Phase: v1.PhaseDraining}, ct.Now())(node)
+	setDeparture("web", &v1.Departure{Phase: v1.PhaseDraining}, ct.Now())(node)
 	pod := ct.Bind(ct.Pod("web-abc", "1"), "k0")
 	pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey] = "abc"
 	cluster.Supersede(pod, ct.Now())
 	byNode := func(o client.Object) []string { return []string{o.(*corev1.Pod).Spec.NodeName} }
 	c := fake.NewClientBuilder().WithObjects(node, pod).WithIndex(pod, "spec.nodeName", byNode).Build()
 
-	require.NoError(t, reopen(t.Context(), c, node))
+	require.NoError(t, reopenWithoutController(t.Context(), c, node))
 	reopened, reinstated := &corev1.Node{}, &corev1.Pod{}
 	require.NoError(t, c.Get(t.Context(), client.ObjectKeyFromObject(node), reopened))
 	require.NoError(t, c.Get(t.Context(), client.ObjectKeyFromObject(pod), reinstated))

@@ -14,44 +14,48 @@ import (
 
 // closeToJobs keeps new Jobs off the nodes whose turn it is, and opens the others.
 func (s *stepper) closeToJobs() {
-	closed := s.toClose()
-	for _, n := range s.old {
-		lapsing := cluster.ClosedToJobsUntil(n.Node).Before(s.Now.Add(renewBelow))
+	closed := s.nodesToClose()
+	for _, n := range s.karpenterNodes {
+		expiresSoon := cluster.ClosedToJobsUntil(n.Node).Before(s.in.Now.Add(renewBelow))
 		switch {
-		case closed.Has(n) && lapsing:
-			s.Close = append(s.Close, n.Name())
+		case closed.Has(n) && expiresSoon:
+			s.out.Close = append(s.out.Close, n.Name())
 		case !closed.Has(n) && n.ClosedToJobs():
-			s.Open = append(s.Open, n.Name())
+			s.out.Open = append(s.out.Open, n.Name())
 		}
 	}
 }
 
-// toClose returns the nodes that are moving, those that have been closed and can still go, and as many more as the wave has room for.
-func (s *stepper) toClose() sets.Set[*cluster.Node] {
+// nodesToClose returns the nodes that are moving, those that have been closed and can still go,
+// and as many more as the wave has room for.
+func (s *stepper) nodesToClose() sets.Set[*cluster.Node] {
 	closed := sets.New[*cluster.Node]()
 	r := s.gates.Progress
-	hold := disruption.Restriction(s.pool.NodePool, s.Snapshot.Settings, v1.ReasonDrifted, s.Now)
-	if r.Wave == 0 || r.Failure != nil || s.pool.RolloutPaused() || hold != nil && hold.Reason != disruption.HeldByWindow {
+	restriction := disruption.Restriction(s.pool.NodePool, s.in.Snapshot.Settings, v1.ReasonDrifted, s.in.Now)
+	// Outside a window, nodes that are closed stay so, to be free of Jobs when it opens.
+	restricted := restriction != nil && restriction.Reason != disruption.HeldByWindow
+	if r.Wave == 0 || r.Failure != nil || s.pool.RolloutPaused() || restricted {
 		return closed
 	}
-	inspector := disruption.NewInspector(s.seen, s.Now)
-	// A wave that is full may still need one more node, for evidence.
+	inspector := disruption.NewInspector(s.merged, s.in.Now)
+	// A wave that is full may still need one more node, if none of its pods has landed on a new node.
 	room := max(int(r.Waves[r.Wave-1]-r.Done), 1)
 	var awaiting []*cluster.Node
 	since := map[*cluster.Node]time.Time{}
-	for _, n := range s.old {
-		moving := slices.ContainsFunc(s.Progress.Moves, func(m Move) bool { return m.Claim == n.Claim.Name })
+	for _, n := range s.karpenterNodes {
+		moving := s.out.Progress.moveOf(n.Claim.Name) != nil
 		at, awaits := inspector.AwaitsJobs(n, v1.ReasonDrifted)
+		canStillGo := n.ClosedToJobs() && (awaits || inspector.Blocker(n, v1.ReasonDrifted) == nil)
 		switch {
 		case moving:
 			room--
 			if n.ClosedToJobs() || inspector.ExpectsJobs() {
 				closed.Insert(n)
 			}
-		case n.ClosedToJobs() && (awaits || inspector.Blocker(n, v1.ReasonDrifted) == nil):
+		case canStillGo:
 			room--
 			closed.Insert(n)
-		case awaits && hold == nil:
+		case awaits && restriction == nil:
 			since[n] = at
 			awaiting = append(awaiting, n)
 		}
@@ -62,8 +66,8 @@ func (s *stepper) toClose() sets.Set[*cluster.Node] {
 	return closed.Difference(inspector.MustStayOpen(closed))
 }
 
-// jobTaints returns, by node, the edits that a step's Close and Open ask for.
-func jobTaints(step Step, now time.Time) map[string]func(*corev1.Node) {
+// jobTaintChanges returns, by node, the edits that a step's Close and Open ask for.
+func jobTaintChanges(step Step, now time.Time) map[string]func(*corev1.Node) {
 	changes := map[string]func(*corev1.Node){}
 	for _, name := range step.Close {
 		changes[name] = func(node *corev1.Node) { cluster.CloseToJobsUntil(node, wantedUntil(now)) }

@@ -23,7 +23,7 @@ func TestAMigrationClosesAWavesNodesAndWaitsForTheirJobs(t *testing.T) {
 	}
 	step := func() Step {
 		step := w.step()
-		for name, change := range jobTaints(step, w.now) {
+		for name, change := range jobTaintChanges(step, w.now) {
 			change(w.nodeNamed(name))
 		}
 		return step

@@ -16,7 +16,7 @@ import (
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/cli/manifest/source"
-	"github.com/tenon-sh/tenon/internal/cli/migrate/brake"
+	"github.com/tenon-sh/tenon/internal/cli/migrate/suspend"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 	"github.com/tenon-sh/tenon/internal/core/rollout"
 	"github.com/tenon-sh/tenon/internal/kube"
@@ -26,7 +26,8 @@ import (
 )
 
 const (
-	passGap = time.Second
+	// pollInterval is short beside a launch or a drain, and spaces out the lists that each pass makes.
+	pollInterval = time.Second
 	// withdrawTimeout bounds the last writes of a run that is ending. Departures that they miss lapse by themselves.
 	withdrawTimeout = 10 * time.Second
 )
@@ -69,7 +70,7 @@ func (m *Migration) Run(ctx context.Context, plan *Plan) error {
 		run.progress.Failures = nil
 		m.pools[pool.Name] = run
 	}
-	if err := m.declare(ctx, plan.declarations); err != nil {
+	if err := m.createObjects(ctx, plan.declarations); err != nil {
 		return err
 	}
 	// Karpenter is stopped only once Tenon can serve pods in its place.
@@ -79,7 +80,7 @@ func (m *Migration) Run(ctx context.Context, plan *Plan) error {
 	if err := m.stopKarpenter(ctx); err != nil {
 		return err
 	}
-	err := poll(ctx, m.pass)
+	err := poll(ctx, m.reconcile)
 	if err == nil {
 		return nil
 	}
@@ -90,35 +91,35 @@ func (m *Migration) Run(ctx context.Context, plan *Plan) error {
 func (m *Migration) stopDrains(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), withdrawTimeout)
 	defer cancel()
-	draining, err := withdrawAll(ctx, m.Client, m.names())
+	draining, err := withdrawAll(ctx, m.Client, m.poolNames())
 	for _, node := range draining {
-		m.say(cluster.ForeignDepartureOf(node).Pool, reopening(node))
+		m.printStatus(cluster.ForeignDepartureOf(node).Pool, reopeningMessage(node))
 	}
 	return err
 }
 
-// poll calls try at once, and again passGap after each call has returned.
+// poll calls try at once, and again pollInterval after each call has returned.
 func poll(ctx context.Context, try wait.ConditionWithContextFunc) error {
 	const immediate, sliding = true, true
-	return wait.Backoff{Duration: passGap}.DelayFunc().Until(ctx, immediate, sliding, try)
+	return wait.Backoff{Duration: pollInterval}.DelayFunc().Until(ctx, immediate, sliding, try)
 }
 
-func (m *Migration) names() []string { return slices.Sorted(maps.Keys(m.pools)) }
+func (m *Migration) poolNames() []string { return slices.Sorted(maps.Keys(m.pools)) }
 
-func (m *Migration) say(pool, status string) {
+func (m *Migration) printStatus(pool, status string) {
 	if m.printed[pool] != status {
 		m.printed[pool] = status
 		fmt.Fprintf(m.Out, "%s: %s\n", pool, status)
 	}
 }
 
-// declare creates Tenon's objects, and reopens the pools that an abort has stopped.
-func (m *Migration) declare(ctx context.Context, declarations []*source.Declaration) error {
+// createObjects creates Tenon's objects, and reopens the pools that an abort has stopped.
+func (m *Migration) createObjects(ctx context.Context, declarations []*source.Declaration) error {
 	for _, d := range declarations {
 		// The metadata stays behind, or a GitOps tool would take the object for its own and prune it.
 		o := &object{Object: (&source.Declaration{Kind: d.Kind, Name: d.Name, Spec: d.Spec}).Object()}
 		if d.Kind == v1.KindNodePool {
-			o.SetAnnotations(map[string]string{annotationOurs: "true"})
+			o.SetAnnotations(map[string]string{annotationMigration: "true"})
 		}
 		if err := m.Client.Create(ctx, o, client.FieldValidation(metav1.FieldValidationStrict)); err != nil {
 			return fmt.Errorf("create %s %s: %w", d.Kind, d.Name, err)
@@ -127,16 +128,17 @@ func (m *Migration) declare(ctx context.Context, declarations []*source.Declarat
 	}
 	pools, err := list(ctx, m.Client, v1.Group, v1.KindNodePool)
 	for i := range pools {
-		if pool := &pools[i]; m.pools[pool.GetName()] != nil && brake.Applied(pool) {
-			err = errors.Join(err, patchPool(ctx, m.Client, pool, brake.Release))
+		if pool := &pools[i]; m.pools[pool.GetName()] != nil && suspend.HasOriginals(pool) {
+			err = errors.Join(err, patchPool(ctx, m.Client, pool, suspend.Undo))
 		}
 	}
 	return err
 }
 
 func (m *Migration) poolsReady() bool {
-	s, all := m.State.Snapshot(), true
-	for _, name := range m.names() {
+	s := m.State.Snapshot()
+	all := true
+	for _, name := range m.poolNames() {
 		pool := s.Pool(name)
 		why := whyUnusable(pool)
 		if pool != nil {
@@ -146,32 +148,33 @@ func (m *Migration) poolsReady() bool {
 		}
 		if why != "" {
 			all = false
-			m.say(name, "waits: "+why)
+			m.printStatus(name, "waits: "+why)
 		}
 	}
 	return all
 }
 
 func (m *Migration) stopKarpenter(ctx context.Context) error {
-	pools, err := karpenterPools(ctx, m.Client, m.names())
+	pools, err := karpenterPools(ctx, m.Client, m.poolNames())
 	if err != nil {
 		return err
 	}
 	for i := range pools {
 		pool := &pools[i]
-		if err := patchPool(ctx, m.Client, pool, brake.Apply); err != nil {
+		if err := patchPool(ctx, m.Client, pool, suspend.Apply); err != nil {
 			return err
 		}
-		if !brake.Holds(pool) {
+		if !suspend.InEffect(pool) {
 			return fmt.Errorf("the cluster did not keep the limit and budget of 0 in Karpenter's NodePool %s; migrating needs Karpenter 0.34 or later", pool.GetName())
 		}
-		m.say(pool.GetName(), "Karpenter's pool no longer grows or disrupts nodes")
+		m.printStatus(pool.GetName(), "Karpenter's pool no longer grows or disrupts nodes")
 	}
 	return nil
 }
 
-func (m *Migration) pass(ctx context.Context) (done bool, err error) {
-	pools, poolErr := karpenterPools(ctx, m.Client, m.names())
+// reconcile takes one step in every pool.
+func (m *Migration) reconcile(ctx context.Context) (done bool, err error) {
+	pools, poolErr := karpenterPools(ctx, m.Client, m.poolNames())
 	claims, claimErr := listClaims(ctx, m.Client)
 	ledger, ledgerErr := store.LoadDisruptionLedger(ctx, m.Client)
 	if err := errors.Join(poolErr, claimErr, ledgerErr); err != nil {
@@ -179,15 +182,15 @@ func (m *Migration) pass(ctx context.Context) (done bool, err error) {
 	}
 	for i := range pools {
 		name := pools[i].GetName()
-		if !brake.Holds(&pools[i]) {
+		if !suspend.InEffect(&pools[i]) {
 			return false, fmt.Errorf("something has restored the limits or budgets of Karpenter's NodePool %s; "+
 				"unless that was --abort, suspend the tool that applies it, and run the command again", name)
 		}
-		if err := markNodes(ctx, m.patcher(), m.State.Snapshot(), claims, name, true); err != nil {
+		if err := setCandidateTaints(ctx, m.patcher(), m.State.Snapshot(), claims, name, true); err != nil {
 			return false, err
 		}
 	}
-	for _, name := range m.names() {
+	for _, name := range m.poolNames() {
 		// While one pool's failure is being put back, no other starts anything.
 		if failing := m.failingPool(); failing != "" && failing != name {
 			continue
@@ -196,11 +199,13 @@ func (m *Migration) pass(ctx context.Context) (done bool, err error) {
 			Claims: claims, Pools: map[string]Progress{}, Pool: name, Starts: ledger.Value.Starts,
 			Readings: m.readChecks(ctx, name), BakeTime: m.BakeTime, ClaimName: kube.NewClaimName,
 		}
-		for pool, r := range m.pools {
-			in.Pools[pool] = r.progress
+		for pool, run := range m.pools {
+			in.Pools[pool] = run.progress
 		}
-		in.Snapshot, in.Now = m.State.Snapshot(), time.Now()
-		if err := m.act(ctx, name, Next(in)); err != nil {
+		// The checks take time, so the snapshot and the clock are read after them.
+		in.Snapshot = m.State.Snapshot()
+		in.Now = time.Now()
+		if err := m.applyStep(ctx, name, Next(in)); err != nil {
 			return false, err
 		}
 	}
@@ -209,7 +214,7 @@ func (m *Migration) pass(ctx context.Context) (done bool, err error) {
 
 // failingPool returns a pool that has failed a gate, or "".
 func (m *Migration) failingPool() string {
-	for _, name := range m.names() {
+	for _, name := range m.poolNames() {
 		if m.pools[name].progress.Rollout.Failure != nil {
 			return name
 		}
@@ -231,7 +236,8 @@ func (m *Migration) readChecks(ctx context.Context, name string) map[string]roll
 		return readings
 	}
 	for _, check := range pool.Spec.Rollout.Gates.Checks {
-		if now, last := time.Now(), readings[check.Name]; last.DueIn(check, bake, now) <= 0 {
+		now := time.Now()
+		if last := readings[check.Name]; last.DueIn(check, bake, now) <= 0 {
 			err := probe.NewCaller(m.Client).Check(ctx, check)
 			readings[check.Name] = last.Next(now, err, errors.As(err, new(*probe.Failure)))
 		}
@@ -247,15 +253,15 @@ func (m *Migration) gateError(name string, failure *v1.RolloutFailure) error {
 	return fmt.Errorf("pool %s failed the gate %s: %s\n%s", name, failure.Reason, failure.Message, advice)
 }
 
-func (m *Migration) act(ctx context.Context, pool string, step Step) error {
+func (m *Migration) applyStep(ctx context.Context, pool string, step Step) error {
 	if err := saveRecord(ctx, m.Client, m.pools[pool].record, step); err != nil {
 		return err
 	}
 	m.pools[pool].progress = step.Progress
-	if err := shieldClaims(ctx, m.patcher(), m.State.Snapshot(), pool, step.Progress.Busy()); err != nil {
+	if err := blockConsolidation(ctx, m.patcher(), m.State.Snapshot(), pool, step.Progress.Busy()); err != nil {
 		return err
 	}
-	if err := errors.Join(m.steerDrains(ctx, pool, step), m.takeBack(ctx, pool, step.TakeBack)); err != nil {
+	if err := errors.Join(m.applyNodeChanges(ctx, pool, step), m.recordFailedMoves(ctx, pool, step.TakeBack)); err != nil {
 		return err
 	}
 	if step.Failed {
@@ -265,7 +271,7 @@ func (m *Migration) act(ctx context.Context, pool string, step Step) error {
 		claim := &v1.NodeClaim{Spec: spec, ObjectMeta: metav1.ObjectMeta{
 			Name: name, Labels: map[string]string{v1.LabelNodePool: spec.NodePool}, Finalizers: []string{v1.Finalizer},
 		}}
-		shield(claim, m.pools[spec.NodePool] != nil)
+		setDoNotConsolidate(claim, m.pools[spec.NodePool] != nil)
 		if err := m.Client.Create(ctx, claim); err != nil {
 			return fmt.Errorf("create NodeClaim %s: %w", name, err)
 		}
@@ -276,7 +282,8 @@ func (m *Migration) act(ctx context.Context, pool string, step Step) error {
 			return err
 		}
 	}
-	if m.say(pool, step.Status); !step.Finished {
+	m.printStatus(pool, step.Status)
+	if !step.Finished {
 		return nil
 	}
 	delete(m.pools, pool)

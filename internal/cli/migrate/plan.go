@@ -15,7 +15,7 @@ import (
 	"github.com/tenon-sh/tenon/internal/cli/manifest"
 	"github.com/tenon-sh/tenon/internal/cli/manifest/karpenter"
 	"github.com/tenon-sh/tenon/internal/cli/manifest/source"
-	"github.com/tenon-sh/tenon/internal/cli/migrate/brake"
+	"github.com/tenon-sh/tenon/internal/cli/migrate/suspend"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 	"github.com/tenon-sh/tenon/internal/core/disruption"
 	"github.com/tenon-sh/tenon/internal/core/rollout"
@@ -60,7 +60,8 @@ func Prepare(ctx context.Context, c client.Client, names []string, now time.Time
 		return nil, err
 	}
 	plan := &Plan{}
-	files, err := plan.convert(ctx, c, slices.DeleteFunc(slices.Clone(pools), func(o object) bool { return s.Pool(o.GetName()) != nil }))
+	unconverted := slices.DeleteFunc(slices.Clone(pools), func(o object) bool { return s.Pool(o.GetName()) != nil })
+	files, err := plan.convert(ctx, c, unconverted)
 	if err != nil || plan.Findings.Count(source.Error) > 0 {
 		return plan, err
 	}
@@ -109,7 +110,7 @@ func (p *Plan) convert(ctx context.Context, c client.Client, pools []object) (*m
 	files := manifest.FromDocuments(ctx, documents, manifest.Options{})
 	p.Findings = append(p.Findings, files.Findings...)
 	for _, d := range files.Declarations {
-		if err := p.declare(ctx, c, d); err != nil {
+		if err := p.planCreation(ctx, c, d); err != nil {
 			return nil, err
 		}
 	}
@@ -129,7 +130,7 @@ func (p *Plan) documentsOf(ctx context.Context, c client.Client, pools []object)
 	names, classes := sets.New[string](), sets.New[string]()
 	for i := range pools {
 		pool := &pools[i]
-		if err := brake.Release(pool); err != nil {
+		if err := suspend.Undo(pool); err != nil {
 			return nil, err
 		}
 		parsed, err := source.FromObject(origin, pool.Object)
@@ -137,7 +138,9 @@ func (p *Plan) documentsOf(ctx context.Context, c client.Client, pools []object)
 			return nil, err
 		}
 		class, _, _ := unstructured.NestedString(pool.Object, "spec", "template", "spec", "nodeClassRef", "name")
-		documents, names, classes = append(documents, parsed...), names.Insert(pool.GetName()), classes.Insert(class)
+		documents = append(documents, parsed...)
+		names.Insert(pool.GetName())
+		classes.Insert(class)
 	}
 	partial := slices.ContainsFunc(all, func(d *source.Document) bool { return d.Kind == v1.KindNodePool && !names.Has(d.Name) })
 	for _, d := range all {
@@ -155,15 +158,16 @@ func (p *Plan) warn(about, message string) {
 	p.Findings = append(p.Findings, source.Finding{Severity: source.Warning, File: origin, Object: about, Message: message})
 }
 
-// declare plans to create an object, unless Tenon has one of that name.
-func (p *Plan) declare(ctx context.Context, c client.Client, d *source.Declaration) error {
+// planCreation plans to create an object, unless Tenon has one of that name.
+func (p *Plan) planCreation(ctx context.Context, c client.Client, d *source.Declaration) error {
 	existing, err := list(ctx, c, v1.Group, d.Kind)
 	if err != nil {
 		return err
 	}
 	i := slices.IndexFunc(existing, func(o object) bool { return o.GetName() == d.Name })
 	if i < 0 {
-		p.declarations, p.Create = append(p.declarations, d), append(p.Create, d.Kind+"/"+d.Name)
+		p.declarations = append(p.declarations, d)
+		p.Create = append(p.Create, d.Kind+"/"+d.Name)
 		return nil
 	}
 	kind, err := schema.Load(d.Kind)
@@ -174,18 +178,19 @@ func (p *Plan) declare(ctx context.Context, c client.Client, d *source.Declarati
 }
 
 func planPool(s *cluster.Snapshot, claims []Claim, name string, progress Progress, now time.Time) PoolPlan {
-	seen, pool := view(s, claims, map[string]Progress{name: progress}), s.Pool(name)
-	old, _ := sides(seen, name)
+	merged := mergeKarpenterNodes(s, claims, map[string]Progress{name: progress})
+	pool := s.Pool(name)
+	nodes, _ := splitByOwner(merged, name)
 	r := &progress.Rollout
-	plan := PoolPlan{Name: name, Nodes: len(old), Moved: r.Done, Waves: rollout.Waves(&pool.Spec.Rollout, r.Waves[:r.Wave], int(r.Done)+len(old))}
+	plan := PoolPlan{Name: name, Nodes: len(nodes), Moved: r.Done, Waves: rollout.Waves(&pool.Spec.Rollout, r.Waves[:r.Wave], int(r.Done)+len(nodes))}
 	if r.Failure != nil {
 		plan.Holds = append(plan.Holds, "the last run failed, and is judged again: "+r.Failure.Message)
 	}
-	if hold := disruption.Restriction(pool.NodePool, s.Settings, v1.ReasonDrifted, now); hold != nil {
-		plan.Holds = append(plan.Holds, hold.Message)
+	if restriction := disruption.Restriction(pool.NodePool, s.Settings, v1.ReasonDrifted, now); restriction != nil {
+		plan.Holds = append(plan.Holds, restriction.Message)
 	}
-	inspector := disruption.NewInspector(seen, now)
-	for _, n := range old {
+	inspector := disruption.NewInspector(merged, now)
+	for _, n := range nodes {
 		plan.Pods += len(n.Movable())
 		if blocker := inspector.Blocker(n, v1.ReasonDrifted); blocker != nil {
 			plan.Holds = append(plan.Holds, fmt.Sprintf("node %s: %s", n.Name(), blocker.Message))

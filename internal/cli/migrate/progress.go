@@ -1,7 +1,11 @@
-// Package migrate moves a live cluster's work from Karpenter's nodes to Tenon's. Next decides,
-// with the arbiter and the gates of rollouts, and a Migration carries that out. The pods are
-// moved by the controller, as those of its own nodes are. All state is in the cluster,
-// so that any later run can go on or take it back.
+// Package migrate moves a live cluster's work from Karpenter's nodes to Tenon's.
+//
+// It shows Karpenter's nodes to the disruption and rollout packages as drifted nodes of Tenon's pool of
+// the same name, so the same budgets, waves and gates apply. The controller drains them, as it does its own.
+// All state is in the cluster, so any later run can go on or abort.
+//
+// Start at Prepare, which previews a migration. Then read Next, which decides one step
+// without I/O, and Migration.Run, which carries out the steps.
 package migrate
 
 import (
@@ -28,7 +32,7 @@ func (c *Claim) pool() string { return c.Labels[v1.LabelKarpenterNodePool] }
 type Progress struct {
 	Rollout v1.RolloutProgress `json:"rollout"`
 	Moves   []Move             `json:"moves,omitempty"`
-	// Starts are the moves that a rate may still count.
+	// Starts are the moves that still count against a budget with a rate.
 	Starts []disruption.Start `json:"starts,omitempty"`
 	// Failures are the replacements that did not become nodes.
 	Failures []backoff.Failure `json:"failures,omitempty"`
@@ -44,7 +48,8 @@ type Move struct {
 	Replacements []Replacement `json:"replacements,omitempty"`
 }
 
-// Replacement is a claim of Tenon's, and how far it was seen to get. That tells why it is gone, should it go.
+// Replacement is a claim of Tenon's, and how far it was seen to get.
+// If it disappears, that tells whether its launch or its registration failed.
 type Replacement struct {
 	Name        string `json:"name"`
 	ImageID     string `json:"imageID,omitempty"`
@@ -53,11 +58,19 @@ type Replacement struct {
 
 // Busy reports whether nodes are moving or a wave is being judged. The pool's own nodes must not be consolidated meanwhile.
 func (p *Progress) Busy() bool {
-	return p.Rollout.Failure == nil && (len(p.Moves) > 0 || p.unproven() > 0)
+	return p.Rollout.Failure == nil && (len(p.Moves) > 0 || p.movedSinceBake() > 0)
 }
 
-// unproven returns how many nodes have moved since the last wave baked.
-func (p *Progress) unproven() int32 {
+// moveOf returns the move of one of Karpenter's claims, or nil.
+func (p *Progress) moveOf(claim string) *Move {
+	if i := slices.IndexFunc(p.Moves, func(m Move) bool { return m.Claim == claim }); i >= 0 {
+		return &p.Moves[i]
+	}
+	return nil
+}
+
+// movedSinceBake returns how many nodes have moved since the last wave baked.
+func (p *Progress) movedSinceBake() int32 {
 	r := &p.Rollout
 	if r.BakedWaves == 0 {
 		return r.Done
@@ -65,28 +78,29 @@ func (p *Progress) unproven() int32 {
 	return r.Done - r.Waves[r.BakedWaves-1]
 }
 
-// view returns the snapshot as it would be if Karpenter's nodes belonged to Tenon's pools of the
+// mergeKarpenterNodes returns the snapshot as it would be if Karpenter's nodes belonged to Tenon's pools of the
 // same names, so that budgets, limits and blockers apply to them. Their claims exist only here.
-func view(s *cluster.Snapshot, claims []Claim, pools map[string]Progress) *cluster.Snapshot {
+func mergeKarpenterNodes(s *cluster.Snapshot, claims []Claim, pools map[string]Progress) *cluster.Snapshot {
 	byNode := make(map[string]*Claim, len(claims))
 	for i := range claims {
 		byNode[claims[i].Node] = &claims[i]
 	}
-	seen := *s
-	seen.Nodes = slices.Clone(s.Nodes)
-	for i, n := range seen.Nodes {
+	merged := *s
+	merged.Nodes = slices.Clone(s.Nodes)
+	for i, n := range merged.Nodes {
 		c := byNode[n.Name()]
 		if c == nil || n.Claim != nil {
 			continue
 		}
 		if progress, migrating := pools[c.pool()]; migrating {
-			seen.Nodes[i] = cluster.NewNode(n.Node, standIn(c, n, &progress), n.Pods, nil, nil)
+			merged.Nodes[i] = cluster.NewNode(n.Node, placeholderClaim(c, n, &progress), n.Pods, nil, nil)
 		}
 	}
-	return &seen
+	return &merged
 }
 
-func standIn(c *Claim, n *cluster.Node, progress *Progress) *v1.NodeClaim {
+// placeholderClaim returns the claim that Karpenter's node would have if it were Tenon's.
+func placeholderClaim(c *Claim, n *cluster.Node, progress *Progress) *v1.NodeClaim {
 	f := cluster.ForeignDepartureOf(n.Node)
 	f.Pool = c.pool()
 	if last, ok := progress.CalledOff[c.Name]; ok {
@@ -95,12 +109,13 @@ func standIn(c *Claim, n *cluster.Node, progress *Progress) *v1.NodeClaim {
 		}
 		f.Abandoned = &last
 	}
-	switch i := slices.IndexFunc(progress.Moves, func(m Move) bool { return m.Claim == c.Name }); {
+	move := progress.moveOf(c.Name)
+	switch {
 	case c.DeletionTimestamp != nil || n.Leaving():
 		f.Departure = &v1.Departure{Reason: v1.ReasonDeleted, Phase: v1.PhaseDraining}
-	case i >= 0 && f.Departure == nil:
-		f.Departure = &v1.Departure{Reason: v1.ReasonDrifted, Phase: v1.PhaseReplacing, StartedAt: progress.Moves[i].StartedAt, Action: c.Name}
-		for _, r := range progress.Moves[i].Replacements {
+	case move != nil && f.Departure == nil:
+		f.Departure = &v1.Departure{Reason: v1.ReasonDrifted, Phase: v1.PhaseReplacing, StartedAt: move.StartedAt, Action: c.Name}
+		for _, r := range move.Replacements {
 			f.Departure.Replacements = append(f.Departure.Replacements, r.Name)
 		}
 	}
@@ -109,14 +124,14 @@ func standIn(c *Claim, n *cluster.Node, progress *Progress) *v1.NodeClaim {
 	return claim
 }
 
-// sides sorts a pool's nodes in a view into Karpenter's and Tenon's.
-func sides(s *cluster.Snapshot, pool string) (old, fresh []*cluster.Node) {
+// splitByOwner sorts a pool's nodes in a merged snapshot into Karpenter's and Tenon's.
+func splitByOwner(s *cluster.Snapshot, pool string) (karpenterNodes, tenonNodes []*cluster.Node) {
 	for _, n := range s.NodesOf(pool) {
 		if n.Foreign() {
-			old = append(old, n)
+			karpenterNodes = append(karpenterNodes, n)
 		} else {
-			fresh = append(fresh, n)
+			tenonNodes = append(tenonNodes, n)
 		}
 	}
-	return old, fresh
+	return karpenterNodes, tenonNodes
 }

@@ -56,36 +56,37 @@ type Step struct {
 
 // stepper is the working state of one step.
 type stepper struct {
-	Input
-	Step
+	in   Input
+	out  Step
 	pool *cluster.Pool
 	// claims are those of Karpenter's pool, by name.
 	claims map[string]*Claim
-	seen   *cluster.Snapshot
-	old    []*cluster.Node
-	gates  rollout.Migration
+	// merged is the snapshot with Karpenter's nodes in Tenon's pools.
+	merged         *cluster.Snapshot
+	karpenterNodes []*cluster.Node
+	gates          rollout.Migration
 }
 
 // Next takes a pool's migration as far as it can go now.
 func Next(in Input) Step {
-	s := &stepper{Input: in, Step: Step{Progress: in.Pools[in.Pool]}, pool: in.Snapshot.Pool(in.Pool), claims: map[string]*Claim{}}
+	s := &stepper{in: in, out: Step{Progress: in.Pools[in.Pool]}, pool: in.Snapshot.Pool(in.Pool), claims: map[string]*Claim{}}
 	if why := whyUnusable(s.pool); why != "" {
-		s.Status = "waits: " + why
-		s.Failed = s.Progress.Rollout.Failure != nil
-		return s.Step
+		s.out.Status = "waits: " + why
+		s.out.Failed = s.out.Progress.Rollout.Failure != nil
+		return s.out
 	}
 	for i := range in.Claims {
 		if c := &in.Claims[i]; c.pool() == in.Pool {
 			s.claims[c.Name] = c
 		}
 	}
-	s.follow()
-	s.survey()
-	s.Status = s.advance()
-	s.keepDrains()
+	s.followMoves()
+	s.buildGates()
+	s.out.Status = s.advance()
+	s.renewOrWithdrawDrains()
 	s.closeToJobs()
-	s.Progress.Rollout = *s.gates.Progress
-	return s.Step
+	s.out.Progress.Rollout = *s.gates.Progress
+	return s.out
 }
 
 // whyUnusable says why one of Tenon's pools cannot take over, or returns "".
@@ -101,19 +102,19 @@ func whyUnusable(pool *cluster.Pool) string {
 	return ""
 }
 
-func (s *stepper) survey() {
-	pools := maps.Clone(s.Pools)
-	pools[s.Pool] = s.Progress
-	s.seen = view(s.Snapshot, s.Claims, pools)
+func (s *stepper) buildGates() {
+	pools := maps.Clone(s.in.Pools)
+	pools[s.in.Pool] = s.out.Progress
+	s.merged = mergeKarpenterNodes(s.in.Snapshot, s.in.Claims, pools)
 	spec := s.pool.Spec.Rollout
-	if s.BakeTime != "" {
-		spec.BakeTime, spec.Duration = s.BakeTime, ""
+	if s.in.BakeTime != "" {
+		spec.BakeTime, spec.Duration = s.in.BakeTime, ""
 	}
-	var fresh []*cluster.Node
-	s.old, fresh = sides(s.seen, s.Pool)
+	var tenonNodes []*cluster.Node
+	s.karpenterNodes, tenonNodes = splitByOwner(s.merged, s.in.Pool)
 	s.gates = rollout.NewMigration(rollout.Input{
-		Snapshot: s.seen, Pool: s.pool, Target: s.pool.Launch[0].Revision, Failures: s.Progress.Failures, Readings: s.Readings, Now: s.Now,
-	}, spec, &s.Progress.Rollout, s.old, fresh)
+		Snapshot: s.merged, Pool: s.pool, Target: s.pool.Launch[0].Revision, Failures: s.out.Progress.Failures, Readings: s.in.Readings, Now: s.in.Now,
+	}, spec, &s.out.Progress.Rollout, s.karpenterNodes, tenonNodes)
 	s.replan()
 }
 
@@ -123,18 +124,19 @@ func (s *stepper) replan() {
 	r.Waves = rollout.Waves(&s.pool.Spec.Rollout, r.Waves[:r.Wave], int(r.Done)+len(s.claims))
 }
 
+// advance checks the gates, continues or begins a wave, and returns the status.
 func (s *stepper) advance() string {
 	r := s.gates.Progress
-	failure, doubt := s.gates.Judge()
+	failure, inconclusive := s.gates.Judge()
 	if r.Failure == nil && failure != nil {
 		r.Failure = failure
-		s.TakeBack = s.gates.Broken()
+		s.out.TakeBack = s.gates.Broken()
 	}
 	if r.Failure != nil {
 		return s.fail()
 	}
-	if doubt != "" {
-		return "is held: " + doubt
+	if inconclusive != "" {
+		return "is held: " + inconclusive
 	}
 	if r.Wave > r.BakedWaves {
 		if waiting := s.continueWave(); waiting != "" {
@@ -142,7 +144,7 @@ func (s *stepper) advance() string {
 		}
 	}
 	if len(s.claims) == 0 {
-		s.Finished = true
+		s.out.Finished = true
 		return "has no node of Karpenter's left"
 	}
 	s.gates.BeginWave()
@@ -151,11 +153,11 @@ func (s *stepper) advance() string {
 
 // fail ends the moves that can still be ended, and waits for the controller to put their pods back.
 func (s *stepper) fail() string {
-	s.Progress.Moves = slices.DeleteFunc(s.Progress.Moves, func(m Move) bool { return s.claims[m.Claim].DeletionTimestamp == nil })
-	if waiting := s.recovery(); waiting != "" {
+	s.out.Progress.Moves = slices.DeleteFunc(s.out.Progress.Moves, func(m Move) bool { return s.claims[m.Claim].DeletionTimestamp == nil })
+	if waiting := s.pendingTakeBack(); waiting != "" {
 		return "has failed, and " + waiting
 	}
-	s.Failed = true
+	s.out.Failed = true
 	return "failed: " + s.gates.Progress.Failure.Message
 }
 
@@ -169,12 +171,13 @@ func (s *stepper) inWave(text string) string {
 func (s *stepper) continueWave() string {
 	r := s.gates.Progress
 	if r.BakeStartedAt == nil {
-		// Starting comes first, since a move that is called off leaves the view behind.
-		held := s.start(int(r.Waves[r.Wave-1]-r.Done)-len(s.Progress.Moves), s.old)
-		if len(s.Progress.Moves) > 0 {
-			return s.commit()
+		// Moves start before others advance, because s.merged does not show a move that is called off.
+		held := s.startMoves(int(r.Waves[r.Wave-1]-r.Done)-len(s.out.Progress.Moves), s.karpenterNodes)
+		if len(s.out.Progress.Moves) > 0 {
+			return s.advanceMoves()
 		}
-		if s.Progress.Rollout = *r; s.Progress.unproven() == 0 && len(s.claims) > 0 {
+		s.out.Progress.Rollout = *r
+		if s.out.Progress.movedSinceBake() == 0 && len(s.claims) > 0 {
 			return "waits: " + held
 		}
 		r.Waves[r.Wave-1] = r.Done
@@ -190,15 +193,16 @@ func (s *stepper) continueWave() string {
 	return ""
 }
 
-// extendWave adds one of the nodes to a wave whose pods have all landed outside the pool. Waiting would bring no evidence.
+// extendWave adds one of the nodes to a wave whose pods have all landed outside the pool.
+// Waiting would show nothing about the new nodes.
 func (s *stepper) extendWave(nodes []*cluster.Node) string {
-	held := s.start(1, nodes)
-	if len(s.Progress.Moves) == 0 {
+	held := s.startMoves(1, nodes)
+	if len(s.out.Progress.Moves) == 0 {
 		return "is held: no pod has run on a new node yet, and " + held
 	}
 	r := s.gates.Progress
 	r.BakeStartedAt = nil
 	r.Waves[r.Wave-1] = r.Done + 1
 	s.replan()
-	return s.commit()
+	return s.advanceMoves()
 }

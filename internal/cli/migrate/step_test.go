@@ -67,13 +67,13 @@ func (w *world) step() Step {
 		w.launched = append(w.launched, w.Claim(name, spec))
 	}
 	for name, d := range step.Drain {
-		depart("web", d, w.now)(w.nodeNamed(name))
+		setDeparture("web", d, w.now)(w.nodeNamed(name))
 	}
 	for _, name := range step.Renew {
-		renew(w.now)(w.nodeNamed(name))
+		renewDeparture(w.now)(w.nodeNamed(name))
 	}
 	for _, name := range step.Withdraw {
-		withdraw(w.nodeNamed(name))
+		withdrawDeparture(w.nodeNamed(name))
 	}
 	for _, deleted := range step.Delete {
 		w.claims[slices.IndexFunc(w.claims, func(c Claim) bool { return c.Name == deleted.Name })].DeletionTimestamp = &metav1.Time{Time: w.now}

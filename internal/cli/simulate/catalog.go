@@ -62,14 +62,17 @@ func ReadCatalog(in io.Reader, zones []string) (*catalog.Market, error) {
 			return nil, fmt.Errorf("it lists more than %d instance types; list those of one region", maxCatalogTypes)
 		}
 		r := row{header: header, fields: fields}
-		shape, price := r.shape(known[r.text("name")]), r.price()
+		shape := r.shape(known[r.text("name")])
+		price := r.price()
 		if _, listed := prices[shape.Name]; listed || shape.Name == "" {
 			r.fail("name", "a name that no other line has")
 		}
-		if line, _ := reader.FieldPos(0); r.err != nil {
+		if r.err != nil {
+			line, _ := reader.FieldPos(0)
 			return nil, fmt.Errorf("line %d: %w", line, r.err)
 		}
-		shapes, prices[shape.Name] = append(shapes, shape), price
+		shapes = append(shapes, shape)
+		prices[shape.Name] = price
 	}
 	if len(shapes) == 0 {
 		return nil, errors.New("it lists no instance type; add a line for each")
@@ -117,7 +120,9 @@ func (r *row) fail(column, want string) {
 
 func (r *row) number(column string, least int64) int64 {
 	n, err := strconv.ParseInt(r.text(column), 10, 32)
-	if (err != nil && r.text(column) != "") || n < least {
+	// An empty field counts as 0.
+	malformed := err != nil && r.text(column) != ""
+	if malformed || n < least {
 		r.fail(column, fmt.Sprintf("a whole number of %d or more", least))
 	}
 	return n
@@ -133,13 +138,18 @@ func (r *row) price() float64 {
 }
 
 func (r *row) shape(s catalog.Shape) catalog.Shape {
-	s.Name, s.Arch, s.Hypervisor = r.text("name"), r.text("arch"), r.text("hypervisor")
+	s.Name = r.text("name")
+	s.Arch = r.text("arch")
+	s.Hypervisor = r.text("hypervisor")
 	if s.Arch != "amd64" && s.Arch != "arm64" {
 		r.fail("arch", "amd64 or arm64")
 	}
-	s.VCPUs, s.MemoryMiB = r.number("vcpus", 1), r.number("memory_mib", 1)
-	s.GPU.Count, s.GPU.Manufacturer = r.number("gpus", 0), r.text("gpu_manufacturer")
-	s.Interfaces, s.IPv4PerInterface = r.number("max_enis", 0), r.number("ipv4_per_eni", 0)
+	s.VCPUs = r.number("vcpus", 1)
+	s.MemoryMiB = r.number("memory_mib", 1)
+	s.GPU.Count = r.number("gpus", 0)
+	s.GPU.Manufacturer = r.text("gpu_manufacturer")
+	s.Interfaces = r.number("max_enis", 0)
+	s.IPv4PerInterface = r.number("ipv4_per_eni", 0)
 	s.InstanceStoreGB = r.number("local_nvme_gb", 0)
 	s.InstanceStoreNVMe = s.InstanceStoreGB > 0
 	var err error

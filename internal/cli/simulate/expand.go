@@ -20,13 +20,13 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 )
 
-// mostPods is twice what Kubernetes supports in one cluster.
-const mostPods = 300_000
+// maxPods is twice what Kubernetes supports in one cluster.
+const maxPods = 300_000
 
 // expansion does what the API server and the workload controllers would do with the objects.
 type expansion struct {
-	mirror *cluster.Cache
-	ranges map[string][]*corev1.LimitRange
+	cache       *cluster.Cache
+	limitRanges map[string][]*corev1.LimitRange
 	// pods and claims hold the names that are taken.
 	pods, claims map[types.NamespacedName]bool
 	// listed counts the pods that the files hold of each workload, as a dump of a cluster does.
@@ -36,24 +36,24 @@ type expansion struct {
 	warnings     []string
 }
 
-// expand puts the objects in the mirror, with pods in place of the workloads that run them.
-func expand(objects []runtime.Object, mirror *cluster.Cache) (warnings []string, err error) {
+// expand puts the objects in the cache, with pods in place of the workloads that run them.
+func expand(objects []runtime.Object, cache *cluster.Cache) (warnings []string, err error) {
 	e := &expansion{
-		mirror: mirror, ranges: map[string][]*corev1.LimitRange{}, listed: map[v1.Workload]int32{}, classes: map[string]bool{},
+		cache: cache, limitRanges: map[string][]*corev1.LimitRange{}, listed: map[v1.Workload]int32{}, classes: map[string]bool{},
 		pods: map[types.NamespacedName]bool{}, claims: map[types.NamespacedName]bool{}, defaultClass: "default",
 	}
 	total := 0
 	for _, obj := range objects {
-		e.note(obj)
+		e.index(obj)
 		total += int(replicasOf(obj))
 	}
-	if total > mostPods {
-		return nil, fmt.Errorf("the workloads have %d replicas together; simulate at most %d at a time", total, mostPods)
+	if total > maxPods {
+		return nil, fmt.Errorf("the workloads have %d replicas together; simulate at most %d at a time", total, maxPods)
 	}
 	for _, obj := range objects {
 		switch o := obj.(type) {
 		case *corev1.Pod:
-			o.Spec = cluster.WithDefaultRequests(o.Spec, e.ranges[o.Namespace])
+			o.Spec = cluster.WithDefaultRequests(o.Spec, e.limitRanges[o.Namespace])
 			e.addPod(o)
 		case *corev1.PersistentVolumeClaim:
 			e.addClaim(o)
@@ -64,22 +64,24 @@ func expand(objects []runtime.Object, mirror *cluster.Cache) (warnings []string,
 		case *appsv1.StatefulSet:
 			e.replicate("StatefulSet", &o.ObjectMeta, &o.Spec.Template, replicasOf(o), func(p *corev1.Pod, index int) { e.makeStateful(p, index, o) })
 		default:
-			mirror.Set(obj)
+			cache.Set(obj)
 		}
 	}
 	return e.warnings, nil
 }
 
-func (e *expansion) note(obj runtime.Object) {
+// index records what other objects depend on, since files may list them in any order.
+func (e *expansion) index(obj runtime.Object) {
 	switch o := obj.(type) {
 	case *corev1.LimitRange:
-		e.ranges[o.Namespace] = append(e.ranges[o.Namespace], o)
+		e.limitRanges[o.Namespace] = append(e.limitRanges[o.Namespace], o)
 	case *corev1.Namespace:
 		metav1.SetMetaDataLabel(&o.ObjectMeta, corev1.LabelMetadataName, o.Name)
 	case *corev1.PersistentVolumeClaim:
 		e.claims[nameOf(o)] = true
 	case *storagev1.StorageClass:
-		if e.classes[o.Name] = true; o.Annotations["storageclass.kubernetes.io/is-default-class"] == "true" {
+		e.classes[o.Name] = true
+		if o.Annotations["storageclass.kubernetes.io/is-default-class"] == "true" {
 			e.defaultClass = o.Name
 		}
 	case *corev1.Pod:
@@ -103,7 +105,8 @@ func replicasOf(obj runtime.Object) int32 {
 		return ptr.Deref(o.Spec.Replicas, 1)
 	case *batchv1.Job:
 		finished := slices.ContainsFunc(o.Status.Conditions, func(c batchv1.JobCondition) bool {
-			return (c.Type == batchv1.JobComplete || c.Type == batchv1.JobFailed) && c.Status == corev1.ConditionTrue
+			terminal := c.Type == batchv1.JobComplete || c.Type == batchv1.JobFailed
+			return terminal && c.Status == corev1.ConditionTrue
 		})
 		if parallel := ptr.Deref(o.Spec.Parallelism, 1); !finished && !ptr.Deref(o.Spec.Suspend, false) {
 			return max(0, min(parallel, ptr.Deref(o.Spec.Completions, parallel)))
@@ -114,7 +117,7 @@ func replicasOf(obj runtime.Object) int32 {
 
 // replicate adds the pods <workload>-<index> that the files do not list themselves.
 func (e *expansion) replicate(kind string, owner *metav1.ObjectMeta, template *corev1.PodTemplateSpec, replicas int32, edit func(*corev1.Pod, int)) {
-	spec := cluster.WithDefaultRequests(template.Spec, e.ranges[owner.Namespace])
+	spec := cluster.WithDefaultRequests(template.Spec, e.limitRanges[owner.Namespace])
 	missing := replicas - e.listed[v1.Workload{Kind: kind, Namespace: owner.Namespace, Name: owner.Name}]
 	for index := 0; missing > 0; index++ {
 		name := types.NamespacedName{Namespace: owner.Namespace, Name: owner.Name + "-" + strconv.Itoa(index)}
@@ -152,7 +155,7 @@ func (e *expansion) addPod(p *corev1.Pod) {
 	if p.Spec.NodeName == "" {
 		p.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonUnschedulable}}
 	}
-	e.mirror.Set(p)
+	e.cache.Set(p)
 }
 
 func (e *expansion) ensureClaim(namespace, name string, spec corev1.PersistentVolumeClaimSpec) {
@@ -170,9 +173,9 @@ func (e *expansion) addClaim(claim *corev1.PersistentVolumeClaim) {
 	if class := *claim.Spec.StorageClassName; class != "" && claim.Spec.VolumeName == "" && !e.classes[class] {
 		e.classes[class] = true
 		e.warnings = append(e.warnings, fmt.Sprintf("StorageClass %s is in none of the files; it is taken to be EBS, in any zone", class))
-		e.mirror.Set(&storagev1.StorageClass{
+		e.cache.Set(&storagev1.StorageClass{
 			ObjectMeta: metav1.ObjectMeta{Name: class}, Provisioner: "ebs.csi.aws.com", VolumeBindingMode: new(storagev1.VolumeBindingWaitForFirstConsumer),
 		})
 	}
-	e.mirror.Set(claim)
+	e.cache.Set(claim)
 }

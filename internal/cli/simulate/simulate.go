@@ -1,4 +1,5 @@
 // Package simulate plans nodes for manifests, with no cluster and no AWS account.
+// Start at Run, which builds a snapshot from the files and calls the scheduler.
 package simulate
 
 import (
@@ -19,8 +20,8 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/scheduler"
 )
 
-// Setting is what the files do not say of the cluster.
-type Setting struct {
+// Environment is what the files do not say of the cluster.
+type Environment struct {
 	Market *catalog.Market
 	Zones  []string
 	// KubernetesVersion is the control plane's, and that of images which name none.
@@ -36,16 +37,17 @@ type Result struct {
 
 // Run returns the plan that the controller would make if the files were the whole cluster.
 // It changes the objects of files.
-func Run(files *manifest.Files, setting Setting) (Result, error) {
-	mirror := cluster.NewCache()
+func Run(files *manifest.Files, env Environment) (Result, error) {
+	cache := cluster.NewCache()
 	var settings *v1.ClusterSettingsSpec
 	if files.Settings != nil {
 		settings = &files.Settings.Spec
-		mirror.Set(files.Settings)
+		cache.Set(files.Settings)
 	}
-	classes, pools := map[string]*v1.EC2NodeClass{}, map[string]bool{}
+	classes := map[string]*v1.EC2NodeClass{}
+	pools := map[string]bool{}
 	for _, class := range files.Classes {
-		class.Status.Resolved = new(resolve.Offline(&class.Spec, setting.Zones, setting.KubernetesVersion, settings))
+		class.Status.Resolved = new(resolve.Offline(&class.Spec, env.Zones, env.KubernetesVersion, settings))
 		classes[class.Name] = class
 	}
 	for _, pool := range files.Pools {
@@ -53,39 +55,41 @@ func Run(files *manifest.Files, setting Setting) (Result, error) {
 		if classes[name] == nil {
 			return Result{}, fmt.Errorf("NodePool %s: spec.template.spec.nodeClassRef.name: EC2NodeClass %s is in none of the files; add it with -f", pool.Name, name)
 		}
-		pool.Status.LaunchRevisions, pools[pool.Name] = []string{pool.Name}, true
-		mirror.Set(pool)
-		mirror.Set(&v1.NodePoolRevision{ObjectMeta: metav1.ObjectMeta{Name: pool.Name}, Spec: resolve.Revision(pool, classes[name])})
+		pool.Status.LaunchRevisions = []string{pool.Name}
+		pools[pool.Name] = true
+		cache.Set(pool)
+		cache.Set(&v1.NodePoolRevision{ObjectMeta: metav1.ObjectMeta{Name: pool.Name}, Spec: resolve.Revision(pool, classes[name])})
 	}
 	for _, obj := range files.Workloads {
 		if node, ok := obj.(*corev1.Node); ok {
 			completeNode(node)
 			if pool := cmp.Or(node.Labels[v1.LabelNodePool], node.Labels[v1.LabelKarpenterNodePool]); pools[pool] {
-				mirror.Set(claimFor(node, pool))
+				cache.Set(claimFor(node, pool))
 			}
 		}
 	}
-	warnings, err := expand(files.Workloads, mirror)
+	warnings, err := expand(files.Workloads, cache)
 	if err != nil {
 		return Result{}, err
 	}
-	snapshot := mirror.Snapshot(func(_ *v1.NodePool, rev *v1.NodePoolRevision) []*catalog.InstanceType {
-		return catalog.Types(setting.Market, &rev.Spec, settings, nil)
+	snapshot := cache.Snapshot(func(_ *v1.NodePool, rev *v1.NodePoolRevision) []*catalog.InstanceType {
+		return catalog.Types(env.Market, &rev.Spec, settings, nil)
 	})
-	snapshot.KubernetesVersion = setting.KubernetesVersion
-	return Result{scheduler.Provision(snapshot, setting.Now), warnings}, nil
+	snapshot.KubernetesVersion = env.KubernetesVersion
+	return Result{scheduler.Provision(snapshot, env.Now), warnings}, nil
 }
 
 // completeNode fills in what a hand-written Node is likely to leave out.
 func completeNode(node *corev1.Node) {
-	both := func(first, second corev1.ResourceList) corev1.ResourceList {
+	merge := func(given, fallback corev1.ResourceList) corev1.ResourceList {
+		// 110 is the kubelet's default.
 		list := corev1.ResourceList{corev1.ResourcePods: resource.MustParse("110")}
-		maps.Copy(list, second)
-		maps.Copy(list, first)
+		maps.Copy(list, fallback)
+		maps.Copy(list, given)
 		return list
 	}
 	status := &node.Status
-	status.Capacity, status.Allocatable = both(status.Capacity, status.Allocatable), both(status.Allocatable, status.Capacity)
+	status.Capacity, status.Allocatable = merge(status.Capacity, status.Allocatable), merge(status.Allocatable, status.Capacity)
 }
 
 // claimFor makes a Node one of the pool's, so that it counts towards the pool's limits, minNodes and headroom.

@@ -6,6 +6,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/cli/manifest/source"
@@ -27,8 +28,8 @@ type bufferSpec struct {
 	Limits     corev1.ResourceList `json:"limits"`
 }
 
-// buffer turns a CapacityBuffer into the headroom of the pool that its pods would use.
-func (c *converter) buffer(d *source.Document) {
+// convertBuffer turns a CapacityBuffer into the headroom of the pool that its pods would use.
+func (c *converter) convertBuffer(d *source.Document) {
 	var buffer source.Manifest[bufferSpec]
 	if findings := d.Decode(&buffer); len(findings) > 0 {
 		c.findings = append(c.findings, findings...)
@@ -41,10 +42,16 @@ func (c *converter) buffer(d *source.Document) {
 	}
 	requests := cluster.NewPod(&corev1.Pod{Spec: cluster.WithDefaultRequests(pod, nil)}).Requests
 	requests.Pods = 0
-	slots := max(int64(spec.Replicas), (int64(replicas)*int64(spec.Percentage)+99)/100)
+	shareRoundedUp := (int64(replicas)*int64(spec.Percentage) + 99) / 100
+	slots := max(int64(spec.Replicas), shareRoundedUp)
 	for name, limit := range spec.Limits {
-		if each := requests.Get(name); each > 0 && (slots == 0 || cluster.Units(name, limit)/each < slots) {
-			slots = cluster.Units(name, limit) / each
+		each := requests.Get(name)
+		if each <= 0 {
+			continue
+		}
+		// A buffer with neither replicas nor a percentage is as large as its limits allow.
+		if fit := cluster.Units(name, limit) / each; slots == 0 || fit < slots {
+			slots = fit
 		}
 	}
 	pools := slices.DeleteFunc(slices.Clone(c.pools), func(p *source.Declaration) bool {
@@ -64,14 +71,15 @@ func (c *converter) buffer(d *source.Document) {
 		size[string(name)] = amount.String()
 	}
 	pools[0].Spec["headroom"] = map[string]any{"slots": slots, "requests": size}
-	pools[0].Moves = append(pools[0].Moves, source.Move{To: source.Path("spec.headroom"), From: source.Path("spec"), Document: d})
+	pools[0].Relocations = append(pools[0].Relocations, source.Relocation{To: source.Path("spec.headroom"), From: source.Path("spec"), Document: d})
 	c.note(pools[0], "headroom", "became %d slots of headroom in NodePool %s, a number that no longer follows the workload, "+
 		"with the pod's requests and none of its other constraints", slots, pools[0].Name)
 }
 
 // bufferedPod returns the pod that a buffer keeps room for, and how many replicas its workload has.
 func (c *converter) bufferedPod(d *source.Document, spec *bufferSpec) (pod corev1.PodSpec, replicas int32, ok bool) {
-	kind, name := cmp.Or(spec.ScalableRef.Kind, "PodTemplate"), cmp.Or(spec.ScalableRef.Name, spec.PodTemplateRef.Name)
+	kind := cmp.Or(spec.ScalableRef.Kind, "PodTemplate")
+	name := cmp.Or(spec.ScalableRef.Name, spec.PodTemplateRef.Name)
 	at := slices.IndexFunc(c.documents, func(other *source.Document) bool {
 		return other.Kind == kind && other.Name == name && other.Namespace == d.Namespace
 	})
@@ -80,7 +88,6 @@ func (c *converter) bufferedPod(d *source.Document, spec *bufferSpec) (pod corev
 		return pod, 0, false
 	}
 	var findings source.Findings
-	var count *int32
 	switch workload := c.documents[at]; kind {
 	case "PodTemplate":
 		var o corev1.PodTemplate
@@ -89,15 +96,17 @@ func (c *converter) bufferedPod(d *source.Document, spec *bufferSpec) (pod corev
 	case "Deployment":
 		var o appsv1.Deployment
 		findings = workload.Decode(&o)
-		pod, count = o.Spec.Template.Spec, cmp.Or(o.Spec.Replicas, new(int32(1)))
+		pod = o.Spec.Template.Spec
+		replicas = ptr.Deref(o.Spec.Replicas, 1)
 	case "StatefulSet":
 		var o appsv1.StatefulSet
 		findings = workload.Decode(&o)
-		pod, count = o.Spec.Template.Spec, cmp.Or(o.Spec.Replicas, new(int32(1)))
+		pod = o.Spec.Template.Spec
+		replicas = ptr.Deref(o.Spec.Replicas, 1)
 	default:
 		findings = source.Findings{d.Report(source.Error, source.Path("spec.scalableRef.kind"),
 			"only a Deployment or StatefulSet can be read; leave this buffer out and set spec.headroom by hand")}
 	}
 	c.findings = append(c.findings, findings...)
-	return pod, *cmp.Or(count, new(int32)), len(findings) == 0
+	return pod, replicas, len(findings) == 0
 }

@@ -16,13 +16,13 @@ const (
 	pathHopLimit           = "metadataOptions.httpPutResponseHopLimit"
 )
 
-func (c *converter) classV1(d *source.Document) {
+func (c *converter) convertClassV1(d *source.Document) {
 	if class := read[v1.EC2NodeClassSpec](c, v1.KindEC2NodeClass, d); class != nil {
 		c.finishClass(class)
 	}
 }
 
-func (c *converter) classBeta(d *source.Document) {
+func (c *converter) convertClassBeta(d *source.Document) {
 	class := read[v1.EC2NodeClassSpec](c, v1.KindEC2NodeClass, d)
 	if class == nil {
 		return
@@ -31,15 +31,17 @@ func (c *converter) classBeta(d *source.Document) {
 		c.fail(d, "spec.amiFamily", "a v1beta1 class needs it; set it, for example to AL2023")
 		return
 	}
-	c.olderClass(class)
+	c.addPreV1Defaults(class)
 }
 
-// olderClass spells out the image and the metadata options that classes implied before v1.
-func (c *converter) olderClass(class *source.Declaration) {
+// addPreV1Defaults spells out the image and the metadata options that classes implied before v1.
+func (c *converter) addPreV1Defaults(class *source.Declaration) {
 	spec := object(class.Spec)
-	family, selects := spec.text("amiFamily"), len(spec.items(pathImages)) > 0
+	family := spec.text("amiFamily")
+	selectsImages := len(spec.items(pathImages)) > 0
+	lacksAlias := family == "Ubuntu" || family == "Custom" || source.HasPlaceholder(family)
 	switch {
-	case (family == "Ubuntu" || family == "Custom" || source.HasPlaceholder(family)) && !selects:
+	case lacksAlias && !selectsImages:
 		c.findings = append(c.findings, class.Report(source.Error, source.Path("spec.amiFamily"),
 			"there is no alias for %s images; select one by name or ID", family))
 		return
@@ -49,7 +51,7 @@ func (c *converter) olderClass(class *source.Declaration) {
 			"deviceName": "/dev/sda1", "rootVolume": true, "ebs": map[string]any{"volumeSize": "20Gi", "volumeType": "gp3", "encrypted": true},
 		}})
 		c.note(class, "amiFamily", "Ubuntu became AL2, whose bootstrap script Ubuntu's EKS images share, with Ubuntu's root disk")
-	case !selects:
+	case !selectsImages:
 		alias := strings.ToLower(family) + "@" + cmp.Or(class.Origin.Annotation(annotationAliasVersion), "latest")
 		spec.take("amiFamily")
 		spec.set(pathImages, []any{map[string]any{"alias": alias}})
@@ -67,7 +69,7 @@ func (c *converter) finishClass(class *source.Declaration) {
 	spec := object(class.Spec)
 	for _, path := range []string{"subnetSelectorTerms", "securityGroupSelectorTerms", "capacityReservationSelectorTerms"} {
 		for i, term := range spec.items(path) {
-			if dropped := keepDeciding(term); len(dropped) > 0 {
+			if dropped := dropIgnoredFields(term); len(dropped) > 0 {
 				c.findings = append(c.findings, class.Report(source.Note, source.Path("spec."+path).Index(i),
 					"dropped %s, which Karpenter ignored beside an id or name", strings.Join(dropped, " and ")))
 			}
@@ -85,8 +87,8 @@ func (c *converter) finishClass(class *source.Declaration) {
 	c.classes = append(c.classes, class)
 }
 
-// keepDeciding leaves a term only the field that Karpenter went by, and returns the others.
-func keepDeciding(term object) (dropped []string) {
+// dropIgnoredFields leaves a term only the field that Karpenter went by, and returns the others.
+func dropIgnoredFields(term object) (dropped []string) {
 	for _, decides := range []string{"id", "name"} {
 		if term.has(decides) {
 			dropped = slices.DeleteFunc(slices.Sorted(maps.Keys(term)), func(field string) bool { return field == decides })

@@ -1,5 +1,5 @@
 // Package karpenter converts every generation of Karpenter's objects to Tenon's.
-// It keeps their meaning, implicit defaults included, and reports where it cannot.
+// It keeps their meaning, implicit defaults included, and reports where it cannot. Start at Convert.
 package karpenter
 
 import (
@@ -13,10 +13,10 @@ import (
 
 // The API groups of Karpenter and its relatives.
 const (
-	Group       = "karpenter.sh"
-	AWSGroup    = "karpenter.k8s.aws"
-	BufferGroup = "autoscaling.x-k8s.io"
-	autoMode    = "eks.amazonaws.com"
+	Group         = "karpenter.sh"
+	AWSGroup      = "karpenter.k8s.aws"
+	BufferGroup   = "autoscaling.x-k8s.io"
+	autoModeGroup = "eks.amazonaws.com"
 )
 
 // GlobalSettings is the ConfigMap that held what later moved into classes.
@@ -40,7 +40,7 @@ func Converts(d *source.Document) bool {
 		return true
 	case BufferGroup:
 		return d.Kind == "CapacityBuffer"
-	case autoMode:
+	case autoModeGroup:
 		return d.Kind == "NodeClass"
 	}
 	return d.Group == "" && d.Kind == "ConfigMap" && d.Name == GlobalSettings
@@ -68,7 +68,7 @@ func Convert(documents []*source.Document, options Options) ([]*source.Declarati
 	for _, d := range ours {
 		c.convert(d)
 	}
-	c.placeKubelets()
+	c.moveKubeletsToClasses()
 	declarations := slices.Concat(c.classes, c.pools)
 	if c.settings != nil {
 		declarations = append(declarations, c.settings)
@@ -78,23 +78,23 @@ func Convert(documents []*source.Document, options Options) ([]*source.Declarati
 
 func (c *converter) convert(d *source.Document) {
 	converters := map[string]func(*source.Document){
-		Group + "/v1 NodePool":                   c.poolV1,
-		Group + "/v1beta1 NodePool":              c.poolBeta,
-		Group + "/v1alpha5 Provisioner":          c.provisioner,
-		Group + "/v1alpha1 NodeOverlay":          c.overlay,
-		AWSGroup + "/v1 EC2NodeClass":            c.classV1,
-		AWSGroup + "/v1beta1 EC2NodeClass":       c.classBeta,
-		AWSGroup + "/v1alpha1 AWSNodeTemplate":   c.nodeTemplate,
-		BufferGroup + "/v1alpha1 CapacityBuffer": c.buffer,
-		BufferGroup + "/v1beta1 CapacityBuffer":  c.buffer,
-		"v1 ConfigMap":                           c.globalSettings,
+		Group + "/v1 NodePool":                   c.convertPoolV1,
+		Group + "/v1beta1 NodePool":              c.convertPoolBeta,
+		Group + "/v1alpha5 Provisioner":          c.convertProvisioner,
+		Group + "/v1alpha1 NodeOverlay":          c.convertOverlay,
+		AWSGroup + "/v1 EC2NodeClass":            c.convertClassV1,
+		AWSGroup + "/v1beta1 EC2NodeClass":       c.convertClassBeta,
+		AWSGroup + "/v1alpha1 AWSNodeTemplate":   c.convertNodeTemplate,
+		BufferGroup + "/v1alpha1 CapacityBuffer": c.convertBuffer,
+		BufferGroup + "/v1beta1 CapacityBuffer":  c.convertBuffer,
+		"v1 ConfigMap":                           c.convertGlobalSettings,
 	}
 	written := d.GroupVersion().String() + " " + d.Kind
 	if convert, ok := converters[written]; ok {
 		convert(d)
 		return
 	}
-	if d.Group == autoMode {
+	if d.Group == autoModeGroup {
 		c.fail(d, "kind", "%s", autoModeAdvice(d.Name))
 		return
 	}
@@ -115,7 +115,8 @@ func autoModeAdvice(name string) string {
 // read starts a declaration from a document, or returns nil if that does not have the shape Spec.
 func read[Spec any](c *converter, kind string, d *source.Document) *source.Declaration {
 	value, findings := source.ValueOf[source.Manifest[Spec]](d)
-	if c.findings = append(c.findings, findings...); len(findings) > 0 {
+	c.findings = append(c.findings, findings...)
+	if len(findings) > 0 {
 		return nil
 	}
 	return source.Declare(kind, d, value)
@@ -128,11 +129,11 @@ func (c *converter) clusterSettings(origin *source.Document) *source.Declaration
 	return c.settings
 }
 
-// move renames a part of a spec, and remembers where it was written.
-func move(d *source.Declaration, from, to string) {
+// relocate renames a part of a spec, and remembers where it was written.
+func relocate(d *source.Declaration, from, to string) {
 	spec := object(d.Spec)
 	spec.set(to, spec.take(from))
-	d.Moves = append(d.Moves, source.Move{To: source.Path("spec." + to), From: source.Path("spec." + from)})
+	d.Relocations = append(d.Relocations, source.Relocation{To: source.Path("spec." + to), From: source.Path("spec." + from)})
 }
 
 func (c *converter) fail(d *source.Document, path, format string, args ...any) {

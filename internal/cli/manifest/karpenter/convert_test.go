@@ -29,7 +29,7 @@ func load(t *testing.T, text string) *manifest.Files {
 	return manifest.Load(t.Context(), []string{"-"}, strings.NewReader(text), manifest.Options{})
 }
 
-func TestEachGeneration(t *testing.T) {
+func TestEachAPIVersionConvertsToItsGoldenFile(t *testing.T) {
 	for _, generation := range generations() {
 		t.Run(generation, func(t *testing.T) {
 			files := load(t, sample(t, generation))

@@ -20,7 +20,7 @@ import (
 func (c *converter) nameOptIns(pool *source.Declaration) {
 	spec := object(pool.Spec)
 	requirements := requirementsOf(spec)
-	asked := catalog.AskedBy(requirements)
+	optedIn := catalog.AskedBy(requirements)
 	var added []string
 	add := func(key string, values ...string) {
 		values = slices.DeleteFunc(values, func(value string) bool { return !requirements.Allows(key, value) })
@@ -32,13 +32,14 @@ func (c *converter) nameOptIns(pool *source.Declaration) {
 		added = append(added, requirement.Describe(v1.Requirement{Key: key, Operator: v1.OpIn, Values: values}))
 	}
 
-	if asked.Kinds&catalog.Spot == 0 && requirements.Allows(v1.LabelCapacityType, v1.CapacitySpot) {
+	if optedIn.Kinds&catalog.Spot == 0 && requirements.Allows(v1.LabelCapacityType, v1.CapacitySpot) {
 		add(v1.LabelCapacityType, v1.CapacityReserved, v1.CapacitySpot, v1.CapacityOnDemand)
 	}
 	namesTypes := slices.ContainsFunc(requirements, func(r v1.Requirement) bool {
-		return r.Operator == v1.OpIn && (r.Key == v1.LabelInstanceFamily || r.Key == corev1.LabelInstanceTypeStable)
+		familyOrType := r.Key == v1.LabelInstanceFamily || r.Key == corev1.LabelInstanceTypeStable
+		return familyOrType && r.Operator == v1.OpIn
 	})
-	if asked.Kinds&catalog.ARM64 == 0 && !namesTypes && requirements.Allows(corev1.LabelArchStable, "arm64") {
+	if optedIn.Kinds&catalog.ARM64 == 0 && !namesTypes && requirements.Allows(corev1.LabelArchStable, "arm64") {
 		add(corev1.LabelArchStable, "amd64", "arm64")
 	}
 	families, familiesToName := c.admittedFamilies(requirements)
@@ -60,21 +61,21 @@ func (c *converter) admittedFamilies(requirements requirement.Set) (all, toName 
 	if shapes == nil {
 		shapes = builtin.Shapes()
 	}
-	asked := catalog.AskedBy(requirements)
-	asked.Kinds |= catalog.ARM64
-	asked.Devices = true
+	optedIn := catalog.AskedBy(requirements)
+	optedIn.Kinds |= catalog.ARM64
+	optedIn.Devices = true
 	// The operating system follows from the class, and not from the hardware.
 	ofHardware := requirements.Filter(func(key string) bool {
 		return requirement.OfType(key) && key != corev1.LabelOSStable && key != corev1.LabelWindowsBuild
 	})
 	all, toName = sets.New[string](), sets.New[string]()
 	for _, t := range catalog.Hardware(shapes) {
-		unasked := asked.Unasked(t, v1.CapacityOnDemand)
-		if !ofHardware.Matches(t.Labels) || unasked&catalog.GPUSlice != 0 {
+		missing := optedIn.Unasked(t, v1.CapacityOnDemand)
+		if !ofHardware.Matches(t.Labels) || missing&catalog.GPUSlice != 0 {
 			continue
 		}
 		all.Insert(t.Shape.Family())
-		if unasked != 0 {
+		if missing != 0 {
 			toName.Insert(t.Shape.Family())
 		}
 	}

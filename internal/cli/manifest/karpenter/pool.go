@@ -14,6 +14,7 @@ import (
 )
 
 const (
+	// defaultExpiry is Karpenter's expireAfter for a v1 pool that sets none.
 	defaultExpiry     = "720h"
 	annotationKubelet = "compatibility.karpenter.sh/v1beta1-kubelet-conversion"
 
@@ -24,7 +25,7 @@ const (
 	pathConsolidateAfter = "disruption.consolidateAfter"
 )
 
-func (c *converter) poolV1(d *source.Document) {
+func (c *converter) convertPoolV1(d *source.Document) {
 	pool := read[poolV1](c, v1.KindNodePool, d)
 	if pool == nil {
 		return
@@ -32,13 +33,13 @@ func (c *converter) poolV1(d *source.Document) {
 	spec := object(pool.Spec)
 	spec.setDefault(pathExpireAfter, defaultExpiry)
 	if expiry := spec.text(pathExpireAfter); expiry != string(v1.Never) {
-		move(pool, pathExpireAfter, "template.spec.maxLifetime")
+		relocate(pool, pathExpireAfter, "template.spec.maxLifetime")
 		spec.set(pathExpireAfter, string(v1.Never))
 		c.note(pool, pathExpireAfter, "Karpenter's expiry at %s ignores budgets, so it became maxLifetime; "+
 			"set expireAfter to something shorter to have nodes replaced first, within budgets", expiry)
 	}
 	if replicas := spec.get("replicas"); replicas != nil {
-		move(pool, "replicas", "minNodes")
+		relocate(pool, "replicas", "minNodes")
 		spec.set("limits.nodes", replicas)
 		spec.set(pathConsolidateAfter, string(v1.Never))
 		c.note(pool, "minNodes", "became minNodes with an equal limits.nodes; rollout.maxSurge now says how far a rollout may exceed it, "+
@@ -49,55 +50,55 @@ func (c *converter) poolV1(d *source.Document) {
 		if utiljson.Unmarshal([]byte(encoded), &settings) != nil {
 			c.fail(d, "metadata.annotations", "%s does not hold a JSON object; correct or remove it", annotationKubelet)
 		}
-		c.keepKubelet(pool, settings, "metadata.annotations")
+		c.saveKubelet(pool, settings, "metadata.annotations")
 	}
 	c.finishPool(pool)
 }
 
-func (c *converter) poolBeta(d *source.Document) {
+func (c *converter) convertPoolBeta(d *source.Document) {
 	pool := read[poolBeta](c, v1.KindNodePool, d)
 	if pool == nil {
 		return
 	}
 	spec := object(pool.Spec)
-	move(pool, "disruption.expireAfter", pathExpireAfter)
+	relocate(pool, "disruption.expireAfter", pathExpireAfter)
 	if spec.text(pathPolicy) == "WhenUnderutilized" {
 		spec.set(pathPolicy, "WhenEmptyOrUnderutilized")
 		c.note(pool, pathPolicy, "WhenUnderutilized is now spelt WhenEmptyOrUnderutilized")
 	}
 	spec.take("template.spec.resources")
-	c.keepKubelet(pool, spec.take("template.spec.kubelet"), "spec.template.spec.kubelet")
+	c.saveKubelet(pool, spec.take("template.spec.kubelet"), "spec.template.spec.kubelet")
 	c.finishPool(pool)
 }
 
-func (c *converter) provisioner(d *source.Document) {
+func (c *converter) convertProvisioner(d *source.Document) {
 	pool := read[provisioner](c, v1.KindNodePool, d)
 	if pool == nil {
 		return
 	}
 	spec := object(pool.Spec)
 	for _, field := range []string{"labels", "annotations"} {
-		move(pool, field, "template.metadata."+field)
+		relocate(pool, field, "template.metadata."+field)
 	}
 	for _, field := range []string{"requirements", "taints", "startupTaints"} {
-		move(pool, field, "template.spec."+field)
+		relocate(pool, field, "template.spec."+field)
 	}
-	move(pool, "limits.resources", "limits")
-	move(pool, "providerRef", pathClass)
+	relocate(pool, "limits.resources", "limits")
+	relocate(pool, "providerRef", pathClass)
 	c.addImplicitRequirements(pool)
-	c.provisionerLifetimes(pool)
-	c.keepKubelet(pool, spec.take("kubeletConfiguration"), "spec.kubeletConfiguration")
+	c.convertTTLs(pool)
+	c.saveKubelet(pool, spec.take("kubeletConfiguration"), "spec.kubeletConfiguration")
 
 	inline, _ := spec.take("provider").(map[string]any)
-	if (inline == nil) != spec.has(pathClass) {
+	if hasInline := inline != nil; hasInline == spec.has(pathClass) {
 		c.fail(d, "spec.providerRef", "set exactly one of providerRef and provider")
 		return
 	}
 	if inline != nil {
 		spec.set(pathClass+".name", pool.Name)
-		c.alphaClass(&source.Declaration{
+		c.convertAlphaClass(&source.Declaration{
 			Kind: v1.KindEC2NodeClass, Name: pool.Name, Spec: inline, Origin: d,
-			Moves: []source.Move{{To: source.Path("spec"), From: source.Path("spec.provider")}},
+			Relocations: []source.Relocation{{To: source.Path("spec"), From: source.Path("spec.provider")}},
 		}, "spec.provider")
 	}
 	c.note(pool, "", "the pool gains drift replacement and a budget of 10%%, and its nodes are labelled karpenter.sh/nodepool "+
@@ -105,14 +106,15 @@ func (c *converter) provisioner(d *source.Document) {
 	c.finishPool(pool)
 }
 
-func (c *converter) provisionerLifetimes(pool *source.Declaration) {
+func (c *converter) convertTTLs(pool *source.Declaration) {
 	spec := object(pool.Spec)
 	spec.set(pathExpireAfter, seconds(spec.take("ttlSecondsUntilExpired")))
-	enabled, afterEmpty := spec.get("consolidation.enabled"), spec.take("ttlSecondsAfterEmpty")
+	enabled := spec.get("consolidation.enabled")
+	afterEmpty := spec.take("ttlSecondsAfterEmpty")
 	spec.take("consolidation")
-	_, unknown := enabled.(string)
+	_, isPlaceholder := enabled.(string)
 	switch {
-	case unknown:
+	case isPlaceholder:
 		c.fail(pool.Origin, "spec.consolidation.enabled", "%s", source.SubstituteFirst)
 	case enabled == true && afterEmpty != nil:
 		c.fail(pool.Origin, "spec.ttlSecondsAfterEmpty", "it cannot go with consolidation.enabled; remove one of them")
@@ -136,7 +138,7 @@ func seconds(count any) string {
 	return fmt.Sprintf("%dh%ds", n/3600, n%3600)
 }
 
-// addImplicitRequirements writes out what a webhook used to add, which files in Git lack.
+// addImplicitRequirements writes out what Karpenter's webhook adds to a Provisioner, which files in Git lack.
 func (c *converter) addImplicitRequirements(pool *source.Declaration) {
 	spec := object(pool.Spec)
 	var keys, added []string
@@ -169,7 +171,7 @@ func (c *converter) finishPool(pool *source.Declaration) {
 	spec := object(pool.Spec)
 	class := spec.child(pathClass)
 	group, _, _ := strings.Cut(class.text("group")+class.text("apiVersion"), "/")
-	if group == autoMode {
+	if group == autoModeGroup {
 		c.findings = append(c.findings, pool.Report(source.Error, source.Path("spec."+pathClass), "%s", autoModeAdvice(class.text("name"))))
 	} else if group != "" && group != AWSGroup {
 		c.findings = append(c.findings, pool.Report(source.Error, source.Path("spec."+pathClass),

@@ -12,9 +12,10 @@ import (
 	"github.com/tenon-sh/tenon/internal/cli/manifest/source"
 )
 
-func (c *converter) globalSettings(d *source.Document) {
+func (c *converter) convertGlobalSettings(d *source.Document) {
 	var config corev1.ConfigMap
-	if c.findings = append(c.findings, d.Decode(&config)...); config.Data == nil {
+	c.findings = append(c.findings, d.Decode(&config)...)
+	if config.Data == nil {
 		return
 	}
 	tags := map[string]any{}
@@ -51,6 +52,9 @@ func (c *converter) globalSettings(d *source.Document) {
 	}
 }
 
+// kubeletMaxPods is the kubelet's default, which applied when pod density did not follow the network interfaces.
+const kubeletMaxPods = 110
+
 // addGlobals gives a template what the global settings gave all of them.
 func (c *converter) addGlobals(spec object) {
 	if tags := maps.Clone(c.globals.child("tags")); len(tags) > 0 {
@@ -58,11 +62,11 @@ func (c *converter) addGlobals(spec object) {
 		spec.set("tags", map[string]any(tags))
 	}
 	if c.globals.text("enableENILimitedPodDensity") == "false" {
-		spec.set("kubelet.maxPods", int64(110))
+		spec.set("kubelet.maxPods", int64(kubeletMaxPods))
 	}
 }
 
-func (c *converter) overlay(d *source.Document) {
+func (c *converter) convertOverlay(d *source.Document) {
 	converted := read[overlay](c, "", d)
 	if converted == nil {
 		return
@@ -70,7 +74,7 @@ func (c *converter) overlay(d *source.Document) {
 	converted.Spec["name"] = d.Name
 	settings := c.clusterSettings(d)
 	at := source.Path("spec.overlays").Index(len(object(settings.Spec).items("overlays")))
-	settings.Moves = append(settings.Moves, source.Move{To: at, From: source.Path("spec"), Document: d})
+	settings.Relocations = append(settings.Relocations, source.Relocation{To: at, From: source.Path("spec"), Document: d})
 	object(settings.Spec).add("overlays", converted.Spec)
 	c.note(converted, "", "became an entry of spec.overlays in ClusterSettings")
 }

@@ -13,14 +13,14 @@ import (
 // maxTerms is the most selector terms that a class takes.
 const maxTerms = 30
 
-func (c *converter) nodeTemplate(d *source.Document) {
+func (c *converter) convertNodeTemplate(d *source.Document) {
 	if class := read[nodeTemplate](c, v1.KindEC2NodeClass, d); class != nil {
-		c.alphaClass(class, "spec")
+		c.convertAlphaClass(class, "spec")
 	}
 }
 
-// alphaClass converts a template, or a Provisioner's inline provider, which is written at root.
-func (c *converter) alphaClass(class *source.Declaration, root string) {
+// convertAlphaClass converts a template, or a Provisioner's inline provider, which is written at root.
+func (c *converter) convertAlphaClass(class *source.Declaration, root string) {
 	spec := object(class.Spec)
 	for _, field := range []string{"subnetSelector", "securityGroupSelector", "amiSelector"} {
 		selector, _ := spec.take(field).(map[string]any)
@@ -33,7 +33,7 @@ func (c *converter) alphaClass(class *source.Declaration, root string) {
 			return
 		}
 		spec.set(field+"Terms", terms)
-		class.Moves = append(class.Moves, source.Move{To: source.Path("spec." + field + "Terms"), From: source.Path(root + "." + field)})
+		class.Relocations = append(class.Relocations, source.Relocation{To: source.Path("spec." + field + "Terms"), From: source.Path(root + "." + field)})
 	}
 	c.addGlobals(spec)
 
@@ -61,7 +61,7 @@ func (c *converter) alphaClass(class *source.Declaration, root string) {
 		c.note(class, "metadataOptions", "in an IPv6 cluster, set httpProtocolIPv6 to enabled, which used to be implied")
 	}
 	spec.setDefault("amiFamily", string(v1.FamilyAL2))
-	c.olderClass(class)
+	c.addPreV1Defaults(class)
 }
 
 // selectorTerms spells out a selector, in which a comma meant "or", as one term for each combination.

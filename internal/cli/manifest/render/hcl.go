@@ -70,7 +70,8 @@ var notInLabels = regexp.MustCompile(`[^a-zA-Z0-9]+`)
 
 // resourceLabels gives each declaration an identifier that no other of its kind has.
 func resourceLabels(declarations []*source.Declaration) map[*source.Declaration]string {
-	labels, taken := map[*source.Declaration]string{}, map[string]bool{}
+	labels := map[*source.Declaration]string{}
+	taken := map[string]bool{}
 	for _, d := range declarations {
 		base := strings.ToLower(strings.Trim(notInLabels.ReplaceAllString(d.Name, "_"), "_"))
 		if !hclsyntax.ValidIdentifier(base) {
@@ -80,7 +81,8 @@ func resourceLabels(declarations []*source.Declaration) map[*source.Declaration]
 		for n := 2; taken[d.Kind+"."+label]; n++ {
 			label = fmt.Sprint(base, "_", n)
 		}
-		labels[d], taken[d.Kind+"."+label] = label, true
+		labels[d] = label
+		taken[d.Kind+"."+label] = true
 	}
 	return labels
 }
@@ -102,7 +104,8 @@ func paragraphs(attributes []string) []string {
 func attributes(f *schema.Field, object map[string]any) []string {
 	var written []string
 	for _, key := range slices.Sorted(maps.Keys(object)) {
-		name, member := key, f.Element
+		name := key
+		member := f.Element
 		if f.Type == schema.Object {
 			member = f.Field(key)
 			name = member.SnakeName

@@ -1,4 +1,5 @@
 // Package render writes declarations as Tenon's YAML, as Crossplane resources or as Terraform.
+// YAML, Crossplane and HCL are its entry points.
 package render
 
 import (
@@ -23,12 +24,14 @@ func YAML(declarations []*source.Declaration) ([]byte, error) {
 // Crossplane returns the declarations as managed resources, which use the default ClusterProviderConfig.
 func Crossplane(declarations []*source.Declaration) ([]byte, error) {
 	return documents(declarations, func(d *source.Declaration) map[string]any {
-		object, parameters := d.Object(), runtime.DeepCopyJSON(d.Spec)
+		object := d.Object()
+		parameters := runtime.DeepCopyJSON(d.Spec)
 		if class := classOf(d, declarations); class != nil {
 			unstructured.RemoveNestedField(parameters, "template", "spec", "nodeClassRef")
 			parameters["nodeClassRef"] = map[string]any{"name": class.Name}
 		}
-		object["apiVersion"], object["spec"] = manifest.ManagedAPIVersion, map[string]any{"forProvider": parameters}
+		object["apiVersion"] = manifest.ManagedAPIVersion
+		object["spec"] = map[string]any{"forProvider": parameters}
 		return object
 	})
 }

@@ -27,12 +27,12 @@ type Declaration struct {
 	Spec map[string]any
 
 	Origin *Document
-	// Moves say where parts of the spec stand in Origin, if not at the same path.
-	Moves []Move
+	// Relocations say where parts of the spec stand in Origin, if not at the same path.
+	Relocations []Relocation
 }
 
-// Move says that what is at To was written at From, in Document if that is set.
-type Move struct {
+// Relocation says that what is at To was written at From, in Document if that is set.
+type Relocation struct {
 	To, From schema.Path
 	Document *Document
 }
@@ -55,8 +55,8 @@ func authored(value any) map[string]any {
 	keys, _ := value.(map[string]any)
 	maps.DeleteFunc(keys, func(key string, _ any) bool {
 		domain, _, _ := strings.Cut(key, "/")
-		return domain == "kubectl.kubernetes.io" || domain == v1.Group ||
-			strings.HasPrefix(domain, "compatibility.karpenter.") || (strings.HasPrefix(domain, "karpenter.") && strings.Contains(key, "-hash"))
+		karpenterHash := strings.HasPrefix(domain, "karpenter.") && strings.Contains(key, "-hash")
+		return domain == "kubectl.kubernetes.io" || domain == v1.Group || strings.HasPrefix(domain, "compatibility.karpenter.") || karpenterHash
 	})
 	return keys
 }
@@ -75,10 +75,10 @@ func (d *Declaration) Object() map[string]any {
 
 // Report returns a finding about a path of the declaration, at the place where its author wrote it.
 func (d *Declaration) Report(severity Severity, path schema.Path, format string, args ...any) Finding {
-	nearest := Move{Document: d.Origin}
-	for _, move := range d.Moves {
-		if len(move.To) > len(nearest.To) && len(move.To) <= len(path) && slices.Equal(move.To, path[:len(move.To)]) {
-			nearest = move
+	nearest := Relocation{Document: d.Origin}
+	for _, r := range d.Relocations {
+		if len(r.To) > len(nearest.To) && len(r.To) <= len(path) && slices.Equal(r.To, path[:len(r.To)]) {
+			nearest = r
 		}
 	}
 	if nearest.Document == nil {

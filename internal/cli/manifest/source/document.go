@@ -75,17 +75,21 @@ func (s *splitter) fail(line int, message string) {
 
 // add takes an object or a list of them. The items of a typed list take their version and kind from it.
 func (s *splitter) add(n *yaml.Node, apiVersion, kind string) {
-	if isNull(n) || (n.Kind != yaml.ScalarNode && len(n.Content) == 0) {
+	emptyCollection := n.Kind != yaml.ScalarNode && len(n.Content) == 0
+	if isNull(n) || emptyCollection {
 		return
 	}
-	apiVersion, kind = cmp.Or(scalar(n, "apiVersion"), apiVersion), cmp.Or(scalar(n, "kind"), kind)
+	apiVersion = cmp.Or(scalar(n, "apiVersion"), apiVersion)
+	kind = cmp.Or(scalar(n, "kind"), kind)
+	repeated := repeatedTypeKey(n)
 	items := lookup(n, "items")
 	switch {
 	case n.Kind == yaml.SequenceNode:
 		for _, item := range n.Content {
 			s.add(resolve(item), apiVersion, kind)
 		}
-	case s.repeatsKind(n):
+	case repeated != nil:
+		s.fail(repeated.Line, repeated.Value+" is given twice; put a line of --- between objects")
 	case strings.HasSuffix(kind, "List") && items.key != nil:
 		s.add(items.value, apiVersion, strings.TrimSuffix(kind, "List"))
 	case apiVersion != "" && kind != "":
@@ -100,8 +104,9 @@ func (s *splitter) add(n *yaml.Node, apiVersion, kind string) {
 	}
 }
 
-// repeatsKind catches two objects that have run together, of which the first may be one to skip.
-func (s *splitter) repeatsKind(n *yaml.Node) bool {
+// repeatedTypeKey returns a second kind, apiVersion or items key, or nil.
+// It shows two objects that have run together, of which the first may be one to skip.
+func repeatedTypeKey(n *yaml.Node) *yaml.Node {
 	seen := map[string]bool{}
 	for e := range pairs(n) {
 		key := e.key.Value
@@ -109,10 +114,9 @@ func (s *splitter) repeatsKind(n *yaml.Node) bool {
 			continue
 		}
 		if seen[key] {
-			s.fail(e.key.Line, key+" is given twice; put a line of --- between objects")
-			return true
+			return e.key
 		}
 		seen[key] = true
 	}
-	return false
+	return nil
 }

@@ -22,9 +22,9 @@ func Read(paths []string, stdin io.Reader) ([]*Document, Findings) {
 	r := &reader{stdin: stdin, seen: map[string]bool{}}
 	for _, path := range paths {
 		if info, err := os.Stat(path); path != Stdin && err == nil && info.IsDir() {
-			r.folder(path)
+			r.readFolder(path)
 		} else {
-			r.file(path, true)
+			r.readFile(path, true)
 		}
 	}
 	return r.parse()
@@ -80,18 +80,20 @@ func (r *reader) fail(path string, err error) {
 	r.findings = append(r.findings, finding)
 }
 
-func (r *reader) folder(root string) {
+func (r *reader) readFolder(root string) {
 	var found []string
 	// The separator makes the walk follow a root that is a link.
 	err := filepath.WalkDir(root+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
 		hidden := entry != nil && strings.HasPrefix(entry.Name(), ".") && filepath.Clean(path) != filepath.Clean(root)
+		isManifest := slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path)))
 		switch {
 		case err != nil:
 			r.fail(path, err)
 		case hidden && entry.IsDir():
 			return filepath.SkipDir
-		case !hidden && !entry.IsDir() && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path))):
-			if found = append(found, path); len(found) > maxFiles {
+		case !hidden && !entry.IsDir() && isManifest:
+			found = append(found, path)
+			if len(found) > maxFiles {
 				return &limitError{fmt.Sprintf("it holds more than %d manifests; name a smaller folder", maxFiles)}
 			}
 		}
@@ -104,16 +106,18 @@ func (r *reader) folder(root string) {
 		r.fail(root, err)
 	}
 	for _, path := range found {
-		r.file(path, false)
+		r.readFile(path, false)
 	}
 }
 
-// file reads one file, unless it has been read already. named is false for one that was only found in a folder.
-func (r *reader) file(path string, named bool) {
+// readFile reads one file, unless it has been read already. named is false for one that was only found in a folder.
+func (r *reader) readFile(path string, named bool) {
 	if r.tooLarge {
 		return
 	}
-	name, key, in := "<stdin>", Stdin, r.stdin
+	name := "<stdin>"
+	key := Stdin
+	in := r.stdin
 	if path != Stdin {
 		opened, err := os.Open(path)
 		if err != nil {
@@ -121,7 +125,8 @@ func (r *reader) file(path string, named bool) {
 			return
 		}
 		defer opened.Close()
-		name, in = filepath.Clean(path), opened
+		name = filepath.Clean(path)
+		in = opened
 		if key, err = filepath.Abs(path); err != nil {
 			key = name
 		}

@@ -1,5 +1,7 @@
 // Package source is the one reader of users' files. It takes them as people keep
 // them, and remembers the line of every value so that errors can point at it.
+//
+// Start at Read, which turns files into Documents, and ValueOf, which reads a Document by a Go type.
 package source
 
 import (
@@ -44,7 +46,7 @@ func (f Finding) String() string {
 	return strings.Join(slices.DeleteFunc(parts, func(s string) bool { return s == "" }), ": ")
 }
 
-// Findings is a list of them.
+// Findings is what a command has to say of its files.
 type Findings []Finding
 
 // Count returns how many have the severity.

@@ -13,13 +13,14 @@ const (
 	// maxSeparators bounds the parser's memory, which maxBytes does not: a value takes about 170 bytes,
 	// however short its text. In what kubectl prints, maxBytes hold about 3 million.
 	maxSeparators = 4_000_000
-	// maxAliased is how many values aliases may add.
+	// maxAliased is how many values aliases may add. A few lines of nested aliases can stand for billions.
 	maxAliased = 1_000_000
 )
 
 const (
-	// maxFiles is how many manifests a folder may hold.
+	// maxFiles is how many manifests a folder may hold. More suggests a wrong folder, such as a home directory.
 	maxFiles = 20_000
+	// maxDepth bounds recursion, and is several times the depth of any Kubernetes object.
 	maxDepth = 100
 	// maxObjectValues is more than fit in the 1.5 MiB in which Kubernetes stores an object.
 	maxObjectValues = 200_000
@@ -47,14 +48,16 @@ func (u *usage) readText(in io.Reader) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if u.bytes += len(data); u.bytes > maxBytes {
+	u.bytes += len(data)
+	if u.bytes > maxBytes {
 		return nil, &limitError{fmt.Sprintf("%s is larger than %d MiB; leave out what is not needed", subject, maxBytes>>20)}
 	}
 	text, err := ToUTF8(data)
 	if err != nil {
 		return nil, err
 	}
-	if u.separators += countSeparators(text); u.separators > maxSeparators {
+	u.separators += countSeparators(text)
+	if u.separators > maxSeparators {
 		return nil, &limitError{fmt.Sprintf("%s has too many values: more than %d separators, such as colons, commas and dashes; "+
 			"leave out what is not needed", subject, maxSeparators)}
 	}

@@ -16,52 +16,60 @@ import (
 func Closest(misspelt string, names []string) string {
 	fold := strings.NewReplacer("_", "", "-", "")
 	plain := func(s string) string { return fold.Replace(strings.ToLower(s)) }
-	best, least := "", 2+len(misspelt)/6
+	// Two edits cover a swap of letters, and a long name may have one more for every six.
+	limit := 2 + len(misspelt)/6
+	best, least := "", limit+1
 	for _, name := range slices.Sorted(slices.Values(names)) {
 		if len(misspelt) > 2*len(name) {
 			continue
 		}
-		if distance := levenshtein.Distance(plain(misspelt), plain(name), nil); distance <= least && (best == "" || distance < least) {
+		if distance := levenshtein.Distance(plain(misspelt), plain(name), nil); distance < least {
 			best, least = name, distance
 		}
 	}
 	return best
 }
 
+// maxListedFields is about as many names as can be read in one message.
+const maxListedFields = 12
+
 func (w *walker) explainUnknown(t reflect.Type, path schema.Path, key string) string {
 	names := slices.Sorted(maps.Keys(w.fieldsOf(t)))
-	near, home := Closest(key, names), w.home(key, path)
+	near := Closest(key, names)
+	elsewhere := w.nearestPath(key, path)
 	switch {
 	case strings.Contains(key, "\u00a0"):
 		return "unknown field; " + usePlainSpaces
-	case near != "" && home != "":
-		return fmt.Sprintf("unknown field; did you mean %s, or %s?", near, home)
+	case near != "" && elsewhere != "":
+		return fmt.Sprintf("unknown field; did you mean %s, or %s?", near, elsewhere)
 	case near != "":
 		return fmt.Sprintf("unknown field; did you mean %s?", near)
-	case home != "":
-		return fmt.Sprintf("this field does not belong here; did you mean %s?", home)
-	case len(names) <= 12:
+	case elsewhere != "":
+		return fmt.Sprintf("this field does not belong here; did you mean %s?", elsewhere)
+	case len(names) <= maxListedFields:
 		return "unknown field; the fields here are " + strings.Join(names, ", ")
 	}
 	return "unknown field; remove it"
 }
 
-// home returns the path of the field of that name that lies nearest to where it was found, or "".
-func (w *walker) home(key string, found schema.Path) string {
+// nearestPath returns the path of the field of that name that lies nearest to where it was found, or "".
+func (w *walker) nearestPath(key string, found schema.Path) string {
+	// reach is how many levels up and down a field may be, such as from spec to spec.template.spec.
 	const reach = 3
+	steps := slices.DeleteFunc(slices.Clone(found), func(s schema.Step) bool { return s.From != schema.Object })
 	best, least := "", reach+1
+	// written is the path of t, depth its length, and shared the number of steps that it has in common with found.
 	var search func(t reflect.Type, written string, depth, shared int)
 	search = func(t reflect.Type, written string, depth, shared int) {
-		for t.Kind() == reflect.Pointer || (t.Kind() == reflect.Slice && !isLeaf(t)) {
+		for t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice {
 			if t.Kind() == reflect.Slice {
 				written += "[]"
 			}
 			t = t.Elem()
 		}
-		if t.Kind() != reflect.Struct || isLeaf(t) || depth-shared > reach {
+		if t.Kind() != reflect.Struct || isScalarType(t) || depth-shared > reach {
 			return
 		}
-		steps := slices.DeleteFunc(slices.Clone(found), func(s schema.Step) bool { return s.From != schema.Object })
 		fields := w.fieldsOf(t)
 		if distance := depth + len(steps) - 2*shared; fields[key] != nil && distance < least {
 			best, least = strings.TrimPrefix(written+"."+key, "."), distance

@@ -14,7 +14,7 @@ import (
 // parseYAML returns the root of each document in a text. JSON is read as the YAML that it is.
 func parseYAML(text []byte, u *usage) ([]*yaml.Node, error) {
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
-	m := meter{sizes: map[*yaml.Node]extent{}, usage: u}
+	checker := sizeChecker{sizes: map[*yaml.Node]treeSize{}, usage: u}
 	var roots []*yaml.Node
 	for {
 		var document yaml.Node
@@ -29,7 +29,7 @@ func parseYAML(text []byte, u *usage) ([]*yaml.Node, error) {
 			return nil, err
 		}
 		for _, root := range document.Content {
-			if _, err := m.measure(root, 1); err != nil {
+			if _, err := checker.measure(root, 1); err != nil {
 				return nil, err
 			}
 			roots = append(roots, root)
@@ -89,26 +89,28 @@ func syntaxAdvice(fault *yaml.LoadError, near string) string {
 	return ""
 }
 
-// meter refuses trees that are too deep, or that their aliases would blow up. It visits each node once.
-type meter struct {
+// sizeChecker refuses trees that are too deep, or that their aliases would blow up. It visits each node once.
+type sizeChecker struct {
 	// sizes holds the anchored nodes that have been measured.
-	sizes map[*yaml.Node]extent
+	sizes map[*yaml.Node]treeSize
 	usage *usage
 }
 
-type extent struct{ values, depth int }
+type treeSize struct{ values, depth int }
 
-// bytesPerValue makes long text count as many values.
+// bytesPerValue makes long text count as many values, since each alias of it is written out in full.
 const bytesPerValue = 64
 
-func (m *meter) measure(n *yaml.Node, depth int) (extent, error) {
-	total := extent{values: 1 + len(n.Value)/bytesPerValue, depth: 1}
+func (c *sizeChecker) measure(n *yaml.Node, depth int) (treeSize, error) {
+	total := treeSize{values: 1 + len(n.Value)/bytesPerValue, depth: 1}
 	if n.Kind == yaml.AliasNode {
-		var done bool
-		if total, done = m.sizes[n.Alias]; !done {
+		var measured bool
+		total, measured = c.sizes[n.Alias]
+		if !measured {
 			return total, &lineError{n.Line, fmt.Sprintf("the alias *%s is inside its own anchor", n.Value)}
 		}
-		if m.usage.aliased += total.values; m.usage.aliased > maxAliased {
+		c.usage.aliased += total.values
+		if c.usage.aliased > maxAliased {
 			return total, &limitError{fmt.Sprintf("by line %d, aliases add more than %d values to the input; use fewer of them", n.Line, maxAliased)}
 		}
 	}
@@ -116,14 +118,14 @@ func (m *meter) measure(n *yaml.Node, depth int) (extent, error) {
 		return total, &lineError{n.Line, fmt.Sprintf("values are nested more than %d deep, which no manifest needs", maxDepth)}
 	}
 	for _, child := range n.Content {
-		size, err := m.measure(child, depth+1)
+		size, err := c.measure(child, depth+1)
 		if err != nil {
 			return total, err
 		}
-		total = extent{total.values + size.values, max(total.depth, size.depth+1)}
+		total = treeSize{total.values + size.values, max(total.depth, size.depth+1)}
 	}
 	if n.Anchor != "" {
-		m.sizes[n] = total
+		c.sizes[n] = total
 	}
 	return total, nil
 }

@@ -9,6 +9,7 @@ import (
 
 type entry struct{ key, value *yaml.Node }
 
+// resolve follows aliases.
 func resolve(n *yaml.Node) *yaml.Node {
 	for n != nil && n.Kind == yaml.AliasNode {
 		n = n.Alias
@@ -66,7 +67,8 @@ func entries(mapping *yaml.Node) []entry {
 	for _, base := range bases {
 		for _, e := range entries(resolve(base)) {
 			if !taken[e.key.Value] {
-				taken[e.key.Value], all = true, append(all, e)
+				taken[e.key.Value] = true
+				all = append(all, e)
 			}
 		}
 	}

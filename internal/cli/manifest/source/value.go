@@ -26,7 +26,7 @@ func ValueOf[T any](d *Document) (Value, Findings) { return d.value(reflect.Type
 func (d *Document) value(shape reflect.Type) (Value, Findings) {
 	w := &walker{document: d, shape: shape, fields: map[reflect.Type]map[string]reflect.Type{}}
 	if countValues(d.root) > maxObjectValues {
-		w.fail(d.root, nil, "it has more than %d values, which is more than Kubernetes stores of one object", maxObjectValues)
+		w.reject(d.root, nil, "it has more than %d values, which is more than Kubernetes stores of one object", maxObjectValues)
 	} else {
 		w.out.JSON, _ = w.read(d.root, shape, nil).(map[string]any)
 	}
@@ -71,7 +71,8 @@ type walker struct {
 	findings Findings
 }
 
-func (w *walker) fail(n *yaml.Node, path schema.Path, format string, args ...any) any {
+// reject reports a value, and returns the nil that stands for it.
+func (w *walker) reject(n *yaml.Node, path schema.Path, format string, args ...any) any {
 	switch {
 	case len(w.findings) < maxReports:
 		w.findings = append(w.findings, w.document.reportAt(Error, n.Line, path, fmt.Sprintf(format, args...)))
@@ -98,15 +99,16 @@ func (w *walker) read(n *yaml.Node, t reflect.Type, path schema.Path) any {
 	case isNull(n), t == reflect.TypeFor[Ignored]():
 		return nil
 	case n.Kind == yaml.MappingNode && len(n.Content) > 0 && resolve(n.Content[0]).Kind == yaml.MappingNode:
-		return w.fail(n, path, "%s", renderFirst)
-	case isLeaf(t):
-		return w.leaf(n, t, path)
+		// YAML reads {{ .Values.x }} as a mapping whose key is a mapping.
+		return w.reject(n, path, "%s", renderFirst)
+	case isScalarType(t):
+		return w.scalar(n, t, path)
 	case t.Kind() == reflect.Slice && n.Kind == yaml.SequenceNode:
 		return w.list(n, t.Elem(), path)
 	case t.Kind() == reflect.Slice:
-		return w.fail(n, path, "a list belongs here, with each item after a dash; found %s", describe(n))
+		return w.reject(n, path, "a list belongs here, with each item after a dash; found %s", describe(n))
 	case n.Kind != yaml.MappingNode:
-		return w.fail(n, path, "keys and values belong here, as in `key: value`; found %s", describe(n))
+		return w.reject(n, path, "keys and values belong here, as in `key: value`; found %s", describe(n))
 	}
 	return w.mapping(n, t, path)
 }
@@ -117,8 +119,9 @@ type Ignored struct{}
 func (w *walker) list(n *yaml.Node, element reflect.Type, path schema.Path) []any {
 	items := make([]any, len(n.Content))
 	for i, item := range n.Content {
-		if item = resolve(item); isNull(item) {
-			w.fail(item, path.Index(i), "this item is empty; give it a value or remove its dash")
+		item = resolve(item)
+		if isNull(item) {
+			w.reject(item, path.Index(i), "this item is empty; give it a value or remove its dash")
 		}
 		items[i] = w.read(item, element, path.Index(i))
 	}
@@ -126,24 +129,27 @@ func (w *walker) list(n *yaml.Node, element reflect.Type, path schema.Path) []an
 }
 
 func (w *walker) mapping(n *yaml.Node, t reflect.Type, path schema.Path) map[string]any {
-	object, lines := map[string]any{}, map[string]int{}
+	object := map[string]any{}
+	lines := map[string]int{}
 	for _, e := range entries(n) {
 		key := e.key.Value
-		at, member := path.Key(key), t
+		at := path.Key(key)
+		var member reflect.Type
 		if t.Kind() == reflect.Map {
 			member = t.Elem()
 		} else {
-			at, member = path.Field(key), w.fieldsOf(t)[key]
+			at = path.Field(key)
+			member = w.fieldsOf(t)[key]
 		}
 		switch first, repeated := lines[key]; {
 		case w.gaveUp():
 			return object
 		case e.key.Kind != yaml.ScalarNode:
-			w.fail(e.key, path, "a key must be text; found %s", describe(e.key))
+			w.reject(e.key, path, "a key must be text; found %s", describe(e.key))
 		case repeated:
-			w.fail(e.key, at, "it is given twice, first on line %d; keep one", first)
-		case member == nil && !exported(path):
-			w.fail(e.key, at, "%s", w.explainUnknown(t, path, key))
+			w.reject(e.key, at, "it is given twice, first on line %d; keep one", first)
+		case member == nil && !inStatus(path):
+			w.reject(e.key, at, "%s", w.explainUnknown(t, path, key))
 		case member != nil && key != "managedFields":
 			if value := w.read(e.value, member, at); value != nil {
 				object[key] = value
@@ -158,8 +164,8 @@ func (w *walker) mapping(n *yaml.Node, t reflect.Type, path schema.Path) map[str
 	return object
 }
 
-// exported reports whether a path is in what a cluster writes, where a newer one may have more fields.
-func exported(path schema.Path) bool { return len(path) > 0 && path[0].Name == "status" }
+// inStatus reports whether a path is in what a cluster writes, where a newer one may have more fields.
+func inStatus(path schema.Path) bool { return len(path) > 0 && path[0].Name == "status" }
 
 // fieldsOf returns a struct's fields by their JSON names, with those of embedded structs.
 func (w *walker) fieldsOf(t reflect.Type) map[string]reflect.Type {

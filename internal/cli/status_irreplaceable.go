@@ -10,9 +10,9 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/format"
 )
 
-// keptNotes tells of the nodes that a local volume, or a pod without a controller, keeps from consolidation.
+// irreplaceableNotes tells of the nodes that a local volume, or a pod without a controller, keeps from consolidation.
 // They cost money that nobody chose to spend, and have no blocker on their claims, since they do not have to go.
-func keptNotes(s *cluster.Snapshot, pool *cluster.Pool, now time.Time) []string {
+func irreplaceableNotes(s *cluster.Snapshot, pool *cluster.Pool, now time.Time) []string {
 	if pool.Spec.Disruption.ConsolidateAfter == v1.Never {
 		return nil
 	}

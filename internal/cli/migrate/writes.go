@@ -17,8 +17,8 @@ import (
 	"github.com/tenon-sh/tenon/internal/kube"
 )
 
-// depart asks the controller to drain the node, unless it is doing so.
-func depart(pool string, d *v1.Departure, now time.Time) func(*corev1.Node) {
+// setDeparture asks the controller to drain the node, unless it is doing so.
+func setDeparture(pool string, d *v1.Departure, now time.Time) func(*corev1.Node) {
 	return func(node *corev1.Node) {
 		if f := cluster.ForeignDepartureOf(node); f.Departure == nil {
 			cluster.ForeignDeparture{Pool: pool, WantedUntil: wantedUntil(now), Departure: d, Abandoned: f.Abandoned}.Store(node)
@@ -26,8 +26,8 @@ func depart(pool string, d *v1.Departure, now time.Time) func(*corev1.Node) {
 	}
 }
 
-// renew leaves a departure that has lapsed alone, since the controller may be reopening its node.
-func renew(now time.Time) func(*corev1.Node) {
+// renewDeparture leaves a departure that has lapsed alone, since the controller may be reopening its node.
+func renewDeparture(now time.Time) func(*corev1.Node) {
 	return func(node *corev1.Node) {
 		if f := cluster.ForeignDepartureOf(node); f.Wanted(now) {
 			f.WantedUntil = wantedUntil(now)
@@ -36,21 +36,21 @@ func renew(now time.Time) func(*corev1.Node) {
 	}
 }
 
-func wantedUntil(now time.Time) time.Time { return now.Add(wantedFor).UTC().Truncate(time.Second) }
+func wantedUntil(now time.Time) time.Time { return now.Add(departureTTL).UTC().Truncate(time.Second) }
 
-// withdraw has the controller reopen the node. It goes on following the pods that have left.
-func withdraw(node *corev1.Node) {
+// withdrawDeparture has the controller reopen the node. It goes on following the pods that have left.
+func withdrawDeparture(node *corev1.Node) {
 	f := cluster.ForeignDepartureOf(node)
 	f.WantedUntil = time.Time{}
-	untouched := f.Departure != nil && f.Departure.Phase == "" && !cluster.HasTaint(node, v1.TaintDisrupted)
-	if untouched {
+	notStarted := f.Departure != nil && f.Departure.Phase == "" && !cluster.HasTaint(node, v1.TaintDisrupted)
+	if notStarted {
 		f.Departure = nil
 	}
 	f.Store(node)
 }
 
-// reopening says what becomes of a node whose departure was withdrawn.
-func reopening(node *corev1.Node) string {
+// reopeningMessage says what becomes of a node whose departure was withdrawn.
+func reopeningMessage(node *corev1.Node) string {
 	return "the controller reopens node " + node.Name + ", and takes back any pods that fail elsewhere"
 }
 
@@ -70,7 +70,7 @@ func withdrawAll(ctx context.Context, c client.Client, pools []string) (draining
 			continue
 		}
 		node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}}
-		err := patchLatest(ctx, kube.NewPatcher(c), node, func() { withdraw(node) })
+		err := patchLatest(ctx, kube.NewPatcher(c), node, func() { withdrawDeparture(node) })
 		errs = append(errs, client.IgnoreNotFound(err))
 		if err == nil && cluster.ForeignDepartureOf(node).Departure != nil {
 			draining = append(draining, node)
@@ -79,19 +79,20 @@ func withdrawAll(ctx context.Context, c client.Client, pools []string) (draining
 	return draining, errors.Join(errs...)
 }
 
-// steerDrains writes what a step asks of the controller on Karpenter's nodes.
-func (m *Migration) steerDrains(ctx context.Context, pool string, step Step) error {
-	now, changes := time.Now(), map[string]func(*corev1.Node){}
+// applyNodeChanges writes what a step asks of the controller on Karpenter's nodes.
+func (m *Migration) applyNodeChanges(ctx context.Context, pool string, step Step) error {
+	now := time.Now()
+	changes := map[string]func(*corev1.Node){}
 	for name, d := range step.Drain {
-		changes[name] = depart(pool, d, now)
+		changes[name] = setDeparture(pool, d, now)
 	}
 	for _, name := range step.Renew {
-		changes[name] = renew(now)
+		changes[name] = renewDeparture(now)
 	}
 	for _, name := range step.Withdraw {
-		changes[name] = withdraw
+		changes[name] = withdrawDeparture
 	}
-	return errors.Join(m.patchNodes(ctx, changes), m.patchNodes(ctx, jobTaints(step, now)))
+	return errors.Join(m.patchNodes(ctx, changes), m.patchNodes(ctx, jobTaintChanges(step, now)))
 }
 
 func (m *Migration) patchNodes(ctx context.Context, changes map[string]func(*corev1.Node)) error {
@@ -104,8 +105,8 @@ func (m *Migration) patchNodes(ctx context.Context, changes map[string]func(*cor
 	return nil
 }
 
-// takeBack adds failed moves to the pool's status, from where the controller acts on them.
-func (m *Migration) takeBack(ctx context.Context, name string, failed []v1.FailedMove) error {
+// recordFailedMoves adds failed moves to the pool's status, from where the controller acts on them.
+func (m *Migration) recordFailedMoves(ctx context.Context, name string, failed []v1.FailedMove) error {
 	if len(failed) == 0 {
 		return nil
 	}

@@ -13,16 +13,18 @@ func declaredKinds() []string {
 	return []string{v1.KindNodePool, v1.KindEC2NodeClass, v1.KindClusterSettings}
 }
 
-// isTenons takes in near misses of the group, so that a misspelt one is an error and not an unrelated kind.
-func isTenons(d *source.Document) bool {
+// isTenonDeclaration takes in near misses of the group, so that a misspelt one is an error and not an unrelated kind.
+func isTenonDeclaration(d *source.Document) bool {
 	if d.Group == v1.Group {
 		return d.Kind != v1.KindNodeClaim && d.Kind != v1.KindNodePoolRevision
 	}
-	return slices.Contains(declaredKinds(), d.Kind) && !karpenter.Converts(d) &&
-		(d.Group == "" || strings.HasPrefix(d.Group, "tenon") || source.Closest(d.Group, []string{v1.Group, karpenter.Group, karpenter.AWSGroup}) != "")
+	resemblesGroup := func() bool {
+		return d.Group == "" || strings.HasPrefix(d.Group, "tenon") || source.Closest(d.Group, []string{v1.Group, karpenter.Group, karpenter.AWSGroup}) != ""
+	}
+	return slices.Contains(declaredKinds(), d.Kind) && !karpenter.Converts(d) && resemblesGroup()
 }
 
-func (f *Files) readOwn(d *source.Document) {
+func (f *Files) readTenon(d *source.Document) {
 	if d.GroupVersion() != v1.GroupVersion() {
 		meant := v1.APIVersion
 		if group := source.Closest(d.Group, []string{karpenter.Group, karpenter.AWSGroup}); group != "" {

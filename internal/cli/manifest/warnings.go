@@ -15,15 +15,15 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/rollout"
 )
 
-// Traps returns warnings about declarations that are valid and probably not what was meant.
-func (f *Files) Traps() source.Findings {
-	traps := slices.Clone(f.doubts)
+// Warnings returns warnings about declarations that are valid and probably not what was meant.
+func (f *Files) Warnings() source.Findings {
+	warnings := slices.Clone(f.lintWarnings)
 	zones := []string{"any"}
 	market := offline.Builtin(zones)
 	for _, pool := range f.Pools {
 		d := f.declaration(v1.KindNodePool, pool.Name)
 		warn := func(path, format string, args ...any) {
-			traps = append(traps, d.Report(source.Warning, source.Path(path), format, args...))
+			warnings = append(warnings, d.Report(source.Warning, source.Path(path), format, args...))
 		}
 		className := pool.Spec.Template.Spec.NodeClassRef.Name
 		class := f.class(className)
@@ -41,7 +41,7 @@ func (f *Files) Traps() source.Findings {
 				"pin the image, or use strategy Waves", className)
 		}
 	}
-	return traps
+	return warnings
 }
 
 func (f *Files) declaration(kind, name string) *source.Declaration {
@@ -67,20 +67,26 @@ func whyNoTypes(pool *v1.NodePool, class *v1.EC2NodeClass, market *catalog.Marke
 	class = class.DeepCopy()
 	class.Status.Resolved = new(resolve.Offline(&class.Spec, zones, "", nil))
 	revision := resolve.Revision(pool, class)
-	types, template := catalog.Types(market, &revision, nil, nil), &revision.Template
-	without := func(drop func(key string) bool) {
+	types := catalog.Types(market, &revision, nil, nil)
+	template := &revision.Template
+	dropKeys := func(drop func(key string) bool) {
 		template.Spec.Requirements = slices.DeleteFunc(template.Spec.Requirements, func(r v1.Requirement) bool { return drop(r.Key) })
 		maps.DeleteFunc(template.Metadata.Labels, func(key string, _ v1.LabelValue) bool { return drop(key) })
 	}
 	// A class with reservations may have those to launch into, where the catalogue has only spot.
 	reserves := len(class.Spec.CapacityReservationSelectorTerms) > 0
-	without(func(key string) bool { return requirement.OfOffering(key) && (reserves || key != v1.LabelCapacityType) })
+	dropKeys(func(key string) bool {
+		if key == v1.LabelCapacityType {
+			return reserves
+		}
+		return requirement.OfOffering(key)
+	})
 	onlyOptIn := rollout.WhyOnlyOptIn(&revision, types)
-	without(requirement.OfOffering)
+	dropKeys(requirement.OfOffering)
 	return cmp.Or(rollout.WhyNoTypes(template, types), onlyOptIn)
 }
 
-// unpinned reports whether the class's image can change without an edit.
+// unpinned reports whether the class's image can change dropKeys an edit.
 func unpinned(class *v1.EC2NodeClassSpec) bool {
 	return slices.ContainsFunc(class.AMISelectorTerms, func(t v1.AMISelectorTerm) bool {
 		return strings.HasSuffix(string(t.Alias), "@latest") || len(t.Tags) > 0 || t.SSMParameter != "" || strings.ContainsAny(t.Name, "*?")

@@ -19,10 +19,13 @@ var (
 	hugeExponent = regexp.MustCompile(`[eE][+-]?[0-9]{3}`)
 )
 
+// maxQuantityLength is far more than a real quantity needs. Parsing slows down with the number of digits.
+const maxQuantityLength = 64
+
 // HasPlaceholder reports whether text holds a placeholder such as ${NAME}.
 func HasPlaceholder(text string) bool { return placeholder.MatchString(text) }
 
-func isLeaf(t reflect.Type) bool {
+func isScalarType(t reflect.Type) bool {
 	switch t.Kind() {
 	case reflect.Map:
 		return false
@@ -34,9 +37,9 @@ func isLeaf(t reflect.Type) bool {
 	return true
 }
 
-func (w *walker) leaf(n *yaml.Node, t reflect.Type, path schema.Path) any {
+func (w *walker) scalar(n *yaml.Node, t reflect.Type, path schema.Path) any {
 	if n.Kind != yaml.ScalarNode {
-		return w.fail(n, path, "a single value belongs here; found %s", describe(n))
+		return w.reject(n, path, "a single value belongs here; found %s", describe(n))
 	}
 	if HasPlaceholder(n.Value) {
 		w.out.Placeholders = append(w.out.Placeholders, path)
@@ -53,33 +56,35 @@ func (w *walker) leaf(n *yaml.Node, t reflect.Type, path schema.Path) any {
 		var value bool
 		// Decoding takes yes, no, on and off as well, as kubectl does.
 		if n.Style != 0 || n.Decode(&value) != nil {
-			return w.fail(n, path, "true or false belongs here, without quotes")
+			return w.reject(n, path, "true or false belongs here, without quotes")
 		}
 		return value
 	case reflect.Struct:
-		return w.special(n, t, path)
+		return w.unmarshaler(n, t, path)
 	}
 	value, ok := wholeNumber(n)
 	if !ok {
-		return w.fail(n, path, "a whole number belongs here, without quotes")
+		return w.reject(n, path, "a whole number belongs here, without quotes")
 	}
 	if reflect.Zero(t).CanInt() && t.OverflowInt(value) {
-		return w.fail(n, path, "the number is too large")
+		return w.reject(n, path, "the number is too large")
 	}
 	return value
 }
 
 func wholeNumber(n *yaml.Node) (int64, bool) {
 	var value float64
-	if tag := n.ShortTag(); (tag != "!!int" && tag != "!!float") || n.Decode(&value) != nil {
+	isNumber := n.ShortTag() == "!!int" || n.ShortTag() == "!!float"
+	if !isNumber || n.Decode(&value) != nil {
 		return 0, false
 	}
+	// A float64 holds every whole number up to this.
 	const exact = 1 << 53
 	return int64(value), value == math.Trunc(value) && math.Abs(value) <= exact
 }
 
-// special reads a type with a JSON form of its own: a quantity, a time, or a count or percentage.
-func (w *walker) special(n *yaml.Node, t reflect.Type, path schema.Path) any {
+// unmarshaler reads a type with a JSON form of its own: a quantity, a time, or a count or percentage.
+func (w *walker) unmarshaler(n *yaml.Node, t reflect.Type, path schema.Path) any {
 	var value any = n.Value
 	if number, ok := wholeNumber(n); ok {
 		value = number
@@ -87,14 +92,13 @@ func (w *walker) special(n *yaml.Node, t reflect.Type, path schema.Path) any {
 		w.noteUnquoted(path)
 	}
 	isQuantity := t == reflect.TypeFor[resource.Quantity]()
+	slowToParse := isQuantity && (len(n.Value) > maxQuantityLength || hugeExponent.MatchString(n.Value))
 	encoded, err := json.Marshal(value)
-	if tame := len(n.Value) <= 64 && !hugeExponent.MatchString(n.Value); err == nil && (tame || !isQuantity) {
-		if err = json.Unmarshal(encoded, reflect.New(t).Interface()); err == nil {
-			return value
-		}
+	if err == nil && !slowToParse && json.Unmarshal(encoded, reflect.New(t).Interface()) == nil {
+		return value
 	}
 	if isQuantity {
-		return w.fail(n, path, "%.40q is not a quantity; write one such as 2, 500m, 64Gi or 100G", n.Value)
+		return w.reject(n, path, "%.40q is not a quantity; write one such as 2, 500m, 64Gi or 100G", n.Value)
 	}
-	return w.fail(n, path, "%.40q is not a valid %s", n.Value, strings.ToLower(t.Name()))
+	return w.reject(n, path, "%.40q is not a valid %s", n.Value, strings.ToLower(t.Name()))
 }

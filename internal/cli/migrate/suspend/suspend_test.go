@@ -1,4 +1,4 @@
-package brake
+package suspend
 
 import (
 	"testing"
@@ -15,35 +15,35 @@ func pool(t *testing.T, group, spec string) *unstructured.Unstructured {
 	return &o
 }
 
-func TestReleaseUndoesApply(t *testing.T) {
-	const still = `"disruption":{"budgets":[{"nodes":"0"}]}`
+func TestUndoRestoresWhatApplyReplaced(t *testing.T) {
+	const noDisruption = `"disruption":{"budgets":[{"nodes":"0"}]}`
 	for name, tc := range map[string]struct{ group, before, stopped string }{
-		"limits and budgets": {"karpenter.sh", `{"limits":{"cpu":1000,"memory":"1Ti"},"disruption":{"budgets":[{"nodes":"20%"}]}}`, `{"limits":{"cpu":"0"},` + still + `}`},
-		"neither":            {"karpenter.sh", `{"disruption":{}}`, `{"limits":{"cpu":"0"},` + still + `}`},
-		"a static pool":      {"karpenter.sh", `{"replicas":3,"disruption":{}}`, `{"replicas":3,"limits":{"nodes":"0"},` + still + `}`},
-		"Tenon's pool":       {"tenon.sh", `{"limits":{"nodes":3}}`, `{"limits":{"cpu":"0"}}`},
+		"limits and budgets":         {"karpenter.sh", `{"limits":{"cpu":1000,"memory":"1Ti"},"disruption":{"budgets":[{"nodes":"20%"}]}}`, `{"limits":{"cpu":"0"},` + noDisruption + `}`},
+		"neither limits nor budgets": {"karpenter.sh", `{"disruption":{}}`, `{"limits":{"cpu":"0"},` + noDisruption + `}`},
+		"a static pool":              {"karpenter.sh", `{"replicas":3,"disruption":{}}`, `{"replicas":3,"limits":{"nodes":"0"},` + noDisruption + `}`},
+		"Tenon's pool":               {"tenon.sh", `{"limits":{"nodes":3}}`, `{"limits":{"cpu":"0"}}`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := pool(t, tc.group, tc.before)
-			assert.False(t, Holds(p))
+			assert.False(t, InEffect(p))
 			for range 2 {
 				require.NoError(t, Apply(p))
-				assert.True(t, Holds(p) && Applied(p))
+				assert.True(t, InEffect(p) && HasOriginals(p))
 				assert.Equal(t, pool(t, tc.group, tc.stopped).Object["spec"], p.Object["spec"])
 			}
-			require.NoError(t, Release(p))
-			assert.False(t, Applied(p))
+			require.NoError(t, Undo(p))
+			assert.False(t, HasOriginals(p))
 			assert.Equal(t, pool(t, tc.group, tc.before).Object["spec"], p.Object["spec"])
 		})
 	}
 }
 
-func TestReleaseKeepsLaterEdits(t *testing.T) {
+func TestUndoKeepsLaterEdits(t *testing.T) {
 	p := pool(t, "karpenter.sh", `{"limits":{"cpu":"10"},"disruption":{"budgets":[{"nodes":"5"}]}}`)
 	require.NoError(t, Apply(p))
 	require.NoError(t, unstructured.SetNestedField(p.Object, "20", "spec", "limits", "cpu"))
-	assert.False(t, Holds(p))
-	require.NoError(t, Release(p))
+	assert.False(t, InEffect(p))
+	require.NoError(t, Undo(p))
 	assert.Equal(t, pool(t, "karpenter.sh", `{"limits":{"cpu":"20"},"disruption":{"budgets":[{"nodes":"5"}]}}`).Object["spec"], p.Object["spec"])
 }
 
