@@ -10,7 +10,7 @@ import (
 // These limits hold for all the files of one command together, since all stay in memory.
 const (
 	maxBytes = 64 << 20
-	// maxSeparators bounds the parser's memory, which maxBytes does not: a value takes about 170 bytes,
+	// maxSeparators bounds the parser's memory, which maxBytes does not: a value takes a few hundred bytes,
 	// however short its text. In what kubectl prints, maxBytes hold about 3 million.
 	maxSeparators = 4_000_000
 	// maxAliased is how many values aliases may add. A few lines of nested aliases can stand for billions.
