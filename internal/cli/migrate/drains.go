@@ -75,7 +75,7 @@ func (s *stepper) followDrain(c *Claim, n *cluster.Node, f cluster.ForeignDepart
 			return "", b.Message
 		}
 		for _, pod := range n.Movable() {
-			if b := nodeDrain.Policy.Protection(pod.Pod, s.in.Now); b != nil {
+			if b := nodeDrain.Protection(pod.Pod, s.in.Now); b != nil {
 				return "", b.Message
 			}
 		}
