@@ -21,8 +21,10 @@ type backlog struct {
 	batches []*podBatch
 	// seed is the batch of which the next node must take a pod: the one that needs the most nodes, or else the largest.
 	seed *podBatch
-	// urgent batches get a place on the node before the others, and followers as soon as the pods that they must be beside have one.
-	urgent, followers []*podBatch
+	// urgent batches need nearly as many nodes as the seed, so they get a place on each node before the others.
+	urgent []*podBatch
+	// followers have pod affinity by hostname. They get a place as soon as the pods that they must be beside have one.
+	followers []*podBatch
 	// demand is what the pods request, and nodeDemand the part of it that their constraints would let on one node.
 	demand, nodeDemand lp.Vector
 	// locationMatters is true if some pod has a topology constraint over another key than the hostname.
@@ -50,7 +52,7 @@ func (l *backlog) update() bool {
 		if b.nodesNeeded() > l.seed.nodesNeeded() {
 			l.seed = b
 		}
-		if b.topology.NeedsCompany() {
+		if b.topology.HasHostnameAffinity() {
 			l.followers = append(l.followers, b)
 		} else if b.nodesNeeded() > 1 {
 			l.urgent = append(l.urgent, b)
@@ -64,17 +66,17 @@ func (l *backlog) update() bool {
 	return true
 }
 
-// shape says whether some resources have more memory for their CPU than a node has.
-type shape int
+// dominantResource says whether some resources have more memory for their CPU than a node has.
+type dominantResource int
 
 const (
-	cpuHeavy shape = iota
+	cpuHeavy dominantResource = iota
 	memoryHeavy
 )
 
-func (s shape) other() shape { return memoryHeavy - s }
+func (d dominantResource) other() dominantResource { return memoryHeavy - d }
 
-func shapeOf(cpu, memory float64, node *cluster.Resources) shape {
+func dominantResourceOf(cpu, memory float64, node *cluster.Resources) dominantResource {
 	if memory*float64(node.CPU) > cpu*float64(node.Memory) {
 		return memoryHeavy
 	}
@@ -82,17 +84,17 @@ func shapeOf(cpu, memory float64, node *cluster.Resources) shape {
 }
 
 // fill puts the seed and as many more pods as fit on a new node. Each turn goes to the largest pod that
-// has the same shape as the node's free room, so that CPU and memory run out together.
+// has the same dominant resource as the node's free room, so that CPU and memory run out together.
 func (l *backlog) fill(s *state, n *nodeInfo) {
 	s.assignUpTo(l.seed, n, 1)
 	for _, b := range l.urgent {
 		s.assignUpTo(b, n, b.maxPerNode)
 	}
 	l.assignFollowers(s, n)
-	// untried holds, for each shape, the batches from the first that may still fit.
+	// untried holds, for each dominant resource, the batches from the first that may still fit.
 	untried := [...][]*podBatch{cpuHeavy: l.batches, memoryHeavy: l.batches}
 	for n.free.Pods > 0 {
-		wanted := shapeOf(float64(n.free.CPU), float64(n.free.Memory), &n.option.Room)
+		wanted := dominantResourceOf(float64(n.free.CPU), float64(n.free.Memory), &n.option.Room)
 		if len(untried[wanted]) == 0 {
 			wanted = wanted.other()
 		}
@@ -103,13 +105,13 @@ func (l *backlog) fill(s *state, n *nodeInfo) {
 	}
 }
 
-// takeTurn assigns a few pods of the first batch that has the shape and fits. It returns the batches from that one on.
-func (l *backlog) takeTurn(s *state, n *nodeInfo, batches []*podBatch, wanted shape) []*podBatch {
+// takeTurn assigns a few pods of the first batch that has the dominant resource and fits. It returns the batches from that one on.
+func (l *backlog) takeTurn(s *state, n *nodeInfo, batches []*podBatch, wanted dominantResource) []*podBatch {
 	for i, b := range batches {
 		if b.requests.CPU > n.free.CPU || b.requests.Memory > n.free.Memory || b.left() == 0 {
 			continue
 		}
-		if shapeOf(b.vector[dimCPU], b.vector[dimMemory], &n.option.Room) != wanted {
+		if dominantResourceOf(b.vector[dimCPU], b.vector[dimMemory], &n.option.Room) != wanted {
 			continue
 		}
 		fitting := min(n.free.CPU/max(b.requests.CPU, 1), n.free.Memory/max(b.requests.Memory, 1))

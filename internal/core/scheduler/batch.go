@@ -12,8 +12,10 @@ import (
 // podBatch is pods that nothing can tell apart: they have one class, the same requests, and are counted by the same selectors.
 // They are placed in order, often many at a time.
 type podBatch struct {
-	requests     cluster.Resources
-	size, placed int
+	// requests are those of one pod.
+	requests cluster.Resources
+	// count is how many pods it has. The first placed of them have a node.
+	count, placed int
 	// maxPerNode is how many of them one new node can take, room aside.
 	maxPerNode int
 	topology   topology.Profile
@@ -24,8 +26,8 @@ type podBatch struct {
 	// relaxation is the one in force.
 	relaxation *relaxation
 	pods       []*cluster.Pod
-	terms      placementTerms
-	// placeholder is true of a batch that holds room for minNodes or headroom. It has a size, but no pods.
+	mode       placementMode
+	// placeholder is true of a batch that holds room for minNodes or headroom. It has a count, but no pods.
 	placeholder bool
 	// waived are preferences that it never requires.
 	waived preferences
@@ -33,8 +35,8 @@ type podBatch struct {
 	launchDenied bool
 }
 
-// placementTerms say how a pod is to be placed.
-type placementTerms struct {
+// placementMode is what a pod's present situation, rather than its spec, means for where it may go.
+type placementMode struct {
 	// nominatedNode is where an earlier plan or kube-scheduler has put it.
 	nominatedNode *nodeInfo
 	// running is true of a pod that has a node now.
@@ -45,8 +47,8 @@ type placementTerms struct {
 
 // podToPlace is a pod that needs a node.
 type podToPlace struct {
-	pod   *cluster.Pod
-	terms placementTerms
+	pod  *cluster.Pod
+	mode placementMode
 }
 
 // batchKey is equal for the pods of one batch.
@@ -54,8 +56,8 @@ type batchKey struct {
 	class                *podClass
 	cpu, memory, storage int64
 	// rest encodes the extended requests and the topology counters.
-	rest  string
-	terms placementTerms
+	rest string
+	mode placementMode
 }
 
 // batchesOf sorts pods into batches, the largest pods first.
@@ -82,15 +84,15 @@ func (c *classifier) batchesOf(pods []podToPlace) []*podBatch {
 			// An inverse counter can be in both lists, so the key has to say in which.
 			c.key = c.key.Numbers(-1, int64(counter.ID()))
 		}
-		key := batchKey{classes[i], requests.CPU, requests.Memory, requests.Storage, string(c.key), p.terms}
+		key := batchKey{classes[i], requests.CPU, requests.Memory, requests.Storage, string(c.key), p.mode}
 		b := byKey[key]
 		if b == nil {
-			b = &podBatch{class: classes[i], requests: requests, terms: p.terms, topology: topology.NewProfile(classes[i].topology, matches)}
+			b = &podBatch{class: classes[i], requests: requests, mode: p.mode, topology: topology.NewProfile(classes[i].topology, matches)}
 			byKey[key] = b
 			batches = append(batches, b)
 		}
 		b.pods = append(b.pods, p.pod)
-		b.size++
+		b.count++
 	}
 	return largestFirst(batches)
 }
@@ -119,7 +121,7 @@ func roughSize(r *cluster.Resources) int64 {
 	return r.CPU + r.Memory>>log2Of4MiB
 }
 
-func (b *podBatch) left() int { return b.size - b.placed }
+func (b *podBatch) left() int { return b.count - b.placed }
 
 func anyLeft(batches []*podBatch) bool {
 	return slices.ContainsFunc(batches, func(b *podBatch) bool { return b.left() > 0 })
@@ -145,8 +147,9 @@ func (b *podBatch) requirePreferences(kept preferences) {
 	}
 }
 
-// waiveCrowdedPreferences drops the preferences for few pods on a node that a running workload already breaks. Requiring them
-// would pin every node that it runs on. With requiredSpreadsToo, a required spread stops counting on nodes that could be launched.
+// waiveCrowdedPreferences drops a preferred spread or anti-affinity by hostname if the workload's running pods break it already.
+// Otherwise none of their nodes could be removed without launching others. With requiredSpreadsToo, a required spread
+// that is as crowded counts only the domains that have a node.
 func (b *podBatch) waiveCrowdedPreferences(requiredSpreadsToo bool) {
 	for i := range b.class.topology {
 		switch c := &b.class.topology[i]; {

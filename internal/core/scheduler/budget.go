@@ -13,7 +13,7 @@ type budget struct {
 	state   *state
 	// firstNew indexes the first of the state's nodes that the cycle has added.
 	firstNew int
-	// maxNodes, where positive, is the most nodes that it may add.
+	// maxNodes, where positive, is the most nodes that it may add. It copies request.MaxNodes so that newNodeWouldServe can lift it.
 	maxNodes int
 }
 

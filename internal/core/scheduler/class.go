@@ -31,9 +31,10 @@ type podClass struct {
 	// avoidSoftTaints and countLaunchableDomains are the bits of two preferences that no pod states: keeping off
 	// PreferNoSchedule taints, and spreading over domains that have no node yet. Each is 0 where it cannot matter.
 	avoidSoftTaints, countLaunchableDomains preferences
-	// relaxations lists the sets of preferences to try, from all to none.
-	relaxations []preferences
-	relaxed     map[preferences]*relaxation
+	// levels lists the sets of preferences to try, from all to none.
+	levels []preferences
+	// relaxations caches the results of relaxedTo.
+	relaxations map[preferences]*relaxation
 }
 
 // derivedNeeds are the parts of a class that depend on more than the pod's own fields, such as its volumes and earlier launches.

@@ -11,10 +11,11 @@ const maxAllowanceAttempts = 3
 
 // cycle places the pods of one call of Provision or Simulate. Its methods are the algorithm, from the top down.
 type cycle struct {
+	// request is empty for Provision, which removes no node and is bound only by the limits.
 	request Request
 	// batches are the pods to place, largest first.
 	batches []*podBatch
-	// receivers are the existing and starting nodes that may take them, fullest first.
+	// receivers are the existing and starting nodes that may take them, in the order of state.fullestFirst.
 	receivers []*nodeInfo
 	// shortfalls are the minNodes and headroom that could not be kept.
 	shortfalls []Shortfall
@@ -39,53 +40,45 @@ func (s *Scheduler) newCycle(request Request, batches []*podBatch, receivers []*
 
 // schedule places all pods, and then keeps spare capacity. goals is called once the pods are placed, since it may depend on where they went.
 func (c *cycle) schedule(goals func() []spareGoal) {
-	// 1. Try each pod with all its preferences, and then with fewer and fewer.
+	// Try each pod with all its preferences, and then with fewer and fewer.
 	for level := 0; ; level++ {
-		batches := c.relax(func(class *podClass) (preferences, bool) { return class.relaxationAt(level) })
+		batches := c.prepareBatches(func(class *podClass) (preferences, bool) { return class.preferencesAt(level) })
 		if len(batches) == 0 {
 			break
 		}
 		c.placeWithSkewAllowances(batches)
 	}
 
-	// 2. Try the pods that are left with their spreads as kube-scheduler judges them, and then keep minNodes and headroom.
+	// Try the pods that are left with their spreads as kube-scheduler judges them, and then keep minNodes and headroom.
 	c.placeOverExistingDomains(goals)
 
-	// 3. Pods that had to wait for others may fit an existing node by now.
-	stragglers := c.relax(func(*podClass) (preferences, bool) { return 0, true })
+	// Pods that had to wait for others may fit an existing node by now.
+	stragglers := c.prepareBatches(func(*podClass) (preferences, bool) { return 0, true })
 	c.state.fit(slices.DeleteFunc(stragglers, func(b *podBatch) bool { return !b.dependsOnOrder() }), c.receivers)
 }
 
 // place finds nodes for the batches, under the preferences that each has in force.
 func (c *cycle) place(batches []*podBatch, nodes []*nodeInfo) {
-	// 1. Nodes that exist or are starting cost nothing more.
+	// Fit. Nodes that exist or are starting cost nothing more.
 	c.state.fit(batches, nodes)
 	if c.request.NoLaunch {
 		return
 	}
 
-	// 2. New nodes. Their pods can open older nodes to pods that depend on them.
-	for c.addNewNodes(batches) == mayHaveUnblockedPods {
+	// Pack. A pod on a new node can meet the affinity or spread of another, which may then fit an existing node.
+	for c.addNewNodes(batches) {
 		c.state.fit(batches, nodes)
 	}
 
-	// 3. Larger new nodes, for pods that cannot have one of their own.
+	// Upsize, for pods that cannot have a new node of their own.
 	for anyLeft(batches) && c.resizer.upsizeToFit(batches) {
 		c.state.fit(batches, nodes)
 	}
 }
 
-// tierOutcome says why addNewNodes has stopped.
-type tierOutcome int
-
-const (
-	noTierLeftToTry tierOutcome = iota
-	mayHaveUnblockedPods
-)
-
 // addNewNodes packs pods onto new nodes, one priority tier after the other. It stops early after a tier whose pods may have
 // unblocked others, since those should try existing nodes and the better tiers again before they get a worse one.
-func (c *cycle) addNewNodes(batches []*podBatch) tierOutcome {
+func (c *cycle) addNewNodes(batches []*podBatch) (stoppedEarly bool) {
 	for _, tier := range c.optionSets.tiers {
 		if !anyLeft(batches) {
 			break
@@ -95,17 +88,19 @@ func (c *cycle) addNewNodes(batches []*podBatch) tierOutcome {
 			c.packer.pack(group.set, group.batches)
 		}
 		if c.state.mark() > before && slices.ContainsFunc(batches, (*podBatch).dependsOnOrder) {
-			return mayHaveUnblockedPods
+			return true
 		}
 	}
-	return noTierLeftToTry
+	return false
 }
 
-// relax returns the batches that have pods left and for whose class keep returns true. It makes each require the preferences that keep returns.
-func (c *cycle) relax(keep func(*podClass) (preferences, bool)) []*podBatch {
+// prepareBatches returns the batches to try next, each set to require the preferences that keep returns for its class.
+// It leaves out those for which keep returns false, and those that are placed or have been given up on.
+func (c *cycle) prepareBatches(keep func(*podClass) (preferences, bool)) []*podBatch {
 	var batches []*podBatch
 	for _, b := range c.batches {
-		if kept, ok := keep(b.class); ok && b.left() > 0 && b.class.unsupported == "" && !b.launchDenied {
+		givenUp := b.class.unsupported != "" || b.launchDenied
+		if kept, ok := keep(b.class); ok && b.left() > 0 && !givenUp {
 			b.requirePreferences(kept)
 			batches = append(batches, b)
 		}
@@ -116,7 +111,7 @@ func (c *cycle) relax(keep func(*podClass) (preferences, bool)) []*podBatch {
 // placeWithSkewAllowances places the batches, and starts again with lower allowances if a spread does not even out in the end.
 func (c *cycle) placeWithSkewAllowances(batches []*podBatch) {
 	for _, b := range batches {
-		c.resizer.strictSpreads = b.topology.AppendStrictSpreads(c.resizer.strictSpreads)
+		c.resizer.existingDomainSpreads = b.topology.AppendExistingDomainSpreads(c.resizer.existingDomainSpreads)
 	}
 	allowances := topology.NewAllowances(func(yield func(*topology.Profile, int) bool) {
 		for _, b := range batches {
@@ -129,21 +124,23 @@ func (c *cycle) placeWithSkewAllowances(batches []*podBatch) {
 	for attempt := 1; ; attempt++ {
 		allowances.Grant()
 		c.place(batches, c.receivers)
-		if allowances.Revoke() {
+		evenedOut := allowances.Revoke()
+		if evenedOut {
 			break
 		}
 		c.state.rollback(start)
 		if attempt == maxAllowanceAttempts {
-			allowances = nil
+			allowances = nil // With none, no spread can fail to even out, so the next attempt is the last.
 		}
 	}
 	c.markLaunchDenied(batches)
 }
 
 // placeOverExistingDomains spreads the pods that are left over only the domains that have a node, and then keeps spare capacity.
-// A node that is added later may bring a new domain, and so break such a spread. Its pods are then left for the next pass.
+// A node that is added later may bring a new domain, and so break such a spread. Its pods then stay pending in this plan.
+// Nodes for spare capacity can do that too, which is why they are added inside the loop.
 func (c *cycle) placeOverExistingDomains(goals func() []spareGoal) {
-	batches := c.relax(func(class *podClass) (preferences, bool) { return 0, class.countLaunchableDomains != 0 })
+	batches := c.prepareBatches(func(class *podClass) (preferences, bool) { return 0, class.countLaunchableDomains != 0 })
 	start := c.state.mark()
 	for {
 		c.placeWithSkewAllowances(batches)
@@ -180,7 +177,7 @@ func (c *cycle) markLaunchDenied(batches []*podBatch) {
 		return
 	}
 	for _, b := range batches {
-		nothingToGiveUp := c.request.NoLaunch && len(b.class.relaxations) == 1
+		nothingToGiveUp := c.request.NoLaunch && len(b.class.levels) == 1
 		if b.left() > 0 {
 			b.launchDenied = nothingToGiveUp || c.newNodeWouldServe(b)
 		}
@@ -197,7 +194,7 @@ func (c *cycle) newNodeWouldServe(b *podBatch) bool {
 			continue
 		}
 		for _, o := range set.paretoOptions() {
-			if o.option.Room.Fits(&b.requests) && uncapped.allows(&o.option) && c.state.fitsEmptyNode(b, &o.option) {
+			if o.option.Room.Fits(&b.requests) && uncapped.allows(&o.option) && c.state.podConstraintsAllow(b, &o.option) {
 				return true
 			}
 		}

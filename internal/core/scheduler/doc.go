@@ -2,17 +2,18 @@
 // nothing. It does no I/O, and equal input gives an equal plan. docs/scheduler-design.md has the reasons for its design.
 //
 // [Provision] plans for the pods that have no node. [New] and [Scheduler.Simulate] ask where
-// the pods of some nodes would go without them. Both run the same pipeline.
+// the pods of some nodes would go without them. Both run the same pipeline, but a simulation skips step 2.
 //
 // # The pipeline
 //
 //  1. Batch (class.go, batch.go). Pods that ask the same of a node form a class. Those of
 //     a class that also have the same size and the same part in topology form a batch.
 //  2. Keep earlier decisions (provision.go). A pod that a starting node was launched for stays planned there.
-//  3. Fit (fit.go). Pods go on existing and starting nodes, the fullest node first.
+//  3. Fit (fit.go). Pods go on existing and starting nodes, the one with the least free room first.
 //  4. Pack (pack.go, score.go, backlog.go). For the rest, add the node that does the most work per dollar, fill it, and repeat.
-//  5. Upsize (upsize.go). A new node grows for pods that cannot have one of their own.
-//  6. Relax (relaxation.go). Pods that are left give up a preference, and go through 3 to 5 again.
+//  5. Upsize (upsize.go). A new node grows, at any price, for pods that cannot have one of their own.
+//  6. Relax (relaxation.go). At first every preference counts as a requirement. Pods that are left
+//     go through 3 to 5 again with other sets of their preferences, and at last with none.
 //  7. Keep spare capacity (spare.go). Placeholder pods hold room for minNodes and headroom.
 //  8. Report (report.go). New nodes are balanced over zones (zones.go) and widened into claims
 //     (claim.go). Each pod that is left gets a reason.

@@ -49,7 +49,7 @@ func (s *state) fitBatch(b *podBatch, nodes []*nodeInfo) {
 		if !n.mayHaveRoom(b.requests.CPU, b.requests.Memory) {
 			continue
 		}
-		if b.terms.noNewNode && n.existing == nil {
+		if b.mode.noNewNode && n.existing == nil {
 			continue
 		}
 		n.countOverhead()
@@ -81,8 +81,9 @@ func (s *state) assignUpTo(b *podBatch, n *nodeInfo, most int) bool {
 	return assigned > 0
 }
 
-// fitsEmptyNode reports whether the pods elsewhere, and the option's daemons, let a pod of the batch on a new node of the option.
-func (s *state) fitsEmptyNode(b *podBatch, o *offering.Option) bool {
+// podConstraintsAllow reports whether the pods elsewhere, and the option's daemons, let a pod of the batch on a new node
+// of the option. The caller checks that the pod has room there.
+func (s *state) podConstraintsAllow(b *podBatch, o *offering.Option) bool {
 	if b.limitedOnlyByRoom() {
 		return true
 	}

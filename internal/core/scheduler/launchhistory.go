@@ -245,7 +245,8 @@ func mayBeWastedLaunch(p *offering.Pool, n *cluster.Node) bool {
 	})
 }
 
-// limitTrialLaunches leaves the pods of a shape on which a launch was wasted one new node of that revision at a time.
+// limitTrialLaunches takes nodes out of the plan, so that pods for which a launch was wasted get only one new node
+// of that revision at a time. The pods of the other nodes become pending.
 func (h history) limitTrialLaunches(plan *Plan) {
 	for _, pool := range h.inputs.pools {
 		for i := range pool.Status.Launches.Wasted {

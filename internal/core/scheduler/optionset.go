@@ -17,10 +17,10 @@ import (
 // priorityTier is a set of offerings within which price alone decides. A pod is tried in a later tier
 // only if no earlier one takes it.
 type priorityTier struct {
-	// group indexes optionSets.templateGroups.
-	group        int
-	capacityType string
-	dedicated    bool
+	// templateGroup indexes optionSets.templateGroups.
+	templateGroup int
+	capacityType  string
+	dedicated     bool
 	// plainOnly leaves out accelerated and bare-metal types.
 	plainOnly bool
 }
@@ -44,14 +44,14 @@ func newOptionSets(sorted []*offering.Template) *optionSets {
 	}
 	for group := range s.templateGroups {
 		s.tiers = append(s.tiers,
-			priorityTier{group: group, capacityType: v1.CapacityReserved},
-			priorityTier{group: group, capacityType: v1.CapacityReserved, dedicated: true},
-			priorityTier{group: group, capacityType: v1.CapacitySpot, plainOnly: true},
-			priorityTier{group: group, capacityType: v1.CapacityOnDemand, plainOnly: true},
-			priorityTier{group: group, capacityType: v1.CapacitySpot},
-			priorityTier{group: group, capacityType: v1.CapacityOnDemand},
-			priorityTier{group: group, capacityType: v1.CapacityOnDemand, dedicated: true, plainOnly: true},
-			priorityTier{group: group, capacityType: v1.CapacityOnDemand, dedicated: true},
+			priorityTier{templateGroup: group, capacityType: v1.CapacityReserved},
+			priorityTier{templateGroup: group, capacityType: v1.CapacityReserved, dedicated: true},
+			priorityTier{templateGroup: group, capacityType: v1.CapacitySpot, plainOnly: true},
+			priorityTier{templateGroup: group, capacityType: v1.CapacityOnDemand, plainOnly: true},
+			priorityTier{templateGroup: group, capacityType: v1.CapacitySpot},
+			priorityTier{templateGroup: group, capacityType: v1.CapacityOnDemand},
+			priorityTier{templateGroup: group, capacityType: v1.CapacityOnDemand, dedicated: true, plainOnly: true},
+			priorityTier{templateGroup: group, capacityType: v1.CapacityOnDemand, dedicated: true},
 		)
 	}
 	return s
@@ -73,7 +73,7 @@ func (s *optionSets) of(b *podBatch, tier priorityTier) *optionSet {
 func (s *optionSets) choicesFor(b *podBatch, tier priorityTier) []offering.Choices {
 	var choices []offering.Choices
 	constraints := b.relaxation.constraints
-	for _, t := range s.templateGroups[tier.group] {
+	for _, t := range s.templateGroups[tier.templateGroup] {
 		if constraints.RulesOut(t) {
 			continue
 		}
@@ -129,7 +129,7 @@ func (s *optionSets) group(batches []*podBatch, tier priorityTier) []packingGrou
 	var last *relaxation
 	var set *optionSet
 	for _, b := range batches {
-		if b.left() == 0 || b.terms.noNewNode {
+		if b.left() == 0 || b.mode.noNewNode {
 			continue
 		}
 		if b.relaxation != last {

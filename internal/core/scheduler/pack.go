@@ -13,7 +13,7 @@ import (
 const (
 	maxPodsPerChunk    = 10_000
 	maxBatchesPerChunk = 1024
-	// minBatchesPerChunk goes before maxPodsPerChunk, because a chunk needs pods of many shapes to fill its nodes.
+	// minBatchesPerChunk goes before maxPodsPerChunk, because a chunk needs pods of many sizes to fill its nodes.
 	minBatchesPerChunk = 128
 )
 
@@ -22,7 +22,8 @@ const (
 const nearlyAsGood = 0.99
 
 // Where constraints such as anti-affinity set the number of nodes, taking the best node each time puts all other pods on the
-// first few and leaves the rest nearly empty. Packing is then tried again with each node held to a share of the demand.
+// first few and leaves the rest nearly empty. Packing is then tried again with each node held to a few even shares.
+// An even share is the demand divided by the number of nodes that the constraints call for.
 const (
 	// minNodesToShare is the fewest nodes over which that can pay.
 	minNodesToShare = 3
@@ -53,14 +54,14 @@ func (p *packer) pack(set *optionSet, batches []*podBatch) {
 	}
 	chunks := splitIntoChunks(batches)
 	for i, chunk := range chunks {
-		p.useNewNodes(chunk)
+		p.fitOrUpsizeNewNodes(chunk)
 		p.scorer.reset(p.state, p.budget, set, &p.backlog, len(chunks)-i)
 		p.packCheapest(chunk)
 	}
 }
 
-// useNewNodes puts pods on the nodes that the cycle has added already.
-func (p *packer) useNewNodes(batches []*podBatch) {
+// fitOrUpsizeNewNodes puts pods on the nodes that the cycle has added already, and upsizes those where that is cheaper than another node.
+func (p *packer) fitOrUpsizeNewNodes(batches []*podBatch) {
 	p.state.fit(batches, p.budget.newNodes())
 	p.resizer.upsizeIfCheaper(batches, p.set)
 }
@@ -138,6 +139,7 @@ func (p *packer) packCheapest(chunk []*podBatch) {
 			best = result
 		}
 	}
+	// The state holds the last attempt, so any other has to be made again.
 	if best.evenShares != maxEvenShares {
 		attempt(best.evenShares)
 	}
@@ -176,7 +178,7 @@ func (p *packer) packGreedily() {
 			continue
 		}
 		spent += chosen.Price
-		p.retryOlderNodes(n)
+		p.retryAllNodes(n)
 	}
 	if best.total < nearlyAsGood*spent {
 		p.state.rollback(best.mark)
@@ -197,8 +199,9 @@ func (p *packer) dropSeed() {
 	p.backlog.batches = slices.DeleteFunc(p.backlog.batches, func(b *podBatch) bool { return b == p.backlog.seed || !largest.Fits(&b.requests) })
 }
 
-// retryOlderNodes offers the older nodes again to the batches that have pods on a new one. Those pods may have raised a spread's minimum.
-func (p *packer) retryOlderNodes(n *nodeInfo) {
+// retryAllNodes offers all nodes, existing and new, again to the batches that have pods on n.
+// Those pods may have raised a spread's minimum, so that a node which refused the rest now takes them.
+func (p *packer) retryAllNodes(n *nodeInfo) {
 	var batches []*podBatch
 	for _, a := range n.assignments {
 		if a.batch.dependsOnOrder() && !slices.Contains(batches, a.batch) {
@@ -206,5 +209,5 @@ func (p *packer) retryOlderNodes(n *nodeInfo) {
 		}
 	}
 	p.state.fit(batches, p.receivers)
-	p.useNewNodes(batches)
+	p.fitOrUpsizeNewNodes(batches)
 }

@@ -33,7 +33,7 @@ func (s *Scheduler) provision(extra *cluster.Pod) *cycle {
 	setNominatedNodes(pods, s.inputs.snapshot, s.state)
 	batches := s.classifier.batchesOf(pods)
 	for _, b := range batches {
-		if b.terms.running {
+		if b.mode.running {
 			b.waiveCrowdedPreferences(true)
 		}
 	}
@@ -69,7 +69,7 @@ func podsNeedingNodes(in *inputs, extra *cluster.Pod) []podToPlace {
 			pods = append(pods, podToPlace{pod: p})
 		case p.Movable() && nominated != "" && snapshot.Node(nominated) != nil:
 			// No scheduler has found that it lacks a node, and some nominate a pod just before they bind it.
-			pods = append(pods, podToPlace{p, placementTerms{noNewNode: true}})
+			pods = append(pods, podToPlace{p, placementMode{noNewNode: true}})
 		}
 	}
 	for _, n := range snapshot.Nodes {
@@ -91,10 +91,10 @@ func displacedPods(snapshot *cluster.Snapshot, n *cluster.Node) []podToPlace {
 		case p.CreatedOnNode():
 			// No scheduler would put its successor on a node that is launched for it.
 		case p.Movable():
-			pods = append(pods, podToPlace{p, placementTerms{running: true, noNewNode: noNewNode}})
+			pods = append(pods, podToPlace{p, placementMode{running: true, noNewNode: noNewNode}})
 		case p.Terminating() && p.Workload().Kind == cluster.KindStatefulSet && n.Ready():
 			// Its successor is made only once it is gone, and the room for that must not be removed as idle meanwhile.
-			pods = append(pods, podToPlace{p, placementTerms{running: true, noNewNode: true}})
+			pods = append(pods, podToPlace{p, placementMode{running: true, noNewNode: true}})
 		}
 	}
 	return pods
@@ -108,10 +108,10 @@ func setNominatedNodes(pods []podToPlace, snapshot *cluster.Snapshot, s *state) 
 	claimed := claimsByPod(s.nodes)
 	for i := range pods {
 		p := &pods[i]
-		p.terms.nominatedNode = claimed[p.pod.Key()]
-		if name := p.pod.Status.NominatedNodeName; name != "" && p.terms.nominatedNode == nil && !p.terms.running {
+		p.mode.nominatedNode = claimed[p.pod.Key()]
+		if name := p.pod.Status.NominatedNodeName; name != "" && p.mode.nominatedNode == nil && !p.mode.running {
 			if n := snapshot.Node(name); n != nil && !n.Leaving() {
-				p.terms.nominatedNode = s.infoOf[n]
+				p.mode.nominatedNode = s.infoOf[n]
 			}
 		}
 	}
@@ -148,7 +148,7 @@ func claimsByPod(existing []*nodeInfo) map[string]*nodeInfo {
 func placeOnNominatedNodes(s *state, batches []*podBatch) {
 	var onRunningNodes []*podBatch
 	for _, b := range batches {
-		n := b.terms.nominatedNode
+		n := b.mode.nominatedNode
 		if n == nil || b.class.unsupported != "" {
 			continue
 		}
@@ -169,7 +169,7 @@ func placeOnNominatedNodes(s *state, batches []*podBatch) {
 		}
 	}
 	for _, b := range onRunningNodes {
-		placeOnPreemptedRoom(s, b, b.terms.nominatedNode)
+		placeOnPreemptedRoom(s, b, b.mode.nominatedNode)
 	}
 }
 
@@ -212,7 +212,7 @@ func BlockedByLaunches(snapshot *cluster.Snapshot, now time.Time) map[string]Pen
 	c := s.provision(nil)
 	blocked := map[string]Pending{}
 	for _, b := range c.batches {
-		if b.left() == 0 || b.terms.running || b.terms.noNewNode || b.class.unsupported != "" {
+		if b.left() == 0 || b.mode.running || b.mode.noNewNode || b.class.unsupported != "" {
 			continue
 		}
 		pod := b.pods[b.placed]

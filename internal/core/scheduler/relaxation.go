@@ -42,7 +42,7 @@ type relaxation struct {
 	optionSets map[priorityTier]*optionSet
 }
 
-// rankPreferences gives each of the pod's preferences its bit, and lists the class's relaxations.
+// rankPreferences gives each of the pod's preferences its bit, and lists the class's levels.
 // awayFromFailures are further preferred selectors.
 func (class *podClass) rankPreferences(p *cluster.Pod, awayFromFailures []filter.Selector, softTaints bool) {
 	type preference struct {
@@ -81,16 +81,16 @@ func (class *podClass) rankPreferences(p *cluster.Pod, awayFromFailures []filter
 			ranked.setBit(ignoredBit)
 		}
 	}
-	class.listRelaxations(min(len(all), maxPreferences))
+	class.listLevels(min(len(all), maxPreferences))
 }
 
-// listRelaxations lists the sets of n preferences to try. They are chosen so that a preference that cannot be met does not
+// listLevels lists the sets of n preferences to try. They are chosen so that a preference that cannot be met does not
 // take the others with it. For three, from A to the least important C, they are ABC, AB, AC, BC, A, B, C and none.
-func (class *podClass) listRelaxations(n int) {
+func (class *podClass) listLevels(n int) {
 	try := func(set preferences) {
 		set |= class.countLaunchableDomains
-		if !slices.Contains(class.relaxations, set) {
-			class.relaxations = append(class.relaxations, set)
+		if !slices.Contains(class.levels, set) {
+			class.levels = append(class.levels, set)
 		}
 	}
 	all := preferences(1)<<n - 1
@@ -106,23 +106,24 @@ func (class *podClass) listRelaxations(n int) {
 	}
 	try(0)
 	if class.countLaunchableDomains != 0 {
-		class.relaxations = append(class.relaxations, 0)
+		class.levels = append(class.levels, 0)
 	}
 }
 
-// relaxationAt returns the preferences to keep at a level, or false if the class has fewer levels.
+// preferencesAt returns the preferences to keep at a level, or false if the class has fewer levels.
 // It holds back the last level of a class that has a required spread, which is for placeOverExistingDomains.
-func (class *podClass) relaxationAt(level int) (preferences, bool) {
-	if level >= len(class.relaxations) {
+func (class *podClass) preferencesAt(level int) (preferences, bool) {
+	if level >= len(class.levels) {
 		return 0, false
 	}
-	kept := class.relaxations[level]
-	return kept, kept&class.countLaunchableDomains == class.countLaunchableDomains
+	kept := class.levels[level]
+	heldBack := class.countLaunchableDomains != 0 && kept&class.countLaunchableDomains == 0
+	return kept, !heldBack
 }
 
 // relaxedTo returns the class with the kept preferences as requirements.
 func (class *podClass) relaxedTo(kept preferences) *relaxation {
-	if r := class.relaxed[kept]; r != nil {
+	if r := class.relaxations[kept]; r != nil {
 		return r
 	}
 	spec := class.required
@@ -133,9 +134,9 @@ func (class *podClass) relaxedTo(kept preferences) *relaxation {
 			spec.Selectors = append(slices.Clip(spec.Selectors), preferred.selector)
 		}
 	}
-	if class.relaxed == nil {
-		class.relaxed = map[preferences]*relaxation{}
+	if class.relaxations == nil {
+		class.relaxations = map[preferences]*relaxation{}
 	}
-	class.relaxed[kept] = &relaxation{constraints: filter.New(spec), optionSets: map[priorityTier]*optionSet{}}
-	return class.relaxed[kept]
+	class.relaxations[kept] = &relaxation{constraints: filter.New(spec), optionSets: map[priorityTier]*optionSet{}}
+	return class.relaxations[kept]
 }

@@ -9,6 +9,6 @@ import (
 func TestAPreferenceIsGivenUpAloneBeforeOthersGoWithIt(t *testing.T) {
 	const a, b, c preferences = 1, 2, 4
 	var class podClass
-	class.listRelaxations(3)
-	assert.Equal(t, []preferences{a | b | c, a | b, a | c, b | c, a, b, c, 0}, class.relaxations)
+	class.listLevels(3)
+	assert.Equal(t, []preferences{a | b | c, a | b, a | c, b | c, a, b, c, 0}, class.levels)
 }

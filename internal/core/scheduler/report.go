@@ -84,7 +84,7 @@ func placedPods(s *state) []Placement {
 func pendingPods(c *cycle) []Pending {
 	var pending []Pending
 	for _, b := range c.batches {
-		if b.left() == 0 || b.terms.noNewNode {
+		if b.left() == 0 || b.mode.noNewNode {
 			continue
 		}
 		reason := c.explainer.explain(b)
@@ -110,7 +110,7 @@ type cachedReason struct {
 	requests cluster.Resources
 }
 
-// explain says why the batch has pods left.
+// explain says why the batch has pods left. Its text is what users see as the reason of a pending pod.
 func (e *explainer) explain(b *podBatch) explain.Reason {
 	switch request := e.budget.request; {
 	case b.class.unsupported != "":

@@ -70,7 +70,8 @@ func (s *scorer) reset(st *state, b *budget, set *optionSet, l *backlog, chunksL
 	*s = scorer{state: st, budget: b, set: set, backlog: l, chunksLeft: chunksLeft, offers: s.offers, candidates: s.candidates}
 }
 
-// choose returns the option that has the best score, or a smaller one that is nearly as good. It returns nil if no node takes the seed.
+// choose returns the option that has the best score, or a smaller one that is nearly as good. Where a limit leaves too
+// few nodes for the backlog, it returns the one that does the most work instead. It returns nil if no node takes the seed.
 func (s *scorer) choose() *offering.Option {
 	s.findCandidates(s.set.paretoOptions())
 	if len(s.candidates) == 0 {
@@ -107,10 +108,10 @@ func (s *scorer) findCandidates(options []*nodeOption) {
 		if offer := s.offerOf(o); len(s.offers) == 0 || s.offers[len(s.offers)-1] != offer {
 			s.offers = append(s.offers, offer)
 		}
-		if !o.option.Room.Fits(&seed.requests) || !s.state.fitsEmptyNode(seed, &o.option) {
+		if !o.option.Room.Fits(&seed.requests) || !s.state.podConstraintsAllow(seed, &o.option) {
 			continue
 		}
-		c := s.penalize(o)
+		c := s.candidateOf(o)
 		if c.penalty < lowest {
 			lowest = c.penalty
 			s.candidates = s.candidates[:0]
@@ -138,7 +139,7 @@ func (s *scorer) optionsForSeed() []*nodeOption {
 				continue
 			}
 			bare := offering.Option{Target: target, Type: i}
-			if !s.state.fitsEmptyNode(seed, &bare) {
+			if !s.state.podConstraintsAllow(seed, &bare) {
 				continue
 			}
 			o, ok := target.Option(i, topology.Equivalent(&bare, target, types, seed.topology.AppendCounters(nil)))
@@ -167,7 +168,8 @@ func (s *scorer) offerOf(o *nodeOption) lp.Offer {
 	return offer
 }
 
-func (s *scorer) penalize(o *nodeOption) scoredOption {
+// candidateOf returns the option with its penalty, and no score yet.
+func (s *scorer) candidateOf(o *nodeOption) scoredOption {
 	pool, demand := o.option.Target.Template.Pool, &s.backlog.demand
 	c := scoredOption{node: o, nodesInZone: pool.NodesIn(o.option.Target.Zone())}
 	if pool.BelowMinNodes() {

@@ -73,7 +73,7 @@ func podsToMove(s *state, nodes []*cluster.Node) (from []*nodeInfo, pods []podTo
 		}
 		from = append(from, n)
 		for _, p := range append(node.Movable(), n.PlannedPods()...) {
-			pods = append(pods, podToPlace{p, placementTerms{running: true}})
+			pods = append(pods, podToPlace{p, placementMode{running: true}})
 		}
 	}
 	return from, pods
@@ -137,17 +137,17 @@ func (s *Scheduler) Apply(plan Plan) {
 	}
 	var pods []podToPlace
 	for _, p := range plan.Placed {
-		pods = append(pods, podToPlace{p.Pod, placementTerms{nominatedNode: s.state.infoOf[p.Node]}})
+		pods = append(pods, podToPlace{p.Pod, placementMode{nominatedNode: s.state.infoOf[p.Node]}})
 	}
 	for i := range plan.outcome.added {
 		n := s.state.addNode(&plan.outcome.added[i])
 		for _, p := range plan.Nodes[i].Pods {
-			pods = append(pods, podToPlace{p, placementTerms{nominatedNode: n}})
+			pods = append(pods, podToPlace{p, placementMode{nominatedNode: n}})
 		}
 	}
 	for _, b := range s.classifier.batchesOf(pods) {
 		b.requirePreferences(0)
-		s.state.assign(b, b.terms.nominatedNode, b.size)
+		s.state.assign(b, b.mode.nominatedNode, b.count)
 	}
 	s.commit()
 }

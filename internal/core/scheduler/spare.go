@@ -119,7 +119,7 @@ func (k *spareKeeper) ensureHeadroom(p *offering.Pool) {
 	k.cycle.place(batches, nodes)
 	for _, b := range batches {
 		if b.left() > 0 {
-			k.addShortfall(p, fmt.Sprintf("has room for %d of the %d pods of its headroom", b.placed, b.size), b)
+			k.addShortfall(p, fmt.Sprintf("has room for %d of the %d pods of its headroom", b.placed, b.count), b)
 			return
 		}
 	}
@@ -151,9 +151,9 @@ func (c *classifier) placeholderPods(p *offering.Pool, count int, requests clust
 	extended := resourceNames(requests.Extended)
 	key := fmt.Sprint(p.Name, extended)
 	if c.placeholderClasses[key] == nil {
-		c.placeholderClasses[key] = &podClass{required: c.placeholderSpec(p), extended: extended, relaxations: []preferences{0}}
+		c.placeholderClasses[key] = &podClass{required: c.placeholderSpec(p), extended: extended, levels: []preferences{0}}
 	}
-	b := &podBatch{class: c.placeholderClasses[key], requests: requests, size: count, placeholder: true}
+	b := &podBatch{class: c.placeholderClasses[key], requests: requests, count: count, placeholder: true}
 	b.requirePreferences(0)
 	return b
 }

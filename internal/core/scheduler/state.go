@@ -15,7 +15,8 @@ import (
 type state struct {
 	// nodes holds the snapshot's nodes, in its order, and then the new ones.
 	nodes []*nodeInfo
-	// fullestFirst holds the snapshot's nodes in the order in which they are offered pods.
+	// fullestFirst holds the snapshot's nodes in the order in which they are offered pods: the least
+	// free room first, and the candidates for disruption after all others.
 	fullestFirst []*nodeInfo
 	infoOf       map[*cluster.Node]*nodeInfo
 	usage        *offering.Usage
@@ -109,7 +110,7 @@ func (s *state) addNode(o *offering.Option) *nodeInfo {
 	return n
 }
 
-// resize gives a new node another option of its template.
+// resize gives a new node another option of its template: another type, another zone, or only another charge.
 func (s *state) resize(n *nodeInfo, o *offering.Option) {
 	s.journal = append(s.journal, change{kind: nodeResized, node: n, previous: new(n.option)})
 	s.swapOption(n, o)
@@ -177,7 +178,7 @@ func (s *state) countNode(n *nodeInfo, sign int) {
 	}
 	n.pool.AddNodes(n.likelyZone(), sign)
 	if n.existing != nil || n.zonePinned {
-		n.pool.FixNodes(n.zone(), sign)
+		n.pool.MarkZoneCertain(n.zone(), sign)
 	}
 }
 

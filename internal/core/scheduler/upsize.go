@@ -27,9 +27,9 @@ const (
 type resizer struct {
 	state  *state
 	budget *budget
-	// strictSpreads are the counters of the spreads that were judged over only the domains that have a node.
+	// existingDomainSpreads are the counters of the spreads that were judged over only the domains that have a node.
 	// A change of type or zone must not bring them another domain.
-	strictSpreads []*topology.Counter
+	existingDomainSpreads []*topology.Counter
 }
 
 // upsizeIfCheaper lets one of the latest new nodes grow to take a batch's pods, where that is cheaper than a node of their own.
@@ -87,7 +87,7 @@ func (r *resizer) upsizeNodeToFit(n *nodeInfo, batches []*podBatch) {
 	}
 	failures := 0
 	for _, b := range batches {
-		for b.left() > 0 && !b.terms.noNewNode && failures < maxFailedUpsizes && couldTake(b) {
+		for b.left() > 0 && !b.mode.noNewNode && failures < maxFailedUpsizes && couldTake(b) {
 			if r.state.assignUpTo(b, n, b.left()) {
 				continue
 			}
@@ -133,7 +133,7 @@ func (r *resizer) withoutCharge(n *nodeInfo, f func()) {
 
 // countersOn returns the topology counters to which it matters what the new node is, and where.
 func (r *resizer) countersOn(n *nodeInfo) []*topology.Counter {
-	counters := slices.Concat(r.state.topology.DaemonCounters(), r.strictSpreads)
+	counters := slices.Concat(r.state.topology.DaemonCounters(), r.existingDomainSpreads)
 	for _, a := range n.assignments {
 		counters = a.batch.topology.AppendCounters(counters)
 	}

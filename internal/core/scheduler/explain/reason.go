@@ -31,6 +31,7 @@ type Step int
 // The steps, from the farthest to the nearest.
 const (
 	AtPool Step = iota
+	// AtTaint also stands for a pool whose requirements match no offering.
 	AtTaint
 	AtLabel
 	// AtHistory is a selector that explains itself, such as one that comes from a failed move or launch.

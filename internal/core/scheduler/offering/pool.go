@@ -27,8 +27,8 @@ type Pool struct {
 
 	nodes       int
 	nodesByZone map[string]int
-	// fixedByZone leaves out the planned nodes that EC2 may still put in another zone.
-	fixedByZone map[string]int
+	// certainByZone leaves out the planned nodes that EC2 may still put in another zone.
+	certainByZone map[string]int
 	// typesByName indexes the types of the first launch revision. It is built on first need.
 	typesByName map[string]*catalog.InstanceType
 }
@@ -37,7 +37,7 @@ type Pool struct {
 func NewPool(declared *cluster.Pool, avoidedZones []string, overhead *Overhead) *Pool {
 	p := &Pool{
 		Pool: declared, AvoidedZones: avoidedZones, Limits: newLimits(declared.Spec.Limits),
-		nodesByZone: map[string]int{}, fixedByZone: map[string]int{},
+		nodesByZone: map[string]int{}, certainByZone: map[string]int{},
 	}
 	for rank := range p.Launch {
 		p.Templates = append(p.Templates, newTemplate(p, rank, overhead))
@@ -51,8 +51,8 @@ func (p *Pool) AddNodes(zone string, n int) {
 	p.nodesByZone[zone] += n
 }
 
-// FixNodes notes that n of the counted nodes are certain to be in the zone.
-func (p *Pool) FixNodes(zone string, n int) { p.fixedByZone[zone] += n }
+// MarkZoneCertain notes that n of the counted nodes are certain to be in the zone.
+func (p *Pool) MarkZoneCertain(zone string, n int) { p.certainByZone[zone] += n }
 
 // NodeCount returns how many nodes the pool will have.
 func (p *Pool) NodeCount() int { return p.nodes }
@@ -66,7 +66,7 @@ func (p *Pool) BelowMinNodes() bool { return p.nodes < int(p.Spec.MinNodes) }
 // ZonesInUse returns in how many zones the pool is certain to have a node.
 func (p *Pool) ZonesInUse() int {
 	n := 0
-	for zone, nodes := range p.fixedByZone {
+	for zone, nodes := range p.certainByZone {
 		if nodes > 0 && zone != "" {
 			n++
 		}
@@ -76,7 +76,7 @@ func (p *Pool) ZonesInUse() int {
 
 // NeedsZone reports whether a node in the zone would help to spread the pool's minNodes.
 func (p *Pool) NeedsZone(zone string) bool {
-	return p.fixedByZone[zone] == 0 && p.ZonesInUse() < int(p.Spec.MinNodes)
+	return p.certainByZone[zone] == 0 && p.ZonesInUse() < int(p.Spec.MinNodes)
 }
 
 // OfferingOf returns today's offering of a running instance, or nil if it is not listed.

@@ -170,8 +170,8 @@ func (p *Profile) DependsOnOrder() bool {
 	return false
 }
 
-// NeedsCompany reports whether the pods must share a node with certain others.
-func (p *Profile) NeedsCompany() bool {
+// HasHostnameAffinity reports whether the pods must share a node with certain others.
+func (p *Profile) HasHostnameAffinity() bool {
 	return slices.ContainsFunc(p.Enforced, func(c Constraint) bool { return c.Kind == cluster.Affinity && c.Counter.key.perNode })
 }
 
@@ -208,8 +208,8 @@ func (p *Profile) AppendCounters(list []*Counter) []*Counter {
 	return list
 }
 
-// AppendStrictSpreads adds, if they are not in the list yet, the counters of the spreads that count only the domains that have a node.
-func (p *Profile) AppendStrictSpreads(list []*Counter) []*Counter {
+// AppendExistingDomainSpreads adds, if they are not in the list yet, the counters of the spreads that count only the domains that have a node.
+func (p *Profile) AppendExistingDomainSpreads(list []*Counter) []*Counter {
 	for _, c := range p.Enforced {
 		if c.Kind == cluster.Spread && !c.countLaunchable && !slices.Contains(list, c.Counter) {
 			list = append(list, c.Counter)

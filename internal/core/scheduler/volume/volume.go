@@ -1,6 +1,6 @@
 // Package volume turns a pod's PersistentVolumeClaims into things that the scheduler already understands.
 // Where a volume can be mounted becomes a node selector: see [Index.Selectors]. A CSI driver's attach
-// limit becomes an extended reSource: see [Index.Requests].
+// limit becomes an extended resource: see [Index.Requests].
 package volume
 
 import (
