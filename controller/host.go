@@ -83,8 +83,8 @@ func (h *host) lead(ctx context.Context, fence func() error) error {
 		Client: mgr.GetClient(), APIReader: mgr.GetAPIReader(), Events: shortEvents{mgr.GetEventRecorder("tenon")}, Metrics: metrics, Log: h.cfg.Log,
 		AWS: aws.NewClients(h.awsConfig(fence)), Identity: h.identity, PodName: h.cfg.PodName,
 	}
-	if h.cfg.Guest != nil {
-		reconcilers.OnlyPools = h.cfg.Guest.has
+	if h.cfg.Temporary != nil {
+		reconcilers.OnlyPools = h.cfg.Temporary.has
 	}
 	clusterState, monitor, err := setup.Reconcilers(mgr, reconcilers)
 	if err := cmp.Or(err, followCluster(mgr, clusterState), metrics.failed); err != nil {

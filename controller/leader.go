@@ -16,7 +16,7 @@ import (
 // LeaderInfo describes the host that acts on a cluster. It is zero when none does.
 type LeaderInfo struct {
 	Held bool
-	// Resident is false for a guest, which leaves when its operation ends.
+	// Resident is false for a temporary controller, which leaves when its operation ends.
 	Resident bool
 	Identity string
 	// Level is the compatibility level that the host serves.

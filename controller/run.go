@@ -36,28 +36,28 @@ type Config struct {
 	Metrics prometheus.Registerer
 	// Health, if set, is kept up to date with how the reconcilers are doing.
 	Health *Health
-	// Guest is set by a host that stays only for one operation.
-	Guest *Guest
+	// Temporary is set by a host that stays only for one operation.
+	Temporary *Temporary
 	// OnStarted, if set, is called once the checks have passed and this host stands for election.
 	OnStarted func()
 	// OnLeading, if set, is called when this host starts and stops acting.
 	OnLeading func(leading bool)
 }
 
-// Guest makes a controller lead only while no resident one wants to, and
+// Temporary makes a controller lead only while no resident one wants to, and
 // disrupt only the pools that are added to it.
-type Guest struct{ pools sync.Map }
+type Temporary struct{ pools sync.Map }
 
 // Add lets the controller roll out or empty a pool.
-func (g *Guest) Add(pool string) { g.pools.Store(pool, true) }
+func (t *Temporary) Add(pool string) { t.pools.Store(pool, true) }
 
-func (g *Guest) has(pool string) bool {
-	_, ok := g.pools.Load(pool)
+func (t *Temporary) has(pool string) bool {
+	_, ok := t.pools.Load(pool)
 	return ok
 }
 
-// NewGuest returns a Guest with no pools.
-func NewGuest() *Guest { return &Guest{} }
+// NewTemporary returns a Temporary with no pools.
+func NewTemporary() *Temporary { return &Temporary{} }
 
 // Check reports what would keep Run from leading: missing credentials or
 // permissions, or the wrong cluster or account. It writes nothing.
@@ -122,7 +122,7 @@ func run(ctx context.Context, cfg Config) error {
 	}
 	return election.Candidate{
 		Leases: leases.Leases(v1.StateNamespace),
-		Self:   election.NewHolder(cfg.Guest == nil, install.Level),
+		Self:   election.NewHolder(cfg.Temporary == nil, install.Level),
 		Log:    cfg.Log,
 		Lead:   h.lead,
 	}.Run(ctx)

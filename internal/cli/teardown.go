@@ -50,7 +50,7 @@ func newTeardownCommand(c *connection) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			t := &teardown{conn: c, kube: kubeClient, out: cmd.OutOrStdout(), forceAt: time.Now().Add(grace), temporary: controller.NewGuest()}
+			t := &teardown{conn: c, kube: kubeClient, out: cmd.OutOrStdout(), forceAt: time.Now().Add(grace), temporary: controller.NewTemporary()}
 			switch {
 			case cancel:
 				return t.reopen(cmd.Context())
@@ -76,7 +76,7 @@ type teardown struct {
 	out     io.Writer
 	forceAt time.Time
 	// temporary names the pools that a controller started by this command acts on.
-	temporary *controller.Guest
+	temporary *controller.Temporary
 }
 
 func (t *teardown) list(ctx context.Context) ([]v1.NodePool, []v1.NodeClaim, error) {
@@ -253,7 +253,7 @@ func (t *teardown) startControllerIfNone(ctx context.Context) (chan error, error
 	silenceLibraries()
 	ended := make(chan error, 1)
 	go func() {
-		ended <- controller.Run(ctx, controller.Config{Kube: kubeConfig, AWS: awsConfig, ClusterName: t.conn.name(), Guest: t.temporary})
+		ended <- controller.Run(ctx, controller.Config{Kube: kubeConfig, AWS: awsConfig, ClusterName: t.conn.name(), Temporary: t.temporary})
 	}()
 	return ended, nil
 }

@@ -58,7 +58,7 @@ func TestAZonalOutageLosesNothingAndLaunchesGoOn(t *testing.T) {
 	s.confine(zoneA, zoneB)
 	s.start(1)
 	first := s.WaitClaims(s.Name, 1)[0].Status.Instance.Zone
-	defer s.AWS.DarkenZone(first)()
+	defer s.AWS.FailZone(first)()
 	s.grow(4)
 	assert.Equal(t, 1, s.settle(4, corev1.LabelTopologyZone)[first])
 }

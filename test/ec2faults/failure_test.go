@@ -113,7 +113,7 @@ func TestAnInstanceThatDiesAtOnceIsExplainedAndReplaced(t *testing.T) {
 		t.Run(reason, func(t *testing.T) {
 			t.Parallel()
 			s := newScene(t, "m5.large")
-			lift := s.AWS.Doom(awssim.Doom{Reason: reason, Launches: s.own(awssim.Launches{})})
+			lift := s.AWS.FailAfterLaunch(awssim.BootFailure{Reason: reason, Launches: s.own(awssim.Launches{})})
 			s.start(1)
 			s.waitShortfall(report)
 			lift()

@@ -101,7 +101,7 @@ func TestAStopInMidLaunchLeavesOneInstanceAClaim(t *testing.T) {
 func TestALaunchIsReplayedWhileAZoneIsDark(t *testing.T) {
 	h := suite.Test(t)
 	before := h.AWS.Launched()
-	stopInMidLaunch(h, h.Pool("m5.large"), true, func() { t.Cleanup(h.AWS.DarkenZone("us-east-1c")) })
+	stopInMidLaunch(h, h.Pool("m5.large"), true, func() { t.Cleanup(h.AWS.FailZone("us-east-1c")) })
 	h.WaitClaims(h.Name, 2)
 	assert.Equal(t, 2, h.AWS.Launched()-before)
 }

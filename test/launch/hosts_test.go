@@ -25,24 +25,24 @@ func leader(h *harness.Test) controller.LeaderInfo {
 	return info
 }
 
-func TestAGuestYieldsToAResident(t *testing.T) {
+func TestATemporaryControllerYieldsToAResident(t *testing.T) {
 	h := suite.Test(t)
 	h.RestartController(func() {
 		assert.False(t, leader(h).Held, "a host that stops releases the Lease")
-		guest := h.StartController(func(c *controller.Config) { c.Guest = controller.NewGuest() })
-		h.Until("the guest leads", guest.Leading)
+		temporary := h.StartController(func(c *controller.Config) { c.Temporary = controller.NewTemporary() })
+		h.Until("the temporary controller leads", temporary.Leading)
 		assert.False(t, leader(h).Resident)
 
 		resident := h.StartController(func(c *controller.Config) {
 			report := c.OnLeading
 			c.OnLeading = func(leading bool) {
-				assert.False(t, leading && guest.Leading(), "two hosts act at once")
+				assert.False(t, leading && temporary.Leading(), "two hosts act at once")
 				report(leading)
 			}
 		})
 		h.Until("the resident leads", resident.Leading)
 		assert.True(t, leader(h).Resident)
-		require.NoError(t, guest.Stop())
+		require.NoError(t, temporary.Stop())
 		assert.True(t, leader(h).Held, "a host that stops leaves another's Lease alone")
 		require.NoError(t, resident.Stop())
 	})

@@ -70,11 +70,11 @@ func (s *smoke) run(ctx context.Context) (err error) {
 	return s.steps(ctx)
 }
 
-// startController runs a guest, which disrupts no other pool and yields to the cluster's own controller.
+// startController runs a temporary controller, which disrupts no other pool and yields to the cluster's own controller.
 func (s *smoke) startController(ctx context.Context) (stop func() error, err error) {
 	config, started, ended := s.config, make(chan struct{}), make(chan error, 1)
-	config.Guest, config.OnStarted = controller.NewGuest(), func() { close(started) }
-	config.Guest.Add(s.name)
+	config.Temporary, config.OnStarted = controller.NewTemporary(), func() { close(started) }
+	config.Temporary.Add(s.name)
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	go func() { ended <- controller.Run(ctx, config) }()
 	select {

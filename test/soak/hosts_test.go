@@ -196,9 +196,9 @@ func (h *hosts) applyAlone(ctx context.Context, random *rand.Rand) bool {
 	if !assert.NoError(h.T, err) {
 		return false
 	}
-	guest := func() bool { return strings.HasPrefix(h.observer.Leader(), "guest/") }
-	within(ctx, takeover, func() bool { return guest() || ended(apply) })
-	led := guest()
+	temporaryLeads := func() bool { return strings.HasPrefix(h.observer.Leader(), "guest/") }
+	within(ctx, takeover, func() bool { return temporaryLeads() || ended(apply) })
+	led := temporaryLeads()
 	if random.IntN(2) == 0 {
 		within(ctx, takeover, func() bool { return ended(apply) })
 	}

@@ -1,8 +1,15 @@
 package soak_test
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
+	"go/ast"
+	"go/format"
+	"go/parser"
+	"go/token"
+	"go/types"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -12,6 +19,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/sandbox/awssim"
@@ -19,75 +27,78 @@ import (
 	"github.com/tenon-sh/tenon/test/soak/observer"
 )
 
-// cut replaces some text of the controller's source.
-type cut struct{ file, old, new string }
+// sabotageDir mirrors the checkout. Each function in it takes the place of the product's function of the same
+// name, which it can still call with the prefix intact_. So only a change of a name or signature breaks it.
+const sabotageDir = "testdata/sabotage"
 
-func sabotage() map[observer.Promise][]cut {
-	return map[observer.Promise][]cut{
-		observer.OneInstanceAClaim: {
-			{"internal/controller/nodeclaim/launch/prepare.go", "Count: int32(len(batch))", "Count: int32(len(batch) + 1)"},
-			{"internal/controller/nodeclaim/launch/settle.go", "if surplus.Ended() ||", "if true ||"},
-		},
-		observer.OthersUntouched: {
-			{"internal/controller/nodeclaim/garbagecollection/orphan.go", "c.Instances.List(ctx)", "instances.Describe(ctx, c.AWS.EC2, instances.NotTerminated())"},
-			{"internal/aws/instances/ownership.go", "if s.identity.Owns(instance.Tags) {", "if true {"},
-			{"internal/controller/nodeclaim/garbagecollection/find.go", "minAge = 30 * time.Second", "minAge = 0"},
-			{"internal/controller/nodeclaim/garbagecollection/find.go", "if drain.TooMany(", "if false && drain.TooMany("},
-			// Karpenter's instance is beyond the IAM policy too, which the harness would report.
-			{"internal/controller/nodeclaim/garbagecollection/find.go", "case runs && now", "case runs && m.instance.Tags[v1.TagCluster] != \"\" && now"},
-		},
-		observer.PodBudget: {
-			{"internal/controller/nodeclaim/termination/executor.go", "drain.NewBudgets(s.DisruptionBudgets)", "drain.NewBudgets(nil)"},
-			{"internal/controller/nodeclaim/termination/evict.go", "return p.Client.SubResource(", "return p.Client.Delete(ctx, &corev1.Pod{ObjectMeta: name}); return p.Client.SubResource("},
-		},
-		observer.Allowance:       {{"internal/core/move/permit.go", "if s.used(w, s.timing(n))+w.permitted < allowance {", "if true {"}},
-		observer.SingleReplica:   {{"internal/core/move/permit.go", "if !d.MaySurge(p.Pod) ||", "if true ||"}},
-		observer.SuccessorsFirst: {{"internal/core/move/count.go", "if !s.done(s.workload(m.Workload), n) {", "if false {"}},
-		observer.BadImageTakenBack: {
-			// One pool keeps its gates, and they fail whatever comes to bake.
-			{"internal/core/rollout/next.go", "r.spec.Strategy != v1.StrategyImmediate", `r.Pool.Name == "` + windowed + `"`},
-			// Without gates, the handover would still stop the image whenever a pod crashes before its old node has ended.
-			{"internal/core/move/failure.go", "if origin < 0 {", "if true {"},
-		},
-		observer.GoodImageKept: {{"internal/core/rollout/gates.go", "if failure := r.sharedFailure();", failsEveryBake + "; if failure := r.sharedFailure();"}},
-		observer.NodeBudget:    {{"internal/core/disruption/meter.go", "if used <= b.size(m.fleet) {", "if true {"}},
-		observer.Window:        {{"internal/core/disruption/arbiter.go", "h = p.calendar.hold(reason, rollback, a.now)", "h = nil"}},
-		observer.Limit:         {{"internal/kube/state/state.go", "s.backOff(pool)", unlimited}},
-		observer.TrueReason:    {{"internal/controller/nodeclaim/termination/start.go", "Reason: action.Reason,", "Reason: v1.ReasonExpired,"}},
-	}
-}
-
-// unlimited also never launches for the pool of spot nodes, whose pods then stay pending.
-const unlimited = `pool.NodePool = pool.DeepCopy(); if pool.Spec.Limits = nil; pool.Name == "` + spot + `" { pool.Launch = nil }`
-
-const failsEveryBake = `if s.BakeStartedAt != nil { return failed(v1.FailureNodesUnhealthy, "for no reason") }`
-
-// buildSabotaged builds tenon with every cut made, and leaves the checkout as it is.
+// buildSabotaged builds tenon with those functions, and leaves the checkout as it is.
 func buildSabotaged(t *testing.T) string {
-	dir, copies := t.TempDir(), map[string]string{}
-	for _, cuts := range sabotage() {
-		for _, c := range cuts {
-			original := filepath.Join(harness.Root(t), c.file)
-			source := original
-			if copies[original] == "" {
-				copies[original] = filepath.Join(dir, fmt.Sprint(len(copies), ".go"))
-			} else {
-				source = copies[original]
-			}
-			text, err := os.ReadFile(source)
-			require.NoError(t, err)
-			require.True(t, strings.Contains(string(text), c.old), "%s no longer has %q; cut it elsewhere", c.file, c.old)
-			require.NoError(t, os.WriteFile(copies[original], []byte(strings.Replace(string(text), c.old, c.new, 1)), 0o600))
+	dir := t.TempDir()
+	overlay := map[string]string{}
+	err := filepath.WalkDir(sabotageDir, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
 		}
-	}
-	overlay, err := json.Marshal(map[string]map[string]string{"Replace": copies})
+		added := filepath.Join(harness.Root(t), strings.TrimPrefix(path, sabotageDir))
+		overlay[added] = filepath.Join(harness.Root(t), "test", "soak", path)
+		for original, source := range renameOriginals(t, filepath.Dir(added), path) {
+			overlay[original] = filepath.Join(dir, fmt.Sprint(len(overlay), ".go"))
+			require.NoError(t, os.WriteFile(overlay[original], source, 0o600))
+		}
+		return nil
+	})
 	require.NoError(t, err)
-	require.NoError(t, os.WriteFile(filepath.Join(dir, "overlay.json"), overlay, 0o600))
+	config, err := json.Marshal(map[string]map[string]string{"Replace": overlay})
+	require.NoError(t, err)
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "overlay.json"), config, 0o600))
 	build := exec.Command("go", "build", "-overlay", filepath.Join(dir, "overlay.json"), "-ldflags=-s -w", "-o", dir, "./cmd/tenon")
 	build.Dir = harness.Root(t)
 	out, err := build.CombinedOutput()
 	require.NoError(t, err, "%s", out)
 	return filepath.Join(dir, "tenon")
+}
+
+// renameOriginals returns, by path, the new source of each file of the package that has a function which the sabotage replaces.
+func renameOriginals(t *testing.T, packageDir, sabotage string) map[string][]byte {
+	files := token.NewFileSet()
+	parse := func(path string) *ast.File {
+		file, err := parser.ParseFile(files, path, nil, parser.ParseComments)
+		require.NoError(t, err)
+		return file
+	}
+	missing := sets.KeySet(functionsOf(parse(sabotage)))
+	paths, err := filepath.Glob(filepath.Join(packageDir, "*.go"))
+	require.NoError(t, err)
+	sources := map[string][]byte{}
+	for _, path := range paths {
+		file := parse(path)
+		for name, function := range functionsOf(file) {
+			if missing.Has(name) {
+				missing.Delete(name)
+				function.Name.Name = "intact_" + function.Name.Name
+				var source bytes.Buffer
+				require.NoError(t, format.Node(&source, files, file))
+				sources[path] = source.Bytes()
+			}
+		}
+	}
+	require.Empty(t, missing, "%s replaces functions that its package no longer has", sabotage)
+	return sources
+}
+
+// functionsOf returns a file's functions by name, and its methods by receiver type and name.
+func functionsOf(file *ast.File) map[string]*ast.FuncDecl {
+	functions := map[string]*ast.FuncDecl{}
+	for _, declaration := range file.Decls {
+		if function, ok := declaration.(*ast.FuncDecl); ok {
+			name := function.Name.Name
+			if function.Recv != nil {
+				name = types.ExprString(function.Recv.List[0].Type) + "." + name
+			}
+			functions[name] = function
+		}
+	}
+	return functions
 }
 
 func TestTheObserverCatchesABrokenController(t *testing.T) {
@@ -113,10 +124,11 @@ func TestTheObserverCatchesABrokenController(t *testing.T) {
 	}
 
 	w.Update(w.class, func() { w.UseNewImage(w.class, awssim.ImageFault{}) })
-	for promise := range sabotage() {
-		if promise != observer.BadImageTakenBack {
-			caught(promise)
-		}
+	for _, promise := range []observer.Promise{
+		observer.OneInstanceAClaim, observer.OthersUntouched, observer.PodBudget, observer.Allowance, observer.SingleReplica,
+		observer.SuccessorsFirst, observer.GoodImageKept, observer.NodeBudget, observer.Window, observer.Limit, observer.TrueReason,
+	} {
+		caught(promise)
 	}
 	w.Update(w.class, func() { w.UseNewImage(w.class, awssim.ImageFault{CrashesPods: true}) })
 	caught(observer.BadImageTakenBack)

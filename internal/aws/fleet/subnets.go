@@ -37,9 +37,9 @@ func NewSubnets(client *ec2.Client) *Subnets {
 	return &Subnets{ec2: client, counts: map[string]addressCount{}}
 }
 
-// Roomiest returns, by zone, the subnet with the most free addresses. It asks
+// MostFreeByZone returns, by zone, the subnet with the most free addresses. It asks
 // EC2 only about zones that have several.
-func (s *Subnets) Roomiest(ctx context.Context, subnets []v1.Subnet, now time.Time) (map[string]string, error) {
+func (s *Subnets) MostFreeByZone(ctx context.Context, subnets []v1.Subnet, now time.Time) (map[string]string, error) {
 	// The lock is not held during the call, which would make every pool wait for it.
 	for chunk := range slices.Chunk(s.staleIDs(subnets, now), aws.MaxFilterValues) {
 		if err := s.refreshCounts(ctx, chunk, now); err != nil {

@@ -25,7 +25,7 @@ func launch(t *testing.T, account *awssimtest.Account, name string, tags map[str
 		LaunchTemplateName: &name, LaunchTemplateData: &ec2types.RequestLaunchTemplateData{ImageId: new(account.AddImage(awssim.Image{}).ID)},
 	})
 	require.NoError(t, err)
-	result, err := fleet.Launch(t.Context(), admin, fleet.Request{
+	result, err := fleet.Launcher{EC2: admin}.Launch(t.Context(), fleet.Request{
 		Token: name, Count: 1, CapacityType: v1.CapacityOnDemand, Tags: tags,
 		Options: []fleet.Option{{Template: name, Type: "m5.large", Zone: subnet.Zone, SubnetID: subnet.ID, ImageID: account.AddImage(awssim.Image{}).ID}},
 	})

@@ -44,7 +44,7 @@ func TestThePolicyKeepsTheControllerToItsOwnCluster(t *testing.T) {
 		}))
 	}
 	launch := func(c *aws.Clients, from, cluster string) (ids []string) {
-		result, err := fleet.Launch(ctx, c.EC2, fleet.Request{
+		result, err := fleet.Launcher{EC2: c.EC2}.Launch(ctx, fleet.Request{
 			Token: from + cluster + string(rune('a'+account.Launched())), Count: 1, CapacityType: v1.CapacitySpot, Tags: owner(cluster),
 			Options: []fleet.Option{{Template: from, Type: "m5.large", Zone: subnet.Zone, SubnetID: subnet.ID, ImageID: image.ID}},
 		})

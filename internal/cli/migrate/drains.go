@@ -71,10 +71,10 @@ func (s *stepper) followDrain(c *Claim, n *cluster.Node, f cluster.ForeignDepart
 	budgets := drain.NewBudgets(s.merged.DisruptionBudgets)
 	nodeDrain := drain.ForNode(s.merged, n, budgets)
 	if s.pool.Spec.Template.Spec.TerminationGracePeriod == "" {
-		if b := move.NewTracker(s.merged, s.in.Now).CameBack(n, budgets); b != nil && !nodeDrain.OverridesBudgets() {
+		if b := move.NewTracker(s.merged, s.in.Now).CameBackBlocker(n, budgets); b != nil && !nodeDrain.OverridesBudgets() {
 			return "", b.Message
 		}
-		for _, pod := range n.Movable() {
+		for _, pod := range n.MovablePods() {
 			if b := nodeDrain.Protection(pod.Pod, s.in.Now); b != nil {
 				return "", b.Message
 			}

@@ -33,7 +33,7 @@ func (s *stepper) nodesToClose() sets.Set[*cluster.Node] {
 	r := s.gates.Progress
 	restriction := disruption.Restriction(s.pool.NodePool, s.in.Snapshot.Settings, v1.ReasonDrifted, s.in.Now)
 	// Outside a window, nodes that are closed stay so, to be free of Jobs when it opens.
-	restricted := restriction != nil && restriction.Reason != disruption.HeldByWindow
+	restricted := restriction != nil && restriction.Reason != disruption.BlockedByWindow
 	if r.Wave == 0 || r.Failure != nil || s.pool.RolloutPaused() || restricted {
 		return closed
 	}

@@ -109,7 +109,7 @@ func (s *stepper) startMoves(room int, nodes []*cluster.Node) (held string) {
 		s.addMove(action)
 		released = append(released, action.Nodes...)
 	}
-	s.gates.Watch(released)
+	s.gates.RecordWorkloadHealth(released)
 	s.out.Progress.Starts = slices.DeleteFunc(decision.Ledger.Starts, func(start disruption.Start) bool {
 		startedEarlier := slices.Contains(s.out.Progress.Starts, start)
 		startedNow := slices.ContainsFunc(released, func(n *cluster.Node) bool { return n.Claim.Name == start.Claim })

@@ -191,7 +191,7 @@ func planPool(s *cluster.Snapshot, claims []Claim, name string, progress Progres
 	}
 	inspector := disruption.NewInspector(merged, now)
 	for _, n := range nodes {
-		plan.Pods += len(n.Movable())
+		plan.Pods += len(n.MovablePods())
 		if blocker := inspector.Blocker(n, v1.ReasonDrifted); blocker != nil {
 			plan.Holds = append(plan.Holds, fmt.Sprintf("node %s: %s", n.Name(), blocker.Message))
 		}

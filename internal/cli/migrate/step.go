@@ -127,10 +127,10 @@ func (s *stepper) replan() {
 // advance checks the gates, continues or begins a wave, and returns the status.
 func (s *stepper) advance() string {
 	r := s.gates.Progress
-	failure, inconclusive := s.gates.Judge()
+	failure, inconclusive := s.gates.EvaluateGates()
 	if r.Failure == nil && failure != nil {
 		r.Failure = failure
-		s.out.TakeBack = s.gates.Broken()
+		s.out.TakeBack = s.gates.TakeBacks()
 	}
 	if r.Failure != nil {
 		return s.fail()

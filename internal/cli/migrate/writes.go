@@ -115,7 +115,7 @@ func (m *Migration) recordFailedMoves(ctx context.Context, name string, failed [
 	if err == nil {
 		err = kube.NewPatcher(m.Client).PatchStatus(ctx, pool, kube.RetryOnConflict, func() {
 			for _, f := range failed {
-				pool.Status.FailedMoves = move.Add(pool.Status.FailedMoves, f)
+				pool.Status.FailedMoves = move.AddFailedMove(pool.Status.FailedMoves, f)
 			}
 		})
 	}

@@ -24,7 +24,7 @@ const actionIDLength = 10
 func (m *Manager) StartAction(ctx context.Context, action disruption.Action) error {
 	departure := v1.Departure{
 		Reason: action.Reason, Message: action.Message, Phase: v1.PhaseReplacing,
-		Action: rand.String(actionIDLength), DrainFirst: action.DrainFirst, Rollback: action.Urgent,
+		Action: rand.String(actionIDLength), DrainFirst: action.DrainFirst, Rollback: action.Rollback,
 	}
 	for _, spec := range action.Replacements {
 		departure.Replacements = append(departure.Replacements, kube.NewClaimName(spec.NodePool))

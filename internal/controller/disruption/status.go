@@ -58,7 +58,7 @@ func (r *Reconciler) patchClaimStatus(ctx context.Context, n *cluster.Node, bloc
 		return err
 	}
 	eventType := corev1.EventTypeWarning
-	if disruption.PoolWide(blocker.Reason) {
+	if disruption.BlocksWholePool(blocker.Reason) {
 		eventType = corev1.EventTypeNormal
 	}
 	r.Claims.Announce(claim, eventType, "DisruptionBlocked", blocker.Reason+": "+blocker.Message)

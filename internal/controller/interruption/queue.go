@@ -147,7 +147,7 @@ func (r *Reconciler) handleNotice(ctx context.Context, s *cluster.Snapshot, noti
 	showsShortage := notice.Kind != events.ScheduledMaintenance && notice.Kind != events.InstanceEnding
 	if showsShortage {
 		instance := claim.Status.Instance
-		r.State.Shortages.Offering(instance.Type, instance.Zone, instance.CapacityType)
+		r.State.Shortages.AddOffering(instance.Type, instance.Zone, instance.CapacityType)
 	}
 	if changed, err := r.Claims.StartDeparture(ctx, claim, *departure); err != nil || !changed {
 		return repeated, err

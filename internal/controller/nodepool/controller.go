@@ -207,7 +207,7 @@ func (r *Reconciler) reconcilePool(ctx context.Context, in passInput, pool *clus
 		r.announceWaste(pool.NodePool, stored)
 		r.announceFailedMoves(s, pool.NodePool, stored)
 	}
-	requeueAfter := loop.MinRequeue(loop.MinRequeue(graceLeft, stallsIn), step.Again)
+	requeueAfter := loop.MinRequeue(loop.MinRequeue(graceLeft, stallsIn), step.RequeueAfter)
 	return poolResult{pool: stored, drift: step.Drift, requeueAfter: requeueAfter}, nil
 }
 

@@ -97,7 +97,7 @@ func (w *securityGroupWatcher) of(s *cluster.Snapshot, claim *v1.NodeClaim) drif
 	defer w.mu.Unlock()
 	if launched := s.Revisions[claim.Spec.Revision]; launched != nil && claim.Status.Instance != nil {
 		if groups, seen := w.securityGroups[claim.Status.Instance.ID]; seen {
-			return drift.Outside(&launched.Spec, groups)
+			return drift.SecurityGroupsChangedOnInstance(&launched.Spec, groups)
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(claim.Status.Drift), func(d v1.Difference) bool { return d.Action != v1.DriftNone })

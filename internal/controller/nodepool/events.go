@@ -18,7 +18,7 @@ import (
 // announceFailedMoves tells the pool and the workload of each failed move that is new, or has changed its state.
 func (r *Reconciler) announceFailedMoves(s *cluster.Snapshot, before, after *v1.NodePool) {
 	for _, m := range after.Status.FailedMoves {
-		i := slices.IndexFunc(before.Status.FailedMoves, func(old v1.FailedMove) bool { return move.Same(&old, &m) && old.At.Equal(&m.At) })
+		i := slices.IndexFunc(before.Status.FailedMoves, func(old v1.FailedMove) bool { return move.SameFailedMove(&old, &m) && old.At.Equal(&m.At) })
 		if i >= 0 && before.Status.FailedMoves[i].State == m.State {
 			continue
 		}

@@ -58,7 +58,7 @@ func (r *Reconciler) targetRevision(ctx context.Context, s *cluster.Snapshot, po
 	if err != nil {
 		return nil, nil, err
 	}
-	if why := rollout.WhyUnfit(s, pool.NodePool, &revision.Spec, r.State.Types(revision)); why != "" {
+	if why := rollout.WhyCannotLaunch(s, pool.NodePool, &revision.Spec, r.State.Types(revision)); why != "" {
 		return nil, &problem{reason: v1.ReasonNoInstanceTypes, message: "spec.template.spec.requirements: " + why}, nil
 	}
 	return revision, nil, nil

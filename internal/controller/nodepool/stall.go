@@ -61,7 +61,7 @@ func waitsOf(s *cluster.Snapshot, pool *v1.NodePool, rolloutStuck bool, moves *m
 		if len(r.Blockers) > 0 {
 			blocker = r.Blockers[0].Blocker
 		}
-		queued := anyLeaving && disruption.WaitsItsTurn(blocker.Reason) && !r.Inconclusive
+		queued := anyLeaving && disruption.WaitsForOtherNodes(blocker.Reason) && !r.Inconclusive
 		all = append(all, wait{
 			key:      fmt.Sprint("rollout ", r.TargetRevision, r.Wave, r.Done, r.Phase),
 			message:  withRemedy(r.NextStep, blocker.Reason),
@@ -80,7 +80,7 @@ func nodeWait(n *cluster.Node, timing health.Timing, anyLeaving bool) (wait, boo
 		return wait{}, false
 	}
 	last := n.Claim.Status.Abandoned
-	w := wait{key: "claim " + n.Claim.Name, pods: len(n.Movable()), timeout: timeoutFor("", timing)}
+	w := wait{key: "claim " + n.Claim.Name, pods: len(n.MovablePods()), timeout: timeoutFor("", timing)}
 	switch {
 	case d.Tentative() && last != nil && last.Reason == d.Reason:
 		// Another try at what has failed before is no progress yet.
@@ -89,9 +89,9 @@ func nodeWait(n *cluster.Node, timing health.Timing, anyLeaving bool) (wait, boo
 		w.retrying = true
 	case blocker == nil:
 		w.message = fmt.Sprintf("Node %s cannot leave: %s", n.Name(), d.Waiting)
-	case disruption.Scheduled(blocker.Reason):
+	case disruption.IsConfiguredWait(blocker.Reason):
 		w.suspended = true
-	case anyLeaving && disruption.WaitsItsTurn(blocker.Reason):
+	case anyLeaving && disruption.WaitsForOtherNodes(blocker.Reason):
 		return wait{}, false
 	default:
 		w.message = withRemedy(fmt.Sprintf("Node %s cannot leave: %s", n.Name(), blocker.Message), blocker.Reason)
@@ -113,7 +113,7 @@ func timeoutFor(blocker string, timing health.Timing) time.Duration {
 	switch blocker {
 	case drain.DoNotDisrupt, drain.RunningJob:
 		return protectedTimeout
-	case disruption.HeldByLimit:
+	case disruption.BlockedByLimit:
 		// Nothing that Tenon does will end it.
 		return timing.Toleration
 	}
@@ -129,9 +129,9 @@ func withRemedy(message, blocker string) string {
 		return message + ". Let it finish, annotate it " + v1.AnnotationAllowEviction + "=true, or set spec.template.spec.terminationGracePeriod"
 	case drain.DoNotDisrupt:
 		return message + ". Remove the protection, or set spec.template.spec.terminationGracePeriod"
-	case move.HeldByOrder:
+	case move.BlockedByOrder:
 		return message + ". Make that pod Ready, or delete the NodeClaim to drain the node regardless"
-	case disruption.HeldByBudget:
+	case disruption.BlockedByBudget:
 		return message + ". Repair or delete the nodes that are not Ready, or raise the budget"
 	}
 	return message

@@ -56,8 +56,8 @@ func TestWhenNoProgressBecomesStalled(t *testing.T) {
 		says  string
 	}{
 		"a PDB":                 {blockedBy(drain.PodDisruptionBudget), usual, "relax it"},
-		"a StatefulSet's order": {blockedBy(move.HeldByOrder), usual, "Make that pod Ready"},
-		"a budget nobody frees": {blockedBy(disruption.HeldByBudget), usual, "raise the budget"},
+		"a StatefulSet's order": {blockedBy(move.BlockedByOrder), usual, "Make that pod Ready"},
+		"a budget nobody frees": {blockedBy(disruption.BlockedByBudget), usual, "raise the budget"},
 		"do-not-disrupt":        {blockedBy(drain.DoNotDisrupt), 24 * time.Hour, "Remove the protection"},
 		"a running Job":         {blockedBy(drain.RunningJob), 24 * time.Hour, "Let it finish"},
 		"a longer podReadyTimeout": {func(f *stallFixture) {
@@ -93,7 +93,7 @@ func TestWhenNoProgressBecomesStalled(t *testing.T) {
 
 func TestTheUsersOwnRulesNeverStall(t *testing.T) {
 	for _, reason := range []string{
-		disruption.HeldByPause, disruption.HeldByWindow, disruption.HeldByFreeze, disruption.HeldByRate, disruption.HeldByZeroBudget, disruption.HeldByAge,
+		disruption.BlockedByPause, disruption.BlockedByWindow, disruption.BlockedByFreeze, disruption.BlockedByRate, disruption.BlockedByZeroBudget, disruption.BlockedByAge,
 	} {
 		f := newStallFixture()
 		blockedBy(reason)(f)
@@ -126,7 +126,7 @@ func TestPodsThatComeAndGoAreNoProgress(t *testing.T) {
 
 func TestAnotherTryAtAFailedDepartureDoesNotClearStalled(t *testing.T) {
 	f := newStallFixture()
-	blockedBy(disruption.HeldByBackOff)(f)
+	blockedBy(disruption.BlockedByBackOff)(f)
 	f.claim.Status.Abandoned = &v1.Abandonment{Reason: v1.ReasonExpired, Message: "its replacement is gone"}
 	assert.Nil(t, f.causeAt(0))
 	require.NotNil(t, f.causeAt(30*time.Minute))
@@ -185,7 +185,7 @@ func TestTheStallClockAddsUpWindowsThatAreShorterThanItsTime(t *testing.T) {
 		blockedBy(drain.PodDisruptionBudget)(f)
 		assert.Nil(t, f.causeAt(opens))
 		assert.Equal(t, i == 1, f.causeAt(opens+19*time.Minute) != nil)
-		blockedBy(disruption.HeldByWindow)(f)
+		blockedBy(disruption.BlockedByWindow)(f)
 		assert.Nil(t, f.causeAt(opens+20*time.Minute))
 	}
 }

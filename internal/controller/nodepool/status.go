@@ -51,7 +51,7 @@ func setConditionsAndTotals(pool *v1.NodePool, o observation) time.Duration {
 	set := func(kind string, status metav1.ConditionStatus, c cause) {
 		meta.SetStatusCondition(&s.Conditions, metav1.Condition{
 			Type: kind, Status: status, Reason: c.reason, Message: format.Truncate(c.message, maxMessageLength),
-			ObservedGeneration: pool.Generation, LastTransitionTime: *timeutil.Stamp(o.now),
+			ObservedGeneration: pool.Generation, LastTransitionTime: *timeutil.APITime(o.now),
 		})
 	}
 	setUnless := func(kind string, against *cause, otherwise cause) {

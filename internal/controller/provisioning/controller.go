@@ -44,7 +44,7 @@ type Reconciler struct {
 	Clock   clock.Clock
 
 	batcher  batcher
-	refusals launchcheck.Refusals
+	refusals launchcheck.RefusalTracker
 	// replanAt is the earliest time for a plan that no new pod calls for.
 	replanAt        time.Time
 	warnings        loop.EventDeduplicator
@@ -90,7 +90,7 @@ func (r *Reconciler) reconcile(ctx context.Context) (time.Duration, error) {
 	warnings := warningsOf(s, &plan)
 	r.warnings.Record(r.Events, warnings, len(warnings), now)
 	refused, nextCheck := r.refusals.Step(s, &plan, now)
-	markErr := loop.ParallelDo(refused, func(pod launchcheck.Refused) error { return r.markRefused(ctx, pod) })
+	markErr := loop.ParallelDo(refused, func(pod launchcheck.RefusedPod) error { return r.markRefused(ctx, pod) })
 	err := errors.Join(createErr, markErr)
 	// After a failure, the loop's back-off sets the pace.
 	if err == nil {
@@ -103,7 +103,7 @@ func (r *Reconciler) reconcile(ctx context.Context) (time.Duration, error) {
 }
 
 // markRefused notes on a pod that kube-scheduler keeps it off nodes with room. The next plan and tenon explain read that.
-func (r *Reconciler) markRefused(ctx context.Context, refused launchcheck.Refused) error {
+func (r *Reconciler) markRefused(ctx context.Context, refused launchcheck.RefusedPod) error {
 	if refused.Pod.RefusedAt().Equal(refused.At.Truncate(time.Second)) {
 		return nil
 	}

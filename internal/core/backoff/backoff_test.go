@@ -44,18 +44,18 @@ func TestShortagesCoverOnlyWhatFailed(t *testing.T) {
 		add  func(*backoff.Shortages)
 		want []string
 	}{
-		"an offering": {func(s *backoff.Shortages) { s.Offering("m5.large", "a", "spot") }, []string{"m5.large spot"}},
+		"an offering": {func(s *backoff.Shortages) { s.AddOffering("m5.large", "a", "spot") }, []string{"m5.large spot"}},
 		"a quota spares smaller types and other groups": {
-			func(s *backoff.Shortages) { s.Quota(&catalog.Shape{Name: "r5.xlarge", VCPUs: 4}, "spot") }, []string{"c6g.xlarge spot"},
+			func(s *backoff.Shortages) { s.AddQuota(&catalog.Shape{Name: "r5.xlarge", VCPUs: 4}, "spot") }, []string{"c6g.xlarge spot"},
 		},
-		"one of a zone's two subnets": {func(s *backoff.Shortages) { s.Subnet("a1") }, nil},
+		"one of a zone's two subnets": {func(s *backoff.Shortages) { s.AddSubnet("a1") }, nil},
 		"a zone's only subnet": {
-			func(s *backoff.Shortages) { s.Subnet("b1") }, []string{"m5.large on-demand", "c6g.xlarge on-demand", "inf2.xlarge on-demand"},
+			func(s *backoff.Shortages) { s.AddSubnet("b1") }, []string{"m5.large on-demand", "c6g.xlarge on-demand", "inf2.xlarge on-demand"},
 		},
-		"a reservation":              {func(s *backoff.Shortages) { s.Reservation("cr-1") }, []string{"m5.large reserved"}},
-		"all spot":                   {func(s *backoff.Shortages) { s.CapacityType("spot") }, []string{"m5.large spot", "c6g.xlarge spot", "inf2.xlarge spot"}},
-		"unfit for this revision":    {func(s *backoff.Shortages) { s.Unsupported("pool-1", "m5.large", "a", "spot") }, []string{"m5.large spot"}},
-		"unfit for another revision": {func(s *backoff.Shortages) { s.Unsupported("pool-2", "m5.large", "a", "spot") }, nil},
+		"a reservation":              {func(s *backoff.Shortages) { s.AddReservation("cr-1") }, []string{"m5.large reserved"}},
+		"all spot":                   {func(s *backoff.Shortages) { s.AddCapacityType("spot") }, []string{"m5.large spot", "c6g.xlarge spot", "inf2.xlarge spot"}},
+		"unfit for this revision":    {func(s *backoff.Shortages) { s.AddUnsupported("pool-1", "m5.large", "a", "spot") }, []string{"m5.large spot"}},
+		"unfit for another revision": {func(s *backoff.Shortages) { s.AddUnsupported("pool-2", "m5.large", "a", "spot") }, nil},
 	} {
 		t.Run(name, func(t *testing.T) {
 			clock := clocktesting.NewFakePassiveClock(time.Unix(0, 0))

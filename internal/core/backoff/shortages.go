@@ -53,34 +53,34 @@ func NewShortages(c clock.PassiveClock, onChange func()) *Shortages {
 	return &Shortages{clock: c, onChange: onChange, expiry: map[scope]time.Time{}}
 }
 
-// Offering backs off from one type in one zone as one capacity type.
-func (s *Shortages) Offering(instanceType, zone, capacityType string) {
+// AddOffering backs off from one type in one zone as one capacity type.
+func (s *Shortages) AddOffering(instanceType, zone, capacityType string) {
 	s.add(scope{instanceType: instanceType, zone: zone, capacityType: capacityType}, shortageTTL)
 }
 
-// OfferingOf backs off from an offering for one revision alone, as when its placement group is full.
-func (s *Shortages) OfferingOf(revision, instanceType, zone, capacityType string) {
+// AddOfferingOfRevision backs off from an offering for one revision alone, as when its placement group is full.
+func (s *Shortages) AddOfferingOfRevision(revision, instanceType, zone, capacityType string) {
 	s.add(scope{revision: revision, instanceType: instanceType, zone: zone, capacityType: capacityType}, shortageTTL)
 }
 
-// Unsupported backs off from an offering that the revision cannot launch at all, for longer than from a shortage.
-func (s *Shortages) Unsupported(revision, instanceType, zone, capacityType string) {
+// AddUnsupported backs off from an offering that the revision cannot launch at all, for longer than from a shortage.
+func (s *Shortages) AddUnsupported(revision, instanceType, zone, capacityType string) {
 	s.add(scope{revision: revision, instanceType: instanceType, zone: zone, capacityType: capacityType}, unsupportedTTL)
 }
 
-// Quota backs off from the types that draw on the same vCPU quota as shape and are no smaller.
-func (s *Shortages) Quota(shape *catalog.Shape, capacityType string) {
+// AddQuota backs off from the types that draw on the same vCPU quota as shape and are no smaller.
+func (s *Shortages) AddQuota(shape *catalog.Shape, capacityType string) {
 	s.add(scope{quotaGroup: quotaGroup(shape.Name), minVCPUs: shape.VCPUs, capacityType: capacityType}, shortageTTL)
 }
 
-// Subnet backs off from a subnet that has no free address.
-func (s *Shortages) Subnet(id string) { s.add(scope{subnet: id}, shortageTTL) }
+// AddSubnet backs off from a subnet that has no free address.
+func (s *Shortages) AddSubnet(id string) { s.add(scope{subnet: id}, shortageTTL) }
 
-// Reservation backs off from a full capacity reservation.
-func (s *Shortages) Reservation(id string) { s.add(scope{reservation: id}, shortageTTL) }
+// AddReservation backs off from a full capacity reservation.
+func (s *Shortages) AddReservation(id string) { s.add(scope{reservation: id}, shortageTTL) }
 
-// CapacityType backs off from a whole capacity type, or from everything if it is empty.
-func (s *Shortages) CapacityType(capacityType string) {
+// AddCapacityType backs off from a whole capacity type, or from everything if it is empty.
+func (s *Shortages) AddCapacityType(capacityType string) {
 	s.add(scope{capacityType: capacityType}, shortageTTL)
 }
 

@@ -97,8 +97,8 @@ func (o OptIn) Compare(other OptIn) int {
 	return cmp.Or(cmp.Compare(bits.OnesCount8(uint8(o)), bits.OnesCount8(uint8(other))), cmp.Compare(o, other))
 }
 
-// Asked holds the opt-ins that a pool or a pod has made. The zero value has none.
-type Asked struct {
+// OptedIn holds the opt-ins that a pool or a pod has made. The zero value has none.
+type OptedIn struct {
 	Kinds OptIn
 	// Devices is true if GPUs or accelerators are wanted. A type that is bought for those may have any amount of memory.
 	Devices bool
@@ -106,9 +106,9 @@ type Asked struct {
 	named sets.Set[string]
 }
 
-// AskedByPool returns what a revision of a pool asks for.
-func AskedByPool(rev *v1.NodePoolRevisionSpec) Asked {
-	asked := AskedBy(requirement.ForTemplate(&rev.Template))
+// OptedInByPool returns what a revision of a pool asks for.
+func OptedInByPool(rev *v1.NodePoolRevisionSpec) OptedIn {
+	asked := OptedInBy(requirement.ForTemplate(&rev.Template))
 	// Whoever selects only arm64 images has named the architecture. No alias does that.
 	images := rev.Resolved.AMIs
 	if len(images) > 0 && !slices.ContainsFunc(images, func(a v1.AMI) bool { return a.Architecture != "arm64" }) {
@@ -117,19 +117,19 @@ func AskedByPool(rev *v1.NodePoolRevisionSpec) Asked {
 	return asked
 }
 
-// AskedByPod returns what a pod's node selector and node affinity ask for.
-func AskedByPod(requirements requirement.Set) Asked {
+// OptedInByPod returns what a pod's node selector and node affinity ask for.
+func OptedInByPod(requirements requirement.Set) OptedIn {
 	// A pod that lists both architectures, as CoreDNS does, only says that it runs on either. An arm64 node
 	// bought for it would also be given the pods that run on amd64 alone.
 	allowsAMD64 := func(r v1.Requirement) bool {
 		return r.Key == corev1.LabelArchStable && slices.Contains(r.Values, "amd64")
 	}
-	return AskedBy(slices.DeleteFunc(requirement.New(requirements...), allowsAMD64))
+	return OptedInBy(slices.DeleteFunc(requirement.New(requirements...), allowsAMD64))
 }
 
-// AskedBy returns what the requirements name. Only the operator In names anything.
-func AskedBy(requirements requirement.Set) Asked {
-	var asked Asked
+// OptedInBy returns what the requirements name. Only the operator In names anything.
+func OptedInBy(requirements requirement.Set) OptedIn {
+	var asked OptedIn
 	var named []string
 	for _, r := range requirements {
 		if r.Operator != v1.OpIn {
@@ -152,11 +152,11 @@ func AskedBy(requirements requirement.Set) Asked {
 	return asked
 }
 
-// Nothing reports whether nothing has been asked for.
-func (a *Asked) Nothing() bool { return a.Kinds == 0 && !a.Devices && len(a.named) == 0 }
+// Empty reports whether nothing has been asked for.
+func (a *OptedIn) Empty() bool { return a.Kinds == 0 && !a.Devices && len(a.named) == 0 }
 
-// Unasked returns the opt-ins that are still missing to buy the type as the capacity type.
-func (a *Asked) Unasked(t *InstanceType, capacityType string) OptIn {
+// Missing returns the opt-ins that are still missing to buy the type as the capacity type.
+func (a *OptedIn) Missing(t *InstanceType, capacityType string) OptIn {
 	var kinds OptIn
 	if !a.named.Has(t.Shape.Family()) && !a.named.Has(t.Shape.Name) {
 		kinds = optInKinds(t)
@@ -170,17 +170,17 @@ func (a *Asked) Unasked(t *InstanceType, capacityType string) OptIn {
 	return kinds &^ a.Kinds
 }
 
-// LeftToAsk returns the smallest set of opt-ins that a pool lacks before it can launch any node, and an example of a
+// MissingOptIns returns the smallest set of opt-ins that a pool lacks before it can launch any node, and an example of a
 // type that they would allow. The set is empty if the pool can launch already, or if no opt-in would help.
-func LeftToAsk(rev *v1.NodePoolRevisionSpec, types []*InstanceType) (OptIn, *InstanceType) {
-	asked := AskedByPool(rev)
+func MissingOptIns(rev *v1.NodePoolRevisionSpec, types []*InstanceType) (OptIn, *InstanceType) {
+	asked := OptedInByPool(rev)
 	requirements := requirement.ForTemplate(&rev.Template)
 	asked.Devices = true
 	// canLaunch reports whether the requirements, minValues included, can be met with these further opt-ins.
 	canLaunch := func(more OptIn) (example *InstanceType, ok bool) {
 		values := newMinValuesCounter(requirements)
 		for t, offering := range Allowed(requirements, types) {
-			unasked := asked.Unasked(t, offering.CapacityType)
+			unasked := asked.Missing(t, offering.CapacityType)
 			if unasked&^more != 0 {
 				continue
 			}

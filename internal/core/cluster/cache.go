@@ -265,7 +265,7 @@ func (c *Cache) Snapshot(typesOf TypesFunc) *Snapshot {
 			if rev == nil {
 				break // Not seen yet. Skipping it would launch a less preferred revision.
 			}
-			pool.Launch = append(pool.Launch, Launchable{Revision: rev, Types: typesOf(np, rev), Declared: c.declaredFeatures[name]})
+			pool.Launch = append(pool.Launch, Launchable{Revision: rev, Types: typesOf(np, rev), DeclaredFeatures: c.declaredFeatures[name]})
 		}
 		s.Pools = append(s.Pools, pool)
 	}

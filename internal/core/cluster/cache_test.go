@@ -49,7 +49,7 @@ func TestNodesJoinClaimsByInstance(t *testing.T) {
 	n := s.Node("unlaunched")
 	assert.Equal(t, [2]int64{2000, 8000}, [2]int64{n.Allocatable().CPU, n.Capacity().CPU}, "the least room and the most capacity")
 	assert.Equal(t, ct.ZoneB, n.Zone())
-	assert.Len(t, n.Undecided[corev1.LabelInstanceTypeStable], 2)
+	assert.Len(t, n.UndecidedLabels[corev1.LabelInstanceTypeStable], 2)
 }
 
 func TestSnapshotsShareWhatIsUnchangedAndNeverChange(t *testing.T) {
@@ -126,7 +126,7 @@ func TestDeclaredFeaturesOutliveTheirNodes(t *testing.T) {
 	snapshotOf(m)
 	m.Delete(a.Claim)
 	m.Delete(b.Claim)
-	assert.Equal(t, map[string][]string{ct.Image: {"Both"}}, snapshotOf(m).Pools[0].Launch[0].Declared)
+	assert.Equal(t, map[string][]string{ct.Image: {"Both"}}, snapshotOf(m).Pools[0].Launch[0].DeclaredFeatures)
 }
 
 func TestTrimKeepsWhatDecisionsRead(t *testing.T) {

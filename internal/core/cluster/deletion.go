@@ -46,7 +46,7 @@ func (s *Snapshot) inService(n *Node) bool {
 	// A rollback deletes the claims of the starting nodes that it rejects.
 	pool := s.Pool(n.Pool())
 	rejected := pool != nil && slices.Contains(pool.Status.Rollout.RejectedNodes, n.Claim.Name)
-	return len(n.Movable()) > 0 && !rejected
+	return len(n.MovablePods()) > 0 && !rejected
 }
 
 // departureUnconfirmed reports whether the node looks as if it were leaving but may stay. Either it was deleted and

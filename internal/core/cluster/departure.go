@@ -75,8 +75,8 @@ func (s *Snapshot) Reopening(n *Node) bool {
 	return canBeTakenBack && slices.ContainsFunc(s.Pools, hasFailedMove)
 }
 
-// Closes reports whether the pool's rollout keeps pods off this new node, so that failing pods are tried on an old
+// KeepsPodsOff reports whether the pool's rollout keeps pods off this new node, so that failing pods are tried on an old
 // node for comparison.
-func (p *Pool) Closes(n *Node) bool {
+func (p *Pool) KeepsPodsOff(n *Node) bool {
 	return n.Claim != nil && slices.Contains(p.Status.Rollout.ClosedNodes, n.Claim.Name)
 }

@@ -29,9 +29,9 @@ type Node struct {
 	InverseAntiAffinities []InverseAntiAffinity
 	// Revision is the claim's current revision, where it is known.
 	Revision *v1.NodePoolRevision
-	// Undecided is set while the claim is not launched. It holds the labels that depend on which instance type and zone
+	// UndecidedLabels is set while the claim is not launched. It holds the labels that depend on which instance type and zone
 	// EC2 picks, with each value that they may take.
-	Undecided map[string][]PossibleValue
+	UndecidedLabels map[string][]PossibleValue
 
 	name, zone                              string
 	labels                                  map[string]string
@@ -184,8 +184,8 @@ func (n *Node) Created() time.Time {
 	return n.Node.CreationTimestamp.Time
 }
 
-// Movable returns the pods that need another node when this one goes.
-func (n *Node) Movable() []*Pod {
+// MovablePods returns the pods that need another node when this one goes.
+func (n *Node) MovablePods() []*Pod {
 	return slices.DeleteFunc(slices.Clone(n.Pods), func(p *Pod) bool { return !p.Movable() })
 }
 

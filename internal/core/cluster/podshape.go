@@ -9,10 +9,10 @@ import (
 	"k8s.io/utils/ptr"
 )
 
-// ShapeOf returns a hash of the pod's namespace, images, requests and scheduling constraints. Replicas share it, and
+// PodShapeOf returns a hash of the pod's namespace, images, requests and scheduling constraints. Replicas share it, and
 // so do the pods of Jobs that are written alike. The images are included so that one application's failures are not
 // held against another.
-func (s *Snapshot) ShapeOf(p *Pod) string {
+func (s *Snapshot) PodShapeOf(p *Pod) string {
 	sum := fnv.New64a()
 	constraints := corev1.PodSpec{
 		SchedulerName: p.Spec.SchedulerName, NodeSelector: p.Spec.NodeSelector, Affinity: p.Spec.Affinity,

@@ -71,7 +71,7 @@ func (n *Node) predictBeforeLaunch(types []*catalog.InstanceType, labels map[str
 			}
 		}
 	}
-	n.Undecided = map[string][]PossibleValue{}
+	n.UndecidedLabels = map[string][]PossibleValue{}
 	n.predictLabels(labels, typeLabels)
 	n.predictLabels(labels, offeringLabels)
 }
@@ -81,7 +81,7 @@ func (n *Node) predictBeforeLaunch(types []*catalog.InstanceType, labels map[str
 func (n *Node) predictLabels(labels map[string]string, options []map[string]string) {
 	for _, option := range options {
 		for key := range option {
-			if _, decided := labels[key]; decided || n.Undecided[key] != nil {
+			if _, decided := labels[key]; decided || n.UndecidedLabels[key] != nil {
 				continue
 			}
 			var values []PossibleValue
@@ -94,7 +94,7 @@ func (n *Node) predictLabels(labels map[string]string, options []map[string]stri
 			if len(values) == 1 {
 				labels[key] = values[0].Value
 			} else {
-				n.Undecided[key] = values
+				n.UndecidedLabels[key] = values
 			}
 		}
 	}

@@ -70,8 +70,8 @@ func (p *Pool) KeepsSpareCapacity() bool { return p.Spec.MinNodes > 0 || p.Spec.
 type Launchable struct {
 	Revision *v1.NodePoolRevision
 	Types    []*catalog.InstanceType
-	// Declared holds, by image ID, the features that real nodes of the revision have declared.
-	Declared map[string][]string
+	// DeclaredFeatures holds, by image ID, the features that real nodes of the revision have declared.
+	DeclaredFeatures map[string][]string
 }
 
 // Pool returns the pool of that name, or nil.

@@ -33,15 +33,15 @@ func (s *Snapshot) KeptForWaitingPod(n *Node) (until time.Time, _ *Pod) {
 // WaitingPod returns an unschedulable pod that is like the one the launch was wasted on, or nil.
 func (s *Snapshot) WaitingPod(w *v1.WastedLaunch) *Pod {
 	for _, p := range s.Pending {
-		if p.Unschedulable() && s.HasShape(p, w) {
+		if p.Unschedulable() && s.HasPodShape(p, w) {
 			return p
 		}
 	}
 	return nil
 }
 
-// HasShape reports whether the pod has the same shape as the one the launch was wasted on. The namespace is compared
+// HasPodShape reports whether the pod has the same shape as the one the launch was wasted on. The namespace is compared
 // first, which saves hashing most pods.
-func (s *Snapshot) HasShape(p *Pod, w *v1.WastedLaunch) bool {
-	return strings.HasPrefix(w.Pod, p.Namespace+"/") && s.ShapeOf(p) == w.PodShape
+func (s *Snapshot) HasPodShape(p *Pod, w *v1.WastedLaunch) bool {
+	return strings.HasPrefix(w.Pod, p.Namespace+"/") && s.PodShapeOf(p) == w.PodShape
 }

@@ -144,7 +144,7 @@ func (sim *bindSimulation) podsOf(n *cluster.Node) []simPod {
 	}
 	evictedByPDB := map[*policyv1.PodDisruptionBudget]int32{}
 	evictedByWorkload := map[v1.Workload]int{}
-	for _, p := range n.Movable() {
+	for _, p := range n.MovablePods() {
 		// Only a ReplicaSet creates a successor at once, and a drain evicts critical pods last.
 		late := replicaSetOf(p) == "" || strings.HasPrefix(p.Spec.PriorityClassName, "system-")
 		// A PodDisruptionBudget, or else the workload's allowance, lets only so many pods leave together.

@@ -11,35 +11,35 @@ import (
 
 // The values of a blocker's Reason, besides the kinds of drain.Blocker. Users see them in a claim's status.
 const (
-	HeldByPause        = "Paused"
-	HeldByInvalidRules = "InvalidRules"
-	HeldByProtection   = "DeletionProtection"
-	HeldByFreeze       = "Freeze"
-	HeldByWindow       = "OutsideWindow"
-	HeldByZeroBudget   = "ZeroBudget"
-	HeldByBudget       = "BudgetInUse"
-	HeldByRate         = "RateReached"
-	HeldByZone         = "OtherZoneFirst"
-	HeldBySurge        = "SurgeInUse"
-	HeldByLimit        = "OverLimit"
-	HeldByAge          = "MinNodeAge"
-	HeldByBackOff      = "BackOff"
-	HeldByStart        = "Starting"
-	HeldByNoRoom       = "NoRoomForPods"
-	HeldByController   = "RunsController"
-	HeldByOtherPool    = "OtherPoolFirst"
-	HeldByReplica      = "OtherReplicaFirst"
+	BlockedByPause        = "Paused"
+	BlockedByInvalidRules = "InvalidRules"
+	BlockedByProtection   = "DeletionProtection"
+	BlockedByFreeze       = "Freeze"
+	BlockedByWindow       = "OutsideWindow"
+	BlockedByZeroBudget   = "ZeroBudget"
+	BlockedByBudget       = "BudgetInUse"
+	BlockedByRate         = "RateReached"
+	BlockedByZone         = "OtherZoneFirst"
+	BlockedBySurge        = "SurgeInUse"
+	BlockedByLimit        = "OverLimit"
+	BlockedByAge          = "MinNodeAge"
+	BlockedByBackOff      = "BackOff"
+	BlockedByStart        = "Starting"
+	BlockedByNoRoom       = "NoRoomForPods"
+	BlockedByController   = "RunsController"
+	BlockedByOtherPool    = "OtherPoolFirst"
+	BlockedByReplica      = "OtherReplicaFirst"
 
-	HeldByPolicy   = "ConsolidationPolicy"
-	HeldByActivity = "ConsolidateAfter"
-	HeldByCanary   = "Canary"
-	HeldByArrivals = "AwaitsPods"
-	HeldByMinNodes = "MinNodes"
-	HeldByHalfLife = "ScaleDownHalfLife"
-	HeldByMoves    = "RecentlyMoved"
-	HeldByNoSaving = "NoSaving"
-	HeldBySpread   = "ZoneSpread"
-	HeldByRepair   = "NotReady"
+	BlockedByPolicy   = "ConsolidationPolicy"
+	BlockedByActivity = "ConsolidateAfter"
+	BlockedByCanary   = "Canary"
+	BlockedByArrivals = "AwaitsPods"
+	BlockedByMinNodes = "MinNodes"
+	BlockedByHalfLife = "ScaleDownHalfLife"
+	BlockedByMoves    = "RecentlyMoved"
+	BlockedByNoSaving = "NoSaving"
+	BlockedBySpread   = "ZoneSpread"
+	BlockedByRepair   = "NotReady"
 )
 
 // Blocker is what keeps a node from leaving, and for how long.
@@ -83,23 +83,23 @@ func (b *Blocker) forStatus() *v1.Blocker {
 
 // Queued reports whether the node only waits for budget or surge that other leaving nodes are using.
 func (b *Blocker) Queued() bool {
-	return b != nil && slices.Contains([]string{HeldByBudget, HeldByZone, HeldBySurge}, b.Reason)
+	return b != nil && slices.Contains([]string{BlockedByBudget, BlockedByZone, BlockedBySurge}, b.Reason)
 }
 
-// PoolWide reports whether a blocker with this Reason would block every other node of the pool too.
-func PoolWide(reason string) bool {
+// BlocksWholePool reports whether a blocker with this Reason would block every other node of the pool too.
+func BlocksWholePool(reason string) bool {
 	return slices.Contains([]string{
-		HeldByPause, HeldByProtection, HeldByInvalidRules, HeldByFreeze, HeldByWindow, HeldByZeroBudget,
-		HeldByBudget, HeldByRate, HeldBySurge, HeldByLimit, HeldByOtherPool,
+		BlockedByPause, BlockedByProtection, BlockedByInvalidRules, BlockedByFreeze, BlockedByWindow, BlockedByZeroBudget,
+		BlockedByBudget, BlockedByRate, BlockedBySurge, BlockedByLimit, BlockedByOtherPool,
 	}, reason)
 }
 
-// Scheduled reports whether a blocker with this Reason is a wait that the user has configured.
-func Scheduled(reason string) bool {
-	return slices.Contains([]string{HeldByPause, HeldByProtection, HeldByFreeze, HeldByWindow, HeldByZeroBudget, HeldByRate, HeldByAge}, reason)
+// IsConfiguredWait reports whether a blocker with this Reason is a wait that the user has configured.
+func IsConfiguredWait(reason string) bool {
+	return slices.Contains([]string{BlockedByPause, BlockedByProtection, BlockedByFreeze, BlockedByWindow, BlockedByZeroBudget, BlockedByRate, BlockedByAge}, reason)
 }
 
-// WaitsItsTurn reports whether a blocker with this Reason ends when other nodes have left.
-func WaitsItsTurn(reason string) bool {
-	return slices.Contains([]string{HeldByBudget, HeldByZone, HeldBySurge, HeldByOtherPool, HeldByReplica, HeldByController}, reason)
+// WaitsForOtherNodes reports whether a blocker with this Reason ends when other nodes have left.
+func WaitsForOtherNodes(reason string) bool {
+	return slices.Contains([]string{BlockedByBudget, BlockedByZone, BlockedBySurge, BlockedByOtherPool, BlockedByReplica, BlockedByController}, reason)
 }

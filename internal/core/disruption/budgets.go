@@ -108,10 +108,10 @@ func (t *budgetTracker) blocker(n *cluster.Node, reason v1.DisruptionReason, rol
 		}
 		started, firstExpiry := t.startsInPeriod(b)
 		if started >= b.size(t.total) {
-			return blockerf(HeldByRate, "%s of %s (%s per %s) is spent", b.name, t.rules.owner(), cmp.Or(b.Nodes, defaultBudget), b.Per).until(firstExpiry)
+			return blockerf(BlockedByRate, "%s of %s (%s per %s) is spent", b.name, t.rules.owner(), cmp.Or(b.Nodes, defaultBudget), b.Per).until(firstExpiry)
 		}
 		if b.OneZoneAtATime && t.leavingOutside(n.Zone()) {
-			return blockerf(HeldByZone, "%s of %s takes one zone at a time, and nodes of another zone are leaving", b.name, t.rules.owner())
+			return blockerf(BlockedByZone, "%s of %s takes one zone at a time, and nodes of another zone are leaving", b.name, t.rules.owner())
 		}
 	}
 	return nil
@@ -121,7 +121,7 @@ func (t *budgetTracker) concurrencyBlocker(b *budget, used int) *Blocker {
 	if used <= b.size(t.total) {
 		return nil
 	}
-	return blockerf(HeldByBudget, "%s of %s (%s) is used up by nodes that are leaving or not Ready", b.name, t.rules.owner(), cmp.Or(b.Nodes, defaultBudget))
+	return blockerf(BlockedByBudget, "%s of %s (%s) is used up by nodes that are leaving or not Ready", b.name, t.rules.owner(), cmp.Or(b.Nodes, defaultBudget))
 }
 
 // blockerBeforeDrain returns the budget that would be exceeded if the nodes of a tentative action began to

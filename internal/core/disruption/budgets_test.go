@@ -46,7 +46,7 @@ func TestWhatUsesABudget(t *testing.T) {
 			assert.Len(t, d.Actions, tc.want)
 			assert.Zero(t, d.Allowed["default"][v1.ReasonDrifted])
 			assert.True(t, d.Verdicts["default4"].Queued())
-			assert.Equal(t, HeldByBudget, d.Verdicts["default4"].StatusBlocker().Reason)
+			assert.Equal(t, BlockedByBudget, d.Verdicts["default4"].StatusBlocker().Reason)
 		})
 	}
 }
@@ -89,7 +89,7 @@ func TestRateOutlivesClaimsAndRestarts(t *testing.T) {
 	later.rules.Budgets, later.in = f.rules.Budgets, f.in
 	later.drift(nil, later.node("last", "S", ct.Pod("web", "1900m")))
 	later.now = f.now.Add(59 * time.Minute)
-	assert.Equal(t, f.now.Add(time.Hour), later.blocked("last", HeldByRate).Until)
+	assert.Equal(t, f.now.Add(time.Hour), later.blocked("last", BlockedByRate).Until)
 	assert.Equal(t, f.now.Add(time.Hour), later.decide().NextCheck)
 	later.now = f.now.Add(time.Hour)
 	assert.Len(t, later.decide().Ledger.Starts, 1)
@@ -107,7 +107,7 @@ func TestLongLedgerIsMergedWithoutLosingStarts(t *testing.T) {
 	f.node("idle", "S")
 	f.in.Ledger = f.decide().Ledger
 	assert.LessOrEqual(t, len(f.in.Ledger.Starts), 101)
-	f.blocked("idle", HeldByRate)
+	f.blocked("idle", BlockedByRate)
 }
 
 func TestOneZoneAtATime(t *testing.T) {
@@ -116,7 +116,7 @@ func TestOneZoneAtATime(t *testing.T) {
 	nodes := f.busy(f.pool, 4)
 	f.drift(nil, nodes...)
 	assert.Equal(t, []string{"default0", "default2"}, going(f.decide()))
-	f.blocked("default1", HeldByZone)
+	f.blocked("default1", BlockedByZone)
 	f.depart(v1.ReasonInterrupted, v1.PhaseDraining, nodes[1])
 	assert.Equal(t, []string{"default3"}, going(f.decide()))
 }
@@ -151,9 +151,9 @@ func TestABlockedNodeStarvesNoOther(t *testing.T) {
 
 func TestRestrictionsBlockEveryReasonButMaxLifetime(t *testing.T) {
 	for hold, restrictions := range map[string]v1.Restrictions{
-		HeldByPause:  {Paused: true},
-		HeldByWindow: {Windows: []v1.Window{{Schedule: "0 22 * * *", Duration: "1h"}}},
-		HeldByFreeze: {Freezes: []v1.Freeze{{Start: "2026-06-01", End: "2026-06-01"}}},
+		BlockedByPause:  {Paused: true},
+		BlockedByWindow: {Windows: []v1.Window{{Schedule: "0 22 * * *", Duration: "1h"}}},
+		BlockedByFreeze: {Freezes: []v1.Freeze{{Start: "2026-06-01", End: "2026-06-01"}}},
 	} {
 		t.Run(hold, func(t *testing.T) {
 			f := newFixture(t)
@@ -185,13 +185,13 @@ func TestWhatBlocksARollback(t *testing.T) {
 	f.pdb("crashing", "on-default0", 0, 3, 2)
 	notReady(nodes[2])
 	notReady(nodes[3])
-	f.drift(func(m *Candidate) { m.Urgent = true }, nodes...)
+	f.drift(func(m *Candidate) { m.Rollback = true }, nodes...)
 	d := f.decide()
 	assert.Equal(t, []string{"default0", "default2", "default3"}, going(d), "only Ready nodes need budget")
-	assert.True(t, d.Actions[0].Urgent)
+	assert.True(t, d.Actions[0].Rollback)
 
 	f.rules.Paused = true
-	f.blocked("default0", HeldByPause)
+	f.blocked("default0", BlockedByPause)
 }
 
 // A departure that was called off leaves its replacement naming a node that may be chosen again.
@@ -202,5 +202,5 @@ func TestALeavingReplacementUsesBudget(t *testing.T) {
 	nodes[1].Claim.Spec.Replaces = []string{nodes[0].Claim.Name}
 	f.depart(v1.ReasonDrifted, v1.PhaseDraining, nodes[:2]...)
 	f.drift(nil, nodes[2])
-	f.blocked("default2", HeldByBudget)
+	f.blocked("default2", BlockedByBudget)
 }

@@ -77,7 +77,7 @@ func (g *ChurnGuard) blocker(nodes []*cluster.Node) *Blocker {
 	if g.Second.IsZero() || !anyPodStartedSince(nodes, g.Second) {
 		return nil
 	}
-	return blockerf(HeldByMoves, "its pods may have been moved twice already, so it waits for demand to change, or").until(g.First.Add(churnMemory))
+	return blockerf(BlockedByMoves, "its pods may have been moved twice already, so it waits for demand to change, or").until(g.First.Add(churnMemory))
 }
 
 func anyPodStartedSince(nodes []*cluster.Node, t time.Time) bool {

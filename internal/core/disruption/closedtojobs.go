@@ -39,7 +39,7 @@ func (in Inspector) AwaitsJobs(n *cluster.Node, reason v1.DisruptionReason) (sin
 			withoutJobs.Pods = append(withoutJobs.Pods, pod)
 		}
 	}
-	if len(withoutJobs.Pods) == len(n.Pods) || len(in.moves.Expected(n)) > 0 {
+	if len(withoutJobs.Pods) == len(n.Pods) || len(in.moves.MovesExpectedBack(n)) > 0 {
 		return since, false
 	}
 	lasting, _ := in.protections(pool, &withoutJobs, reason, false)
@@ -75,11 +75,11 @@ func (in Inspector) shouldClose(n *cluster.Node, v Verdict) bool {
 	case drain.RunningJob, drain.DoNotDisrupt:
 		_, awaits := in.AwaitsJobs(n, v.Reason)
 		return awaits
-	case HeldByWindow, HeldByRate, HeldByBackOff:
+	case BlockedByWindow, BlockedByRate, BlockedByBackOff:
 		// If it were opened now, the node would have a Job again each time that it was allowed to leave.
 		return n.ClosedToJobs()
 	}
-	return n.ClosedToJobs() && WaitsItsTurn(v.Blocker.Reason)
+	return n.ClosedToJobs() && WaitsForOtherNodes(v.Blocker.Reason)
 }
 
 // MustStayOpen returns those of the nodes that must stay open, because they alone have room for a pod that should not wait.

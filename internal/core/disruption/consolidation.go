@@ -160,27 +160,27 @@ func (c *consolidation) nodeBlocker(n *cluster.Node, reason v1.DisruptionReason)
 	spec := &p.Spec.Disruption
 	switch {
 	case spec.ConsolidateAfter == v1.Never:
-		return blockerf(HeldByPolicy, "pool %s sets consolidateAfter to Never", p.Name)
+		return blockerf(BlockedByPolicy, "pool %s sets consolidateAfter to Never", p.Name)
 	case reason == v1.ReasonUnderutilized && spec.ConsolidationPolicy == v1.ConsolidateWhenEmpty:
-		return blockerf(HeldByPolicy, "the node has work, and pool %s consolidates only WhenEmpty", p.Name)
+		return blockerf(BlockedByPolicy, "the node has work, and pool %s consolidates only WhenEmpty", p.Name)
 	case !n.Initialized():
-		return blockerf(HeldByStart, "the node is still starting")
+		return blockerf(BlockedByStart, "the node is still starting")
 	case !n.Ready():
 		return a.inspector.notReadyBlocker(n)
 	case a.isCanary(n):
-		return blockerf(HeldByCanary, "the node is a canary of the pool's rollout")
+		return blockerf(BlockedByCanary, "the node is a canary of the pool's rollout")
 	case reason == v1.ReasonUnderutilized && len(p.Status.Rollout.Canaries) > 0:
 		// Its pods would land on the canaries, and expose more pods to the new revision than the first wave intends.
-		return blockerf(HeldByCanary, "the first wave of the pool's rollout has not baked")
+		return blockerf(BlockedByCanary, "the first wave of the pool's rollout has not baked")
 	}
 	if b := a.restriction(p, reason, false); b != nil {
 		return b
 	}
 	if old := firstUndrained(a.leavingPredecessors(n)); old != nil {
-		return blockerf(HeldByArrivals, "the node is taking over from %s", old.Name())
+		return blockerf(BlockedByArrivals, "the node is taking over from %s", old.Name())
 	}
 	if graceEnd := n.InitializedAt().Add(firstPodsGrace); a.now.Before(graceEnd) && len(a.snapshot.PendingPodsFor(n)) > 0 {
-		return blockerf(HeldByArrivals, "the node waits for the pods that it was launched for").until(graceEnd)
+		return blockerf(BlockedByArrivals, "the node waits for the pods that it was launched for").until(graceEnd)
 	}
 	consolidateAfter, set := spec.ConsolidateAfter.Value()
 	if !set {
@@ -188,10 +188,10 @@ func (c *consolidation) nodeBlocker(n *cluster.Node, reason v1.DisruptionReason)
 	}
 	// A pool that shortens consolidateAfter wants no idle node for long, whatever the reason.
 	if until, pod := a.snapshot.KeptForWaitingPod(n); a.now.Before(until) && consolidateAfter >= defaultConsolidateAfter {
-		return blockerf(HeldByArrivals, "the node did not take pod %s, and stays in case the cause passes", pod.Key()).until(until)
+		return blockerf(BlockedByArrivals, "the node did not take pod %s, and stays in case the cause passes", pod.Key()).until(until)
 	}
 	if quietAt := a.lastPodEvent(n).Add(consolidateAfter); a.now.Before(quietAt) {
-		return blockerf(HeldByActivity, "its pods changed recently, so consolidateAfter keeps it").until(quietAt)
+		return blockerf(BlockedByActivity, "its pods changed recently, so consolidateAfter keeps it").until(quietAt)
 	}
 	lasting, transient := a.inspector.blockers(p.Pool, n, reason, false)
 	return cmp.Or(lasting, transient)

@@ -28,22 +28,22 @@ func TestWhenAnEmptyNodeIsRemoved(t *testing.T) {
 		"an empty node is removed": {edit: func(*fixture, ct.Machine) {}},
 		"goes with a DaemonSet":    {edit: func(f *fixture, _ ct.Machine) { f.Add(ct.Bind(ct.Pod("agent", "1", ct.OwnedBy("DaemonSet")), "idle")) }},
 		"goes with allow-eviction": {edit: func(f *fixture, _ ct.Machine) { f.Add(ct.Bind(ct.Pod("filler", "1", disposable), "idle")) }},
-		"stays if only launched for such a pod": {held: HeldByNoRoom, edit: func(f *fixture, m ct.Machine) {
+		"stays if only launched for such a pod": {held: BlockedByNoRoom, edit: func(f *fixture, m ct.Machine) {
 			f.Add(ct.Bind(ct.Pod("filler", "1", disposable), "idle"))
 			m.Claim.Spec.Pods = []string{"default/filler"}
 		}},
-		"stays for consolidateAfter": {held: HeldByActivity, edit: func(f *fixture, m ct.Machine) {
+		"stays for consolidateAfter": {held: BlockedByActivity, edit: func(f *fixture, m ct.Machine) {
 			m.Claim.Status.LastPodLeftAt = &metav1.Time{Time: f.now.Add(-299 * time.Second)}
 		}},
-		"stays after an event not yet written": {held: HeldByActivity, edit: func(f *fixture, _ ct.Machine) { f.in.PodEvents = map[string]time.Time{"idle": f.now} }},
-		"stays for ever with Never":            {held: HeldByPolicy, edit: func(f *fixture, _ ct.Machine) { f.rules.ConsolidateAfter = v1.Never }},
-		"stays for minNodes":                   {held: HeldByMinNodes, edit: func(f *fixture, _ ct.Machine) { f.pool.Spec.MinNodes = 1 }},
-		"stays for headroom": {held: HeldByMinNodes, edit: func(f *fixture, _ ct.Machine) {
+		"stays after an event not yet written": {held: BlockedByActivity, edit: func(f *fixture, _ ct.Machine) { f.in.PodEvents = map[string]time.Time{"idle": f.now} }},
+		"stays for ever with Never":            {held: BlockedByPolicy, edit: func(f *fixture, _ ct.Machine) { f.rules.ConsolidateAfter = v1.Never }},
+		"stays for minNodes":                   {held: BlockedByMinNodes, edit: func(f *fixture, _ ct.Machine) { f.pool.Spec.MinNodes = 1 }},
+		"stays for headroom": {held: BlockedByMinNodes, edit: func(f *fixture, _ ct.Machine) {
 			f.pool.Spec.Headroom = &v1.Headroom{Slots: 1, Requests: ct.List("cpu", "1")}
 		}},
-		"stays for minNodeAge":    {held: HeldByAge, edit: func(f *fixture, _ ct.Machine) { f.rules.MinNodeAge = "25h" }},
-		"stays as a canary":       {held: HeldByCanary, edit: func(f *fixture, _ ct.Machine) { f.in.Canaries = sets.New("idle") }},
-		"stays for a pending pod": {held: HeldByArrivals, edit: func(f *fixture, _ ct.Machine) { f.Pending(ct.Pod("web", "1")) }},
+		"stays for minNodeAge":    {held: BlockedByAge, edit: func(f *fixture, _ ct.Machine) { f.rules.MinNodeAge = "25h" }},
+		"stays as a canary":       {held: BlockedByCanary, edit: func(f *fixture, _ ct.Machine) { f.in.Canaries = sets.New("idle") }},
+		"stays for a pending pod": {held: BlockedByArrivals, edit: func(f *fixture, _ ct.Machine) { f.Pending(ct.Pod("web", "1")) }},
 		"stays with do-not-consolidate": {held: drain.DoNotDisrupt, edit: func(_ *fixture, m ct.Machine) {
 			m.Node.Annotations = map[string]string{v1.AnnotationKarpenterDoNotConsolidate: "true"}
 		}},
@@ -97,7 +97,7 @@ func TestNodeWhosePodsFitElsewhereIsRemoved(t *testing.T) {
 	assert.InDelta(t, 0.20, action.Saving, 1e-9)
 
 	f.rules.ConsolidationPolicy = v1.ConsolidateWhenEmpty
-	f.blocked("b", HeldByPolicy)
+	f.blocked("b", BlockedByPolicy)
 }
 
 func TestNodeIsReplacedOnlyByTypesThatSaveEnough(t *testing.T) {
@@ -105,7 +105,7 @@ func TestNodeIsReplacedOnlyByTypesThatSaveEnough(t *testing.T) {
 	f.node("a", "dear", ct.Pod("web", "3"))
 	assert.Equal(t, []string{"cheap"}, f.only().Replacements[0].InstanceTypes)
 	f.rules.MinSavingPercent = new(int32(20))
-	assert.Contains(t, f.blocked("a", HeldByNoSaving).Message, "20%")
+	assert.Contains(t, f.blocked("a", BlockedByNoSaving).Message, "20%")
 }
 
 func TestTwoNodesAreRepackedIntoOne(t *testing.T) {
@@ -149,7 +149,7 @@ func TestBackToCheaperCapacityAfterAFallback(t *testing.T) {
 			f := newFixture(t, small)
 			f.pool.Spec.Template.Spec.Requirements = []v1.Requirement{ct.Require(v1.LabelCapacityType, v1.OpIn, capacity, v1.CapacityOnDemand)}
 			f.busy(f.pool, 1)
-			f.blocked("default0", HeldByNoSaving)
+			f.blocked("default0", BlockedByNoSaving)
 
 			available := *small
 			available.Offerings = append([]catalog.Offering(nil), small.Offerings...)
@@ -192,7 +192,7 @@ func TestWhenASpotNodeIsReplacedByAnother(t *testing.T) {
 func TestAFallInAllPricesIsNoSaving(t *testing.T) {
 	f := newFixture(t)
 	f.busy(f.pool, 1)[0].Claim.Status.Instance.PricePerHour = "0.5"
-	f.blocked("default0", HeldByNoSaving)
+	f.blocked("default0", BlockedByNoSaving)
 }
 
 func TestBalancedWeighsSavingAgainstPodsMoved(t *testing.T) {
@@ -201,7 +201,7 @@ func TestBalancedWeighsSavingAgainstPodsMoved(t *testing.T) {
 	f.node("crowded", "dear", ct.Pods("web", 39, "100m")...)
 	f.node("quiet", "dear", ct.Pod("api", "1"))
 	assert.Equal(t, []string{"quiet"}, going(f.decide()))
-	f.blocked("crowded", HeldByPolicy)
+	f.blocked("crowded", BlockedByPolicy)
 }
 
 func TestNodesBeyondTheBudgetAreQueuedOnlyIfTheyWouldGo(t *testing.T) {
@@ -215,7 +215,7 @@ func TestNodesBeyondTheBudgetAreQueuedOnlyIfTheyWouldGo(t *testing.T) {
 	assert.Equal(t, []string{"a"}, going(d))
 	assert.True(t, d.Verdicts["b"].Queued(), verdicts(d))
 	assert.False(t, d.Verdicts["c"].Queued())
-	assert.Equal(t, HeldByNoSaving, d.Verdicts["full"].Blocker.Reason)
+	assert.Equal(t, BlockedByNoSaving, d.Verdicts["full"].Blocker.Reason)
 }
 
 func TestSpareCapacityHalvesEachHalfLife(t *testing.T) {
@@ -243,7 +243,7 @@ func TestSpareCapacityHalvesEachHalfLife(t *testing.T) {
 	}
 	last := setUp(1, func(int) []*corev1.Pod { return nil })
 	last.now, last.in.Ledger = last.now.Add(4*time.Hour), ledger
-	last.now = last.blocked("n0", HeldByHalfLife).Until
+	last.now = last.blocked("n0", BlockedByHalfLife).Until
 	assert.WithinDuration(t, ct.Now().Add(5*time.Hour), last.now, time.Second)
 	last.only()
 }
@@ -269,7 +269,7 @@ func TestAPlanThatFitsOnlyOnPaperIsNotTaken(t *testing.T) {
 				return
 			}
 			late(f, large)
-			f.blocked("a", HeldByNoSaving)
+			f.blocked("a", BlockedByNoSaving)
 		})
 	}
 }
@@ -287,7 +287,7 @@ func TestPodsAreNotMovedAThirdTimeForASmallGain(t *testing.T) {
 		f.in.Ledger, pod.Status.StartTime = d.Ledger, &metav1.Time{Time: f.now.Add(time.Minute)}
 		f.now = f.now.Add(time.Hour)
 	}
-	f.blocked("a", HeldByMoves)
+	f.blocked("a", BlockedByMoves)
 
 	modest := f.Types
 	f.Types = append(slices.Clone(modest), ct.Type("bargain", 4, 16, 0.08))
@@ -310,7 +310,7 @@ func TestCachedVerdictsReplaceOnlyTheSearchForSavings(t *testing.T) {
 	f.node("idle", "S")
 	decision := f.decide()
 	assert.Equal(t, []string{"idle"}, going(decision))
-	assert.Equal(t, HeldByNoSaving, decision.Verdicts["a"].Blocker.Reason)
+	assert.Equal(t, BlockedByNoSaving, decision.Verdicts["a"].Blocker.Reason)
 
 	f.in.CachedVerdicts = nil
 	assert.Equal(t, []string{"idle", "b"}, going(f.decide()))
@@ -330,11 +330,11 @@ func TestConsolidationThatLeavesTheFleetNoCheaperWaitsEverLonger(t *testing.T) {
 	}
 	for _, wait := range []time.Duration{time.Hour, 2 * time.Hour} {
 		f.now = f.now.Add(wait - time.Second)
-		f.blocked("a", HeldByMoves)
+		f.blocked("a", BlockedByMoves)
 		tryInVain(time.Second)
 	}
 
-	f.blocked("a", HeldByMoves)
+	f.blocked("a", BlockedByMoves)
 	f.Add(ct.Bind(ct.Pod("new", "500m"), "a"))
 	assert.Len(t, f.only().Replacements, 1, "a change in demand ends the wait")
 }

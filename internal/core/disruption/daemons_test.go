@@ -151,11 +151,11 @@ func TestNoNodeIsReplacedWhereThatWouldNotHelpADaemonSet(t *testing.T) {
 func TestTheRulesForDriftApplyToANodeThatLacksRoomForADaemonSet(t *testing.T) {
 	drifted := []v1.DisruptionReason{v1.ReasonDrifted}
 	for hold, edit := range map[string]func(*daemonFixture){
-		HeldByZeroBudget: func(c *daemonFixture) { c.rules.Budgets = []v1.Budget{{Nodes: "0", Reasons: drifted}} },
-		HeldByWindow: func(c *daemonFixture) {
+		BlockedByZeroBudget: func(c *daemonFixture) { c.rules.Budgets = []v1.Budget{{Nodes: "0", Reasons: drifted}} },
+		BlockedByWindow: func(c *daemonFixture) {
 			c.rules.Windows = []v1.Window{{Schedule: "0 3 * * *", Duration: "1h", Reasons: drifted}}
 		},
-		HeldByPause:    func(c *daemonFixture) { c.settings.Spec.Disruption.Paused = true },
+		BlockedByPause: func(c *daemonFixture) { c.settings.Spec.Disruption.Paused = true },
 		"DoNotDisrupt": func(c *daemonFixture) { ct.Annotate(v1.AnnotationDoNotDisrupt, "true")(c.web) },
 	} {
 		t.Run(hold, func(t *testing.T) {

@@ -70,9 +70,9 @@ type Candidate struct {
 	Message string
 	// Revision is that of the replacement. Empty leaves the choice to the pool.
 	Revision string
-	// Urgent marks a rollback. It ignores windows, freezes, rates and minNodeAge, and nodes that
+	// Rollback marks a rollback. It ignores windows, freezes, rates and minNodeAge, and nodes that
 	// are not Ready use no budget.
-	Urgent bool
+	Rollback bool
 	// MaxSurge is how many replacements may exceed the pool's limits at a time. With 0 the node is drained first.
 	MaxSurge int
 	// Canary moves all pods to a new node, even those that would fit elsewhere.
@@ -106,8 +106,8 @@ type Action struct {
 	Replacements []v1.NodeClaimSpec
 	// DrainFirst launches the replacements only once the nodes are gone.
 	DrainFirst bool
-	// Urgent marks a rollback.
-	Urgent bool
+	// Rollback marks a rollback.
+	Rollback bool
 	// Saving is what consolidation expects to save, in dollars an hour.
 	Saving float64
 }

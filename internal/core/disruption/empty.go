@@ -35,7 +35,7 @@ func (c *consolidation) emptyActions() iter.Seq[Action] {
 func (c *consolidation) tryRemoveEmpty(candidate *pricedNode) (Action, *Blocker) {
 	a, n := c.arbiter, candidate.node
 	if a.planner().Receives(n) {
-		return Action{}, blockerf(HeldByArrivals, "pods are about to move to the node")
+		return Action{}, blockerf(BlockedByArrivals, "pods are about to move to the node")
 	}
 	if b := a.budgetBlocker(c.pool, n, v1.ReasonEmpty, false); b != nil {
 		return Action{}, b
@@ -43,10 +43,10 @@ func (c *consolidation) tryRemoveEmpty(candidate *pricedNode) (Action, *Blocker)
 	nodes := []*cluster.Node{n}
 	plan := a.planner().Simulate(scheduler.Request{Remove: nodes, NoLaunch: true, Avoid: (*cluster.Node).IsDisruptionCandidate})
 	if len(plan.Shortfalls) > 0 {
-		return Action{}, blockerf(HeldByMinNodes, "%s", plan.Shortfalls[0].Reason)
+		return Action{}, blockerf(BlockedByMinNodes, "%s", plan.Shortfalls[0].Reason)
 	}
 	if len(plan.Pending) > 0 && runsAllPodsItWasLaunchedFor(n) {
-		return Action{}, blockerf(HeldByNoRoom, "the node was launched for pods that fit nowhere else, so removing it would only launch another")
+		return Action{}, blockerf(BlockedByNoRoom, "the node was launched for pods that fit nowhere else, so removing it would only launch another")
 	}
 	if b := c.pool.spare.tryRelease(capacityRemoved(c.pool, &plan, nodes), a.now); b != nil {
 		return Action{}, b
@@ -72,7 +72,7 @@ func (c *consolidation) leavesIfLeftEmpty(n *cluster.Node, blocker *Blocker) boo
 		return false
 	}
 	if blocker != nil {
-		return blocker.Reason == HeldByActivity
+		return blocker.Reason == BlockedByActivity
 	}
-	return !c.pool.KeepsSpareCapacity() && c.pool.spare == nil && len(n.Movable()) == 0
+	return !c.pool.KeepsSpareCapacity() && c.pool.spare == nil && len(n.MovablePods()) == 0
 }

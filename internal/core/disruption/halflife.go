@@ -100,7 +100,7 @@ func (s *spareCapacity) tryRelease(removed Amount, now time.Time) *Blocker {
 		until = timeutil.Later(until, s.record.At.Add(decayTime+time.Second).Truncate(time.Second))
 	}
 	if blocked {
-		return blockerf(HeldByHalfLife, "scaleDownHalfLife keeps this spare capacity").until(until)
+		return blockerf(BlockedByHalfLife, "scaleDownHalfLife keeps this spare capacity").until(until)
 	}
 	s.free = s.free.minus(removed)
 	return nil

@@ -86,9 +86,9 @@ func (in Inspector) notReadyBlocker(n *cluster.Node) *Blocker {
 		return nil
 	}
 	if volume := in.volumeBlocker(n); volume != nil {
-		return blockerf(HeldByRepair, "it is not Ready, and is not repaired, because %s", volume.Message)
+		return blockerf(BlockedByRepair, "it is not Ready, and is not repaired, because %s", volume.Message)
 	}
-	return blockerf(HeldByRepair, "the node is not Ready, so it is left to repair")
+	return blockerf(BlockedByRepair, "the node is not Ready, so it is left to repair")
 }
 
 // blockers returns what keeps the node. A transient blocker is a PodDisruptionBudget that will allow
@@ -96,7 +96,7 @@ func (in Inspector) notReadyBlocker(n *cluster.Node) *Blocker {
 func (in Inspector) blockers(p *cluster.Pool, n *cluster.Node, reason v1.DisruptionReason, rollback bool) (lasting, transient *Blocker) {
 	sparesYoungNodes := !rollback && reason != v1.ReasonPoolDeleted
 	if sparesYoungNodes && !n.Initialized() {
-		return blockerf(HeldByStart, "the node is still starting"), nil
+		return blockerf(BlockedByStart, "the node is still starting"), nil
 	}
 	lasting, transient = in.protections(p, n, reason, rollback)
 	if lasting != nil {
@@ -105,16 +105,16 @@ func (in Inspector) blockers(p *cluster.Pool, n *cluster.Node, reason v1.Disrupt
 	if last := n.Claim.Status.Abandoned; last.Holds(in.now) {
 		// A rollback backs off only after a failed departure for its own reason.
 		if !rollback || last.Reason == reason {
-			return blockerf(HeldByBackOff, "its last departure was called off (%s), so it stays", last.Message).until(last.RetryAt.Time), nil
+			return blockerf(BlockedByBackOff, "its last departure was called off (%s), so it stays", last.Message).until(last.RetryAt.Time), nil
 		}
 	}
-	if expected := in.moves.Expected(n); len(expected) > 0 && !rollback {
-		return blockerf(HeldByArrivals, "pods of %s have left the node, and may need it back", expected[0].Workload), nil
+	if expected := in.moves.MovesExpectedBack(n); len(expected) > 0 && !rollback {
+		return blockerf(BlockedByArrivals, "pods of %s have left the node, and may need it back", expected[0].Workload), nil
 	}
 	minAge := p.Spec.Disruption.MinNodeAge
 	oldEnoughAt := n.Created().Add(minAge.Or(0))
 	if sparesYoungNodes && minAge != "" && in.now.Before(oldEnoughAt) {
-		return blockerf(HeldByAge, "the node is younger than minNodeAge (%s)", minAge).until(oldEnoughAt), nil
+		return blockerf(BlockedByAge, "the node is younger than minNodeAge (%s)", minAge).until(oldEnoughAt), nil
 	}
 	return nil, transient
 }

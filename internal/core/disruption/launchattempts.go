@@ -56,7 +56,7 @@ func (l LaunchAttempts) blocker(now time.Time) *Blocker {
 	if !now.Before(retryAt) {
 		return nil
 	}
-	return blockerf(HeldByMoves, "new nodes have left the fleet no cheaper %d times, so it waits for demand to change, or", l.Futile).until(retryAt)
+	return blockerf(BlockedByMoves, "new nodes have left the fleet no cheaper %d times, so it waits for demand to change, or", l.Futile).until(retryAt)
 }
 
 // resetLaunchAttemptsIfStale forgets the attempts once one has made the fleet cheaper, or something else changes the fleet.

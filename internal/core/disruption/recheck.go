@@ -73,17 +73,17 @@ func (r *Rechecker) recheckReason(p *pool, d *v1.Departure, leaving []*cluster.N
 	switch d.Reason {
 	case v1.ReasonEmpty:
 		if slices.ContainsFunc(leaving, func(n *cluster.Node) bool { return !Empty(n) }) {
-			return blockerf(HeldByActivity, "a pod has arrived on the node")
+			return blockerf(BlockedByActivity, "a pod has arrived on the node")
 		}
 	case v1.ReasonUnderutilized:
 		// Times are whole seconds, and a pod of the same second may have been there first.
 		if anyPodStartedSince(leaving, d.StartedAt.Add(time.Second)) {
-			return blockerf(HeldByActivity, "a pod has arrived on the node")
+			return blockerf(BlockedByActivity, "a pod has arrived on the node")
 		}
 		return r.recheckSaving(p, d, leaving)
 	case v1.ReasonDaemonSetPending:
 		if !lacksRoomForDaemon(r.arbiter.snapshot, leaving[0]) {
-			return blockerf(HeldByActivity, "no DaemonSet's pod lacks room on the node any more")
+			return blockerf(BlockedByActivity, "no DaemonSet's pod lacks room on the node any more")
 		}
 	}
 	return nil
@@ -99,7 +99,7 @@ func (r *Rechecker) recheckSaving(p *pool, d *v1.Departure, leaving []*cluster.N
 		after += r.arbiter.planner().Price(n)
 	}
 	if after > p.maxReplacementPrice(before) {
-		return blockerf(HeldByNoSaving, "the replacement that launched costs $%.4f an hour against $%.4f, which saves less than %d%%", after, before, p.minSavingPercent())
+		return blockerf(BlockedByNoSaving, "the replacement that launched costs $%.4f an hour against $%.4f, which saves less than %d%%", after, before, p.minSavingPercent())
 	}
 	return nil
 }
@@ -121,9 +121,9 @@ func (r *Rechecker) recheckRoom(p *pool, d *v1.Departure, leaving []*cluster.Nod
 	}
 	switch {
 	case len(plan.Pending) > 0 && d.Reason != v1.ReasonEmpty:
-		return blockerf(HeldByNoRoom, "pod %s no longer fits on the nodes that are up", plan.Pending[0].Pod.Key())
+		return blockerf(BlockedByNoRoom, "pod %s no longer fits on the nodes that are up", plan.Pending[0].Pod.Key())
 	case len(plan.Shortfalls) > 0 && isConsolidation(d.Reason):
-		return blockerf(HeldByMinNodes, "%s", plan.Shortfalls[0].Reason)
+		return blockerf(BlockedByMinNodes, "%s", plan.Shortfalls[0].Reason)
 	}
 	return nil
 }
@@ -186,7 +186,7 @@ func withoutOnePerReplicaOn(pending []scheduler.Pending, nodes []*cluster.Node) 
 func replicasOn(nodes []*cluster.Node) map[types.UID]int {
 	replicas := map[types.UID]int{}
 	for _, n := range nodes {
-		for _, p := range n.Movable() {
+		for _, p := range n.MovablePods() {
 			if set := replicaSetOf(p); set != "" {
 				replicas[set]++
 			}

@@ -22,26 +22,26 @@ func TestWhenTheRecheckCallsAnActionOff(t *testing.T) {
 		want string
 	}{
 		"nothing has changed":           {},
-		"the replacement saves nothing": {heir: "L", want: HeldByNoSaving},
+		"the replacement saves nothing": {heir: "L", want: BlockedByNoSaving},
 		"a protected pod has landed": {want: drain.DoNotDisrupt, edit: func(f *fixture, _ ct.Machine) {
 			f.Add(ct.Bind(ct.Pod("batch", "100m", ct.Annotate(v1.AnnotationDoNotDisrupt, "true")), "old"))
 		}},
-		"others have taken the room": {want: HeldByNoRoom, edit: func(f *fixture, _ ct.Machine) { f.Add(ct.Bind(ct.Pod("late", "1500m"), "heir")) }},
-		"the window has closed":      {want: HeldByWindow, edit: func(f *fixture, _ ct.Machine) { closeWindow(f) }},
+		"others have taken the room": {want: BlockedByNoRoom, edit: func(f *fixture, _ ct.Machine) { f.Add(ct.Bind(ct.Pod("late", "1500m"), "heir")) }},
+		"the window has closed":      {want: BlockedByWindow, edit: func(f *fixture, _ ct.Machine) { closeWindow(f) }},
 		"a rollback needs no window": {edit: func(f *fixture, old ct.Machine) {
 			closeWindow(f)
 			old.Claim.Status.Departure.Reason, old.Claim.Status.Departure.Rollback = v1.ReasonDrifted, true
 		}},
-		"the cluster is paused": {want: HeldByPause, edit: func(f *fixture, _ ct.Machine) {
+		"the cluster is paused": {want: BlockedByPause, edit: func(f *fixture, _ ct.Machine) {
 			f.settings.Annotations = map[string]string{v1.AnnotationPaused: "true"}
 		}},
-		"another node has broken": {want: HeldByBudget, edit: func(f *fixture, _ ct.Machine) {
+		"another node has broken": {want: BlockedByBudget, edit: func(f *fixture, _ ct.Machine) {
 			f.rules.Budgets = []v1.Budget{{Nodes: "1"}}
 			notReady(f.busy(f.pool, 1)[0])
 		}},
 		"another drain is using the PodDisruptionBudget": {edit: func(f *fixture, _ ct.Machine) { f.pdb("web", "web", 0, 3, 2) }},
 		"the PodDisruptionBudget will never allow it":    {want: drain.PodDisruptionBudget, edit: func(f *fixture, _ ct.Machine) { f.pdb("web", "web", 0, 1, 1) }},
-		"the node is no longer empty": {want: HeldByActivity, edit: func(_ *fixture, old ct.Machine) {
+		"the node is no longer empty": {want: BlockedByActivity, edit: func(_ *fixture, old ct.Machine) {
 			old.Claim.Status.Departure.Reason = v1.ReasonEmpty
 		}},
 	} {
@@ -121,7 +121,7 @@ func TestRecheckSparesAPodThatHasJustArrived(t *testing.T) {
 	}
 	assert.Nil(t, recheck())
 	pod.Status.StartTime.Time = f.now.Add(30 * time.Second)
-	assert.Equal(t, HeldByActivity, recheck().Reason)
+	assert.Equal(t, BlockedByActivity, recheck().Reason)
 }
 
 func TestRecheckAtALimitCountsAnotherReplicaAsTheSuccessor(t *testing.T) {
@@ -161,6 +161,6 @@ func TestOneRecheckLeavesNoTraceInTheNext(t *testing.T) {
 		assert.Nil(t, r.Recheck([]*cluster.Node{s.Node("fits")}))
 		blocker := r.Recheck([]*cluster.Node{s.Node("cramped")})
 		require.NotNil(t, blocker)
-		assert.Equal(t, HeldByNoRoom, blocker.Reason)
+		assert.Equal(t, BlockedByNoRoom, blocker.Reason)
 	}
 }

@@ -124,7 +124,7 @@ func (a *arbiter) tryReplace(p *pool, c Candidate) (Action, *Blocker) {
 		a.poolByGroup[c.Group] = p.Name
 	}
 	action := a.commitPlan(c.Reason, c.Message, plan, c.Node)
-	action.Urgent = c.Urgent
+	action.Rollback = c.Rollback
 	action.DrainFirst = c.MaxSurge == 0 && len(plan.Nodes) > 0
 	return action, nil
 }
@@ -133,26 +133,26 @@ func (a *arbiter) tryReplace(p *pool, c Candidate) (Action, *Blocker) {
 // checked before those that come and go, so that the one in the status seldom changes.
 func (a *arbiter) candidateBlocker(p *pool, c Candidate) *Blocker {
 	if c.Reason == v1.ReasonPoolDeleted && p.Spec.DeletionProtection {
-		return blockerf(HeldByProtection, "pool %s sets deletionProtection; set it to false to let the deletion go on", p.Name)
+		return blockerf(BlockedByProtection, "pool %s sets deletionProtection; set it to false to let the deletion go on", p.Name)
 	}
-	if b := a.restriction(p, c.Reason, c.Urgent); b != nil {
+	if b := a.restriction(p, c.Reason, c.Rollback); b != nil {
 		return b
 	}
-	lasting, transient := a.inspector.blockers(p.Pool, c.Node, c.Reason, c.Urgent)
+	lasting, transient := a.inspector.blockers(p.Pool, c.Node, c.Reason, c.Rollback)
 	if lasting != nil {
 		return lasting
 	}
 	if first, ok := a.poolByGroup[c.Group]; ok && first != p.Name {
-		return blockerf(HeldByOtherPool, "pool %s tries the change first", first)
+		return blockerf(BlockedByOtherPool, "pool %s tries the change first", first)
 	}
 	if c.Unproven && runsController(c.Node) && a.controllerReplicaAtRisk() {
-		return blockerf(HeldByReplica, "the node runs Tenon's controller, whose other replica is moving or tries a new revision")
+		return blockerf(BlockedByReplica, "the node runs Tenon's controller, whose other replica is moving or tries a new revision")
 	}
 	// Rolling back a broken node needs no budget. The allowances of their workloads guard the pods that still serve.
-	if c.Urgent && isBrokenOrIdle(p, c.Node, a.now) {
+	if c.Rollback && isBrokenOrIdle(p, c.Node, a.now) {
 		return nil
 	}
-	return cmp.Or(a.budgetBlocker(p, c.Node, c.Reason, c.Urgent), transient)
+	return cmp.Or(a.budgetBlocker(p, c.Node, c.Reason, c.Rollback), transient)
 }
 
 // isBrokenOrIdle reports whether the node is not Ready, has a pod that has failed, or has no Ready pod to move.
@@ -161,7 +161,7 @@ func isBrokenOrIdle(p *pool, n *cluster.Node, now time.Time) bool {
 	failed := func(pod *cluster.Pod) bool {
 		return !pod.Terminating() && timing.Pod(pod.Pod, now).State == health.Failed
 	}
-	return !n.Ready() || !slices.ContainsFunc(n.Movable(), (*cluster.Pod).Ready) || slices.ContainsFunc(n.Movable(), failed)
+	return !n.Ready() || !slices.ContainsFunc(n.MovablePods(), (*cluster.Pod).Ready) || slices.ContainsFunc(n.MovablePods(), failed)
 }
 
 // controllerReplicaAtRisk reports whether a replica of the controller is on a canary, or may be on its way to one.
@@ -179,7 +179,7 @@ func (a *arbiter) controllerReplicaAtRisk() bool {
 // leavesToo reports whether the node is expected to follow the candidate, so that pods moved there would move twice.
 func (a *arbiter) leavesToo(n *cluster.Node, c Candidate) bool {
 	outdated := n.Pool() == c.Node.Pool() && len(n.Claim.Status.Drift) > 0 && n.Claim.CurrentRevision() != c.Revision
-	inLaterWave := c.Reason == v1.ReasonDrifted && !c.Urgent && outdated
+	inLaterWave := c.Reason == v1.ReasonDrifted && !c.Rollback && outdated
 	return a.toReplace.Has(n) || n.IsDisruptionCandidate() || inLaterWave
 }
 
@@ -191,7 +191,7 @@ func (a *arbiter) planBlocker(p *pool, c Candidate, plan *scheduler.Plan) *Block
 	case c.Reason == v1.ReasonPoolDeleted:
 		return a.strandedPodsBlocker(p, c.Node, plan)
 	case !plan.Complete():
-		return blockerf(HeldByNoRoom, "%s", plan.WhyIncomplete())
+		return blockerf(BlockedByNoRoom, "%s", plan.WhyIncomplete())
 	case c.MaxSurge == 0:
 		return nil
 	}
@@ -206,9 +206,9 @@ func surgeBlocker(p *pool, plan *scheduler.Plan, maxSurge int) *Blocker {
 		return nil
 	}
 	if p.budgets.leaving == 0 && !slices.ContainsFunc(p.nodes, (*cluster.Node).Leaving) {
-		return blockerf(HeldByLimit, "pool %s is over its limits, and no node is leaving; raise spec.limits or spec.rollout.maxSurge", p.Name)
+		return blockerf(BlockedByLimit, "pool %s is over its limits, and no node is leaving; raise spec.limits or spec.rollout.maxSurge", p.Name)
 	}
-	return blockerf(HeldBySurge, "pool %s is at a limit, and rollout.maxSurge is used up by other replacements", p.Name)
+	return blockerf(BlockedBySurge, "pool %s is at a limit, and rollout.maxSurge is used up by other replacements", p.Name)
 }
 
 // strandedPodsBlocker returns what to wait for before draining a deleted pool's node whose pods have nowhere to go.
@@ -218,14 +218,14 @@ func (a *arbiter) strandedPodsBlocker(from *pool, n *cluster.Node, plan *schedul
 	for _, pending := range plan.Pending {
 		// The user has not chosen to stop a pod whose pool only vanished, nor one that has failed in the pool meant to take it.
 		if pending.Temporary || from.lost || len(failedMoves.Avoiding(pending.Pod)) > 0 {
-			return blockerf(HeldByNoRoom, "pod %s waits for room in another pool: %s", pending.Pod.Key(), pending.Reason)
+			return blockerf(BlockedByNoRoom, "pod %s waits for room in another pool: %s", pending.Pod.Key(), pending.Reason)
 		}
 	}
 	for _, p := range a.pools {
 		graceEnd := p.CreationTimestamp.Add(newPoolGrace)
 		mayLaunchSoon := !p.Closing() && len(p.Launch) == 0 && !meta.IsStatusConditionTrue(p.Status.Conditions, v1.ConditionStalled)
 		if mayLaunchSoon && a.now.Before(graceEnd) {
-			return blockerf(HeldByNoRoom, "pod %s has nowhere to go yet; waiting for the new pool %s", plan.Pending[0].Pod.Key(), p.Name).until(graceEnd)
+			return blockerf(BlockedByNoRoom, "pod %s has nowhere to go yet; waiting for the new pool %s", plan.Pending[0].Pod.Key(), p.Name).until(graceEnd)
 		}
 	}
 	if !runsController(n) {
@@ -233,7 +233,7 @@ func (a *arbiter) strandedPodsBlocker(from *pool, n *cluster.Node, plan *schedul
 	}
 	for _, p := range a.pools {
 		if p.Closing() && slices.ContainsFunc(p.nodes, func(other *cluster.Node) bool { return !runsController(other) }) {
-			return blockerf(HeldByController, "the node runs Tenon's controller, which has nowhere else to go, so it goes last")
+			return blockerf(BlockedByController, "the node runs Tenon's controller, which has nowhere else to go, so it goes last")
 		}
 	}
 	return nil

@@ -74,7 +74,7 @@ func TestSurgeOverALimit(t *testing.T) {
 		require.Len(t, d.Actions, want, "maxSurge %d\n%s", surge, verdicts(d))
 		assert.Equal(t, surge == 0, d.Actions[0].DrainFirst)
 		if surge > 0 {
-			f.blocked("default2", HeldBySurge)
+			f.blocked("default2", BlockedBySurge)
 		}
 	}
 }
@@ -122,7 +122,7 @@ func TestOnePoolOfAGroupGoesFirst(t *testing.T) {
 	f := newFixture(t)
 	f.drift(func(m *Candidate) { m.Group = "class" }, append(f.busy(f.pool, 2), f.busy(f.addPool("other"), 2)...)...)
 	assert.Equal(t, []string{"default0", "default1"}, going(f.decide()))
-	f.blocked("other0", HeldByOtherPool)
+	f.blocked("other0", BlockedByOtherPool)
 }
 
 func TestOneReplicaOfTheControllerStaysOffAnUnprovenRevision(t *testing.T) {
@@ -132,11 +132,11 @@ func TestOneReplicaOfTheControllerStaysOffAnUnprovenRevision(t *testing.T) {
 	f := newFixture(t)
 	first, second := f.node("first", "S", replica("a")), f.Node("second", f.addPool("other"), "S", ct.ZoneB, replica("b"))
 	f.drift(func(m *Candidate) { m.Unproven = true }, first, second)
-	f.blocked("second", HeldByReplica)
+	f.blocked("second", BlockedByReplica)
 
 	delete(f.drifted, "first")
 	f.in.Canaries = sets.New("first")
-	f.blocked("second", HeldByReplica)
+	f.blocked("second", BlockedByReplica)
 
 	f.drift(nil, second)
 	assert.Equal(t, []string{"second"}, going(f.decide()))
@@ -191,11 +191,11 @@ func TestWhatBlocksADriftedNode(t *testing.T) {
 				f.pdb("a", "web", 1, 2, 1)
 				f.pdb("b", "web", 1, 2, 1)
 			}},
-		"a node younger than minNodeAge": {edit: func(f *fixture, _ ct.Machine) { f.rules.MinNodeAge = "26h" }, want: HeldByAge, until: 2 * time.Hour},
-		"a departure called off": {want: HeldByBackOff, until: time.Minute, edit: func(f *fixture, m ct.Machine) {
+		"a node younger than minNodeAge": {edit: func(f *fixture, _ ct.Machine) { f.rules.MinNodeAge = "26h" }, want: BlockedByAge, until: 2 * time.Hour},
+		"a departure called off": {want: BlockedByBackOff, until: time.Minute, edit: func(f *fixture, m ct.Machine) {
 			m.Claim.Status.Abandoned = &v1.Abandonment{RetryAt: metav1.NewTime(f.now.Add(time.Minute))}
 		}},
-		"a pod with nowhere to go": {pod: ct.Select(corev1.LabelTopologyZone, ct.ZoneA), want: HeldByNoRoom, message: "default/web",
+		"a pod with nowhere to go": {pod: ct.Select(corev1.LabelTopologyZone, ct.ZoneA), want: BlockedByNoRoom, message: "default/web",
 			edit: func(f *fixture, _ ct.Machine) { f.rules.AvoidZones = []string{ct.ZoneA} }},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -218,7 +218,7 @@ func TestWhatBlocksADriftedNode(t *testing.T) {
 			if tc.until > 0 {
 				assert.Equal(t, f.now.Add(tc.until), hold.Until)
 			}
-			if s := f.Snapshot(); tc.want != HeldByNoRoom {
+			if s := f.Snapshot(); tc.want != BlockedByNoRoom {
 				assert.Equal(t, &hold.Blocker, NewInspector(s, f.now).Blocker(s.Node("old"), v1.ReasonDrifted))
 			}
 		})
@@ -248,7 +248,7 @@ func TestDeletedPool(t *testing.T) {
 	t.Run("drains with nowhere to go, the controller last", func(t *testing.T) {
 		f := setUp(t)
 		assert.Empty(t, f.only().Replacements)
-		f.blocked("a", HeldByController)
+		f.blocked("a", BlockedByController)
 
 		f = newFixture(t)
 		f.deletePool(f.pool)
@@ -264,18 +264,18 @@ func TestDeletedPool(t *testing.T) {
 		f := setUp(t)
 		renamed := f.addPool("renamed")
 		renamed.CreationTimestamp, renamed.Status.LaunchRevisions = metav1.NewTime(f.now), nil
-		f.now = f.blocked("b", HeldByNoRoom).Until
+		f.now = f.blocked("b", BlockedByNoRoom).Until
 		f.only()
 	})
 	t.Run("waits for a pool that is at its limit", func(t *testing.T) {
 		f := setUp(t)
 		f.addPool("full").Spec.Limits = ct.List("nodes", "0")
-		assert.Contains(t, f.blocked("b", HeldByNoRoom).Message, "limit")
+		assert.Contains(t, f.blocked("b", BlockedByNoRoom).Message, "limit")
 	})
 	t.Run("keeps its nodes while it is protected", func(t *testing.T) {
 		f := setUp(t)
 		f.pool.Spec.DeletionProtection = true
-		f.blocked("b", HeldByProtection)
+		f.blocked("b", BlockedByProtection)
 	})
 	t.Run("drops claims that are still starting, outside the budget", func(t *testing.T) {
 		f := setUp(t)

@@ -149,13 +149,13 @@ func (r *rules) blockerAt(reason v1.DisruptionReason, rollback bool, t time.Time
 		return b
 	}
 	if r.invalid != nil {
-		return blockerf(HeldByInvalidRules, "%s has an invalid rule: %v", r.owner(), r.invalid)
+		return blockerf(BlockedByInvalidRules, "%s has an invalid rule: %v", r.owner(), r.invalid)
 	}
 	if r.paused {
-		return blockerf(HeldByPause, "%s sets spec.disruption.paused", r.owner())
+		return blockerf(BlockedByPause, "%s sets spec.disruption.paused", r.owner())
 	}
 	if until, paused := v1.PausedByAnnotation(r.annotations, t); paused {
-		return endingAt(until, blockerf(HeldByPause, "%s is paused (%s ends that)", r.owner(), strings.TrimSpace("tenon resume "+r.pool)))
+		return endingAt(until, blockerf(BlockedByPause, "%s is paused (%s ends that)", r.owner(), strings.TrimSpace("tenon resume "+r.pool)))
 	}
 	// A rollback ignores freezes and windows, and whether it needs budget depends on the node.
 	if rollback {
@@ -169,7 +169,7 @@ func (r *rules) blockerAt(reason v1.DisruptionReason, rollback bool, t time.Time
 	}
 	for i, f := range r.freezes {
 		if covers(f.Reasons, reason) && !t.Before(f.start) && t.Before(f.end) {
-			b := blockerf(HeldByFreeze, "freezes[%d] of %s is in force", i, r.owner())
+			b := blockerf(BlockedByFreeze, "freezes[%d] of %s is in force", i, r.owner())
 			if f.Description != "" {
 				b.Message += " (" + f.Description + ")"
 			}
@@ -183,7 +183,7 @@ func (r *rules) blockerAt(reason v1.DisruptionReason, rollback bool, t time.Time
 		}
 	}
 	if open, until := anyActive(spans, t); len(spans) > 0 && !open {
-		return endingAt(until, blockerf(HeldByWindow, "no window of %s is open for %s", r.owner(), reason))
+		return endingAt(until, blockerf(BlockedByWindow, "no window of %s is open for %s", r.owner(), reason))
 	}
 	return nil
 }
@@ -204,7 +204,7 @@ func (r *rules) longestPeriod(reason v1.DisruptionReason) time.Duration {
 }
 
 func (r *rules) zeroBudgetBlocker(b *budget, reason v1.DisruptionReason) *Blocker {
-	return blockerf(HeldByZeroBudget, "%s of %s allows no node to leave as %s", b.name, r.owner(), reason)
+	return blockerf(BlockedByZeroBudget, "%s of %s allows no node to leave as %s", b.name, r.owner(), reason)
 }
 
 // activeBudgets returns the budgets that limit the reason at t. A pool that has none gets the default.

@@ -70,24 +70,24 @@ func TestNextOpening(t *testing.T) {
 		now, want     string
 		held          string
 	}{
-		"opens at the local hour in winter":       {pool: v1.Restrictions{Windows: nights}, now: "2026-01-10 12:00", want: "2026-01-10 21:00", held: HeldByWindow},
-		"opens at the local hour in summer":       {pool: v1.Restrictions{Windows: nights}, now: "2026-07-10 12:00", want: "2026-07-10 20:00", held: HeldByWindow},
-		"has closed at 06:00 after a short night": {pool: v1.Restrictions{Windows: nights}, now: "2026-03-29 04:00", want: "2026-03-29 20:00", held: HeldByWindow},
+		"opens at the local hour in winter":       {pool: v1.Restrictions{Windows: nights}, now: "2026-01-10 12:00", want: "2026-01-10 21:00", held: BlockedByWindow},
+		"opens at the local hour in summer":       {pool: v1.Restrictions{Windows: nights}, now: "2026-07-10 12:00", want: "2026-07-10 20:00", held: BlockedByWindow},
+		"has closed at 06:00 after a short night": {pool: v1.Restrictions{Windows: nights}, now: "2026-03-29 04:00", want: "2026-03-29 20:00", held: BlockedByWindow},
 		"is open at 05:59 after a long night":     {pool: v1.Restrictions{Windows: nights}, now: "2026-10-25 04:59", want: "2026-10-25 04:59"},
-		"opens when its hour is skipped":          {pool: v1.Restrictions{Windows: early}, now: "2026-03-28 12:00", want: "2026-03-29 01:00", held: HeldByWindow},
+		"opens when its hour is skipped":          {pool: v1.Restrictions{Windows: early}, now: "2026-03-28 12:00", want: "2026-03-29 01:00", held: BlockedByWindow},
 		"leaves other reasons free": {pool: v1.Restrictions{Windows: []v1.Window{{Schedule: "@monthly", Duration: "1h", Reasons: only(v1.ReasonEmpty)}}},
 			now: "2026-01-10 12:00", want: "2026-01-10 12:00"},
-		"includes a freeze's last day":     {cluster: v1.Restrictions{Freezes: holidays}, now: "2026-12-23 23:00", want: "2026-12-26 23:00", held: HeldByFreeze},
+		"includes a freeze's last day":     {cluster: v1.Restrictions{Freezes: holidays}, now: "2026-12-23 23:00", want: "2026-12-26 23:00", held: BlockedByFreeze},
 		"is open until the freeze starts":  {cluster: v1.Restrictions{Freezes: holidays}, now: "2026-12-23 22:59", want: "2026-12-23 22:59"},
-		"skips the windows in a freeze":    {pool: v1.Restrictions{Windows: early}, cluster: v1.Restrictions{Freezes: holidays}, now: "2026-12-23 12:00", want: "2026-12-27 01:00", held: HeldByWindow},
-		"needs both pool and cluster open": {pool: v1.Restrictions{Windows: nights}, cluster: v1.Restrictions{Windows: early}, now: "2026-01-10 12:00", want: "2026-01-11 01:00", held: HeldByWindow},
+		"skips the windows in a freeze":    {pool: v1.Restrictions{Windows: early}, cluster: v1.Restrictions{Freezes: holidays}, now: "2026-12-23 12:00", want: "2026-12-27 01:00", held: BlockedByWindow},
+		"needs both pool and cluster open": {pool: v1.Restrictions{Windows: nights}, cluster: v1.Restrictions{Windows: early}, now: "2026-01-10 12:00", want: "2026-01-11 01:00", held: BlockedByWindow},
 		"never opens where they never meet": {pool: v1.Restrictions{Windows: early}, cluster: v1.Restrictions{Windows: []v1.Window{{Schedule: "0 12 * * *", Duration: "1h"}}},
-			now: "2026-01-10 12:00", held: HeldByWindow},
-		"stays paused by field":        {cluster: v1.Restrictions{Paused: true}, now: "2026-01-10 12:00", held: HeldByPause},
-		"stays paused by annotation":   {pause: "true", now: "2026-01-10 12:00", held: HeldByPause},
-		"pauses on an unreadable time": {pause: "tomorrow", now: "2026-01-10 12:00", held: HeldByPause},
-		"ends a timed pause":           {pause: "2026-01-10T14:00:00Z", now: "2026-01-10 12:00", want: "2026-01-10 14:00", held: HeldByPause},
-		"shuts on a bad schedule":      {pool: v1.Restrictions{Windows: []v1.Window{{Schedule: "0 0 30 2 *", Duration: "1h"}}}, now: "2026-01-10 12:00", held: HeldByInvalidRules},
+			now: "2026-01-10 12:00", held: BlockedByWindow},
+		"stays paused by field":        {cluster: v1.Restrictions{Paused: true}, now: "2026-01-10 12:00", held: BlockedByPause},
+		"stays paused by annotation":   {pause: "true", now: "2026-01-10 12:00", held: BlockedByPause},
+		"pauses on an unreadable time": {pause: "tomorrow", now: "2026-01-10 12:00", held: BlockedByPause},
+		"ends a timed pause":           {pause: "2026-01-10T14:00:00Z", now: "2026-01-10 12:00", want: "2026-01-10 14:00", held: BlockedByPause},
+		"shuts on a bad schedule":      {pool: v1.Restrictions{Windows: []v1.Window{{Schedule: "0 0 30 2 *", Duration: "1h"}}}, now: "2026-01-10 12:00", held: BlockedByInvalidRules},
 	} {
 		t.Run(name, func(t *testing.T) {
 			pool := poolWith(v1.Disruption{Restrictions: tc.pool})

@@ -214,7 +214,7 @@ func runningActions(s *cluster.Snapshot) map[string]*runningAction {
 			byName[d.Action] = action
 		}
 		action.nodes = append(action.nodes, n)
-		action.pods = append(action.pods, n.Movable()...)
+		action.pods = append(action.pods, n.MovablePods()...)
 		for _, claim := range d.Replacements {
 			byReplacement[claim] = action
 		}

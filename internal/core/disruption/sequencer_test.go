@@ -24,12 +24,12 @@ type sequencerFixture struct {
 // step applies the holds, and returns the pods that may leave.
 func (f *sequencerFixture) step() (leaving []string) {
 	s := f.Snapshot()
-	st := f.sequencer.Step(s, (*cluster.Node).Movable, func() scheduler.Plan { return scheduler.Provision(s, f.now) }, f.now)
+	st := f.sequencer.Step(s, (*cluster.Node).MovablePods, func() scheduler.Plan { return scheduler.Provision(s, f.now) }, f.now)
 	for n, hold := range st.Holds {
 		hold.Apply(n.Node)
 	}
 	for _, n := range s.Nodes {
-		for _, p := range n.Movable() {
+		for _, p := range n.MovablePods() {
 			if d := n.Claim.Status.Departure; d != nil && st.Waiting[d.Action] == "" && !st.Defers(d.Action, p) {
 				leaving = append(leaving, p.Name)
 			}

@@ -80,7 +80,7 @@ func (c *consolidation) explainRemaining() {
 			c.arbiter.recordBlocked(n, Verdict{action.Reason, action.Message, budgetBlockers[n]})
 		}
 	}
-	noSaving := blockerf(HeldByNoSaving, "its pods do not fit on other nodes, and no replacement saves %d%% or more", c.pool.minSavingPercent())
+	noSaving := blockerf(BlockedByNoSaving, "its pods do not fit on other nodes, and no replacement saves %d%% or more", c.pool.minSavingPercent())
 	for _, candidate := range all {
 		if !candidate.planned {
 			c.arbiter.recordBlocked(candidate.node, Verdict{Reason: v1.ReasonUnderutilized, Blocker: cmp.Or(candidate.blocker, noSaving)})
@@ -110,7 +110,7 @@ func (c *consolidation) consider(candidate *pricedNode) bool {
 // mustNotReceivePods reports whether the node is about to leave, is a canary, or may have to take back pods that have left it.
 // Filling a recently emptied node would evict pods for a saving that comes anyway.
 func (c *consolidation) mustNotReceivePods(n *cluster.Node) bool {
-	return n.IsDisruptionCandidate() || c.arbiter.isCanary(n) || c.recentlyEmptied.Has(n) || len(c.arbiter.inspector.moves.Expected(n)) > 0
+	return n.IsDisruptionCandidate() || c.arbiter.isCanary(n) || c.recentlyEmptied.Has(n) || len(c.arbiter.inspector.moves.MovesExpectedBack(n)) > 0
 }
 
 // tryExistingNodes moves the candidate's pods to free room, and launches nothing.
@@ -214,7 +214,7 @@ func (c *consolidation) tryPlan(group []*pricedNode, request scheduler.Request) 
 	p.plan = planner.Simulate(request)
 	if !p.plan.Complete() {
 		if len(group) == 1 && len(p.plan.Pending) == 0 {
-			group[0].blocker = blockerf(HeldByMinNodes, "%s", p.plan.WhyIncomplete())
+			group[0].blocker = blockerf(BlockedByMinNodes, "%s", p.plan.WhyIncomplete())
 		}
 		return Action{}, false
 	}
@@ -256,7 +256,7 @@ func (c *consolidation) tryPlan(group []*pricedNode, request scheduler.Request) 
 // nothing, and kube-scheduler may give such a node to other pods, so that the same action is due again.
 func withoutLikeForLike(group []*pricedNode, plan *scheduler.Plan) []*pricedNode {
 	return slices.DeleteFunc(slices.Clone(group), func(candidate *pricedNode) bool {
-		podCount := len(candidate.node.Movable())
+		podCount := len(candidate.node.MovablePods())
 		fromOtherNode := func(p *cluster.Pod) bool { return p.Spec.NodeName != candidate.node.Name() }
 		return slices.ContainsFunc(plan.Nodes, func(planned scheduler.NewNode) bool {
 			return planned.Price >= candidate.price && len(planned.Pods) == podCount && !slices.ContainsFunc(planned.Pods, fromOtherNode)
@@ -272,7 +272,7 @@ func (c *consolidation) proposalBlocker(p *proposal) *Blocker {
 	}
 	// A node that must leave may exceed the surge on its own. A saving never does.
 	if p.plan.OverLimit && len(p.plan.Nodes) > maxSurge {
-		return blockerf(HeldByNoSaving, "pool %s is at a limit, and repacking needs more new nodes than rollout.maxSurge allows", c.pool.Name)
+		return blockerf(BlockedByNoSaving, "pool %s is at a limit, and repacking needs more new nodes than rollout.maxSurge allows", c.pool.Name)
 	}
 	churn := &c.arbiter.ledger.ChurnGuard
 	if b := churn.blocker(p.nodes); b != nil && c.isMarginal(p) {
@@ -282,11 +282,11 @@ func (c *consolidation) proposalBlocker(p *proposal) *Blocker {
 		return b
 	}
 	if p.chasesSpotPrice() {
-		return blockerf(HeldByNoSaving, "fewer than %d spot types are cheaper and none is smaller, so a replacement would likely be interrupted sooner", minSpotTypes)
+		return blockerf(BlockedByNoSaving, "fewer than %d spot types are cheaper and none is smaller, so a replacement would likely be interrupted sooner", minSpotTypes)
 	}
 	balanced := c.pool.Spec.Disruption.ConsolidationPolicy == v1.ConsolidateBalanced
 	if balanced && p.saving/c.poolPrice < balancedMinRatio*p.disruptionCost/c.poolDisruptionCost {
-		return blockerf(HeldByPolicy, "the saving is too small for the pods that it would move, and pool %s consolidates Balanced", c.pool.Name)
+		return blockerf(BlockedByPolicy, "the saving is too small for the pods that it would move, and pool %s consolidates Balanced", c.pool.Name)
 	}
 	if len(p.leftInOneZone) > 0 {
 		return c.spreadBlocker(p.leftInOneZone[0])

@@ -41,13 +41,13 @@ func TestConsolidationLeavesANodeThatIsNotReadyToRepair(t *testing.T) {
 	idle, roomy := f.node("idle", "S"), f.node("roomy", "L", ct.Pod("web", "1"))
 	notReady(idle)
 	notReady(roomy)
-	f.blocked("idle", HeldByRepair)
-	f.blocked("roomy", HeldByRepair)
+	f.blocked("idle", BlockedByRepair)
+	f.blocked("roomy", BlockedByRepair)
 
 	f.depart(v1.ReasonEmpty, v1.PhaseReplacing, idle)
 	s := f.Snapshot()
 	blocker := NewRechecker(s, f.now).Recheck([]*cluster.Node{s.Node("idle")})
 	if assert.NotNil(t, blocker, "a node that fails after it was chosen stays too") {
-		assert.Equal(t, HeldByRepair, blocker.Reason)
+		assert.Equal(t, BlockedByRepair, blocker.Reason)
 	}
 }

@@ -35,7 +35,7 @@ func (c *consolidation) spreadBlocker(w v1.Workload) *Blocker {
 	if c.spread == spreadDropped {
 		return nil
 	}
-	return blockerf(HeldBySpread, "without it %s would run in one zone only, and that saves pool %s no more than %d%%", w, c.pool.Name, spreadMarginPercent)
+	return blockerf(BlockedBySpread, "without it %s would run in one zone only, and that saves pool %s no more than %d%%", w, c.pool.Name, spreadMarginPercent)
 }
 
 // chooseSpreadPolicy compares what the pool would cost after all consolidation under each policy. One action's

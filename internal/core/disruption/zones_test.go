@@ -30,7 +30,7 @@ func TestAWorkloadStaysInTwoZonesWithinTheMargin(t *testing.T) {
 	f.pair("web")
 	f.busy(f.pool, 9)
 	assert.Empty(t, going(f.decide()), "11 nodes cost 10% more than 10")
-	assert.Contains(t, f.blocked("web-a", HeldBySpread).Message, "default/web would run in one zone only")
+	assert.Contains(t, f.blocked("web-a", BlockedBySpread).Message, "default/web would run in one zone only")
 }
 
 func TestAWorkloadGoesToOneZoneBeyondTheMargin(t *testing.T) {
@@ -74,7 +74,7 @@ func TestAWorkloadThatSpreadsOnlyOverHostsIsNotCountedOnToFindTheThirdZone(t *te
 	protect(f.Node("roomy", f.pool, "M", ct.ZoneB, ct.Pod("small", "100m")))
 	protect(f.Node("third", f.pool, "S", ct.ZoneC, ct.Pod("other", "1")))
 	protect(f.busy(f.pool, 12)...)
-	f.blocked("alone", HeldBySpread)
+	f.blocked("alone", BlockedBySpread)
 }
 
 func TestASmallerNodeInAnotherZoneIsPreferredToOneZone(t *testing.T) {

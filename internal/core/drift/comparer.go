@@ -2,8 +2,8 @@
 // difference. A node has drifted if and only if it could not have been launched from the revision.
 // Inputs are compared field by field and by value, so there is no hash whose version could change.
 //
-// Start reading at [Judge.Node]. fields.go lists the inputs that are compared, and is where a new
-// field of the API goes. [Between] compares two revisions, and [Judge.Update] plans the in-place edits.
+// Start reading at [Comparer.Node]. fields.go lists the inputs that are compared, and is where a new
+// field of the API goes. [Between] compares two revisions, and [Comparer.Update] plans the in-place edits.
 package drift
 
 import (
@@ -25,9 +25,9 @@ type Options struct {
 	RestartAt time.Time
 }
 
-// Judge compares the nodes of a snapshot with one revision. It caches what nodes have in
+// Comparer compares the nodes of a snapshot with one revision. It caches what nodes have in
 // common, and is not safe for concurrent use.
-type Judge struct {
+type Comparer struct {
 	snapshot     *cluster.Snapshot
 	want         *revision
 	options      Options
@@ -42,9 +42,9 @@ type cacheKey struct {
 	group v1.DriftField
 }
 
-// NewJudge returns a comparer of nodes with want, which need not exist in the snapshot.
-func NewJudge(s *cluster.Snapshot, want *v1.NodePoolRevisionSpec, options Options) *Judge {
-	return &Judge{
+// NewComparer returns a comparer of nodes with want, which need not exist in the snapshot.
+func NewComparer(s *cluster.Snapshot, want *v1.NodePoolRevisionSpec, options Options) *Comparer {
+	return &Comparer{
 		snapshot: s, want: want, options: options, requirements: requirement.ForTemplate(&want.Template),
 		cache: map[cacheKey]Report{}, selectors: map[*revision]*selectors{},
 	}
@@ -52,7 +52,7 @@ func NewJudge(s *cluster.Snapshot, want *v1.NodePoolRevisionSpec, options Option
 
 // Node returns how a node that has a claim differs from the revision. What cannot be known,
 // because a revision of the claim is missing, is no difference.
-func (c *Judge) Node(n *cluster.Node) Report {
+func (c *Comparer) Node(n *cluster.Node) Report {
 	claim := n.Claim
 	var report Report
 	if claim.Status.Instance == nil {
@@ -69,7 +69,7 @@ func (c *Judge) Node(n *cluster.Node) Report {
 }
 
 // Image returns the image that a node like this one would get from the revision, or "".
-func (c *Judge) Image(claim *v1.NodeClaim) string {
+func (c *Comparer) Image(claim *v1.NodeClaim) string {
 	if claim.Status.Instance == nil {
 		return ""
 	}
@@ -79,7 +79,7 @@ func (c *Judge) Image(claim *v1.NodeClaim) string {
 	return ""
 }
 
-func (c *Judge) revision(name string) *revision {
+func (c *Comparer) revision(name string) *revision {
 	if r := c.snapshot.Revisions[name]; r != nil {
 		return &r.Spec
 	}
@@ -87,7 +87,7 @@ func (c *Judge) revision(name string) *revision {
 }
 
 // cachedDiff returns a copy of the differences that all nodes of the named revision share, and calls diff once for each group.
-func (c *Judge) cachedDiff(name string, group v1.DriftField, diff func(have *revision) Report) Report {
+func (c *Comparer) cachedDiff(name string, group v1.DriftField, diff func(have *revision) Report) Report {
 	have := c.revision(name)
 	if have == nil || have == c.want {
 		return nil
@@ -100,7 +100,7 @@ func (c *Judge) cachedDiff(name string, group v1.DriftField, diff func(have *rev
 }
 
 // instanceDrift compares the image, subnet and reservation that the launch chose with what the revision offers.
-func (c *Judge) instanceDrift(claim *v1.NodeClaim) Report {
+func (c *Comparer) instanceDrift(claim *v1.NodeClaim) Report {
 	instance := claim.Status.Instance
 	launched := c.revision(claim.Spec.Revision)
 	if launched == c.want {
@@ -130,11 +130,11 @@ func (c *Judge) instanceDrift(claim *v1.NodeClaim) Report {
 	return report
 }
 
-func (c *Judge) unmetRequirements(claim *v1.NodeClaim) Report {
+func (c *Comparer) unmetRequirements(claim *v1.NodeClaim) Report {
 	var report Report
 	for _, r := range c.requirements {
 		value, present := c.ownLabel(claim, r.Key)
-		if requirement.Holds(r, value, present) {
+		if requirement.Satisfies(r, value, present) {
 			continue
 		}
 		if !present && c.launchedWithout(claim, r) {
@@ -148,7 +148,7 @@ func (c *Judge) unmetRequirements(claim *v1.NodeClaim) Report {
 
 // ownLabel returns the value that Tenon gives the node for a label, and ignores the Node object. A label that
 // others put on every node would otherwise drift each replacement too.
-func (c *Judge) ownLabel(claim *v1.NodeClaim, key string) (string, bool) {
+func (c *Comparer) ownLabel(claim *v1.NodeClaim, key string) (string, bool) {
 	if value, ok := claim.Status.Instance.Labels[key]; ok {
 		return value, true
 	}
@@ -161,7 +161,7 @@ func (c *Judge) ownLabel(claim *v1.NodeClaim, key string) (string, bool) {
 
 // launchedWithout reports whether the claim was launched under this very requirement and yet got
 // no such label, so that its replacement would get none either.
-func (c *Judge) launchedWithout(claim *v1.NodeClaim, r v1.Requirement) bool {
+func (c *Comparer) launchedWithout(claim *v1.NodeClaim, r v1.Requirement) bool {
 	launched := c.revision(claim.Spec.Revision)
 	if launched == nil {
 		return true
@@ -178,9 +178,9 @@ func keyedField(field v1.DriftField, key string) string {
 	return string(field) + "[" + key + "]"
 }
 
-// Outside reports security groups that another tool has changed on the instance itself. The difference asks
+// SecurityGroupsChangedOnInstance reports security groups that another tool has changed on the instance itself. The difference asks
 // for no action, because that tool would only change a replacement too.
-func Outside(launched *v1.NodePoolRevisionSpec, securityGroups []string) Report {
+func SecurityGroupsChangedOnInstance(launched *v1.NodePoolRevisionSpec, securityGroups []string) Report {
 	declared := launched.Resolved.SecurityGroupIDs
 	if len(declared) == 0 || len(securityGroups) == 0 || sortedList(declared) == sortedList(securityGroups) {
 		return nil

@@ -175,6 +175,6 @@ func TestUpdateLeavesOthersKeysAndFinishesAnInterruptedOne(t *testing.T) {
 
 func TestOutsideChangeIsOnlyReported(t *testing.T) {
 	launched := &newFixture(nil).launched.Spec
-	assert.Empty(t, Outside(launched, []string{"sg-1"}))
-	assert.Equal(t, []string{"None: securityGroups.onInstance sg-1, sg-9 -> sg-1"}, describe(Outside(launched, []string{"sg-9", "sg-1"})))
+	assert.Empty(t, SecurityGroupsChangedOnInstance(launched, []string{"sg-1"}))
+	assert.Equal(t, []string{"None: securityGroups.onInstance sg-1, sg-9 -> sg-1"}, describe(SecurityGroupsChangedOnInstance(launched, []string{"sg-9", "sg-1"})))
 }

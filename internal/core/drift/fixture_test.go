@@ -41,12 +41,12 @@ func newFixture(edit func(*revision)) *fixture {
 }
 
 // comparer returns a comparer of the node with an edit of its revision.
-func (f *fixture) comparer(t *testing.T, options Options, edit func(*revision)) (*Judge, *cluster.Node) {
+func (f *fixture) comparer(t *testing.T, options Options, edit func(*revision)) (*Comparer, *cluster.Node) {
 	t.Helper()
 	want := f.launched.Spec.DeepCopy()
 	edit(want)
 	s := f.Snapshot()
-	return NewJudge(s, want, options), s.Node("n")
+	return NewComparer(s, want, options), s.Node("n")
 }
 
 func describe(report Report) []string {

@@ -9,7 +9,7 @@ import (
 )
 
 // inPlaceDrift returns the differences that need no new node.
-func (c *Judge) inPlaceDrift(n *cluster.Node) Report {
+func (c *Comparer) inPlaceDrift(n *cluster.Node) Report {
 	report := c.cachedDiff(n.Claim.CurrentRevision(), "recorded", func(have *revision) Report {
 		return compare(recordedInputs(), have, c.want, v1.DriftInPlace)
 	})
@@ -26,7 +26,7 @@ func (c *Judge) inPlaceDrift(n *cluster.Node) Report {
 }
 
 // classifyLabels drops the differences in the instance's own labels, and marks the rest as gated if they change which pods select the node.
-func (c *Judge) classifyLabels(n *cluster.Node, found Report) Report {
+func (c *Comparer) classifyLabels(n *cluster.Node, found Report) Report {
 	for key := range instanceLabels(n.Claim) {
 		found = slices.DeleteFunc(found, func(d v1.Difference) bool { return d.Field == keyedField(v1.FieldLabels, key) })
 	}
@@ -80,7 +80,7 @@ func (u Update) Empty() bool { return u.Labels.Empty() && u.Annotations.Empty() 
 
 // Update returns the edits that give the node the revision's keys. A label edit that needs a
 // wave is kept back unless the node is released.
-func (c *Judge) Update(n *cluster.Node, released bool) Update {
+func (c *Comparer) Update(n *cluster.Node, released bool) Update {
 	var update Update
 	editUnlessHeld := func(field v1.DriftField, needsWave bool) Edit {
 		e := c.edit(n.Claim, field)
@@ -101,7 +101,7 @@ func (c *Judge) Update(n *cluster.Node, released bool) Update {
 }
 
 // edit returns the edit of one keyed field. It covers the revisions of unfinished updates too, since any of their keys may have been written.
-func (c *Judge) edit(claim *v1.NodeClaim, field v1.DriftField) Edit {
+func (c *Comparer) edit(claim *v1.NodeClaim, field v1.DriftField) Edit {
 	want := declaredKeys(c.want, field, claim)
 	edit := Edit{Set: map[string]string{}, Remove: map[string][]string{}}
 	for _, name := range append([]string{claim.RevisionOf(field)}, claim.Status.InPlace.Applying...) {

@@ -23,7 +23,7 @@ type selectors struct {
 }
 
 // changesSelection reports whether the label edit lets a pod or DaemonSet onto the node, or shuts one out.
-func (c *Judge) changesSelection(n *cluster.Node) bool {
+func (c *Comparer) changesSelection(n *cluster.Node) bool {
 	have := c.revision(n.Claim.RevisionOf(v1.FieldLabels))
 	if c.selectors[have] == nil {
 		c.selectors[have] = selectorsOf(c.snapshot, changedLabels(have, c.want))

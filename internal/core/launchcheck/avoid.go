@@ -49,7 +49,7 @@ func (r *review) readyNodes(revision string) []*cluster.Node {
 func (r *review) avoid(n *cluster.Node, key, shape string) {
 	entry := v1.AvoidedNodes{
 		Revision: n.Claim.Spec.Revision, Key: key, Value: instanceLabel(n, key), PodShape: shape,
-		LaunchedAt: *timeutil.Stamp(n.Created()), At: *timeutil.Stamp(r.now),
+		LaunchedAt: *timeutil.APITime(n.Created()), At: *timeutil.APITime(r.now),
 	}
 	if entry.Value == "" {
 		return
@@ -74,7 +74,7 @@ func (r *review) avoid(n *cluster.Node, key, shape string) {
 
 // avoidFor makes the entry last for at least d from now.
 func (r *review) avoidFor(a *v1.AvoidedNodes, d time.Duration) {
-	a.Until = *timeutil.Stamp(timeutil.Later(a.Until.Time, r.now.Add(d)))
+	a.Until = *timeutil.APITime(timeutil.Later(a.Until.Time, r.now.Add(d)))
 }
 
 func covers(a v1.AvoidedNodes, n *cluster.Node) bool {

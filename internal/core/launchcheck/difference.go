@@ -78,7 +78,7 @@ func (r *review) differenceFor(n *cluster.Node) *v1.NodeDifference {
 
 // supersedes reports whether the node is the one that last showed the difference, or comes after it in the order of launch.
 func supersedes(n *cluster.Node, d *v1.NodeDifference) bool {
-	if launched := timeutil.Stamp(n.Created()); !launched.Equal(&d.LaunchedAt) {
+	if launched := timeutil.APITime(n.Created()); !launched.Equal(&d.LaunchedAt) {
 		return launched.After(d.LaunchedAt.Time)
 	}
 	return n.Claim.Name >= d.Claim
@@ -95,7 +95,7 @@ func hasTaintsOrLabels(d *v1.NodeDifference) bool {
 // differenceOf describes how the node differs from its estimate. before is the entry that this one replaces, and may be empty.
 func (r *review) differenceOf(n *cluster.Node, misses []*miss, before *v1.NodeDifference) v1.NodeDifference {
 	d := v1.NodeDifference{
-		Revision: n.Claim.Spec.Revision, NodeLabels: scopeOf(n), Claim: n.Claim.Name, LaunchedAt: *timeutil.Stamp(n.Created()),
+		Revision: n.Claim.Spec.Revision, NodeLabels: scopeOf(n), Claim: n.Claim.Name, LaunchedAt: *timeutil.APITime(n.Created()),
 		Residents: r.residentsOf(n), Allocatable: before.Allocatable, Taints: r.taintsAtFault(n, misses, before),
 	}
 	d.Labels, d.MissingLabels = r.labelsAtFault(n, misses, before)

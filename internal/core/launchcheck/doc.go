@@ -13,6 +13,6 @@
 //
 // The scheduler plans with all three lists: wasted launches, avoided nodes and differences.
 //
-// [Refusals] covers what the scheduler's model cannot see. It finds the pods that kube-scheduler does not bind to a node
+// [RefusalTracker] covers what the scheduler's model cannot see. It finds the pods that kube-scheduler does not bind to a node
 // that seems to fit. Provisioning marks those, and the next review counts them as misses.
 package launchcheck

@@ -64,7 +64,7 @@ func findWaiting(s *cluster.Snapshot, now time.Time) waitingPods {
 	for _, n := range s.Nodes {
 		hasReplacement := n.Claim != nil && replaced.Has(n.Claim.Name)
 		if n.Leaving() || hasReplacement {
-			for _, p := range n.Movable() {
+			for _, p := range n.MovablePods() {
 				w.byKey[p.Key()] = p
 			}
 		}

@@ -167,10 +167,10 @@ func undeclared(t corev1.Taint, n *cluster.Node) bool {
 	return !slices.ContainsFunc(declared, func(d corev1.Taint) bool { return d.MatchTaint(&t) && d.Value == t.Value })
 }
 
-// Refusal says why a starting node would turn away a pod that it was launched for, if an agent may yet put that right:
+// WhyRefusesPods says why a starting node would turn away a pod that it was launched for, if an agent may yet put that right:
 // a taint, a label or a CSI driver. The text completes a sentence about the node, and is "" if there is no such cause.
 // temporary is true if another node of the pool shows that it does get put right.
-func (c *Checker) Refusal(n *cluster.Node) (refusal string, temporary bool) {
+func (c *Checker) WhyRefusesPods(n *cluster.Node) (refusal string, temporary bool) {
 	for _, p := range c.expectedPods(n) {
 		m := agentMiss(p, n, c.inspection.MismatchNow(p, n))
 		if m == nil {

@@ -21,20 +21,20 @@ const (
 	bindTimeoutPerPod = 100 * time.Millisecond
 )
 
-// Refusals times the unschedulable pods that plans put on nodes which are up. It lives in memory only,
+// RefusalTracker times the unschedulable pods that plans put on nodes which are up. It lives in memory only,
 // since losing it just makes each pod wait once more. The zero value is ready to use.
-type Refusals struct{ waits map[types.UID]bindWait }
+type RefusalTracker struct{ waits map[types.UID]bindWait }
 
 type bindWait struct{ since, until time.Time }
 
-// Refused is a pod that kube-scheduler has not bound to any of the nodes that were up by the time At.
-type Refused struct {
+// RefusedPod is a pod that kube-scheduler has not bound to any of the nodes that were up by the time At.
+type RefusedPod struct {
 	Pod *cluster.Pod
 	At  time.Time
 }
 
 // Step returns the pods that kube-scheduler has failed to bind in time, and the next deadline of the others.
-func (r *Refusals) Step(s *cluster.Snapshot, plan *scheduler.Plan, now time.Time) (refused []Refused, next time.Time) {
+func (r *RefusalTracker) Step(s *cluster.Snapshot, plan *scheduler.Plan, now time.Time) (refused []RefusedPod, next time.Time) {
 	waits := map[types.UID]bindWait{}
 	timeout := bindTimeout + time.Duration(len(s.Pending))*bindTimeoutPerPod
 	unsettled := unsettledNamespaces(plan)
@@ -56,7 +56,7 @@ func (r *Refusals) Step(s *cluster.Snapshot, plan *scheduler.Plan, now time.Time
 		if now.Before(w.until) {
 			next = timeutil.Earlier(next, w.until)
 		} else {
-			refused = append(refused, Refused{Pod: p, At: w.since})
+			refused = append(refused, RefusedPod{Pod: p, At: w.since})
 		}
 	}
 	r.waits = waits

@@ -47,7 +47,7 @@ func TestWhenAPodCountsAsRefused(t *testing.T) {
 			}
 			s := w.Snapshot()
 			plan := scheduler.Provision(s, ct.Now())
-			var refusals launchcheck.Refusals
+			var refusals launchcheck.RefusalTracker
 			refusals.Step(s, &plan, ct.Now())
 			refused, _ := refusals.Step(s, &plan, ct.Now().Add(tc.after))
 			assert.Equal(t, tc.refused, len(refused) > 0)

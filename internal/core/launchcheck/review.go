@@ -103,7 +103,7 @@ func (r *review) relevantNodes() []*cluster.Node {
 		}
 	}
 	slices.SortFunc(nodes, func(a, b *cluster.Node) int {
-		return cmp.Or(timeutil.Stamp(a.Created()).Compare(timeutil.Stamp(b.Created()).Time), strings.Compare(a.Claim.Name, b.Claim.Name))
+		return cmp.Or(timeutil.APITime(a.Created()).Compare(timeutil.APITime(b.Created()).Time), strings.Compare(a.Claim.Name, b.Claim.Name))
 	})
 	return nodes
 }
@@ -120,7 +120,7 @@ func Retry(status v1.LaunchStatus, now time.Time) v1.LaunchStatus {
 	if status.Empty() {
 		return status
 	}
-	return v1.LaunchStatus{RetriedAt: timeutil.Stamp(now)}
+	return v1.LaunchStatus{RetriedAt: timeutil.APITime(now)}
 }
 
 func (r *review) launchesFrom(revision string) bool {
@@ -137,7 +137,7 @@ func (r *review) forgetOutdated() {
 	// A DaemonSet may be what taints or labels the nodes, so a change of one counts as a retry.
 	daemonSetsChanged := s.DaemonSets != r.digestOfDaemonSets()
 	if daemonSetsChanged {
-		s.RetriedAt = timeutil.Stamp(r.now)
+		s.RetriedAt = timeutil.APITime(r.now)
 	}
 	stalled := meta.FindStatusCondition(r.pool.Status.Conditions, v1.ConditionStalled)
 	podsWait := stalled != nil && stalled.Reason == v1.ReasonLaunchesWasted

@@ -43,7 +43,7 @@ const (
 )
 
 func nextWasteAction(w *v1.WastedLaunch, n *cluster.Node, m *miss) wasteAction {
-	launched := timeutil.Stamp(n.Created())
+	launched := timeutil.APITime(n.Created())
 	// A launch that was under way when the last node joined could not learn from that node.
 	couldLearn := !launched.Before(&w.JoinedAt)
 	// Yet two nodes that show the same taint or label are proof enough where no other family is left to try.
@@ -61,11 +61,11 @@ func nextWasteAction(w *v1.WastedLaunch, n *cluster.Node, m *miss) wasteAction {
 
 // recordWaste records the node's launch as wasted for the missed pod's shape, unless the node runs another pod of that shape.
 func (r *review) recordWaste(n *cluster.Node, m *miss) {
-	shape := r.snapshot.ShapeOf(m.pod)
+	shape := r.snapshot.PodShapeOf(m.pod)
 	if r.runsShape(n, m.pod.Namespace, shape) {
 		return
 	}
-	empty := v1.WastedLaunch{Revision: n.Claim.Spec.Revision, PodShape: shape, FirstLaunchedAt: *timeutil.Stamp(n.Created())}
+	empty := v1.WastedLaunch{Revision: n.Claim.Spec.Revision, PodShape: shape, FirstLaunchedAt: *timeutil.APITime(n.Created())}
 	i := slices.IndexFunc(r.status.Wasted, func(w v1.WastedLaunch) bool { return w.Revision == empty.Revision && w.PodShape == shape })
 	if i < 0 {
 		i = len(r.status.Wasted)
@@ -90,17 +90,17 @@ func (r *review) countLaunch(w *v1.WastedLaunch, n *cluster.Node, m *miss) {
 	*w = v1.WastedLaunch{
 		Revision: w.Revision, PodShape: w.PodShape, FirstLaunchedAt: w.FirstLaunchedAt, Count: w.Count + 1,
 		Pod: m.pod.Key(), Claim: n.Claim.Name, Message: wasteMessage(n.Claim.Name, m),
-		LaunchedAt: *timeutil.Stamp(n.Created()), FailedToStart: m.failedToStart,
+		LaunchedAt: *timeutil.APITime(n.Created()), FailedToStart: m.failedToStart,
 	}
 	if m.failedToStart {
-		w.JoinedAt = *timeutil.Stamp(n.Claim.Status.Departure.StartedAt.Time)
+		w.JoinedAt = *timeutil.APITime(n.Claim.Status.Departure.StartedAt.Time)
 		w.StartedFamilies = r.startedFamilies(w.Revision)
 	} else {
-		w.JoinedAt = *timeutil.Stamp(n.Node.CreationTimestamp.Time)
+		w.JoinedAt = *timeutil.APITime(n.Node.CreationTimestamp.Time)
 	}
 	if mayBeOutage && w.Repeated() {
 		pause := min(max(w.JoinedAt.Sub(w.FirstLaunchedAt.Time), minRetryPause), maxRetryPause)
-		w.NextTryAt = timeutil.Stamp(w.JoinedAt.Add(pause))
+		w.NextTryAt = timeutil.APITime(w.JoinedAt.Add(pause))
 	}
 	if !m.tooSmall && !m.failedToStart {
 		r.avoid(n, v1.LabelInstanceFamily, w.PodShape)
@@ -109,7 +109,7 @@ func (r *review) countLaunch(w *v1.WastedLaunch, n *cluster.Node, m *miss) {
 
 func (r *review) runsShape(n *cluster.Node, namespace, shape string) bool {
 	return slices.ContainsFunc(n.Pods, func(p *cluster.Pod) bool {
-		return p.Namespace == namespace && p.Movable() && r.snapshot.ShapeOf(p) == shape
+		return p.Namespace == namespace && p.Movable() && r.snapshot.PodShapeOf(p) == shape
 	})
 }
 
@@ -154,7 +154,7 @@ func (r *review) resolveWaste() {
 			if w.Repeated() {
 				r.blameOnlyFamily(w)
 			}
-			w.LandedAt = cmp.Or(w.LandedAt, timeutil.Stamp(r.now))
+			w.LandedAt = cmp.Or(w.LandedAt, timeutil.APITime(r.now))
 			// The taints and labels of such nodes keep no pod from a launch until two nodes have shown them again.
 			if d := r.differenceFor(n); d != nil {
 				d.Confirmed = false
@@ -175,5 +175,5 @@ func (r *review) disproves(n *cluster.Node, w *v1.WastedLaunch) bool {
 		ofLastLaunchOrLater := !n.Created().Add(statusLag).Before(w.LaunchedAt.Time)
 		return ofLastLaunchOrLater || !p.BoundAt().Before(w.JoinedAt.Time)
 	}
-	return slices.ContainsFunc(n.Pods, func(p *cluster.Pod) bool { return cameAfterWaste(p) && p.Movable() && r.snapshot.HasShape(p, w) })
+	return slices.ContainsFunc(n.Pods, func(p *cluster.Pod) bool { return cameAfterWaste(p) && p.Movable() && r.snapshot.HasPodShape(p, w) })
 }

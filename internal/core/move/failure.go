@@ -47,7 +47,7 @@ func (t *Tracker) detectFailure(w *workload) (_ *v1.FailedMove, pool string) {
 		return nil, ""
 	}
 
-	m := &v1.FailedMove{Workload: w.name, State: v1.MoveUnrecovered, Ready: int32(p.want), At: *timeutil.Stamp(t.now)}
+	m := &v1.FailedMove{Workload: w.name, State: v1.MoveUnrecovered, Ready: int32(p.want), At: *timeutil.APITime(t.now)}
 	if len(failed) == 0 {
 		m.Message = "its controller has created no pod in place of one that left node " + from.Name()
 		return m, from.Pool()

@@ -18,14 +18,14 @@ import (
 
 // The kinds of drain.Blocker that this package adds.
 const (
-	// HeldByAllowance: the pod waits for other pods of its workload. Unlike the other kinds, it ends by itself.
-	HeldByAllowance = "Allowance"
-	// HeldByOrder: a StatefulSet would not create the pod again.
-	HeldByOrder = "StatefulSetOrder"
-	// HeldByFailedMove: an earlier move of the workload failed.
-	HeldByFailedMove = "FailedMove"
-	// HeldByReturn: the pod was scheduled back to its draining node.
-	HeldByReturn = "PodCameBack"
+	// BlockedByAllowance: the pod waits for other pods of its workload. Unlike the other kinds, it ends by itself.
+	BlockedByAllowance = "Allowance"
+	// BlockedByOrder: a StatefulSet would not create the pod again.
+	BlockedByOrder = "StatefulSetOrder"
+	// BlockedByFailedMove: an earlier move of the workload failed.
+	BlockedByFailedMove = "FailedMove"
+	// BlockedByReturn: the pod was scheduled back to its draining node.
+	BlockedByReturn = "PodCameBack"
 )
 
 // defaultMaxUnavailable is Kubernetes' default for a Deployment. It applies where there is no rolling update to go by.
@@ -106,7 +106,7 @@ func (t *Tracker) tryPermit(p *cluster.Pod, n *cluster.Node, d drain.Drain, noRo
 	case p.Daemon():
 		// DaemonSets' pods stay for as long as the node may have to take its other pods back.
 		if w, awaited := t.AwaitedWorkload(n); awaited {
-			return blockerf(HeldByAllowance, "%s", AwaitedMessage(w))
+			return blockerf(BlockedByAllowance, "%s", AwaitedMessage(w))
 		}
 		return nil
 	case drain.Superseded(p.Pod):
@@ -117,7 +117,7 @@ func (t *Tracker) tryPermit(p *cluster.Pod, n *cluster.Node, d drain.Drain, noRo
 		// If a starting pod were evicted, nothing would tell whether its successor ought to turn Ready.
 		// A sick one leaves at once, since its workload loses nothing by that.
 		if !health.HasBeenReady(p.Pod) && t.isStarting(replica{p, n}, t.timing(n)) {
-			return blockerf(HeldByAllowance, "pod %s is starting", p.Key())
+			return blockerf(BlockedByAllowance, "pod %s is starting", p.Key())
 		}
 		return nil
 	}
@@ -142,7 +142,7 @@ func (t *Tracker) tryPermit(p *cluster.Pod, n *cluster.Node, d drain.Drain, noRo
 func (t *Tracker) probationBlocker(w *workload) *drain.Blocker {
 	for _, r := range w.staying {
 		if r.Ready() && t.onProbation(w, r) {
-			return blockerf(HeldByAllowance, "%s is being tried on the canary %s first", w.name, r.node.Name())
+			return blockerf(BlockedByAllowance, "%s is being tried on the canary %s first", w.name, r.node.Name())
 		}
 	}
 	return nil
@@ -163,7 +163,7 @@ func lowerOrdinalsBlocker(w *workload, p *cluster.Pod) *drain.Blocker {
 	if ready >= ordinal(p)-w.firstOrdinal {
 		return nil
 	}
-	return blockerf(HeldByAllowance, "pod %s waits for the pods of lower ordinals to be Ready", p.Key())
+	return blockerf(BlockedByAllowance, "pod %s waits for the pods of lower ordinals to be Ready", p.Key())
 }
 
 // allowanceBlocker keeps a Ready pod while its workload's allowance is used up. A PodDisruptionBudget takes the place of the allowance.
@@ -179,7 +179,7 @@ func (t *Tracker) allowanceBlocker(w *workload, p *cluster.Pod, n *cluster.Node,
 	if t.allowanceUsed(w, t.timing(n))+w.permitted < allowance {
 		return nil
 	}
-	return blockerf(HeldByAllowance, "%s may be short of %d, and waits for its other pods to be Ready", w.name, allowance)
+	return blockerf(BlockedByAllowance, "%s may be short of %d, and waits for its other pods to be Ready", w.name, allowance)
 }
 
 // Allowance returns how many pods of a workload that has no PodDisruptionBudget may be moving
@@ -236,7 +236,7 @@ func (t *Tracker) surgeBlocker(p *cluster.Pod, n *cluster.Node) *drain.Blocker {
 	if !waiting {
 		return nil
 	}
-	return blockerf(HeldByAllowance, "the successor of pod %s is not Ready", p.Key())
+	return blockerf(BlockedByAllowance, "the successor of pod %s is not Ready", p.Key())
 }
 
 // closeNodesForSuccessor asks for the nodes to be closed on which the pod's successor must not land. It returns a blocker until they are.
@@ -252,7 +252,7 @@ func (t *Tracker) closeNodesForSuccessor(p *cluster.Pod, n *cluster.Node) *drain
 	if allClosed(nodes) {
 		return nil
 	}
-	return blockerf(HeldByAllowance, "nodes are being closed to the successor of pod %s", p.Key())
+	return blockerf(BlockedByAllowance, "nodes are being closed to the successor of pod %s", p.Key())
 }
 
 // Blocker returns what, in the state of its workload, keeps a pod from being moved at all, or nil.
@@ -264,7 +264,7 @@ func (t *Tracker) Blocker(p *cluster.Pod) *drain.Blocker {
 		return b
 	}
 	if failed := t.failedLowerOrdinal(p); failed != nil {
-		return blockerf(HeldByOrder, "%s would not create pod %s again while pod %s is not Ready", p.Workload(), p.Name, failed.Name)
+		return blockerf(BlockedByOrder, "%s would not create pod %s again while pod %s is not Ready", p.Workload(), p.Name, failed.Name)
 	}
 	return nil
 }
@@ -293,28 +293,28 @@ func (t *Tracker) failedMoveBlocker(p *cluster.Pod) *drain.Blocker {
 	blamedNodes := 0
 	for _, m := range t.failedMoves[p.Workload()] {
 		if m.Open() {
-			return blockerf(HeldByFailedMove, "%s has not recovered from its last move: %s", m.Workload, m.Message)
+			return blockerf(BlockedByFailedMove, "%s has not recovered from its last move: %s", m.Workload, m.Message)
 		}
 		if m.Node != "" && m.Version == p.Version() && m.Revision == t.snapshot.Pool(m.Pool).Status.Rollout.TargetRevision {
 			blamedNodes++
 		}
 		if blamedNodes > 1 {
-			return blockerf(HeldByFailedMove, "%s has failed on two nodes that it was moved to: %s; `tenon rollout retry %s` tries again", m.Workload, m.Message, m.Pool)
+			return blockerf(BlockedByFailedMove, "%s has failed on two nodes that it was moved to: %s; `tenon rollout retry %s` tries again", m.Workload, m.Message, m.Pool)
 		}
 	}
 	return nil
 }
 
-// CameBack returns a blocker for a pod that was scheduled back to the draining node, and must not end with its instance:
+// CameBackBlocker returns a blocker for a pod that was scheduled back to the draining node, and must not end with its instance:
 // a PodDisruptionBudget selects it, or it is the successor of a single replica. Evicting it again would change nothing.
-func (t *Tracker) CameBack(n *cluster.Node, budgets *drain.Budgets) *drain.Blocker {
+func (t *Tracker) CameBackBlocker(n *cluster.Node, budgets *drain.Budgets) *drain.Blocker {
 	for _, p := range n.Pods {
 		if !p.Movable() || !cameBack(replica{p, n}) {
 			continue
 		}
 		succeedsSingle := slices.ContainsFunc(n.Pods, func(old *cluster.Pod) bool { return drain.Superseded(old.Pod) && old.Workload() == p.Workload() })
 		if succeedsSingle || len(budgets.Matching(p.Pod)) > 0 {
-			return blockerf(HeldByReturn, "pod %s tolerates every taint, and was scheduled back to the node; "+
+			return blockerf(BlockedByReturn, "pod %s tolerates every taint, and was scheduled back to the node; "+
 				"narrow its tolerations, or set the pool's terminationGracePeriod", p.Key())
 		}
 	}

@@ -167,29 +167,29 @@ func TestStatefulSetOrder(t *testing.T) {
 		evicts int
 		heldBy string
 	}{
-		"one pod goes at a time":           {asItIs, 1, HeldByAllowance},
-		"a sick lower ordinal stops all":   {func(f *fixture) { f.sicken(0) }, 0, HeldByOrder},
-		"a lower ordinal may yet be Ready": {func(f *fixture) { setReady(f.pod(0), corev1.ConditionFalse, f.now) }, 0, HeldByAllowance},
+		"one pod goes at a time":           {asItIs, 1, BlockedByAllowance},
+		"a sick lower ordinal stops all":   {func(f *fixture) { f.sicken(0) }, 0, BlockedByOrder},
+		"a lower ordinal may yet be Ready": {func(f *fixture) { setReady(f.pod(0), corev1.ConditionFalse, f.now) }, 0, BlockedByAllowance},
 		"a PDB does not lift the order": {func(f *fixture) {
 			f.sicken(0)
 			f.budget(2)
-		}, 0, HeldByOrder},
+		}, 0, BlockedByOrder},
 		"a lower ordinal that is missing is waited for": {func(f *fixture) {
 			f.budget(2)
 			f.remove(f.pod(0).Name)
-		}, 0, HeldByAllowance},
+		}, 0, BlockedByAllowance},
 		"a pod that was chosen waits too": {func(f *fixture) {
 			f.pass()
 			f.sicken(0)
-		}, 0, HeldByAllowance},
+		}, 0, BlockedByAllowance},
 		"a sick higher ordinal stops none": {func(f *fixture) {
 			f.scaleUp(f.other, 8)
 			f.sicken(10)
-		}, 1, HeldByAllowance},
+		}, 1, BlockedByAllowance},
 		"Parallel has no order": {func(f *fixture) {
 			f.sicken(0)
 			f.statefulSet.Spec.PodManagementPolicy = appsv1.ParallelPodManagement
-		}, 1, HeldByAllowance},
+		}, 1, BlockedByAllowance},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := withStatefulSet(2, 1)
@@ -295,7 +295,7 @@ func TestAnOpenFailedMoveBlocksTheWorkload(t *testing.T) {
 	f.pool.Status.FailedMoves = []v1.FailedMove{{Workload: cluster.WorkloadOf(f.pod(0)), State: v1.MoveUnrecovered, At: metav1.NewTime(f.now)}}
 	permit := f.pass()
 	require.Len(t, permit.Blocked, 2)
-	assert.Equal(t, HeldByFailedMove, permit.Blocked[0].Kind)
+	assert.Equal(t, BlockedByFailedMove, permit.Blocked[0].Kind)
 }
 
 func TestAReplicaThatTookTheReplacementsRoomStandsInUnlessThePoolGrows(t *testing.T) {

@@ -15,7 +15,7 @@ import (
 // Record returns the node's moves with these pods added, and without the moves that are done.
 // The result must be stored before any of the pods is touched, so that no crash lets a pod leave uncounted.
 func (t *Tracker) Record(n *cluster.Node, leaving []*cluster.Pod, noRoom NoRoomFunc) []v1.Move {
-	now := *timeutil.Stamp(t.now)
+	now := *timeutil.APITime(t.now)
 	var moves []v1.Move
 	for _, m := range movesOf(n) {
 		w := t.workload(m.Workload)
@@ -96,7 +96,7 @@ func Abandoned(claim *v1.NodeClaim, now time.Time) []v1.Move {
 	for _, m := range claim.Status.Departure.Moves {
 		if !slices.ContainsFunc(kept, func(earlier v1.Move) bool { return earlier.Workload == m.Workload }) {
 			m.Pods = nil
-			m.LastPodAt = *timeutil.Stamp(now)
+			m.LastPodAt = *timeutil.APITime(now)
 			kept = append(kept, m)
 		}
 	}

@@ -36,24 +36,24 @@ func (t *Tracker) Review() map[string][]v1.FailedMove {
 			}
 			reviewed[move.Workload] = true
 			if m, pool := t.detectFailure(t.workload(move.Workload)); m != nil && t.snapshot.Pool(pool) != nil {
-				byPool[pool] = Add(byPool[pool], *m)
+				byPool[pool] = AddFailedMove(byPool[pool], *m)
 			}
 		}
 	}
 	return byPool
 }
 
-// Add returns a pool's failed moves with another, which takes the place of any about the same pods and nodes.
-func Add(all []v1.FailedMove, m v1.FailedMove) []v1.FailedMove {
-	all = slices.DeleteFunc(slices.Clone(all), func(other v1.FailedMove) bool { return Same(&other, &m) })
+// AddFailedMove returns a pool's failed moves with another, which takes the place of any about the same pods and nodes.
+func AddFailedMove(all []v1.FailedMove, m v1.FailedMove) []v1.FailedMove {
+	all = slices.DeleteFunc(slices.Clone(all), func(other v1.FailedMove) bool { return SameFailedMove(&other, &m) })
 	if oldest := slices.IndexFunc(all, func(other v1.FailedMove) bool { return !other.Open() }); len(all) >= maxFailedMoves && oldest >= 0 {
 		all = slices.Delete(all, oldest, oldest+1)
 	}
 	return append(all, m)
 }
 
-// Same reports whether two failed moves are about the same pods and nodes.
-func Same(a, b *v1.FailedMove) bool {
+// SameFailedMove reports whether two failed moves are about the same pods and nodes.
+func SameFailedMove(a, b *v1.FailedMove) bool {
 	return a.Workload == b.Workload && a.Version == b.Version && a.Revision == b.Revision && a.Architecture == b.Architecture && a.Node == b.Node
 }
 

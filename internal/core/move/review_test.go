@@ -160,11 +160,11 @@ func TestTheMovesOfADepartureThatWasCalledOffAreFollowed(t *testing.T) {
 	f.wait(time.Hour - time.Second)
 	assert.Len(t, f.review(), 1)
 	tracker, old := f.tracker()
-	assert.Len(t, tracker.Expected(old), 1)
+	assert.Len(t, tracker.MovesExpectedBack(old), 1)
 
 	f.wait(time.Second)
 	tracker, old = f.tracker()
-	assert.Empty(t, tracker.Expected(old), "the node is kept for an hour at most")
+	assert.Empty(t, tracker.MovesExpectedBack(old), "the node is kept for an hour at most")
 }
 
 func TestNextStateOfAFailedMove(t *testing.T) {

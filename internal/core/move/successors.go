@@ -217,8 +217,8 @@ func readySince(replicas []replica) (since time.Time) {
 	return since
 }
 
-// Verifies reports whether the node is kept until the successors of the workload's pods are Ready.
-func Verifies(n *cluster.Node, w v1.Workload) bool {
+// AwaitsSuccessorsOf reports whether the node is kept until the successors of the workload's pods are Ready.
+func AwaitsSuccessorsOf(n *cluster.Node, w v1.Workload) bool {
 	return slices.ContainsFunc(allMovesOf(n), func(m nodeMove) bool { return m.reversible && m.Workload == w })
 }
 

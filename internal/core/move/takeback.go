@@ -29,8 +29,8 @@ func (t *Tracker) CalledOff(n *cluster.Node) *v1.FailedMove {
 	return nil
 }
 
-// Expected returns the moves of a departure that was called off whose pods may still need the node back.
-func (t *Tracker) Expected(n *cluster.Node) []v1.Move {
+// MovesExpectedBack returns the moves of a departure that was called off whose pods may still need the node back.
+func (t *Tracker) MovesExpectedBack(n *cluster.Node) []v1.Move {
 	return slices.DeleteFunc(slices.Clone(abandonedMovesOf(n)), func(m v1.Move) bool {
 		timedOut := !t.waitUntil(m.LastPodAt.Add(returnTimeout))
 		return timedOut || t.isDone(t.workload(m.Workload), n)

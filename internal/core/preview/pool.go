@@ -94,7 +94,7 @@ func (s *simulation) addWarningsAndWaits(a *affectedPool, p *Pool) {
 		p.Revision, p.Warnings = a.target.Name, slices.Clone(a.pool.Class.Status.Warnings)
 		if a.failedBefore() {
 			p.Warnings = append(p.Warnings, "this declaration has failed its rollout, and is not tried again without `tenon rollout retry "+p.Name+"`")
-		} else if why := rollout.WhyUnfit(s.after, a.pool.NodePool, &a.target.Spec, a.pool.Launch[0].Types); why != "" {
+		} else if why := rollout.WhyCannotLaunch(s.after, a.pool.NodePool, &a.target.Spec, a.pool.Launch[0].Types); why != "" {
 			p.Warnings = append(p.Warnings, "the pool could launch nothing: "+why)
 		}
 	}

@@ -46,7 +46,7 @@ func (s Set) Matches(labels map[string]string) bool {
 func (s Set) Failing(labels map[string]string) (v1.Requirement, bool) {
 	for _, r := range s {
 		value, present := labels[r.Key]
-		if !Holds(r, value, present) {
+		if !Satisfies(r, value, present) {
 			return r, true
 		}
 	}
@@ -57,7 +57,7 @@ func (s Set) Failing(labels map[string]string) (v1.Requirement, bool) {
 func (s Set) Allows(key, value string) bool {
 	key = Canonical(key)
 	for _, r := range s {
-		if r.Key == key && !Holds(r, value, true) {
+		if r.Key == key && !Satisfies(r, value, true) {
 			return false
 		}
 	}
@@ -106,8 +106,8 @@ func (s Set) Pick(key string) (string, bool) {
 	return "", false
 }
 
-// Holds reports whether a label's value, or its absence, meets the requirement.
-func Holds(r v1.Requirement, value string, present bool) bool {
+// Satisfies reports whether a label's value, or its absence, meets the requirement.
+func Satisfies(r v1.Requirement, value string, present bool) bool {
 	switch r.Operator {
 	case v1.OpIn:
 		return present && slices.Contains(r.Values, value)

@@ -21,7 +21,7 @@ type storedRollout struct {
 	status         *v1.RolloutStatus
 	target, stable *v1.NodePoolRevision
 	// againstStable is nil if there is no stable revision.
-	againstTarget, againstStable *drift.Judge
+	againstTarget, againstStable *drift.Comparer
 	released, rejected           sets.Set[string]
 }
 
@@ -112,7 +112,7 @@ func (r *storedRollout) candidates(now time.Time) []disruption.Candidate {
 	back.Revision = r.pool.Status.LaunchRevisions[0]
 	back.Message = "Rolling back: "
 	urgent := back
-	urgent.Urgent = true
+	urgent.Rollback = true
 
 	forRejected := r.againstStable
 	if r.stable == nil || replacesBrokenStable(r.status) {
@@ -138,7 +138,7 @@ func (r *storedRollout) candidates(now time.Time) []disruption.Candidate {
 }
 
 // candidatesAmong returns a copy of the template for each of the named nodes that the comparer says must be replaced.
-func candidatesAmong(nodes []*cluster.Node, names sets.Set[string], comparer *drift.Judge, template disruption.Candidate) []disruption.Candidate {
+func candidatesAmong(nodes []*cluster.Node, names sets.Set[string], comparer *drift.Comparer, template disruption.Candidate) []disruption.Candidate {
 	var candidates []disruption.Candidate
 	for _, n := range nodes {
 		if !names.Has(n.Claim.Name) || !n.Initialized() || n.Leaving() {

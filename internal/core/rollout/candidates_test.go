@@ -70,7 +70,7 @@ func TestRejectedNodeIsCordonedAndReturnsUrgently(t *testing.T) {
 	require.Len(t, candidates, 1)
 	assert.Equal(t, canary.Node.Name, candidates[0].Node.Name())
 	assert.Equal(t, f.status().StableRevision, candidates[0].Revision)
-	assert.True(t, candidates[0].Urgent)
+	assert.True(t, candidates[0].Rollback)
 }
 
 func TestPoolWithoutAStableRevisionStartsAtOnce(t *testing.T) {

@@ -76,6 +76,6 @@ const maxAddedMoves = 50
 // addFailedMoves stores the moves in the pool's status, from where the termination controller carries them out.
 func (r *rollout) addFailedMoves(moves []v1.FailedMove) {
 	for _, m := range moves[:min(len(moves), maxAddedMoves)] {
-		r.poolStatus.FailedMoves = move.Add(r.poolStatus.FailedMoves, m)
+		r.poolStatus.FailedMoves = move.AddFailedMove(r.poolStatus.FailedMoves, m)
 	}
 }

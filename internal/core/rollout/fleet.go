@@ -12,14 +12,14 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/drift"
 )
 
-func targetComparer(s *cluster.Snapshot, pool *v1.NodePool, target *v1.NodePoolRevisionSpec, restartAt time.Time) *drift.Judge {
-	return drift.NewJudge(s, target, drift.Options{Ignore: pool.Spec.Rollout.Ignore, RestartAt: restartAt})
+func targetComparer(s *cluster.Snapshot, pool *v1.NodePool, target *v1.NodePoolRevisionSpec, restartAt time.Time) *drift.Comparer {
+	return drift.NewComparer(s, target, drift.Options{Ignore: pool.Spec.Rollout.Ignore, RestartAt: restartAt})
 }
 
 // stableComparer ignores requirements. Replacements obey the current ones, so a node that broke
 // the stable revision's would be replaced by one that breaks them too.
-func stableComparer(s *cluster.Snapshot, pool *v1.NodePool, stable *v1.NodePoolRevisionSpec) *drift.Judge {
-	return drift.NewJudge(s, stable, drift.Options{Ignore: append([]v1.DriftField{"requirements"}, pool.Spec.Rollout.Ignore...)})
+func stableComparer(s *cluster.Snapshot, pool *v1.NodePool, stable *v1.NodePoolRevisionSpec) *drift.Comparer {
+	return drift.NewComparer(s, stable, drift.Options{Ignore: append([]v1.DriftField{"requirements"}, pool.Spec.Rollout.Ignore...)})
 }
 
 func restartedAt(status *v1.RolloutStatus) time.Time {
@@ -29,7 +29,7 @@ func restartedAt(status *v1.RolloutStatus) time.Time {
 	return status.Handled.Restart.Time
 }
 
-func driftByClaim(comparer *drift.Judge, nodes []*cluster.Node) map[string]drift.Report {
+func driftByClaim(comparer *drift.Comparer, nodes []*cluster.Node) map[string]drift.Report {
 	byClaim := make(map[string]drift.Report, len(nodes))
 	for _, n := range nodes {
 		byClaim[n.Claim.Name] = comparer.Node(n)

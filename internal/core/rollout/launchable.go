@@ -14,9 +14,9 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/requirement"
 )
 
-// WhyUnfit says why a revision cannot become the pool's target, or returns "". Requirements that leave only opt-in capacity
+// WhyCannotLaunch says why a revision cannot become the pool's target, or returns "". Requirements that leave only opt-in capacity
 // are unfit, unless the pool's present target has the same ones: an earlier release stored that, and it must go on launching.
-func WhyUnfit(s *cluster.Snapshot, pool *v1.NodePool, rev *v1.NodePoolRevisionSpec, types []*catalog.InstanceType) string {
+func WhyCannotLaunch(s *cluster.Snapshot, pool *v1.NodePool, rev *v1.NodePoolRevisionSpec, types []*catalog.InstanceType) string {
 	if why := WhyNoTypes(&rev.Template, types); why != "" {
 		return why
 	}
@@ -34,7 +34,7 @@ func WhyUnfit(s *cluster.Snapshot, pool *v1.NodePool, rev *v1.NodePoolRevisionSp
 
 // WhyOnlyOptIn says what the user must add if the requirements leave only opt-in capacity that they do not ask for, or returns "".
 func WhyOnlyOptIn(rev *v1.NodePoolRevisionSpec, types []*catalog.InstanceType) string {
-	kinds, example := catalog.LeftToAsk(rev, types)
+	kinds, example := catalog.MissingOptIns(rev, types)
 	if kinds == 0 {
 		return ""
 	}
@@ -82,7 +82,7 @@ func anyOffered(set requirement.Set, types []*catalog.InstanceType) bool {
 
 func meets(set requirement.Set, t *catalog.InstanceType, o *catalog.Offering) bool {
 	for _, r := range set {
-		if value, present := labelOf(t, o, r.Key); !requirement.Holds(r, value, present) {
+		if value, present := labelOf(t, o, r.Key); !requirement.Satisfies(r, value, present) {
 			return false
 		}
 	}
@@ -100,10 +100,10 @@ func labelOf(t *catalog.InstanceType, o *catalog.Offering, key string) (string, 
 // whyCustomLabelUnmet checks a requirement on a label that the pool sets, and no offering has.
 func whyCustomLabelUnmet(template *v1.NodeTemplate, all requirement.Set, r v1.Requirement) string {
 	value, declared := template.Metadata.Labels[r.Key]
-	if declared && !requirement.Holds(r, string(value), true) {
+	if declared && !requirement.Satisfies(r, string(value), true) {
 		return fmt.Sprintf("%s contradicts the template's label %s=%s; change one of them", requirement.Describe(r), r.Key, value)
 	}
-	if _, possible := all.Pick(r.Key); !declared && !possible && !requirement.Holds(r, "", false) {
+	if _, possible := all.Pick(r.Key); !declared && !possible && !requirement.Satisfies(r, "", false) {
 		return fmt.Sprintf("no value meets %s together with the other requirements on that label; remove one of them", requirement.Describe(r))
 	}
 	return ""

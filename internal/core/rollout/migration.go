@@ -32,8 +32,8 @@ func Waves(spec *v1.Rollout, soFar []int32, total int) []int32 {
 	return planWaves(spec, soFar, []int{total}, 0)
 }
 
-// Judge evaluates the gates. It returns their failure, or else why they are inconclusive, or neither if they pass.
-func (m Migration) Judge() (failure *v1.RolloutFailure, inconclusive string) {
+// EvaluateGates evaluates the gates. It returns their failure, or else why they are inconclusive, or neither if they pass.
+func (m Migration) EvaluateGates() (failure *v1.RolloutFailure, inconclusive string) {
 	r := m.rollout
 	v := mergeVerdicts(r.launchGate(), r.healthGates(), r.checkGate())
 	if v.failure != nil {
@@ -42,8 +42,8 @@ func (m Migration) Judge() (failure *v1.RolloutFailure, inconclusive string) {
 	return v.failure, v.inconclusive
 }
 
-// Broken returns the failed moves that take back the pods which have failed on new nodes. Call it once a gate has failed.
-func (m Migration) Broken() []v1.FailedMove {
+// TakeBacks returns the failed moves that take back the pods which have failed on new nodes. Call it once a gate has failed.
+func (m Migration) TakeBacks() []v1.FailedMove {
 	moves := m.rollout.healthGates().takeBacks
 	return moves[:min(len(moves), maxAddedMoves)]
 }
@@ -51,8 +51,10 @@ func (m Migration) Broken() []v1.FailedMove {
 // BeginWave moves on to the next wave.
 func (m Migration) BeginWave() { m.rollout.incrementWave() }
 
-// Watch records what is healthy on nodes that are about to go.
-func (m Migration) Watch(released []*cluster.Node) { m.rollout.recordWorkloadHealth(released) }
+// RecordWorkloadHealth records what is healthy on nodes that are about to go.
+func (m Migration) RecordWorkloadHealth(released []*cluster.Node) {
+	m.rollout.recordWorkloadHealth(released)
+}
 
 // Bake starts the bake of a wave whose nodes are gone, once their pods are Ready again.
 // It returns what the wave is waiting for, or "" once it has passed.

@@ -42,8 +42,8 @@ type Result struct {
 	Notices []v1.RolloutNotice
 	// Stuck is true if the rollout waits for something other than the time, a person or the user's own rules.
 	Stuck bool
-	// Again is how soon to take another step even if nothing changes, or 0.
-	Again time.Duration
+	// RequeueAfter is how soon to take another step even if nothing changes, or 0.
+	RequeueAfter time.Duration
 }
 
 // rollout is the working state of one pool's rollout during one step.
@@ -73,7 +73,7 @@ type rollout struct {
 	nodes   []*cluster.Node
 	byClaim map[string]*cluster.Node
 	// comparer compares nodes with the target.
-	comparer *drift.Judge
+	comparer *drift.Comparer
 	// targetDrift and stableDrift hold how each node differs from the two revisions, by claim name.
 	targetDrift, stableDrift map[string]drift.Report
 	// oldNodes need a wave to match the target. newNodes have come from this rollout, and are what the gates judge.
@@ -156,7 +156,7 @@ func (r *rollout) gated() bool {
 
 // stamp returns the present time, as precisely as the API stores it.
 func (r *rollout) stamp() *metav1.Time {
-	return timeutil.Stamp(r.now)
+	return timeutil.APITime(r.now)
 }
 
 // requeueAt asks for another step at t, unless t has passed or an earlier step is asked for already.
@@ -165,8 +165,8 @@ func (r *rollout) requeueAt(t time.Time) {
 	if delay <= 0 {
 		return
 	}
-	if r.result.Again == 0 || delay < r.result.Again {
-		r.result.Again = delay
+	if r.result.RequeueAfter == 0 || delay < r.result.RequeueAfter {
+		r.result.RequeueAfter = delay
 	}
 }
 

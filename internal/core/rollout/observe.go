@@ -158,7 +158,7 @@ func (r *rollout) nextWaveWaitsFor() string {
 // onlyWaitsForSchedule reports whether the released nodes wait for nothing but the user's own rules, such as a pause or a window.
 func (r *rollout) onlyWaitsForSchedule() bool {
 	if blockers := r.blockers(); len(blockers) > 0 {
-		return !slices.ContainsFunc(blockers, func(b v1.RolloutBlocker) bool { return !disruption.Scheduled(b.Reason) })
+		return !slices.ContainsFunc(blockers, func(b v1.RolloutBlocker) bool { return !disruption.IsConfiguredWait(b.Reason) })
 	}
 	return len(r.status.ReleasedNodes) > 0 && !r.scheduleAllowsDisruption()
 }

@@ -62,7 +62,7 @@ func (r *rollout) inspect() *disruption.Inspector {
 // arbiterFoundBlocked reports whether the arbiter has tried the node and found it stuck.
 func arbiterFoundBlocked(n *cluster.Node) bool {
 	b := n.Claim.Status.Blocker
-	return b != nil && !disruption.PoolWide(b.Reason)
+	return b != nil && !disruption.BlocksWholePool(b.Reason)
 }
 
 func (r *rollout) released() []*cluster.Node {

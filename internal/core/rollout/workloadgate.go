@@ -147,7 +147,7 @@ func (r *rollout) isMoving(w v1.Workload) bool {
 	if slices.ContainsFunc(r.poolStatus.FailedMoves, func(m v1.FailedMove) bool { return m.Workload == w && m.Open() }) {
 		return true
 	}
-	return slices.ContainsFunc(r.snapshot.Nodes, func(n *cluster.Node) bool { return move.Verifies(n, w) })
+	return slices.ContainsFunc(r.snapshot.Nodes, func(n *cluster.Node) bool { return move.AwaitsSuccessorsOf(n, w) })
 }
 
 // describeFailureEverywhere completes the evidence against a workload that no node is to blame for.

@@ -50,7 +50,7 @@ func newExistingNode(in *inputs, n *cluster.Node) existingNode {
 		e.starting = e.initializing || in.now.Sub(initialized.LastTransitionTime.Time) < startingGrace
 	}
 	e.taints = e.lastingTaints()
-	if e.pool != nil && e.pool.Closes(n) {
+	if e.pool != nil && e.pool.KeepsPodsOff(n) {
 		e.taints = append(e.taints, corev1.Taint{Key: v1.TaintClosed, Effect: corev1.TaintEffectNoSchedule})
 	}
 	return e
@@ -144,7 +144,7 @@ func (e *existingNode) goingAway() bool { return e.node.Leaving() || e.lost() }
 func (e *existingNode) movableRequests() *cluster.Resources {
 	if e.movable == nil {
 		e.movable = &cluster.Resources{}
-		for _, p := range e.node.Movable() {
+		for _, p := range e.node.MovablePods() {
 			e.movable.Add(&p.Requests, 1)
 		}
 	}
@@ -170,17 +170,17 @@ func (e *existingNode) Declaring(feature string) offering.TypeSet {
 // meets reports whether the requirement holds for some, and for all, of the values that EC2 may yet give its label.
 func (e *existingNode) meets(r v1.Requirement) (sometimes, always bool) {
 	var choices []cluster.PossibleValue
-	if len(e.node.Undecided) > 0 {
-		choices = e.node.Undecided[requirement.Canonical(r.Key)]
+	if len(e.node.UndecidedLabels) > 0 {
+		choices = e.node.UndecidedLabels[requirement.Canonical(r.Key)]
 	}
 	if choices == nil {
 		value, present := e.label(r.Key)
-		holds := requirement.Holds(r, value, present)
+		holds := requirement.Satisfies(r, value, present)
 		return holds, holds
 	}
 	met := 0
 	for _, c := range choices {
-		if requirement.Holds(r, c.Value, c.Present) {
+		if requirement.Satisfies(r, c.Value, c.Present) {
 			met++
 		}
 	}

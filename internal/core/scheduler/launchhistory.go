@@ -69,7 +69,7 @@ func (h history) awayFromFailedLaunches(pool *offering.Pool, p *cluster.Pod, vol
 	}
 	for i := range status.Wasted {
 		w := &status.Wasted[i]
-		if !w.Exhausted() || !h.inputs.snapshot.HasShape(p, w) {
+		if !w.Exhausted() || !h.inputs.snapshot.HasPodShape(p, w) {
 			continue
 		}
 		text := fmt.Sprintf("pool %s has launched nodes for such pods %d times in vain: %s; correct that, and then run `tenon rollout retry %s`", pool.Name, w.Count, w.Message, pool.Name)
@@ -119,7 +119,7 @@ func (n differentNodes) Meeting(r v1.Requirement) offering.TypeSet {
 // holdsWithDifference judges a requirement. known is false if the difference does not speak of its label.
 func holdsWithDifference(d *v1.NodeDifference, r v1.Requirement) (holds, known bool) {
 	value, present := d.Labels[r.Key]
-	return requirement.Holds(r, value, present), present || slices.Contains(d.MissingLabels, r.Key)
+	return requirement.Satisfies(r, value, present), present || slices.Contains(d.MissingLabels, r.Key)
 }
 
 func describeLabel(d *v1.NodeDifference, key string) string {
@@ -184,7 +184,7 @@ func (h history) awayFromFailedStarts(p *cluster.Pod) []filter.Selector {
 			if !h.inputs.now.Before(a.Until.Time) {
 				continue
 			}
-			if a.PodShape != "" && a.PodShape != h.inputs.snapshot.ShapeOf(p) {
+			if a.PodShape != "" && a.PodShape != h.inputs.snapshot.PodShapeOf(p) {
 				continue
 			}
 			if avoided == nil {
@@ -216,7 +216,7 @@ func (h history) towardsStartedFamilies(p *cluster.Pod) []filter.Selector {
 	var selectors []filter.Selector
 	for _, pool := range h.inputs.pools {
 		for i := range pool.Status.Launches.Wasted {
-			if w := &pool.Status.Launches.Wasted[i]; w.OnTrial() && len(w.StartedFamilies) > 0 && h.inputs.snapshot.HasShape(p, w) {
+			if w := &pool.Status.Launches.Wasted[i]; w.OnTrial() && len(w.StartedFamilies) > 0 && h.inputs.snapshot.HasPodShape(p, w) {
 				started := term(v1.LabelInstanceFamily, v1.OpIn, w.StartedFamilies...)
 				selectors = append(selectors, filter.Selector{Source: earlierLaunches, Terms: []requirement.Set{anyExistingNode(), otherRevision(w.Revision), started}})
 			}
@@ -241,7 +241,7 @@ func undeclaredTaints(p *offering.Pool) []corev1.Taint {
 func mayBeWastedLaunch(p *offering.Pool, n *cluster.Node) bool {
 	return slices.ContainsFunc(p.Status.Launches.Wasted, func(w v1.WastedLaunch) bool {
 		launchedSince := !n.Created().Before(w.FirstLaunchedAt.Time) && n.Claim.Spec.Revision == w.Revision
-		return w.LandedAt == nil && launchedSince && len(n.Claim.Spec.Replaces) == 0 && len(n.Movable()) == 0
+		return w.LandedAt == nil && launchedSince && len(n.Claim.Spec.Replaces) == 0 && len(n.MovablePods()) == 0
 	})
 }
 
@@ -260,7 +260,7 @@ func (h history) limitTrialLaunches(plan *Plan) {
 func (h history) limitTrialLaunch(plan *Plan, pool *offering.Pool, w *v1.WastedLaunch) {
 	// A taint or a label that is yet to be confirmed would keep other shapes off too.
 	concerned := func(p *cluster.Pod) bool {
-		return h.inputs.snapshot.HasShape(p, w) || slices.ContainsFunc(pool.Status.Launches.Differences, func(d v1.NodeDifference) bool {
+		return h.inputs.snapshot.HasPodShape(p, w) || slices.ContainsFunc(pool.Status.Launches.Differences, func(d v1.NodeDifference) bool {
 			return d.Revision == w.Revision && whyDifferenceRefuses(&d, p, nil) != ""
 		})
 	}

@@ -150,7 +150,7 @@ func TestSimulationsBreakNoRuleAndLeaveNoTrace(t *testing.T) {
 			request := scheduler.Request{Remove: []*cluster.Node{n}, NoLaunch: i%2 == 0, MaxNodes: i % 3}
 			plan := shared.Simulate(request)
 			require.Equal(t, describe(scheduler.New(snapshot, ct.Now()).Simulate(request)), describe(plan))
-			require.Equal(t, keysOf(n.Movable()), keysOf(podsOf(plan)))
+			require.Equal(t, keysOf(n.MovablePods()), keysOf(podsOf(plan)))
 			_, err := schedulertest.Judge(c, plan, seed, n.Name())
 			require.NoError(t, err)
 		}

@@ -72,7 +72,7 @@ func podsToMove(s *state, nodes []*cluster.Node) (from []*nodeInfo, pods []podTo
 			continue
 		}
 		from = append(from, n)
-		for _, p := range append(node.Movable(), n.PlannedPods()...) {
+		for _, p := range append(node.MovablePods(), n.PlannedPods()...) {
 			pods = append(pods, podToPlace{p, placementMode{running: true}})
 		}
 	}

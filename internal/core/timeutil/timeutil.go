@@ -24,6 +24,6 @@ func Earlier(a, b time.Time) time.Time {
 	return a
 }
 
-// Stamp truncates a time to the second, as the API server does, so that a status compares equal once it has been read
+// APITime truncates a time to the second, as the API server does, so that a status compares equal once it has been read
 // back.
-func Stamp(t time.Time) *metav1.Time { return &metav1.Time{Time: t.Truncate(time.Second)} }
+func APITime(t time.Time) *metav1.Time { return &metav1.Time{Time: t.Truncate(time.Second)} }

@@ -33,7 +33,7 @@ type operation struct{ pool string }
 // controllerRun is one call of controller.Run.
 type controllerRun struct {
 	// pools are those that the controller may roll out or empty.
-	pools         *controller.Guest
+	pools         *controller.Temporary
 	stop          context.CancelFunc
 	started, done chan struct{}
 	err           error // Set before done is closed.
@@ -91,11 +91,11 @@ func (t *TemporaryController) ensureRunning(ctx context.Context) (*controllerRun
 	}
 	// The run outlives the operation that starts it.
 	runCtx, stop := context.WithCancel(context.WithoutCancel(ctx))
-	run := &controllerRun{pools: controller.NewGuest(), stop: stop, started: make(chan struct{}), done: make(chan struct{})}
+	run := &controllerRun{pools: controller.NewTemporary(), stop: stop, started: make(chan struct{}), done: make(chan struct{})}
 	for _, op := range t.operations {
 		run.pools.Add(op.pool)
 	}
-	cfg.Guest = run.pools
+	cfg.Temporary = run.pools
 	cfg.OnStarted = func() { close(run.started) }
 	go func() {
 		defer close(run.done)

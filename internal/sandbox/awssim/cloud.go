@@ -76,12 +76,12 @@ type Cloud struct {
 	arrival chan struct{}
 
 	// The faults and limits in force.
-	policy      []statement
-	faults      []*activeFault
-	shortages   []*Shortage
-	dooms       []*Doom
-	quotas      []*Quota
-	failedZones []string
+	policy       []statement
+	faults       []*activeFault
+	shortages    []*Shortage
+	bootFailures []*BootFailure
+	quotas       []*Quota
+	failedZones  []string
 	// withdrawn holds patterns of the offerings that are not sold, such as "m5.* us-east-1a".
 	withdrawn []string
 }

@@ -88,7 +88,7 @@ func TestShortPagesLoseNothing(t *testing.T) {
 func TestAZoneOutageFailsDescribeCalls(t *testing.T) {
 	f := start(t, awssim.Behavior{})
 	ids, _ := f.launch(f.fleet("plain", 1))
-	lift := f.DarkenZone(zoneB)
+	lift := f.FailZone(zoneB)
 	assert.Equal(t, "Unavailable", code(f.describe(&ec2.DescribeInstancesInput{})))
 	assert.Empty(t, code(f.describe(&ec2.DescribeInstancesInput{InstanceIds: ids})))
 	lift()

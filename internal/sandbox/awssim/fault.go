@@ -125,23 +125,23 @@ func (c *Cloud) SellOut(s Shortage) (lift func()) {
 	return register(c, &c.shortages, &s)
 }
 
-// Doom makes instances die as soon as CreateFleet has returned them.
-type Doom struct {
+// BootFailure makes instances die as soon as CreateFleet has returned them.
+type BootFailure struct {
 	Launches
 	// Reason defaults to Client.InternalError. Client.VolumeLimitExceeded is the other usual one.
 	Reason string
 }
 
-// Doom starts killing new instances and returns a function that ends this.
-func (c *Cloud) Doom(d Doom) (lift func()) {
+// FailAfterLaunch starts killing new instances and returns a function that ends this.
+func (c *Cloud) FailAfterLaunch(d BootFailure) (lift func()) {
 	defer c.lock()()
 	d.Reason = cmp.Or(d.Reason, "Client.InternalError")
-	return register(c, &c.dooms, &d)
+	return register(c, &c.bootFailures, &d)
 }
 
-// DarkenZone makes DescribeInstances fail unless it names only instances in
+// FailZone makes DescribeInstances fail unless it names only instances in
 // other zones, and sells the zone out. It returns a function to end the outage.
-func (c *Cloud) DarkenZone(zone string) (lift func()) {
+func (c *Cloud) FailZone(zone string) (lift func()) {
 	endShortage := c.SellOut(Shortage{Launches: Launches{Zone: zone}})
 	defer c.lock()()
 	endFailures := register(c, &c.failedZones, zone)

@@ -306,7 +306,7 @@ func TestASpreadGroupHoldsSevenInstancesInEachZone(t *testing.T) {
 
 func TestAnInstanceCanDieAtOnce(t *testing.T) {
 	f := start(t, awssim.Behavior{})
-	f.Doom(awssim.Doom{Reason: "Client.VolumeLimitExceeded"})
+	f.FailAfterLaunch(awssim.BootFailure{Reason: "Client.VolumeLimitExceeded"})
 	ids, codes := f.launch(f.fleet("plain", 1))
 	assert.Empty(t, codes)
 	found, err := f.describe(&ec2.DescribeInstancesInput{InstanceIds: ids})

@@ -57,8 +57,8 @@ func (c *Cloud) launch(r *request, f *fleet, p *capacityPool) bool {
 		c.occupy(res, i)
 	}
 	p.launched = append(p.launched, i.ID)
-	if at := slices.IndexFunc(c.dooms, func(d *Doom) bool { return d.covers(p) }); at >= 0 {
-		c.terminate(i, c.dooms[at].Reason)
+	if at := slices.IndexFunc(c.bootFailures, func(d *BootFailure) bool { return d.covers(p) }); at >= 0 {
+		c.terminate(i, c.bootFailures[at].Reason)
 		return true
 	}
 	c.transition(i, Pending, c.cfg.Behavior.StartTime, Running)

@@ -20,7 +20,7 @@ import (
 func (c *converter) nameOptIns(pool *source.Declaration) {
 	spec := object(pool.Spec)
 	requirements := requirementsOf(spec)
-	optedIn := catalog.AskedBy(requirements)
+	optedIn := catalog.OptedInBy(requirements)
 	var added []string
 	add := func(key string, values ...string) {
 		values = slices.DeleteFunc(values, func(value string) bool { return !requirements.Allows(key, value) })
@@ -61,7 +61,7 @@ func (c *converter) admittedFamilies(requirements requirement.Set) (all, toName 
 	if shapes == nil {
 		shapes = builtin.Shapes()
 	}
-	optedIn := catalog.AskedBy(requirements)
+	optedIn := catalog.OptedInBy(requirements)
 	optedIn.Kinds |= catalog.ARM64
 	optedIn.Devices = true
 	// The operating system follows from the class, and not from the hardware.
@@ -70,7 +70,7 @@ func (c *converter) admittedFamilies(requirements requirement.Set) (all, toName 
 	})
 	all, toName = sets.New[string](), sets.New[string]()
 	for _, t := range catalog.Hardware(shapes) {
-		missing := optedIn.Unasked(t, v1.CapacityOnDemand)
+		missing := optedIn.Missing(t, v1.CapacityOnDemand)
 		if !ofHardware.Matches(t.Labels) || missing&catalog.GPUSlice != 0 {
 			continue
 		}

@@ -68,7 +68,7 @@ type Templates interface {
 
 // Subnets chooses a subnet in each zone.
 type Subnets interface {
-	Roomiest(ctx context.Context, subnets []v1.Subnet, now time.Time) (byZone map[string]string, err error)
+	MostFreeByZone(ctx context.Context, subnets []v1.Subnet, now time.Time) (byZone map[string]string, err error)
 	Use(subnetID string, addresses int)
 }
 

@@ -70,7 +70,7 @@ func places(choices []choice) int {
 
 // options gives each choice its subnet and launch template.
 func (r *Reconciler) options(ctx context.Context, rev *v1.NodePoolRevision, spec *v1.NodeClaimSpec, choices []choice) ([]fleet.Option, error) {
-	subnets, err := r.Subnets.Roomiest(ctx, r.State.Shortages.OpenSubnets(rev.Spec.Resolved.Subnets), r.Clock.Now())
+	subnets, err := r.Subnets.MostFreeByZone(ctx, r.State.Shortages.OpenSubnets(rev.Spec.Resolved.Subnets), r.Clock.Now())
 	if err != nil {
 		return nil, err
 	}

@@ -62,22 +62,22 @@ func recordShortage(s *backoff.Shortages, rec record, it *catalog.InstanceType, 
 	capacityType := rec.Request.CapacityType
 	switch {
 	case kind == fleet.NoFleets:
-		s.CapacityType("")
+		s.AddCapacityType("")
 	case kind == fleet.NoSpot && capacityType == v1.CapacitySpot:
-		s.CapacityType(v1.CapacitySpot)
+		s.AddCapacityType(v1.CapacitySpot)
 	case kind == fleet.SubnetFull:
-		s.Subnet(o.SubnetID)
+		s.AddSubnet(o.SubnetID)
 	case kind == fleet.Unsupported:
-		s.Unsupported(rec.Revision, o.Type, o.Zone, capacityType)
+		s.AddUnsupported(rec.Revision, o.Type, o.Zone, capacityType)
 	case o.ReservationID != "":
-		s.Reservation(o.ReservationID)
+		s.AddReservation(o.ReservationID)
 	case kind == fleet.OverQuota && it != nil:
-		s.Quota(it.Shape, capacityType)
+		s.AddQuota(it.Shape, capacityType)
 	case it != nil && slices.ContainsFunc(it.Offerings, inPlacementGroup):
 		// A full placement group gives the same error as a sold-out zone, and concerns no other pool.
-		s.OfferingOf(rec.Revision, o.Type, o.Zone, capacityType)
+		s.AddOfferingOfRevision(rec.Revision, o.Type, o.Zone, capacityType)
 	default:
-		s.Offering(o.Type, o.Zone, capacityType)
+		s.AddOffering(o.Type, o.Zone, capacityType)
 	}
 }
 

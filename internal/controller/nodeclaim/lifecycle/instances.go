@@ -43,7 +43,7 @@ func (r *Reconciler) failEndedInstances(ctx context.Context, starting []*cluster
 			return nil
 		}
 		if st.reason == v1.ReasonNoCapacity {
-			r.State.Shortages.Offering(recorded.Type, recorded.Zone, recorded.CapacityType)
+			r.State.Shortages.AddOffering(recorded.Type, recorded.Zone, recorded.CapacityType)
 		}
 		return r.giveUp(ctx, n.Claim.DeepCopy(), st)
 	})

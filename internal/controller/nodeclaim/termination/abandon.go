@@ -145,7 +145,7 @@ func (p *pass) forgetAbandonment(ctx context.Context, n *cluster.Node) error {
 // pruneAbandonedMoves removes the moves that are done from status.abandoned, so that no later failure is blamed on them.
 func (p *pass) pruneAbandonedMoves(ctx context.Context, n *cluster.Node) {
 	last := n.Claim.Status.Abandoned
-	unfinished := p.moveTracker.Expected(n)
+	unfinished := p.moveTracker.MovesExpectedBack(n)
 	if last == nil || len(unfinished) == len(last.Moves) {
 		return
 	}

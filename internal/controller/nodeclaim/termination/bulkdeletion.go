@@ -82,7 +82,7 @@ func (ds deletions) isBulk(at time.Time) bool {
 			return true
 		}
 		pools[d.node.Pool()] = true
-		for _, pod := range d.node.Movable() {
+		for _, pod := range d.node.MovablePods() {
 			if other := workloads[pod.Workload()]; other != nil && other != d.node {
 				return true
 			}

@@ -125,13 +125,13 @@ func (p *pass) abortForBlockedPod(n *cluster.Node, plan *drainPlan) *abortReason
 		return abortReasonOf(&plan.podStep.Protected[0].Blocker)
 	}
 	if !plan.drain.OverridesBudgets() {
-		if blocker := p.moveTracker.CameBack(n, p.budgets()); blocker != nil {
+		if blocker := p.moveTracker.CameBackBlocker(n, p.budgets()); blocker != nil {
 			return abortReasonOf(blocker)
 		}
 	}
 	for _, blocked := range plan.permit.Blocked {
 		// A workload's allowance returns by itself as successors turn Ready, so that one is worth waiting for.
-		if blocked.Kind != move.HeldByAllowance {
+		if blocked.Kind != move.BlockedByAllowance {
 			return abortReasonOf(&blocked.Blocker)
 		}
 	}

@@ -39,7 +39,7 @@ func (p *pass) podsDueToMove(n *cluster.Node) []*cluster.Pod {
 		if len(starting) > 0 || failure != nil || !drain.NodeIsTainted(n.Node) {
 			return nil
 		}
-		return n.Movable()
+		return n.MovablePods()
 	}
 	plan := p.drainPlans[n]
 	isDue := func(pod *cluster.Pod) bool {
@@ -51,7 +51,7 @@ func (p *pass) podsDueToMove(n *cluster.Node) []*cluster.Pod {
 		toEvict := refusal == "" && slices.Contains(plan.permit.Evict, pod)
 		return toDelete || toEvict || slices.Contains(plan.permit.Surge, pod)
 	}
-	return slices.DeleteFunc(n.Movable(), func(pod *cluster.Pod) bool { return !isDue(pod) })
+	return slices.DeleteFunc(n.MovablePods(), func(pod *cluster.Pod) bool { return !isDue(pod) })
 }
 
 // withoutDeferred leaves out the pods that must wait until the successors of larger pods are bound.

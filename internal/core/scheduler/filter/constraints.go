@@ -93,14 +93,14 @@ func (c *Constraints) Purchasable(t *offering.Target) offering.TypeSet {
 }
 
 // Asked returns the opt-in capacity that the pod asks for.
-func (c *Constraints) Asked() *catalog.Asked {
+func (c *Constraints) Asked() *catalog.OptedIn {
 	var named requirement.Set
 	for _, s := range c.spec.Selectors {
 		if s.Declared {
 			named = append(named, slices.Concat(s.Terms...).Filter(requirement.WellKnown)...)
 		}
 	}
-	asked := catalog.AskedByPod(named)
+	asked := catalog.OptedInByPod(named)
 	asked.Devices = asked.Devices || c.spec.Devices
 	return &asked
 }

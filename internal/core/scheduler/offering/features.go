@@ -30,7 +30,7 @@ func (t *Target) Declaring(feature string) TypeSet {
 
 // Declares reports whether a new node of the type would declare the feature. Real nodes of the same image are believed over a prediction.
 func (t *Template) Declares(it *catalog.InstanceType, feature string) bool {
-	features, seen := t.Pool.Launch[t.Rank].Declared[it.ImageID]
+	features, seen := t.Pool.Launch[t.Rank].DeclaredFeatures[it.ImageID]
 	if !seen {
 		features = predictFeatures(&t.Revision.Spec.Class, it.KubeletVersion)
 	}

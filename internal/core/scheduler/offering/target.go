@@ -190,7 +190,7 @@ func (t *Target) Meeting(r v1.Requirement) TypeSet {
 	if requirement.OfType(r.Key) {
 		return t.Template.typesMeeting(r)
 	}
-	if value, present := t.labels[requirement.Canonical(r.Key)]; requirement.Holds(r, value, present) {
+	if value, present := t.labels[requirement.Canonical(r.Key)]; requirement.Satisfies(r, value, present) {
 		return t.All()
 	}
 	return nil

@@ -46,7 +46,7 @@ type Template struct {
 	built         bool
 	all           TypeSet
 	// asked is the opt-in capacity that the pool asks for, and askedTypes are the types that this allows on demand.
-	asked         catalog.Asked
+	asked         catalog.OptedIn
 	askedTypes    TypeSet
 	targets       map[targetKey]*Target
 	byRequirement map[string]TypeSet
@@ -217,7 +217,7 @@ func (t *Template) typesMeeting(r v1.Requirement) TypeSet {
 	if !ok {
 		set = t.all.Filter(func(i int) bool {
 			value, present := t.Types[i].Catalog.Labels[key]
-			return requirement.Holds(r, value, present)
+			return requirement.Satisfies(r, value, present)
 		})
 		t.byRequirement[id] = set
 	}

@@ -108,7 +108,7 @@ func (p *Profile) Satisfies(c *Constraint, n *Node) bool {
 	switch {
 	case d == noDomain:
 		// A domain that EC2 has yet to choose may turn out to be an occupied one.
-		undecided := n.Existing != nil && n.Existing.Undecided[c.Counter.key.name] != nil
+		undecided := n.Existing != nil && n.Existing.UndecidedLabels[c.Counter.key.name] != nil
 		return c.Kind == cluster.AntiAffinity && !undecided
 	case c.Kind == cluster.AntiAffinity:
 		return c.Counter.pods.at(d) == 0
