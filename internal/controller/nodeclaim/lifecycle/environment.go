@@ -12,8 +12,8 @@ import (
 type environment interface {
 	// AwaitedDaemon names a DaemonSet whose pod will run on the node and is not there yet, or returns "".
 	AwaitedDaemon(*cluster.Node) string
-	// Refusal says what would keep the node's planned pods off it, and whether other nodes show that to be temporary.
-	Refusal(*cluster.Node) (refusal string, temporary bool)
+	// WhyRefusesPods says what would keep the node's planned pods off it, and whether other nodes show that to be temporary.
+	WhyRefusesPods(*cluster.Node) (refusal string, temporary bool)
 	// KeptOffByCordon reports whether only a cordon keeps some pending pod off the node.
 	KeptOffByCordon(*cluster.Node) bool
 	// ObserveUsable notes that the node could take pods, and returns since when that has been so.

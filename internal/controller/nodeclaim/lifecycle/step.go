@@ -183,7 +183,7 @@ func whileUsable(n *cluster.Node, env environment, now time.Time) step {
 	if hasStartupCordon(n) {
 		return step{do: uncordon}
 	}
-	refusal, temporary := env.Refusal(n)
+	refusal, temporary := env.WhyRefusesPods(n)
 	until := since.Add(refusalTimeout)
 	if temporary {
 		until = since.Add(temporaryRefusalTimeout)

@@ -37,7 +37,7 @@ type fixed struct {
 }
 
 func (f fixed) AwaitedDaemon(*cluster.Node) string   { return f.daemon }
-func (f fixed) Refusal(*cluster.Node) (string, bool) { return f.refusal, f.temporary }
+func (f fixed) WhyRefusesPods(*cluster.Node) (string, bool) { return f.refusal, f.temporary }
 func (f fixed) KeptOffByCordon(*cluster.Node) bool   { return f.keptOff }
 func (fixed) ObserveUsable(*cluster.Node) time.Time  { return clustertest.Now() }
 
