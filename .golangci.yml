@@ -65,6 +65,10 @@ linters:
           deny:
             - {pkg: github.com/tenon-sh/tenon/internal/frontend, desc: front ends call the controller and not the reverse}
             - {pkg: github.com/tenon-sh/tenon/internal/cli, desc: front ends call the controller and not the reverse}
+        reconcilers-are-private:
+          files: ["!**/controller/**", "!**/test/simulation/**"]
+          deny:
+            - {pkg: github.com/tenon-sh/tenon/internal/controller, desc: use package controller}
         frontend-knows-no-command:
           files: ["**/internal/frontend/**"]
           deny:

@@ -68,7 +68,8 @@ func (h *host) lead(ctx context.Context, fence func() error) error {
 	defer stop()
 	crds := newReinstaller(h.cfg)
 	// A CRD may have been deleted while this host was standing by.
-	if crds.install(ctx); ctx.Err() != nil {
+	crds.install(ctx)
+	if ctx.Err() != nil {
 		return nil
 	}
 	// It runs beside the manager, which starts nothing until every kind can be listed.

@@ -54,7 +54,8 @@ func checkPermissions(ctx context.Context, c client.Client) error {
 	if err := group.Wait(); err != nil {
 		return fmt.Errorf("cannot reach the cluster; check its address and your credentials: %w", err)
 	}
-	if missing = slices.DeleteFunc(missing, func(s string) bool { return s == "" }); len(missing) > 0 {
+	missing = slices.DeleteFunc(missing, func(s string) bool { return s == "" })
+	if len(missing) > 0 {
 		return fmt.Errorf("this Kubernetes user may not %s; give it the controller's ClusterRole, or run the controller elsewhere",
 			strings.Join(missing, ", "))
 	}

@@ -53,3 +53,13 @@ func TestTheControllerIsReadyOnceItStandsForElection(t *testing.T) {
 	started.Store(true)
 	assert.Equal(t, http.StatusOK, status("/readyz"))
 }
+
+func TestProfilesAreServedApartFromMetrics(t *testing.T) {
+	status := func(handler http.Handler) int {
+		response := httptest.NewRecorder()
+		handler.ServeHTTP(response, httptest.NewRequest(http.MethodGet, "/debug/pprof/heap", nil))
+		return response.Code
+	}
+	assert.Equal(t, http.StatusOK, status(profiles()))
+	assert.Equal(t, http.StatusNotFound, status(endpoints(prometheus.NewRegistry(), &controller.Health{}, new(atomic.Bool))))
+}

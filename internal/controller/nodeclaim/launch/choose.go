@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/core/catalog"
 )
@@ -26,7 +28,8 @@ func batches(claims []*v1.NodeClaim) [][]*v1.NodeClaim {
 		key := fmt.Sprint(s.Revision, sorted(s.InstanceTypes), preferredZone(claim), sorted(s.Zones), sorted(s.CapacityTypes), s.Labels, wantsEFA(s))
 		at, ok := filling[key]
 		if !ok || len(all[at]) == maxClaims {
-			at, filling[key] = len(all), len(all)
+			at = len(all)
+			filling[key] = at
 			all = append(all, nil)
 		}
 		all[at] = append(all[at], claim)
@@ -57,7 +60,8 @@ func choose(spec *v1.NodeClaimSpec, types []*catalog.InstanceType) []choice {
 	if reserved := byCapacity[v1.CapacityReserved]; len(reserved) > 0 {
 		return requestable(reserved)
 	}
-	ceiling, onDemand := math.Inf(1), byCapacity[v1.CapacityOnDemand]
+	onDemand := byCapacity[v1.CapacityOnDemand]
+	ceiling := math.Inf(1)
 	if len(onDemand) > 0 {
 		ceiling = onDemand[0].offering.Price
 	}
@@ -94,17 +98,20 @@ func available(spec *v1.NodeClaimSpec, types []*catalog.InstanceType) []choice {
 func requestable(choices []choice) []choice {
 	type pool struct{ instanceType, zone string }
 	var kept []choice
-	types, pools := map[string]bool{}, map[pool]bool{}
+	types := sets.New[string]()
+	pools := sets.New[pool]()
 	for _, c := range choices {
-		name, first := c.instanceType.Shape.Name, choices[0].offering
-		if kind := c.offering.ReservationKind(); kind != first.ReservationKind() || kind == catalog.ReservationBlock && len(kept) > 0 {
+		first := choices[0].offering
+		name := c.instanceType.Shape.Name
+		kind := c.offering.ReservationKind()
+		likeFirst := kind == first.ReservationKind() && c.offering.AgreesWith(placement(first))
+		secondBlock := kind == catalog.ReservationBlock && len(kept) > 0
+		tooManyTypes := !types.Has(name) && types.Len() == maxTypes
+		if !likeFirst || secondBlock || tooManyTypes || pools.Has(pool{name, c.offering.Zone}) {
 			continue
 		}
-		if pools[pool{name, c.offering.Zone}] || (!types[name] && len(types) == maxTypes) ||
-			!c.offering.AgreesWith(placement(first)) {
-			continue
-		}
-		types[name], pools[pool{name, c.offering.Zone}] = true, true
+		types.Insert(name)
+		pools.Insert(pool{name, c.offering.Zone})
 		kept = append(kept, c)
 	}
 	return kept

@@ -35,7 +35,8 @@ func (r *Reconciler) prepare(ctx context.Context, s *cluster.Snapshot, batch []*
 		return nil, r.fail(ctx, batch, v1.ReasonNoCapacity, "EC2 has none of the claim's instance types in its zones just now")
 	}
 	options, err := r.options(ctx, rev, spec, choices)
-	switch _, denied := aws.Denied(err); {
+	_, denied := aws.Denied(err)
+	switch {
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
 	case denied, errors.Is(err, templates.ErrQuota):
@@ -43,8 +44,9 @@ func (r *Reconciler) prepare(ctx context.Context, s *cluster.Snapshot, batch []*
 	case err != nil:
 		return nil, r.retryLater(ctx, batch, aws.Explain(err))
 	}
-	batch = batch[:min(len(batch), places(choices))]
-	token, first := string(uuid.NewUUID()), choices[0].offering
+	batch = batch[:min(len(batch), maxInstances(choices))]
+	token := string(uuid.NewUUID())
+	first := choices[0].offering
 	return &record{
 		Request: fleet.Request{
 			Token: token, Count: int32(len(batch)), CapacityType: first.CapacityType, ReservationKind: first.ReservationKind(),
@@ -56,8 +58,8 @@ func (r *Reconciler) prepare(ctx context.Context, s *cluster.Snapshot, batch []*
 	}, nil
 }
 
-// places returns how many instances the choices can hold: only reservations have a known end.
-func places(choices []choice) int {
+// maxInstances returns how many instances the choices can hold: only reservations have a known end.
+func maxInstances(choices []choice) int {
 	if choices[0].offering.CapacityType != v1.CapacityReserved {
 		return maxClaims
 	}
@@ -92,7 +94,8 @@ func (r *Reconciler) options(ctx context.Context, rev *v1.NodePoolRevision, spec
 		if err != nil {
 			return nil, err
 		}
-		if used[template] = true; len(used) > fleet.MaxTemplates {
+		used[template] = true
+		if len(used) > fleet.MaxTemplates {
 			break
 		}
 		options = append(options, fleet.Option{

@@ -44,8 +44,9 @@ func recordShortages(s *backoff.Shortages, rec record, types []*catalog.Instance
 	_, cause := judge(errs)
 	for _, e := range errs {
 		kind := e.Kind()
-		// Beside any other error, this one adds nothing.
-		if !kind.IsShortage() || (kind == fleet.Unfulfillable && cause.Kind() != fleet.Unfulfillable) {
+		// Beside any other error, an Unfulfillable one adds nothing.
+		redundant := kind == fleet.Unfulfillable && cause.Kind() != fleet.Unfulfillable
+		if !kind.IsShortage() || redundant {
 			continue
 		}
 		options := rec.Request.Matching(e.Option)

@@ -36,10 +36,10 @@ type fixed struct {
 	temporary, keptOff bool
 }
 
-func (f fixed) AwaitedDaemon(*cluster.Node) string   { return f.daemon }
+func (f fixed) AwaitedDaemon(*cluster.Node) string          { return f.daemon }
 func (f fixed) WhyRefusesPods(*cluster.Node) (string, bool) { return f.refusal, f.temporary }
-func (f fixed) KeptOffByCordon(*cluster.Node) bool   { return f.keptOff }
-func (fixed) ObserveUsable(*cluster.Node) time.Time  { return clustertest.Now() }
+func (f fixed) KeptOffByCordon(*cluster.Node) bool          { return f.keptOff }
+func (fixed) ObserveUsable(*cluster.Node) time.Time         { return clustertest.Now() }
 
 func TestTheNextStepOfAStartingNode(t *testing.T) {
 	type edit = func(*cluster.Node)
