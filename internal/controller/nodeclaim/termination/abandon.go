@@ -19,21 +19,25 @@ import (
 
 // Values of status.abandoned.cause. The kind of any blocker can be one too.
 const (
+	// causeReplacementFailed means that a replacement is gone, is leaving or takes no pods.
 	causeReplacementFailed = "ReplacementFailed"
-	causeEvictionsRefused  = "EvictionsRefused"
+	// causeEvictionsRefused means that the pool's maxEvictionAttempts are used up.
+	causeEvictionsRefused = "EvictionsRefused"
 	// causeSurgeFailed means that the successor of a single replica has failed while the old pod still runs.
 	causeSurgeFailed = "SurgeFailed"
-	// causeTakenBack means that successors have failed, and their new nodes are to blame.
+	// causeTakenBack means that successors have failed, and their new nodes are to blame, so this node takes the pods back.
 	causeTakenBack = "TakenBack"
 	// causeMoveFailed means that successors have failed, and no node is blamed.
-	causeMoveFailed      = "MoveFailed"
-	causeWithdrawn       = "Withdrawn"
+	causeMoveFailed = "MoveFailed"
+	// causeWithdrawn means that the rollout, pool deletion or migration that wanted the node gone has stopped, or the pool has vanished.
+	causeWithdrawn = "Withdrawn"
+	// causeHostsController means that the controller runs on the node and still needs it. See mustGoLast.
 	causeHostsController = "HostsController"
 )
 
 const (
-	// retryDelayBeforeDrain is short because no pod was disturbed.
-	retryDelayBeforeDrain = 10 * time.Second
+	// minRetryDelay is for a try that disturbed no pod, or whose failure is not expected to repeat.
+	minRetryDelay = 10 * time.Second
 	// retryDelayAfterDrain is longer because each try may move pods for nothing.
 	retryDelayAfterDrain = 5 * time.Minute
 	// maxRetryDelay bounds how long a node stays after its blocker has gone.
@@ -53,21 +57,22 @@ func abortReasonOf(b *drain.Blocker) *abortReason {
 	return &abortReason{cause: b.Kind, message: b.Message}
 }
 
-// retryDelay returns how long the node may not be chosen again. It doubles with each earlier
-// abandonment, unless a further try could not fail in the same way.
+// retryDelay returns how long the node may not be chosen again. It doubles with each earlier abandonment. The exceptions
+// are causes that say nothing against the node, and failed moves that the pool itself keeps from being repeated.
 func (r abortReason) retryDelay(phase v1.DeparturePhase, earlier int32) time.Duration {
 	if r.cause == causeHostsController || r.cause == causeWithdrawn || r.poolPreventsRepeat {
-		return retryDelayBeforeDrain
+		return minRetryDelay
 	}
-	delay := retryDelayBeforeDrain
+	delay := minRetryDelay
 	if phase == v1.PhaseDraining {
 		delay = retryDelayAfterDrain
 	}
 	return min(delay<<min(earlier, maxDoublings), maxRetryDelay)
 }
 
-// abandon ends the nodes' departures and makes them schedulable again.
-// status.departure is removed last, so that after a crash the next pass repeats the rest.
+// abandon ends the nodes' departures and keeps the nodes. It gives superseded pods back to their ReplicaSets, removes
+// the drain's taints and load balancer label, and deletes the replacements that have no instance. Evicted pods are not
+// brought back. status.departure is removed last, so that a crash leaves the departure for the next pass to judge again.
 func (p *pass) abandon(ctx context.Context, why abortReason, nodes ...*cluster.Node) error {
 	return forEach(nodes, func(n *cluster.Node) error {
 		d := departureOf(n)

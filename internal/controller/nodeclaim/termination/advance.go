@@ -13,14 +13,15 @@ import (
 	"github.com/tenon-sh/tenon/internal/kube"
 )
 
-// advance adds a task for the next step of the observed nodes, and returns that step.
-// There are several nodes only in the stage replacing.
+// advance adds a task for the next step of the observed nodes, and returns that step. There are several nodes only in
+// the stage replacing. In every other stage, the task first taints the node and takes it out of load balancers.
 func (p *pass) advance(ctx context.Context, o observation, nodes ...*cluster.Node) step {
 	s := next(o)
 	n := nodes[0]
 	moves := p.movesAfter(s, n)
-	// Checking at every step also restores a taint or label that someone has removed during the drain.
-	needsIsolation := o.joined && s.do != abandon && !drain.NodeIsIsolated(n.Node)
+	// mayRunPods is never set in the stage replacing. Checking at every step also restores a taint or label
+	// that someone has removed during the drain.
+	needsIsolation := o.mayRunPods && s.do != abandon && !drain.NodeIsIsolated(n.Node)
 	p.addTask(func() error {
 		if needsIsolation {
 			if err := p.patchNode(ctx, n, drain.IsolateNode); err != nil {
@@ -58,7 +59,7 @@ func (p *pass) apply(ctx context.Context, s step, nodes []*cluster.Node, moves [
 		return p.evict(ctx, n, moves)
 	case finishDrain:
 		return p.finishDrain(ctx, n, moves)
-	case terminate:
+	case skipToTerminating:
 		return markTerminating(ctx, p.claims, n)
 	case deleteClaim:
 		return kube.Delete(ctx, p.client, n.Claim)
@@ -81,7 +82,8 @@ func (p *pass) startDrain(ctx context.Context, n *cluster.Node) error {
 	return err
 }
 
-// finishDrain sets the phase Terminating, once no volume or load balancer needs the instance.
+// finishDrain sets the phase Terminating if no volume or load balancer needs the instance, and otherwise records what does.
+// A local volume, whose data would end with the instance, makes a voluntary departure wait or be abandoned.
 func (p *pass) finishDrain(ctx context.Context, n *cluster.Node, moves []v1.Move) error {
 	departure := departureOf(n)
 	nodeDrain := p.drainPlans[n].drain

@@ -16,7 +16,8 @@ const (
 	deletionWindow = 10 * time.Second
 )
 
-// deletion is that of the claim or the Node of a node in service.
+// deletion records when someone deleted the claim or the Node of a node in service. That is a node that runs
+// pods or is ready to, and is not being forced out for another reason. See Snapshot.DeletedAt.
 type deletion struct {
 	node *cluster.Node
 	at   time.Time
@@ -53,7 +54,8 @@ func deletionsOf(s *cluster.Snapshot) deletions {
 	return ds
 }
 
-// decideAt returns when a deletion at this time has waited for those that follow it, so that all are decided at once.
+// decideAt returns when to respond to a deletion made at this time: deletionWait after the last one that follows it
+// within deletionWindow. So the deletions of one command are judged together.
 func (ds deletions) decideAt(at time.Time) time.Time {
 	last := at
 	for _, d := range ds.all {

@@ -30,7 +30,7 @@ func TestDeletionsAreBulkIfTheySharePoolWorkloadOrCluster(t *testing.T) {
 		"two of a workload":                {deletions{all: []deletion{first, deleted("b", "web", 0)}, claimCount: 9}, true},
 		"two with nothing in common":       {deletions{all: []deletion{first, deleted("b", "api", 0)}, claimCount: 9}, false},
 		"the whole cluster":                {deletions{all: []deletion{first, deleted("b", "api", 0)}, claimCount: 2}, true},
-		"the last to be released":          {deletions{all: []deletion{first}, claimCount: 1, adopting: true}, true},
+		"the last to be dropped":           {deletions{all: []deletion{first}, claimCount: 1, adopting: true}, true},
 		"the last, after others' adoption": {deletions{all: []deletion{first}, claimCount: 9, adoptedAt: noon.Add(time.Minute)}, true},
 	} {
 		assert.Equal(t, tc.bulk, tc.isBulk(noon), name)

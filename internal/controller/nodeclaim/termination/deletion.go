@@ -20,8 +20,9 @@ import (
 // since no claim can be created meanwhile.
 const crdCheckInterval = 10 * time.Second
 
-// handleDeletions responds to the claims and Nodes that someone has deleted. A single deletion starts a drain
-// at once. A bulk deletion is more often an accident than a wish, so it must not drain many nodes at once.
+// handleDeletions responds to the claims and Nodes that someone has deleted. A single deletion starts a drain, after
+// deletionWait has shown it to be single. A bulk deletion is more often an accident than a wish, so it must not drain
+// many nodes at once: deleted claims are dropped and their nodes adopted, and deleted Nodes are replaced gradually.
 func (p *pass) handleDeletions(ctx context.Context) {
 	readCRD := sync.OnceValues(func() (kube.CRD, error) { return kube.ReadCRD(ctx, p.apiReader, v1.KindNodeClaim) })
 	allDeletions := sync.OnceValue(func() deletions { return deletionsOf(p.snapshot) })
@@ -30,10 +31,10 @@ func (p *pass) handleDeletions(ctx context.Context) {
 		p.memory.crdCheckedAt = p.now
 	}
 	for _, n := range p.snapshot.Nodes {
-		if !hasOpenDeletion(n) {
+		if !deletionNeedsResponse(n) {
 			continue
 		}
-		if isUrgent(departureOf(n)) && !crdCheckDue {
+		if cannotBeHastened(departureOf(n)) && !crdCheckDue {
 			p.timer.requeueAt(p.memory.crdCheckedAt.Add(crdCheckInterval))
 			continue
 		}
@@ -45,8 +46,8 @@ func (p *pass) handleDeletions(ctx context.Context) {
 	}
 }
 
-// hasOpenDeletion reports whether the claim or Node of a launched node is deleted, and may still need a response.
-func hasOpenDeletion(n *cluster.Node) bool {
+// deletionNeedsResponse reports whether the claim or Node of a launched node is deleted, and may still need a response.
+func deletionNeedsResponse(n *cluster.Node) bool {
 	if n.Claim == nil || n.Foreign() || n.Claim.Status.Instance == nil {
 		return false
 	}
@@ -55,7 +56,7 @@ func hasOpenDeletion(n *cluster.Node) bool {
 		isTerminating := d != nil && d.Phase == v1.PhaseTerminating
 		return controllerutil.ContainsFinalizer(n.Claim, v1.Finalizer) && !isTerminating
 	}
-	return n.Node != nil && n.Node.DeletionTimestamp != nil && !isUrgent(d) && !n.Claim.Reached(v1.ConditionNodeDeleted)
+	return n.Node != nil && n.Node.DeletionTimestamp != nil && !cannotBeHastened(d) && !n.Claim.Reached(v1.ConditionNodeDeleted)
 }
 
 func (p *pass) handleDeletion(ctx context.Context, n *cluster.Node, readCRD func() (kube.CRD, error), allDeletions func() deletions) error {
@@ -70,10 +71,10 @@ func (p *pass) handleDeletion(ctx context.Context, n *cluster.Node, readCRD func
 			return err
 		}
 		if crd.CausedDeletionOf(n.Claim) {
-			return p.releaseForAdoption(ctx, n, "The NodeClaim CRD was deleted, so the node stays and is adopted again")
+			return p.dropClaimForAdoption(ctx, n, "The NodeClaim CRD was deleted, so the node stays and is adopted again")
 		}
 	}
-	if isUrgent(departureOf(n)) {
+	if cannotBeHastened(departureOf(n)) {
 		return nil
 	}
 	if inService {
@@ -82,7 +83,7 @@ func (p *pass) handleDeletion(ctx context.Context, n *cluster.Node, readCRD func
 		likelyAccident := garbageCollected || allDeletions().isBulk(deletedAt)
 		if likelyAccident && !p.isIdle(n) {
 			if claimDeleted {
-				return p.releaseForAdoption(ctx, n,
+				return p.dropClaimForAdoption(ctx, n,
 					"The claim was deleted with others or with an owner, so the node stays and is adopted again; to remove several nodes, delete their Nodes")
 			}
 			return p.markNodeDeleted(ctx, n)
@@ -105,9 +106,9 @@ func (p *pass) isIdle(n *cluster.Node) bool {
 	return !hasWork && !mayBeSpareCapacity && p.localVolumes()[n.Name()] == nil
 }
 
-// releaseForAdoption removes a deleted claim and leaves its instance running. The node is then adopted:
+// dropClaimForAdoption removes a deleted claim and leaves its instance running. The node is then adopted:
 // it gets a new claim, which takes the old name from the annotation.
-func (p *pass) releaseForAdoption(ctx context.Context, n *cluster.Node, why string) error {
+func (p *pass) dropClaimForAdoption(ctx context.Context, n *cluster.Node, why string) error {
 	err := p.patchNode(ctx, n, func(node *corev1.Node) {
 		metav1.SetMetaDataAnnotation(&node.ObjectMeta, v1.AnnotationNodeClaim, n.Claim.Name)
 	})
@@ -117,8 +118,8 @@ func (p *pass) releaseForAdoption(ctx context.Context, n *cluster.Node, why stri
 	return p.claims.Drop(ctx, n.Claim, why)
 }
 
-// markNodeDeleted has the disruption controller replace the node within its budgets. The node cannot
-// stay for good, since a deletion cannot be undone and a kubelet registers only once.
+// markNodeDeleted has the disruption controller replace the node within its pool's disruption budgets.
+// The node cannot stay for good, since a deletion cannot be undone and a kubelet registers only once.
 func (p *pass) markNodeDeleted(ctx context.Context, n *cluster.Node) error {
 	const why = "Several Nodes were deleted at once, so each is replaced within the disruption budgets"
 	changed, err := p.claims.UpdateStatus(ctx, n.Claim, func(c *v1.NodeClaim) bool {

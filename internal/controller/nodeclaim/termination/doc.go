@@ -25,16 +25,43 @@
 //
 // A voluntary departure, such as for drift or consolidation, starts at replacing and skips awaitingRoom. Until it is
 // terminating it can be abandoned: the node loses its taints and stays. An involuntary departure, such as for a spot
-// interruption, starts at awaitingRoom. A deadline that has passed leads straight to terminating.
-// docs/draining.md has the diagram.
+// interruption, starts at awaitingRoom. docs/draining.md has the diagram.
+//
+// # When an instance is terminated
+//
+// Only in the phase Terminating. A departure gets there by finishing the stages above, or skips the rest of them if:
+//
+//   - its deadline has passed, unless it is in the stage replacing (next);
+//   - it has no Node, or one that is not Ready and was never initialized, again unless it is replacing (next);
+//   - EC2 shows that the instance has stopped or ended, in any stage (terminator.terminateAndPoll).
+//
+// # When a departure is abandoned
+//
+// The causes are listed in abandon.go. Most are found in observe.go, but three show only while a step is carried out:
+// a failed recheck (pass.recheck), too many refused evictions (pass.evict) and a local volume (pass.finishDrain).
+// pass.abandon says what is undone. The code calls the cause and its message an abortReason.
+// Only a foreign node can be abandoned in the phase Terminating.
+//
+// # Which pods skip the Eviction API
+//
+// These are deleted through podDeleter, whatever their PodDisruptionBudgets say:
+//
+//   - pods that a drain cannot wait for, such as at its deadline (pass.deletePods);
+//   - pods that have failed on their new nodes (pass.deleteFailedPods);
+//   - pods that are left once the instance has ended (podsToDeleteWithNode).
+//
+// Pods that a drain never removes, such as static pods, end with the instance.
 //
 // # Words
 //
-//   - An action is a group of nodes that were chosen together. They start to drain together or not at all.
+//   - An action is a group of nodes that were chosen together. One recheck decides for all of them.
 //   - A replacement is a node that is launched for the pods of a leaving node.
 //   - A successor is the pod that a workload starts in place of an evicted one.
 //   - A move (v1.Move) records that a workload's pods have left a node, until their successors are Ready.
-//   - A closing pool is one that is deleted or being torn down.
+//   - To surge a single replica is to start its successor before it is evicted. The old pod is then superseded.
+//   - A protected pod is kept from eviction by an annotation, or by work that would be lost with it (drain.Policy.Protection).
+//   - A closing pool is one that is deleted or being torn down. That is unrelated to a closed node, which has
+//     v1.TaintClosed to keep successors off it.
 //   - A foreign node is Karpenter's. `tenon migrate` has it drained here (foreign.go).
 //
 // # Where to start

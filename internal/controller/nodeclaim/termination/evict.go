@@ -24,8 +24,12 @@ import (
 
 const (
 	// attemptInterval is the time between the attempts that a pool's maxEvictionAttempts counts, so that users
-	// can read that setting as a duration. It is also how long most answers to a request for a pod are remembered.
+	// can read that setting as a duration.
 	attemptInterval = 10 * time.Second
+	// removalRequestTTL is how long the answer to a pod's eviction or deletion is remembered, so that each attempt asks once.
+	removalRequestTTL = attemptInterval
+	// blockedWarningDelay spares a drain the event DrainBlocked while its first attempt lasts.
+	blockedWarningDelay = attemptInterval
 	// budgetRaceDelay is the wait after another eviction has just used up a pod's budget. It need only outlast the cache's lag.
 	budgetRaceDelay = 250 * time.Millisecond
 	// evictionTimeout cuts short the client's own retries, which would hold up every other drain.
@@ -34,13 +38,16 @@ const (
 	blockedWarningInterval = 5 * time.Minute
 )
 
-// evict removes the pods that may leave the node in this pass, and records how that went.
+// evict surges, evicts or deletes the pods that may leave the node in this pass. Once the pool's maxEvictionAttempts
+// are used up, it deletes the refused pods if the pool says to force them, or else abandons a voluntary departure.
+//
+// The moves are stored before any pod is touched, so the next leader waits for the successors even after a crash.
+// A crash loses only this pass's update of the attempt count and the waiting message.
 func (p *pass) evict(ctx context.Context, n *cluster.Node, moves []v1.Move) error {
 	departure := departureOf(n)
 	plan := p.drainPlans[n]
-	blocked := slices.Concat(plan.podStep.Protected, plan.permit.Blocked)
+	blocked := slices.Concat(plan.nextPods.Protected, plan.permit.Blocked)
 
-	// The moves are stored before any pod is touched, so that no crash lets a pod leave uncounted.
 	movesChanged := !equality.Semantic.DeepEqual(moves, departure.Moves)
 	if movesChanged {
 		stored, err := updateDeparture(ctx, p.claims, n, func(d *v1.Departure) {
@@ -62,25 +69,25 @@ func (p *pass) evict(ctx context.Context, n *cluster.Node, moves []v1.Move) erro
 
 	attempts := failedAttempts{count: departure.EvictionAttempts, lastAt: departure.LastAttemptAt}
 	maxAttempts := plan.drain.MaxEvictionAttempts
-	if anyEvicted || len(plan.podStep.Terminating) > 0 {
+	if anyEvicted || len(plan.nextPods.Terminating) > 0 {
 		attempts = failedAttempts{}
 	} else if len(refused) > 0 && attempts.count < maxAttempts && p.timer.dueOrRequeue(attempts.nextAt()) {
 		attempts = failedAttempts{count: attempts.count + 1, lastAt: new(metav1.NewTime(p.now))}
 	}
 	outOfAttempts := len(refused) > 0 && maxAttempts > 0 && attempts.count >= maxAttempts
 
-	deletions := slices.Clone(plan.podStep.Delete)
+	toDelete := slices.Clone(plan.nextPods.Delete)
 	if outOfAttempts && plan.drain.OnEvictionFailure == v1.EvictionForce {
 		for _, r := range refused {
-			deletions = append(deletions, drain.Deletion{Pod: r.Pod, Grace: drain.GracePeriod(r.Pod)})
+			toDelete = append(toDelete, drain.Deletion{Pod: r.Pod, Grace: drain.GracePeriod(r.Pod)})
 		}
 	} else if outOfAttempts && departure.Reason.Voluntary() {
 		message := fmt.Sprintf("gave up after %d eviction attempts: %s", attempts.count, waitingMessage(refused))
 		return p.abandon(ctx, abortReason{cause: causeEvictionsRefused, message: message}, n)
 	}
-	deleteErr := p.deletePods(ctx, n, deletions)
+	deleteErr := p.deletePods(ctx, n, toDelete)
 
-	// A second write to the claim would only conflict with that of the moves, which brings on another pass anyway.
+	// If the moves were written above, a second write would conflict with that one. The next pass, which it triggers, makes up for it.
 	var updateErr error
 	if !movesChanged {
 		_, updateErr = updateDeparture(ctx, p.claims, n, func(d *v1.Departure) {
@@ -91,7 +98,7 @@ func (p *pass) evict(ctx context.Context, n *cluster.Node, moves []v1.Move) erro
 		})
 	}
 	if !anyEvicted {
-		p.warnIfBlocked(n, slices.Concat(refused, plan.podStep.Protected))
+		p.warnIfBlocked(n, slices.Concat(refused, plan.nextPods.Protected))
 	}
 	return errors.Join(deleteErr, updateErr)
 }
@@ -112,7 +119,7 @@ func (a failedAttempts) nextAt() time.Time {
 
 // warnIfBlocked records the event DrainBlocked, unless the drain has only just begun or has had the event lately.
 func (p *pass) warnIfBlocked(n *cluster.Node, blocked []drain.BlockedPod) {
-	if len(blocked) == 0 || !p.timer.dueOrRequeue(p.drainPlans[n].drain.StartedAt.Add(attemptInterval)) {
+	if len(blocked) == 0 || !p.timer.dueOrRequeue(p.drainPlans[n].drain.StartedAt.Add(blockedWarningDelay)) {
 		return
 	}
 	if _, warned := p.memory.warnedClaims.get(n.Claim.UID); !warned {
@@ -136,7 +143,7 @@ func waitingMessage(blocked []drain.BlockedPod) string {
 	return first
 }
 
-// requestEvictions asks the Eviction API for pods whose budgets, by the snapshot, allow it.
+// requestEvictions asks to evict pods whose PodDisruptionBudgets, by the snapshot, allow it.
 // It returns those that are refused all the same, now or by a recent request.
 func (p *pass) requestEvictions(ctx context.Context, n *cluster.Node, pods []*cluster.Pod) (anyEvicted bool, refused []drain.BlockedPod) {
 	reason := departureOf(n).Reason
@@ -149,12 +156,12 @@ func (p *pass) requestEvictions(ctx context.Context, n *cluster.Node, pods []*cl
 			continue
 		}
 		p.timer.requeueAfter(pollInterval)
-		if _, requested := p.memory.podRequests.get(pod.UID); !requested {
+		if _, requested := p.memory.removalRequests.get(pod.UID); !requested {
 			err := p.requestEviction(ctx, pod)
 			switch {
 			case err == nil:
 				anyEvicted = true
-				p.memory.podRequests.set(pod.UID, "", p.now.Add(attemptInterval))
+				p.memory.removalRequests.set(pod.UID, "", p.now.Add(removalRequestTTL))
 				p.metrics.drainedPods.WithLabelValues(n.Claim.Spec.NodePool, string(reason), "evicted").Inc()
 				p.events.Eventf(pod, nil, corev1.EventTypeNormal, "Evicted", "Evict", "Node %s is leaving: %s", n.Name(), reason)
 			case apierrors.IsNotFound(err) || apierrors.IsConflict(err):
@@ -163,10 +170,10 @@ func (p *pass) requestEvictions(ctx context.Context, n *cluster.Node, pods []*cl
 				spentBudgets.Insert(budgets[0].UID)
 				p.rememberRefusal(pod, err, budgetRaceDelay)
 			default:
-				p.rememberRefusal(pod, err, attemptInterval)
+				p.rememberRefusal(pod, err, removalRequestTTL)
 			}
 		}
-		if refusal, _ := p.memory.podRequests.get(pod.UID); refusal != "" {
+		if refusal, _ := p.memory.removalRequests.get(pod.UID); refusal != "" {
 			refused = append(refused, drain.BlockedPod{Pod: pod, Blocker: drain.Blocker{Message: refusal}})
 		}
 	}
@@ -176,7 +183,7 @@ func (p *pass) requestEvictions(ctx context.Context, n *cluster.Node, pods []*cl
 func (p *pass) rememberRefusal(pod *corev1.Pod, err error, retryAfter time.Duration) {
 	// A webhook's answer may be of any length, and this ends up in the claim's status.
 	refusal := fmt.Sprintf("the eviction of pod %s was refused: %.300s", drain.Name(pod), err.Error())
-	p.memory.podRequests.set(pod.UID, refusal, p.now.Add(retryAfter))
+	p.memory.removalRequests.set(pod.UID, refusal, p.now.Add(retryAfter))
 }
 
 // requestEviction finishes a request that it has begun even if the controller is stopping. One that is cut short
@@ -193,19 +200,21 @@ func (p *pass) requestEviction(ctx context.Context, pod *corev1.Pod) error {
 	return p.client.SubResource("eviction").Create(ctx, &corev1.Pod{ObjectMeta: name}, &policyv1.Eviction{ObjectMeta: name, DeleteOptions: options})
 }
 
-// deletePods removes the pods of a drain that cannot wait for an eviction.
-func (p *pass) deletePods(ctx context.Context, n *cluster.Node, deletions []drain.Deletion) error {
+// deletePods removes pods without the Eviction API. Drain.Step picks those that need their grace period before the
+// deadline, all pods of a pool that is emptied by force, unready pods in a rollback, and failed pods that a budget keeps on
+// a drifted node. evict adds those whose evictions were refused too often, if the pool says to force them.
+func (p *pass) deletePods(ctx context.Context, n *cluster.Node, toDelete []drain.Deletion) error {
 	reason := departureOf(n).Reason
 	var errs []error
-	for _, d := range deletions {
-		if refusal, requested := p.memory.podRequests.get(d.Pod.UID); requested && refusal == "" {
+	for _, d := range toDelete {
+		if refusal, requested := p.memory.removalRequests.get(d.Pod.UID); requested && refusal == "" {
 			continue
 		}
 		if err := p.podDeleter.delete(ctx, d.Pod, client.GracePeriodSeconds(math.Ceil(d.Grace.Seconds()))); err != nil {
 			errs = append(errs, err)
 			continue
 		}
-		p.memory.podRequests.set(d.Pod.UID, "", p.now.Add(attemptInterval))
+		p.memory.removalRequests.set(d.Pod.UID, "", p.now.Add(removalRequestTTL))
 		p.metrics.drainedPods.WithLabelValues(n.Claim.Spec.NodePool, string(reason), "deleted").Inc()
 		p.events.Eventf(d.Pod, nil, corev1.EventTypeWarning, "Deleted", "Delete", "Node %s is leaving and cannot wait for an eviction: %s", n.Name(), reason)
 	}

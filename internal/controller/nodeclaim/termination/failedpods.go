@@ -19,16 +19,17 @@ import (
 // It covers the moment between a pod's end and the creation of its successor.
 const closedTaintLinger = 5 * time.Second
 
-// deleteFailedPods deletes the pods that have failed on the nodes of a failed move or rollout, so that their
-// successors start on the old nodes.
-func (p *pass) deleteFailedPods(ctx context.Context, drainAbandoned bool) {
+// deleteFailedPods deletes the pods that have failed on the new nodes of a failed move or rollout, so that their
+// successors start on the old nodes. Failed is the verdict of package health, and not the pod phase.
+// It leaves them to a later pass if this one is abandoning a drain.
+func (p *pass) deleteFailedPods(ctx context.Context, abandoningDrain bool) {
 	// This call also tells the tracker which nodes syncClosedTaints must taint, so it is made in every pass.
 	failedPods := p.moveTracker.PodsToDelete(func(pool *cluster.Pool) bool {
 		return p.mayDisrupt(pool.Name) && !disruption.Paused(pool.NodePool, p.snapshot.Settings, p.now)
 	})
 	// Tasks run in parallel, so a successor could be scheduled before the abandoned node is untainted. The tracker
-	// foresees only some abandonments (see Snapshot.Reopening), and not, for example, one for a protected pod.
-	if drainAbandoned {
+	// waits for that itself only if Snapshot.Reopening predicts the abandonment, which it does not for a protected pod.
+	if abandoningDrain {
 		return
 	}
 	for _, failed := range failedPods {

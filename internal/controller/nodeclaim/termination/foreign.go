@@ -13,9 +13,9 @@ import (
 // departure is stored in an annotation of the Node, and the snapshot shows it on a placeholder claim. Tenon never
 // terminates its instance: in the phase Terminating, the migration deletes Karpenter's claim.
 
-// withoutUnbudgetedDaemons leaves DaemonSet pods to Karpenter's own drain. It keeps those that have a
+// withoutDaemonsLackingPDB leaves DaemonSet pods to Karpenter's own drain. It keeps those that have a
 // PodDisruptionBudget, since Karpenter may terminate the instance while they run.
-func (p *pass) withoutUnbudgetedDaemons(n *cluster.Node, pods []*corev1.Pod) []*corev1.Pod {
+func (p *pass) withoutDaemonsLackingPDB(n *cluster.Node, pods []*corev1.Pod) []*corev1.Pod {
 	return slices.DeleteFunc(pods, func(pod *corev1.Pod) bool {
 		daemon := slices.ContainsFunc(n.Pods, func(other *cluster.Pod) bool { return other.Pod == pod && other.Daemon() })
 		return daemon && len(p.budgets().Matching(pod)) == 0

@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// defaultDeregistrationDelay leaves a controller half a minute to deregister the instance, and requests the
-	// 60 seconds that a load balancer gives them by default.
+	// defaultDeregistrationDelay is 30 seconds for a controller to deregister the instance, plus the
+	// 60 seconds that a load balancer by default allows requests in flight.
 	defaultDeregistrationDelay = 90 * time.Second
 	// servicesTTL is how long one list of the Services is reused. They are not cached, and seldom change.
 	servicesTTL = time.Minute
@@ -31,7 +31,7 @@ type nodeTraffic struct {
 }
 
 // awaitedDeregistration returns a message until the deregistration delay is over, and then "".
-// The delay counts from the start of the drain, when the node is labelled out of load balancers.
+// The delay counts from the start of the drain. advance labels the node out of load balancers no later than the next pass.
 func (p *pass) awaitedDeregistration(ctx context.Context, d drain.Drain) string {
 	var delay time.Duration
 	if d.DeregistrationDelay != "" {

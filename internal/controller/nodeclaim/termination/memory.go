@@ -13,9 +13,9 @@ import (
 // memory is what the loop "drain" keeps from one pass to the next. Losing it in a restart costs
 // some repeated requests and events. The zero value is ready.
 type memory struct {
-	// podRequests holds the pods whose eviction or deletion was asked for lately, so that a pass whose snapshot lags
+	// removalRequests holds the pods whose eviction or deletion was asked for lately, so that a pass whose snapshot lags
 	// does not ask again. The value is why the request was refused, or "" if it was accepted.
-	podRequests expiringMap[string]
+	removalRequests expiringMap[string]
 	// warnedClaims holds the claims that have had the event DrainBlocked lately.
 	warnedClaims expiringMap[struct{}]
 	// nodesToKeepClosed holds the Nodes that have needed v1.TaintClosed lately.
@@ -28,7 +28,7 @@ type memory struct {
 }
 
 func (m *memory) expire(now time.Time) {
-	m.podRequests.expire(now)
+	m.removalRequests.expire(now)
 	m.warnedClaims.expire(now)
 	m.nodesToKeepClosed.expire(now)
 }

@@ -38,9 +38,9 @@ func (p *pass) observeNode(n *cluster.Node) observation {
 	d := departureOf(n)
 	o := observation{departure: d, hasInstance: n.Claim.Status.Instance != nil}
 	if n.Node != nil {
-		o.joined = n.Ready() || n.Claim.Reached(v1.ConditionInitialized)
+		o.mayRunPods = n.Ready() || n.Claim.Reached(v1.ConditionInitialized)
 	}
-	if !o.hasInstance || !o.joined {
+	if !o.hasInstance || !o.mayRunPods {
 		return o
 	}
 	deadline := p.deadline(n)
@@ -52,10 +52,10 @@ func (p *pass) observeNode(n *cluster.Node) observation {
 	}
 
 	plan := p.drainPlans[n]
-	o.podsLeft = !plan.podStep.Done
+	o.podsLeft = !plan.nextPods.Done
 	o.pausedBy = plan.pausedBy
 	// Pods that must be deleted now to have their grace period before the deadline cannot wait for a turn.
-	deletionsDue := !deadline.IsZero() && len(plan.podStep.Delete) > 0
+	deletionsDue := !deadline.IsZero() && len(plan.nextPods.Delete) > 0
 	if o.podsLeft && !deletionsDue {
 		o.pausedBy = cmp.Or(plan.pausedBy, p.evictionPlan.Waiting[d.Action], p.capacityPause(n, plan))
 	}
@@ -121,8 +121,8 @@ func (p *pass) abortForFailedMove(n *cluster.Node) *abortReason {
 
 // abortForBlockedPod returns a reason if the drain has met a pod that it should neither remove nor wait for, or nil.
 func (p *pass) abortForBlockedPod(n *cluster.Node, plan *drainPlan) *abortReason {
-	if len(plan.podStep.Protected) > 0 && abandonsOnProtection(departureOf(n).Reason, plan.drain.Deadline) {
-		return abortReasonOf(&plan.podStep.Protected[0].Blocker)
+	if len(plan.nextPods.Protected) > 0 && abandonsOnProtection(departureOf(n).Reason, plan.drain.Deadline) {
+		return abortReasonOf(&plan.nextPods.Protected[0].Blocker)
 	}
 	if !plan.drain.OverridesBudgets() {
 		if blocker := p.moveTracker.CameBackBlocker(n, p.budgets()); blocker != nil {

@@ -88,10 +88,10 @@ func (p *pass) run(ctx context.Context) error {
 	p.sequenceEvictions(ctx)
 
 	// 3. Take the next step of each departure.
-	drainAbandoned := p.advanceDepartures(ctx)
+	abandoningDrain := p.advanceDepartures(ctx)
 
 	// 4. Restart the pods that have failed on their new nodes, and keep their successors off those nodes.
-	p.deleteFailedPods(ctx, drainAbandoned)
+	p.deleteFailedPods(ctx, abandoningDrain)
 	p.syncClosedTaints(ctx)
 
 	p.timer.requeueAt(p.moveTracker.NextCheck())
@@ -103,8 +103,9 @@ func (p *pass) addTask(task func() error) {
 	p.tasks = append(p.tasks, task)
 }
 
-// advanceDepartures adds the task that each claim needs next. It reports whether one of them abandons a drain.
-func (p *pass) advanceDepartures(ctx context.Context) (drainAbandoned bool) {
+// advanceDepartures adds the task that each claim needs next. It reports whether next has chosen to abandon a drain.
+// An abandonment that a task decides on later does not count.
+func (p *pass) advanceDepartures(ctx context.Context) (abandoningDrain bool) {
 	nodesByAction := map[string][]*cluster.Node{}
 	for _, n := range p.snapshot.Nodes {
 		if n.Claim == nil {
@@ -128,14 +129,14 @@ func (p *pass) advanceDepartures(ctx context.Context) (drainAbandoned bool) {
 			nodesByAction[d.Action] = append(nodesByAction[d.Action], n)
 		default:
 			taken := p.advance(ctx, p.observeNode(n), n)
-			drainAbandoned = drainAbandoned || taken.do == abandon
+			abandoningDrain = abandoningDrain || taken.do == abandon
 		}
 	}
 	for _, action := range slices.Sorted(maps.Keys(nodesByAction)) {
 		nodes := nodesByAction[action]
 		p.advance(ctx, p.observeAction(nodes), nodes...)
 	}
-	return drainAbandoned
+	return abandoningDrain
 }
 
 // pool returns the pool of a node that has a claim, or nil if the pool is gone.
@@ -143,7 +144,7 @@ func (p *pass) pool(n *cluster.Node) *cluster.Pool {
 	return p.snapshot.Pool(n.Claim.Spec.NodePool)
 }
 
-// inClosingPool takes any node, with or without a claim.
+// inClosingPool reports whether the node's pool is deleted or being torn down. The node need not have a claim.
 func (p *pass) inClosingPool(n *cluster.Node) bool {
 	pool := p.snapshot.Pool(n.Pool())
 	return pool != nil && pool.Closing()

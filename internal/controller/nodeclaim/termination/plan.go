@@ -14,14 +14,15 @@ import (
 )
 
 // drainPlan says which pods may leave one draining node in this pass. Three filters apply in turn:
-// podStep, permit, and then the pass's evictionPlan.
+// nextPods, permit, and then the pass's evictionPlan.
 type drainPlan struct {
 	drain drain.Drain
-	// pausedBy says why no pod leaves the node for now. While it is set, podStep and permit are empty.
+	// pausedBy says why no pod leaves the node for now. While it is set, nextPods and permit are empty,
+	// so the departure counts as being in the stage draining even if no pod is left.
 	pausedBy string
-	// podStep has the pods that are next by the node's own order, PodDisruptionBudgets and protections.
-	podStep drain.Step
-	// permit narrows podStep's evictions to what each workload can spare, counting all drains together.
+	// nextPods has the pods that are next by the node's own order, PodDisruptionBudgets and protections.
+	nextPods drain.Step
+	// permit narrows nextPods's evictions to what each workload can spare, counting all drains together.
 	permit move.Permit
 }
 
@@ -46,9 +47,9 @@ func (p *pass) planDrains() {
 		if plan.pausedBy != "" {
 			continue
 		}
-		plan.podStep = plan.drain.Step(p.now)
-		plan.permit = p.moveTracker.Permit(n, plan.drain, plan.podStep, p.hasNowhereToGo)
-		p.timer.requeueAt(plan.podStep.Next)
+		plan.nextPods = plan.drain.Step(p.now)
+		plan.permit = p.moveTracker.Permit(n, plan.drain, plan.nextPods, p.hasNowhereToGo)
+		p.timer.requeueAt(plan.nextPods.Next)
 	}
 }
 
@@ -57,12 +58,12 @@ func (p *pass) drainOf(n *cluster.Node) drain.Drain {
 	d.Deadline = p.deadline(n)
 	d.Force = p.forceDueOrRequeue(n)
 	if n.Foreign() {
-		d.Pods = p.withoutUnbudgetedDaemons(n, d.Pods)
+		d.Pods = p.withoutDaemonsLackingPDB(n, d.Pods)
 	}
 	return d
 }
 
-// deadline returns when the instance ends, drained or not, or zero. The grace period is read from the
+// deadline returns when the instance ends, drained or not, or zero. terminationGracePeriod is read from the
 // pool as it is now, so that setting one frees a drain that is already stuck.
 func (p *pass) deadline(n *cluster.Node) time.Time {
 	var grace v1.Duration
@@ -82,7 +83,7 @@ func (p *pass) deadline(n *cluster.Node) time.Time {
 	return deadline
 }
 
-// rolloutPause returns a message while the drain waits for its rollout's gates, or "".
+// rolloutPause returns a message while the health checks (gates) of the drain's rollout are inconclusive, or "".
 // The pause ends early enough for the successors to turn Ready before the deadline.
 func (p *pass) rolloutPause(n *cluster.Node, deadline time.Time) string {
 	if !p.snapshot.DrainPaused(n) {

@@ -10,7 +10,7 @@ import (
 )
 
 // sequenceEvictions sets p.evictionPlan, which has parallel drains take turns. Otherwise kube-scheduler would put one
-// drain's pods on another's replacement. For the same reason a replacement is cordoned or tainted until its action's turn.
+// drain's pods on another's replacement. For the same reason it adds tasks that cordon or taint a replacement until its action's turn.
 func (p *pass) sequenceEvictions(ctx context.Context) {
 	cache := map[*cluster.Node][]*cluster.Pod{}
 	duePods := func(n *cluster.Node) []*cluster.Pod {
@@ -43,11 +43,11 @@ func (p *pass) podsDueToMove(n *cluster.Node) []*cluster.Pod {
 	}
 	plan := p.drainPlans[n]
 	isDue := func(pod *cluster.Pod) bool {
-		refusal, requested := p.memory.podRequests.get(pod.UID)
+		refusal, requested := p.memory.removalRequests.get(pod.UID)
 		if requested && refusal == "" {
 			return true // It is leaving already, and the snapshot has yet to show that.
 		}
-		toDelete := slices.ContainsFunc(plan.podStep.Delete, func(d drain.Deletion) bool { return d.Pod == pod.Pod })
+		toDelete := slices.ContainsFunc(plan.nextPods.Delete, func(d drain.Deletion) bool { return d.Pod == pod.Pod })
 		toEvict := refusal == "" && slices.Contains(plan.permit.Evict, pod)
 		return toDelete || toEvict || slices.Contains(plan.permit.Surge, pod)
 	}

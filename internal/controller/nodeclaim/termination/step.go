@@ -36,12 +36,12 @@ const (
 	recheck
 	// startDrain sets the phase Draining.
 	startDrain
-	// evict removes the pods that may leave now.
+	// evict surges, evicts or deletes the pods that may leave now. It may abandon the departure instead.
 	evict
-	// finishDrain waits for volumes and load balancers, and then sets the phase Terminating.
+	// finishDrain sets the phase Terminating if volumes and load balancers allow it. It may abandon the departure instead.
 	finishDrain
-	// terminate sets the phase Terminating at once.
-	terminate
+	// skipToTerminating sets the phase Terminating, whatever is left of the drain.
+	skipToTerminating
 	// deleteClaim is for a claim without an instance. Package launch removes its finalizer,
 	// since only that package knows whether an instance is on its way.
 	deleteClaim
@@ -64,8 +64,8 @@ type observation struct {
 
 	// The rest are set only in the other stages.
 	hasInstance bool
-	// joined is true if the instance has a Node that is Ready or was once initialized, and so may run pods.
-	joined       bool
+	// mayRunPods is true if the instance has a Node that is Ready or was once initialized.
+	mayRunPods   bool
 	pastDeadline bool
 	// newNodesStarting is true while nodes for the pods are planned or starting, and there is time to wait for them.
 	newNodesStarting bool
@@ -109,8 +109,8 @@ func next(o observation) step {
 		return nextWhileReplacing(o)
 	case !o.hasInstance:
 		return step{do: deleteClaim}
-	case !o.joined, o.pastDeadline:
-		return step{do: terminate}
+	case !o.mayRunPods, o.pastDeadline:
+		return step{do: skipToTerminating}
 	case o.abortReason != nil:
 		return step{do: abandon, abortReason: *o.abortReason}
 	case current == awaitingRoom && o.newNodesStarting:

@@ -21,7 +21,7 @@ func TestNextStepOfADeparture(t *testing.T) {
 	)
 	onNode := func(o observation) observation {
 		o.hasInstance = true
-		o.joined = true
+		o.mayRunPods = true
 		return o
 	}
 	for name, tc := range map[string]struct {
@@ -37,10 +37,10 @@ func TestNextStepOfADeparture(t *testing.T) {
 		"waits for new nodes that start":     {onNode(observation{departure: interrupted, newNodesStarting: true}), awaitingRoom, step{waiting: "nodes for its pods are starting"}},
 		"drains if no new node is coming":    {onNode(observation{departure: deleted}), awaitingRoom, step{do: startDrain}},
 		"removes a claim with no instance":   {observation{departure: deleted}, awaitingRoom, step{do: deleteClaim}},
-		"ends an instance with no node":      {observation{departure: deleted, hasInstance: true}, awaitingRoom, step{do: terminate}},
+		"ends an instance with no node":      {observation{departure: deleted, hasInstance: true}, awaitingRoom, step{do: skipToTerminating}},
 		"evicts while successors start":      {onNode(observation{departure: begun, podsLeft: true, awaitedSuccessors: "web"}), draining, step{do: evict}},
 		"waits for its turn to evict":        {onNode(observation{departure: begun, podsLeft: true, pausedBy: "later"}), draining, step{waiting: "later"}},
-		"ends at the user's deadline":        {onNode(observation{departure: begun, podsLeft: true, pastDeadline: true, abortReason: failure}), draining, step{do: terminate}},
+		"ends at the user's deadline":        {onNode(observation{departure: begun, podsLeft: true, pastDeadline: true, abortReason: failure}), draining, step{do: skipToTerminating}},
 		"is kept for the successors":         {onNode(observation{departure: begun, awaitedSuccessors: "web"}), verifying, step{waiting: "web"}},
 		"is abandoned if successors fail":    {onNode(observation{departure: begun, awaitedSuccessors: "web", abortReason: failure}), verifying, step{do: abandon, abortReason: *failure}},
 		"finishes once successors are Ready": {onNode(observation{departure: begun}), releasing, step{do: finishDrain}},
@@ -61,7 +61,7 @@ func TestAVoluntaryDepartureWithTimeLeftKeepsItsInstanceForItsPods(t *testing.T)
 		flip := func() bool { return random.IntN(2) == 0 }
 		o := observation{
 			departure:   &v1.Departure{Reason: reasons[random.IntN(len(reasons))], Phase: phases[random.IntN(len(phases))]},
-			hasInstance: true, joined: true, allTainted: flip(), newNodesStarting: flip(), podsLeft: flip(),
+			hasInstance: true, mayRunPods: true, allTainted: flip(), newNodesStarting: flip(), podsLeft: flip(),
 		}
 		if flip() {
 			o.startingReplacements = []string{"a"}
@@ -77,7 +77,7 @@ func TestAVoluntaryDepartureWithTimeLeftKeepsItsInstanceForItsPods(t *testing.T)
 		}
 		st := next(o)
 		finished := o.departure.Phase == v1.PhaseDraining && !o.podsLeft && o.awaitedSuccessors == "" && o.pausedBy == "" && o.abortReason == nil
-		require.NotContains(t, []operation{terminate, deleteClaim}, st.do, "seed %o", seed)
+		require.NotContains(t, []operation{skipToTerminating, deleteClaim}, st.do, "seed %o", seed)
 		require.Equal(t, finished, st.do == finishDrain, "seed %o: it finishes the drain only when nothing is left", seed)
 		require.Equal(t, o.abortReason != nil, st.do == abandon, "seed %o: an abort reason, and nothing else, abandons it", seed)
 		require.Equal(t, st.do == wait, st.waiting != "", "seed %o: a wait says what for", seed)

@@ -12,7 +12,7 @@ import (
 func (p *pass) teardownDeparture(n *cluster.Node) *v1.Departure {
 	pool := p.pool(n)
 	switch {
-	case pool == nil || n.Foreign() || isUrgent(departureOf(n)):
+	case pool == nil || n.Foreign() || cannotBeHastened(departureOf(n)):
 		return nil
 	case n.Claim.DeletionTimestamp != nil && n.Claim.Status.Instance == nil:
 		// There is nothing to drain, and package launch removes the claim's finalizer.
@@ -37,7 +37,8 @@ func (p *pass) startTeardown(ctx context.Context, n *cluster.Node, d v1.Departur
 	return err
 }
 
-// forceDueOrRequeue is dueOrRequeue for the time from which the node's closing pool is emptied by force, if it has one.
+// forceDueOrRequeue reports whether the node's closing pool is being emptied by force, so that neither PodDisruptionBudgets
+// nor volumes hold the node. If that is set for a later time, it asks for a pass then.
 func (p *pass) forceDueOrRequeue(n *cluster.Node) bool {
 	pool := p.pool(n)
 	if pool == nil {
@@ -47,9 +48,9 @@ func (p *pass) forceDueOrRequeue(n *cluster.Node) bool {
 	return ok && p.timer.dueOrRequeue(at)
 }
 
-// isUrgent reports whether a departure is already past the point where a deletion or a teardown could hasten it:
+// cannotBeHastened reports whether a deletion or a teardown has nothing to add to the departure:
 // it is terminating, or it is involuntary and does not wait for new nodes.
-func isUrgent(d *v1.Departure) bool {
+func cannotBeHastened(d *v1.Departure) bool {
 	if d == nil {
 		return false
 	}

@@ -31,6 +31,7 @@ const (
 
 // terminator is the loop "termination". It terminates the instances of drained nodes, and removes Node and claim only
 // once EC2 confirms the end. Until then the pods may still run, and a StatefulSet must not start a second copy of one.
+// It also watches the other leaving nodes that look dead, and sets the phase Terminating if their instances are down.
 type terminator struct {
 	client     client.Client
 	claims     *claims.Manager
@@ -45,6 +46,7 @@ type terminator struct {
 }
 
 type trackedInstance struct {
+	// since is when polling began, or when the phase became Terminating.
 	since      time.Time
 	nextPollAt time.Time
 	// shouldTerminate is true in the phase Terminating. Before that, the instance is polled only to see if it has died.
@@ -214,7 +216,7 @@ func (t *terminator) showEC2Error(ctx context.Context, n *cluster.Node, ec2Err e
 	return err
 }
 
-// removeNodeAndClaim removes the claim last, because it is the claim that makes a pass try again after a crash.
+// removeNodeAndClaim removes the claim's finalizer last, because it is the claim that makes a pass try again after a crash.
 func (t *terminator) removeNodeAndClaim(ctx context.Context, n *cluster.Node, now time.Time) error {
 	if n.Node != nil {
 		if err := t.claims.RemoveNode(ctx, n.Node); err != nil {
@@ -236,8 +238,9 @@ func (t *terminator) removeNodeAndClaim(ctx context.Context, n *cluster.Node, no
 	return nil
 }
 
-// podsToDeleteWithNode returns the pods that should not wait the minute that Kubernetes takes to collect them. Until a pod
-// is gone, no StatefulSet replaces it and its volumes stay in use. A Deployment replaces a pod as soon as it is terminating.
+// podsToDeleteWithNode returns the pods to delete by force once the instance has ended. Kubernetes would take a minute to
+// collect them, and until then no StatefulSet replaces its pod and volumes stay in use. It leaves out only the
+// terminating pods of Deployments that have no volume claims, since nothing waits for those.
 func podsToDeleteWithNode(n *cluster.Node) []*cluster.Pod {
 	return slices.DeleteFunc(slices.Clone(n.Pods), func(p *cluster.Pod) bool {
 		return p.Terminating() && len(p.VolumeClaims) == 0 && p.Workload().Kind == "Deployment"

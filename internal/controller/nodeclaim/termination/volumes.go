@@ -37,7 +37,7 @@ func (p *pass) awaitedDetachment(ctx context.Context, n *cluster.Node, drainedAt
 	if len(attachments.Items) == 0 || drain.Unreachable(n.Node) || p.forceDueOrRequeue(n) || p.timer.dueOrRequeue(drainedAt.Add(detachTimeout)) {
 		return "", nil
 	}
-	inUse := p.volumesInUse(n)
+	inUse := p.volumesOfRemainingPods(n)
 	var names []string
 	for _, a := range attachments.Items {
 		if name := a.Spec.Source.PersistentVolumeName; name != nil && !slices.Contains(inUse, *name) {
@@ -51,13 +51,14 @@ func (p *pass) awaitedDetachment(ctx context.Context, n *cluster.Node, drainedAt
 	return fmt.Sprintf("volume %s is still attached", slices.Min(names)), nil
 }
 
-// volumesInUse returns the persistent volumes of the pods that run until the instance ends. Those never detach.
-func (p *pass) volumesInUse(n *cluster.Node) []string {
+// volumesOfRemainingPods returns the persistent volumes of the pods that are still on the drained node.
+// Those pods run until the instance ends, so their volumes never detach.
+func (p *pass) volumesOfRemainingPods(n *cluster.Node) []string {
 	var names []string
 	for _, pod := range n.Pods {
 		for _, name := range pod.VolumeClaims {
-			if claim := p.snapshot.VolumeClaims[client.ObjectKey{Namespace: pod.Namespace, Name: name}]; claim != nil {
-				names = append(names, claim.Spec.VolumeName)
+			if pvc := p.snapshot.VolumeClaims[client.ObjectKey{Namespace: pod.Namespace, Name: name}]; pvc != nil {
+				names = append(names, pvc.Spec.VolumeName)
 			}
 		}
 	}

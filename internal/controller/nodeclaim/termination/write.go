@@ -44,7 +44,8 @@ func recordWaiting(ctx context.Context, m *claims.Manager, n *cluster.Node, wait
 	return err
 }
 
-// markTerminating sets the phase in which the loop "termination" ends the instance. There is no way back from it.
+// markTerminating sets the phase in which the loop "termination" ends the instance. There is no way back from it,
+// except for a foreign node (abandonIfMigrationEnded).
 func markTerminating(ctx context.Context, m *claims.Manager, n *cluster.Node) error {
 	_, err := updateDeparture(ctx, m, n, func(d *v1.Departure) {
 		d.Phase = v1.PhaseTerminating
