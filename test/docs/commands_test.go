@@ -189,7 +189,7 @@ func (s *shell) checkMake(args []string) error {
 	return nil
 }
 
-var testFunction = regexp.MustCompile(`(?m)^func ((?:Test|Benchmark)\w+)`)
+var testFunction = regexp.MustCompile(`(?m)^func ((?:Test|Benchmark|Example)\w+)`)
 
 func (s *shell) checkGoTest(args []string) error {
 	var functions []string
