@@ -52,6 +52,8 @@ func unreachableNodesGoUnlessTooManyAre(t *testing.T) {
 		h.WaitCondition(node, string(corev1.NodeReady), metav1.ConditionUnknown)
 	}
 
+	// Nodes and pools have a watch each, so the controller could otherwise see the edit before the second node's fault.
+	h.Until("the controller has seen both faults", func() bool { return h.Metric("tenon_nodes_unhealthy", pool.Name) == 2 })
 	h.Update(pool, func() { pool.Spec.Disruption.Repair = &v1.Repair{Toleration: "1s"} })
 	assert.Contains(t, h.WaitEvent(sick, "RepairHalted").Message, "2 of the pool's 2 nodes are unhealthy")
 	h.WaitClaims(pool.Name, 2)
