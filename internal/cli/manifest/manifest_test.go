@@ -50,6 +50,11 @@ func TestFilesAsPeopleKeepThem(t *testing.T) {
 		`"annotations":{"kubectl.kubernetes.io/last-applied-configuration":"{}"},"managedFields":[{"fieldsV1":{"f:spec":{}}}],`)
 	tabbed, err := json.MarshalIndent([]json.RawMessage{[]byte(objects[0]), []byte(objects[1])}, "", "\t")
 	require.NoError(t, err)
+	indented := func(object string) string {
+		encoded, err := json.MarshalIndent(json.RawMessage(object), "", "  ")
+		require.NoError(t, err)
+		return string(encoded)
+	}
 	want := load(t, text, manifest.Options{})
 	require.Empty(t, want.Findings)
 	require.Equal(t, "1.30", string(want.Classes[0].Spec.KubernetesVersion))
@@ -61,6 +66,8 @@ func TestFilesAsPeopleKeepThem(t *testing.T) {
 		"big-endian UTF-16":                   utf16(unicode.BigEndian, unicode.UseBOM),
 		"Helm's output":                       "---\n# Source: a.yaml\n---\n{}\n---\n" + text + "---\napiVersion: v1\nkind: Service\n---\n",
 		"JSON documents with escaped slashes": strings.ReplaceAll(strings.Join(objects, "\n---\n"), "/", `\/`),
+		"JSON objects, one a line":            strings.Join(objects, "\r\n"),
+		"JSON objects as jq prints them":      indented(objects[0]) + "\n\n" + indented(objects[1]) + "\n",
 		"a JSON array":                        string(tabbed),
 		"kubectl's list":                      `{"apiVersion":"v1","kind":"List","items":[` + exported.Replace(strings.Join(objects, ",")) + `]}`,
 		"unquoted numbers":                    strings.NewReplacer(`"1.30"`, "1.30", `"2"`, "2", `"4"`, "4").Replace(text),
@@ -113,15 +120,15 @@ func TestErrorsNameTheLineTheFieldAndTheWayOut(t *testing.T) {
 }
 
 func TestUnreadableTextIsReportedWithItsLineAndTheWayOut(t *testing.T) {
-	const service = `{"kind": "Service", "apiVersion": "v1"}` + "\n"
+	const service = `{"kind": "Service", "apiVersion": "v1"}`
 	for name, tc := range map[string]struct{ text, line, want string }{
-		"JSON values in a row":    {service + service, "2", "join JSON values into an array with 'jq -s .'"},
-		"a surrogate pair":        {"{\n" + `"a": "\ud83d\ude00"}`, "2", "write the character itself"},
-		"JSON that lacks a comma": {"{\n\t\"a\": [1],\n\t\"b\": [2]\n\t\"c\": 3}", "4", "did not find expected ',' or '}'"},
-		"UTF-16 without a mark":   {"a\x00:\x00 \x001\x00", "1", "save the file as UTF-8"},
-		"a control character":     {"a: 1\nb: 2\nc: \x1a\n", "3", "remove any control character"},
-		"Latin-1 after a mark":    {"\ufeffa: 1\nb: caf\xe9\n", "2", "this line is not UTF-8 text"},
-		"an unknown anchor":       {"a: 1\nb: *c\n", "2", "unknown anchor"},
+		"JSON objects on one line": {service + "\n" + service + service, "2", "join JSON values into one array with 'jq -s flatten'"},
+		"a surrogate pair":         {"{\n" + `"a": "\ud83d\ude00"}`, "2", "write the character itself"},
+		"JSON that lacks a comma":  {"{\n\t\"a\": [1],\n\t\"b\": [2]\n\t\"c\": 3}", "4", "did not find expected ',' or '}'"},
+		"UTF-16 without a mark":    {"a\x00:\x00 \x001\x00", "1", "save the file as UTF-8"},
+		"a control character":      {"a: 1\nb: 2\nc: \x1a\n", "3", "remove any control character"},
+		"Latin-1 after a mark":     {"\ufeffa: 1\nb: caf\xe9\n", "2", "this line is not UTF-8 text"},
+		"an unknown anchor":        {"a: 1\nb: *c\n", "2", "unknown anchor"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			err := load(t, tc.text, manifest.Options{}).Findings.Err()

@@ -11,8 +11,13 @@ import (
 	"go.yaml.in/yaml/v4"
 )
 
+// betweenJSONObjects matches where one JSON object ends a line and the next begins one, as jq and kubectl print them.
+var betweenJSONObjects = regexp.MustCompile(`(\}\s*\n)(\{\s*")`)
+
 // parseYAML returns the root of each document in a text. JSON is read as the YAML that it is.
 func parseYAML(text []byte, u *usage) ([]*yaml.Node, error) {
+	// YAML wants a marker between documents. It goes on the object's own line, so that line numbers hold.
+	text = betweenJSONObjects.ReplaceAll(text, []byte("${1}--- ${2}"))
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	checker := sizeChecker{sizes: map[*yaml.Node]treeSize{}, usage: u}
 	var roots []*yaml.Node
@@ -74,7 +79,7 @@ func syntaxAdvice(fault *yaml.LoadError, near string) string {
 	case strings.Contains(fault.Message, "Unicode character escape"):
 		return `write the character itself in place of a pair such as \ud83d\ude00, as 'jq .' does`
 	case strings.Contains(fault.Message, "<document start>"):
-		return "put a line of --- between objects, or join JSON values into an array with 'jq -s .'"
+		return "put a line of --- between objects, or join JSON values into one array with 'jq -s flatten'"
 	case fault.Stage == yaml.ScannerStage && tabIndent.MatchString(near):
 		return "indent with spaces, not tabs"
 	case strings.Contains(near, "\n```"):
