@@ -34,17 +34,14 @@ func Program(t testing.TB, name string) string {
 	if dir := os.Getenv(BinVariable); dir != "" {
 		return filepath.Join(dir, name)
 	}
-	return build(t, name, filepath.Join(Root(t), "bin", name))
+	return Build(t, name, "")
 }
 
-// RaceProgram is Program with the race detector built in.
-func RaceProgram(t testing.TB, name string) string {
+// Build builds one of the programs under cmd/ with these flags, such as -race, and returns its path.
+// It keeps the program in a folder under bin/, so that it is linked again only after a change.
+func Build(t testing.TB, name, folder string, flags ...string) string {
 	t.Helper()
-	return build(t, name, filepath.Join(Root(t), "bin", "race", name), "-race")
-}
-
-func build(t testing.TB, name, path string, flags ...string) string {
-	t.Helper()
+	path := filepath.Join(Root(t), "bin", folder, name)
 	unlock, err := tools.Lock(t.Context(), filepath.Join(filepath.Dir(path), "."+name+".lock"))
 	require.NoError(t, err)
 	defer unlock()

@@ -11,7 +11,6 @@ import (
 	"go/types"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -51,11 +50,7 @@ func buildSabotaged(t *testing.T) string {
 	config, err := json.Marshal(map[string]map[string]string{"Replace": overlay})
 	require.NoError(t, err)
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "overlay.json"), config, 0o600))
-	build := exec.Command("go", "build", "-overlay", filepath.Join(dir, "overlay.json"), "-ldflags=-s -w", "-o", dir, "./cmd/tenon")
-	build.Dir = harness.Root(t)
-	out, err := build.CombinedOutput()
-	require.NoError(t, err, "%s", out)
-	return filepath.Join(dir, "tenon")
+	return harness.Build(t, "tenon", "sabotaged", "-overlay", filepath.Join(dir, "overlay.json"), "-ldflags=-s")
 }
 
 // renameOriginals returns, by path, the new source of each file of the package that has a function which the sabotage replaces.

@@ -2,8 +2,6 @@ package main
 
 import (
 	"archive/tar"
-	"archive/zip"
-	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
@@ -13,6 +11,10 @@ import (
 	"path/filepath"
 	"slices"
 	"time"
+
+	// These compress several times as fast as the standard library's.
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zip"
 )
 
 // file is a member of an archive.
