@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
-	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -55,8 +54,8 @@ type Reconciler struct {
 }
 
 // SetupWithManager adds the loop "disruption".
-func (r *Reconciler) SetupWithManager(mgr loop.Manager, registry prometheus.Registerer) error {
-	r.metrics = newMetrics(registry)
+func (r *Reconciler) SetupWithManager(mgr loop.Manager) error {
+	r.metrics = newMetrics(mgr.Metrics)
 	return mgr.AddLoops(loop.Spec{Name: "disruption", Reconcile: r.reconcile, MinInterval: minInterval})
 }
 

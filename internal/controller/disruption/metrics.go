@@ -6,12 +6,13 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/tenon-sh/tenon/internal/controller/loop"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 	"github.com/tenon-sh/tenon/internal/core/disruption"
 )
 
 type metrics struct {
-	duration prometheus.Histogram
+	duration prometheus.Observer
 	chosen   *prometheus.CounterVec
 	saving   *prometheus.CounterVec
 
@@ -20,25 +21,20 @@ type metrics struct {
 	gauges atomic.Pointer[[]prometheus.Metric]
 }
 
-func newMetrics(registry prometheus.Registerer) *metrics {
+func newMetrics(registry loop.Metrics) *metrics {
 	m := &metrics{
-		duration: prometheus.NewHistogram(prometheus.HistogramOpts{
-			Name: "tenon_disruption_decision_duration_seconds", Help: "Time taken to decide which nodes go.",
-			Buckets: prometheus.ExponentialBuckets(0.001, 3, 10),
-		}),
-		chosen: prometheus.NewCounterVec(prometheus.CounterOpts{
-			Name: "tenon_disruption_chosen_nodes_total", Help: "Nodes that the arbiter chose to go.",
-		}, []string{"nodepool", "reason"}),
-		saving: prometheus.NewCounterVec(prometheus.CounterOpts{
-			Name: "tenon_disruption_planned_saving_total", Help: "Sum of what consolidation expected each action to save, in dollars an hour.",
-		}, []string{"nodepool"}),
+		duration: registry.Histogram("tenon_disruption_decision_duration_seconds",
+			"Time taken to decide which nodes go.", prometheus.ExponentialBuckets(0.001, 3, 10)).WithLabelValues(),
+		chosen: registry.Counter("tenon_disruption_chosen_nodes_total", "Nodes that the arbiter chose to go.", "nodepool", "reason"),
+		saving: registry.Counter("tenon_disruption_planned_saving_total",
+			"Sum of what consolidation expected each action to save, in dollars an hour.", "nodepool"),
 		held: prometheus.NewDesc("tenon_disruption_held_nodes",
 			"Nodes that stay, by the reason for which they were considered and by what keeps them.", []string{"nodepool", "reason", "blocker"}, nil),
 		allowed: prometheus.NewDesc("tenon_disruption_allowed_nodes",
 			"How many more nodes budgets and windows let go now.", []string{"nodepool", "reason"}, nil),
 	}
 	m.gauges.Store(&[]prometheus.Metric{})
-	registry.MustRegister(m.duration, m.chosen, m.saving, m)
+	registry.MustRegister(m)
 	return m
 }
 

@@ -9,7 +9,6 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promauto"
 	k8sevents "k8s.io/client-go/tools/events"
 	"k8s.io/utils/clock"
 
@@ -62,10 +61,9 @@ type Reconciler struct {
 }
 
 // SetupWithManager adds the loops "interruption", "reservations" and "capacity-blocks".
-func (r *Reconciler) SetupWithManager(mgr loop.Manager, registry prometheus.Registerer) error {
-	r.notices = promauto.With(registry).NewCounterVec(prometheus.CounterOpts{
-		Name: "tenon_interruption_notices_total", Help: "Notices read from the interruption queue, by what came of them.",
-	}, []string{"kind", "outcome"})
+func (r *Reconciler) SetupWithManager(mgr loop.Manager) error {
+	r.notices = mgr.Metrics.Counter("tenon_interruption_notices_total",
+		"Notices read from the interruption queue, by what came of them.", "kind", "outcome")
 	return mgr.AddLoops(
 		// The long poll paces this loop.
 		loop.Spec{Name: "interruption", Reconcile: r.pollQueue},

@@ -66,6 +66,7 @@ type Manager struct {
 	manager.Manager
 	Cluster Cluster
 	Monitor *Monitor
+	Metrics Metrics
 	Clock   clock.Clock
 	Log     logr.Logger
 }

@@ -65,24 +65,15 @@ func (m *Monitor) check(problem func(*status) error) error {
 }
 
 func (m *Monitor) add(name string) *status {
-	register := promauto.With(prometheus.WrapRegistererWith(prometheus.Labels{"controller": name}, m.registry))
+	registry := Metrics{prometheus.WrapRegistererWith(prometheus.Labels{"controller": name}, m.registry)}
 	s := &status{
 		name: name, clock: m.clock, running: map[*time.Time]bool{},
-		passes: register.NewCounter(prometheus.CounterOpts{
-			Name: "tenon_reconcile_total", Help: "Passes that a controller has completed, whether or not they failed.",
-		}),
-		errors: register.NewCounter(prometheus.CounterOpts{
-			Name: "tenon_reconcile_errors_total", Help: "Passes that failed, other than by acting on an object that had just changed.",
-		}),
-		duration: register.NewHistogram(prometheus.HistogramOpts{
-			Name: "tenon_reconcile_duration_seconds", Help: "Time taken by a pass.",
-			Buckets: prometheus.ExponentialBuckets(0.001, 4, 9),
-		}),
-		lastSuccess: register.NewGauge(prometheus.GaugeOpts{
-			Name: "tenon_reconcile_last_success_timestamp_seconds", Help: "Unix time at which a pass last succeeded, or 0.",
-		}),
+		passes:      registry.Counter("tenon_reconcile_total", "Passes that a controller has completed, whether or not they failed.").WithLabelValues(),
+		errors:      registry.Counter("tenon_reconcile_errors_total", "Passes that failed, other than by acting on an object that had just changed.").WithLabelValues(),
+		duration:    registry.Histogram("tenon_reconcile_duration_seconds", "Time taken by a pass.", prometheus.ExponentialBuckets(0.001, 4, 9)).WithLabelValues(),
+		lastSuccess: registry.Gauge("tenon_reconcile_last_success_timestamp_seconds", "Unix time at which a pass last succeeded, or 0.").WithLabelValues(),
 	}
-	register.NewGaugeFunc(prometheus.GaugeOpts{
+	promauto.With(registry).NewGaugeFunc(prometheus.GaugeOpts{
 		Name: "tenon_reconcile_stuck", Help: "1 if a controller has been in one pass, or has failed every pass, for 10 minutes, else 0.",
 	}, func() float64 {
 		if s.hung() != nil || s.failing() != nil {
@@ -103,7 +94,7 @@ type status struct {
 
 	passes      prometheus.Counter
 	errors      prometheus.Counter
-	duration    prometheus.Histogram
+	duration    prometheus.Observer
 	lastSuccess prometheus.Gauge
 
 	mu sync.Mutex

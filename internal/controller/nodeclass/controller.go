@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
-	"github.com/prometheus/client_golang/prometheus"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/events"
@@ -96,7 +95,7 @@ type Reconciler struct {
 }
 
 // SetupWithManager adds the controller "nodeclass", and the loops "launch-templates" and "instance-profiles".
-func (r *Reconciler) SetupWithManager(mgr loop.Manager, _ prometheus.Registerer) error {
+func (r *Reconciler) SetupWithManager(mgr loop.Manager) error {
 	const name = "nodeclass"
 	r.resolutions = map[string]*resolution{}
 	err := ctrl.NewControllerManagedBy(mgr).Named(name).

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
-	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -78,11 +77,11 @@ type Reconciler struct {
 }
 
 // SetupWithManager adds the loop "nodepool".
-func (r *Reconciler) SetupWithManager(mgr loop.Manager, registry prometheus.Registerer) error {
+func (r *Reconciler) SetupWithManager(mgr loop.Manager) error {
 	caller := probe.NewCaller(r.APIReader)
 	r.log = mgr.Log
 	r.tasks = loop.NewBackground(r.State.Notify)
-	r.metrics = newMetrics(registry)
+	r.metrics = newMetrics(mgr.Metrics)
 	r.checks = &checks{tasks: r.tasks, caller: caller, clock: r.Clock, readings: map[checkKey]rollout.Reading{}}
 	r.webhooks = &webhooks{
 		tasks: r.tasks, caller: caller, clock: r.Clock, events: r.Events, clusterName: r.ClusterName, deliveries: map[deliveryKey]delivery{},

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/controller/loop"
 )
 
 // metrics exports the pools' statuses as of the last pass, so that a deleted pool leaves no series.
@@ -18,17 +19,15 @@ type metrics struct {
 	nodes, cost, usage, limit, condition, phase, wave, waves *prometheus.Desc
 }
 
-func newMetrics(registry prometheus.Registerer) *metrics {
+func newMetrics(registry loop.Metrics) *metrics {
 	gauge := func(name, help string, labels ...string) *prometheus.Desc {
 		return prometheus.NewDesc(name, help, append([]string{"nodepool"}, labels...), nil)
 	}
 	m := &metrics{
-		events: prometheus.NewCounterVec(prometheus.CounterOpts{
-			Name: "tenon_rollout_events_total", Help: "Turns that rollouts have taken, such as RolloutStarted, WaveBaked and RolloutFailed.",
-		}, []string{"nodepool", "event"}),
-		takenBack: prometheus.NewCounterVec(prometheus.CounterOpts{
-			Name: "tenon_moves_taken_back_total", Help: "Workloads that failed on a pool's nodes after a move, and are Ready elsewhere again.",
-		}, []string{"nodepool"}),
+		events: registry.Counter("tenon_rollout_events_total",
+			"Turns that rollouts have taken, such as RolloutStarted, WaveBaked and RolloutFailed.", "nodepool", "event"),
+		takenBack: registry.Counter("tenon_moves_taken_back_total",
+			"Workloads that failed on a pool's nodes after a move, and are Ready elsewhere again.", "nodepool"),
 		nodes:     gauge("tenon_nodepool_nodes", "A pool's nodes, by state: all, ready, up_to_date, drifted or blocked.", "state"),
 		cost:      gauge("tenon_nodepool_cost_dollars_per_hour", "What a pool's nodes cost together."),
 		usage:     gauge("tenon_nodepool_usage", "The capacity of a pool's nodes together, in cores, bytes or pieces.", "resource"),
@@ -39,7 +38,7 @@ func newMetrics(registry prometheus.Registerer) *metrics {
 		waves:     gauge("tenon_rollout_waves", "How many waves a pool's rollout has, or 0."),
 	}
 	m.set(nil)
-	registry.MustRegister(m, m.events, m.takenBack)
+	registry.MustRegister(m)
 	return m
 }
 

@@ -11,7 +11,6 @@ import (
 
 	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promauto"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/events"
@@ -48,20 +47,15 @@ type Reconciler struct {
 	// replanAt is the earliest time for a plan that no new pod calls for.
 	replanAt        time.Time
 	warnings        loop.EventDeduplicator
-	planDuration    prometheus.Histogram
+	planDuration    prometheus.Observer
 	unplaceablePods prometheus.Gauge
 }
 
 // SetupWithManager adds the loop "provisioning".
-func (r *Reconciler) SetupWithManager(mgr loop.Manager, registry prometheus.Registerer) error {
-	register := promauto.With(registry)
-	r.planDuration = register.NewHistogram(prometheus.HistogramOpts{
-		Name: "tenon_scheduling_duration_seconds", Help: "Time taken to make a plan that launches nodes.",
-		Buckets: prometheus.ExponentialBuckets(0.001, 3, 10),
-	})
-	r.unplaceablePods = register.NewGauge(prometheus.GaugeOpts{
-		Name: "tenon_unplaceable_pods", Help: "Pods that need a node and that no pool can serve.",
-	})
+func (r *Reconciler) SetupWithManager(mgr loop.Manager) error {
+	r.planDuration = mgr.Metrics.Histogram("tenon_scheduling_duration_seconds",
+		"Time taken to make a plan that launches nodes.", prometheus.ExponentialBuckets(0.001, 3, 10)).WithLabelValues()
+	r.unplaceablePods = mgr.Metrics.Gauge("tenon_unplaceable_pods", "Pods that need a node and that no pool can serve.").WithLabelValues()
 	return mgr.AddLoops(loop.Spec{Name: "provisioning", Reconcile: r.reconcile, MinInterval: minInterval, Unscaled: true})
 }
 

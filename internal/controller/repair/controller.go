@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promauto"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -42,12 +41,10 @@ type Reconciler struct {
 }
 
 // SetupWithManager adds the loop "repair".
-func (r *Reconciler) SetupWithManager(mgr loop.Manager, registry prometheus.Registerer) error {
-	gauge := func(name, help string) *prometheus.GaugeVec {
-		return promauto.With(registry).NewGaugeVec(prometheus.GaugeOpts{Name: name, Help: help}, []string{"nodepool"})
-	}
-	r.unhealthy = gauge("tenon_nodes_unhealthy", "Nodes with a condition that calls for repair if it lasts.")
-	r.halted = gauge("tenon_repairs_halted", "Nodes that are due for repair and stay, because too many are unhealthy or for a local volume.")
+func (r *Reconciler) SetupWithManager(mgr loop.Manager) error {
+	r.unhealthy = mgr.Metrics.Gauge("tenon_nodes_unhealthy", "Nodes with a condition that calls for repair if it lasts.", "nodepool")
+	r.halted = mgr.Metrics.Gauge("tenon_repairs_halted",
+		"Nodes that are due for repair and stay, because too many are unhealthy or for a local volume.", "nodepool")
 	return mgr.AddLoops(loop.Spec{Name: "repair", Reconcile: r.reconcile, MinInterval: minInterval})
 }
 

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/client-go/tools/events"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -34,7 +33,7 @@ type Reconciler struct {
 }
 
 // SetupWithManager adds the controller "settings" and the loop "settings-copy".
-func (r *Reconciler) SetupWithManager(mgr loop.Manager, _ prometheus.Registerer) error {
+func (r *Reconciler) SetupWithManager(mgr loop.Manager) error {
 	const name = "settings"
 	err := ctrl.NewControllerManagedBy(mgr).Named(name).For(&v1.ClusterSettings{}).WithLogConstructor(mgr.LogConstructor(name)).
 		Complete(mgr.Monitor.Instrument(name, reconcile.AsReconciler(r.Client, r)))

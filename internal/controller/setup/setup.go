@@ -67,7 +67,7 @@ func Reconcilers(mgr manager.Manager, cfg Config) (*state.State, *loop.Monitor, 
 	mayDisrupt := func(pool string) bool { return cfg.OnlyPools == nil || cfg.OnlyPools(pool) }
 
 	type reconciler interface {
-		SetupWithManager(loop.Manager, prometheus.Registerer) error
+		SetupWithManager(loop.Manager) error
 	}
 	reconcilers := []reconciler{
 		&settings.Reconciler{Client: cfg.Client, APIReader: cfg.APIReader, Patcher: patcher, State: cluster, Events: cfg.Events},
@@ -118,10 +118,13 @@ func Reconcilers(mgr manager.Manager, cfg Config) (*state.State, *loop.Monitor, 
 		},
 	)
 
-	loops := loop.Manager{Manager: mgr, Cluster: cluster, Monitor: loop.NewMonitor(cfg.Metrics, realClock), Clock: realClock, Log: cfg.Log}
+	loops := loop.Manager{
+		Manager: mgr, Cluster: cluster, Clock: realClock, Log: cfg.Log,
+		Monitor: loop.NewMonitor(cfg.Metrics, realClock), Metrics: loop.Metrics{Registerer: cfg.Metrics},
+	}
 	var errs []error
 	for _, r := range reconcilers {
-		errs = append(errs, r.SetupWithManager(loops, cfg.Metrics))
+		errs = append(errs, r.SetupWithManager(loops))
 	}
 	return cluster, loops.Monitor, errors.Join(errs...)
 }

@@ -12,7 +12,6 @@ import (
 
 	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promauto"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/events"
@@ -69,14 +68,10 @@ type Reconciler struct {
 }
 
 // SetupWithManager adds the loop "garbagecollection". A temporary controller runs it too, so that an apply can restore nodes that died.
-func (r *Reconciler) SetupWithManager(mgr loop.Manager, registry prometheus.Registerer) error {
-	register := promauto.With(registry)
-	r.cleaned = register.NewCounterVec(prometheus.CounterOpts{
-		Name: "tenon_orphans_total", Help: "Orphans that were adopted or removed.",
-	}, []string{"kind"})
-	r.halted = register.NewGauge(prometheus.GaugeOpts{
-		Name: "tenon_orphans_halted", Help: "Orphans that are left alone because too much of the fleet looks orphaned, or because their pool is expected back.",
-	})
+func (r *Reconciler) SetupWithManager(mgr loop.Manager) error {
+	r.cleaned = mgr.Metrics.Counter("tenon_orphans_total", "Orphans that were adopted or removed.", "kind")
+	r.halted = mgr.Metrics.Gauge("tenon_orphans_halted",
+		"Orphans that are left alone because too much of the fleet looks orphaned, or because their pool is expected back.").WithLabelValues()
 	return mgr.AddLoops(loop.Spec{Name: "garbagecollection", Reconcile: r.reconcile, MinInterval: minInterval})
 }
 

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promauto"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/events"
@@ -52,10 +51,9 @@ type Reconciler struct {
 }
 
 // SetupWithManager adds the loops "cordon" and "inplace". They are apart so that a slow or failing EC2 does not delay a rollback.
-func (r *Reconciler) SetupWithManager(mgr loop.Manager, registry prometheus.Registerer) error {
-	r.updated = promauto.With(registry).NewCounterVec(prometheus.CounterOpts{
-		Name: "tenon_nodes_updated_in_place_total", Help: "Nodes whose tags, labels or annotations were updated in place.",
-	}, []string{"nodepool"})
+func (r *Reconciler) SetupWithManager(mgr loop.Manager) error {
+	r.updated = mgr.Metrics.Counter("tenon_nodes_updated_in_place_total",
+		"Nodes whose tags, labels or annotations were updated in place.", "nodepool")
 	return mgr.AddLoops(
 		loop.Spec{Name: "cordon", Reconcile: r.syncCordons, MinInterval: minInterval},
 		loop.Spec{Name: "inplace", Reconcile: r.applyUpdates, MinInterval: minInterval},

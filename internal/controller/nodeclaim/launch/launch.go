@@ -18,7 +18,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/tools/events"
@@ -99,15 +98,15 @@ type Reconciler struct {
 }
 
 // SetupWithManager adds the loop "launch".
-func (r *Reconciler) SetupWithManager(mgr loop.Manager, registry prometheus.Registerer) error {
-	r.init(registry)
+func (r *Reconciler) SetupWithManager(mgr loop.Manager) error {
+	r.init(mgr.Metrics)
 	return errors.Join(
 		mgr.Add(r.tasks),
 		mgr.AddLoops(loop.Spec{Name: "launch", Reconcile: r.reconcile, MinInterval: minInterval, Unscaled: true}),
 	)
 }
 
-func (r *Reconciler) init(registry prometheus.Registerer) {
+func (r *Reconciler) init(registry loop.Metrics) {
 	r.metrics = newMetrics(registry)
 	r.tasks = loop.NewBackground(r.State.Notify)
 	r.replays = flowcontrol.NewBackOff(firstBackoff, maxBackoff)

@@ -2,9 +2,9 @@ package launch
 
 import (
 	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/controller/loop"
 )
 
 type metrics struct {
@@ -18,21 +18,13 @@ type metrics struct {
 
 type waitingLabels struct{ pool, reason string }
 
-func newMetrics(registry prometheus.Registerer) *metrics {
-	register := promauto.With(registry)
+func newMetrics(registry loop.Metrics) *metrics {
 	return &metrics{
-		launched: register.NewCounterVec(prometheus.CounterOpts{
-			Name: "tenon_instances_launched_total", Help: "Instances launched, by pool and capacity type.",
-		}, []string{"nodepool", "capacity_type"}),
-		errors: register.NewCounterVec(prometheus.CounterOpts{
-			Name: "tenon_launch_errors_total", Help: "Errors that EC2 Fleet answered with, by pool and code.",
-		}, []string{"nodepool", "code"}),
-		waiting: register.NewGaugeVec(prometheus.GaugeOpts{
-			Name: "tenon_launch_waiting_claims", Help: "Claims whose launch is held up, by the reason of their Launched condition.",
-		}, []string{"nodepool", "reason"}),
-		ledgerBytes: register.NewGauge(prometheus.GaugeOpts{
-			Name: "tenon_launch_records_bytes", Help: "Size of the records of the launches that have no outcome yet.",
-		}),
+		launched: registry.Counter("tenon_instances_launched_total", "Instances launched, by pool and capacity type.", "nodepool", "capacity_type"),
+		errors:   registry.Counter("tenon_launch_errors_total", "Errors that EC2 Fleet answered with, by pool and code.", "nodepool", "code"),
+		waiting: registry.Gauge("tenon_launch_waiting_claims",
+			"Claims whose launch is held up, by the reason of their Launched condition.", "nodepool", "reason"),
+		ledgerBytes: registry.Gauge("tenon_launch_records_bytes", "Size of the records of the launches that have no outcome yet.").WithLabelValues(),
 	}
 }
 

@@ -22,6 +22,7 @@ import (
 	"github.com/tenon-sh/tenon/internal/aws/fleet"
 	"github.com/tenon-sh/tenon/internal/aws/instances"
 	"github.com/tenon-sh/tenon/internal/controller/claims"
+	"github.com/tenon-sh/tenon/internal/controller/loop"
 	"github.com/tenon-sh/tenon/internal/kube"
 	"github.com/tenon-sh/tenon/internal/kube/state"
 )
@@ -87,7 +88,7 @@ func newFixture(t *testing.T, claimNames ...string) *fixture {
 		Claims: &claims.Manager{Client: c, Patcher: patcher, State: clusterState, Events: f.events, Clock: f.clock},
 		Fleet:  f.ec2, Instances: f.ec2, Subnets: fleet.NewSubnets(nil),
 	}
-	f.init(prometheus.NewRegistry())
+	f.init(loop.Metrics{Registerer: prometheus.NewRegistry()})
 
 	f.record = record{
 		Request: fleet.Request{Token: "token", Count: int32(len(claimNames)), CapacityType: v1.CapacityOnDemand},

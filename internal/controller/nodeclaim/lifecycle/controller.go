@@ -11,7 +11,6 @@ import (
 
 	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promauto"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/events"
@@ -55,15 +54,11 @@ type Reconciler struct {
 }
 
 // SetupWithManager adds the loop "lifecycle".
-func (r *Reconciler) SetupWithManager(mgr loop.Manager, registry prometheus.Registerer) error {
-	register := promauto.With(registry)
-	r.startup = register.NewHistogramVec(prometheus.HistogramOpts{
-		Name: "tenon_node_startup_duration_seconds", Help: "Time from an instance's launch until its node is initialized, by pool.",
-		Buckets: prometheus.ExponentialBuckets(5, 1.6, 12),
-	}, []string{"nodepool"})
-	r.failures = register.NewCounterVec(prometheus.CounterOpts{
-		Name: "tenon_node_startup_failures_total", Help: "Instances that never became a usable node, by pool and reason.",
-	}, []string{"nodepool", "reason"})
+func (r *Reconciler) SetupWithManager(mgr loop.Manager) error {
+	r.startup = mgr.Metrics.Histogram("tenon_node_startup_duration_seconds",
+		"Time from an instance's launch until its node is initialized, by pool.", prometheus.ExponentialBuckets(5, 1.6, 12), "nodepool")
+	r.failures = mgr.Metrics.Counter("tenon_node_startup_failures_total",
+		"Instances that never became a usable node, by pool and reason.", "nodepool", "reason")
 	return mgr.AddLoops(loop.Spec{Name: "lifecycle", Reconcile: r.reconcile, MinInterval: minInterval})
 }
 

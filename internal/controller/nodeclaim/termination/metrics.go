@@ -4,9 +4,9 @@ import (
 	"cmp"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/controller/loop"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 )
 
@@ -18,25 +18,14 @@ type metrics struct {
 	duration    *prometheus.HistogramVec
 }
 
-func newMetrics(r prometheus.Registerer) *metrics {
-	with := promauto.With(r)
+func newMetrics(registry loop.Metrics) *metrics {
 	return &metrics{
-		departing: with.NewGaugeVec(prometheus.GaugeOpts{
-			Name: "tenon_nodes_departing", Help: "Nodes that are on their way out.",
-		}, []string{"nodepool", "reason", "phase"}),
-		terminated: with.NewCounterVec(prometheus.CounterOpts{
-			Name: "tenon_nodes_terminated_total", Help: "Nodes whose instance has ended.",
-		}, []string{"nodepool", "reason"}),
-		abandoned: with.NewCounterVec(prometheus.CounterOpts{
-			Name: "tenon_departures_abandoned_total", Help: "Departures that were called off.",
-		}, []string{"nodepool", "reason", "cause"}),
-		drainedPods: with.NewCounterVec(prometheus.CounterOpts{
-			Name: "tenon_pods_drained_total", Help: "Pods that drains have evicted or deleted.",
-		}, []string{"nodepool", "reason", "method"}),
-		duration: with.NewHistogramVec(prometheus.HistogramOpts{
-			Name: "tenon_departure_duration_seconds", Help: "Time from the choice of a node to the end of its instance.",
-			Buckets: prometheus.ExponentialBuckets(5, 2, 12),
-		}, []string{"reason"}),
+		departing:   registry.Gauge("tenon_nodes_departing", "Nodes that are on their way out.", "nodepool", "reason", "phase"),
+		terminated:  registry.Counter("tenon_nodes_terminated_total", "Nodes whose instance has ended.", "nodepool", "reason"),
+		abandoned:   registry.Counter("tenon_departures_abandoned_total", "Departures that were called off.", "nodepool", "reason", "cause"),
+		drainedPods: registry.Counter("tenon_pods_drained_total", "Pods that drains have evicted or deleted.", "nodepool", "reason", "method"),
+		duration: registry.Histogram("tenon_departure_duration_seconds",
+			"Time from the choice of a node to the end of its instance.", prometheus.ExponentialBuckets(5, 2, 12), "reason"),
 	}
 }
 

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -51,7 +50,7 @@ type Reconciler struct {
 }
 
 // SetupWithManager adds the loops "drain" and "termination".
-func (r *Reconciler) SetupWithManager(mgr loop.Manager, registry prometheus.Registerer) error {
+func (r *Reconciler) SetupWithManager(mgr loop.Manager) error {
 	hostname, err := os.Hostname()
 	if err != nil {
 		return fmt.Errorf("find the controller's own pod: %w", err)
@@ -60,7 +59,7 @@ func (r *Reconciler) SetupWithManager(mgr loop.Manager, registry prometheus.Regi
 		return err
 	}
 	r.ownPodName = cmp.Or(r.PodName, hostname)
-	r.metrics = newMetrics(registry)
+	r.metrics = newMetrics(mgr.Metrics)
 	return mgr.AddLoops(
 		loop.Spec{Name: "drain", Reconcile: r.reconcileDrains, MinInterval: minDrainInterval},
 		loop.Spec{Name: "termination", Reconcile: r.newTerminator().reconcile, MinInterval: minEC2PollInterval},
