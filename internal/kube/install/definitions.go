@@ -40,8 +40,7 @@ func definitions() ([]component, error) {
 
 func definition(crd *apiextensionsv1.CustomResourceDefinition) component {
 	return component{
-		desired:  crd,
-		newEmpty: func() client.Object { return &apiextensionsv1.CustomResourceDefinition{} },
+		desired: crd,
 		overwrite: func(obj client.Object) bool {
 			installed := obj.(*apiextensionsv1.CustomResourceDefinition)
 			if !keepsVersions(crd, installed) {

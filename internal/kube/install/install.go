@@ -17,11 +17,13 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 )
 
 // Annotations on what Ensure installs.
@@ -33,8 +35,6 @@ const (
 // component is one object to install.
 type component struct {
 	desired client.Object
-	// newEmpty returns an empty object of the same type.
-	newEmpty func() client.Object
 	// overwrite copies the desired content into the installed object. It returns false, and changes nothing, if
 	// that would lose stored data.
 	overwrite func(installed client.Object) bool
@@ -75,21 +75,18 @@ func ensure(ctx context.Context, kube client.Client, c component) error {
 	// Only a few processes ever install at once, and the winner's write usually leaves nothing to do.
 	backoff := wait.Backoff{Steps: 10, Duration: 10 * time.Millisecond, Factor: 1.5, Jitter: 1}
 	return retry.OnError(backoff, lostRace, func() error {
-		installed := c.newEmpty()
-		err := kube.Get(ctx, client.ObjectKeyFromObject(c.desired), installed)
-		switch {
-		case apierrors.IsNotFound(err):
-			return kube.Create(ctx, withAnnotations(c.desired.DeepCopyObject().(client.Object), digest))
-		case err != nil:
-			return err
-		case levelOf(installed) > Level, installed.GetAnnotations()[annotationDigest] == digest:
+		// This is replaced by the installed object, if there is one.
+		obj := c.desired.DeepCopyObject().(client.Object)
+		_, err := controllerutil.CreateOrUpdate(ctx, kube, obj, func() error {
+			if levelOf(obj) > Level || obj.GetAnnotations()[annotationDigest] == digest {
+				return nil
+			}
+			if overwritten := c.overwrite(obj); overwritten {
+				obj.SetAnnotations(labels.Merge(obj.GetAnnotations(), labels.Set{annotationLevel: strconv.Itoa(Level), annotationDigest: digest}))
+			}
 			return nil
-		}
-		overwritten := c.overwrite(installed)
-		if !overwritten {
-			return nil
-		}
-		return kube.Update(ctx, withAnnotations(installed, digest))
+		})
+		return err
 	})
 }
 
@@ -102,15 +99,4 @@ func digestOf(obj client.Object) (string, error) {
 func levelOf(obj client.Object) int {
 	level, _ := strconv.Atoi(obj.GetAnnotations()[annotationLevel])
 	return level
-}
-
-func withAnnotations(obj client.Object, digest string) client.Object {
-	annotations := obj.GetAnnotations()
-	if annotations == nil {
-		annotations = map[string]string{}
-	}
-	annotations[annotationLevel] = strconv.Itoa(Level)
-	annotations[annotationDigest] = digest
-	obj.SetAnnotations(annotations)
-	return obj
 }

@@ -3,7 +3,6 @@ package install
 import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
@@ -18,7 +17,7 @@ func deletionProtection() []component {
 	policy := &admissionv1.ValidatingAdmissionPolicy{
 		ObjectMeta: metav1.ObjectMeta{Name: ProtectionPolicy},
 		Spec: admissionv1.ValidatingAdmissionPolicySpec{
-			FailurePolicy: ptr.To(admissionv1.Fail),
+			FailurePolicy: new(admissionv1.Fail),
 			MatchConstraints: &admissionv1.MatchResources{ResourceRules: []admissionv1.NamedRuleWithOperations{{
 				RuleWithOperations: admissionv1.RuleWithOperations{
 					Operations: []admissionv1.OperationType{admissionv1.Delete},
@@ -32,7 +31,7 @@ func deletionProtection() []component {
 			Validations: []admissionv1.Validation{{
 				Expression: "!has(oldObject.spec.deletionProtection) || !oldObject.spec.deletionProtection",
 				Message:    "the pool has deletionProtection; set it to false, apply that, and then delete the pool",
-				Reason:     ptr.To(metav1.StatusReasonForbidden),
+				Reason:     new(metav1.StatusReasonForbidden),
 			}},
 		},
 	}
@@ -44,15 +43,13 @@ func deletionProtection() []component {
 		},
 	}
 	return []component{{
-		desired:  policy,
-		newEmpty: func() client.Object { return &admissionv1.ValidatingAdmissionPolicy{} },
+		desired: policy,
 		overwrite: func(installed client.Object) bool {
 			installed.(*admissionv1.ValidatingAdmissionPolicy).Spec = *policy.Spec.DeepCopy()
 			return true
 		},
 	}, {
-		desired:  binding,
-		newEmpty: func() client.Object { return &admissionv1.ValidatingAdmissionPolicyBinding{} },
+		desired: binding,
 		overwrite: func(installed client.Object) bool {
 			installed.(*admissionv1.ValidatingAdmissionPolicyBinding).Spec = *binding.Spec.DeepCopy()
 			return true
