@@ -12,7 +12,6 @@ import (
 	"k8s.io/client-go/discovery"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 const (
@@ -42,15 +41,6 @@ func (s *State) Follow(ctx context.Context, informers cache.Informers, server di
 	return nil
 }
 
-// Watched returns an empty object of each kind that the state follows.
-func Watched() []client.Object {
-	var objects []client.Object
-	for _, k := range kinds() {
-		objects = append(objects, k.object)
-	}
-	return objects
-}
-
 // Handler takes the changes to objects of the Watched kinds, which must be trimmed.
 func (s *State) Handler() toolscache.ResourceEventHandler {
 	return toolscache.ResourceEventHandlerFuncs{
@@ -63,14 +53,14 @@ func (s *State) Handler() toolscache.ResourceEventHandler {
 func (s *State) watch(ctx context.Context, informers cache.Informers) error {
 	handler := s.Handler()
 	var handlers []toolscache.DoneChecker
-	for _, k := range kinds() {
-		informer, err := informers.GetInformer(ctx, k.object, cache.BlockUntilSynced(false))
+	for _, obj := range Watched() {
+		informer, err := informers.GetInformer(ctx, obj, cache.BlockUntilSynced(false))
 		if err != nil {
-			return fmt.Errorf("watch %T: %w", k.object, err)
+			return fmt.Errorf("watch %T: %w", obj, err)
 		}
 		registration, err := informer.AddEventHandler(handler)
 		if err != nil {
-			return fmt.Errorf("watch %T: %w", k.object, err)
+			return fmt.Errorf("watch %T: %w", obj, err)
 		}
 		handlers = append(handlers, registration.HasSyncedChecker())
 	}

@@ -13,42 +13,39 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/aws"
 	"github.com/tenon-sh/tenon/internal/aws/market"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
+	"github.com/tenon-sh/tenon/internal/kube"
 )
 
 // pageSize keeps a list of a large cluster's pods to few requests, none of which strains the API server.
 const pageSize = 2000
 
-type kind struct {
-	object client.Object
-	list   client.ObjectList
-}
-
-// kinds returns what a snapshot is made from.
-func kinds() []kind {
-	return []kind{
-		{&v1.ClusterSettings{}, &v1.ClusterSettingsList{}},
-		{&v1.NodePool{}, &v1.NodePoolList{}},
-		{&v1.EC2NodeClass{}, &v1.EC2NodeClassList{}},
-		{&v1.NodePoolRevision{}, &v1.NodePoolRevisionList{}},
-		{&v1.NodeClaim{}, &v1.NodeClaimList{}},
-		{&corev1.Node{}, &corev1.NodeList{}},
-		{&corev1.Pod{}, &corev1.PodList{}},
-		{&corev1.Namespace{}, &corev1.NamespaceList{}},
-		{&corev1.LimitRange{}, &corev1.LimitRangeList{}},
-		{&corev1.PersistentVolume{}, &corev1.PersistentVolumeList{}},
-		{&corev1.PersistentVolumeClaim{}, &corev1.PersistentVolumeClaimList{}},
-		{&storagev1.StorageClass{}, &storagev1.StorageClassList{}},
-		{&storagev1.CSINode{}, &storagev1.CSINodeList{}},
-		{&storagev1.VolumeAttachment{}, &storagev1.VolumeAttachmentList{}},
-		{&appsv1.DaemonSet{}, &appsv1.DaemonSetList{}},
-		{&appsv1.Deployment{}, &appsv1.DeploymentList{}},
-		{&appsv1.StatefulSet{}, &appsv1.StatefulSetList{}},
-		{&policyv1.PodDisruptionBudget{}, &policyv1.PodDisruptionBudgetList{}},
+// Watched returns an empty object of each kind that a snapshot is made from.
+func Watched() []client.Object {
+	return []client.Object{
+		&v1.ClusterSettings{},
+		&v1.NodePool{},
+		&v1.EC2NodeClass{},
+		&v1.NodePoolRevision{},
+		&v1.NodeClaim{},
+		&corev1.Node{},
+		&corev1.Pod{},
+		&corev1.Namespace{},
+		&corev1.LimitRange{},
+		&corev1.PersistentVolume{},
+		&corev1.PersistentVolumeClaim{},
+		&storagev1.StorageClass{},
+		&storagev1.CSINode{},
+		&storagev1.VolumeAttachment{},
+		&appsv1.DaemonSet{},
+		&appsv1.Deployment{},
+		&appsv1.StatefulSet{},
+		&policyv1.PodDisruptionBudget{},
 	}
 }
 
@@ -77,16 +74,27 @@ func ReadCluster(ctx context.Context, c client.Reader) (*cluster.Snapshot, error
 }
 
 func (s *State) listAll(ctx context.Context, c client.Reader) error {
+	scheme := kube.Scheme()
 	var group errgroup.Group
-	for _, k := range kinds() {
-		group.Go(func() error { return s.list(ctx, c, k) })
+	for _, obj := range Watched() {
+		group.Go(func() error {
+			kind, err := apiutil.GVKForObject(obj, scheme)
+			if err != nil {
+				return err
+			}
+			empty, err := scheme.New(kind.GroupVersion().WithKind(kind.Kind + "List"))
+			if err != nil {
+				return err
+			}
+			return s.list(ctx, c, empty)
+		})
 	}
 	return group.Wait()
 }
 
-func (s *State) list(ctx context.Context, c client.Reader, k kind) error {
+func (s *State) list(ctx context.Context, c client.Reader, emptyList runtime.Object) error {
 	for next := ""; ; {
-		page, _ := k.list.DeepCopyObject().(client.ObjectList)
+		page, _ := emptyList.DeepCopyObject().(client.ObjectList)
 		err := c.List(ctx, page, client.Limit(pageSize), client.Continue(next))
 		if meta.IsNoMatchError(err) {
 			return nil
