@@ -58,10 +58,7 @@ func (l *lock) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []b
 }
 
 func (l *lock) Create(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
-	return l.write(record, &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Name: v1.LeaseName}},
-		func(lease *coordinationv1.Lease) (*coordinationv1.Lease, error) {
-			return l.leases.Create(ctx, lease, metav1.CreateOptions{})
-		})
+	return l.write(ctx, record, &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Name: v1.LeaseName}})
 }
 
 func (l *lock) Update(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
@@ -72,21 +69,22 @@ func (l *lock) Update(ctx context.Context, record resourcelock.LeaderElectionRec
 	if record.HolderIdentity != resourcelock.LeaseSpecToLeaderElectionRecord(&lease.Spec).HolderIdentity {
 		delete(lease.Annotations, annotationSuccessor)
 	}
-	return l.write(record, lease, func(lease *coordinationv1.Lease) (*coordinationv1.Lease, error) {
-		return l.leases.Update(ctx, lease, metav1.UpdateOptions{})
-	})
+	return l.write(ctx, record, lease)
 }
 
-func (l *lock) write(
-	record resourcelock.LeaderElectionRecord, lease *coordinationv1.Lease, send func(*coordinationv1.Lease) (*coordinationv1.Lease, error),
-) error {
+// write stores the record in the Lease, which it creates if that has no resource version.
+func (l *lock) write(ctx context.Context, record resourcelock.LeaderElectionRecord, lease *coordinationv1.Lease) (err error) {
 	lease.Spec = resourcelock.LeaderElectionRecordToLeaseSpec(&record)
 	sentAt := time.Now()
-	written, err := send(lease)
+	if lease.ResourceVersion == "" {
+		lease, err = l.leases.Create(ctx, lease, metav1.CreateOptions{})
+	} else {
+		lease, err = l.leases.Update(ctx, lease, metav1.UpdateOptions{})
+	}
 	if err != nil {
 		return err
 	}
-	l.lease = written
+	l.lease = lease
 	if record.HolderIdentity == l.Identity() {
 		l.renewedAt.Store(&sentAt)
 	} else {
