@@ -133,18 +133,19 @@ func (p *pass) cleanUpStayingNode(ctx context.Context, n *cluster.Node) {
 		p.addTask(func() error { return p.returnToService(ctx, n) })
 	case abandoned != nil && abandoned.Reason != v1.ReasonPoolDeleted && p.inClosingPool(n):
 		// The retry delay of a departure for another reason would hold up the pool's deletion for up to an hour.
-		p.addTask(func() error { return p.forgetAbandonment(ctx, n) })
+		p.addStatusTask(ctx, n.Claim, forgetAbandonment)
 	case p.pool(n) != nil && n.Claim.Reached(v1.ConditionPoolLost):
-		p.addTask(func() error { return p.removePoolLostCondition(ctx, n) })
+		p.addStatusTask(ctx, n.Claim, removePoolLostCondition)
 	}
 }
 
-func (p *pass) forgetAbandonment(ctx context.Context, n *cluster.Node) error {
-	_, err := p.claims.UpdateStatus(ctx, n.Claim, func(c *v1.NodeClaim) bool {
-		c.Status.Abandoned = nil
-		return true
-	})
-	return err
+func forgetAbandonment(c *v1.NodeClaim) bool {
+	c.Status.Abandoned = nil
+	return true
+}
+
+func removePoolLostCondition(c *v1.NodeClaim) bool {
+	return meta.RemoveStatusCondition(&c.Status.Conditions, v1.ConditionPoolLost)
 }
 
 // pruneAbandonedMoves removes the moves that are done from status.abandoned, so that no later failure is blamed on them.
@@ -154,21 +155,11 @@ func (p *pass) pruneAbandonedMoves(ctx context.Context, n *cluster.Node) {
 	if last == nil || len(unfinished) == len(last.Moves) {
 		return
 	}
-	p.addTask(func() error {
-		_, err := p.claims.UpdateStatus(ctx, n.Claim, func(c *v1.NodeClaim) bool {
-			same := c.Status.Abandoned != nil && c.Status.Abandoned.Count == last.Count
-			if same {
-				c.Status.Abandoned.Moves = unfinished
-			}
-			return same
-		})
-		return err
+	p.addStatusTask(ctx, n.Claim, func(c *v1.NodeClaim) bool {
+		same := c.Status.Abandoned != nil && c.Status.Abandoned.Count == last.Count
+		if same {
+			c.Status.Abandoned.Moves = unfinished
+		}
+		return same
 	})
-}
-
-func (p *pass) removePoolLostCondition(ctx context.Context, n *cluster.Node) error {
-	_, err := p.claims.UpdateStatus(ctx, n.Claim, func(c *v1.NodeClaim) bool {
-		return meta.RemoveStatusCondition(&c.Status.Conditions, v1.ConditionPoolLost)
-	})
-	return err
 }

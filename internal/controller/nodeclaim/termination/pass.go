@@ -103,6 +103,14 @@ func (p *pass) addTask(task func() error) {
 	p.tasks = append(p.tasks, task)
 }
 
+// addStatusTask adds a task that lets edit change the claim, and writes its status if edit returns true.
+func (p *pass) addStatusTask(ctx context.Context, claim *v1.NodeClaim, edit func(*v1.NodeClaim) bool) {
+	p.addTask(func() error {
+		_, err := p.claims.UpdateStatus(ctx, claim, edit)
+		return err
+	})
+}
+
 // advanceDepartures adds the task that each claim needs next. It reports whether next has chosen to abandon a drain.
 // An abandonment that a task decides on later does not count.
 func (p *pass) advanceDepartures(ctx context.Context) (abandoningDrain bool) {

@@ -23,7 +23,7 @@ func (p *pass) repairRestoredClaims(ctx context.Context) {
 		case duplicates[n] != "":
 			p.addTask(func() error { return p.claims.Drop(ctx, claim, "The instance belongs to claim "+duplicates[n]) })
 		case claim.DepartureRestored():
-			p.addTask(func() error { return p.forgetRestoredDeparture(ctx, claim) })
+			p.addStatusTask(ctx, claim, forgetRestoredDeparture)
 		case claim.YoungerThanInstance() && claim.DeletionTimestamp == nil && !controllerutil.ContainsFinalizer(claim, v1.Finalizer):
 			p.addTask(func() error { return p.addFinalizer(ctx, claim) })
 		default:
@@ -33,13 +33,10 @@ func (p *pass) repairRestoredClaims(ctx context.Context) {
 	p.snapshot.Nodes = trusted
 }
 
-func (p *pass) forgetRestoredDeparture(ctx context.Context, claim *v1.NodeClaim) error {
-	_, err := p.claims.UpdateStatus(ctx, claim, func(c *v1.NodeClaim) bool {
-		restored := c.DepartureRestored()
-		c.Status.Departure = nil
-		return restored
-	})
-	return err
+func forgetRestoredDeparture(c *v1.NodeClaim) bool {
+	restored := c.DepartureRestored()
+	c.Status.Departure = nil
+	return restored
 }
 
 func (p *pass) addFinalizer(ctx context.Context, claim *v1.NodeClaim) error {
