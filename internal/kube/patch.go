@@ -11,6 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	v1 "github.com/tenon-sh/tenon/api/v1"
 )
 
 // conflictRetries is enough for a Node, which its kubelet and several controllers write too.
@@ -50,6 +53,16 @@ func (p Patcher) Patch(ctx context.Context, obj client.Object, onConflict OnConf
 // PatchStatus is Patch for the status subresource.
 func (p Patcher) PatchStatus(ctx context.Context, obj client.Object, onConflict OnConflict, mutate func()) error {
 	return p.patch(ctx, obj, onConflict, mutate, func(patch client.Patch) error { return p.Client.Status().Patch(ctx, obj, patch) })
+}
+
+// AddFinalizer is Patch for giving obj Tenon's finalizer.
+func (p Patcher) AddFinalizer(ctx context.Context, obj client.Object, onConflict OnConflict) error {
+	return p.Patch(ctx, obj, onConflict, func() { controllerutil.AddFinalizer(obj, v1.Finalizer) })
+}
+
+// RemoveFinalizer is Patch for taking Tenon's finalizer off obj.
+func (p Patcher) RemoveFinalizer(ctx context.Context, obj client.Object, onConflict OnConflict) error {
+	return p.Patch(ctx, obj, onConflict, func() { controllerutil.RemoveFinalizer(obj, v1.Finalizer) })
 }
 
 func (p Patcher) patch(ctx context.Context, obj client.Object, onConflict OnConflict, mutate func(), send func(client.Patch) error) error {

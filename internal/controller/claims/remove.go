@@ -16,8 +16,7 @@ import (
 // RemoveFinalizer takes Tenon's finalizer off a claim or a Node, unless that is gone.
 func (m *Manager) RemoveFinalizer(ctx context.Context, obj client.Object) error {
 	current := obj.DeepCopyObject().(client.Object)
-	err := m.Patcher.Patch(ctx, current, kube.RetryOnConflict, func() { controllerutil.RemoveFinalizer(current, v1.Finalizer) })
-	return client.IgnoreNotFound(err)
+	return client.IgnoreNotFound(m.Patcher.RemoveFinalizer(ctx, current, kube.RetryOnConflict))
 }
 
 // RemoveNode removes a Node whose instance is gone.

@@ -21,7 +21,6 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
-	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -165,7 +164,7 @@ func (r *Reconciler) reconcile(ctx context.Context, name string) (requeueAfter t
 	var observed observation
 	if class.DeletionTimestamp == nil {
 		// The finalizer comes before anything is created for the class.
-		if err := r.Patcher.Patch(ctx, class, kube.FailOnConflict, func() { controllerutil.AddFinalizer(class, v1.Finalizer) }); err != nil {
+		if err := r.Patcher.AddFinalizer(ctx, class, kube.FailOnConflict); err != nil {
 			return 0, err
 		}
 	} else {

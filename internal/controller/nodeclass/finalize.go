@@ -65,7 +65,7 @@ func (r *Reconciler) finalize(ctx context.Context, class *v1.EC2NodeClass) (*del
 	}
 	// The CRD cannot be installed again before the class has gone, and its nodes still need what it has in AWS.
 	if deletedWithCRD {
-		return nil, r.removeFinalizer(ctx, class)
+		return nil, r.Patcher.RemoveFinalizer(ctx, class, kube.FailOnConflict)
 	}
 	// The cache is enough to tell that the class is in use. Only the API server can confirm that it is not.
 	for _, reader := range []client.Reader{r.Client, r.APIReader} {
@@ -82,11 +82,7 @@ func (r *Reconciler) finalize(ctx context.Context, class *v1.EC2NodeClass) (*del
 			return &deletion{failure: err}, nil
 		}
 	}
-	return nil, r.removeFinalizer(ctx, class)
-}
-
-func (r *Reconciler) removeFinalizer(ctx context.Context, class *v1.EC2NodeClass) error {
-	return r.Patcher.Patch(ctx, class, kube.FailOnConflict, func() { controllerutil.RemoveFinalizer(class, v1.Finalizer) })
+	return nil, r.Patcher.RemoveFinalizer(ctx, class, kube.FailOnConflict)
 }
 
 func (r *Reconciler) cleanUp(ctx context.Context, class *v1.EC2NodeClass) error {

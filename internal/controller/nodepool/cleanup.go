@@ -81,7 +81,7 @@ func (r *Reconciler) finalize(ctx context.Context, s *cluster.Snapshot, pool *v1
 }
 
 func (r *Reconciler) removeFinalizer(ctx context.Context, pool *v1.NodePool) error {
-	return client.IgnoreNotFound(r.Patcher.Patch(ctx, pool, kube.FailOnConflict, func() { controllerutil.RemoveFinalizer(pool, v1.Finalizer) }))
+	return client.IgnoreNotFound(r.Patcher.RemoveFinalizer(ctx, pool, kube.FailOnConflict))
 }
 
 func (r *Reconciler) deleteRevisions(ctx context.Context, revisions []*v1.NodePoolRevision) error {

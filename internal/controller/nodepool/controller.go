@@ -165,7 +165,7 @@ func (r *Reconciler) reconcilePool(ctx context.Context, in passInput, pool *clus
 		if stored.DeletionTimestamp != nil {
 			return poolResult{pool: stored}, nil
 		}
-		err := r.Patcher.Patch(ctx, stored, kube.FailOnConflict, func() { controllerutil.AddFinalizer(stored, v1.Finalizer) })
+		err := r.Patcher.AddFinalizer(ctx, stored, kube.FailOnConflict)
 		if err != nil {
 			return poolResult{}, err
 		}

@@ -24,7 +24,6 @@ import (
 	"k8s.io/client-go/util/flowcontrol"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/aws"
@@ -276,7 +275,7 @@ func (r *Reconciler) drop(ctx context.Context, claim *v1.NodeClaim) error {
 		// A restore may be writing its status at this moment.
 		return client.IgnoreNotFound(r.Client.Delete(ctx, claim, client.Preconditions{ResourceVersion: &claim.ResourceVersion}))
 	}
-	return client.IgnoreNotFound(r.Patcher.Patch(ctx, claim, kube.FailOnConflict, func() { controllerutil.RemoveFinalizer(claim, v1.Finalizer) }))
+	return client.IgnoreNotFound(r.Patcher.RemoveFinalizer(ctx, claim, kube.FailOnConflict))
 }
 
 func names(claims []*v1.NodeClaim) []string {

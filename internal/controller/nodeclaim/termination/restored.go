@@ -25,7 +25,9 @@ func (p *pass) repairRestoredClaims(ctx context.Context) {
 		case claim.DepartureRestored():
 			p.addStatusTask(ctx, claim, forgetRestoredDeparture)
 		case claim.YoungerThanInstance() && claim.DeletionTimestamp == nil && !controllerutil.ContainsFinalizer(claim, v1.Finalizer):
-			p.addTask(func() error { return p.addFinalizer(ctx, claim) })
+			p.addTask(func() error {
+				return client.IgnoreNotFound(p.patcher.AddFinalizer(ctx, claim.DeepCopy(), kube.RetryOnConflict))
+			})
 		default:
 			trusted = append(trusted, n)
 		}
@@ -37,9 +39,4 @@ func forgetRestoredDeparture(c *v1.NodeClaim) bool {
 	restored := c.DepartureRestored()
 	c.Status.Departure = nil
 	return restored
-}
-
-func (p *pass) addFinalizer(ctx context.Context, claim *v1.NodeClaim) error {
-	claim = claim.DeepCopy()
-	return client.IgnoreNotFound(p.patcher.Patch(ctx, claim, kube.RetryOnConflict, func() { controllerutil.AddFinalizer(claim, v1.Finalizer) }))
 }
