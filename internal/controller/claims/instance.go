@@ -11,7 +11,19 @@ import (
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/aws/instances"
 	"github.com/tenon-sh/tenon/internal/core/catalog"
+	"github.com/tenon-sh/tenon/internal/core/cluster"
 )
+
+// HasInstance reports whether the node has a claim, and that claim an instance.
+func HasInstance(n *cluster.Node) bool { return n.Claim != nil && n.Claim.Status.Instance != nil }
+
+// InstanceIDs returns the IDs of the nodes' instances. Each node must have one.
+func InstanceIDs(nodes []*cluster.Node) (ids []string) {
+	for _, n := range nodes {
+		ids = append(ids, n.Claim.Status.Instance.ID)
+	}
+	return ids
+}
 
 // InstanceStatus returns an instance as its claim records it. types are those of the claim's revision, and
 // labels pick among their offerings, as by tenancy. An instance whose type has left the catalogue is

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/controller/claims"
 	"github.com/tenon-sh/tenon/internal/controller/loop"
 	"github.com/tenon-sh/tenon/internal/core/catalog"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
@@ -20,7 +21,7 @@ const blockInterval = 5 * time.Second
 // drainEndingBlocks drains the nodes of a Capacity Block before EC2 terminates them.
 func (r *Reconciler) drainEndingBlocks(ctx context.Context) (time.Duration, error) {
 	nodes := slices.DeleteFunc(r.State.Snapshot().Nodes, func(n *cluster.Node) bool {
-		return n.Claim == nil || n.Claim.Status.Instance == nil ||
+		return !claims.HasInstance(n) ||
 			n.Claim.Status.Instance.Labels[v1.LabelReservationType] != string(catalog.ReservationBlock)
 	})
 	if len(nodes) == 0 {

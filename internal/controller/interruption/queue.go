@@ -15,6 +15,7 @@ import (
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/aws"
 	"github.com/tenon-sh/tenon/internal/aws/events"
+	"github.com/tenon-sh/tenon/internal/controller/claims"
 	"github.com/tenon-sh/tenon/internal/controller/loop"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 	"github.com/tenon-sh/tenon/internal/kube"
@@ -157,7 +158,7 @@ func (r *Reconciler) handleNotice(ctx context.Context, s *cluster.Snapshot, noti
 
 func claimOf(s *cluster.Snapshot, instanceID string) *v1.NodeClaim {
 	for _, n := range s.Nodes {
-		if n.Claim != nil && n.Claim.Status.Instance != nil && n.Claim.Status.Instance.ID == instanceID {
+		if claims.HasInstance(n) && n.Claim.Status.Instance.ID == instanceID {
 			return n.Claim
 		}
 	}

@@ -28,17 +28,13 @@ func (r *Reconciler) relabelEndedReservations(ctx context.Context) (time.Duratio
 		return rest, loop.ErrSkipped
 	}
 	reserved := slices.DeleteFunc(r.State.Snapshot().Nodes, func(n *cluster.Node) bool {
-		return n.Claim == nil || !n.Initialized() || n.Leaving() || n.Claim.Status.Instance == nil || n.Claim.Status.Instance.CapacityType != v1.CapacityReserved
+		return !claims.HasInstance(n) || !n.Initialized() || n.Leaving() || n.Claim.Status.Instance.CapacityType != v1.CapacityReserved
 	})
 	if len(reserved) == 0 {
 		return 0, nil
 	}
 	r.reservationsReadAt = r.Clock.Now()
-	ids := make([]string, len(reserved))
-	for i, n := range reserved {
-		ids[i] = n.Claim.Status.Instance.ID
-	}
-	found, err := r.Instances.Get(ctx, ids...)
+	found, err := r.Instances.Get(ctx, claims.InstanceIDs(reserved)...)
 	if err != nil {
 		return reservationInterval, err
 	}

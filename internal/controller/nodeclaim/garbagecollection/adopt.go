@@ -66,7 +66,7 @@ func wellKnownLabels(labels map[string]string) map[string]string {
 func (r *Reconciler) fillInCapacity(ctx context.Context, s *cluster.Snapshot) error {
 	var errs []error
 	for _, n := range s.Nodes {
-		if n.Claim == nil || n.Claim.Status.Instance == nil || n.Claim.Status.Instance.Capacity != nil || n.Leaving() {
+		if !claims.HasInstance(n) || n.Claim.Status.Instance.Capacity != nil || n.Leaving() {
 			continue
 		}
 		recorded := n.Claim.Status.Instance

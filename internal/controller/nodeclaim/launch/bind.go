@@ -30,7 +30,7 @@ type instancesInUse struct {
 func findInstancesInUse(s *cluster.Snapshot) instancesInUse {
 	inUse := instancesInUse{claimed: sets.New[string](), schedulable: sets.New[string]()}
 	for _, n := range s.Nodes {
-		if n.Claim != nil && n.Claim.Status.Instance != nil {
+		if claims.HasInstance(n) {
 			inUse.claimed.Insert(n.Claim.Status.Instance.ID)
 		}
 		if n.Node != nil && !cluster.HasTaint(n.Node, v1.TaintUnregistered) {

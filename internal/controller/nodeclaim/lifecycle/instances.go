@@ -9,6 +9,7 @@ import (
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/aws/instances"
+	"github.com/tenon-sh/tenon/internal/controller/claims"
 	"github.com/tenon-sh/tenon/internal/controller/loop"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 )
@@ -27,11 +28,7 @@ func (r *Reconciler) failEndedInstances(ctx context.Context, starting []*cluster
 		return nil
 	}
 	r.checkedAt = now
-	ids := make([]string, len(notReady))
-	for i, n := range notReady {
-		ids[i] = n.Claim.Status.Instance.ID
-	}
-	found, err := r.Instances.Get(ctx, ids...)
+	found, err := r.Instances.Get(ctx, claims.InstanceIDs(notReady)...)
 	if err != nil {
 		return err
 	}

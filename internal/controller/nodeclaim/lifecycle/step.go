@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/controller/claims"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 	"github.com/tenon-sh/tenon/internal/core/timeutil"
 )
@@ -77,7 +78,7 @@ type step struct {
 
 // isStarting reports whether a node is launched and on its way to being initialized.
 func isStarting(n *cluster.Node) bool {
-	return n.Claim != nil && n.Claim.Status.Instance != nil && n.Revision != nil &&
+	return claims.HasInstance(n) && n.Revision != nil &&
 		!n.Leaving() && !n.Claim.Reached(v1.ConditionInitialized)
 }
 

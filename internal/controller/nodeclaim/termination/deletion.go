@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/controller/claims"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 	"github.com/tenon-sh/tenon/internal/kube"
 )
@@ -48,7 +49,7 @@ func (p *pass) handleDeletions(ctx context.Context) {
 
 // deletionNeedsResponse reports whether the claim or Node of a launched node is deleted, and may still need a response.
 func deletionNeedsResponse(n *cluster.Node) bool {
-	if n.Claim == nil || n.Foreign() || n.Claim.Status.Instance == nil {
+	if !claims.HasInstance(n) || n.Foreign() {
 		return false
 	}
 	d := departureOf(n)

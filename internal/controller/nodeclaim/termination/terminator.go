@@ -131,12 +131,11 @@ func instanceID(n *cluster.Node) string { return n.Claim.Status.Instance.ID }
 // It returns the errors of those calls as well as showing them on the claims.
 func (t *terminator) terminateAndPoll(ctx context.Context, nodes []*cluster.Node, now time.Time) error {
 	terminateErrs := t.requestTerminations(ctx, nodes)
-	var ids []string
+	ids := claims.InstanceIDs(nodes)
 	var ec2Errs []error
-	for _, n := range nodes {
-		ids = append(ids, instanceID(n))
+	for _, id := range ids {
 		// That an instance is another cluster's is an answer, which advanceTerminating acts on.
-		if err := terminateErrs[instanceID(n)]; !errors.Is(err, instances.ErrNotOwned) {
+		if err := terminateErrs[id]; !errors.Is(err, instances.ErrNotOwned) {
 			ec2Errs = append(ec2Errs, err)
 		}
 	}
