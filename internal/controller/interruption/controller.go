@@ -21,7 +21,6 @@ import (
 	"github.com/tenon-sh/tenon/internal/kube/state"
 )
 
-// retryPeriod is the rest after SQS has failed.
 const (
 	// queueRetryInterval is the rest after SQS has failed. A spot instance's two minutes of warning can spare it.
 	queueRetryInterval = 5 * time.Second

@@ -203,13 +203,12 @@ func ScaledInterval(interval time.Duration, size int) time.Duration {
 	return max(interval, min(interval*time.Duration(size)/smallCluster, maxScaledInterval))
 }
 
-// MinRequeue returns the shorter of two waits, where 0 asks for no further pass.
-func MinRequeue(a, b time.Duration) time.Duration {
-	switch {
-	case a <= 0:
-		return b
-	case b <= 0:
-		return a
+// MinRequeue returns the shortest of the waits, where 0 asks for no further pass.
+func MinRequeue(waits ...time.Duration) (shortest time.Duration) {
+	for _, wait := range waits {
+		if shortest <= 0 || (wait > 0 && wait < shortest) {
+			shortest = wait
+		}
 	}
-	return min(a, b)
+	return shortest
 }

@@ -118,9 +118,7 @@ func (r *Reconciler) reconcile(ctx context.Context) (time.Duration, error) {
 		pools = append(pools, result.pool)
 		nextCheck := r.checks.start(ctx, result.pool)
 		nextDelivery := r.webhooks.start(ctx, result.pool)
-		for _, due := range []time.Duration{result.requeueAfter, nextCheck, nextDelivery} {
-			requeueAfter = loop.MinRequeue(requeueAfter, due)
-		}
+		requeueAfter = loop.MinRequeue(requeueAfter, result.requeueAfter, nextCheck, nextDelivery)
 	}
 	r.checks.forgetAllBut(pools)
 	r.metrics.set(pools)
@@ -206,7 +204,7 @@ func (r *Reconciler) reconcilePool(ctx context.Context, in passInput, pool *clus
 		r.announceWaste(pool.NodePool, stored)
 		r.announceFailedMoves(s, pool.NodePool, stored)
 	}
-	requeueAfter := loop.MinRequeue(loop.MinRequeue(graceLeft, stallsIn), step.RequeueAfter)
+	requeueAfter := loop.MinRequeue(graceLeft, stallsIn, step.RequeueAfter)
 	return poolResult{pool: stored, drift: step.Drift, requeueAfter: requeueAfter}, nil
 }
 

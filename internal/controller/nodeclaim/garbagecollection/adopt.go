@@ -7,7 +7,6 @@ import (
 	"maps"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -47,7 +46,7 @@ func (r *Reconciler) adopt(ctx context.Context, m *machine) error {
 		claim.Status.NodeName = m.node.Name
 		// It may have been in service for weeks, and must not be held to the deadlines of a start.
 		for _, reached := range []string{v1.ConditionLaunched, v1.ConditionRegistered, v1.ConditionInitialized} {
-			meta.SetStatusCondition(&claim.Status.Conditions, metav1.Condition{Type: reached, Status: metav1.ConditionTrue, Reason: "Adopted"})
+			kube.SetCondition(&claim.Status.Conditions, reached, true, "Adopted", "")
 		}
 	})
 	if err == nil {

@@ -14,6 +14,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -28,7 +29,6 @@ import (
 	"github.com/tenon-sh/tenon/internal/kube/state"
 )
 
-// EC2 is read every idlePeriod, and every alertPeriod while something looks amiss.
 const (
 	// minInterval can be long, because most passes only find that no collection is due.
 	minInterval = time.Second
@@ -168,14 +168,8 @@ func (r *Reconciler) describeInstances(ctx context.Context, f *fleet) (instances
 	for _, instance := range listed {
 		known[instance.ID] = instance
 	}
-	var missing []string
-	for id := range f.machines {
-		if _, ok := known[id]; !ok {
-			missing = append(missing, id)
-		}
-	}
-	slices.Sort(missing)
-	others, err := r.Instances.Lookup(ctx, missing...)
+	missing := sets.KeySet(f.machines).Difference(sets.KeySet(known))
+	others, err := r.Instances.Lookup(ctx, sets.List(missing)...)
 	maps.Copy(known, others.Owned)
 	return instances.Ownership{Owned: known, NotOwned: others.NotOwned}, err
 }
