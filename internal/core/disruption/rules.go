@@ -3,7 +3,6 @@ package disruption
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -57,39 +56,25 @@ type freeze struct {
 }
 
 func poolRules(pool *v1.NodePool) *rules {
-	return parseRules(pool.Name, pool.Annotations, pool.Spec.Disruption.Budgets, pool.Spec.Disruption.Restrictions)
+	return newRules(pool.Name, pool.Annotations, pool.Spec.Disruption.Budgets, pool.Spec.Disruption.Restrictions)
 }
 
 func clusterRules(settings *v1.ClusterSettings) *rules {
 	if settings == nil {
 		return &rules{}
 	}
-	return parseRules("", settings.Annotations, settings.Spec.Disruption.Budgets, settings.Spec.Disruption.Restrictions)
+	return newRules("", settings.Annotations, settings.Spec.Disruption.Budgets, settings.Spec.Disruption.Restrictions)
 }
 
-func parseRules(pool string, annotations map[string]string, budgets []v1.Budget, declared v1.Restrictions) *rules {
-	r := &rules{pool: pool, paused: declared.Paused, annotations: annotations}
-	if errs := validateRules(budgets, declared); len(errs) > 0 {
-		r.invalid = errs[0]
-		return r
+func newRules(pool string, annotations map[string]string, budgets []v1.Budget, declared v1.Restrictions) *rules {
+	r, errs := parseRules(budgets, declared)
+	if len(errs) > 0 {
+		r = rules{invalid: errs[0]}
 	}
-	// Nothing below can fail on what has passed validation.
-	for i, b := range budgets {
-		parsed := budget{Budget: b, name: fmt.Sprintf("budgets[%d]", i)}
-		if b.Schedule != "" {
-			parsed.span, _ = newRecurrence(b.Schedule, b.Duration, b.TimeZone)
-		}
-		r.budgets = append(r.budgets, parsed)
-	}
-	for _, w := range declared.Windows {
-		span, _ := newRecurrence(w.Schedule, w.Duration, w.TimeZone)
-		r.windows = append(r.windows, window{w.Reasons, span})
-	}
-	for _, f := range declared.Freezes {
-		start, end, _ := freezeSpan(f)
-		r.freezes = append(r.freezes, freeze{f, start, end})
-	}
-	return r
+	r.pool = pool
+	r.paused = declared.Paused
+	r.annotations = annotations
+	return &r
 }
 
 func (r *rules) owner() string {

@@ -115,9 +115,10 @@ func TestRecurrenceFollowsTheLocalClock(t *testing.T) {
 		zone := rapid.SampledFrom([]v1.TimeZone{"Europe/Berlin", "America/New_York", "Australia/Lord_Howe", "Asia/Kolkata"}).Draw(t, "zone")
 		opens := rapid.IntRange(0, 47).Draw(t, "half hour") * 30
 		length := rapid.IntRange(1, 47).Draw(t, "length") * 30
-		span, err := newRecurrence(v1.Schedule(time.Time{}.Add(time.Duration(opens)*time.Minute).Format("4 15 * * *")),
+		var errs fieldErrors
+		span := errs.parseRecurrence(nil, v1.Schedule(time.Time{}.Add(time.Duration(opens)*time.Minute).Format("4 15 * * *")),
 			v1.Duration((time.Duration(length) * time.Minute).String()), zone)
-		require.NoError(t, err)
+		require.Empty(t, errs)
 		oracle := func(t time.Time) bool {
 			local := t.In(span.zone)
 			return (local.Hour()*60+local.Minute()-opens+1440)%1440 < length

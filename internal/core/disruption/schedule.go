@@ -21,13 +21,6 @@ type recurrence struct {
 	zone   *time.Location
 }
 
-func newRecurrence(schedule v1.Schedule, length v1.Duration, timeZone v1.TimeZone) (recurrence, error) {
-	hits, scheduleErr := parseSchedule(schedule)
-	zone, zoneErr := loadZone(timeZone)
-	span, lengthErr := parseLength(length)
-	return recurrence{hits, span, zone}, errors.Join(scheduleErr, zoneErr, lengthErr)
-}
-
 func parseSchedule(schedule v1.Schedule) (cron.Schedule, error) {
 	const advice = "use minute, hour, day, month and weekday, as in \"0 22 * * mon-fri\""
 	text := string(schedule)
@@ -96,20 +89,6 @@ func (r recurrence) lastHit(first, limit time.Time) time.Time {
 		return hit
 	}
 	return first
-}
-
-// freezeSpan returns when a freeze starts and when it is over.
-func freezeSpan(f v1.Freeze) (start, end time.Time, err error) {
-	zone, err := loadZone(f.TimeZone)
-	if err != nil {
-		return start, end, err
-	}
-	start, _, startErr := parseLocal(f.Start, zone)
-	end, wholeDay, endErr := parseLocal(f.End, zone)
-	if wholeDay {
-		end = end.AddDate(0, 0, 1)
-	}
-	return start, end, errors.Join(startErr, endErr)
 }
 
 func parseLocal(text v1.LocalTime, zone *time.Location) (_ time.Time, wholeDay bool, _ error) {

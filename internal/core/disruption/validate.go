@@ -1,7 +1,9 @@
 package disruption
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -13,12 +15,14 @@ import (
 // the CRD's rules do, and also what they cannot, such as a schedule that no date matches.
 // A pool that fails it is not disrupted voluntarily.
 func Validate(spec *v1.NodePoolSpec) field.ErrorList {
-	return validateRules(spec.Disruption.Budgets, spec.Disruption.Restrictions)
+	_, errs := parseRules(spec.Disruption.Budgets, spec.Disruption.Restrictions)
+	return errs
 }
 
 // ValidateSettings is Validate for the cluster-wide rules.
 func ValidateSettings(spec *v1.ClusterSettingsSpec) field.ErrorList {
-	return validateRules(spec.Disruption.Budgets, spec.Disruption.Restrictions)
+	_, errs := parseRules(spec.Disruption.Budgets, spec.Disruption.Restrictions)
+	return errs
 }
 
 type fieldErrors field.ErrorList
@@ -29,32 +33,42 @@ func (e *fieldErrors) add(path *field.Path, value any, err error) {
 	}
 }
 
-func (e *fieldErrors) checkRecurrence(path *field.Path, schedule v1.Schedule, length v1.Duration, zone v1.TimeZone) {
-	_, err := parseSchedule(schedule)
+func (e *fieldErrors) parseRecurrence(path *field.Path, schedule v1.Schedule, length v1.Duration, timeZone v1.TimeZone) recurrence {
+	hits, err := parseSchedule(schedule)
 	e.add(path.Child("schedule"), schedule, err)
-	_, err = parseLength(length)
+	span, err := parseLength(length)
 	e.add(path.Child("duration"), length, err)
-	_, err = loadZone(zone)
-	e.add(path.Child("timeZone"), zone, err)
+	zone, err := loadZone(timeZone)
+	e.add(path.Child("timeZone"), timeZone, err)
+	return recurrence{hits, span, zone}
 }
 
-func (e *fieldErrors) checkFreeze(path *field.Path, f v1.Freeze) {
-	_, err := loadZone(f.TimeZone)
-	e.add(path.Child("timeZone"), f.TimeZone, err)
-	_, _, err = parseLocal(f.Start, time.UTC)
-	e.add(path.Child("start"), f.Start, err)
-	_, _, err = parseLocal(f.End, time.UTC)
-	e.add(path.Child("end"), f.End, err)
-	if start, end, err := freezeSpan(f); err == nil && !end.After(start) {
+func (e *fieldErrors) parseFreeze(path *field.Path, f v1.Freeze) freeze {
+	zone, zoneErr := loadZone(f.TimeZone)
+	e.add(path.Child("timeZone"), f.TimeZone, zoneErr)
+	// The times are checked even if the zone is wrong.
+	zone = cmp.Or(zone, time.UTC)
+	start, _, startErr := parseLocal(f.Start, zone)
+	e.add(path.Child("start"), f.Start, startErr)
+	end, wholeDay, endErr := parseLocal(f.End, zone)
+	e.add(path.Child("end"), f.End, endErr)
+	if wholeDay {
+		end = end.AddDate(0, 0, 1)
+	}
+	if errors.Join(zoneErr, startErr, endErr) == nil && !end.After(start) {
 		e.add(path.Child("end"), f.End, errors.New("the freeze ends before it starts"))
 	}
+	return freeze{f, start, end}
 }
 
-func validateRules(budgets []v1.Budget, r v1.Restrictions) field.ErrorList {
+// parseRules returns the budgets, windows and freezes, which may be used only if there is no error.
+func parseRules(budgets []v1.Budget, declared v1.Restrictions) (rules, field.ErrorList) {
+	var r rules
 	var errs fieldErrors
 	root := field.NewPath("spec", "disruption")
 	for i, b := range budgets {
 		path := root.Child("budgets").Index(i)
+		parsed := budget{Budget: b, name: fmt.Sprintf("budgets[%d]", i)}
 		_, err := budgetSize(b.Nodes, 0)
 		errs.add(path.Child("nodes"), b.Nodes, err)
 		if b.Per != "" {
@@ -62,14 +76,16 @@ func validateRules(budgets []v1.Budget, r v1.Restrictions) field.ErrorList {
 			errs.add(path.Child("per"), b.Per, err)
 		}
 		if b.Schedule != "" || b.Duration != "" {
-			errs.checkRecurrence(path, b.Schedule, b.Duration, b.TimeZone)
+			parsed.span = errs.parseRecurrence(path, b.Schedule, b.Duration, b.TimeZone)
 		}
+		r.budgets = append(r.budgets, parsed)
 	}
-	for i, w := range r.Windows {
-		errs.checkRecurrence(root.Child("windows").Index(i), w.Schedule, w.Duration, w.TimeZone)
+	for i, w := range declared.Windows {
+		span := errs.parseRecurrence(root.Child("windows").Index(i), w.Schedule, w.Duration, w.TimeZone)
+		r.windows = append(r.windows, window{w.Reasons, span})
 	}
-	for i, f := range r.Freezes {
-		errs.checkFreeze(root.Child("freezes").Index(i), f)
+	for i, f := range declared.Freezes {
+		r.freezes = append(r.freezes, errs.parseFreeze(root.Child("freezes").Index(i), f))
 	}
-	return field.ErrorList(errs)
+	return r, field.ErrorList(errs)
 }

@@ -144,7 +144,9 @@ func hasGap(budgets []v1.Budget, reason v1.DisruptionReason) bool {
 		if b.Schedule == "" {
 			return false
 		}
-		if span, err := newRecurrence(b.Schedule, b.Duration, b.TimeZone); err == nil {
+		var errs fieldErrors
+		span := errs.parseRecurrence(nil, b.Schedule, b.Duration, b.TimeZone)
+		if len(errs) == 0 {
 			spans = append(spans, span)
 		}
 	}
