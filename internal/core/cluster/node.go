@@ -42,6 +42,8 @@ type Node struct {
 	podLabels []LabelHash
 	// replicated holds the workloads that have a replica among Pods.
 	replicated []unique.Handle[v1.Workload]
+	// inputs tells the Cache whether it can reuse the node.
+	inputs nodeInputs
 }
 
 // PossibleValue is a value that a label may take, or its absence.

@@ -25,8 +25,6 @@ type nodeInputs struct {
 // nodeIndex holds the nodes of the last snapshot, so that the next one rebuilds only those that have changed.
 type nodeIndex struct {
 	nodes []*Node
-	// inputs is parallel to nodes.
-	inputs []nodeInputs
 	// byNode and byClaim hold indexes into nodes.
 	byNode, byClaim map[string]int
 	// dirty holds the indexes of the nodes to rebuild.
@@ -42,13 +40,21 @@ func (x *nodeIndex) markDirty(byName map[string]int, name string) {
 	}
 }
 
+// lookup returns the node that has the name in byNode or byClaim, or nil.
+func (x *nodeIndex) lookup(byName map[string]int, name string) *Node {
+	if i, known := byName[name]; known {
+		return x.nodes[i]
+	}
+	return nil
+}
+
 // revisionOf returns the revision that a Node was launched from, or "".
 func (x *nodeIndex) revisionOf(node string) string {
-	i, known := x.byNode[node]
-	if !known || x.nodes[i].Claim == nil {
+	n := x.lookup(x.byNode, node)
+	if n == nil || n.Claim == nil {
 		return ""
 	}
-	return x.nodes[i].Claim.Spec.Revision
+	return n.Claim.Spec.Revision
 }
 
 func instanceIDOf(claim *v1.NodeClaim) string {
@@ -98,14 +104,14 @@ func (c *Cache) joinNodes(typesOf TypesFunc) []*Node {
 		x.markDirty(x.byClaim, name)
 	}
 	for i := range x.dirty {
-		node, claim := x.inputs[i].node, x.inputs[i].claim
+		node, claim := x.nodes[i].Node, x.nodes[i].Claim
 		if node != nil {
 			node = c.nodes.items[node.Name]
 		}
 		if claim != nil {
 			claim = c.nodeClaims.items[claim.Name]
 		}
-		x.inputs[i], x.nodes[i] = c.buildNode(node, claim, i, typesOf)
+		x.nodes[i] = c.buildNode(node, claim, x.nodes[i], typesOf)
 	}
 	x.dirty = sets.New[int]()
 	return slices.Clone(x.nodes)
@@ -113,44 +119,32 @@ func (c *Cache) joinNodes(typesOf TypesFunc) []*Node {
 
 // rebuildIndex pairs every claim with the Node of its instance. It reuses the nodes that have not changed.
 func (c *Cache) rebuildIndex(typesOf TypesFunc) {
-	type entry struct {
-		inputs nodeInputs
-		node   *Node
-	}
-	entries := make([]entry, 0, max(len(c.nodes.items), len(c.nodeClaims.items)))
-	add := func(node *corev1.Node, claim *v1.NodeClaim, byName map[string]int, name string) {
-		previous, known := byName[name]
-		if !known {
-			previous = -1
-		}
-		inputs, n := c.buildNode(node, claim, previous, typesOf)
-		entries = append(entries, entry{inputs, n})
-	}
+	old := &c.index
+	nodes := make([]*Node, 0, max(len(c.nodes.items), len(c.nodeClaims.items)))
 	byInstance := c.nodesByInstance()
 	claimed := make(map[*corev1.Node]bool, len(c.nodeClaims.items))
 	for name, claim := range c.nodeClaims.items {
 		node := byInstance[instanceIDOf(claim)]
 		claimed[node] = true
-		add(node, claim, c.index.byClaim, name)
+		nodes = append(nodes, c.buildNode(node, claim, old.lookup(old.byClaim, name), typesOf))
 	}
 	for name, node := range c.nodes.items {
 		if !claimed[node] {
-			add(node, nil, c.index.byNode, name)
+			nodes = append(nodes, c.buildNode(node, nil, old.lookup(old.byNode, name), typesOf))
 		}
 	}
-	slices.SortFunc(entries, func(a, b entry) int { return strings.Compare(a.node.name, b.node.name) })
+	slices.SortFunc(nodes, func(a, b *Node) int { return strings.Compare(a.name, b.name) })
 
 	x := nodeIndex{
-		nodes: make([]*Node, len(entries)), inputs: make([]nodeInputs, len(entries)), dirty: sets.New[int](), paired: true,
+		nodes: nodes, dirty: sets.New[int](), paired: true,
 		byNode: make(map[string]int, len(c.nodes.items)), byClaim: make(map[string]int, len(c.nodeClaims.items)),
 	}
-	for i, e := range entries {
-		x.nodes[i], x.inputs[i] = e.node, e.inputs
-		if node := e.inputs.node; node != nil {
-			x.byNode[node.Name] = i
+	for i, n := range nodes {
+		if n.Node != nil {
+			x.byNode[n.Node.Name] = i
 		}
-		if claim := e.inputs.claim; claim != nil {
-			x.byClaim[claim.Name] = i
+		if n.Claim != nil {
+			x.byClaim[n.Claim.Name] = i
 		}
 	}
 	c.index = x
@@ -171,9 +165,8 @@ func (c *Cache) nodesByInstance() map[string]*corev1.Node {
 	return byInstance
 }
 
-// buildNode returns the node and what it was built from. It reuses the node at index previous if the inputs are the
-// same. A negative index means that there is none to reuse.
-func (c *Cache) buildNode(node *corev1.Node, claim *v1.NodeClaim, previous int, typesOf TypesFunc) (nodeInputs, *Node) {
+// buildNode returns previous, which may be nil, if that was built from the same inputs, and otherwise a new node.
+func (c *Cache) buildNode(node *corev1.Node, claim *v1.NodeClaim, previous *Node, typesOf TypesFunc) *Node {
 	inputs := nodeInputs{node: node, claim: claim}
 	var pods []*Pod
 	var types []*catalog.InstanceType
@@ -192,12 +185,13 @@ func (c *Cache) buildNode(node *corev1.Node, claim *v1.NodeClaim, previous int, 
 	if len(types) > 0 {
 		inputs.types = &types[0]
 	}
-	if previous >= 0 && c.index.inputs[previous] == inputs {
-		return inputs, c.index.nodes[previous]
+	if previous != nil && previous.inputs == inputs {
+		return previous
 	}
 	n := NewNode(node, claim, pods, inputs.revision, types)
+	n.inputs = inputs
 	c.recordDeclaredFeatures(n)
-	return inputs, n
+	return n
 }
 
 // recordDeclaredFeatures records the features that a node declares for its revision and image.
