@@ -50,22 +50,23 @@ func estimateResources(shape *Shape, rev *v1.NodePoolRevisionSpec, image *v1.AMI
 	allocatable = maps.Clone(capacity)
 	for _, reserved := range []corev1.ResourceList{KubeReserved(shape, rev), kubelet.SystemReserved, evictionThresholds(kubelet, capacity)} {
 		for name, amount := range reserved {
-			subtract(allocatable, name, amount)
+			subtract(allocatable, name, units(name, amount))
 		}
 	}
 	return capacity, allocatable
 }
 
-// subtract takes an amount from a resource that the list has, stopping at zero.
-func subtract(list corev1.ResourceList, name corev1.ResourceName, amount resource.Quantity) {
-	left, ok := list[name]
+// subtract takes an amount, as units gives it, from a resource that the list has. It stops at zero.
+func subtract(list corev1.ResourceList, name corev1.ResourceName, amount int64) {
+	before, ok := list[name]
 	if !ok {
 		return
 	}
+	left := max(units(name, before)-amount, 0)
 	if name == corev1.ResourceCPU {
-		list[name] = *resource.NewMilliQuantity(max(left.MilliValue()-amount.MilliValue(), 0), resource.DecimalSI)
+		list[name] = *resource.NewMilliQuantity(left, resource.DecimalSI)
 	} else {
-		list[name] = *resource.NewQuantity(max(left.Value()-amount.Value(), 0), left.Format)
+		list[name] = *resource.NewQuantity(left, before.Format)
 	}
 }
 

@@ -52,10 +52,8 @@ func newMinValuesCounter(requirements requirement.Set) minValuesCounter {
 
 func (c minValuesCounter) add(t *InstanceType, o *Offering) {
 	for _, label := range c {
-		for _, labels := range []map[string]string{t.Labels, o.Labels} {
-			if value, ok := labels[label.key]; ok {
-				label.values.Insert(value)
-			}
+		if value, present := t.Label(o, label.key); present {
+			label.values.Insert(value)
 		}
 	}
 }

@@ -21,6 +21,24 @@ type InstanceType struct {
 	Offerings      []Offering
 }
 
+// TypeNamed returns the type that has the name, or nil.
+func TypeNamed(types []*InstanceType, name string) *InstanceType {
+	for _, t := range types {
+		if t.Shape.Name == name {
+			return t
+		}
+	}
+	return nil
+}
+
+// Label returns a well-known label of a node that is bought through one of the type's offerings.
+func (t *InstanceType) Label(o *Offering, key string) (value string, present bool) {
+	if value, present = t.Labels[key]; !present {
+		value, present = o.Labels[key]
+	}
+	return value, present
+}
+
 // Offering is one way to buy an instance type.
 type Offering struct {
 	Zone         string
@@ -35,6 +53,16 @@ type Offering struct {
 	// ReservationID and ReservationSlots, the free places in it, are set on reserved offerings.
 	ReservationID    string
 	ReservationSlots int
+}
+
+// AgreesWith reports whether the offering has no other value for any of the labels.
+func (o Offering) AgreesWith(labels map[string]string) bool {
+	for key, value := range labels {
+		if offered, ok := o.Labels[key]; ok && offered != value {
+			return false
+		}
+	}
+	return true
 }
 
 // ReservationKind tells apart the reservations that EC2 launches into in different ways.

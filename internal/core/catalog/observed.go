@@ -134,11 +134,7 @@ func (c corrections) apply(t *InstanceType) {
 		worst[s.resource] = max(worst[s.resource], int64(float64(s.missing)*share))
 	}
 	for name, missing := range worst {
-		if name == corev1.ResourceCPU {
-			subtract(t.Allocatable, name, *resource.NewMilliQuantity(missing, resource.DecimalSI))
-		} else {
-			subtract(t.Allocatable, name, decimalQuantity(missing))
-		}
+		subtract(t.Allocatable, name, missing)
 	}
 }
 

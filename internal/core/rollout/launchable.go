@@ -2,7 +2,6 @@ package rollout
 
 import (
 	"fmt"
-	"slices"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -75,26 +74,10 @@ func WhyNoTypes(template *v1.NodeTemplate, types []*catalog.InstanceType) string
 }
 
 func anyOffered(set requirement.Set, types []*catalog.InstanceType) bool {
-	return slices.ContainsFunc(types, func(t *catalog.InstanceType) bool {
-		return slices.ContainsFunc(t.Offerings, func(o catalog.Offering) bool { return meets(set, t, &o) })
-	})
-}
-
-func meets(set requirement.Set, t *catalog.InstanceType, o *catalog.Offering) bool {
-	for _, r := range set {
-		if value, present := labelOf(t, o, r.Key); !requirement.Satisfies(r, value, present) {
-			return false
-		}
+	for range catalog.Allowed(set, types) {
+		return true
 	}
-	return true
-}
-
-func labelOf(t *catalog.InstanceType, o *catalog.Offering, key string) (string, bool) {
-	if value, ok := t.Labels[key]; ok {
-		return value, true
-	}
-	value, ok := o.Labels[key]
-	return value, ok
+	return false
 }
 
 // whyCustomLabelUnmet checks a requirement on a label that the pool sets, and no offering has.
@@ -111,11 +94,9 @@ func whyCustomLabelUnmet(template *v1.NodeTemplate, all requirement.Set, r v1.Re
 
 func whyMinValuesUnmet(known requirement.Set, r v1.Requirement, types []*catalog.InstanceType) string {
 	values := sets.New[string]()
-	for _, t := range types {
-		for i := range t.Offerings {
-			if value, present := labelOf(t, &t.Offerings[i], r.Key); present && !values.Has(value) && meets(known, t, &t.Offerings[i]) {
-				values.Insert(value)
-			}
+	for t, o := range catalog.Allowed(known, types) {
+		if value, present := t.Label(o, r.Key); present {
+			values.Insert(value)
 		}
 		if len(values) >= int(*r.MinValues) {
 			return ""
