@@ -2,6 +2,7 @@ package cluster
 
 import (
 	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/core/sliceutil"
 )
 
 // FailedMoves holds the failed moves of all pools, by workload.
@@ -27,13 +28,7 @@ func (s *Snapshot) FailedMoves() FailedMoves {
 
 // Avoiding returns the failed moves that keep the pod off some nodes.
 func (f FailedMoves) Avoiding(p *Pod) []FailedMove {
-	var found []FailedMove
-	for _, m := range f[p.Workload()] {
-		if m.BlamesNodes() && m.Version == p.Version() {
-			found = append(found, m)
-		}
-	}
-	return found
+	return sliceutil.Filter(f[p.Workload()], func(m FailedMove) bool { return m.BlamesNodes() && m.Version == p.Version() })
 }
 
 // BlamedBy reports whether the failed move blames this node: by name, or else by its revision and architecture.

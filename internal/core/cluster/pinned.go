@@ -6,12 +6,14 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/tenon-sh/tenon/internal/core/sliceutil"
 )
 
 // Residents returns the pods that are pinned to this node: DaemonSet pods, static pods, and pods that an operator has
 // created for it.
 func (n *Node) Residents() []*Pod {
-	return slices.DeleteFunc(slices.Clone(n.Pods), func(p *Pod) bool { return p.Terminating() || !p.pinnedTo(n) })
+	return sliceutil.Filter(n.Pods, func(p *Pod) bool { return !p.Terminating() && p.pinnedTo(n) })
 }
 
 func (p *Pod) pinnedTo(n *Node) bool {

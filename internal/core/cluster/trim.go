@@ -1,11 +1,11 @@
 package cluster
 
 import (
-	"slices"
-
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/tenon-sh/tenon/internal/core/sliceutil"
 )
 
 // Trim drops, in place, the bulky parts of an object that no decision reads, and returns it. It has the
@@ -48,7 +48,7 @@ func Trim(obj any) (any, error) {
 
 func trimPodSpec(spec *corev1.PodSpec) {
 	spec.EphemeralContainers, spec.ImagePullSecrets = nil, nil
-	spec.Volumes = filterCopy(spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil || v.Ephemeral != nil })
+	spec.Volumes = sliceutil.Filter(spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil || v.Ephemeral != nil })
 	for _, containers := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
 		for i := range containers {
 			c := &containers[i]
@@ -57,7 +57,7 @@ func trimPodSpec(spec *corev1.PodSpec) {
 			stripHandler(c.ReadinessProbe)
 			stripHandler(c.StartupProbe)
 			// Mounts with bind options stay, because they need a node that declares that feature.
-			c.VolumeMounts = filterCopy(c.VolumeMounts, func(m corev1.VolumeMount) bool { return len(m.BindMountOptions) > 0 })
+			c.VolumeMounts = sliceutil.Filter(c.VolumeMounts, func(m corev1.VolumeMount) bool { return len(m.BindMountOptions) > 0 })
 		}
 	}
 }
@@ -67,16 +67,4 @@ func stripHandler(probe *corev1.Probe) {
 	if probe != nil {
 		probe.ProbeHandler = corev1.ProbeHandler{}
 	}
-}
-
-// filterCopy returns the items that pass keep. Unlike slices.DeleteFunc it uses a new array, so that the old one can
-// be freed.
-func filterCopy[T any](items []T, keep func(T) bool) []T {
-	var kept []T
-	for _, item := range items {
-		if keep(item) {
-			kept = append(kept, item)
-		}
-	}
-	return slices.Clip(kept)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/drain"
 	"github.com/tenon-sh/tenon/internal/core/move"
 	"github.com/tenon-sh/tenon/internal/core/scheduler"
+	"github.com/tenon-sh/tenon/internal/core/sliceutil"
 )
 
 // spreadBonus is the least that kube-scheduler's default spread adds to the score of a node outside
@@ -165,7 +166,9 @@ func (sim *bindSimulation) podsOf(n *cluster.Node) []simPod {
 // sortInWorstOrder sorts pods into the order that packs worst among those that the EvictionSequencer allows. Batches of
 // similar size go from large to small, and the late pods are a last batch. Within each batch the smallest pod goes first.
 func sortInWorstOrder(pods []simPod) {
-	slices.SortFunc(pods, func(a, b simPod) int { return cmp.Or(compareBools(a.late, b.late), cmp.Compare(b.size, a.size)) })
+	slices.SortFunc(pods, func(a, b simPod) int {
+		return cmp.Or(sliceutil.FalseFirst(a.late, b.late), cmp.Compare(b.size, a.size))
+	})
 	for len(pods) > 0 {
 		n := firstBatchLen(pods)
 		slices.Reverse(pods[:n])

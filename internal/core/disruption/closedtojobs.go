@@ -10,6 +10,7 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 	"github.com/tenon-sh/tenon/internal/core/drain"
 	"github.com/tenon-sh/tenon/internal/core/scheduler"
+	"github.com/tenon-sh/tenon/internal/core/sliceutil"
 	"github.com/tenon-sh/tenon/internal/core/timeutil"
 )
 
@@ -100,7 +101,7 @@ func (in Inspector) MustStayOpen(closed sets.Set[*cluster.Node]) sets.Set[*clust
 		return needed
 	}
 	open := in.snapshotWithClosed(closed, false)
-	open.Pending = slices.DeleteFunc(slices.Clone(open.Pending), func(p *cluster.Pod) bool { return !stranded.Has(p) })
+	open.Pending = sliceutil.Filter(open.Pending, stranded.Has)
 	for _, placed := range scheduler.Provision(open, in.now).Placed {
 		needed.Insert(in.snapshot.Node(placed.Node.Name()))
 	}

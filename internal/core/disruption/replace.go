@@ -12,6 +12,7 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 	"github.com/tenon-sh/tenon/internal/core/health"
 	"github.com/tenon-sh/tenon/internal/core/scheduler"
+	"github.com/tenon-sh/tenon/internal/core/sliceutil"
 )
 
 // newPoolGrace is how long a new pool that cannot launch yet is waited for, before the pods of a deleted
@@ -25,7 +26,7 @@ func (a *arbiter) replacementQueues(p *pool) []queue {
 	if p.Closing() {
 		candidates = deletedPoolCandidates(p)
 	} else {
-		candidates = a.rolloutCandidates(p)
+		candidates = sliceutil.Filter(a.in.Candidates, func(c Candidate) bool { return c.Node.Pool() == p.Name })
 	}
 	if a.decidesAllReasons() {
 		expired, overdue := a.findExpired(p)
@@ -49,15 +50,6 @@ func (a *arbiter) replacementQueues(p *pool) []queue {
 		}
 	}
 	return queues
-}
-
-func (a *arbiter) rolloutCandidates(p *pool) (candidates []Candidate) {
-	for _, c := range a.in.Candidates {
-		if c.Node.Pool() == p.Name {
-			candidates = append(candidates, c)
-		}
-	}
-	return candidates
 }
 
 // deletedPoolCandidates returns all the pool's nodes. Those with the fewest pods come first, since they disrupt least.

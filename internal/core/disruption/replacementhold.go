@@ -9,6 +9,7 @@ import (
 
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 	"github.com/tenon-sh/tenon/internal/core/scheduler"
+	"github.com/tenon-sh/tenon/internal/core/sliceutil"
 )
 
 const (
@@ -80,13 +81,9 @@ func (g replacementGuard) podToWaitFor(action *runningAction) *cluster.Pod {
 // competingPods returns the pending pods that kube-scheduler could bind to the replacement once it is open.
 func (g replacementGuard) competingPods(action *runningAction, replacement *cluster.Node) []*cluster.Pod {
 	free := replacement.Free()
-	var competing []*cluster.Pod
-	for _, p := range withoutReplicasOf(g.snapshot.Pending, action.nodes) {
-		if p.Movable() && p.Unschedulable() && free.Fits(&p.Requests) && matchesLabelsAndTaints(replacement, p) && !g.noNodeWouldHelp(p) {
-			competing = append(competing, p)
-		}
-	}
-	return competing
+	return sliceutil.Filter(withoutReplicasOf(g.snapshot.Pending, action.nodes), func(p *cluster.Pod) bool {
+		return p.Movable() && p.Unschedulable() && free.Fits(&p.Requests) && matchesLabelsAndTaints(replacement, p) && !g.noNodeWouldHelp(p)
+	})
 }
 
 // noNodeWouldHelp reports whether the pod stays pending whatever is launched, as when its volume is missing.

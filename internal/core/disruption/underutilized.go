@@ -11,6 +11,7 @@ import (
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 	"github.com/tenon-sh/tenon/internal/core/scheduler"
+	"github.com/tenon-sh/tenon/internal/core/sliceutil"
 )
 
 const (
@@ -32,7 +33,7 @@ func (c *consolidation) underutilizedActions() iter.Seq[Action] {
 	return func(yield func(Action) bool) {
 		slices.SortStableFunc(c.underutilized, func(x, y *pricedNode) int {
 			// The nodes that an earlier pass queued come first, so that successive passes follow one plan.
-			return cmp.Or(compareBools(y.node.IsDisruptionCandidate(), x.node.IsDisruptionCandidate()), cmp.Compare(x.keepScore, y.keepScore))
+			return cmp.Or(sliceutil.FalseFirst(y.node.IsDisruptionCandidate(), x.node.IsDisruptionCandidate()), cmp.Compare(x.keepScore, y.keepScore))
 		})
 		// A strategy takes the index of a candidate.
 		strategies := []func(int) (Action, bool){c.tryExistingNodes, c.tryRepack, c.tryOneNewNode, c.tryExistingAndNewNode}
@@ -48,17 +49,6 @@ func (c *consolidation) underutilizedActions() iter.Seq[Action] {
 			}
 		}
 	}
-}
-
-// compareBools orders false before true.
-func compareBools(x, y bool) int {
-	switch {
-	case x == y:
-		return 0
-	case x:
-		return 1
-	}
-	return -1
 }
 
 // explainRemaining gives a verdict to every candidate that stays. A node that waits for budget

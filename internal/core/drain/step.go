@@ -10,6 +10,7 @@ import (
 	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 
 	"github.com/tenon-sh/tenon/internal/core/cluster"
+	"github.com/tenon-sh/tenon/internal/core/sliceutil"
 	"github.com/tenon-sh/tenon/internal/core/timeutil"
 )
 
@@ -92,12 +93,7 @@ func (d Drain) Step(now time.Time) Step {
 
 // remaining returns the pods that the drain waits for, in the order in which they go.
 func (d Drain) remaining(now time.Time) []*corev1.Pod {
-	var pods []*corev1.Pod
-	for _, pod := range d.Pods {
-		if d.waitsFor(pod, now) {
-			pods = append(pods, pod)
-		}
-	}
+	pods := sliceutil.Filter(d.Pods, func(pod *corev1.Pod) bool { return d.waitsFor(pod, now) })
 	requests := make(map[*corev1.Pod]corev1.ResourceList, len(pods))
 	for _, pod := range pods {
 		requests[pod] = resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{})

@@ -14,6 +14,7 @@ import (
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 	"github.com/tenon-sh/tenon/internal/core/requirement"
+	"github.com/tenon-sh/tenon/internal/core/sliceutil"
 )
 
 // LocalVolumes returns, by node name, a bound PersistentVolume that would be lost with the node.
@@ -58,7 +59,7 @@ func nodesMounting(nodes []*cluster.Node, claim types.NamespacedName) []*cluster
 	mounts := func(p *cluster.Pod) bool {
 		return p.Namespace == claim.Namespace && slices.Contains(p.VolumeClaims, claim.Name)
 	}
-	mounting := slices.DeleteFunc(slices.Clone(nodes), func(n *cluster.Node) bool { return !slices.ContainsFunc(n.Pods, mounts) })
+	mounting := sliceutil.Filter(nodes, func(n *cluster.Node) bool { return slices.ContainsFunc(n.Pods, mounts) })
 	if len(mounting) == 0 {
 		return nodes
 	}

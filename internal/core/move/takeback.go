@@ -11,6 +11,7 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 	"github.com/tenon-sh/tenon/internal/core/health"
 	"github.com/tenon-sh/tenon/internal/core/scheduler"
+	"github.com/tenon-sh/tenon/internal/core/sliceutil"
 )
 
 // returnTimeout bounds how long a node is kept for pods that had left it when its departure was called off.
@@ -149,24 +150,16 @@ func (t *Tracker) podsToReplace(w *workload, m *v1.FailedMove, timing health.Tim
 
 // recentPendingPods returns the workload's pods that have no node. It leaves out those that have had their
 // time, because closed nodes keep other workloads waiting too.
-func (t *Tracker) recentPendingPods(w *workload, m *v1.FailedMove, timing health.Timing) (pending []replica) {
+func (t *Tracker) recentPendingPods(w *workload, m *v1.FailedMove, timing health.Timing) []replica {
 	_, elsewhere := splitByBlame(w, m)
-	for _, r := range elsewhere {
-		if r.node == nil && t.waitUntil(r.CreationTimestamp.Add(timing.ReadyTimeout)) {
-			pending = append(pending, r)
-		}
-	}
-	return pending
+	return sliceutil.Filter(elsewhere, func(r replica) bool {
+		return r.node == nil && t.waitUntil(r.CreationTimestamp.Add(timing.ReadyTimeout))
+	})
 }
 
 // blamedNodes returns the nodes to close for a failed move. One that is starting is left out: it needs its DaemonSets, which the taint would keep off.
-func (t *Tracker) blamedNodes(m *v1.FailedMove) (nodes []*cluster.Node) {
-	for _, n := range t.snapshot.Nodes {
-		if n.Initialized() && n.BlamedBy(m) {
-			nodes = append(nodes, n)
-		}
-	}
-	return nodes
+func (t *Tracker) blamedNodes(m *v1.FailedMove) []*cluster.Node {
+	return sliceutil.Filter(t.snapshot.Nodes, func(n *cluster.Node) bool { return n.Initialized() && n.BlamedBy(m) })
 }
 
 func allClosed(nodes []*cluster.Node) bool {

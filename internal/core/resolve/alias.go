@@ -1,7 +1,6 @@
 package resolve
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 
@@ -18,15 +17,7 @@ type Hardware struct {
 	Architecture, Variant string
 }
 
-func (h Hardware) compare(other Hardware) int {
-	// Standard comes first, so that the first image of a class is its plainest.
-	return cmp.Or(cmp.Compare(h.Architecture, other.Architecture), cmp.Compare(variantRank(h.Variant), variantRank(other.Variant)))
-}
-
-func variantRank(variant string) int {
-	return map[string]int{v1.VariantNVIDIA: 1, v1.VariantNeuron: 2}[variant]
-}
-
+// allHardware lists the standard variant first, so that the first image of a class is its plainest.
 func allHardware() []Hardware {
 	return []Hardware{
 		{amd64, v1.VariantStandard}, {amd64, v1.VariantNVIDIA}, {amd64, v1.VariantNeuron},

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/core/sliceutil"
 )
 
 // MaxSkew is how many minor versions a kubelet may be behind its control plane, by Kubernetes' version skew policy.
@@ -48,7 +49,7 @@ func (c ImageChoice) Choose() ([]v1.AMI, []string, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	compatible := slices.DeleteFunc(slices.Clone(c.Candidates), func(i Image) bool { return c.whyIncompatible(i, maxVersion) != "" })
+	compatible := sliceutil.Filter(c.Candidates, func(i Image) bool { return c.whyIncompatible(i, maxVersion) == "" })
 	if len(compatible) == 0 && c.Class.Alias() == "" {
 		return nil, nil, c.noImageError(maxVersion)
 	}
@@ -81,11 +82,11 @@ func (c ImageChoice) Choose() ([]v1.AMI, []string, error) {
 // imagesFor returns the images built for the hardware. If there is none, any of the user's own images of that
 // architecture will do, since its drivers may come from a DaemonSet.
 func imagesFor(images []Image, hw Hardware) []Image {
-	built := slices.DeleteFunc(slices.Clone(images), func(i Image) bool { return !i.builtFor(hw) })
+	built := sliceutil.Filter(images, func(i Image) bool { return i.builtFor(hw) })
 	if len(built) > 0 {
 		return built
 	}
-	return slices.DeleteFunc(slices.Clone(images), func(i Image) bool { return i.Serves != nil || i.Architecture != hw.Architecture })
+	return sliceutil.Filter(images, func(i Image) bool { return i.Serves == nil && i.Architecture == hw.Architecture })
 }
 
 // chooseFor picks among images that are sorted best first, and may return a warning. Deprecated ones rank last, unless they are pinned.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/core/sliceutil"
 )
 
 // Offline returns what a class would resolve to in an account that has a subnet in each zone and every
@@ -43,8 +44,7 @@ func offlineHardware(alias v1.AMIAlias) []Hardware {
 	for _, p := range AliasParameters(alias, "") {
 		served = append(served, p.Serves...)
 	}
-	slices.SortFunc(served, Hardware.compare)
-	return served
+	return sliceutil.Filter(allHardware(), func(hw Hardware) bool { return slices.Contains(served, hw) })
 }
 
 // zoneID makes up an ID in AWS's form, such as use1-az2 for us-east-1b. Real ones differ by account.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 	"github.com/tenon-sh/tenon/internal/core/health"
+	"github.com/tenon-sh/tenon/internal/core/sliceutil"
 	"github.com/tenon-sh/tenon/internal/core/timeutil"
 )
 
@@ -72,7 +73,7 @@ func (r *rollout) countPods(nodes []*cluster.Node, pending []*cluster.Pod) map[s
 // whose pods may suffer from the node: unready and rejected nodes, and those of another pool's unproven target.
 func (r *rollout) baselineNodes() []*cluster.Node {
 	newNodes := sets.New(r.newNodes...)
-	return filter(r.snapshot.Nodes, func(n *cluster.Node) bool {
+	return sliceutil.Filter(r.snapshot.Nodes, func(n *cluster.Node) bool {
 		if newNodes.Has(n) || !n.Ready() {
 			return false
 		}

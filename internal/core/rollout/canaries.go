@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/tenon-sh/tenon/internal/core/cluster"
+	"github.com/tenon-sh/tenon/internal/core/sliceutil"
 )
 
 // canaryAttempts bounds the nodes that the first wave spends on getting pods onto one image.
@@ -67,7 +68,7 @@ func (r *rollout) missingCanaries(chosen, finishingJobs, waiting []*cluster.Node
 // With mayWaitForJobs, a node that has to finish its Jobs first is the last resort.
 func (r *rollout) bestForCanary(nodes []*cluster.Node, mayWaitForJobs bool) *cluster.Node {
 	idle := func(n *cluster.Node) bool { return !n.Ready() || !hasReadyPods(n) }
-	nodes = slices.SortedStableFunc(slices.Values(nodes), func(a, b *cluster.Node) int { return falseFirst(idle(a), idle(b)) })
+	nodes = slices.SortedStableFunc(slices.Values(nodes), func(a, b *cluster.Node) int { return sliceutil.FalseFirst(idle(a), idle(b)) })
 	if i := slices.IndexFunc(nodes, r.canGo); i >= 0 {
 		return nodes[i]
 	}
@@ -89,7 +90,7 @@ func (r *rollout) pickCanaries() {
 	}
 	nodes := staying(r.newNodes)
 	slices.SortStableFunc(nodes, func(a, b *cluster.Node) int {
-		return cmp.Or(falseFirst(!hasMovablePods(a), !hasMovablePods(b)), oldestFirst(a, b))
+		return cmp.Or(sliceutil.FalseFirst(!hasMovablePods(a), !hasMovablePods(b)), oldestFirst(a, b))
 	})
 	var canaries []*cluster.Node
 	seen := sets.New[string]()

@@ -78,11 +78,6 @@ func (r *rollout) needsReplacement(n *cluster.Node) bool {
 	return r.targetDrift[n.Claim.Name].Action() == v1.DriftReplace
 }
 
-// filter returns a new slice of the items that keep accepts.
-func filter[T any](items []T, keep func(T) bool) []T {
-	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
-}
-
 // staying returns a new slice of the nodes that are not leaving.
 func staying(nodes []*cluster.Node) []*cluster.Node {
 	return slices.DeleteFunc(slices.Clone(nodes), (*cluster.Node).Leaving)

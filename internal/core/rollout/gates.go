@@ -10,6 +10,7 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/backoff"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 	"github.com/tenon-sh/tenon/internal/core/launchcheck"
+	"github.com/tenon-sh/tenon/internal/core/sliceutil"
 	"github.com/tenon-sh/tenon/internal/core/timeutil"
 )
 
@@ -61,7 +62,7 @@ func (r *rollout) healthGates() verdict {
 	neverStarted := r.startupFindings()
 	findings = append(findings, neverStarted...)
 
-	judged := filter(r.newNodes, func(n *cluster.Node) bool { return n.Initialized() && !leavingForOtherReason(n) })
+	judged := sliceutil.Filter(r.newNodes, func(n *cluster.Node) bool { return n.Initialized() && !leavingForOtherReason(n) })
 	var healthy []*cluster.Node
 	for _, n := range judged {
 		if found := r.nodeFinding(n); found != nil {
@@ -90,7 +91,7 @@ const (
 
 // launchGate fails the rollout if the target's launches keep being refused by EC2, or keep dying at once.
 func (r *rollout) launchGate() verdict {
-	failures := filter(r.failuresSinceLastStart(r.target.Name), func(f backoff.Failure) bool {
+	failures := sliceutil.Filter(r.failuresSinceLastStart(r.target.Name), func(f backoff.Failure) bool {
 		return !f.At.Before(r.status.StartedAt.Time) && !launchcheck.IsStartupTimeout(f.Reason)
 	})
 	sameLaunch := func(a, b backoff.Failure) bool { return a.At.Sub(b.At).Abs() < sameLaunchWindow }
@@ -112,7 +113,7 @@ func (r *rollout) failuresSinceLastStart(revision string) []backoff.Failure {
 			lastStart = timeutil.Later(lastStart, n.InitializedAt())
 		}
 	}
-	return filter(r.startFailures, func(f backoff.Failure) bool {
+	return sliceutil.Filter(r.startFailures, func(f backoff.Failure) bool {
 		return f.Revision == revision && f.Reason != v1.ReasonNoCapacity && !f.At.Before(lastStart)
 	})
 }

@@ -8,6 +8,7 @@ import (
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 	"github.com/tenon-sh/tenon/internal/core/health"
+	"github.com/tenon-sh/tenon/internal/core/sliceutil"
 	"github.com/tenon-sh/tenon/internal/core/timeutil"
 )
 
@@ -38,7 +39,7 @@ func (r *rollout) recordImagesBakedInService() {
 	if r.status.Phase != v1.PhaseComplete {
 		return
 	}
-	r.recordBakedImages(filter(r.nodes, func(n *cluster.Node) bool {
+	r.recordBakedImages(sliceutil.Filter(r.nodes, func(n *cluster.Node) bool {
 		return n.Ready() && !r.hasBaked(n.Claim.Status.Instance.ImageID) && r.hasServedForABake(n)
 	}))
 }

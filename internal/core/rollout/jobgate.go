@@ -10,6 +10,7 @@ import (
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
+	"github.com/tenon-sh/tenon/internal/core/sliceutil"
 )
 
 // controlTimeouts is how many times podReadyTimeout a Job gets to run on an old node. After three, a held rollout
@@ -74,7 +75,7 @@ func (r *rollout) mayWaitForJobControl(since time.Time) bool {
 // nodesToCloseForJobControl returns the new nodes to taint, since Tenon can neither start a Job's pod nor choose its node.
 // Those launched after the wait began stay open: they are for pods that no node of the stable revision can run.
 func (r *rollout) nodesToCloseForJobControl() []string {
-	return claimNames(filter(staying(r.newNodes), func(n *cluster.Node) bool {
+	return claimNames(sliceutil.Filter(staying(r.newNodes), func(n *cluster.Node) bool {
 		return n.Initialized() && n.Created().Before(r.verdict.jobControlSince)
 	}))
 }
@@ -93,7 +94,7 @@ func (r *rollout) jobHistories() map[string]*jobHistory {
 	if len(histories) == 0 {
 		return nil
 	}
-	runs := filter(r.snapshot.Finished, func(p cluster.FinishedPod) bool { return histories[p.Version] != nil && p.Outcome != cluster.Evicted })
+	runs := sliceutil.Filter(r.snapshot.Finished, func(p cluster.FinishedPod) bool { return histories[p.Version] != nil && p.Outcome != cluster.Evicted })
 	slices.SortStableFunc(runs, func(a, b cluster.FinishedPod) int { return a.At.Compare(b.At) })
 	for _, p := range runs {
 		switch {

@@ -3,6 +3,7 @@ package rollout
 import (
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
+	"github.com/tenon-sh/tenon/internal/core/sliceutil"
 )
 
 // Migration lends a pool's waves and gates to the move of another controller's nodes into it.
@@ -84,5 +85,5 @@ func (m Migration) NodesForEvidence() []*cluster.Node {
 	if r.status.BakeStartedAt == nil || r.now.Before(r.bakeEnd()) || r.whyNoEvidence() == "" {
 		return nil
 	}
-	return filter(r.oldNodes, hasReadyPods)
+	return sliceutil.Filter(r.oldNodes, hasReadyPods)
 }

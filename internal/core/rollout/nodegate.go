@@ -16,6 +16,7 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/format"
 	"github.com/tenon-sh/tenon/internal/core/health"
 	"github.com/tenon-sh/tenon/internal/core/launchcheck"
+	"github.com/tenon-sh/tenon/internal/core/sliceutil"
 	"github.com/tenon-sh/tenon/internal/core/timeutil"
 )
 
@@ -40,7 +41,7 @@ type finding struct {
 
 // startupFindings returns a finding for each node of this rollout that did not start within startupTimeout.
 func (r *rollout) startupFindings() []finding {
-	timeouts := filter(r.startFailures, func(f backoff.Failure) bool {
+	timeouts := sliceutil.Filter(r.startFailures, func(f backoff.Failure) bool {
 		return launchcheck.IsStartupTimeout(f.Reason) && !f.At.Before(r.status.StartedAt.Time) && r.launchesLikeTarget(f.Revision)
 	})
 	var findings []finding
@@ -72,11 +73,11 @@ func (r *rollout) applyMaxUnhealthyNodes(findings []finding, judged int) verdict
 	if len(findings) <= allowed {
 		return verdict{}
 	}
-	conclusive := filter(findings, func(f finding) bool { return f.conclusive })
+	conclusive := sliceutil.Filter(findings, func(f finding) bool { return f.conclusive })
 	if len(conclusive) <= allowed {
 		return verdict{inconclusive: findings[len(findings)-1].evidence}
 	}
-	needControl := filter(conclusive, func(f finding) bool { return len(f.controls) > 0 })
+	needControl := sliceutil.Filter(conclusive, func(f finding) bool { return len(f.controls) > 0 })
 	if len(conclusive)-len(needControl) <= allowed {
 		return verdict{inconclusive: needControl[0].evidence, controls: needControl[0].controls}
 	}
@@ -93,7 +94,7 @@ func leavingForOtherReason(n *cluster.Node) bool {
 
 // nodeFinding returns what is wrong with the node itself, or nil. If the node is leaving, that must be for repair.
 func (r *rollout) nodeFinding(n *cluster.Node) *finding {
-	conditions := filter(n.Node.Status.Conditions, unhealthy)
+	conditions := sliceutil.Filter(n.Node.Status.Conditions, unhealthy)
 	if n.Leaving() && !slices.ContainsFunc(conditions, r.inOutage) {
 		evidence := fmt.Sprintf("node %s needed repair: %s", n.Name(), n.Claim.Status.Departure.Message)
 		return &finding{reason: v1.FailureNodesUnhealthy, evidence: evidence, conclusive: true}
@@ -158,6 +159,6 @@ func (r *rollout) mostOldNodesHave(kind corev1.NodeConditionType) bool {
 }
 
 func (r *rollout) evictsPods(n *cluster.Node) bool {
-	evicted := filter(r.finishedOn(n), func(p cluster.FinishedPod) bool { return p.Outcome == cluster.Evicted })
+	evicted := sliceutil.Filter(r.finishedOn(n), func(p cluster.FinishedPod) bool { return p.Outcome == cluster.Evicted })
 	return len(evicted) >= repeatedEvictions
 }

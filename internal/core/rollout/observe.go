@@ -9,6 +9,7 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 	"github.com/tenon-sh/tenon/internal/core/disruption"
 	"github.com/tenon-sh/tenon/internal/core/format"
+	"github.com/tenon-sh/tenon/internal/core/sliceutil"
 )
 
 // observe gathers the facts for next. Some are costly, so it leaves out those that next does not read at this stage.
@@ -124,7 +125,7 @@ func (r *rollout) whyApprovalNeeded() string {
 	if r.spec.Strategy == v1.StrategyManual {
 		return fmt.Sprintf("%s drifted, and spec.rollout.strategy is Manual", format.Count(len(r.oldNodes), "node"))
 	}
-	replaced := len(filter(staying(r.oldNodes), r.needsReplacement))
+	replaced := len(sliceutil.Filter(staying(r.oldNodes), r.needsReplacement))
 	if limit, set := r.spec.ReplacementLimit(len(staying(r.nodes))); set && replaced > limit {
 		return fmt.Sprintf("%s would be replaced, and spec.rollout.maxReplacedNodes allows %d", format.Count(replaced, "node"), limit)
 	}

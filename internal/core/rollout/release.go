@@ -11,6 +11,7 @@ import (
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 	"github.com/tenon-sh/tenon/internal/core/disruption"
+	"github.com/tenon-sh/tenon/internal/core/sliceutil"
 )
 
 const (
@@ -24,10 +25,10 @@ const (
 func (r *rollout) countDone() {
 	s := r.status
 	old := sets.New(claimNames(r.oldNodes)...)
-	remaining := filter(s.ReleasedNodes, old.Has)
+	remaining := sliceutil.Filter(s.ReleasedNodes, old.Has)
 	s.Done += int32(len(s.ReleasedNodes) - len(remaining))
 	s.ReleasedNodes = remaining
-	s.SkippedNodes = filter(s.SkippedNodes, func(skipped v1.SkippedNode) bool {
+	s.SkippedNodes = sliceutil.Filter(s.SkippedNodes, func(skipped v1.SkippedNode) bool {
 		return old.Has(skipped.Name) && r.waitUntil(skipped.Until.Time)
 	})
 }
@@ -109,10 +110,10 @@ func (r *rollout) fillWave(addCanaries bool) {
 	}
 	releasedBefore := sets.New(s.ReleasedNodes...)
 	notReleasedBefore := func(n *cluster.Node) bool { return !releasedBefore.Has(n.Claim.Name) }
-	waiting := filter(staying(r.inCurrentZone(r.oldNodes)), notReleasedBefore)
+	waiting := sliceutil.Filter(staying(r.inCurrentZone(r.oldNodes)), notReleasedBefore)
 	slices.SortStableFunc(waiting, releaseOrder)
 	// A closed node counts even after its last Job has ended, because the arbiter's blocker on it lags behind that.
-	finishingJobs := filter(blocked, func(n *cluster.Node) bool {
+	finishingJobs := sliceutil.Filter(blocked, func(n *cluster.Node) bool {
 		return n.ClosedToJobs() || len(r.blockedOnlyByJobs([]*cluster.Node{n})) > 0
 	})
 
@@ -153,7 +154,7 @@ func (r *rollout) fillWave(addCanaries bool) {
 		}
 	}
 	s.ReleasedNodes = claimNames(chosen)
-	r.recordWorkloadHealth(filter(chosen, notReleasedBefore))
+	r.recordWorkloadHealth(sliceutil.Filter(chosen, notReleasedBefore))
 	r.replanWaves()
 }
 
@@ -177,17 +178,7 @@ func (r *rollout) blockedOnlyByJobs(nodes []*cluster.Node) []*cluster.Node {
 
 // releaseOrder puts nodes that are not Ready first, since they serve nobody, and then the oldest.
 func releaseOrder(a, b *cluster.Node) int {
-	return cmp.Or(falseFirst(a.Ready(), b.Ready()), oldestFirst(a, b))
-}
-
-func falseFirst(a, b bool) int {
-	switch {
-	case a == b:
-		return 0
-	case b:
-		return -1
-	}
-	return 1
+	return cmp.Or(sliceutil.FalseFirst(a.Ready(), b.Ready()), oldestFirst(a, b))
 }
 
 // blockers sums up what the arbiter says of the nodes that are due to go.

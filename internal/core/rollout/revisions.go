@@ -13,6 +13,7 @@ import (
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 	"github.com/tenon-sh/tenon/internal/core/drift"
+	"github.com/tenon-sh/tenon/internal/core/sliceutil"
 )
 
 // retarget makes next the target. A change that asks nothing new of any node, such as a tag,
@@ -155,7 +156,7 @@ func (r *rollout) updateStableBroken() {
 		s.StableBroken = false
 		return
 	}
-	nodes := filter(r.nodes, func(n *cluster.Node) bool { return n.Claim.Spec.Revision == s.StableRevision })
+	nodes := sliceutil.Filter(r.nodes, func(n *cluster.Node) bool { return n.Claim.Spec.Revision == s.StableRevision })
 	switch {
 	case slices.ContainsFunc(nodes, r.hasRunPods):
 		s.StableBroken = false

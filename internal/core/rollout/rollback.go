@@ -7,6 +7,7 @@ import (
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
+	"github.com/tenon-sh/tenon/internal/core/sliceutil"
 )
 
 // fail records the failure and drops the state of the current wave. The rollback itself follows from the failure being set.
@@ -44,7 +45,7 @@ func (r *rollout) updateRejected() {
 		unlikeGoodTarget := s.Failure != nil || imageFailed || r.targetDrift[name].NeedsWave()
 		return unlikeStable && unlikeGoodTarget
 	}
-	s.RejectedNodes = filter(s.RejectedNodes, func(name string) bool { return r.byClaim[name] != nil && unwanted(name) })
+	s.RejectedNodes = sliceutil.Filter(s.RejectedNodes, func(name string) bool { return r.byClaim[name] != nil && unwanted(name) })
 	for _, n := range r.nodes {
 		name := n.Claim.Name
 		adopted := n.Claim.Annotations[v1.AnnotationAdopts] != ""

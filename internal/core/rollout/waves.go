@@ -10,6 +10,7 @@ import (
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 	"github.com/tenon-sh/tenon/internal/core/health"
+	"github.com/tenon-sh/tenon/internal/core/sliceutil"
 	"github.com/tenon-sh/tenon/internal/core/timeutil"
 )
 
@@ -121,7 +122,7 @@ func (r *rollout) inCurrentZone(nodes []*cluster.Node) []*cluster.Node {
 	if !r.spec.OneZoneAtATime || !r.gated() {
 		return nodes
 	}
-	return filter(nodes, func(n *cluster.Node) bool { return n.Zone() == r.status.Zone })
+	return sliceutil.Filter(nodes, func(n *cluster.Node) bool { return n.Zone() == r.status.Zone })
 }
 
 // pace is the least time until the next wave: interval from a wave's release, and bake from the start of its bake.

@@ -11,6 +11,7 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 	"github.com/tenon-sh/tenon/internal/core/health"
 	"github.com/tenon-sh/tenon/internal/core/move"
+	"github.com/tenon-sh/tenon/internal/core/sliceutil"
 	"github.com/tenon-sh/tenon/internal/core/timeutil"
 )
 
@@ -117,7 +118,7 @@ func (r *rollout) compare(version string, pods []troubledPod, onNew, onOld podCo
 	workload := first.Workload()
 	c := comparison{
 		onNew: onNew, onOld: onOld,
-		failed:            len(filter(pods, troubledPod.failed)),
+		failed:            len(sliceutil.Filter(pods, troubledPod.failed)),
 		sickBefore:        int(s.SickPods[version]),
 		versionWasHealthy: r.wasHealthy(version),
 		provenOnNew:       s.Workloads[version] == 0 || s.BakeStartedAt != nil,
