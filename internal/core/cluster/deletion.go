@@ -31,7 +31,7 @@ func (s *Snapshot) DeletedAt(n *Node) time.Time {
 // inService reports whether the node runs pods or is ready to, and is not being forced out for another reason
 // than its deletion.
 func (s *Snapshot) inService(n *Node) bool {
-	if d := n.Claim.Status.Departure; d != nil {
+	if d := n.Departure(); d != nil {
 		forced := !d.Reason.Voluntary() && d.Reason != v1.ReasonDeleted
 		if forced || d.Phase == v1.PhaseTerminating {
 			return false
@@ -56,7 +56,7 @@ func (s *Snapshot) departureUnconfirmed(n *Node) bool {
 	switch {
 	case n.Claim == nil:
 		return false
-	case n.Claim.Status.Departure != nil:
+	case n.Departure() != nil:
 		return !n.Foreign() && n.Claim.DepartureRestored()
 	case s.DeletedAt(n).IsZero():
 		return false

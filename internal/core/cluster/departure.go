@@ -49,7 +49,7 @@ func (s *Snapshot) poolAndDeparture(n *Node) (*Pool, *v1.Departure) {
 	if pool == nil || pool.Closing() || n.Foreign() {
 		return nil, nil
 	}
-	return pool, n.Claim.Status.Departure
+	return pool, n.Departure()
 }
 
 // Reopening reports whether a node that looks as if it were leaving is likely to stay: its departure is unconfirmed
@@ -59,13 +59,13 @@ func (s *Snapshot) Reopening(n *Node) bool {
 	if s.departureUnconfirmed(n) {
 		return true
 	}
-	if n.Claim == nil || n.Claim.Status.Departure == nil || !n.Ready() {
+	d := n.Departure()
+	if d == nil || !n.Ready() {
 		return false
 	}
 	if s.WithdrawalReason(n) != "" {
 		return true
 	}
-	d := n.Claim.Status.Departure
 	hasFailedMove := func(pool *Pool) bool {
 		return slices.ContainsFunc(pool.Status.FailedMoves, func(f v1.FailedMove) bool {
 			return f.Open() && slices.ContainsFunc(d.Moves, func(m v1.Move) bool { return m.Workload == f.Workload })

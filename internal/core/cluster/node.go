@@ -178,6 +178,20 @@ func (n *Node) Leaving() bool {
 	return n.Claim.Leaving() || deletedAlone
 }
 
+// Departure returns the departure of the node's claim, or nil if it has no claim or no departure.
+func (n *Node) Departure() *v1.Departure {
+	if n.Claim == nil {
+		return nil
+	}
+	return n.Claim.Status.Departure
+}
+
+// Terminating reports whether the node's departure has reached the phase Terminating, which follows the drain.
+func (n *Node) Terminating() bool {
+	d := n.Departure()
+	return d != nil && d.Phase == v1.PhaseTerminating
+}
+
 // Created returns when the claim was created, or else the Node.
 func (n *Node) Created() time.Time {
 	if n.Claim != nil {

@@ -15,9 +15,8 @@ func OwnLabels(pool string) map[string]string {
 	return map[string]string{v1.LabelNodePool: pool, v1.LabelKarpenterNodePool: pool, v1.LabelRegistered: "true", v1.LabelInitialized: "true"}
 }
 
-// predictUnreported fills in the labels and resources that a starting node has yet to report. Later sources override
-// earlier ones, and the Node's own labels override all.
-func (n *Node) predictUnreported(types []*catalog.InstanceType) {
+// PlannedLabels returns the labels that the node's launch is known to give it. Later sources override earlier ones.
+func (n *Node) PlannedLabels() map[string]string {
 	labels := OwnLabels(n.Pool())
 	if n.Revision != nil {
 		maps.Copy(labels, n.Revision.Spec.Template.Metadata.LabelSet())
@@ -25,6 +24,14 @@ func (n *Node) predictUnreported(types []*catalog.InstanceType) {
 	maps.Copy(labels, n.Claim.Spec.Labels)
 	if instance := n.Claim.Status.Instance; instance != nil {
 		maps.Copy(labels, instance.Labels)
+	}
+	return labels
+}
+
+// predictUnreported fills in the labels and resources that a starting node has yet to report. The Node's own labels override all.
+func (n *Node) predictUnreported(types []*catalog.InstanceType) {
+	labels := n.PlannedLabels()
+	if instance := n.Claim.Status.Instance; instance != nil {
 		n.allocatable = fillFromEstimate(n.allocatable, instance.Allocatable)
 	} else {
 		n.predictBeforeLaunch(types, labels)

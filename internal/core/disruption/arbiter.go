@@ -142,16 +142,11 @@ func (a *arbiter) leavingPredecessors(n *cluster.Node) (leaving []*cluster.Node)
 
 func firstUndrained(leaving []*cluster.Node) *cluster.Node {
 	for _, old := range leaving {
-		if !isTerminating(old) {
+		if !old.Terminating() {
 			return old
 		}
 	}
 	return nil
-}
-
-func isTerminating(n *cluster.Node) bool {
-	d := n.Claim.Status.Departure
-	return d != nil && d.Phase == v1.PhaseTerminating
 }
 
 // nodesOverLimits returns how many of the pool's nodes do not fit within its tightest limit.

@@ -39,7 +39,7 @@ func newBudgetTracker(r *rules, now time.Time) *budgetTracker {
 // addNode counts a node of the snapshot. A surge node is a replacement whose predecessor is not drained yet.
 func (t *budgetTracker) addNode(n *cluster.Node, isSurge bool) {
 	switch {
-	case isTerminating(n):
+	case n.Terminating():
 		// Its pods are gone, so it disrupts nothing any more.
 	case isSurge && !n.Leaving():
 		// Counting it beside its predecessor would raise every percentage.
@@ -53,7 +53,7 @@ func (t *budgetTracker) addNode(n *cluster.Node, isSurge bool) {
 		t.total++
 		t.leaving++
 		t.leavingZones.Insert(n.Zone())
-		if n.Claim.Status.Departure.Tentative() && n.Ready() {
+		if n.Departure().Tentative() && n.Ready() {
 			t.tentative = append(t.tentative, n)
 		}
 	default:
@@ -129,7 +129,7 @@ func (t *budgetTracker) concurrencyBlocker(b *budget, used int) *Blocker {
 func (t *budgetTracker) blockerBeforeDrain(nodes []*cluster.Node, d *v1.Departure) *Blocker {
 	used := t.leaving + t.unready
 	for _, n := range t.tentative {
-		other := n.Claim.Status.Departure
+		other := n.Departure()
 		startedLater := cmp.Or(other.StartedAt.Compare(d.StartedAt.Time), cmp.Compare(other.Action, d.Action), cmp.Compare(n.Name(), nodes[0].Name())) > 0
 		if startedLater && !slices.Contains(nodes, n) {
 			used--

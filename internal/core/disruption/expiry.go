@@ -66,8 +66,8 @@ func (a *arbiter) findExpired(p *pool) (expired []Candidate, overdue []*cluster.
 func (a *arbiter) startOverdue(p *pool, overdue []*cluster.Node) {
 	for _, n := range overdue {
 		// A voluntary departure could be called off or wait for ever, so this one takes its place.
-		d := n.Claim.Status.Departure
-		mayStall := d != nil && d.Reason.Voluntary() && !isTerminating(n)
+		d := n.Departure()
+		mayStall := d != nil && d.Reason.Voluntary() && !n.Terminating()
 		if n.Leaving() && !mayStall {
 			continue
 		}

@@ -45,7 +45,7 @@ func (in Inspector) Blocker(n *cluster.Node, reason v1.DisruptionReason) *v1.Blo
 
 // DrainBlocker returns the pod, PodDisruptionBudget or local volume that a draining node is waiting for, or nil.
 func (in Inspector) DrainBlocker(n *cluster.Node) *v1.Blocker {
-	d := n.Claim.Status.Departure
+	d := n.Departure()
 	if d == nil {
 		return nil
 	}

@@ -66,7 +66,7 @@ func (a *arbiter) resetLaunchAttemptsIfStale() {
 		return
 	}
 	leavesForOtherReason := func(n *cluster.Node) bool {
-		return n.Claim != nil && n.Claim.Status.Departure != nil && !isConsolidation(n.Claim.Status.Departure.Reason)
+		return n.Departure() != nil && !isConsolidation(n.Departure().Reason)
 	}
 	paidOff := a.clusterBudgets.leaving == 0 && attempts.isNewLow(a.priceAfterDepartures())
 	if paidOff || slices.ContainsFunc(a.snapshot.Nodes, leavesForOtherReason) {

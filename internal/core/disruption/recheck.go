@@ -37,7 +37,7 @@ func (r *Rechecker) Recheck(leaving []*cluster.Node) *v1.Blocker {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	p := r.arbiter.poolByName[leaving[0].Pool()]
-	d := leaving[0].Claim.Status.Departure
+	d := leaving[0].Departure()
 	if p == nil || d == nil || !d.Reason.Voluntary() {
 		return nil
 	}
@@ -133,7 +133,7 @@ func (r *Rechecker) recheckRoom(p *pool, d *v1.Departure, leaving []*cluster.Nod
 func (r *Rechecker) replan(d *v1.Departure, leaving []*cluster.Node) scheduler.Plan {
 	inAction := func(n *cluster.Node) bool { return slices.Contains(leaving, n) }
 	if len(d.Replacements) > 0 {
-		isTentative := func(n *cluster.Node) bool { return n.Claim != nil && n.Claim.Status.Departure.Tentative() }
+		isTentative := func(n *cluster.Node) bool { return n.Departure().Tentative() }
 		notReplacement := func(n *cluster.Node) bool { return n.Claim == nil || !slices.Contains(d.Replacements, n.Claim.Name) }
 		pending := withoutReplicasOf(r.arbiter.snapshot.Pending, leaving)
 		var before *rewoundCluster

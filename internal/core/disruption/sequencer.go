@@ -201,10 +201,7 @@ func runningActions(s *cluster.Snapshot) map[string]*runningAction {
 	byName := map[string]*runningAction{}
 	byReplacement := map[string]*runningAction{}
 	for _, n := range s.Nodes {
-		if n.Claim == nil {
-			continue
-		}
-		d := n.Claim.Status.Departure
+		d := n.Departure()
 		if d == nil || !d.Reason.Voluntary() || d.Phase == v1.PhaseTerminating {
 			continue
 		}

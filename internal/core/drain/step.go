@@ -31,7 +31,7 @@ type Drain struct {
 
 // ForNode returns the drain of a leaving node, without a deadline or force.
 func ForNode(s *cluster.Snapshot, n *cluster.Node, budgets *Budgets) Drain {
-	departure := n.Claim.Status.Departure
+	departure := n.Departure()
 	d := Drain{Policy: PolicyFor(s, s.Pool(n.Pool()), n, departure.Reason, departure.Rollback), Budgets: budgets}
 	if departure.DrainStartedAt != nil {
 		d.StartedAt = departure.DrainStartedAt.Time

@@ -3,7 +3,6 @@ package launchcheck
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -115,7 +114,7 @@ func taintOrLabelMiss(p *cluster.Pod, n *cluster.Node, mismatch scheduler.Mismat
 }
 
 func failedToStart(n *cluster.Node) bool {
-	d := n.Claim.Status.Departure
+	d := n.Departure()
 	return d != nil && d.Reason == v1.ReasonFailedToStart
 }
 
@@ -201,11 +200,7 @@ func labelDiffers(key string, n *cluster.Node) bool {
 	if key == corev1.LabelHostname {
 		return false
 	}
-	expected := cluster.OwnLabels(n.Pool())
-	maps.Copy(expected, n.Revision.Spec.Template.Metadata.LabelSet())
-	maps.Copy(expected, n.Claim.Spec.Labels)
-	maps.Copy(expected, n.Claim.Status.Instance.Labels)
-	want, wanted := expected[requirement.Canonical(key)]
+	want, wanted := n.PlannedLabels()[requirement.Canonical(key)]
 	have, present := n.Labels()[key]
 	return have != want || present != wanted
 }

@@ -93,7 +93,7 @@ func (r *review) countLaunch(w *v1.WastedLaunch, n *cluster.Node, m *miss) {
 		LaunchedAt: *timeutil.APITime(n.Created()), FailedToStart: m.failedToStart,
 	}
 	if m.failedToStart {
-		w.JoinedAt = *timeutil.APITime(n.Claim.Status.Departure.StartedAt.Time)
+		w.JoinedAt = *timeutil.APITime(n.Departure().StartedAt.Time)
 		w.StartedFamilies = r.startedFamilies(w.Revision)
 	} else {
 		w.JoinedAt = *timeutil.APITime(n.Node.CreationTimestamp.Time)

@@ -80,7 +80,7 @@ func (t *Tracker) Permit(n *cluster.Node, d drain.Drain, step drain.Step, noRoom
 
 // shouldSurge reports whether the pod is to get its successor before it is evicted.
 func (t *Tracker) shouldSurge(p *cluster.Pod, n *cluster.Node, d drain.Drain, noRoom NoRoomFunc) bool {
-	departure := departureOf(n)
+	departure := n.Departure()
 	if !d.MaySurge(p.Pod) || departure.Reason == v1.ReasonTeardown || departure.DrainFirst {
 		return false
 	}
@@ -90,7 +90,7 @@ func (t *Tracker) shouldSurge(p *cluster.Pod, n *cluster.Node, d drain.Drain, no
 
 // workloadHasSay reports whether the pod leaves only when its workload can spare it.
 func (t *Tracker) workloadHasSay(p *cluster.Pod, n *cluster.Node, noRoom NoRoomFunc) bool {
-	d := departureOf(n)
+	d := n.Departure()
 	if !respectsAllowances(d) || !Tracked(p) {
 		return false
 	}
@@ -172,7 +172,7 @@ func (t *Tracker) allowanceBlocker(w *workload, p *cluster.Pod, n *cluster.Node,
 		return nil
 	}
 	// No successor can start before a node that drains first has gone, so its pods leave together.
-	if departureOf(n).DrainFirst && w.hasMoveFrom(n) {
+	if n.Departure().DrainFirst && w.hasMoveFrom(n) {
 		return nil
 	}
 	allowance := Allowance(t.snapshot, w.name, len(w.staying)+len(w.chosen))
@@ -227,7 +227,7 @@ func (t *Tracker) surgeBlocker(p *cluster.Pod, n *cluster.Node) *drain.Blocker {
 	switch {
 	case w.replicasKnown && w.replicas == 0:
 		// No successor will come.
-	case respectsAllowances(departureOf(n)) && w.hasMoveFrom(n):
+	case respectsAllowances(n.Departure()) && w.hasMoveFrom(n):
 		waiting = t.progress(w, timing.Settling).missing > 0
 	default:
 		// A node that cannot stay waits only for as long as a pod may take to start.

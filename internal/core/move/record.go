@@ -69,7 +69,7 @@ func (t *Tracker) readyWithoutMoves(w *workload, n *cluster.Node) int {
 	p := t.progress(w, 0)
 	ready := p.available + max(p.missing, chosenAndServing)
 
-	departure := departureOf(n)
+	departure := n.Departure()
 	poolGrows := slices.ContainsFunc(t.snapshot.NodesOf(n.Pool()), t.startsForPendingPods)
 	for _, r := range w.staying {
 		available := t.isAvailable(w, r, 0)

@@ -17,7 +17,7 @@ const clockSkew = time.Minute
 
 // AwaitedWorkload returns a workload whose successors the node's instance is kept for, if there is one.
 func (t *Tracker) AwaitedWorkload(n *cluster.Node) (_ v1.Workload, awaited bool) {
-	if !waitsForSuccessors(departureOf(n)) {
+	if !waitsForSuccessors(n.Departure()) {
 		return v1.Workload{}, false
 	}
 	for _, m := range movesOf(n) {
@@ -49,7 +49,7 @@ func (t *Tracker) isDone(w *workload, from *cluster.Node) bool {
 func notWorthWaitingFor(w *workload, p progress) (count int) {
 	for _, r := range w.chosen {
 		// It has not left yet, so no successor is due. One on a terminating node is lost, and may itself have been a successor.
-		if !isTerminating(r.node) {
+		if !r.node.Terminating() {
 			count++
 		}
 	}
@@ -154,7 +154,7 @@ func (t *Tracker) onProbation(w *workload, r replica) bool {
 	timing := t.timing(r.node)
 	end := cmp.Or(r.node.InitializedAt(), t.now).Add(timing.Probation)
 	deadlineIsNear := slices.ContainsFunc(w.moves, func(m nodeMove) bool {
-		d := departureOf(m.from)
+		d := m.from.Departure()
 		return d != nil && d.Deadline != nil && d.Deadline.Time.Before(end.Add(timing.ReadyTimeout))
 	})
 	return !deadlineIsNear && t.waitUntil(end)
@@ -162,7 +162,10 @@ func (t *Tracker) onProbation(w *workload, r replica) bool {
 
 // cameBack reports whether the pod was scheduled to a node that is being drained, and so will end with it.
 func cameBack(r replica) bool {
-	d := departureOf(r.node)
+	if r.node == nil {
+		return false
+	}
+	d := r.node.Departure()
 	return d != nil && d.DrainStartedAt != nil && drain.CameBack(r.Pod.Pod, d.DrainStartedAt.Time)
 }
 

@@ -19,7 +19,7 @@ const returnTimeout = time.Hour
 
 // CalledOff returns the failed move because of which the draining node stays after all, or nil.
 func (t *Tracker) CalledOff(n *cluster.Node) *v1.FailedMove {
-	if len(t.failedMoves) == 0 || !waitsForSuccessors(departureOf(n)) {
+	if len(t.failedMoves) == 0 || !waitsForSuccessors(n.Departure()) {
 		return nil
 	}
 	for _, move := range movesOf(n) {

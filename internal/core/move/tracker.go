@@ -168,7 +168,7 @@ func (t *Tracker) indexNode(n *cluster.Node) {
 		switch {
 		case p.Terminating() || w.scaledAway(p):
 			w.stopping++
-		case isTerminating(n) || isChosen(p, n) || surged:
+		case n.Terminating() || isChosen(p, n) || surged:
 			w.chosen = append(w.chosen, replica{p, n})
 		default:
 			w.staying = append(w.staying, replica{p, n})
@@ -188,7 +188,7 @@ func (t *Tracker) startsForPendingPods(n *cluster.Node) bool {
 			return false
 		}
 		// A predecessor without a claim is Karpenter's, and is waiting to be drained.
-		return old.Claim == nil || old.Claim.Status.Departure.Tentative()
+		return old.Claim == nil || old.Departure().Tentative()
 	})
 }
 
@@ -227,18 +227,6 @@ func (t *Tracker) timing(n *cluster.Node) health.Timing {
 	return health.TimingOf(&v1.Rollout{})
 }
 
-func departureOf(n *cluster.Node) *v1.Departure {
-	if n == nil || n.Claim == nil {
-		return nil
-	}
-	return n.Claim.Status.Departure
-}
-
-func isTerminating(n *cluster.Node) bool {
-	d := departureOf(n)
-	return d != nil && d.Phase == v1.PhaseTerminating
-}
-
 // respectsAllowances reports whether the departure paces its evictions by workload. An empty node has no pods that need that.
 func respectsAllowances(d *v1.Departure) bool {
 	return d != nil && d.Reason.Voluntary() && d.Reason != v1.ReasonEmpty
@@ -251,7 +239,7 @@ func waitsForSuccessors(d *v1.Departure) bool {
 }
 
 func movesOf(n *cluster.Node) []v1.Move {
-	if d := departureOf(n); d != nil {
+	if d := n.Departure(); d != nil {
 		return d.Moves
 	}
 	return nil
@@ -269,7 +257,7 @@ func allMovesOf(n *cluster.Node) []nodeMove {
 	var all []nodeMove
 	moves := movesOf(n)
 	for i := range moves {
-		all = append(all, nodeMove{Move: &moves[i], from: n, reversible: waitsForSuccessors(departureOf(n))})
+		all = append(all, nodeMove{Move: &moves[i], from: n, reversible: waitsForSuccessors(n.Departure())})
 	}
 	abandoned := abandonedMovesOf(n)
 	for i := range abandoned {

@@ -87,7 +87,7 @@ func (r *rollout) applyMaxUnhealthyNodes(findings []finding, judged int) verdict
 
 // leavingForOtherReason reports whether the node goes for a reason that says nothing of its revision, such as a spot reclaim.
 func leavingForOtherReason(n *cluster.Node) bool {
-	departure := n.Claim.Status.Departure
+	departure := n.Departure()
 	forRepair := departure != nil && departure.Reason == v1.ReasonUnhealthy
 	return n.Leaving() && !forRepair
 }
@@ -96,7 +96,7 @@ func leavingForOtherReason(n *cluster.Node) bool {
 func (r *rollout) nodeFinding(n *cluster.Node) *finding {
 	conditions := sliceutil.Filter(n.Node.Status.Conditions, unhealthy)
 	if n.Leaving() && !slices.ContainsFunc(conditions, r.inOutage) {
-		evidence := fmt.Sprintf("node %s needed repair: %s", n.Name(), n.Claim.Status.Departure.Message)
+		evidence := fmt.Sprintf("node %s needed repair: %s", n.Name(), n.Departure().Message)
 		return &finding{reason: v1.FailureNodesUnhealthy, evidence: evidence, conclusive: true}
 	}
 	var inconclusive *finding

@@ -155,7 +155,7 @@ func peerWaitDeadline(snapshot *cluster.Snapshot, pool *v1.NodePool, now time.Ti
 		if n == nil {
 			continue
 		}
-		switch departure := n.Claim.Status.Departure; {
+		switch departure := n.Departure(); {
 		case slices.Contains(s.Canaries, name) && n.Created().Before(began):
 			began = n.Created()
 		case departure != nil && departure.StartedAt.Time.Before(began):
