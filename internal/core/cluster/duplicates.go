@@ -1,6 +1,9 @@
 package cluster
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // DuplicateClaims returns the nodes whose claim names the same instance as an older claim, each with the name of the
 // older claim.
@@ -32,8 +35,5 @@ func (s *Snapshot) DuplicateClaims() map[*Node]string {
 }
 
 func claimedEarlier(a, b *Node) bool {
-	if a.Created().Equal(b.Created()) {
-		return a.Claim.Name < b.Claim.Name
-	}
-	return a.Created().Before(b.Created())
+	return cmp.Or(a.Created().Compare(b.Created()), cmp.Compare(a.Claim.Name, b.Claim.Name)) < 0
 }

@@ -9,6 +9,7 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
 
 	"github.com/tenon-sh/tenon/internal/core/health"
 )
@@ -104,7 +105,7 @@ func (b *Budgets) blocker(pod *corev1.Pod) *Blocker {
 // allowsEvictionOf follows the Eviction API, which lets a pod that is not Ready go without using the budget in two cases.
 func allowsEvictionOf(pdb *policyv1.PodDisruptionBudget, pod *corev1.Pod) bool {
 	if !health.Ready(pod) {
-		if policy := pdb.Spec.UnhealthyPodEvictionPolicy; policy != nil && *policy == policyv1.AlwaysAllow {
+		if ptr.Deref(pdb.Spec.UnhealthyPodEvictionPolicy, "") == policyv1.AlwaysAllow {
 			return true
 		}
 		if pdb.Status.DesiredHealthy > 0 && pdb.Status.CurrentHealthy >= pdb.Status.DesiredHealthy {

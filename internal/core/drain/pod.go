@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
@@ -100,10 +101,7 @@ func Infrastructure(pod *corev1.Pod) bool {
 
 // GracePeriod returns how long the pod asks for to shut down.
 func GracePeriod(pod *corev1.Pod) time.Duration {
-	if pod.Spec.TerminationGracePeriodSeconds == nil {
-		return corev1.DefaultTerminationGracePeriodSeconds * time.Second
-	}
-	return time.Duration(*pod.Spec.TerminationGracePeriodSeconds) * time.Second
+	return time.Duration(ptr.Deref(pod.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds)) * time.Second
 }
 
 // Name returns the pod's namespace/name.

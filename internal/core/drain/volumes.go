@@ -137,7 +137,7 @@ func (x *nodeIndex) nodesTiedTo(volume *corev1.PersistentVolume) []*cluster.Node
 
 // namesNodes reports whether the requirement picks particular nodes, as opposed to a location or a kind of instance.
 func (x *nodeIndex) namesNodes(r corev1.NodeSelectorRequirement) bool {
-	return r.Operator == corev1.NodeSelectorOpIn && !requirement.WellKnown(requirement.Canonical(r.Key)) && !x.locations.HasAny(r.Values...)
+	return r.Operator == corev1.NodeSelectorOpIn && !requirement.WellKnown(r.Key) && !x.locations.HasAny(r.Values...)
 }
 
 func (x *nodeIndex) nodesMatching(r corev1.NodeSelectorRequirement) []*cluster.Node {

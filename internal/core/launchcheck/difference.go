@@ -63,7 +63,7 @@ func (r *review) updateDifferences(misses map[*cluster.Node][]*miss) {
 // mayBeShort reports whether a lack of room would matter although no single pod misses it:
 // the node is there for headroom, or it holds only some of its pods.
 func (r *review) mayBeShort(n *cluster.Node) bool {
-	return r.pool.Spec.Headroom != nil || !r.checker.fitsExpectedPods(n)
+	return r.pool.Spec.Headroom != nil || !r.fitsExpectedPods(n)
 }
 
 // differenceFor returns the entry for the node's revision and scope, or nil.

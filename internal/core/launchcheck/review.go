@@ -30,11 +30,9 @@ const (
 
 // review is the working state of one pool's review.
 type review struct {
-	checker  *Checker
-	snapshot *cluster.Snapshot
-	now      time.Time
-	pool     *cluster.Pool
-	status   v1.LaunchStatus
+	*Checker
+	pool   *cluster.Pool
+	status v1.LaunchStatus
 	// nodes are those of the pool that can tell something, in the order of their launch.
 	nodes []*cluster.Node
 }
@@ -55,7 +53,7 @@ func (c *Checker) Apply() {
 
 // Review returns the pool's status.launches, updated with what its nodes show. Reviewing the result again changes nothing.
 func (c *Checker) Review(pool *cluster.Pool) v1.LaunchStatus {
-	r := &review{checker: c, snapshot: c.snapshot, now: c.now, pool: pool, status: *pool.Status.Launches.DeepCopy()}
+	r := &review{Checker: c, pool: pool, status: *pool.Status.Launches.DeepCopy()}
 	r.forgetOutdated()
 	r.nodes = r.relevantNodes()
 	misses := map[*cluster.Node][]*miss{}

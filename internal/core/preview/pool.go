@@ -158,8 +158,8 @@ func (s *simulation) planRemoval(a *affectedPool, n *cluster.Node, atRisk textCo
 	}
 	plan := s.planner.PlanRemoval(candidate, func(other *cluster.Node) bool { return s.disrupted[other] })
 	for _, pending := range plan.Pending {
-		if workload := pending.Pod.Workload(); !pending.Temporary {
-			atRisk[fmt.Sprintf("%s %s/%s", workload.Kind, workload.Namespace, workload.Name)]++
+		if !pending.Temporary {
+			atRisk[pending.Pod.Workload().String()]++
 		}
 	}
 	return plan

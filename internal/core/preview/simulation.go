@@ -85,9 +85,7 @@ func applyChange(before *cluster.Snapshot, change Change, now time.Time) *cluste
 		after.Settings = before.Settings.DeepCopy()
 		after.Settings.Spec = change.Settings.Spec
 	}
-	if change.KubernetesVersion != "" {
-		after.KubernetesVersion = change.KubernetesVersion
-	}
+	after.KubernetesVersion = cmp.Or(change.KubernetesVersion, before.KubernetesVersion)
 	after.Pools = nil
 	for _, pool := range before.Pools {
 		after.Pools = append(after.Pools, &cluster.Pool{NodePool: pool.DeepCopy(), Launch: pool.Launch})

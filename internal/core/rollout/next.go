@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"slices"
+	"sync"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -89,9 +90,9 @@ type rollout struct {
 	// failedNow is true if it was this step that failed the rollout.
 	failedNow bool
 
-	// finished and inspector are built on first use, by finishedOn and inspect.
-	finished  map[string][]cluster.FinishedPod
-	inspector *disruption.Inspector
+	// finished and the inspector are built on first use, by finishedOn and inspect.
+	finished map[string][]cluster.FinishedPod
+	inspect  func() disruption.Inspector
 }
 
 func newRollout(in Input, spec *v1.Rollout) *rollout {
@@ -99,6 +100,7 @@ func newRollout(in Input, spec *v1.Rollout) *rollout {
 		snapshot: in.Snapshot, pool: in.Pool, declared: in.Target, instanceTypes: in.Types,
 		startFailures: in.Failures, readings: in.Readings, now: in.Now,
 		spec: spec, timing: health.TimingOf(spec), result: Result{Status: *in.Pool.Status.DeepCopy()},
+		inspect: sync.OnceValue(func() disruption.Inspector { return disruption.NewInspector(in.Snapshot, in.Now) }),
 	}
 	r.poolStatus = &r.result.Status
 	r.status = &r.result.Status.Rollout

@@ -53,13 +53,6 @@ func (r *rollout) isSkipped(n *cluster.Node) bool {
 	return slices.ContainsFunc(r.status.SkippedNodes, func(s v1.SkippedNode) bool { return s.Name == n.Claim.Name })
 }
 
-func (r *rollout) inspect() *disruption.Inspector {
-	if r.inspector == nil {
-		r.inspector = new(disruption.NewInspector(r.snapshot, r.now))
-	}
-	return r.inspector
-}
-
 // arbiterFoundBlocked reports whether the arbiter has tried the node and found it stuck.
 func arbiterFoundBlocked(n *cluster.Node) bool {
 	b := n.Claim.Status.Blocker
