@@ -178,9 +178,9 @@ func (n *Node) Leaving() bool {
 	return n.Claim.Leaving() || deletedAlone
 }
 
-// Departure returns the departure of the node's claim, or nil if it has no claim or no departure.
+// Departure returns the departure of the node's claim, or nil if there is no node, claim or departure.
 func (n *Node) Departure() *v1.Departure {
-	if n.Claim == nil {
+	if n == nil || n.Claim == nil {
 		return nil
 	}
 	return n.Claim.Status.Departure

@@ -162,9 +162,6 @@ func (t *Tracker) onProbation(w *workload, r replica) bool {
 
 // cameBack reports whether the pod was scheduled to a node that is being drained, and so will end with it.
 func cameBack(r replica) bool {
-	if r.node == nil {
-		return false
-	}
 	d := r.node.Departure()
 	return d != nil && d.DrainStartedAt != nil && drain.CameBack(r.Pod.Pod, d.DrainStartedAt.Time)
 }

@@ -150,11 +150,14 @@ func (t *Tracker) podsToReplace(w *workload, m *v1.FailedMove, timing health.Tim
 
 // recentPendingPods returns the workload's pods that have no node. It leaves out those that have had their
 // time, because closed nodes keep other workloads waiting too.
-func (t *Tracker) recentPendingPods(w *workload, m *v1.FailedMove, timing health.Timing) []replica {
+func (t *Tracker) recentPendingPods(w *workload, m *v1.FailedMove, timing health.Timing) (pending []replica) {
 	_, elsewhere := splitByBlame(w, m)
-	return sliceutil.Filter(elsewhere, func(r replica) bool {
-		return r.node == nil && t.waitUntil(r.CreationTimestamp.Add(timing.ReadyTimeout))
-	})
+	for _, r := range elsewhere {
+		if r.node == nil && t.waitUntil(r.CreationTimestamp.Add(timing.ReadyTimeout)) {
+			pending = append(pending, r)
+		}
+	}
+	return pending
 }
 
 // blamedNodes returns the nodes to close for a failed move. One that is starting is left out: it needs its DaemonSets, which the taint would keep off.
