@@ -1,7 +1,6 @@
 package drain
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -91,15 +90,15 @@ func (b *Budgets) blocker(pod *corev1.Pod) *Blocker {
 		for i, pdb := range matching {
 			names[i] = pdb.Namespace + "/" + pdb.Name
 		}
-		return &Blocker{Kind: PodDisruptionBudget, Message: fmt.Sprintf(
-			"pod %s is selected by PodDisruptionBudgets %s; Kubernetes evicts no pod that has more than one", Name(pod), strings.Join(names, " and "))}
+		return Blockerf(PodDisruptionBudget,
+			"pod %s is selected by PodDisruptionBudgets %s; Kubernetes evicts no pod that has more than one", Name(pod), strings.Join(names, " and "))
 	}
 	pdb := matching[0]
 	if allowsEvictionOf(pdb, pod) {
 		return nil
 	}
-	return &Blocker{Kind: PodDisruptionBudget, Message: fmt.Sprintf(
-		"PodDisruptionBudget %s/%s allows no eviction of pod %s", pdb.Namespace, pdb.Name, Name(pod))}
+	return Blockerf(PodDisruptionBudget,
+		"PodDisruptionBudget %s/%s allows no eviction of pod %s", pdb.Namespace, pdb.Name, Name(pod))
 }
 
 // allowsEvictionOf follows the Eviction API, which lets a pod that is not Ready go without using the budget in two cases.

@@ -1,7 +1,6 @@
 package drain
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
@@ -49,14 +48,14 @@ func (p Policy) lostWorkBlocker(pod *corev1.Pod, now time.Time) *Blocker {
 	case !waits || !LosesWork(pod):
 		return nil
 	case !RunsToCompletion(pod):
-		return &Blocker{Kind: NoController, Message: fmt.Sprintf(
-			"pod %s has no controller that would recreate it; delete it, or annotate it %s=true", Name(pod), v1.AnnotationAllowEviction)}
+		return Blockerf(NoController,
+			"pod %s has no controller that would recreate it; delete it, or annotate it %s=true", Name(pod), v1.AnnotationAllowEviction)
 	case !ownedBy(pod, "Job"):
-		return &Blocker{Kind: RunningJob, Message: fmt.Sprintf("pod %s runs to completion, and has not finished", Name(pod))}
+		return Blockerf(RunningJob, "pod %s runs to completion, and has not finished", Name(pod))
 	case p.failedOnSuspectImage(pod, now):
 		return nil
 	}
-	return &Blocker{Kind: RunningJob, Message: fmt.Sprintf("pod %s belongs to a running Job", Name(pod))}
+	return Blockerf(RunningJob, "pod %s belongs to a running Job", Name(pod))
 }
 
 // failedOnSuspectImage reports whether the pod has failed on a node whose image may be the cause. It does no work there, and would never finish.

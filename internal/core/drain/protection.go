@@ -27,6 +27,11 @@ type Blocker struct {
 	Until time.Time
 }
 
+// Blockerf returns a Blocker whose end is unknown.
+func Blockerf(kind, format string, args ...any) *Blocker {
+	return &Blocker{Kind: kind, Message: fmt.Sprintf(format, args...)}
+}
+
 // NodeProtection returns the annotation, among those of a Node or its claim, that
 // protects it from disruption for this reason, or nil.
 func NodeProtection(annotations map[string]string, reason v1.DisruptionReason) *Blocker {
@@ -91,7 +96,7 @@ func (p protection) blocker(pod *corev1.Pod, now time.Time) *Blocker {
 	if !value.protects {
 		return nil
 	}
-	b := &Blocker{Kind: DoNotDisrupt, Message: fmt.Sprintf("pod %s is annotated %s", Name(pod), p.describe(pod.Annotations))}
+	b := Blockerf(DoNotDisrupt, "pod %s is annotated %s", Name(pod), p.describe(pod.Annotations))
 	if value.duration == 0 || pod.Status.StartTime == nil {
 		return b
 	}

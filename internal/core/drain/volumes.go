@@ -1,7 +1,6 @@
 package drain
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 
@@ -40,9 +39,9 @@ func LocalVolumes(s *cluster.Snapshot) map[string]*Blocker {
 		for _, n := range nodes {
 			reachableElsewhere := !isNodePath(volume) && slices.ContainsFunc(nodes, func(other *cluster.Node) bool { return other != n && !other.Leaving() })
 			if !reachableElsewhere && blockers[n.Name()] == nil {
-				blockers[n.Name()] = &Blocker{Kind: LocalVolume, Message: fmt.Sprintf(
+				blockers[n.Name()] = Blockerf(LocalVolume,
 					"the node holds local volume %s of PersistentVolumeClaim %s; delete that claim, or annotate either %s=true",
-					name, claim, v1.AnnotationAllowEviction)}
+					name, claim, v1.AnnotationAllowEviction)
 			}
 		}
 	}

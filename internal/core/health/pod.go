@@ -91,6 +91,9 @@ type Pod struct {
 // Troubled reports whether the pod is Suspect or Failed.
 func (p Pod) Troubled() bool { return p.State >= Suspect }
 
+// Sick reports whether the pod crashes or has failed, and so is not just on its way to Ready.
+func (p Pod) Sick() bool { return p.Crashes || p.State == Failed }
+
 // Pod judges a pod that is not being deleted.
 func (t Timing) Pod(pod *corev1.Pod, now time.Time) Pod {
 	since := ReadinessChangedAt(pod)

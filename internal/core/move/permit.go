@@ -2,7 +2,6 @@ package move
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"time"
 
@@ -30,10 +29,6 @@ const (
 
 // defaultMaxUnavailable is Kubernetes' default for a Deployment. It applies where there is no rolling update to go by.
 const defaultMaxUnavailable = "25%"
-
-func blockerf(kind, format string, args ...any) *drain.Blocker {
-	return &drain.Blocker{Kind: kind, Message: fmt.Sprintf(format, args...)}
-}
 
 // Permit says which of the pods that are next in a drain may leave now.
 type Permit struct {
@@ -106,7 +101,7 @@ func (t *Tracker) tryPermit(p *cluster.Pod, n *cluster.Node, d drain.Drain, noRo
 	case p.Daemon():
 		// DaemonSets' pods stay for as long as the node may have to take its other pods back.
 		if w, awaited := t.AwaitedWorkload(n); awaited {
-			return blockerf(BlockedByAllowance, "%s", AwaitedMessage(w))
+			return drain.Blockerf(BlockedByAllowance, "%s", AwaitedMessage(w))
 		}
 		return nil
 	case drain.Superseded(p.Pod):
@@ -117,7 +112,7 @@ func (t *Tracker) tryPermit(p *cluster.Pod, n *cluster.Node, d drain.Drain, noRo
 		// If a starting pod were evicted, nothing would tell whether its successor ought to turn Ready.
 		// A sick one leaves at once, since its workload loses nothing by that.
 		if !health.HasBeenReady(p.Pod) && t.isStarting(replica{p, n}, t.timing(n)) {
-			return blockerf(BlockedByAllowance, "pod %s is starting", p.Key())
+			return drain.Blockerf(BlockedByAllowance, "pod %s is starting", p.Key())
 		}
 		return nil
 	}
@@ -142,7 +137,7 @@ func (t *Tracker) tryPermit(p *cluster.Pod, n *cluster.Node, d drain.Drain, noRo
 func (t *Tracker) probationBlocker(w *workload) *drain.Blocker {
 	for _, r := range w.staying {
 		if r.Ready() && t.onProbation(w, r) {
-			return blockerf(BlockedByAllowance, "%s is being tried on the canary %s first", w.name, r.node.Name())
+			return drain.Blockerf(BlockedByAllowance, "%s is being tried on the canary %s first", w.name, r.node.Name())
 		}
 	}
 	return nil
@@ -163,7 +158,7 @@ func lowerOrdinalsBlocker(w *workload, p *cluster.Pod) *drain.Blocker {
 	if ready >= ordinal(p)-w.firstOrdinal {
 		return nil
 	}
-	return blockerf(BlockedByAllowance, "pod %s waits for the pods of lower ordinals to be Ready", p.Key())
+	return drain.Blockerf(BlockedByAllowance, "pod %s waits for the pods of lower ordinals to be Ready", p.Key())
 }
 
 // allowanceBlocker keeps a Ready pod while its workload's allowance is used up. A PodDisruptionBudget takes the place of the allowance.
@@ -179,7 +174,7 @@ func (t *Tracker) allowanceBlocker(w *workload, p *cluster.Pod, n *cluster.Node,
 	if t.allowanceUsed(w, t.timing(n))+w.permitted < allowance {
 		return nil
 	}
-	return blockerf(BlockedByAllowance, "%s may be short of %d, and waits for its other pods to be Ready", w.name, allowance)
+	return drain.Blockerf(BlockedByAllowance, "%s may be short of %d, and waits for its other pods to be Ready", w.name, allowance)
 }
 
 // Allowance returns how many pods of a workload that has no PodDisruptionBudget may be moving
@@ -236,7 +231,7 @@ func (t *Tracker) surgeBlocker(p *cluster.Pod, n *cluster.Node) *drain.Blocker {
 	if !waiting {
 		return nil
 	}
-	return blockerf(BlockedByAllowance, "the successor of pod %s is not Ready", p.Key())
+	return drain.Blockerf(BlockedByAllowance, "the successor of pod %s is not Ready", p.Key())
 }
 
 // closeNodesForSuccessor asks for the nodes to be closed on which the pod's successor must not land. It returns a blocker until they are.
@@ -252,7 +247,7 @@ func (t *Tracker) closeNodesForSuccessor(p *cluster.Pod, n *cluster.Node) *drain
 	if allClosed(nodes) {
 		return nil
 	}
-	return blockerf(BlockedByAllowance, "nodes are being closed to the successor of pod %s", p.Key())
+	return drain.Blockerf(BlockedByAllowance, "nodes are being closed to the successor of pod %s", p.Key())
 }
 
 // Blocker returns what, in the state of its workload, keeps a pod from being moved at all, or nil.
@@ -264,7 +259,7 @@ func (t *Tracker) Blocker(p *cluster.Pod) *drain.Blocker {
 		return b
 	}
 	if failed := t.failedLowerOrdinal(p); failed != nil {
-		return blockerf(BlockedByOrder, "%s would not create pod %s again while pod %s is not Ready", p.Workload(), p.Name, failed.Name)
+		return drain.Blockerf(BlockedByOrder, "%s would not create pod %s again while pod %s is not Ready", p.Workload(), p.Name, failed.Name)
 	}
 	return nil
 }
@@ -293,13 +288,13 @@ func (t *Tracker) failedMoveBlocker(p *cluster.Pod) *drain.Blocker {
 	blamedNodes := 0
 	for _, m := range t.failedMoves[p.Workload()] {
 		if m.Open() {
-			return blockerf(BlockedByFailedMove, "%s has not recovered from its last move: %s", m.Workload, m.Message)
+			return drain.Blockerf(BlockedByFailedMove, "%s has not recovered from its last move: %s", m.Workload, m.Message)
 		}
 		if m.Node != "" && m.Version == p.Version() && m.Revision == t.snapshot.Pool(m.Pool).Status.Rollout.TargetRevision {
 			blamedNodes++
 		}
 		if blamedNodes > 1 {
-			return blockerf(BlockedByFailedMove, "%s has failed on two nodes that it was moved to: %s; `tenon rollout retry %s` tries again", m.Workload, m.Message, m.Pool)
+			return drain.Blockerf(BlockedByFailedMove, "%s has failed on two nodes that it was moved to: %s; `tenon rollout retry %s` tries again", m.Workload, m.Message, m.Pool)
 		}
 	}
 	return nil
@@ -314,7 +309,7 @@ func (t *Tracker) CameBackBlocker(n *cluster.Node, budgets *drain.Budgets) *drai
 		}
 		succeedsSingle := slices.ContainsFunc(n.Pods, func(old *cluster.Pod) bool { return drain.Superseded(old.Pod) && old.Workload() == p.Workload() })
 		if succeedsSingle || len(budgets.Matching(p.Pod)) > 0 {
-			return blockerf(BlockedByReturn, "pod %s tolerates every taint, and was scheduled back to the node; "+
+			return drain.Blockerf(BlockedByReturn, "pod %s tolerates every taint, and was scheduled back to the node; "+
 				"narrow its tolerations, or set the pool's terminationGracePeriod", p.Key())
 		}
 	}

@@ -192,8 +192,7 @@ func (t *Tracker) isStarting(r replica, timing health.Timing) bool {
 		return false
 	}
 	h := t.healthOf(r, timing, time.Time{})
-	sick := h.State == health.Failed || h.Crashes
-	return r.Ready() || !sick
+	return r.Ready() || !h.Sick()
 }
 
 // healthOf is health.Timing.PodSince, and sets NextCheck for when the answer will change.

@@ -44,13 +44,11 @@ func (c podCounts) plus(pod *cluster.Pod, state health.Pod) podCounts {
 	case pod.Ready():
 		c.ready++
 		c.readySince = timeutil.Earlier(c.readySince, health.ReadinessChangedAt(pod.Pod))
-	case !bound || !crashesOrFailed(state):
+	case !bound || !state.Sick():
 		c.starting++
 	}
 	return c
 }
-
-func crashesOrFailed(state health.Pod) bool { return state.Crashes || state.State == health.Failed }
 
 // countPods counts, by version, the pods of the nodes and the pending ones.
 func (r *rollout) countPods(nodes []*cluster.Node, pending []*cluster.Pod) map[string]podCounts {

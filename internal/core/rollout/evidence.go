@@ -48,7 +48,7 @@ func (r *rollout) isStarting(n *cluster.Node) bool {
 // hasStartingPods reports whether the node has a movable pod that has neither crashed nor failed so far.
 func hasStartingPods(n *cluster.Node, timing health.Timing, now time.Time) bool {
 	return slices.ContainsFunc(n.MovablePods(), func(p *cluster.Pod) bool {
-		return !crashesOrFailed(timing.Pod(p.Pod, now))
+		return !timing.Pod(p.Pod, now).Sick()
 	})
 }
 

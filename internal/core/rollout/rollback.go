@@ -77,7 +77,7 @@ func (r *rollout) breaksPods(n *cluster.Node) bool {
 	for _, p := range n.Pods {
 		state := r.timing.Pod(p.Pod, r.now)
 		r.requeueAt(state.Due)
-		if p.Movable() && crashesOrFailed(state) {
+		if p.Movable() && state.Sick() {
 			return true
 		}
 	}
