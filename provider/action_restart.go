@@ -35,28 +35,25 @@ func (a *restartAction) Schema(_ context.Context, _ action.SchemaRequest, resp *
 func (a *restartAction) Invoke(ctx context.Context, req action.InvokeRequest, resp *action.InvokeResponse) {
 	config := attributesOf(req.Config.Raw)
 	pool := config.string("node_pool")
-	ctx, cancel := context.WithTimeout(ctx, config.duration("timeout", poolTimeouts()["update"]))
-	defer cancel()
-	op, err := a.session.begin(ctx, pool)
+	err := a.session.operate(ctx, pool, config.duration("timeout", poolTimeouts()["update"]), func(ctx context.Context, op *operation) error {
+		at, err := op.cluster.Restart(ctx, pool)
+		if err != nil {
+			return err
+		}
+		op.warnIfUnattended(ctx, &resp.Diagnostics)
+		if config.string("wait_for") == waitNone {
+			return nil
+		}
+		op.wait.OnProgress = func(message string) { resp.SendProgress(action.InvokeProgressEvent{Message: message}) }
+		view, err := op.wait.Pool(ctx, pool, goalOf(config), at)
+		if err != nil {
+			resp.Diagnostics.AddError(fmt.Sprintf("NodePool %q has not converged", pool), explainWait(pool, err))
+		} else if !view.RolledOut() {
+			resp.Diagnostics.AddWarning(fmt.Sprintf("NodePool %q is still rolling out", pool), explainRollout(view))
+		}
+		return nil
+	})
 	if err != nil {
 		resp.Diagnostics.AddError(fmt.Sprintf("NodePool %q was not restarted", pool), sentence(err.Error()))
-		return
-	}
-	defer op.end()
-	at, err := op.cluster.Restart(ctx, pool)
-	if err != nil {
-		resp.Diagnostics.AddError(fmt.Sprintf("NodePool %q was not restarted", pool), sentence(err.Error()))
-		return
-	}
-	op.warnIfUnattended(ctx, &resp.Diagnostics)
-	if config.string("wait_for") == waitNone {
-		return
-	}
-	op.wait.OnProgress = func(message string) { resp.SendProgress(action.InvokeProgressEvent{Message: message}) }
-	view, err := op.wait.Pool(ctx, pool, goalOf(config), at)
-	if err != nil {
-		resp.Diagnostics.AddError(fmt.Sprintf("NodePool %q has not converged", pool), explainWait(pool, err))
-	} else if !view.RolledOut() {
-		resp.Diagnostics.AddWarning(fmt.Sprintf("NodePool %q is still rolling out", pool), explainRollout(view))
 	}
 }

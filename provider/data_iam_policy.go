@@ -13,11 +13,7 @@ import (
 )
 
 // policyDataSource makes no request, so it works before the cluster exists.
-type policyDataSource struct{}
-
-func (policyDataSource) Metadata(_ context.Context, _ datasource.MetadataRequest, resp *datasource.MetadataResponse) {
-	resp.TypeName = "tenon_iam_policy"
-}
+type policyDataSource struct{ baseDataSource }
 
 func (policyDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
 	resp.Schema = schema.Schema{

@@ -23,7 +23,7 @@ import (
 )
 
 type imagesDataSource struct {
-	sessionHolder
+	baseDataSource
 	classes *schema.Kind
 }
 
@@ -35,10 +35,6 @@ type imageModel struct {
 	Architecture string `tfsdk:"architecture"`
 	Variant      string `tfsdk:"variant"`
 	Release      string `tfsdk:"release"`
-}
-
-func (d *imagesDataSource) Metadata(_ context.Context, _ datasource.MetadataRequest, resp *datasource.MetadataResponse) {
-	resp.TypeName = "tenon_images"
 }
 
 func (d *imagesDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {

@@ -23,7 +23,7 @@ import (
 )
 
 type instanceTypesDataSource struct {
-	sessionHolder
+	baseDataSource
 	pools *schema.Kind
 }
 
@@ -38,10 +38,6 @@ type instanceTypeModel struct {
 	Zones         []string `tfsdk:"zones"`
 	OnDemandPrice *float64 `tfsdk:"on_demand_price"`
 	SpotPrice     *float64 `tfsdk:"spot_price"`
-}
-
-func (d *instanceTypesDataSource) Metadata(_ context.Context, _ datasource.MetadataRequest, resp *datasource.MetadataResponse) {
-	resp.TypeName = "tenon_instance_types"
 }
 
 func (d *instanceTypesDataSource) requirements() *schema.Field {

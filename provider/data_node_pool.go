@@ -15,14 +15,21 @@ import (
 	"github.com/tenon-sh/tenon/internal/frontend/apply"
 )
 
-// sessionHolder is the part of a data source that holds the session.
-type sessionHolder struct{ session *session }
-
-func (c *sessionHolder) Configure(_ context.Context, req datasource.ConfigureRequest, _ *datasource.ConfigureResponse) {
-	c.session, _ = req.ProviderData.(*session)
+// baseDataSource implements what the data sources share.
+type baseDataSource struct {
+	typeName string
+	session  *session
 }
 
-type poolDataSource struct{ sessionHolder }
+func (d *baseDataSource) Metadata(_ context.Context, _ datasource.MetadataRequest, resp *datasource.MetadataResponse) {
+	resp.TypeName = d.typeName
+}
+
+func (d *baseDataSource) Configure(_ context.Context, req datasource.ConfigureRequest, _ *datasource.ConfigureResponse) {
+	d.session, _ = req.ProviderData.(*session)
+}
+
+type poolDataSource struct{ baseDataSource }
 
 type poolStatusModel struct {
 	Name           string            `tfsdk:"name"`
@@ -46,10 +53,6 @@ type bakedImageModel struct {
 	ID      string `tfsdk:"id"`
 	Release string `tfsdk:"release"`
 	BakedAt string `tfsdk:"baked_at"`
-}
-
-func (d *poolDataSource) Metadata(_ context.Context, _ datasource.MetadataRequest, resp *datasource.MetadataResponse) {
-	resp.TypeName = "tenon_node_pool"
 }
 
 func computedString(description string) schema.Attribute {

@@ -3,6 +3,7 @@ package provider
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/tenon-sh/tenon/internal/core/preview"
@@ -26,7 +27,9 @@ type planCache struct {
 	// classEdits holds, by name, the classes that the plan creates or edits. Terraform plans a
 	// class before the pools that refer to it.
 	classEdits map[string]preview.Change
-	applying   bool
+
+	// applying is true once an operation has begun.
+	applying atomic.Bool
 
 	queue queueWarnings
 
@@ -47,18 +50,6 @@ func (p *planCache) isRefreshed(kind, name string) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.refreshed[objectKey{kind, name}]
-}
-
-func (p *planCache) markApplying() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.applying = true
-}
-
-func (p *planCache) isApplying() bool {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.applying
 }
 
 func (p *planCache) recordClassEdit(name string, edit preview.Change) {

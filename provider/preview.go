@@ -36,7 +36,7 @@ func (r *baseResource) decodePlan(plan tftypes.Value, into runtime.Object) error
 // an operation has already begun.
 func (r *baseResource) wantsPreview(req resource.ModifyPlanRequest) bool {
 	if req.State.Raw.IsNull() {
-		return !r.session.plan.isApplying()
+		return !r.session.plan.applying.Load()
 	}
 	return r.session.plan.isRefreshed(r.kind.Name, attributesOf(req.State.Raw).string("name")) || r.session.config.clusterUnknown
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
@@ -19,22 +20,17 @@ import (
 // queueWarnings warns of each pool that uses spot without an interruption queue. It warns once a pool,
 // although the previews of the pool, its class and the settings may all find the problem.
 type queueWarnings struct {
-	mu sync.Mutex
 	// planned is true once the plan has shown settings with a queue.
-	planned bool
-	warned  []string
-}
+	planned atomic.Bool
 
-func (q *queueWarnings) markPlanned() {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	q.planned = true
+	mu     sync.Mutex
+	warned []string
 }
 
 func (q *queueWarnings) add(diags *diag.Diagnostics, pool, warning string) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if q.planned || slices.Contains(q.warned, pool) {
+	if q.planned.Load() || slices.Contains(q.warned, pool) {
 		return
 	}
 	q.warned = append(q.warned, pool)

@@ -70,10 +70,14 @@ func (p *tenon) Resources(context.Context) []func() resource.Resource {
 
 func (p *tenon) DataSources(context.Context) []func() datasource.DataSource {
 	return []func() datasource.DataSource{
-		func() datasource.DataSource { return &imagesDataSource{classes: p.classes} },
-		func() datasource.DataSource { return &instanceTypesDataSource{pools: p.pools} },
-		func() datasource.DataSource { return &poolDataSource{} },
-		func() datasource.DataSource { return &policyDataSource{} },
+		func() datasource.DataSource {
+			return &imagesDataSource{baseDataSource{typeName: "tenon_images"}, p.classes}
+		},
+		func() datasource.DataSource {
+			return &instanceTypesDataSource{baseDataSource{typeName: "tenon_instance_types"}, p.pools}
+		},
+		func() datasource.DataSource { return &poolDataSource{baseDataSource{typeName: "tenon_node_pool"}} },
+		func() datasource.DataSource { return &policyDataSource{baseDataSource{typeName: "tenon_iam_policy"}} },
 	}
 }
 

@@ -32,7 +32,7 @@ func (r *settingsResource) ModifyPlan(ctx context.Context, req resource.ModifyPl
 	plan, changed := r.planSpec(req)
 	resp.Plan.Raw = plan.value(req.Plan.Raw.Type())
 	if !plan["interruption"].IsNull() {
-		r.session.plan.queue.markPlanned()
+		r.session.plan.queue.planned.Store(true)
 	}
 	r.checkRatcheted(ctx, req, resp)
 	if changed && r.wantsPreview(req) && !resp.Diagnostics.HasError() {

@@ -57,27 +57,24 @@ func (r *classResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanR
 func (r *classResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
 	state := attributesOf(req.Plan.Raw)
 	d := r.declaration(req.Plan.Raw)
-	ctx, cancel := classTimeouts().apply(ctx, state, "create")
-	defer cancel()
-	op, err := r.session.begin(ctx, "")
-	if err != nil {
-		r.addCreateError(&resp.Diagnostics, d.Name, err)
-		return
-	}
-	defer op.end()
-	stored, hasController, err := writeClass(ctx, op, d, op.cluster.Create)
-	if err != nil {
-		r.addCreateError(&resp.Diagnostics, d.Name, err)
-		return
-	}
-	state.setString("revision", revisionOf(stored.GetGeneration()))
-	resp.State.Raw = state.value(req.Plan.Raw.Type())
-	setIdentity(ctx, resp.Identity, d.Name, &resp.Diagnostics)
-	// From here on an error would taint the class.
-	if hasController {
-		if err := op.wait.Class(ctx, d.Name); err != nil {
-			resp.Diagnostics.AddWarning(r.title(d.Name, "was created and is not ready"), sentence(err.Error()))
+	err := r.session.operate(ctx, "", classTimeouts().of(state, "create"), func(ctx context.Context, op *operation) error {
+		stored, hasController, err := writeClass(ctx, op, d, op.cluster.Create)
+		if err != nil {
+			return err
 		}
+		state.setString("revision", revisionOf(stored.GetGeneration()))
+		resp.State.Raw = state.value(req.Plan.Raw.Type())
+		setIdentity(ctx, resp.Identity, d.Name, &resp.Diagnostics)
+		// From here on an error would taint the class.
+		if hasController {
+			if err := op.wait.Class(ctx, d.Name); err != nil {
+				resp.Diagnostics.AddWarning(r.title(d.Name, "was created and is not ready"), sentence(err.Error()))
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		r.addCreateError(&resp.Diagnostics, d.Name, err)
 	}
 }
 
@@ -111,60 +108,50 @@ func (r *classResource) Update(ctx context.Context, req resource.UpdateRequest, 
 		resp.State.Raw = req.Plan.Raw
 		return
 	}
-	ctx, cancel := classTimeouts().apply(ctx, state, "update")
-	defer cancel()
-	op, err := r.session.begin(ctx, "")
-	if err != nil {
-		resp.Diagnostics.AddError(r.title(d.Name, "was not updated"), sentence(err.Error()))
-		return
-	}
-	defer op.end()
-	stored, hasController, err := writeClass(ctx, op, d, op.cluster.Update)
-	if err != nil {
-		resp.Diagnostics.AddError(r.title(d.Name, "was not updated"), sentence(err.Error()))
-		return
-	}
-	state.setString("revision", revisionOf(stored.GetGeneration()))
-	resp.State.Raw = state.value(req.Plan.Raw.Type())
-	if hasController {
-		if err := op.wait.Class(ctx, d.Name); err != nil && !errors.Is(err, apply.ErrNoController) {
-			resp.Diagnostics.AddError(r.title(d.Name, "was updated and is not ready"), sentence(err.Error())+"\n\nRunning nodes stay as they are.")
+	err := r.session.operate(ctx, "", classTimeouts().of(state, "update"), func(ctx context.Context, op *operation) error {
+		stored, hasController, err := writeClass(ctx, op, d, op.cluster.Update)
+		if err != nil {
+			return err
 		}
+		state.setString("revision", revisionOf(stored.GetGeneration()))
+		resp.State.Raw = state.value(req.Plan.Raw.Type())
+		if hasController {
+			if err := op.wait.Class(ctx, d.Name); err != nil && !errors.Is(err, apply.ErrNoController) {
+				resp.Diagnostics.AddError(r.title(d.Name, "was updated and is not ready"), sentence(err.Error())+"\n\nRunning nodes stay as they are.")
+			}
+		}
+		op.warnIfUnattended(ctx, &resp.Diagnostics)
+		return nil
+	})
+	if err != nil {
+		resp.Diagnostics.AddError(r.title(d.Name, "was not updated"), sentence(err.Error()))
 	}
-	op.warnIfUnattended(ctx, &resp.Diagnostics)
 }
 
+// Delete does not wait for a class that pools use. On a rename, Terraform destroys the old class
+// before it updates the pool, so the wait would never end.
 func (r *classResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
 	state := attributesOf(req.State.Raw)
 	name := state.string("name")
-	ctx, cancel := classTimeouts().apply(ctx, state, "delete")
-	defer cancel()
-	users, err := r.delete(ctx, name)
-	if err != nil {
-		resp.Diagnostics.AddError(r.title(name, "was not destroyed"), sentence(err.Error()))
-	} else if len(users) > 0 {
+	err := r.session.operate(ctx, "", classTimeouts().of(state, "delete"), func(ctx context.Context, op *operation) error {
+		if err := op.cluster.Delete(ctx, v1.KindEC2NodeClass, name, owner); err != nil {
+			return err
+		}
+		if _, err := op.cluster.Get(ctx, v1.KindEC2NodeClass, name); errors.Is(err, apply.ErrNotFound) {
+			return nil
+		}
+		users, err := op.cluster.PoolsUsing(ctx, name)
+		if err != nil {
+			return err
+		}
+		if len(users) == 0 {
+			return op.wait.Gone(ctx, v1.KindEC2NodeClass, name)
+		}
 		resp.Diagnostics.AddWarning(r.title(name, "stays until nothing uses it"),
 			fmt.Sprintf("It is marked for deletion. The controller removes it once these pools and their nodes have moved to another class or gone: %s.", strings.Join(users, ", ")))
-	}
-}
-
-// delete does not wait for a class that pools use. On a rename, Terraform destroys the old class
-// before it updates the pool, so the wait would never end.
-func (r *classResource) delete(ctx context.Context, name string) (users []string, err error) {
-	op, err := r.session.begin(ctx, "")
+		return nil
+	})
 	if err != nil {
-		return nil, err
+		resp.Diagnostics.AddError(r.title(name, "was not destroyed"), sentence(err.Error()))
 	}
-	defer op.end()
-	if err := op.cluster.Delete(ctx, v1.KindEC2NodeClass, name, owner); err != nil {
-		return nil, err
-	}
-	if _, err := op.cluster.Get(ctx, v1.KindEC2NodeClass, name); errors.Is(err, apply.ErrNotFound) {
-		return nil, nil
-	}
-	users, err = op.cluster.PoolsUsing(ctx, name)
-	if err != nil || len(users) > 0 {
-		return users, err
-	}
-	return nil, op.wait.Gone(ctx, v1.KindEC2NodeClass, name)
 }

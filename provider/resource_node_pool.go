@@ -60,25 +60,22 @@ func (r *poolResource) Schema(ctx context.Context, _ resource.SchemaRequest, res
 func (r *poolResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
 	state := attributesOf(req.Plan.Raw)
 	d := r.declaration(req.Plan.Raw)
-	ctx, cancel := poolTimeouts().apply(ctx, state, "create")
-	defer cancel()
-	op, err := r.session.begin(ctx, d.Name)
+	err := r.session.operate(ctx, d.Name, poolTimeouts().of(state, "create"), func(ctx context.Context, op *operation) error {
+		shouldWait, err := createPool(ctx, op, d, state.string("wait_for") != waitNone)
+		if err != nil {
+			return err
+		}
+		// From here on an error would taint the pool, and the next apply would destroy its nodes.
+		if err := r.awaitConvergence(ctx, op, state, shouldWait, &resp.Diagnostics); err != nil {
+			resp.Diagnostics.AddWarning(r.title(d.Name, "was created and is not ready"), sentence(err.Error()))
+		}
+		resp.State.Raw = state.value(req.Plan.Raw.Type())
+		setIdentity(ctx, resp.Identity, d.Name, &resp.Diagnostics)
+		return nil
+	})
 	if err != nil {
 		r.addCreateError(&resp.Diagnostics, d.Name, err)
-		return
 	}
-	defer op.end()
-	shouldWait, err := createPool(ctx, op, d, state.string("wait_for") != waitNone)
-	if err != nil {
-		r.addCreateError(&resp.Diagnostics, d.Name, err)
-		return
-	}
-	// From here on an error would taint the pool, and the next apply would destroy its nodes.
-	if err := r.awaitConvergence(ctx, op, state, shouldWait, &resp.Diagnostics); err != nil {
-		resp.Diagnostics.AddWarning(r.title(d.Name, "was created and is not ready"), sentence(err.Error()))
-	}
-	resp.State.Raw = state.value(req.Plan.Raw.Type())
-	setIdentity(ctx, resp.Identity, d.Name, &resp.Diagnostics)
 }
 
 // createPool checks all that it can before it writes. It reports whether to wait, which takes both the
@@ -130,29 +127,27 @@ func (r *poolResource) Update(ctx context.Context, req resource.UpdateRequest, r
 		resp.State.Raw = req.Plan.Raw
 		return
 	}
-	ctx, cancel := poolTimeouts().apply(ctx, state, "update")
-	defer cancel()
-	op, err := r.session.begin(ctx, d.Name)
+	err := r.session.operate(ctx, d.Name, poolTimeouts().of(state, "update"), func(ctx context.Context, op *operation) error {
+		var err error
+		shouldWait := state.string("wait_for") != waitNone
+		if shouldWait {
+			shouldWait, err = op.ensureController(ctx)
+		}
+		if err == nil {
+			_, err = op.cluster.Update(ctx, d)
+		}
+		if err != nil {
+			return err
+		}
+		if err := r.awaitConvergence(ctx, op, state, shouldWait, &resp.Diagnostics); err != nil {
+			resp.Diagnostics.AddError(r.title(d.Name, "has not converged"), explainWait(d.Name, err))
+		}
+		resp.State.Raw = state.value(req.Plan.Raw.Type())
+		return nil
+	})
 	if err != nil {
 		resp.Diagnostics.AddError(r.title(d.Name, "was not updated"), sentence(err.Error()))
-		return
 	}
-	defer op.end()
-	shouldWait := state.string("wait_for") != waitNone
-	if shouldWait {
-		shouldWait, err = op.ensureController(ctx)
-	}
-	if err == nil {
-		_, err = op.cluster.Update(ctx, d)
-	}
-	if err != nil {
-		resp.Diagnostics.AddError(r.title(d.Name, "was not updated"), sentence(err.Error()))
-		return
-	}
-	if err := r.awaitConvergence(ctx, op, state, shouldWait, &resp.Diagnostics); err != nil {
-		resp.Diagnostics.AddError(r.title(d.Name, "has not converged"), explainWait(d.Name, err))
-	}
-	resp.State.Raw = state.value(req.Plan.Raw.Type())
 }
 
 // awaitConvergence waits after a write, records in state how far the pool got, and warns of what is left to
@@ -186,23 +181,22 @@ func (r *poolResource) awaitConvergence(ctx context.Context, op *operation, stat
 func (r *poolResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
 	state := attributesOf(req.State.Raw)
 	name := state.string("name")
-	ctx, cancel := poolTimeouts().apply(ctx, state, "delete")
-	defer cancel()
-	op, err := r.session.begin(ctx, name)
-	if err == nil {
-		defer op.end()
-		err = op.cluster.Delete(ctx, v1.KindNodePool, name, owner)
-	}
-	if err == nil && state.bool("force_destroy") {
-		err = op.cluster.ForceAt(ctx, name, owner, time.Now().Add(state.duration("force_destroy_after", defaultForceAfter)))
-	}
+	err := r.session.operate(ctx, name, poolTimeouts().of(state, "delete"), func(ctx context.Context, op *operation) error {
+		err := op.cluster.Delete(ctx, v1.KindNodePool, name, owner)
+		if err == nil && state.bool("force_destroy") {
+			err = op.cluster.ForceAt(ctx, name, owner, time.Now().Add(state.duration("force_destroy_after", defaultForceAfter)))
+		}
+		if err != nil {
+			return err
+		}
+		if err := op.wait.Gone(ctx, v1.KindNodePool, name); err != nil {
+			resp.Diagnostics.AddError(r.title(name, "is not gone yet"), sentence(err.Error())+
+				"\n\nThe pool stays marked for deletion, and another destroy goes on waiting for it. "+
+				"`tenon teardown` overrides disruption budgets for every pool of the cluster, also while a destroy is running.")
+		}
+		return nil
+	})
 	if err != nil {
 		resp.Diagnostics.AddError(r.title(name, "was not destroyed"), sentence(err.Error()))
-		return
-	}
-	if err := op.wait.Gone(ctx, v1.KindNodePool, name); err != nil {
-		resp.Diagnostics.AddError(r.title(name, "is not gone yet"), sentence(err.Error())+
-			"\n\nThe pool stays marked for deletion, and another destroy goes on waiting for it. "+
-			"`tenon teardown` overrides disruption budgets for every pool of the cluster, also while a destroy is running.")
 	}
 }

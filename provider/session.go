@@ -146,24 +146,25 @@ func (s *session) restConfig(ctx context.Context) (*rest.Config, error) {
 type operation struct {
 	cluster *apply.Cluster
 	wait    apply.Waiter
-	// end must be called before the resource answers Terraform, which may then kill the process.
-	end func()
 }
 
-// begin connects, and lets the temporary controller act on the named pool, if any, until the operation ends.
-func (s *session) begin(ctx context.Context, pool string) (*operation, error) {
-	s.plan.markApplying()
+// operate connects and calls work, both within the timeout. Meanwhile the temporary controller may act on the
+// named pool, if any. The operation ends before the resource answers Terraform, which may then kill the process.
+// It returns the error of connecting, or else that of work.
+func (s *session) operate(ctx context.Context, pool string, timeout time.Duration, work func(context.Context, *operation) error) error {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	s.plan.applying.Store(true)
 	cluster, err := s.connect(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	op := &operation{cluster: cluster, end: func() {}}
-	op.wait = apply.Waiter{Cluster: cluster, Temporary: s.temporary, OnProgress: func(message string) { tflog.Info(ctx, "waiting: "+message) }}
 	if s.temporary != nil {
 		end := s.temporary.Begin(pool)
-		op.end = func() { end(ctx) }
+		defer end(ctx)
 	}
-	return op, nil
+	wait := apply.Waiter{Cluster: cluster, Temporary: s.temporary, OnProgress: func(message string) { tflog.Info(ctx, "waiting: "+message) }}
+	return work(ctx, &operation{cluster: cluster, wait: wait})
 }
 
 // ensureController starts the temporary controller if no resident one leads, and reports whether any controller will act.

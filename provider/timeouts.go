@@ -23,7 +23,7 @@ func (d defaultTimeouts) block(ctx context.Context) map[string]tfschema.Block {
 	})}
 }
 
-// apply limits ctx to the operation's timeout from the resource's timeouts block, or else to its default.
-func (d defaultTimeouts) apply(ctx context.Context, resource attributes, operation string) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(ctx, attributesOf(resource["timeouts"]).duration(operation, d[operation]))
+// of returns the operation's timeout from the resource's timeouts block, or else its default.
+func (d defaultTimeouts) of(resource attributes, operation string) time.Duration {
+	return attributesOf(resource["timeouts"]).duration(operation, d[operation])
 }
