@@ -8,7 +8,6 @@ import (
 	"os"
 
 	awssdk "github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/spf13/pflag"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -17,6 +16,7 @@ import (
 	"github.com/tenon-sh/tenon/internal/aws"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 	"github.com/tenon-sh/tenon/internal/core/disruption"
+	"github.com/tenon-sh/tenon/internal/frontend/connect"
 	"github.com/tenon-sh/tenon/internal/kube"
 	"github.com/tenon-sh/tenon/internal/kube/identity"
 	"github.com/tenon-sh/tenon/internal/kube/state"
@@ -64,11 +64,7 @@ func (c *connection) client() (client.WithWatch, error) {
 }
 
 func (c *connection) awsConfig(ctx context.Context) (awssdk.Config, error) {
-	cfg, err := config.LoadDefaultConfig(ctx, config.WithRegion(c.region), config.WithSharedConfigProfile(c.profile))
-	if err != nil {
-		return awssdk.Config{}, fmt.Errorf("read the AWS configuration: %w", err)
-	}
-	return cfg, nil
+	return connect.AWS{Region: c.region, Profile: c.profile}.Load(ctx)
 }
 
 // session is a connection to a cluster and to the account that it belongs to.

@@ -42,7 +42,7 @@ func newConvertCommand(c *connection) *cobra.Command {
 
 func (v *conversion) run(cmd *cobra.Command, args []string, c *connection) error {
 	write, ok := map[string]func([]*source.Declaration) ([]byte, source.Findings, error){
-		"yaml": withoutNotes(render.YAML), "crossplane": withoutNotes(render.Crossplane), "hcl": render.HCL,
+		"yaml": render.YAML, "crossplane": render.Crossplane, "hcl": render.HCL,
 	}[v.to]
 	if !ok {
 		return fmt.Errorf("--to: %q is not a format; use yaml, hcl or crossplane", v.to)
@@ -66,13 +66,6 @@ func (v *conversion) run(cmd *cobra.Command, args []string, c *connection) error
 	}
 	_, err = cmd.OutOrStdout().Write(text)
 	return err
-}
-
-func withoutNotes(write func([]*source.Declaration) ([]byte, error)) func([]*source.Declaration) ([]byte, source.Findings, error) {
-	return func(declarations []*source.Declaration) ([]byte, source.Findings, error) {
-		text, err := write(declarations)
-		return text, nil, err
-	}
 }
 
 func (v *conversion) read(cmd *cobra.Command, args []string, c *connection) (*manifest.Files, error) {

@@ -111,7 +111,7 @@ func readRollout(ctx context.Context, kube client.Client, name string) (rolloutV
 }
 
 func (v rolloutView) condition(kind string) *metav1.Condition {
-	if v.pool == nil || !v.current {
+	if !v.current {
 		return nil
 	}
 	return meta.FindStatusCondition(v.pool.Status.Conditions, kind)

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/frontend/schema"
 )
 
 //go:embed class_link.yaml
@@ -27,16 +28,12 @@ func main() {
 		fmt.Fprintln(os.Stderr, "usage: derive DIR")
 		os.Exit(2)
 	}
-	for _, kind := range managedKinds() {
+	for _, kind := range schema.DeclaredKinds() {
 		if err := derive(os.Args[1], kind); err != nil {
 			fmt.Fprintf(os.Stderr, "derive %s: %v\n", kind, err)
 			os.Exit(1)
 		}
 	}
-}
-
-func managedKinds() []string {
-	return []string{v1.KindNodePool, v1.KindEC2NodeClass, v1.KindClusterSettings}
 }
 
 func fileOf(dir, kind string) string {

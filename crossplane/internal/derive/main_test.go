@@ -8,10 +8,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/frontend/schema"
 )
 
 func TestForProviderHasEveryFieldAndNoDefault(t *testing.T) {
-	for _, kind := range managedKinds() {
+	for _, kind := range schema.DeclaredKinds() {
 		t.Run(kind, func(t *testing.T) {
 			source, err := parse(v1.CRD(kind))
 			require.NoError(t, err)

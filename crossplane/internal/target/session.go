@@ -20,6 +20,7 @@ import (
 	"github.com/tenon-sh/tenon/internal/aws"
 	"github.com/tenon-sh/tenon/internal/frontend/apply"
 	"github.com/tenon-sh/tenon/internal/frontend/connect"
+	"github.com/tenon-sh/tenon/internal/frontend/schema"
 )
 
 const (
@@ -94,7 +95,7 @@ func (s *session) serve(ctx context.Context) error {
 	var loops sync.WaitGroup
 	repeat := func(interval time.Duration, step func()) { loops.Go(func() { wait.Until(step, interval, ctx.Done()) }) }
 	repeat(retryInterval, func() { s.probe(ctx, cfg.Kube, cluster) })
-	for _, kind := range []string{v1.KindNodePool, v1.KindEC2NodeClass, v1.KindClusterSettings} {
+	for _, kind := range schema.DeclaredKinds() {
 		repeat(rewatchInterval, func() { s.watch(ctx, objects, kind) })
 	}
 	if s.settings.runController {

@@ -15,9 +15,9 @@ import (
 
 // check applies the API server's rules to a declaration, and then the controller's.
 func (f *Files) check(ctx context.Context, d *source.Declaration, options Options) {
-	kind, err := f.kind(d.Kind)
+	kind, err := f.kinds.Load(d.Kind)
 	if err != nil {
-		f.Findings = append(f.Findings, d.Report(source.Error, nil, "%v", err))
+		f.Findings.Errorf(d, nil, "%v", err)
 		return
 	}
 	// The reader leaves out a value that it has reported, which must not be reported again as missing.
@@ -30,27 +30,16 @@ func (f *Files) check(ctx context.Context, d *source.Declaration, options Option
 		at := slices.IndexFunc(withPlaceholder, func(p schema.Path) bool { return within(p, problem.Path) })
 		switch {
 		case at < 0:
-			f.Findings = append(f.Findings, d.Report(source.Error, problem.Path, "%s", problem.Message))
+			f.Findings.Errorf(d, problem.Path, "%s", problem.Message)
 		case options.Templates:
-			f.Findings = append(f.Findings, d.Report(source.Warning, withPlaceholder[at], "kept as text, and not checked until the placeholder is substituted"))
+			f.Findings.Warnf(d, withPlaceholder[at], "kept as text, and not checked until the placeholder is substituted")
 		default:
-			f.Findings = append(f.Findings, d.Report(source.Error, withPlaceholder[at], "%s", source.SubstituteFirst))
+			f.Findings.Errorf(d, withPlaceholder[at], "%s", source.SubstituteFirst)
 		}
 	}
 	if decodable {
 		f.decode(d, kind, object)
 	}
-}
-
-func (f *Files) kind(name string) (*schema.Kind, error) {
-	if f.kinds[name] == nil {
-		kind, err := schema.Load(name)
-		if err != nil {
-			return nil, err
-		}
-		f.kinds[name] = kind
-	}
-	return f.kinds[name], nil
 }
 
 // unreadablePaths returns the paths of a declaration of Tenon's own that already have an error.
@@ -105,9 +94,9 @@ func (f *Files) decode(d *source.Declaration, kind *schema.Kind, object map[stri
 		f.Settings = o
 	}
 	for _, problem := range result.Problems {
-		f.Findings = append(f.Findings, d.Report(source.Error, problem.Path, "%s", problem.Message))
+		f.Findings.Errorf(d, problem.Path, "%s", problem.Message)
 	}
 	for _, warning := range result.Warnings {
-		f.lintWarnings = append(f.lintWarnings, d.Report(source.Warning, warning.Path, "%s", warning.Message))
+		f.lintWarnings.Warnf(d, warning.Path, "%s", warning.Message)
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	k8sschema "k8s.io/apimachinery/pkg/runtime/schema"
@@ -15,6 +14,7 @@ import (
 	"github.com/tenon-sh/tenon/internal/cli/manifest/karpenter"
 	"github.com/tenon-sh/tenon/internal/cli/manifest/source"
 	"github.com/tenon-sh/tenon/internal/cli/migrate/suspend"
+	"github.com/tenon-sh/tenon/internal/frontend/schema"
 )
 
 // ReadCluster returns a cluster's Karpenter objects, each in the version that it prefers,
@@ -24,10 +24,10 @@ func ReadCluster(ctx context.Context, c client.Client) ([]*source.Document, erro
 	r.list(ctx, karpenter.Group, "NodePool", "Provisioner", "NodeOverlay")
 	r.list(ctx, karpenter.AWSGroup, "EC2NodeClass", "AWSNodeTemplate")
 	if len(r.documents) == 0 {
-		r.list(ctx, v1.Group, declaredKinds()...)
+		r.list(ctx, v1.Group, schema.DeclaredKinds()...)
 		return r.documents, r.err
 	}
-	r.listKind(ctx, k8sschema.GroupKind{Kind: "ConfigMap"}, client.MatchingFields{"metadata.name": karpenter.GlobalSettings})
+	r.listKind(ctx, "", "ConfigMap", client.MatchingFields{"metadata.name": karpenter.GlobalSettings})
 	before := len(r.documents)
 	r.list(ctx, karpenter.BufferGroup, "CapacityBuffer")
 	if len(r.documents) > before {
@@ -46,28 +46,39 @@ type clusterReader struct {
 
 func (r *clusterReader) list(ctx context.Context, group string, kinds ...string) {
 	for _, kind := range kinds {
-		r.listKind(ctx, k8sschema.GroupKind{Group: group, Kind: kind})
+		r.listKind(ctx, group, kind)
 	}
 }
 
-func (r *clusterReader) listKind(ctx context.Context, kind k8sschema.GroupKind, options ...client.ListOption) {
+func (r *clusterReader) listKind(ctx context.Context, group, kind string, options ...client.ListOption) {
 	if r.err != nil {
 		return
 	}
-	var list unstructured.UnstructuredList
-	mapping, err := r.client.RESTMapper().RESTMapping(kind)
-	if err == nil {
-		list.SetGroupVersionKind(mapping.GroupVersionKind)
-		err = r.client.List(ctx, &list, options...)
-	}
-	if err != nil && !meta.IsNoMatchError(err) && !apierrors.IsNotFound(err) {
-		r.err = fmt.Errorf("list %s: %w", kind, err)
-	}
-	for _, item := range list.Items {
+	items, err := List(ctx, r.client, group, kind, options...)
+	r.err = client.IgnoreNotFound(err)
+	for _, item := range items {
 		// A migration that is under way has set the pool's limits and budgets to 0.
 		r.err = errors.Join(r.err, suspend.Undo(&item))
 		documents, err := source.FromObject("cluster", item.Object)
 		r.documents = append(r.documents, documents...)
 		r.err = errors.Join(r.err, err)
 	}
+}
+
+// List returns the objects of a kind at its preferred version, and none if it is not served.
+func List(ctx context.Context, c client.Client, group, kind string, options ...client.ListOption) ([]unstructured.Unstructured, error) {
+	groupKind := k8sschema.GroupKind{Group: group, Kind: kind}
+	mapping, err := c.RESTMapper().RESTMapping(groupKind)
+	if meta.IsNoMatchError(err) {
+		return nil, nil
+	}
+	var objects unstructured.UnstructuredList
+	if err == nil {
+		objects.SetGroupVersionKind(mapping.GroupVersionKind)
+		err = c.List(ctx, &objects, options...)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("list %s: %w", groupKind, err)
+	}
+	return objects.Items, nil
 }

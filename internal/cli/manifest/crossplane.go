@@ -8,6 +8,7 @@ import (
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/cli/manifest/source"
+	"github.com/tenon-sh/tenon/internal/frontend/schema"
 )
 
 // The API of the Crossplane provider's managed resources.
@@ -54,7 +55,7 @@ type managed struct {
 }
 
 func isManaged(d *source.Document) bool {
-	return d.Group == ManagedGroup && slices.Contains(declaredKinds(), d.Kind)
+	return d.Group == ManagedGroup && slices.Contains(schema.DeclaredKinds(), d.Kind)
 }
 
 func (f *Files) readManaged(d *source.Document) {
@@ -100,17 +101,16 @@ func (f *Files) readManaged(d *source.Document) {
 // resolveClassReferences does among the files what Crossplane does in the cluster.
 func (f *Files) resolveClassReferences() {
 	for _, pool := range f.managed {
-		name, _, _ := unstructured.NestedString(pool.Spec, "template", "spec", "nodeClassRef", "name")
 		linked := pool.reference != nil || pool.selector != nil
-		if name != "" || !linked {
+		if pool.ClassName() != "" || !linked {
 			continue
 		}
-		name, _ = pool.reference["name"].(string)
+		name, _ := pool.reference["name"].(string)
 		if at := slices.IndexFunc(f.managed, pool.refersTo); at >= 0 {
 			name = f.managed[at].Name
 		} else if name == "" {
-			f.Findings = append(f.Findings, pool.Report(source.Error, source.Path("spec.nodeClassSelector"),
-				"it matches no EC2NodeClass in these files; add the class's file"))
+			f.Findings.Errorf(pool, source.Path("spec.nodeClassSelector"),
+				"it matches no EC2NodeClass in these files; add the class's file")
 			f.Declarations = slices.DeleteFunc(f.Declarations, func(d *source.Declaration) bool { return d == pool.Declaration })
 			continue
 		}

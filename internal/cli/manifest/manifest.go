@@ -45,7 +45,7 @@ type Files struct {
 
 	// lintWarnings are the warnings that Warnings begins with.
 	lintWarnings source.Findings
-	kinds        map[string]*schema.Kind
+	kinds        schema.Cache
 	// managed holds the declarations that were written as Crossplane resources.
 	managed []managed
 }
@@ -60,7 +60,7 @@ func Load(ctx context.Context, paths []string, stdin io.Reader, options Options)
 
 // FromDocuments is Load for documents that have been read already.
 func FromDocuments(ctx context.Context, documents []*source.Document, options Options) *Files {
-	f := &Files{Skipped: map[string]int{}, kinds: map[string]*schema.Kind{}}
+	f := &Files{Skipped: map[string]int{}, kinds: schema.Cache{}}
 	seen := map[string]*source.Document{}
 	for _, d := range documents {
 		if f.tooManyErrors() {
@@ -106,7 +106,8 @@ func (f *Files) tooManyErrors() bool {
 }
 
 func (f *Files) giveUpAt(d *source.Document) *Files {
-	f.Findings = append(f.Findings, d.Report(source.Error, nil, "there are too many errors to go on; correct those above first")).Sorted()
+	f.Findings.Errorf(d, nil, "there are too many errors to go on; correct those above first")
+	f.Findings = f.Findings.Sorted()
 	return f
 }
 
@@ -114,8 +115,8 @@ func (f *Files) giveUpAt(d *source.Document) *Files {
 func (f *Files) recordUnique(seen map[string]*source.Document, key string, d *source.Document) bool {
 	first, repeated := seen[key]
 	if repeated && d.Name != "" {
-		f.Findings = append(f.Findings, d.Report(source.Error, source.Path("metadata.name"),
-			"%s is declared at %s too; rename or remove one", key, first.Place()))
+		f.Findings.Errorf(d, source.Path("metadata.name"),
+			"%s is declared at %s too; rename or remove one", key, first.Place())
 		return false
 	}
 	seen[key] = d

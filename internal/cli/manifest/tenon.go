@@ -7,11 +7,8 @@ import (
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/cli/manifest/karpenter"
 	"github.com/tenon-sh/tenon/internal/cli/manifest/source"
+	"github.com/tenon-sh/tenon/internal/frontend/schema"
 )
-
-func declaredKinds() []string {
-	return []string{v1.KindNodePool, v1.KindEC2NodeClass, v1.KindClusterSettings}
-}
 
 // isTenonDeclaration takes in near misses of the group, so that a misspelt one is an error and not an unrelated kind.
 func isTenonDeclaration(d *source.Document) bool {
@@ -21,7 +18,7 @@ func isTenonDeclaration(d *source.Document) bool {
 	resemblesGroup := func() bool {
 		return d.Group == "" || strings.HasPrefix(d.Group, "tenon") || source.Closest(d.Group, []string{v1.Group, karpenter.Group, karpenter.AWSGroup}) != ""
 	}
-	return slices.Contains(declaredKinds(), d.Kind) && !karpenter.Converts(d) && resemblesGroup()
+	return slices.Contains(schema.DeclaredKinds(), d.Kind) && !karpenter.Converts(d) && resemblesGroup()
 }
 
 func (f *Files) readTenon(d *source.Document) {
@@ -30,7 +27,7 @@ func (f *Files) readTenon(d *source.Document) {
 		if group := source.Closest(d.Group, []string{karpenter.Group, karpenter.AWSGroup}); group != "" {
 			meant = group + "/" + d.Version
 		}
-		f.Findings = append(f.Findings, d.Report(source.Error, source.Path("apiVersion"), "unknown; did you mean %s?", meant))
+		f.Findings.Errorf(d, source.Path("apiVersion"), "unknown; did you mean %s?", meant)
 		return
 	}
 	read, ok := map[string]func(*source.Document) (source.Value, source.Findings){
@@ -39,13 +36,13 @@ func (f *Files) readTenon(d *source.Document) {
 		v1.KindClusterSettings: source.ValueOf[source.Manifest[v1.ClusterSettingsSpec]],
 	}[d.Kind]
 	if !ok {
-		f.Findings = append(f.Findings, d.Report(source.Error, source.Path("kind"), "unknown; use one of %s", strings.Join(declaredKinds(), ", ")))
+		f.Findings.Errorf(d, source.Path("kind"), "unknown; use one of %s", strings.Join(schema.DeclaredKinds(), ", "))
 		return
 	}
 	value, findings := read(d)
 	f.Findings = append(f.Findings, findings...)
 	for _, path := range value.Unquoted {
-		f.Findings = append(f.Findings, d.Report(source.Warning, path, "read as text; put it in quotes, or the API server will not take it so"))
+		f.Findings.Warnf(d, path, "read as text; put it in quotes, or the API server will not take it so")
 	}
 	f.Declarations = append(f.Declarations, source.Declare(d.Kind, d, value))
 }

@@ -22,22 +22,19 @@ func (f *Files) Warnings() source.Findings {
 	market := offline.Builtin(zones)
 	for _, pool := range f.Pools {
 		d := f.declaration(v1.KindNodePool, pool.Name)
-		warn := func(path, format string, args ...any) {
-			warnings = append(warnings, d.Report(source.Warning, source.Path(path), format, args...))
-		}
 		className := pool.Spec.Template.Spec.NodeClassRef.Name
 		class := f.class(className)
 		if class == nil {
 			if f.declaration(v1.KindEC2NodeClass, className) == nil {
-				warn("spec.template.spec.nodeClassRef.name", "EC2NodeClass %q is not in these files; the pool launches nothing until it exists", className)
+				warnings.Warnf(d, source.Path("spec.template.spec.nodeClassRef.name"), "EC2NodeClass %q is not in these files; the pool launches nothing until it exists", className)
 			}
 			continue
 		}
 		if why := whyNoTypes(pool, class, market, zones); why != "" {
-			warn("spec.template.spec.requirements", "by the built-in catalogue, %s", why)
+			warnings.Warnf(d, source.Path("spec.template.spec.requirements"), "by the built-in catalogue, %s", why)
 		}
 		if pool.Spec.Rollout.Strategy == v1.StrategyImmediate && unpinned(&class.Spec) {
-			warn("spec.rollout.strategy", "class %q follows the newest image and this pool has no waves, so a bad image would reach every node; "+
+			warnings.Warnf(d, source.Path("spec.rollout.strategy"), "class %q follows the newest image and this pool has no waves, so a bad image would reach every node; "+
 				"pin the image, or use strategy Waves", className)
 		}
 	}
@@ -86,7 +83,7 @@ func whyNoTypes(pool *v1.NodePool, class *v1.EC2NodeClass, market *catalog.Marke
 	return cmp.Or(rollout.WhyNoTypes(template, types), onlyOptIn)
 }
 
-// unpinned reports whether the class's image can change dropKeys an edit.
+// unpinned reports whether the class's image can change without an edit.
 func unpinned(class *v1.EC2NodeClassSpec) bool {
 	return slices.ContainsFunc(class.AMISelectorTerms, func(t v1.AMISelectorTerm) bool {
 		return strings.HasSuffix(string(t.Alias), "@latest") || len(t.Tags) > 0 || t.SSMParameter != "" || strings.ContainsAny(t.Name, "*?")

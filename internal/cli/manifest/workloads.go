@@ -65,11 +65,11 @@ func (f *Files) readWorkload(d *source.Document, into workload) {
 	findings := d.Decode(into)
 	path, count := replicasOf(into)
 	if replicas := ptr.Deref(count, 0); replicas < 0 || replicas > maxReplicas {
-		findings = append(findings, d.Report(source.Error, source.Path(path), "give a number from 0 to %d", maxReplicas))
+		findings.Errorf(d, source.Path(path), "give a number from 0 to %d", maxReplicas)
 	}
 	into.SetName(cmp.Or(d.Name, into.GetGenerateName()))
 	if into.GetName() == "" && len(findings) == 0 {
-		findings = append(findings, d.Report(source.Error, source.Path("metadata.name"), "a name is required"))
+		findings.Errorf(d, source.Path("metadata.name"), "a name is required")
 	}
 	f.Findings = append(f.Findings, findings...)
 	if len(findings) == 0 {

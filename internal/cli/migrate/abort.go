@@ -12,6 +12,7 @@ import (
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/controller"
+	"github.com/tenon-sh/tenon/internal/cli/manifest"
 	"github.com/tenon-sh/tenon/internal/cli/migrate/suspend"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 	"github.com/tenon-sh/tenon/internal/core/drain"
@@ -43,7 +44,7 @@ func Abort(ctx context.Context, c client.Client, names []string, out io.Writer) 
 	}
 	s, readErr := state.ReadCluster(ctx, c)
 	claims, claimErr := listClaims(ctx, c)
-	own, ownErr := list(ctx, c, v1.Group, v1.KindNodePool)
+	own, ownErr := manifest.List(ctx, c, v1.Group, v1.KindNodePool)
 	if err := errors.Join(readErr, claimErr, ownErr); err != nil {
 		return err
 	}

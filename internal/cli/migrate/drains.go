@@ -51,9 +51,6 @@ func (s *stepper) renewOrWithdrawDrains() {
 func (s *stepper) requestDrain(n *cluster.Node) {
 	d := n.Claim.Status.Departure.DeepCopy()
 	d.Phase = ""
-	if s.out.Drain == nil {
-		s.out.Drain = map[string]*v1.Departure{}
-	}
 	s.out.Drain[n.Name()] = d
 }
 

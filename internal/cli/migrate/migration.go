@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/cli/manifest"
 	"github.com/tenon-sh/tenon/internal/cli/manifest/source"
 	"github.com/tenon-sh/tenon/internal/cli/migrate/suspend"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
@@ -126,7 +127,7 @@ func (m *Migration) createObjects(ctx context.Context, declarations []*source.De
 		}
 		fmt.Fprintf(m.Out, "Created %s %s\n", d.Kind, d.Name)
 	}
-	pools, err := list(ctx, m.Client, v1.Group, v1.KindNodePool)
+	pools, err := manifest.List(ctx, m.Client, v1.Group, v1.KindNodePool)
 	for i := range pools {
 		if pool := &pools[i]; m.pools[pool.GetName()] != nil && suspend.HasOriginals(pool) {
 			err = errors.Join(err, patchPool(ctx, m.Client, pool, suspend.Undo))

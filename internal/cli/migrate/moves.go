@@ -143,9 +143,6 @@ func (s *stepper) candidates(nodes []*cluster.Node) []disruption.Candidate {
 
 func (s *stepper) addMove(action disruption.Action) {
 	m := Move{Claim: action.Nodes[0].Claim.Name, StartedAt: metav1.NewTime(s.in.Now.Truncate(time.Second))}
-	if s.out.Launch == nil {
-		s.out.Launch = map[string]v1.NodeClaimSpec{}
-	}
 	for _, spec := range action.Replacements {
 		name := s.in.ClaimName(spec.NodePool)
 		s.out.Launch[name] = spec

@@ -5,37 +5,20 @@ import (
 	"context"
 	"fmt"
 
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/tenon-sh/tenon/internal/cli/manifest"
 	"github.com/tenon-sh/tenon/internal/cli/manifest/karpenter"
 	"github.com/tenon-sh/tenon/internal/kube"
 )
 
 type object = unstructured.Unstructured
 
-// list returns the objects of a kind at its preferred version, and none if it is not served.
-func list(ctx context.Context, c client.Client, group, kind string) ([]object, error) {
-	mapping, err := c.RESTMapper().RESTMapping(schema.GroupKind{Group: group, Kind: kind})
-	if meta.IsNoMatchError(err) {
-		return nil, nil
-	}
-	var objects unstructured.UnstructuredList
-	if err == nil {
-		objects.SetGroupVersionKind(mapping.GroupVersionKind.GroupVersion().WithKind(kind + "List"))
-		err = c.List(ctx, &objects)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("list %s.%s: %w", kind, group, err)
-	}
-	return objects.Items, nil
-}
-
 func listClaims(ctx context.Context, c client.Client) ([]Claim, error) {
-	objects, err := list(ctx, c, karpenter.Group, "NodeClaim")
+	objects, err := manifest.List(ctx, c, karpenter.Group, "NodeClaim")
 	claims := make([]Claim, len(objects))
 	for i, o := range objects {
 		claims[i].ObjectMeta = metav1.ObjectMeta{

@@ -83,7 +83,7 @@ func Prepare(ctx context.Context, c client.Client, names []string, now time.Time
 }
 
 func karpenterPools(ctx context.Context, c client.Client, names []string) ([]object, error) {
-	pools, err := list(ctx, c, karpenter.Group, v1.KindNodePool)
+	pools, err := manifest.List(ctx, c, karpenter.Group, v1.KindNodePool)
 	if err != nil {
 		return nil, err
 	}
@@ -160,7 +160,7 @@ func (p *Plan) warn(about, message string) {
 
 // planCreation plans to create an object, unless Tenon has one of that name.
 func (p *Plan) planCreation(ctx context.Context, c client.Client, d *source.Declaration) error {
-	existing, err := list(ctx, c, v1.Group, d.Kind)
+	existing, err := manifest.List(ctx, c, v1.Group, d.Kind)
 	if err != nil {
 		return err
 	}

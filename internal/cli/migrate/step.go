@@ -69,7 +69,8 @@ type stepper struct {
 
 // Next takes a pool's migration as far as it can go now.
 func Next(in Input) Step {
-	s := &stepper{in: in, out: Step{Progress: in.Pools[in.Pool]}, pool: in.Snapshot.Pool(in.Pool), claims: map[string]*Claim{}}
+	out := Step{Progress: in.Pools[in.Pool], Launch: map[string]v1.NodeClaimSpec{}, Drain: map[string]*v1.Departure{}}
+	s := &stepper{in: in, out: out, pool: in.Snapshot.Pool(in.Pool), claims: map[string]*Claim{}}
 	if why := whyUnusable(s.pool); why != "" {
 		s.out.Status = "waits: " + why
 		s.out.Failed = s.out.Progress.Rollout.Failure != nil

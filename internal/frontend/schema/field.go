@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"cmp"
 	"maps"
 	"reflect"
 	"slices"
@@ -85,10 +86,7 @@ func newField(name string, s *structural.Structural, goType reflect.Type) *Field
 		goType = goType.Elem()
 	}
 	f.Type = typeOf(s, goType)
-	checks := s.ValueValidation
-	if checks == nil {
-		checks = &structural.ValueValidation{}
-	}
+	checks := cmp.Or(s.ValueValidation, &structural.ValueValidation{})
 	for _, value := range checks.Enum {
 		if text, ok := value.Object.(string); ok {
 			f.Enum = append(f.Enum, text)
@@ -102,7 +100,7 @@ func newField(name string, s *structural.Structural, goType reflect.Type) *Field
 	case Map:
 		f.Element = newField("", s.AdditionalProperties.Structural, goType.Elem())
 	case Object:
-		goFields := jsonFields(goType)
+		goFields := JSONFields(goType)
 		for _, name := range slices.Sorted(maps.Keys(s.Properties)) {
 			property := s.Properties[name]
 			child := newField(name, &property, goFields[name])
@@ -136,14 +134,17 @@ func isImplicitSet(name string) bool {
 		slices.Contains([]string{"requirements", "values", "budgets", "reasons", "windows", "freezes"}, name)
 }
 
-func jsonFields(t reflect.Type) map[string]reflect.Type {
+// JSONFields returns the types of a struct's fields by their JSON names, with those of embedded structs.
+func JSONFields(t reflect.Type) map[string]reflect.Type {
 	fields := map[string]reflect.Type{}
 	for field := range t.Fields() {
 		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-		if name == "" && field.Anonymous {
-			maps.Copy(fields, jsonFields(field.Type))
-		} else {
+		if name != "" && name != "-" {
 			fields[name] = field.Type
+		} else if field.Anonymous {
+			for inner, innerType := range JSONFields(field.Type) {
+				fields[inner] = cmp.Or(fields[inner], innerType)
+			}
 		}
 	}
 	return fields

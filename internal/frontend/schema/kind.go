@@ -63,6 +63,22 @@ func Load(kind string) (*Kind, error) {
 	return k, nil
 }
 
+// Cache keeps the kinds that it has loaded. It is not safe for concurrent use.
+type Cache map[string]*Kind
+
+// Load is the package's Load, done once for each kind.
+func (c Cache) Load(kind string) (_ *Kind, err error) {
+	if c[kind] == nil {
+		c[kind], err = Load(kind)
+	}
+	return c[kind], err
+}
+
+// DeclaredKinds returns the kinds that users declare. The controller writes the others.
+func DeclaredKinds() []string {
+	return []string{v1.KindNodePool, v1.KindEC2NodeClass, v1.KindClusterSettings}
+}
+
 func properties(kind string) (*apiextensions.JSONSchemaProps, error) {
 	manifest, err := v1.CRD(kind)
 	if err != nil {

@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"cmp"
 	"regexp"
 	"strings"
 	"unicode"
@@ -34,10 +35,7 @@ func (k *Kind) SnakeNames() func(text string) string {
 	k.Root.Walk(func(f *Field) { names[f.Name] = f.SnakeName })
 	return func(text string) string {
 		return wordOrQuotation.ReplaceAllStringFunc(text, func(word string) string {
-			if snake, ok := names[word]; ok {
-				return snake
-			}
-			return word
+			return cmp.Or(names[word], word)
 		})
 	}
 }

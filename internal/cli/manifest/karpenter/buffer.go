@@ -63,7 +63,7 @@ func (c *converter) convertBuffer(d *source.Document) {
 		return
 	}
 	if slots == 0 {
-		c.findings = append(c.findings, d.Report(source.Note, source.Path("spec"), "dropped: it keeps room for no pod"))
+		c.findings.Notef(d, source.Path("spec"), "dropped: it keeps room for no pod")
 		return
 	}
 	size := map[string]any{}
@@ -104,8 +104,8 @@ func (c *converter) bufferedPod(d *source.Document, spec *bufferSpec) (pod corev
 		pod = o.Spec.Template.Spec
 		replicas = ptr.Deref(o.Spec.Replicas, 1)
 	default:
-		findings = source.Findings{d.Report(source.Error, source.Path("spec.scalableRef.kind"),
-			"only a Deployment or StatefulSet can be read; leave this buffer out and set spec.headroom by hand")}
+		findings.Errorf(d, source.Path("spec.scalableRef.kind"),
+			"only a Deployment or StatefulSet can be read; leave this buffer out and set spec.headroom by hand")
 	}
 	c.findings = append(c.findings, findings...)
 	return pod, replicas, len(findings) == 0

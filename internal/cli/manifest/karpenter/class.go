@@ -16,19 +16,9 @@ const (
 	pathHopLimit           = "metadataOptions.httpPutResponseHopLimit"
 )
 
-func (c *converter) convertClassV1(d *source.Document) {
-	if class := read[v1.EC2NodeClassSpec](c, v1.KindEC2NodeClass, d); class != nil {
-		c.finishClass(class)
-	}
-}
-
-func (c *converter) convertClassBeta(d *source.Document) {
-	class := read[v1.EC2NodeClassSpec](c, v1.KindEC2NodeClass, d)
-	if class == nil {
-		return
-	}
+func (c *converter) convertClassBeta(class *source.Declaration) {
 	if !object(class.Spec).has("amiFamily") {
-		c.fail(d, "spec.amiFamily", "a v1beta1 class needs it; set it, for example to AL2023")
+		c.fail(class.Origin, "spec.amiFamily", "a v1beta1 class needs it; set it, for example to AL2023")
 		return
 	}
 	c.addPreV1Defaults(class)
@@ -42,8 +32,7 @@ func (c *converter) addPreV1Defaults(class *source.Declaration) {
 	lacksAlias := family == "Ubuntu" || family == "Custom" || source.HasPlaceholder(family)
 	switch {
 	case lacksAlias && !selectsImages:
-		c.findings = append(c.findings, class.Report(source.Error, source.Path("spec.amiFamily"),
-			"there is no alias for %s images; select one by name or ID", family))
+		c.fail(class, "spec.amiFamily", "there is no alias for %s images; select one by name or ID", family)
 		return
 	case family == "Ubuntu":
 		spec.set("amiFamily", string(v1.FamilyAL2))
@@ -70,8 +59,8 @@ func (c *converter) finishClass(class *source.Declaration) {
 	for _, path := range []string{"subnetSelectorTerms", "securityGroupSelectorTerms", "capacityReservationSelectorTerms"} {
 		for i, term := range spec.items(path) {
 			if dropped := dropIgnoredFields(term); len(dropped) > 0 {
-				c.findings = append(c.findings, class.Report(source.Note, source.Path("spec."+path).Index(i),
-					"dropped %s, which Karpenter ignored beside an id or name", strings.Join(dropped, " and ")))
+				c.findings.Notef(class, source.Path("spec."+path).Index(i),
+					"dropped %s, which Karpenter ignored beside an id or name", strings.Join(dropped, " and "))
 			}
 		}
 	}
@@ -79,9 +68,9 @@ func (c *converter) finishClass(class *source.Declaration) {
 		at := source.Path("spec." + pathImages).Index(i)
 		switch {
 		case term.text("id") == "ami-placeholder":
-			c.findings = append(c.findings, class.Report(source.Error, at, "ami-placeholder stands for an Ubuntu image that was never chosen; select one by name or ID"))
+			c.findings.Errorf(class, at, "ami-placeholder stands for an Ubuntu image that was never chosen; select one by name or ID")
 		case strings.HasPrefix(term.text("alias"), "al2@"):
-			c.findings = append(c.findings, class.Report(source.Warning, at, "AL2 images end at Kubernetes 1.32; move to al2023, which needs other user data"))
+			c.findings.Warnf(class, at, "AL2 images end at Kubernetes 1.32; move to al2023, which needs other user data")
 		}
 	}
 	c.classes = append(c.classes, class)

@@ -78,13 +78,13 @@ func Convert(documents []*source.Document, options Options) ([]*source.Declarati
 
 func (c *converter) convert(d *source.Document) {
 	converters := map[string]func(*source.Document){
-		Group + "/v1 NodePool":                   c.convertPoolV1,
-		Group + "/v1beta1 NodePool":              c.convertPoolBeta,
-		Group + "/v1alpha5 Provisioner":          c.convertProvisioner,
-		Group + "/v1alpha1 NodeOverlay":          c.convertOverlay,
-		AWSGroup + "/v1 EC2NodeClass":            c.convertClassV1,
-		AWSGroup + "/v1beta1 EC2NodeClass":       c.convertClassBeta,
-		AWSGroup + "/v1alpha1 AWSNodeTemplate":   c.convertNodeTemplate,
+		Group + "/v1 NodePool":                   reading[poolV1](c, v1.KindNodePool, c.convertPoolV1),
+		Group + "/v1beta1 NodePool":              reading[poolBeta](c, v1.KindNodePool, c.convertPoolBeta),
+		Group + "/v1alpha5 Provisioner":          reading[provisioner](c, v1.KindNodePool, c.convertProvisioner),
+		Group + "/v1alpha1 NodeOverlay":          reading[overlay](c, "", c.convertOverlay),
+		AWSGroup + "/v1 EC2NodeClass":            reading[v1.EC2NodeClassSpec](c, v1.KindEC2NodeClass, c.finishClass),
+		AWSGroup + "/v1beta1 EC2NodeClass":       reading[v1.EC2NodeClassSpec](c, v1.KindEC2NodeClass, c.convertClassBeta),
+		AWSGroup + "/v1alpha1 AWSNodeTemplate":   reading[nodeTemplate](c, v1.KindEC2NodeClass, c.convertNodeTemplate),
 		BufferGroup + "/v1alpha1 CapacityBuffer": c.convertBuffer,
 		BufferGroup + "/v1beta1 CapacityBuffer":  c.convertBuffer,
 		"v1 ConfigMap":                           c.convertGlobalSettings,
@@ -112,14 +112,16 @@ func autoModeAdvice(name string) string {
 	return "NodeClass " + name + " belongs to EKS Auto Mode, whose images and nodes AWS manages, and cannot be converted; write an EC2NodeClass instead"
 }
 
-// read starts a declaration from a document, or returns nil if that does not have the shape Spec.
-func read[Spec any](c *converter, kind string, d *source.Document) *source.Declaration {
-	value, findings := source.ValueOf[source.Manifest[Spec]](d)
-	c.findings = append(c.findings, findings...)
-	if len(findings) > 0 {
-		return nil
+// reading returns a function that starts a declaration of the kind from a document, and has convert finish it.
+// A document that does not have the shape Spec is only reported.
+func reading[Spec any](c *converter, kind string, convert func(*source.Declaration)) func(*source.Document) {
+	return func(d *source.Document) {
+		value, findings := source.ValueOf[source.Manifest[Spec]](d)
+		c.findings = append(c.findings, findings...)
+		if len(findings) == 0 {
+			convert(source.Declare(kind, d, value))
+		}
 	}
-	return source.Declare(kind, d, value)
 }
 
 func (c *converter) clusterSettings(origin *source.Document) *source.Declaration {
@@ -136,11 +138,11 @@ func relocate(d *source.Declaration, from, to string) {
 	d.Relocations = append(d.Relocations, source.Relocation{To: source.Path("spec." + to), From: source.Path("spec." + from)})
 }
 
-func (c *converter) fail(d *source.Document, path, format string, args ...any) {
-	c.findings = append(c.findings, d.Report(source.Error, source.Path(path), format, args...))
+func (c *converter) fail(d source.Subject, path, format string, args ...any) {
+	c.findings.Errorf(d, source.Path(path), format, args...)
 }
 
 // note reports a changed meaning at a path of the spec, as Tenon spells it.
 func (c *converter) note(d *source.Declaration, path, format string, args ...any) {
-	c.findings = append(c.findings, d.Report(source.Note, source.Path(strings.TrimSuffix("spec."+path, ".")), format, args...))
+	c.findings.Notef(d, source.Path(strings.TrimSuffix("spec."+path, ".")), format, args...)
 }

@@ -20,7 +20,7 @@ type poolKubelet struct {
 func (c *converter) saveKubelet(pool *source.Declaration, value any, at string) {
 	settings, _ := value.(map[string]any)
 	if object(settings).take("containerRuntime") != nil {
-		c.findings = append(c.findings, pool.Origin.Report(source.Note, source.Path(at+".containerRuntime"), "dropped: every supported image runs containerd"))
+		c.findings.Notef(pool.Origin, source.Path(at+".containerRuntime"), "dropped: every supported image runs containerd")
 	}
 	if len(settings) > 0 {
 		c.kubelets[pool] = poolKubelet{settings, source.Path(at)}
@@ -34,15 +34,15 @@ func (c *converter) moveKubeletsToClasses() {
 	}
 	for _, pool := range c.pools {
 		if kubelet, left := c.kubelets[pool]; left {
-			c.findings = append(c.findings, pool.Origin.Report(source.Error, kubelet.at,
-				"kubelet settings now belong to the class, and %q is not among the objects converted; add its file", classNameOf(pool)))
+			c.findings.Errorf(pool.Origin, kubelet.at,
+				"kubelet settings now belong to the class, and %q is not among the objects converted; add its file", pool.ClassName())
 		}
 	}
 }
 
 // moveKubeletsTo takes the settings of the class's pools out of c.kubelets. Pools that differ in them get a copy of the class each.
 func (c *converter) moveKubeletsTo(class *source.Declaration) {
-	pools := slices.DeleteFunc(slices.Clone(c.pools), func(p *source.Declaration) bool { return classNameOf(p) != class.Name })
+	pools := slices.DeleteFunc(slices.Clone(c.pools), func(p *source.Declaration) bool { return p.ClassName() != class.Name })
 	// A pool without settings needs the class as it is.
 	neededAsIs := slices.ContainsFunc(pools, func(p *source.Declaration) bool { return c.kubelets[p].settings == nil })
 	original := copyOf(class, class.Name)
@@ -71,11 +71,9 @@ func (c *converter) moveKubeletsTo(class *source.Declaration) {
 			variants = append(variants, variant)
 		}
 		object(pool.Spec).set(pathClass+".name", variants[at].Name)
-		c.findings = append(c.findings, pool.Origin.Report(source.Note, kubelet.at, "the kubelet settings moved to EC2NodeClass %s", variants[at].Name))
+		c.findings.Notef(pool.Origin, kubelet.at, "the kubelet settings moved to EC2NodeClass %s", variants[at].Name)
 	}
 }
-
-func classNameOf(pool *source.Declaration) string { return object(pool.Spec).text(pathClass + ".name") }
 
 func copyOf(d *source.Declaration, name string) *source.Declaration {
 	return &source.Declaration{

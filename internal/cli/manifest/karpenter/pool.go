@@ -25,11 +25,7 @@ const (
 	pathConsolidateAfter = "disruption.consolidateAfter"
 )
 
-func (c *converter) convertPoolV1(d *source.Document) {
-	pool := read[poolV1](c, v1.KindNodePool, d)
-	if pool == nil {
-		return
-	}
+func (c *converter) convertPoolV1(pool *source.Declaration) {
 	spec := object(pool.Spec)
 	spec.setDefault(pathExpireAfter, defaultExpiry)
 	if expiry := spec.text(pathExpireAfter); expiry != string(v1.Never) {
@@ -45,21 +41,17 @@ func (c *converter) convertPoolV1(d *source.Document) {
 		c.note(pool, "minNodes", "became minNodes with an equal limits.nodes; rollout.maxSurge now says how far a rollout may exceed it, "+
 			"and lowering the two removes nodes only if consolidateAfter is not Never")
 	}
-	if encoded := d.Annotation(annotationKubelet); encoded != "" {
+	if encoded := pool.Origin.Annotation(annotationKubelet); encoded != "" {
 		var settings map[string]any
 		if utiljson.Unmarshal([]byte(encoded), &settings) != nil {
-			c.fail(d, "metadata.annotations", "%s does not hold a JSON object; correct or remove it", annotationKubelet)
+			c.fail(pool.Origin, "metadata.annotations", "%s does not hold a JSON object; correct or remove it", annotationKubelet)
 		}
 		c.saveKubelet(pool, settings, "metadata.annotations")
 	}
 	c.finishPool(pool)
 }
 
-func (c *converter) convertPoolBeta(d *source.Document) {
-	pool := read[poolBeta](c, v1.KindNodePool, d)
-	if pool == nil {
-		return
-	}
+func (c *converter) convertPoolBeta(pool *source.Declaration) {
 	spec := object(pool.Spec)
 	relocate(pool, "disruption.expireAfter", pathExpireAfter)
 	if spec.text(pathPolicy) == "WhenUnderutilized" {
@@ -71,11 +63,7 @@ func (c *converter) convertPoolBeta(d *source.Document) {
 	c.finishPool(pool)
 }
 
-func (c *converter) convertProvisioner(d *source.Document) {
-	pool := read[provisioner](c, v1.KindNodePool, d)
-	if pool == nil {
-		return
-	}
+func (c *converter) convertProvisioner(pool *source.Declaration) {
 	spec := object(pool.Spec)
 	for _, field := range []string{"labels", "annotations"} {
 		relocate(pool, field, "template.metadata."+field)
@@ -91,13 +79,13 @@ func (c *converter) convertProvisioner(d *source.Document) {
 
 	inline, _ := spec.take("provider").(map[string]any)
 	if hasInline := inline != nil; hasInline == spec.has(pathClass) {
-		c.fail(d, "spec.providerRef", "set exactly one of providerRef and provider")
+		c.fail(pool.Origin, "spec.providerRef", "set exactly one of providerRef and provider")
 		return
 	}
 	if inline != nil {
 		spec.set(pathClass+".name", pool.Name)
 		c.convertAlphaClass(&source.Declaration{
-			Kind: v1.KindEC2NodeClass, Name: pool.Name, Spec: inline, Origin: d,
+			Kind: v1.KindEC2NodeClass, Name: pool.Name, Spec: inline, Origin: pool.Origin,
 			Relocations: []source.Relocation{{To: source.Path("spec"), From: source.Path("spec.provider")}},
 		}, "spec.provider")
 	}
@@ -172,10 +160,10 @@ func (c *converter) finishPool(pool *source.Declaration) {
 	class := spec.child(pathClass)
 	group, _, _ := strings.Cut(class.text("group")+class.text("apiVersion"), "/")
 	if group == autoModeGroup {
-		c.findings = append(c.findings, pool.Report(source.Error, source.Path("spec."+pathClass), "%s", autoModeAdvice(class.text("name"))))
+		c.fail(pool, "spec."+pathClass, "%s", autoModeAdvice(class.text("name")))
 	} else if group != "" && group != AWSGroup {
-		c.findings = append(c.findings, pool.Report(source.Error, source.Path("spec."+pathClass),
-			"classes of %s are not for EC2 and cannot be converted; refer to an EC2NodeClass", group))
+		c.fail(pool, "spec."+pathClass,
+			"classes of %s are not for EC2 and cannot be converted; refer to an EC2NodeClass", group)
 	}
 	for _, field := range []string{"group", "apiVersion", "kind"} {
 		delete(class, field)

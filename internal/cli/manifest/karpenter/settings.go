@@ -48,7 +48,7 @@ func (c *converter) convertGlobalSettings(d *source.Document) {
 		}
 	}
 	if len(dropped) > 0 {
-		c.findings = append(c.findings, d.Report(source.Note, source.Path("data"), "dropped %s, which Tenon works out or does not need", strings.Join(dropped, ", ")))
+		c.findings.Notef(d, source.Path("data"), "dropped %s, which Tenon works out or does not need", strings.Join(dropped, ", "))
 	}
 }
 
@@ -66,15 +66,11 @@ func (c *converter) addGlobals(spec object) {
 	}
 }
 
-func (c *converter) convertOverlay(d *source.Document) {
-	converted := read[overlay](c, "", d)
-	if converted == nil {
-		return
-	}
-	converted.Spec["name"] = d.Name
-	settings := c.clusterSettings(d)
+func (c *converter) convertOverlay(converted *source.Declaration) {
+	converted.Spec["name"] = converted.Name
+	settings := c.clusterSettings(converted.Origin)
 	at := source.Path("spec.overlays").Index(len(object(settings.Spec).items("overlays")))
-	settings.Relocations = append(settings.Relocations, source.Relocation{To: at, From: source.Path("spec"), Document: d})
+	settings.Relocations = append(settings.Relocations, source.Relocation{To: at, From: source.Path("spec"), Document: converted.Origin})
 	object(settings.Spec).add("overlays", converted.Spec)
 	c.note(converted, "", "became an entry of spec.overlays in ClusterSettings")
 }

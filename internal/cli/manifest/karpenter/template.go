@@ -13,10 +13,8 @@ import (
 // maxTerms is the most selector terms that a class takes.
 const maxTerms = 30
 
-func (c *converter) convertNodeTemplate(d *source.Document) {
-	if class := read[nodeTemplate](c, v1.KindEC2NodeClass, d); class != nil {
-		c.convertAlphaClass(class, "spec")
-	}
+func (c *converter) convertNodeTemplate(class *source.Declaration) {
+	c.convertAlphaClass(class, "spec")
 }
 
 // convertAlphaClass converts a template, or a Provisioner's inline provider, which is written at root.

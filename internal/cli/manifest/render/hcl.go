@@ -28,20 +28,17 @@ type expression string
 func HCL(declarations []*source.Declaration) ([]byte, source.Findings, error) {
 	declarations = ordered(declarations)
 	labels := resourceLabels(declarations)
-	kinds := map[string]*schema.Kind{}
+	kinds := schema.Cache{}
 	var blocks []string
 	var notes source.Findings
 	for _, d := range declarations {
-		if kinds[d.Kind] == nil {
-			kind, err := schema.Load(d.Kind)
-			if err != nil {
-				return nil, nil, err
-			}
-			kinds[d.Kind] = kind
+		kind, err := kinds.Load(d.Kind)
+		if err != nil {
+			return nil, nil, err
 		}
 		if len(d.Labels)+len(d.Annotations) > 0 {
-			notes = append(notes, d.Report(source.Note, source.Path("metadata"),
-				"dropped the object's own labels and annotations, which Terraform's resources do not set; those of its nodes are kept"))
+			notes.Notef(d, source.Path("metadata"),
+				"dropped the object's own labels and annotations, which Terraform's resources do not set; those of its nodes are kept")
 		}
 		var head []string
 		if d.Kind != v1.KindClusterSettings {
@@ -54,17 +51,14 @@ func HCL(declarations []*source.Declaration) ([]byte, source.Findings, error) {
 			// classOf found a name at this path.
 			spec["template"].(map[string]any)["spec"].(map[string]any)["nodeClassRef"] = map[string]any{"name": expression(address + ".name")}
 		}
-		body := strings.Join(append(head, paragraphs(attributes(kinds[d.Kind].Spec, spec))...), "\n")
+		body := strings.Join(append(head, paragraphs(attributes(kind.Spec, spec))...), "\n")
 		blocks = append(blocks, fmt.Sprintf("resource %q %q {\n%s}\n", resourceType(d.Kind), labels[d], body))
 	}
 	return hclwrite.Format([]byte(strings.Join(blocks, "\n"))), notes, nil
 }
 
-func resourceType(kind string) string {
-	return map[string]string{
-		v1.KindNodePool: "tenon_node_pool", v1.KindEC2NodeClass: "tenon_ec2_node_class", v1.KindClusterSettings: "tenon_cluster_settings",
-	}[kind]
-}
+// resourceType returns the Terraform resource of a kind, such as tenon_ec2_node_class.
+func resourceType(kind string) string { return "tenon_" + schema.SnakeCase(kind) }
 
 var notInLabels = regexp.MustCompile(`[^a-zA-Z0-9]+`)
 

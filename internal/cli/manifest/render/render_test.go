@@ -41,8 +41,8 @@ func TestHCL(t *testing.T) {
 
 func TestYAMLAndCrossplaneReadBackTheSame(t *testing.T) {
 	want := load(t, "../karpenter/testdata/v1alpha5.yaml", nil)
-	for _, write := range []func([]*source.Declaration) ([]byte, error){render.YAML, render.Crossplane} {
-		text, err := write(want.Declarations)
+	for _, write := range []func([]*source.Declaration) ([]byte, source.Findings, error){render.YAML, render.Crossplane} {
+		text, _, err := write(want.Declarations)
 		require.NoError(t, err)
 		got := load(t, "-", text)
 		assert.Empty(t, got.Findings)

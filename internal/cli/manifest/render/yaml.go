@@ -1,5 +1,5 @@
 // Package render writes declarations as Tenon's YAML, as Crossplane resources or as Terraform.
-// YAML, Crossplane and HCL are its entry points.
+// YAML, Crossplane and HCL are its entry points. Each also returns notes on what its format drops.
 package render
 
 import (
@@ -17,12 +17,12 @@ import (
 )
 
 // YAML returns the declarations as tenon.sh objects.
-func YAML(declarations []*source.Declaration) ([]byte, error) {
+func YAML(declarations []*source.Declaration) ([]byte, source.Findings, error) {
 	return documents(declarations, (*source.Declaration).Object)
 }
 
 // Crossplane returns the declarations as managed resources, which use the default ClusterProviderConfig.
-func Crossplane(declarations []*source.Declaration) ([]byte, error) {
+func Crossplane(declarations []*source.Declaration) ([]byte, source.Findings, error) {
 	return documents(declarations, func(d *source.Declaration) map[string]any {
 		object := d.Object()
 		parameters := runtime.DeepCopyJSON(d.Spec)
@@ -36,16 +36,16 @@ func Crossplane(declarations []*source.Declaration) ([]byte, error) {
 	})
 }
 
-func documents(declarations []*source.Declaration, object func(*source.Declaration) map[string]any) ([]byte, error) {
+func documents(declarations []*source.Declaration, object func(*source.Declaration) map[string]any) ([]byte, source.Findings, error) {
 	var all [][]byte
 	for _, d := range ordered(declarations) {
 		encoded, err := yaml.Marshal(object(d))
 		if err != nil {
-			return nil, fmt.Errorf("write %s %s: %w", d.Kind, d.Name, err)
+			return nil, nil, fmt.Errorf("write %s %s: %w", d.Kind, d.Name, err)
 		}
 		all = append(all, encoded)
 	}
-	return bytes.Join(all, []byte("---\n")), nil
+	return bytes.Join(all, []byte("---\n")), nil, nil
 }
 
 // ordered puts what is referred to before what refers to it.
@@ -58,7 +58,7 @@ func ordered(declarations []*source.Declaration) []*source.Declaration {
 
 // classOf returns a pool's class if it is among the declarations, or nil.
 func classOf(pool *source.Declaration, declarations []*source.Declaration) *source.Declaration {
-	name, _, _ := unstructured.NestedString(pool.Spec, "template", "spec", "nodeClassRef", "name")
+	name := pool.ClassName()
 	for _, d := range declarations {
 		if d.Kind == v1.KindEC2NodeClass && d.Name == name {
 			return d

@@ -1,11 +1,13 @@
 package source
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/frontend/schema"
@@ -73,18 +75,21 @@ func (d *Declaration) Object() map[string]any {
 	return map[string]any{"apiVersion": v1.APIVersion, "kind": d.Kind, "metadata": metadata, "spec": d.Spec}
 }
 
+// ClassName returns the name of a pool's class, or "".
+func (d *Declaration) ClassName() string {
+	name, _, _ := unstructured.NestedString(d.Spec, "template", "spec", "nodeClassRef", "name")
+	return name
+}
+
 // Report returns a finding about a path of the declaration, at the place where its author wrote it.
 func (d *Declaration) Report(severity Severity, path schema.Path, format string, args ...any) Finding {
-	nearest := Relocation{Document: d.Origin}
+	var nearest Relocation
 	for _, r := range d.Relocations {
-		if len(r.To) > len(nearest.To) && len(r.To) <= len(path) && slices.Equal(r.To, path[:len(r.To)]) {
+		if len(r.To) > len(nearest.To) && r.To.Contains(path) {
 			nearest = r
 		}
 	}
-	if nearest.Document == nil {
-		nearest.Document = d.Origin
-	}
-	return nearest.Document.Report(severity, slices.Concat(nearest.From, path[len(nearest.To):]), format, args...)
+	return cmp.Or(nearest.Document, d.Origin).Report(severity, slices.Concat(nearest.From, path[len(nearest.To):]), format, args...)
 }
 
 // Path returns the path of fields that dots separate, as in spec.template.

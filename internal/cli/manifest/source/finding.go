@@ -10,6 +10,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/tenon-sh/tenon/internal/frontend/schema"
 )
 
 // Severity says what a finding means for the result.
@@ -48,6 +50,26 @@ func (f Finding) String() string {
 
 // Findings is what a command has to say of its files.
 type Findings []Finding
+
+// Subject is what a finding can be about: a Document or a Declaration.
+type Subject interface {
+	Report(severity Severity, path schema.Path, format string, args ...any) Finding
+}
+
+// Errorf adds an error about a path of the subject.
+func (fs *Findings) Errorf(s Subject, path schema.Path, format string, args ...any) {
+	*fs = append(*fs, s.Report(Error, path, format, args...))
+}
+
+// Warnf adds a warning about a path of the subject.
+func (fs *Findings) Warnf(s Subject, path schema.Path, format string, args ...any) {
+	*fs = append(*fs, s.Report(Warning, path, format, args...))
+}
+
+// Notef adds a note about a path of the subject.
+func (fs *Findings) Notef(s Subject, path schema.Path, format string, args ...any) {
+	*fs = append(*fs, s.Report(Note, path, format, args...))
+}
 
 // Count returns how many have the severity.
 func (fs Findings) Count(severity Severity) int {

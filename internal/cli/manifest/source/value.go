@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
-	"strings"
 
 	"go.yaml.in/yaml/v4"
 
@@ -51,10 +50,10 @@ func (d *Document) Decode(into any) Findings {
 		return nil
 	}
 	for _, path := range value.Placeholders {
-		findings = append(findings, d.Report(Error, path, "%s", SubstituteFirst))
+		findings.Errorf(d, path, "%s", SubstituteFirst)
 	}
 	if len(findings) == 0 {
-		findings = append(findings, d.Report(Error, nil, "%v", err))
+		findings.Errorf(d, nil, "%v", err)
 	}
 	return findings
 }
@@ -167,26 +166,12 @@ func (w *walker) mapping(n *yaml.Node, t reflect.Type, path schema.Path) map[str
 // inStatus reports whether a path is in what a cluster writes, where a newer one may have more fields.
 func inStatus(path schema.Path) bool { return len(path) > 0 && path[0].Name == "status" }
 
-// fieldsOf returns a struct's fields by their JSON names, with those of embedded structs.
+// fieldsOf is schema.JSONFields, worked out once for each type.
 func (w *walker) fieldsOf(t reflect.Type) map[string]reflect.Type {
-	if known, ok := w.fields[t]; ok {
-		return known
+	if w.fields[t] == nil {
+		w.fields[t] = schema.JSONFields(t)
 	}
-	fields := map[string]reflect.Type{}
-	for field := range t.Fields() {
-		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-		if name != "" && name != "-" {
-			fields[name] = field.Type
-		} else if field.Anonymous {
-			for inner, innerType := range w.fieldsOf(field.Type) {
-				if fields[inner] == nil {
-					fields[inner] = innerType
-				}
-			}
-		}
-	}
-	w.fields[t] = fields
-	return fields
+	return w.fields[t]
 }
 
 func describe(n *yaml.Node) string {
