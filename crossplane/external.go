@@ -34,48 +34,51 @@ func (e *external) declaration(m managedResource) (apply.Declaration, error) {
 }
 
 func (e *external) Observe(ctx context.Context, m managedResource) (managed.ExternalObservation, error) {
-	observation, ready, err := e.observe(ctx, m)
+	observation, err := e.observe(ctx, m)
 	if err != nil {
 		return observation, markUnavailable(m, err)
 	}
-	setReady(m, ready)
 	return observation, nil
 }
 
-func (e *external) observe(ctx context.Context, m managedResource) (managed.ExternalObservation, xpv2.Condition, error) {
+// observe sets the Ready condition unless it fails.
+func (e *external) observe(ctx context.Context, m managedResource) (managed.ExternalObservation, error) {
 	var absent managed.ExternalObservation
 	d, err := e.declaration(m)
 	if err != nil {
-		return absent, xpv2.Condition{}, err
+		return absent, err
 	}
 	status := &m.GetResource().Status
 	stored, err := e.cluster.Get(ctx, e.kind.Name, d.Name)
 	if errors.Is(err, apply.ErrNotFound) {
 		status.AtProvider = xpv1.Observation{}
-		return absent, xpv2.Unavailable().WithMessage(fmt.Sprintf("the target cluster has no %s %q", e.kind.Name, d.Name)), nil
+		setReady(m, xpv2.Unavailable().WithMessage(fmt.Sprintf("the target cluster has no %s %q", e.kind.Name, d.Name)))
+		return absent, nil
 	}
 	if err != nil {
-		return absent, xpv2.Condition{}, err
+		return absent, err
 	}
 	owned := stored.Owner() == d.Owner
 	if meta.WasDeleted(m) && !owned {
 		// Reporting the object as absent lets the resource go without deleting what it does not own.
-		return absent, xpv2.Deleting(), nil
+		setReady(m, xpv2.Deleting())
+		return absent, nil
 	}
 	policy := managed.NewManagementPoliciesResolver(true, m.GetManagementPolicies())
 	if err := stored.CheckOwner(d.Owner); err != nil && !policy.ShouldOnlyObserve() {
-		return absent, xpv2.Condition{}, err
+		return absent, err
 	}
 	atProvider, ready, err := e.observer(ctx, e.cluster, stored)
 	if err != nil {
-		return absent, xpv2.Condition{}, err
+		return absent, err
 	}
 	status.AtProvider = atProvider
 	upToDate := owned && d.Matches(stored)
 	if !upToDate && policy.ShouldUpdate() {
 		ready = notAppliedYet()
 	}
-	return managed.ExternalObservation{ResourceExists: true, ResourceUpToDate: upToDate}, ready, nil
+	setReady(m, ready)
+	return managed.ExternalObservation{ResourceExists: true, ResourceUpToDate: upToDate}, nil
 }
 
 func (e *external) Create(ctx context.Context, m managedResource) (managed.ExternalCreation, error) {

@@ -99,7 +99,7 @@ func (d *demo) scaleUp(ctx context.Context) (err error) {
 	if err := errors.Join(d.client.Create(ctx, deployment()), d.client.Create(ctx, disruptionBudget())); err != nil {
 		return err
 	}
-	f, err := d.await(ctx, func(f *fleet) bool { return f.settled() })
+	f, err := d.await(ctx, (*fleet).settled)
 	if err != nil {
 		return err
 	}

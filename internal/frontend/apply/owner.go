@@ -1,6 +1,10 @@
 package apply
 
-import "fmt"
+import (
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/labels"
+)
 
 // AnnotationOwner names the front end that manages an object. No other front end writes or deletes it.
 const AnnotationOwner = "tenon.sh/owner"
@@ -31,10 +35,5 @@ func (o Object) CheckOwner(owner Owner) error {
 }
 
 func (o Object) annotate(key, value string) {
-	annotations := o.GetAnnotations()
-	if annotations == nil {
-		annotations = map[string]string{}
-	}
-	annotations[key] = value
-	o.SetAnnotations(annotations)
+	o.SetAnnotations(labels.Merge(o.GetAnnotations(), labels.Set{key: value}))
 }

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
@@ -24,7 +25,7 @@ type TemporaryController struct {
 	config  func(context.Context) (controller.Config, error)
 
 	mu         sync.Mutex
-	operations []*operation
+	operations sets.Set[*operation]
 	run        *controllerRun // Nil while the controller is not running.
 }
 
@@ -41,7 +42,7 @@ type controllerRun struct {
 
 // NewTemporaryController returns a stopped controller that calls config each time that it starts.
 func NewTemporaryController(cluster *Cluster, config func(context.Context) (controller.Config, error)) *TemporaryController {
-	return &TemporaryController{cluster: cluster, config: config}
+	return &TemporaryController{cluster: cluster, config: config, operations: sets.New[*operation]()}
 }
 
 // Begin registers an operation, on the named pool if any. The controller does not run until Start.
@@ -50,7 +51,7 @@ func (t *TemporaryController) Begin(pool string) (end func(context.Context)) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	op := &operation{pool}
-	t.operations = append(t.operations, op)
+	t.operations.Insert(op)
 	if t.run != nil {
 		t.run.pools.Add(pool)
 	}
@@ -92,7 +93,7 @@ func (t *TemporaryController) ensureRunning(ctx context.Context) (*controllerRun
 	// The run outlives the operation that starts it.
 	runCtx, stop := context.WithCancel(context.WithoutCancel(ctx))
 	run := &controllerRun{pools: controller.NewTemporary(), stop: stop, started: make(chan struct{}), done: make(chan struct{})}
-	for _, op := range t.operations {
+	for op := range t.operations {
 		run.pools.Add(op.pool)
 	}
 	cfg.Temporary = run.pools
@@ -130,7 +131,7 @@ func (t *TemporaryController) removeUnlessLast(op *operation) (removed bool) {
 	if t.run != nil && len(t.operations) == 1 {
 		return false
 	}
-	t.operations = slices.DeleteFunc(t.operations, func(other *operation) bool { return other == op })
+	t.operations.Delete(op)
 	return true
 }
 
@@ -138,7 +139,7 @@ func (t *TemporaryController) removeUnlessLast(op *operation) (removed bool) {
 func (t *TemporaryController) removeAndStop(op *operation) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.operations = slices.DeleteFunc(t.operations, func(other *operation) bool { return other == op })
+	t.operations.Delete(op)
 	if len(t.operations) == 0 {
 		t.run.stop()
 		<-t.run.done
