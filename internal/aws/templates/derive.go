@@ -19,6 +19,7 @@ type (
 	templateData     = ec2types.RequestLaunchTemplateData
 	networkInterface = ec2types.LaunchTemplateInstanceNetworkInterfaceSpecificationRequest
 	deviceMapping    = ec2types.LaunchTemplateBlockDeviceMappingRequest
+	reservationSpec  = ec2types.LaunchTemplateCapacityReservationSpecificationRequest
 )
 
 // derive returns the launch template data for a revision: the user's base template, overridden by the class. It
@@ -109,13 +110,13 @@ func withDisks(mappings []deviceMapping, disks []v1.BlockDeviceMapping) []device
 }
 
 func withMetadata(base *ec2types.LaunchTemplateInstanceMetadataOptionsRequest, declared *v1.MetadataOptions) *ec2types.LaunchTemplateInstanceMetadataOptionsRequest {
-	base = cmp.Or(base, &ec2types.LaunchTemplateInstanceMetadataOptionsRequest{})
+	inherited := cmp.Or(metadataOptionsOf(base), &v1.MetadataOptions{})
 	declared = cmp.Or(declared, &v1.MetadataOptions{})
 	merged := (&v1.MetadataOptions{
-		HTTPEndpoint:            cmp.Or(declared.HTTPEndpoint, string(base.HttpEndpoint)),
-		HTTPProtocolIPv6:        cmp.Or(declared.HTTPProtocolIPv6, string(base.HttpProtocolIpv6)),
-		HTTPPutResponseHopLimit: cmp.Or(declared.HTTPPutResponseHopLimit, awssdk.ToInt32(base.HttpPutResponseHopLimit)),
-		HTTPTokens:              cmp.Or(declared.HTTPTokens, string(base.HttpTokens)),
+		HTTPEndpoint:            cmp.Or(declared.HTTPEndpoint, inherited.HTTPEndpoint),
+		HTTPProtocolIPv6:        cmp.Or(declared.HTTPProtocolIPv6, inherited.HTTPProtocolIPv6),
+		HTTPPutResponseHopLimit: cmp.Or(declared.HTTPPutResponseHopLimit, inherited.HTTPPutResponseHopLimit),
+		HTTPTokens:              cmp.Or(declared.HTTPTokens, inherited.HTTPTokens),
 	}).OrDefault()
 	return &ec2types.LaunchTemplateInstanceMetadataOptionsRequest{
 		HttpEndpoint:            ec2types.LaunchTemplateInstanceMetadataEndpointState(merged.HTTPEndpoint),
@@ -142,21 +143,17 @@ func placementRequest(group *v1.PlacementGroup, p templateParams) *ec2types.Laun
 	return request
 }
 
-func reservationRequest(base *ec2types.LaunchTemplateCapacityReservationSpecificationRequest, class *v1.EC2NodeClassSpec, p templateParams) *ec2types.LaunchTemplateCapacityReservationSpecificationRequest {
+func reservationRequest(base *reservationSpec, class *v1.EC2NodeClassSpec, p templateParams) *reservationSpec {
+	target := &ec2types.CapacityReservationTarget{CapacityReservationId: &p.ReservationID}
 	switch {
 	case p.ReservationKind != "":
 		// Its market type already rules out any other capacity.
-		return &ec2types.LaunchTemplateCapacityReservationSpecificationRequest{
-			CapacityReservationTarget: &ec2types.CapacityReservationTarget{CapacityReservationId: &p.ReservationID},
-		}
+		return &reservationSpec{CapacityReservationTarget: target}
 	case p.ReservationID != "":
-		return &ec2types.LaunchTemplateCapacityReservationSpecificationRequest{
-			CapacityReservationPreference: ec2types.CapacityReservationPreferenceCapacityReservationsOnly,
-			CapacityReservationTarget:     &ec2types.CapacityReservationTarget{CapacityReservationId: &p.ReservationID},
-		}
+		return &reservationSpec{CapacityReservationTarget: target, CapacityReservationPreference: ec2types.CapacityReservationPreferenceCapacityReservationsOnly}
 	case len(class.CapacityReservationSelectorTerms) > 0:
 		// An open reservation would otherwise absorb an instance that is labelled and priced as on-demand.
-		return &ec2types.LaunchTemplateCapacityReservationSpecificationRequest{CapacityReservationPreference: ec2types.CapacityReservationPreferenceNone}
+		return &reservationSpec{CapacityReservationPreference: ec2types.CapacityReservationPreferenceNone}
 	}
 	return base
 }
