@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/wait"
 	coreinformers "k8s.io/client-go/informers/core/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/cache"
@@ -44,14 +45,11 @@ func Watch(ctx context.Context, client kubernetes.Interface, namespace string, s
 		return nil, err
 	}
 	running, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		informer.RunWithContext(running)
-	}()
+	var group wait.Group
+	group.StartWithContext(running, informer.RunWithContext)
 	w.stop = func() {
 		cancel()
-		<-done
+		group.Wait()
 	}
 	if !cache.WaitForCacheSync(ctx.Done(), handler.HasSynced) {
 		w.stop()

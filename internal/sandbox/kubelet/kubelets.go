@@ -67,7 +67,7 @@ type Kubelets struct {
 	boots, heartbeats, nodeSyncs, podSyncs workqueue.TypedRateLimitingInterface[string]
 
 	cancel  context.CancelFunc
-	running sync.WaitGroup
+	running wait.Group
 
 	mu sync.Mutex
 	// machines holds the running instances by ID.
@@ -94,9 +94,9 @@ func Start(config Config) (*Kubelets, error) {
 	k.heartbeats = k.startLoop(ctx, "heartbeat", k.heartbeat)
 	k.nodeSyncs = k.startLoop(ctx, "node", k.syncNode)
 	k.podSyncs = k.startLoop(ctx, "pod", k.syncPod)
-	k.running.Go(func() { k.nodes.RunWithContext(ctx) })
-	k.running.Go(func() { k.pods.RunWithContext(ctx) })
-	k.running.Go(func() { k.watchInstances(ctx) })
+	k.running.StartWithContext(ctx, k.nodes.RunWithContext)
+	k.running.StartWithContext(ctx, k.pods.RunWithContext)
+	k.running.StartWithContext(ctx, k.watchInstances)
 	return k, nil
 }
 
@@ -143,7 +143,7 @@ func (k *Kubelets) startLoop(ctx context.Context, name string, sync syncFunc) wo
 		}
 	}
 	for range workersPerLoop {
-		k.running.Go(func() {
+		k.running.Start(func() {
 			for key, done := queue.Get(); !done; key, done = queue.Get() {
 				work(key)
 			}
@@ -183,7 +183,7 @@ func (k *Kubelets) nodeChanged(old, node *corev1.Node) {
 	if stateChanged && !k.config.NoHeartbeats {
 		k.heartbeats.Add(node.Name)
 	}
-	if stateChanged || readyCondition(old).Status != readyCondition(node).Status {
+	if stateChanged || readyStatus(old) != readyStatus(node) {
 		keys, _ := k.pods.GetIndexer().IndexKeys(byNode, node.Name)
 		for _, key := range keys {
 			k.podSyncs.Add(key)

@@ -91,13 +91,13 @@ func (view nodeView) readyCondition(now time.Time) corev1.NodeCondition {
 	return c
 }
 
-func readyCondition(node *corev1.Node) corev1.NodeCondition {
+func readyStatus(node *corev1.Node) corev1.ConditionStatus {
 	for _, c := range node.Status.Conditions {
 		if c.Type == corev1.NodeReady {
-			return c
+			return c.Status
 		}
 	}
-	return corev1.NodeCondition{}
+	return ""
 }
 
 // registerNode registers an instance's Node. Like a real kubelet, it does not register a deleted Node again.
@@ -132,7 +132,7 @@ func (k *Kubelets) syncNode(ctx context.Context, name string) (time.Duration, er
 		return 0, nil
 	}
 	status := map[string]any{}
-	if ready := view.readyCondition(now); ready.Status != readyCondition(view.current).Status {
+	if ready := view.readyCondition(now); ready.Status != readyStatus(view.current) {
 		status["conditions"] = []corev1.NodeCondition{ready}
 	}
 	untilDevices := view.machine.joinsAt.Add(view.machine.deviceDelay).Sub(now)

@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 )
 
 // The delay before a crashed container restarts doubles between these bounds.
@@ -89,10 +90,7 @@ func crashLoopState(pod *corev1.Pod, age time.Duration) (podState, time.Duration
 }
 
 func (k *Kubelets) stopPod(ctx context.Context, pod *corev1.Pod, now time.Time) (time.Duration, error) {
-	grace := time.Duration(0)
-	if pod.DeletionGracePeriodSeconds != nil {
-		grace = time.Duration(*pod.DeletionGracePeriodSeconds) * time.Second
-	}
+	grace := time.Duration(ptr.Deref(pod.DeletionGracePeriodSeconds, 0)) * time.Second
 	// The deletion timestamp is the end of the grace period, not its start.
 	deletedAt := pod.DeletionTimestamp.Add(-grace)
 	stopsAt := deletedAt.Add(min(durationOr(pod.Annotations[AnnotationStopAfter], 0), grace))
