@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tenon-sh/tenon/internal/sandbox/awssim"
 	"github.com/tenon-sh/tenon/internal/sandbox/daemon"
 )
 
@@ -20,12 +21,12 @@ func newInstancesCommand(dir *string) *cobra.Command {
 
 func newTemplatesCommand(dir *string) *cobra.Command {
 	return newListCommand(dir, daemon.ListTemplates, "List the launch templates", []string{"ID", "NAME"},
-		func(t daemon.Template) []string { return []string{t.ID, t.Name} })
+		func(t awssim.LaunchTemplate) []string { return []string{t.ID, t.Name} })
 }
 
 func newProfilesCommand(dir *string) *cobra.Command {
 	return newListCommand(dir, daemon.ListProfiles, "List the instance profiles created since the start", []string{"NAME", "ROLE"},
-		func(p daemon.Profile) []string { return []string{p.Name, p.Role} })
+		func(p awssim.InstanceProfile) []string { return []string{p.Name, p.Role} })
 }
 
 func newListCommand[T any](dir *string, call daemon.Call[struct{}, []T], short string, header []string, row func(T) []string) *cobra.Command {

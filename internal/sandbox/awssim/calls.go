@@ -17,8 +17,8 @@ type Call struct {
 	AccessKey string
 	// Error is the code of the call's error, or empty.
 	Error string
-	// Faulted says that an injected Fault hit the call, and Lost that its reply was dropped.
-	Faulted, Lost bool
+	// Faulted says that an injected Fault hit the call.
+	Faulted bool
 	// Violation names the action and resource that the enforced policy refused.
 	Violation string
 	// Unfiltered marks a describe call whose filter had no values, or that asked for every instance or image.
@@ -42,10 +42,10 @@ func (c *Cloud) PolicyViolations() []Call {
 	return slices.DeleteFunc(c.Calls(), func(call Call) bool { return call.Violation == "" })
 }
 
-func (c *Cloud) record(r *request, lost bool, err *apiError) {
+func (c *Cloud) record(r *request, err *apiError) {
 	call := Call{
 		At: c.now, Action: r.action(), AccessKey: r.accessKey,
-		Faulted: r.faulted, Lost: lost, Violation: r.violation, Unfiltered: unfiltered(r),
+		Faulted: r.faulted, Violation: r.violation, Unfiltered: unfiltered(r),
 	}
 	if err != nil {
 		call.Error = err.code

@@ -77,7 +77,7 @@ type Cloud struct {
 
 	// The faults and limits in force.
 	policy       []statement
-	faults       []*activeFault
+	faults       []*Fault
 	shortages    []*Shortage
 	bootFailures []*BootFailure
 	quotas       []*Quota

@@ -24,9 +24,17 @@ func (c *Cloud) visibleInstances() []*Instance {
 	return slices.DeleteFunc(sortedValues(c.instances), func(i *Instance) bool { return !c.visible(i) })
 }
 
-func (c *Cloud) instanceListing() *listing[*Instance] {
+func (c *Cloud) describeInstances(r *request) (markup, *apiError) {
+	ids := r.strs("InstanceId")
+	inFailedZone := func(id string) bool {
+		return c.instances[id] != nil && slices.Contains(c.failedZones, c.instances[id].Zone)
+	}
+	needsFailedZone := len(ids) == 0 || slices.ContainsFunc(ids, inFailedZone)
+	if len(c.failedZones) > 0 && needsFailedZone {
+		return "", fail("Unavailable", "The service is unavailable. Please try again shortly.").withStatus(http.StatusServiceUnavailable)
+	}
 	id := func(i *Instance) string { return i.ID }
-	return &listing[*Instance]{
+	l := listing[*Instance]{
 		set: "reservationSet", idParam: "InstanceId", notFound: "InvalidInstanceID.NotFound", id: id, minPage: 5, maxPage: 1000,
 		fields: map[string]func(*Instance) string{
 			"instance-id":              id,
@@ -44,18 +52,7 @@ func (c *Cloud) instanceListing() *listing[*Instance] {
 			return join(text("reservationId", "r"+i.ID[1:]), text("ownerId", c.account), el("instancesSet", el("item", i.render())))
 		},
 	}
-}
-
-func (c *Cloud) describeInstances(r *request) (markup, *apiError) {
-	ids := r.strs("InstanceId")
-	inFailedZone := func(id string) bool {
-		return c.instances[id] != nil && slices.Contains(c.failedZones, c.instances[id].Zone)
-	}
-	needsFailedZone := len(ids) == 0 || slices.ContainsFunc(ids, inFailedZone)
-	if len(c.failedZones) > 0 && needsFailedZone {
-		return "", fail("Unavailable", "The service is unavailable. Please try again shortly.").withStatus(http.StatusServiceUnavailable)
-	}
-	return c.instanceListing().describe(c, r, c.visibleInstances())
+	return l.describe(c, r, c.visibleInstances())
 }
 
 func (s State) render(name string) markup {
@@ -143,7 +140,7 @@ func (c *Cloud) terminationTargets(r *request) ([]*Instance, *apiError) {
 			continue
 		}
 		targets = append(targets, i)
-		needs = append(needs, access{resource: c.arn("ec2", "instance/"+id), resourceTags: i.Tags})
+		needs = append(needs, c.ec2Access("instance", id, i.Tags))
 	}
 	if len(missing) > 0 {
 		return nil, fail("InvalidInstanceID.NotFound", "The instance IDs '%s' do not exist", strings.Join(missing, ", "))

@@ -37,17 +37,15 @@ type Fault struct {
 	Times int
 	// Code replaces the error code that the kind would give.
 	Code string
-}
 
-type activeFault struct {
-	Fault
 	hits int
 }
 
 // Inject starts a fault and returns a function to end it.
 func (c *Cloud) Inject(f Fault) (lift func()) {
 	defer c.lock()()
-	return register(c, &c.faults, &activeFault{Fault: f})
+	f.Action = cmp.Or(f.Action, "*")
+	return register(c, &c.faults, &f)
 }
 
 // applyFaults applies the first fault that hits a call. With lost, the call must take effect and get no reply.
@@ -79,9 +77,9 @@ func (c *Cloud) applyFaults(r *request) (lost bool, err *apiError) {
 	return false, nil
 }
 
-func (f *activeFault) covers(r *request) bool {
+func (f *Fault) covers(r *request) bool {
 	exhausted := f.Times > 0 && f.hits >= f.Times
-	if exhausted || !matchesGlob(cmp.Or(f.Action, "*"), r.action()) {
+	if exhausted || !matchesGlob(f.Action, r.action()) {
 		return false
 	}
 	return bytes.Contains(r.body, []byte(f.Mentions)) || bytes.Contains(r.body, []byte(url.QueryEscape(f.Mentions)))

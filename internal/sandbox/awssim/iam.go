@@ -12,12 +12,13 @@ import (
 
 var profileName = regexp.MustCompile(`^[\w+=,.@-]{1,128}$`)
 
-// InstanceProfile is an IAM instance profile.
+// InstanceProfile is an IAM instance profile. Its JSON is what tenon-sandbox prints.
 type InstanceProfile struct {
-	Name, Path string
+	Name string `json:"name"`
+	Path string `json:"-"`
 	// Role is empty until one is added.
-	Role string
-	Tags map[string]string
+	Role string            `json:"role"`
+	Tags map[string]string `json:"tags"`
 
 	arn       string
 	createdAt time.Time
@@ -26,7 +27,7 @@ type InstanceProfile struct {
 // InstanceProfiles lists the instance profiles, except NodeProfile.
 func (c *Cloud) InstanceProfiles() []InstanceProfile {
 	defer c.lock()()
-	var list []InstanceProfile
+	list := []InstanceProfile{}
 	for _, p := range sortedValues(c.profiles) {
 		if p.Name != NodeProfile {
 			list = append(list, InstanceProfile{Name: p.Name, Path: p.Path, Role: p.Role, Tags: maps.Clone(p.Tags)})

@@ -82,11 +82,10 @@ type Instance struct {
 
 // Disk is an EBS volume.
 type Disk struct {
-	VolumeID  string
-	Device    string
-	SizeGiB   int64
-	Type      string
-	Encrypted bool
+	VolumeID string
+	Device   string
+	SizeGiB  int64
+	Type     string
 	// Retained volumes outlive their instance.
 	Retained bool
 }

@@ -75,7 +75,7 @@ func (c *Cloud) checkCapacity(p *capacityPool, reserved bool) *apiError {
 	if reserved {
 		return nil // Prices, quotas and shortages do not apply to capacity that is already reserved.
 	}
-	if p.spot && p.maxPrice() < c.spotPrice(p.shape, p.subnet.Zone) {
+	if p.spot && p.maxPrice < c.spotPrice(p.shape, p.subnet.Zone) {
 		return fail("SpotMaxPriceTooLow", "Your Spot request price is lower than the minimum required Spot request fulfillment price.")
 	}
 	if err := c.checkQuotas(p); err != nil {

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 // maxFilterValues is EC2's limit for all the filters of one call together.
@@ -58,19 +60,16 @@ func (l *listing[T]) named(r *request, items []T) ([]T, *apiError) {
 	if r.has("MaxResults") {
 		return nil, fail("InvalidParameterCombination", "The parameter %s cannot be used with the parameter maxResults", l.idParam)
 	}
-	missing := map[string]bool{}
-	for _, id := range ids {
-		missing[id] = true
-	}
+	missing := sets.New(ids...)
 	var found []T
 	for _, item := range items {
-		if id := l.id(item); missing[id] {
-			delete(missing, id)
+		if id := l.id(item); missing.Has(id) {
+			missing.Delete(id)
 			found = append(found, item)
 		}
 	}
 	if len(missing) > 0 {
-		return nil, fail(l.notFound, "The IDs '%s' do not exist", strings.Join(sortedKeys(missing), ", "))
+		return nil, fail(l.notFound, "The IDs '%s' do not exist", strings.Join(sets.List(missing), ", "))
 	}
 	return found, nil
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"net/netip"
-	"slices"
 	"strings"
 )
 
@@ -30,8 +29,6 @@ type Subnet struct {
 	Tags map[string]string
 	// Free is how many addresses are left. Each instance takes one.
 	Free int
-	// Public subnets give instances a public address unless the launch says otherwise.
-	Public bool
 
 	// index picks the subnet's /20, and issued counts the addresses that it has ever handed out.
 	index, issued int
@@ -42,10 +39,6 @@ type Subnet struct {
 // AddSubnet creates a subnet, or replaces the one with that ID. It returns the ID.
 func (c *Cloud) AddSubnet(s Subnet) string {
 	defer c.lock()()
-	return c.addSubnet(s)
-}
-
-func (c *Cloud) addSubnet(s Subnet) string {
 	s.ID = cmp.Or(s.ID, c.newID("subnet"))
 	s.Zone = cmp.Or(s.Zone, Zones()[0])
 	s.Tags = cloneTags(s.Tags)
@@ -102,25 +95,22 @@ type securityGroup struct {
 // AddSecurityGroup creates a security group, or replaces the one with that name. It returns the ID.
 func (c *Cloud) AddSecurityGroup(name string, tags map[string]string) string {
 	defer c.lock()()
-	return c.addSecurityGroup(name, tags)
-}
-
-func (c *Cloud) addSecurityGroup(name string, tags map[string]string) string {
 	g := &securityGroup{id: fixedID("sg", name), name: name, tags: cloneTags(tags)}
 	c.groups[g.id] = g
 	return g.id
 }
 
+// seedNetwork runs before the account is shared, and without the lock.
 func (c *Cloud) seedNetwork() {
 	for _, zone := range Zones() {
 		name := ClusterName + "-" + zone
-		c.addSubnet(Subnet{
+		c.AddSubnet(Subnet{
 			ID: fixedID("subnet", name), Zone: zone, Free: subnetAddresses,
 			Tags: map[string]string{"Name": name, DiscoveryTag: ClusterName},
 		})
 	}
-	c.addSecurityGroup("default", nil)
-	c.addSecurityGroup(ClusterName, map[string]string{
+	c.AddSecurityGroup("default", nil)
+	c.AddSecurityGroup(ClusterName, map[string]string{
 		"Name": ClusterName, DiscoveryTag: ClusterName, "kubernetes.io/cluster/" + ClusterName: "owned",
 	})
 }
@@ -143,7 +133,7 @@ func (c *Cloud) describeSubnets(r *request) (markup, *apiError) {
 			return join(text("subnetId", s.ID), text("state", "available"), text("vpcId", vpcID), text("ownerId", c.account),
 				text("cidrBlock", s.address(0).String()+"/20"), scalar("availableIpAddressCount", s.reportedFree),
 				text("availabilityZone", s.Zone), text("availabilityZoneId", zoneID(s.Zone)),
-				scalar("mapPublicIpOnLaunch", s.Public), scalar("assignIpv6AddressOnCreation", false), tagSet(s.Tags),
+				scalar("mapPublicIpOnLaunch", false), scalar("assignIpv6AddressOnCreation", false), tagSet(s.Tags),
 				when(c.ipv6(), el("ipv6CidrBlockAssociationSet", el("item", text("ipv6CidrBlock", fmt.Sprintf("2001:db8:0:%x::/64", s.index))))))
 		},
 	}
@@ -186,10 +176,10 @@ func (c *Cloud) describeZones(r *request) (markup, *apiError) {
 
 // subnetIn is the subnet that EC2 picks when a launch names only a zone, or not even that.
 func (c *Cloud) subnetIn(zone string) *Subnet {
-	subnets := sortedValues(c.subnets)
-	i := slices.IndexFunc(subnets, func(s *Subnet) bool { return zone == "" || s.Zone == zone || zoneID(s.Zone) == zone })
-	if i < 0 {
-		return nil
+	for _, s := range sortedValues(c.subnets) {
+		if zone == "" || s.Zone == zone || zoneID(s.Zone) == zone {
+			return s
+		}
 	}
-	return subnets[i]
+	return nil
 }

@@ -17,7 +17,6 @@ type placementGroup struct{ id, name, strategy string }
 func (c *Cloud) AddPlacementGroup(name, strategy string) string {
 	defer c.lock()()
 	g := &placementGroup{id: fixedID("pg", name), name: name, strategy: strategy}
-	c.placements[name] = g
 	c.placements[g.id] = g
 	return g.id
 }
@@ -25,7 +24,7 @@ func (c *Cloud) AddPlacementGroup(name, strategy string) string {
 // placementOf returns the pool's group, or nil if it names none.
 func (c *Cloud) placementOf(p *capacityPool) (*placementGroup, *apiError) {
 	ref := cmp.Or(p.placement("GroupName"), p.placement("GroupId"))
-	g := c.placements[ref]
+	g := cmp.Or(c.placements[ref], c.placements[fixedID("pg", ref)])
 	switch {
 	case ref == "":
 		return nil, nil
@@ -62,15 +61,9 @@ func (c *Cloud) checkPlacement(g *placementGroup, zone string) *apiError {
 }
 
 func (c *Cloud) describePlacementGroups(r *request) (markup, *apiError) {
-	var groups []*placementGroup
-	for _, ref := range sortedKeys(c.placements) {
-		g := c.placements[ref]
-		requested := !r.has("GroupId") || slices.Contains(r.strs("GroupId"), g.id)
-		// Each group is stored under both its name and its ID.
-		if ref == g.name && requested {
-			groups = append(groups, g)
-		}
-	}
+	groups := slices.DeleteFunc(sortedValues(c.placements), func(g *placementGroup) bool {
+		return r.has("GroupId") && !slices.Contains(r.strs("GroupId"), g.id)
+	})
 	if len(groups) < len(r.strs("GroupId")) {
 		return "", fail("InvalidPlacementGroup.Unknown", "The placement group is unknown.")
 	}

@@ -69,7 +69,7 @@ func (c *Cloud) authorize(r *request, needs ...access) *apiError {
 		if a.action == "" {
 			a.action = r.action()
 		}
-		if c.policy != nil && !r.admin() && !c.allows(r, &a) {
+		if !c.allows(r, &a) {
 			r.violation = a.action + " on " + a.resource
 			return c.denied(r, a.action, a.resource)
 		}
@@ -81,6 +81,9 @@ func (c *Cloud) authorize(r *request, needs ...access) *apiError {
 }
 
 func (c *Cloud) allows(r *request, a *access) bool {
+	if c.policy == nil || r.admin() {
+		return true
+	}
 	allowed := false
 	for i := range c.policy {
 		if s := &c.policy[i]; s.covers(r, a) {
@@ -175,6 +178,11 @@ func (c *Cloud) arn(service, resource string) string {
 		return "arn:aws:iam::" + c.account + ":" + resource
 	}
 	return "arn:aws:" + service + ":" + Region + ":" + c.account + ":" + resource
+}
+
+// ec2Access is the call's own action on an EC2 resource that exists.
+func (c *Cloud) ec2Access(kind, id string, tags map[string]string) access {
+	return access{resource: c.arn("ec2", kind+"/"+id), resourceTags: tags}
 }
 
 // createAccesses returns what a call needs to create an EC2 resource with tags.

@@ -3,7 +3,6 @@ package awssim
 import (
 	"cmp"
 	"math"
-	"strconv"
 	"strings"
 )
 
@@ -23,6 +22,8 @@ type capacityPool struct {
 	tags                   map[string]string
 	spot                   bool
 	weight, priority, rank float64
+	// maxPrice is the override's cap on the spot price.
+	maxPrice float64
 	// market is marketBlock or marketInterruptible if the fleet asks for such a reservation, and otherwise empty.
 	market string
 
@@ -114,13 +115,11 @@ func (c *Cloud) basePool(r *request, spec *params) (*capacityPool, *apiError) {
 func (c *Cloud) applyOverride(p *capacityPool, o *params) *apiError {
 	p.override = o
 	p.weight = 1
-	p.priority = unranked
-	if weight, err := strconv.ParseFloat(o.str("WeightedCapacity"), 64); err == nil && weight > 0 {
+	if weight := o.floatOr("WeightedCapacity", 0); weight > 0 {
 		p.weight = weight
 	}
-	if priority, err := strconv.ParseFloat(o.str("Priority"), 64); err == nil {
-		p.priority = priority
-	}
+	p.priority = o.floatOr("Priority", unranked)
+	p.maxPrice = o.floatOr("MaxPrice", unranked)
 	for _, field := range []string{"BlockDeviceMapping", "IamInstanceProfile", "KeyName", "MetadataOptions"} {
 		if c.cfg.Behavior.NoOverrideExtensions && o.has(field) {
 			return fail("UnknownParameter", "The parameter %s is not recognized", field)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -78,7 +77,6 @@ func configureDisks(p *capacityPool, i *Instance) *apiError {
 		d := &i.Disks[at]
 		d.SizeGiB = cmp.Or(int64(ebs.num("VolumeSize")), d.SizeGiB)
 		d.Type = cmp.Or(ebs.str("VolumeType"), d.Type)
-		d.Encrypted = ebs.flag("Encrypted")
 		d.Retained = ebs.str("DeleteOnTermination") == "false"
 		if d.SizeGiB == 0 && !ebs.has("SnapshotId") {
 			return fail("InvalidBlockDeviceMapping", "The mapping of %s needs a size or a snapshot.", device)
@@ -95,15 +93,12 @@ func configureDisks(p *capacityPool, i *Instance) *apiError {
 func (c *Cloud) configureNetwork(p *capacityPool, i *Instance) *apiError {
 	interfaces := p.data.list("NetworkInterface")
 	i.SecurityGroups = p.data.strs("SecurityGroupId")
-	i.PublicIP = p.subnet.Public
 	if len(interfaces) > 0 {
 		if len(i.SecurityGroups) > 0 {
 			return fail("InvalidParameterCombination", "Network interfaces and an instance-level security groups may not be specified on the same request")
 		}
 		i.SecurityGroups = interfaces[0].strs("SecurityGroupId")
-		if public := interfaces[0].at("AssociatePublicIpAddress"); public != nil {
-			i.PublicIP = public.flag()
-		}
+		i.PublicIP = interfaces[0].flag("AssociatePublicIpAddress")
 	}
 	if len(i.SecurityGroups) == 0 {
 		i.SecurityGroups = []string{fixedID("sg", "default")}
@@ -180,21 +175,21 @@ func (c *Cloud) configurePlacement(p *capacityPool, i *Instance) (err *apiError)
 func (c *Cloud) launchAccesses(r *request, p *capacityPool, i *Instance) []access {
 	used := []access{
 		{resource: "arn:aws:ec2:" + Region + "::image/" + i.Image.ID},
-		{resource: c.arn("ec2", "subnet/"+i.SubnetID), resourceTags: p.subnet.Tags},
-		{resource: c.arn("ec2", "launch-template/"+p.template.ID), resourceTags: p.template.Tags},
+		c.ec2Access("subnet", i.SubnetID, p.subnet.Tags),
+		c.ec2Access("launch-template", p.template.ID, p.template.Tags),
 	}
 	needs := slices.Concat(used, c.createAccesses("CreateFleet", "instance", p.tags))
 	for _, id := range i.SecurityGroups {
-		used = append(used, access{resource: c.arn("ec2", "security-group/"+id), resourceTags: c.groups[id].tags})
+		used = append(used, c.ec2Access("security-group", id, c.groups[id].tags))
 	}
 	if id := p.data.str("CapacityReservationSpecification", "CapacityReservationTarget", "CapacityReservationId"); id != "" {
-		used = append(used, access{resource: c.arn("ec2", "capacity-reservation/"+id)})
+		used = append(used, c.ec2Access("capacity-reservation", id, nil))
 	}
 	if i.PlacementGroup != "" {
-		used = append(used, access{resource: c.arn("ec2", "placement-group/"+i.PlacementGroup)})
+		used = append(used, c.ec2Access("placement-group", i.PlacementGroup, nil))
 	}
 	if key := p.setting("KeyName").str(); key != "" {
-		used = append(used, access{resource: c.arn("ec2", "key-pair/"+key)})
+		used = append(used, c.ec2Access("key-pair", key, nil))
 	}
 	for _, a := range used {
 		a.action = "ec2:RunInstances"
@@ -221,7 +216,7 @@ func (c *Cloud) ensureSpotRole(r *request, p *capacityPool) *apiError {
 	if !p.spot || !c.cfg.Behavior.NoSpotRole {
 		return nil
 	}
-	if c.policy != nil && !r.admin() && !c.allows(r, &access{
+	if !c.allows(r, &access{
 		action: "iam:CreateServiceLinkedRole", resource: c.arn("iam", "role/aws-service-role/spot.amazonaws.com/AWSServiceRoleForEC2Spot"),
 		context: map[string]string{"iam:AWSServiceName": "spot.amazonaws.com"},
 	}) {
@@ -229,13 +224,4 @@ func (c *Cloud) ensureSpotRole(r *request, p *capacityPool) *apiError {
 	}
 	c.cfg.Behavior.NoSpotRole = false
 	return nil
-}
-
-// maxPrice is the override's cap on the spot price.
-func (p *capacityPool) maxPrice() float64 {
-	price, err := strconv.ParseFloat(p.override.str("MaxPrice"), 64)
-	if err != nil {
-		return unranked
-	}
-	return price
 }

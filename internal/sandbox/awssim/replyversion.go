@@ -1,7 +1,6 @@
 package awssim
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 )
@@ -18,13 +17,13 @@ func Reads(action string) bool {
 func (c *Cloud) AnswerVersion(action string) (uint64, bool) {
 	defer c.lockAndAdvance()()
 	b := c.cfg.Behavior
-	faulty := slices.ContainsFunc(c.faults, func(f *activeFault) bool { return matchesGlob(cmp.Or(f.Action, "*"), action) })
+	faulty := slices.ContainsFunc(c.faults, func(f *Fault) bool { return matchesGlob(f.Action, action) })
 	if !Reads(action) || faulty || b.ReadLag > 0 || b.Throttle > 0 || b.ShortPages {
 		return 0, false
 	}
 	switch action {
 	case "ec2:DescribeImages", "ec2:DescribeSecurityGroups", "ec2:DescribeInstanceTypes", "ec2:DescribeInstanceTypeOfferings",
-		"eks:DescribeCluster", "ssm:GetParameter", "ssm:GetParameters":
+		"eks:DescribeCluster", "ssm:GetParameter":
 		// No API call or timer changes these replies.
 		return c.edits, true
 	}

@@ -118,37 +118,25 @@ func (c *Cloud) handle(r *request) (body string, lost bool, err *apiError) {
 	if err == nil {
 		body, err = c.dispatch(r)
 	}
-	c.record(r, lost, err)
+	c.record(r, err)
 	return body, lost, err
 }
 
+// dispatch passes a call to its service. The body means nothing beside an error.
 func (c *Cloud) dispatch(r *request) (string, *apiError) {
 	if r.region != Region && r.service != "iam" && r.service != "sts" && r.service != "pricing" {
 		return "", fail("AuthFailure", "The sandbox has one region, %s, and this call is for %q.", Region, r.region).withStatus(http.StatusUnauthorized)
 	}
-	if r.usesQueryProtocol() {
-		return c.dispatchQuery(r)
+	switch r.service {
+	case "ec2":
+		result, err := c.serveEC2(r)
+		return string(el(r.operation+"Response", result)), err
+	case "iam", "sts":
+		result, err := c.serveIAM(r)
+		return string(el(r.operation+"Response", el(r.operation+"Result", result))), err
 	}
 	reply, err := c.dispatchJSON(r)
-	if err != nil {
-		return "", err
-	}
-	return toJSON(reply), nil
-}
-
-func (c *Cloud) dispatchQuery(r *request) (string, *apiError) {
-	serve := c.serveEC2
-	if r.service != "ec2" {
-		serve = c.serveIAM
-	}
-	result, err := serve(r)
-	if err != nil {
-		return "", err
-	}
-	if r.service != "ec2" {
-		result = el(r.operation+"Result", result)
-	}
-	return string(el(r.operation+"Response", result)), nil
+	return toJSON(reply), err
 }
 
 // object is a JSON reply or a part of one.

@@ -18,10 +18,11 @@ const (
 
 var templateName = regexp.MustCompile(`^[a-zA-Z0-9().\-/_]{3,128}$`)
 
-// LaunchTemplate is a launch template.
+// LaunchTemplate is a launch template. Its JSON is what tenon-sandbox prints.
 type LaunchTemplate struct {
-	ID, Name string
-	Tags     map[string]string
+	ID   string            `json:"id"`
+	Name string            `json:"name"`
+	Tags map[string]string `json:"tags"`
 
 	createdAt time.Time
 	// versions hold each LaunchTemplateData as it was sent.
@@ -83,7 +84,7 @@ func (c *Cloud) authorizedTemplate(r *request) (*LaunchTemplate, *apiError) {
 	if err != nil {
 		return nil, err
 	}
-	return t, c.authorize(r, access{resource: c.arn("ec2", "launch-template/"+t.ID), resourceTags: t.Tags})
+	return t, c.authorize(r, c.ec2Access("launch-template", t.ID, t.Tags))
 }
 
 func (t *LaunchTemplate) version(name string) (int, *apiError) {

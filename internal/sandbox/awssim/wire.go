@@ -79,6 +79,13 @@ func (p *params) num(path ...string) int {
 	return n
 }
 
+func (p *params) floatOr(name string, fallback float64) float64 {
+	if f, err := strconv.ParseFloat(p.str(name), 64); err == nil {
+		return f
+	}
+	return fallback
+}
+
 // list returns the children that are numbered from 1.
 func (p *params) list(path ...string) []*params {
 	var items []*params

@@ -12,6 +12,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/tenon-sh/tenon/internal/sandbox/awssim"
 )
 
 // Call is a remote procedure of a running sandbox. Its value is the URL path.
@@ -19,9 +21,9 @@ type Call[In, Out any] string
 
 // The calls that a sandbox answers.
 const (
-	ListInstances Call[struct{}, []Instance] = "instances"
-	ListTemplates Call[struct{}, []Template] = "templates"
-	ListProfiles  Call[struct{}, []Profile]  = "profiles"
+	ListInstances Call[struct{}, []Instance]               = "instances"
+	ListTemplates Call[struct{}, []awssim.LaunchTemplate]  = "templates"
+	ListProfiles  Call[struct{}, []awssim.InstanceProfile] = "profiles"
 	// PublishImage takes an image fault, or none, and returns the version.
 	PublishImage Call[string, string]         = "publish-image"
 	Interrupt    Call[Interruption, struct{}] = "interrupt"

@@ -23,32 +23,16 @@ type Instance struct {
 	JoinError string `json:"joinError,omitempty"`
 }
 
-// Template is a launch template.
-type Template struct {
-	ID   string            `json:"id"`
-	Name string            `json:"name"`
-	Tags map[string]string `json:"tags"`
-}
-
-// Profile is an instance profile that the account did not start with.
-type Profile struct {
-	Name string            `json:"name"`
-	Role string            `json:"role"`
-	Tags map[string]string `json:"tags"`
-}
-
 // Interruption takes a spot instance back after a notice.
 type Interruption struct {
 	InstanceID string        `json:"instanceId"`
 	Notice     time.Duration `json:"notice"`
 }
 
-// Shortage makes launches fail for a while. An empty field selects all.
+// Shortage makes launches fail for a while.
 type Shortage struct {
-	Type         string        `json:"type"`
-	Zone         string        `json:"zone"`
-	CapacityType string        `json:"capacityType"`
-	For          time.Duration `json:"for"`
+	awssim.Launches
+	For time.Duration `json:"for"`
 }
 
 type handlers struct{ box *sandbox.Sandbox }
@@ -80,20 +64,12 @@ func (h handlers) instances(struct{}) ([]Instance, error) {
 	return list, nil
 }
 
-func (h handlers) templates(struct{}) ([]Template, error) {
-	list := []Template{}
-	for _, t := range h.box.AWS.LaunchTemplates() {
-		list = append(list, Template{ID: t.ID, Name: t.Name, Tags: t.Tags})
-	}
-	return list, nil
+func (h handlers) templates(struct{}) ([]awssim.LaunchTemplate, error) {
+	return h.box.AWS.LaunchTemplates(), nil
 }
 
-func (h handlers) profiles(struct{}) ([]Profile, error) {
-	list := []Profile{}
-	for _, p := range h.box.AWS.InstanceProfiles() {
-		list = append(list, Profile{Name: p.Name, Role: p.Role, Tags: p.Tags})
-	}
-	return list, nil
+func (h handlers) profiles(struct{}) ([]awssim.InstanceProfile, error) {
+	return h.box.AWS.InstanceProfiles(), nil
 }
 
 func (h handlers) publishImage(text string) (string, error) {
@@ -117,7 +93,7 @@ func (h handlers) sellOut(s Shortage) (none struct{}, err error) {
 	case s.For <= 0:
 		return none, fmt.Errorf("--for: %s is not a time ahead; use one such as 10m", s.For)
 	}
-	lift := h.box.AWS.SellOut(awssim.Shortage{Launches: awssim.Launches{Type: s.Type, Zone: s.Zone, CapacityType: s.CapacityType}})
+	lift := h.box.AWS.SellOut(awssim.Shortage{Launches: s.Launches})
 	time.AfterFunc(s.For, lift)
 	return none, nil
 }
