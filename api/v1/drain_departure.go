@@ -82,7 +82,7 @@ type Departure struct {
 	// What the phase is waiting for.
 	// +optional
 	Waiting string `json:"waiting,omitempty"`
-	// Identifies a group of nodes that were chosen together. They start to drain together or not at all.
+	// Identifies a group of nodes that were chosen together. One check decides whether they start to drain.
 	// +optional
 	Action string `json:"action,omitempty"`
 	// The claims that take over the node's pods.

@@ -312,7 +312,7 @@ spec:
                 properties:
                   action:
                     description: Identifies a group of nodes that were chosen together.
-                      They start to drain together or not at all.
+                      One check decides whether they start to drain.
                     type: string
                   deadline:
                     description: When the instance is terminated, drained or not.
