@@ -75,7 +75,7 @@ func (r abortReason) retryDelay(phase v1.DeparturePhase, earlier int32) time.Dur
 // brought back. status.departure is removed last, so that a crash leaves the departure for the next pass to judge again.
 func (p *pass) abandon(ctx context.Context, why abortReason, nodes ...*cluster.Node) error {
 	return forEach(nodes, func(n *cluster.Node) error {
-		d := departureOf(n)
+		d := n.Departure()
 		if err := p.returnToService(ctx, n); err != nil {
 			return err
 		}

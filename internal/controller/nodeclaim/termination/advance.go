@@ -85,7 +85,7 @@ func (p *pass) startDrain(ctx context.Context, n *cluster.Node) error {
 // finishDrain sets the phase Terminating if no volume or load balancer needs the instance, and otherwise records what does.
 // A local volume, whose data would end with the instance, makes a voluntary departure wait or be abandoned.
 func (p *pass) finishDrain(ctx context.Context, n *cluster.Node, moves []v1.Move) error {
-	departure := departureOf(n)
+	departure := n.Departure()
 	nodeDrain := p.drainPlans[n].drain
 	if departure.Reason.Voluntary() {
 		// The node has a local volume if that was bound during the drain, or if a deadline let the drain start regardless.

@@ -35,7 +35,7 @@ func (p *pass) handleDeletions(ctx context.Context) {
 		if !deletionNeedsResponse(n) {
 			continue
 		}
-		if cannotBeHastened(departureOf(n)) && !crdCheckDue {
+		if cannotBeHastened(n.Departure()) && !crdCheckDue {
 			p.timer.requeueAt(p.memory.crdCheckedAt.Add(crdCheckInterval))
 			continue
 		}
@@ -52,7 +52,7 @@ func deletionNeedsResponse(n *cluster.Node) bool {
 	if !claims.HasInstance(n) || n.Foreign() {
 		return false
 	}
-	d := departureOf(n)
+	d := n.Departure()
 	if n.Claim.DeletionTimestamp != nil {
 		isTerminating := d != nil && d.Phase == v1.PhaseTerminating
 		return controllerutil.ContainsFinalizer(n.Claim, v1.Finalizer) && !isTerminating
@@ -75,7 +75,7 @@ func (p *pass) handleDeletion(ctx context.Context, n *cluster.Node, readCRD func
 			return p.dropClaimForAdoption(ctx, n, "The NodeClaim CRD was deleted, so the node stays and is adopted again")
 		}
 	}
-	if cannotBeHastened(departureOf(n)) {
+	if cannotBeHastened(n.Departure()) {
 		return nil
 	}
 	if inService {

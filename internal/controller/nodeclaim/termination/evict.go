@@ -44,7 +44,7 @@ const (
 // The moves are stored before any pod is touched, so the next leader waits for the successors even after a crash.
 // A crash loses only this pass's update of the attempt count and the waiting message.
 func (p *pass) evict(ctx context.Context, n *cluster.Node, moves []v1.Move) error {
-	departure := departureOf(n)
+	departure := n.Departure()
 	plan := p.drainPlans[n]
 	blocked := slices.Concat(plan.nextPods.Protected, plan.permit.Blocked)
 
@@ -146,7 +146,7 @@ func waitingMessage(blocked []drain.BlockedPod) string {
 // requestEvictions asks to evict pods whose PodDisruptionBudgets, by the snapshot, allow it.
 // It returns those that are refused all the same, now or by a recent request.
 func (p *pass) requestEvictions(ctx context.Context, n *cluster.Node, pods []*cluster.Pod) (anyEvicted bool, refused []drain.BlockedPod) {
-	reason := departureOf(n).Reason
+	reason := n.Departure().Reason
 	spentBudgets := sets.New[types.UID]()
 	for _, candidate := range pods {
 		pod := candidate.Pod
@@ -204,7 +204,7 @@ func (p *pass) requestEviction(ctx context.Context, pod *corev1.Pod) error {
 // deadline, all pods of a pool that is emptied by force, unready pods in a rollback, and failed pods that a budget keeps on
 // a drifted node. evict adds those whose evictions were refused too often, if the pool says to force them.
 func (p *pass) deletePods(ctx context.Context, n *cluster.Node, toDelete []drain.Deletion) error {
-	reason := departureOf(n).Reason
+	reason := n.Departure().Reason
 	var errs []error
 	for _, d := range toDelete {
 		if refusal, requested := p.memory.removalRequests.get(d.Pod.UID); requested && refusal == "" {

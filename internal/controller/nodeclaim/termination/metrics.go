@@ -32,7 +32,7 @@ func newMetrics(registry loop.Metrics) *metrics {
 func (m *metrics) countDepartures(nodes []*cluster.Node) {
 	m.departing.Reset()
 	for _, n := range nodes {
-		if d := departureOf(n); d != nil {
+		if d := n.Departure(); d != nil {
 			// A departure with no phase is about to drain.
 			m.departing.WithLabelValues(n.Claim.Spec.NodePool, string(d.Reason), string(cmp.Or(d.Phase, v1.PhaseDraining))).Inc()
 		}

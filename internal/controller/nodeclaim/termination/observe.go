@@ -17,7 +17,7 @@ const newNodesTimeout = 10 * time.Minute
 
 // observeAction describes the nodes of one action in the stage replacing.
 func (p *pass) observeAction(nodes []*cluster.Node) observation {
-	d := departureOf(nodes[0])
+	d := nodes[0].Departure()
 	starting, replacementFailure := p.checkReplacements(d)
 	abort := cmp.Or(replacementFailure, p.abortForWithdrawal(nodes[0]))
 	if abort == nil && len(starting) == 0 && slices.ContainsFunc(nodes, p.mustGoLast) {
@@ -35,7 +35,7 @@ func (p *pass) observeAction(nodes []*cluster.Node) observation {
 
 // observeNode describes a node in any stage from awaitingRoom to releasing.
 func (p *pass) observeNode(n *cluster.Node) observation {
-	d := departureOf(n)
+	d := n.Departure()
 	o := observation{departure: d, hasInstance: n.Claim.Status.Instance != nil}
 	if n.Node != nil {
 		o.mayRunPods = n.Ready() || n.Claim.Reached(v1.ConditionInitialized)
@@ -84,8 +84,8 @@ func (p *pass) checkReplacements(d *v1.Departure) (starting []string, failure *a
 		switch {
 		case n == nil || n.Claim == nil:
 			problem = "is gone"
-		case departureOf(n) != nil:
-			problem = "is leaving: " + departureOf(n).Message
+		case n.Departure() != nil:
+			problem = "is leaving: " + n.Departure().Message
 		case n.Claim.Leaving():
 			problem = "was deleted"
 		case d.DrainFirst:
@@ -121,7 +121,7 @@ func (p *pass) abortForFailedMove(n *cluster.Node) *abortReason {
 
 // abortForBlockedPod returns a reason if the drain has met a pod that it should neither remove nor wait for, or nil.
 func (p *pass) abortForBlockedPod(n *cluster.Node, plan *drainPlan) *abortReason {
-	if len(plan.nextPods.Protected) > 0 && abandonsOnProtection(departureOf(n).Reason, plan.drain.Deadline) {
+	if len(plan.nextPods.Protected) > 0 && abandonsOnProtection(n.Departure().Reason, plan.drain.Deadline) {
 		return abortReasonOf(&plan.nextPods.Protected[0].Blocker)
 	}
 	if !plan.drain.OverridesBudgets() {
@@ -144,7 +144,7 @@ func (p *pass) abortForWithdrawal(n *cluster.Node) *abortReason {
 		return p.abortForEndedMigration(n)
 	}
 	// ConditionPoolLost marks a node that is meant to leave because its pool is gone.
-	if p.pool(n) == nil && !n.Claim.Reached(v1.ConditionPoolLost) && departureOf(n).Reason.Voluntary() {
+	if p.pool(n) == nil && !n.Claim.Reached(v1.ConditionPoolLost) && n.Departure().Reason.Voluntary() {
 		return &abortReason{cause: causeWithdrawn, message: "pool " + n.Pool() + " has vanished"}
 	}
 	if why := p.snapshot.WithdrawalReason(n); why != "" {

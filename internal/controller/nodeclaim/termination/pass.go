@@ -120,7 +120,7 @@ func (p *pass) advanceDepartures(ctx context.Context) (abandoningDrain bool) {
 			continue
 		}
 		p.pruneAbandonedMoves(ctx, n)
-		d := departureOf(n)
+		d := n.Departure()
 		teardown := p.teardownDeparture(n)
 		switch {
 		case teardown != nil:
@@ -156,12 +156,4 @@ func (p *pass) pool(n *cluster.Node) *cluster.Pool {
 func (p *pass) inClosingPool(n *cluster.Node) bool {
 	pool := p.snapshot.Pool(n.Pool())
 	return pool != nil && pool.Closing()
-}
-
-// departureOf returns the node's departure as the snapshot has it, or nil.
-func departureOf(n *cluster.Node) *v1.Departure {
-	if n.Claim == nil {
-		return nil
-	}
-	return n.Claim.Status.Departure
 }

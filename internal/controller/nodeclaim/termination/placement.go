@@ -53,7 +53,7 @@ func (p *pass) hasNowhereToGo(pod *cluster.Pod) bool { return p.placements()[pod
 // capacityPause returns a message if a deleted pool's drain is about to evict a Ready pod that no other pool can take
 // yet, or "". Other pods may have used up the capacity that was there when the drain began.
 func (p *pass) capacityPause(n *cluster.Node, plan *drainPlan) string {
-	if departureOf(n).Reason != v1.ReasonPoolDeleted {
+	if n.Departure().Reason != v1.ReasonPoolDeleted {
 		return ""
 	}
 	for _, pod := range plan.permit.Evict {

@@ -32,7 +32,7 @@ func (p *pass) planDrains() {
 	p.drainPlans = map[*cluster.Node]*drainPlan{}
 	var nodes []*cluster.Node
 	for _, n := range p.snapshot.Nodes {
-		if d := departureOf(n); d != nil && d.Phase == v1.PhaseDraining && n.Node != nil {
+		if d := n.Departure(); d != nil && d.Phase == v1.PhaseDraining && n.Node != nil {
 			nodes = append(nodes, n)
 			p.drainPlans[n] = &drainPlan{drain: p.drainOf(n)}
 		}
@@ -72,7 +72,7 @@ func (p *pass) deadline(n *cluster.Node) time.Time {
 	} else if revision := p.snapshot.Revisions[n.Claim.CurrentRevision()]; revision != nil {
 		grace = revision.Spec.Template.Spec.TerminationGracePeriod
 	}
-	d := departureOf(n)
+	d := n.Departure()
 	var deadline time.Time
 	if grace != "" && d.DrainStartedAt != nil {
 		deadline = d.DrainStartedAt.Add(grace.Or(0))

@@ -76,7 +76,7 @@ func (r *Reconciler) reconcileDrains(ctx context.Context) (time.Duration, error)
 // records the departures before it creates their replacements, and a missing replacement would abandon the action.
 func (r *Reconciler) snapshotWithWholeActions() *cluster.Snapshot {
 	s := r.State.Snapshot()
-	if !slices.ContainsFunc(s.Nodes, func(n *cluster.Node) bool { return departureOf(n).Tentative() }) {
+	if !slices.ContainsFunc(s.Nodes, func(n *cluster.Node) bool { return n.Departure().Tentative() }) {
 		return s
 	}
 	r.Claims.Planning.Lock()

@@ -34,7 +34,7 @@ func (p *pass) podsDueToMove(n *cluster.Node) []*cluster.Pod {
 	if n.Node == nil {
 		return nil
 	}
-	if d := departureOf(n); d.Phase != v1.PhaseDraining {
+	if d := n.Departure(); d.Phase != v1.PhaseDraining {
 		starting, failure := p.checkReplacements(d)
 		if len(starting) > 0 || failure != nil || !drain.NodeIsTainted(n.Node) {
 			return nil
@@ -56,6 +56,6 @@ func (p *pass) podsDueToMove(n *cluster.Node) []*cluster.Pod {
 
 // withoutDeferred leaves out the pods that must wait until the successors of larger pods are bound.
 func (p *pass) withoutDeferred(n *cluster.Node, pods []*cluster.Pod) []*cluster.Pod {
-	action := departureOf(n).Action
+	action := n.Departure().Action
 	return slices.DeleteFunc(slices.Clone(pods), func(pod *cluster.Pod) bool { return p.evictionPlan.Defers(action, pod) })
 }

@@ -33,7 +33,7 @@ func (p *pass) supersede(ctx context.Context, pod *cluster.Pod) error {
 // restoreSuperseded gives the node's superseded pods back to their ReplicaSets, each of which then has one pod too many and deletes one.
 func (p *pass) restoreSuperseded(ctx context.Context, n *cluster.Node) error {
 	// Only a drain supersedes pods, and returnToService removes the taint only after it has restored them.
-	if n.Node == nil || !drain.NodeIsTainted(n.Node) || departureOf(n).Tentative() {
+	if n.Node == nil || !drain.NodeIsTainted(n.Node) || n.Departure().Tentative() {
 		return nil
 	}
 	pods, err := p.listLivePods(ctx, n.Node)

@@ -12,7 +12,7 @@ import (
 func (p *pass) teardownDeparture(n *cluster.Node) *v1.Departure {
 	pool := p.pool(n)
 	switch {
-	case pool == nil || n.Foreign() || cannotBeHastened(departureOf(n)):
+	case pool == nil || n.Foreign() || cannotBeHastened(n.Departure()):
 		return nil
 	case n.Claim.DeletionTimestamp != nil && n.Claim.Status.Instance == nil:
 		// There is nothing to drain, and package launch removes the claim's finalizer.

@@ -102,7 +102,7 @@ func (t *terminator) track(all []*cluster.Node, now time.Time) []*cluster.Node {
 		if !needsPolling(n) {
 			continue
 		}
-		shouldTerminate := departureOf(n).Phase == v1.PhaseTerminating
+		shouldTerminate := n.Departure().Phase == v1.PhaseTerminating
 		tracked := previous[instanceID(n)]
 		if tracked == nil || tracked.shouldTerminate != shouldTerminate {
 			tracked = &trackedInstance{since: now, shouldTerminate: shouldTerminate}
@@ -118,7 +118,7 @@ func (t *terminator) track(all []*cluster.Node, now time.Time) []*cluster.Node {
 // needsPolling is true in the phase Terminating. It is also true earlier in a departure if the instance may have died,
 // since a drain would wait for ever for its pods. The Node then stops being Ready, or the cloud controller deletes it.
 func needsPolling(n *cluster.Node) bool {
-	d := departureOf(n)
+	d := n.Departure()
 	if d == nil || n.Claim.Status.Instance == nil || n.Claim.DepartureRestored() {
 		return false
 	}
@@ -199,13 +199,13 @@ func (t *terminator) advanceTerminating(ctx context.Context, n *cluster.Node, in
 		return t.showEC2Error(ctx, n, terminateErr)
 	}
 	// EC2 is answering, so any error that an earlier pass has shown is taken off the claim.
-	return recordWaiting(ctx, t.claims, n, "", departureOf(n).Moves)
+	return recordWaiting(ctx, t.claims, n, "", n.Departure().Moves)
 }
 
 // showEC2Error puts an error from EC2 on a claim in the phase Terminating. In any other
 // phase, status.departure.waiting belongs to the loop "drain".
 func (t *terminator) showEC2Error(ctx context.Context, n *cluster.Node, ec2Err error) error {
-	if departureOf(n).Phase != v1.PhaseTerminating || ctx.Err() != nil {
+	if n.Departure().Phase != v1.PhaseTerminating || ctx.Err() != nil {
 		return nil
 	}
 	changed, err := updateDeparture(ctx, t.claims, n, func(d *v1.Departure) { d.Waiting = aws.Explain(ec2Err) })
@@ -230,7 +230,7 @@ func (t *terminator) removeNodeAndClaim(ctx context.Context, n *cluster.Node, no
 	if err := t.claims.RemoveFinalizer(ctx, n.Claim); err != nil {
 		return err
 	}
-	d := departureOf(n)
+	d := n.Departure()
 	t.metrics.terminated.WithLabelValues(n.Claim.Spec.NodePool, string(d.Reason)).Inc()
 	t.metrics.duration.WithLabelValues(string(d.Reason)).Observe(now.Sub(d.StartedAt.Time).Seconds())
 	t.claims.Announce(n.Claim, corev1.EventTypeNormal, "Terminated", fmt.Sprintf("Instance %s is gone (%s)", instanceID(n), d.Reason))

@@ -18,7 +18,7 @@ import (
 func updateDeparture(ctx context.Context, m *claims.Manager, n *cluster.Node, edit func(*v1.Departure)) (bool, error) {
 	return m.UpdateStatus(ctx, n.Claim, func(c *v1.NodeClaim) bool {
 		stored := c.Status.Departure
-		if hasMovedOn(stored, departureOf(n)) {
+		if hasMovedOn(stored, n.Departure()) {
 			return false
 		}
 		original := stored.DeepCopy()
@@ -34,7 +34,7 @@ func hasMovedOn(stored, seen *v1.Departure) bool {
 
 // recordWaiting stores what the departure is waiting for, and the moves that are not done.
 func recordWaiting(ctx context.Context, m *claims.Manager, n *cluster.Node, waiting string, moves []v1.Move) error {
-	if d := departureOf(n); d.Waiting == waiting && equality.Semantic.DeepEqual(d.Moves, moves) {
+	if d := n.Departure(); d.Waiting == waiting && equality.Semantic.DeepEqual(d.Moves, moves) {
 		return nil
 	}
 	_, err := updateDeparture(ctx, m, n, func(d *v1.Departure) {
