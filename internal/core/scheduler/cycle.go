@@ -144,7 +144,7 @@ func (c *cycle) placeOverExistingDomains(goals func() []spareGoal) {
 	start := c.state.mark()
 	for {
 		c.placeWithSkewAllowances(batches)
-		c.shortfalls = keepSpareCapacity(c, goals())
+		c.keepSpareCapacity(goals())
 		skewed := c.skewedSince(start, batches)
 		if len(skewed) == 0 {
 			return

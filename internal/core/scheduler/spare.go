@@ -19,70 +19,63 @@ type spareGoal struct {
 	nodes, zones int
 }
 
-// spareKeeper keeps capacity ahead of demand. It places placeholder pods, which hold room for pods that do not exist yet.
-type spareKeeper struct {
-	cycle      *cycle
-	shortfalls []Shortfall
-}
-
-// keepSpareCapacity meets the goals, and returns where it could not.
-func keepSpareCapacity(c *cycle, goals []spareGoal) []Shortfall {
-	k := spareKeeper{cycle: c}
+// keepSpareCapacity meets the goals, and notes where it cannot. It places placeholder pods, which hold room for pods that do not exist yet.
+func (c *cycle) keepSpareCapacity(goals []spareGoal) {
+	c.shortfalls = nil
 	for _, goal := range goals {
-		k.ensureMinNodes(goal)
-		k.ensureHeadroom(goal.pool)
+		c.ensureMinNodes(goal)
+		c.ensureHeadroom(goal.pool)
 	}
-	return k.shortfalls
 }
 
-func (k *spareKeeper) ensureMinNodes(goal spareGoal) {
-	p, noLaunch := goal.pool, k.cycle.request.NoLaunch
+func (c *cycle) ensureMinNodes(goal spareGoal) {
+	p := goal.pool
 	for p.NodeCount() < goal.nodes {
-		b := k.cycle.classifier.placeholderPods(p, 1, cluster.Resources{})
+		b := c.classifier.placeholderPods(p, 1, cluster.Resources{})
 		var o *offering.Option
-		if !noLaunch {
-			o = k.cheapestInEmptiestZone(b, func(string) bool { return true })
+		if !c.request.NoLaunch {
+			o = c.cheapestInEmptiestZone(b, func(string) bool { return true })
 		}
 		if o == nil {
-			k.addShortfall(p, fmt.Sprintf("has %d of its minNodes of %d", p.NodeCount(), p.Spec.MinNodes), b)
+			c.addShortfall(p, fmt.Sprintf("has %d of its minNodes of %d", p.NodeCount(), p.Spec.MinNodes), b)
 			return
 		}
-		k.addEmptyNode(o, b)
+		c.addEmptyNode(o, b)
 	}
 	for p.ZonesInUse() < goal.zones {
-		b := k.cycle.classifier.placeholderPods(p, 1, cluster.Resources{})
-		o := k.cheapestInEmptiestZone(b, p.NeedsZone)
+		b := c.classifier.placeholderPods(p, 1, cluster.Resources{})
+		o := c.cheapestInEmptiestZone(b, p.NeedsZone)
 		if o == nil {
 			return // Spreading is an aim, and no reason to keep a node that nothing could replace.
 		}
-		if noLaunch {
-			k.shortfalls = append(k.shortfalls, Shortfall{p.Name, fmt.Sprintf("pool %s spreads its minNodes over %d zones", p.Name, goal.zones)})
+		if c.request.NoLaunch {
+			c.shortfalls = append(c.shortfalls, Shortfall{p.Name, fmt.Sprintf("pool %s spreads its minNodes over %d zones", p.Name, goal.zones)})
 			return
 		}
-		k.addEmptyNode(o, b)
+		c.addEmptyNode(o, b)
 	}
 }
 
-func (k *spareKeeper) addEmptyNode(o *offering.Option, b *podBatch) {
-	n := k.cycle.state.addNode(o)
+func (c *cycle) addEmptyNode(o *offering.Option, b *podBatch) {
+	n := c.state.addNode(o)
 	n.whileEmpty = b.relaxation.constraints
 }
 
 // cheapestInEmptiestZone returns a node for a placeholder pod, from the first tier that has one in a wanted zone, or nil.
-func (k *spareKeeper) cheapestInEmptiestZone(b *podBatch, wanted func(zone string) bool) *offering.Option {
-	budget := &k.cycle.budget
+func (c *cycle) cheapestInEmptiestZone(b *podBatch, wanted func(zone string) bool) *offering.Option {
 	nodesInZone := func(o offering.Option) int { return o.Target.Template.Pool.NodesIn(o.Target.Zone()) }
-	for _, tier := range k.cycle.optionSets.tiers {
-		set := k.cycle.optionSets.of(b, tier)
+	for _, tier := range c.optionSets.tiers {
+		set := c.optionSets.of(b, tier)
 		if set == nil {
 			continue
 		}
 		var options []offering.Option
-		for _, c := range set.choices {
-			if !budget.allowsTarget(c.Target) || !wanted(c.Target.Zone()) {
+		for _, choices := range set.choices {
+			target := choices.Target
+			if !c.budget.allowsTarget(target) || !wanted(target.Zone()) {
 				continue
 			}
-			if o, ok := c.Target.Cheapest(budget.typesHolding(c.Target, c.Types, &b.requests)); ok {
+			if o, ok := target.Cheapest(c.budget.typesHolding(target, choices.Types, &b.requests)); ok {
 				options = append(options, o)
 			}
 		}
@@ -96,30 +89,30 @@ func (k *spareKeeper) cheapestInEmptiestZone(b *podBatch, wanted func(zone strin
 }
 
 // ensureHeadroom finds room for the pool's headroom, on any of its nodes that stay or on new ones.
-func (k *spareKeeper) ensureHeadroom(p *offering.Pool) {
-	headroom, classifier := p.Spec.Headroom, k.cycle.classifier
+func (c *cycle) ensureHeadroom(p *offering.Pool) {
+	headroom := p.Spec.Headroom
 	if headroom == nil {
 		return
 	}
 	var nodes []*nodeInfo
-	for _, n := range k.cycle.state.nodes {
+	for _, n := range c.state.nodes {
 		if n.pool == p && !n.removed {
 			nodes = append(nodes, n)
 		}
 	}
-	batches := []*podBatch{classifier.placeholderPods(p, int(headroom.Slots), cluster.NewResources(headroom.Requests))}
+	batches := []*podBatch{c.classifier.placeholderPods(p, int(headroom.Slots), cluster.NewResources(headroom.Requests))}
 	if headroom.Percent > 0 {
 		if demand := demandOn(nodes); demand.Pods > 0 {
 			count := (demand.Pods*int64(headroom.Percent) + 99) / 100 // Rounded up.
 			average := cluster.Resources{CPU: demand.CPU / demand.Pods, Memory: demand.Memory / demand.Pods}
-			batches = append(batches, classifier.placeholderPods(p, int(count), average))
+			batches = append(batches, c.classifier.placeholderPods(p, int(count), average))
 		}
 	}
 	batches = largestFirst(batches)
-	k.cycle.place(batches, nodes)
+	c.place(batches, nodes)
 	for _, b := range batches {
 		if b.left() > 0 {
-			k.addShortfall(p, fmt.Sprintf("has room for %d of the %d pods of its headroom", b.placed, b.count), b)
+			c.addShortfall(p, fmt.Sprintf("has room for %d of the %d pods of its headroom", b.placed, b.count), b)
 			return
 		}
 	}
@@ -137,12 +130,12 @@ func demandOn(nodes []*nodeInfo) cluster.Resources {
 	return demand
 }
 
-func (k *spareKeeper) addShortfall(p *offering.Pool, what string, b *podBatch) {
+func (c *cycle) addShortfall(p *offering.Pool, what string, b *podBatch) {
 	reason := "pool " + p.Name + " " + what
-	if !k.cycle.request.NoLaunch {
-		reason += ": " + k.cycle.explainer.explainPool(p, b)
+	if !c.request.NoLaunch {
+		reason += ": " + c.explainer.explainPool(p, b)
 	}
-	k.shortfalls = append(k.shortfalls, Shortfall{p.Name, reason})
+	c.shortfalls = append(c.shortfalls, Shortfall{p.Name, reason})
 }
 
 // placeholderPods returns a batch that holds room in the pool.
