@@ -6,7 +6,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
@@ -46,8 +45,7 @@ type existingNode struct {
 func newExistingNode(in *inputs, n *cluster.Node) existingNode {
 	e := existingNode{inputs: in, node: n, pool: in.poolByName[n.Pool()], initializing: !n.Initialized(), disruptionCandidate: n.IsDisruptionCandidate()}
 	if n.Claim != nil {
-		initialized := meta.FindStatusCondition(n.Claim.Status.Conditions, v1.ConditionInitialized)
-		e.starting = e.initializing || in.now.Sub(initialized.LastTransitionTime.Time) < startingGrace
+		e.starting = e.initializing || in.now.Sub(n.InitializedAt()) < startingGrace
 	}
 	e.taints = e.lastingTaints()
 	if e.pool != nil && e.pool.KeepsPodsOff(n) {

@@ -43,16 +43,19 @@ func newOptionSets(sorted []*offering.Template) *optionSets {
 		s.templateGroups[last] = append(s.templateGroups[last], t)
 	}
 	for group := range s.templateGroups {
-		s.tiers = append(s.tiers,
-			priorityTier{templateGroup: group, capacityType: v1.CapacityReserved},
-			priorityTier{templateGroup: group, capacityType: v1.CapacityReserved, dedicated: true},
-			priorityTier{templateGroup: group, capacityType: v1.CapacitySpot, plainOnly: true},
-			priorityTier{templateGroup: group, capacityType: v1.CapacityOnDemand, plainOnly: true},
-			priorityTier{templateGroup: group, capacityType: v1.CapacitySpot},
-			priorityTier{templateGroup: group, capacityType: v1.CapacityOnDemand},
-			priorityTier{templateGroup: group, capacityType: v1.CapacityOnDemand, dedicated: true, plainOnly: true},
-			priorityTier{templateGroup: group, capacityType: v1.CapacityOnDemand, dedicated: true},
-		)
+		for _, tier := range []priorityTier{
+			{capacityType: v1.CapacityReserved},
+			{capacityType: v1.CapacityReserved, dedicated: true},
+			{capacityType: v1.CapacitySpot, plainOnly: true},
+			{capacityType: v1.CapacityOnDemand, plainOnly: true},
+			{capacityType: v1.CapacitySpot},
+			{capacityType: v1.CapacityOnDemand},
+			{capacityType: v1.CapacityOnDemand, dedicated: true, plainOnly: true},
+			{capacityType: v1.CapacityOnDemand, dedicated: true},
+		} {
+			tier.templateGroup = group
+			s.tiers = append(s.tiers, tier)
+		}
 	}
 	return s
 }

@@ -26,12 +26,14 @@ type Spec struct {
 type Constraints struct {
 	spec                 Spec
 	filters              []Filter
-	passing, purchasable map[*offering.Target]offering.TypeSet
+	passing, purchasable typesByTarget
 }
+
+type typesByTarget map[*offering.Target]offering.TypeSet
 
 // New returns the constraints of a spec. This is the one list of filters, in the order in which explanations try them.
 func New(spec Spec) *Constraints {
-	c := &Constraints{spec: spec}
+	c := &Constraints{spec: spec, passing: typesByTarget{}, purchasable: typesByTarget{}}
 	c.filters = append(c.filters, &c.spec.Taints)
 	for i := range spec.Selectors {
 		c.filters = append(c.filters, &spec.Selectors[i])
@@ -69,9 +71,6 @@ func (c *Constraints) Passing(nodes Nodes) offering.TypeSet {
 func (c *Constraints) PassingAt(t *offering.Target) offering.TypeSet {
 	types, known := c.passing[t]
 	if !known {
-		if c.passing == nil {
-			c.passing = map[*offering.Target]offering.TypeSet{}
-		}
 		types = c.Passing(t)
 		c.passing[t] = types
 	}
@@ -83,9 +82,6 @@ func (c *Constraints) PassingAt(t *offering.Target) offering.TypeSet {
 func (c *Constraints) Purchasable(t *offering.Target) offering.TypeSet {
 	types, known := c.purchasable[t]
 	if !known {
-		if c.purchasable == nil {
-			c.purchasable = map[*offering.Target]offering.TypeSet{}
-		}
 		types = t.WithoutUnasked(c.PassingAt(t), c.Asked())
 		c.purchasable[t] = types
 	}

@@ -14,6 +14,7 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/core/catalog"
@@ -200,11 +201,7 @@ func (x *Index) driverOf(claim *corev1.PersistentVolumeClaim) string {
 }
 
 func storageClassOf(claim *corev1.PersistentVolumeClaim) string {
-	name := claim.Annotations[corev1.BetaStorageClassAnnotation]
-	if claim.Spec.StorageClassName != nil {
-		name = cmp.Or(name, *claim.Spec.StorageClassName)
-	}
-	return name
+	return cmp.Or(claim.Annotations[corev1.BetaStorageClassAnnotation], ptr.Deref(claim.Spec.StorageClassName, ""))
 }
 
 // Requests returns the pod's requests with its attachments.
