@@ -69,7 +69,8 @@ func newState(in *inputs) *state {
 			s.usage.Charge(pool, new(node.Capacity()), 1)
 		}
 	}
-	s.fullestFirst = slices.SortedFunc(slices.Values(s.nodes), func(a, b *nodeInfo) int {
+	s.fullestFirst = slices.Clone(s.nodes)
+	slices.SortFunc(s.fullestFirst, func(a, b *nodeInfo) int {
 		// kube-scheduler fills a node last if it is waiting its turn to be disrupted.
 		switch {
 		case a.existing.disruptionCandidate == b.existing.disruptionCandidate:
