@@ -83,7 +83,7 @@ func podsNeedingNodes(in *inputs, extra *cluster.Pod) []podToPlace {
 // displacedPods returns the pods of a leaving node that need room elsewhere.
 func displacedPods(snapshot *cluster.Snapshot, n *cluster.Node) []podToPlace {
 	// The replacements of a tentative departure are claimed already.
-	tentative := n.Claim != nil && n.Claim.Status.Departure.Tentative()
+	tentative := n.Departure().Tentative()
 	noNewNode := tentative || snapshot.Reopening(n)
 	var pods []podToPlace
 	for _, p := range n.Pods {

@@ -48,11 +48,20 @@ func Load[T any](ctx context.Context, apiReader client.Reader, name string, code
 // Object returns the ConfigMap as it is stored. Its resource version is empty if it does not exist.
 func (c *ConfigMap[T]) Object() *corev1.ConfigMap { return c.stored }
 
-// Save stores the value, unless it is stored already. It fails if anyone else has written the ConfigMap
-// since it was loaded, and then has to be loaded again.
+// Save is Write, unless the value is stored already.
 func (c *ConfigMap[T]) Save(ctx context.Context, writer client.Writer, value T) error {
 	data, err := c.codec.Encode(value)
 	if err != nil || maps.Equal(data, c.stored.Data) {
+		return err
+	}
+	return c.Write(ctx, writer, value)
+}
+
+// Write stores the value. It fails if anyone else has written the ConfigMap since it was loaded,
+// and then has to be loaded again.
+func (c *ConfigMap[T]) Write(ctx context.Context, writer client.Writer, value T) error {
+	data, err := c.codec.Encode(value)
+	if err != nil {
 		return err
 	}
 	next := c.stored.DeepCopy()

@@ -57,7 +57,7 @@ func (r *Reconciler) removeDamaged(ctx context.Context, configMap *store.ConfigM
 	if len(damaged) == 0 {
 		return nil
 	}
-	if err := configMap.Save(ctx, r.Client, ledgerData{byID: configMap.Value.byID}); err != nil {
+	if err := configMap.Write(ctx, r.Client, ledgerData{byID: configMap.Value.byID}); err != nil {
 		return err
 	}
 	for _, key := range damaged {
@@ -94,7 +94,7 @@ func (l *ledger) open(ctx context.Context, writer client.Writer, rec record) (er
 	}
 	byID := maps.Clone(l.configMap.Value.byID)
 	byID[rec.id()] = rec
-	return l.configMap.Save(ctx, writer, ledgerData{byID: byID})
+	return l.configMap.Write(ctx, writer, ledgerData{byID: byID})
 }
 
 // close removes a record.
@@ -103,7 +103,7 @@ func (l *ledger) close(ctx context.Context, writer client.Writer, id string) err
 	defer l.mu.Unlock()
 	byID := maps.Clone(l.configMap.Value.byID)
 	delete(byID, id)
-	return l.configMap.Save(ctx, writer, ledgerData{byID: byID})
+	return l.configMap.Write(ctx, writer, ledgerData{byID: byID})
 }
 
 // checkRoom lets a pool take half of the bytes that the other pools leave free. So a pool whose launches
