@@ -87,6 +87,22 @@ func (h *Test) SetNodeState(name, state string) {
 	h.Annotate(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}}, kubelet.AnnotationNodeState, state)
 }
 
+// FailNewNode waits for an initialized node of the pool that has none of the old instances, and makes it NotReady.
+// An image that fails after a set time would race with the controller, which may never see its node Ready.
+func (h *Test) FailNewNode(pool string, oldInstanceIDs ...string) {
+	h.T.Helper()
+	var node string
+	h.Until("a new node of pool "+pool+" to be initialized", func() bool {
+		for _, claim := range h.Claims(pool) {
+			if claim.Reached(v1.ConditionInitialized) && !slices.Contains(oldInstanceIDs, claim.Status.Instance.ID) {
+				node = claim.Status.NodeName
+			}
+		}
+		return node != ""
+	})
+	h.SetNodeState(node, kubelet.NodeNotReady)
+}
+
 // Claims lists a pool's claims.
 func (h *Test) Claims(pool string) []v1.NodeClaim {
 	h.T.Helper()

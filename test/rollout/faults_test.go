@@ -110,10 +110,11 @@ func TestKilledControllerKeepsAnUntriedAndAFailedRollout(t *testing.T) {
 	f.WaitAvailable(f.web)
 	f.Delete(&f.first[0])
 	f.WaitClaims(f.Name, 0)
-	image := f.newImage(awssim.ImageFault{FailsAfter: 2 * time.Second})
+	image := f.newImage(awssim.ImageFault{})
 	f.crashIn(v1.PhaseUntried)
 
 	f.Update(f.web, func() { f.web.Spec.Replicas = new(int32(1)) })
+	f.FailNewNode(f.Name)
 	f.waitPhase(v1.PhaseFailed)
 	f.WaitEvent(f.pool, "WebhookFailed")
 	failure := f.status().Failure.DeepCopy()

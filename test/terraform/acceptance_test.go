@@ -6,8 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
-	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework/providerserver"
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
@@ -33,6 +33,8 @@ type fleet struct {
 	name, class, image string
 	// respelt writes the same meaning in other words.
 	respelt, protected bool
+	// longBake leaves the test time to make a new node fail.
+	longBake bool
 }
 
 func (f fleet) String() string {
@@ -47,6 +49,9 @@ func (f fleet) String() string {
 		slices.Reverse(requirements)
 		requirements[3] = strings.Replace(requirements[3], `"m5", "c5"`, `"c5", "m5"`, 1)
 		cpu, node, bake = `"1k"`, "expire_after = \"720h0m0s\"\ntaints = []", "0m2s"
+	}
+	if f.longBake {
+		bake = "1h"
 	}
 	return declareClass(f.class, f.image, `kubelet = { cluster_dns = ["10.100.0.10"] }`) + fmt.Sprintf(`
 resource "tenon_cluster_settings" "test" {
@@ -130,8 +135,8 @@ func lifeOfAFleet(h *harness.Test, binary string) []resource.TestStep {
 	respelt.respelt = true
 	upgraded.image = "al2023@" + h.AWS.PublishImage(awssim.ImageFault{}).Version
 	broken, renamed := upgraded, upgraded
-	broken.image = "al2023@" + h.AWS.PublishImage(awssim.ImageFault{FailsAfter: 1500 * time.Millisecond}).Version
-	h.AWS.PublishImage(awssim.ImageFault{}) // Other tests use @latest.
+	broken.image = "al2023@" + h.AWS.PublishImage(awssim.ImageFault{}).Version
+	broken.longBake = true
 	renamed.class += "-2"
 	renamed.name += "-2"
 	protected := upgraded
@@ -168,7 +173,15 @@ func lifeOfAFleet(h *harness.Test, binary string) []resource.TestStep {
 			}),
 		},
 		{Config: upgraded.String(), ConfigPlanChecks: updatesPool, Check: hasANewNode},
-		{Config: broken.String(), ExpectError: phrase("has not converged")},
+		{
+			PreConfig: func() {
+				var failing sync.WaitGroup
+				old := instances
+				failing.Go(func() { h.FailNewNode(h.Name, old...) })
+				t.Cleanup(failing.Wait)
+			},
+			Config: broken.String(), ExpectError: phrase("has not converged"),
+		},
 		{ // The same again fails again, and retries nothing.
 			PreConfig: func() { launched = h.AWS.Launched() },
 			Config:    broken.String(), ConfigPlanChecks: updatesPool, ExpectError: phrase("tenon rollout retry"),
