@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -16,6 +17,10 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/rollout"
 	"github.com/tenon-sh/tenon/internal/kube"
 )
+
+// crdCheckInterval spaces the reads of the CRD for a deleted pool that has to stay. Its nodes may take hours
+// to drain, and each of their changes starts a pass.
+const crdCheckInterval = 10 * time.Second
 
 // cleanUp finishes the deletion of empty pools, and deletes the revisions that nothing refers to.
 func (r *Reconciler) cleanUp(ctx context.Context, s *cluster.Snapshot, pools []*v1.NodePool) error {
@@ -51,6 +56,10 @@ func (r *Reconciler) finishDeletion(ctx context.Context, s *cluster.Snapshot, po
 	if !controllerutil.ContainsFinalizer(pool, v1.Finalizer) {
 		return nil
 	}
+	stays := pool.Spec.DeletionProtection || hasNodes(s, pool.Name)
+	if _, checked := r.recentCRDChecks.Get(pool.UID); checked && stays {
+		return nil
+	}
 	deletedWithCRD, err := kube.DeletedWithCRD(ctx, r.APIReader, v1.KindNodePool, pool)
 	switch {
 	case err != nil:
@@ -58,7 +67,8 @@ func (r *Reconciler) finishDeletion(ctx context.Context, s *cluster.Snapshot, po
 	case deletedWithCRD:
 		r.log.Info("The pool was deleted with its CRD; its nodes stay until it is applied again", "nodepool", pool.Name)
 		return r.removeFinalizer(ctx, pool)
-	case pool.Spec.DeletionProtection || hasNodes(s, pool.Name):
+	case stays:
+		r.recentCRDChecks.Set(pool.UID, true, crdCheckInterval)
 		return nil
 	}
 	return r.finalize(ctx, s, pool)

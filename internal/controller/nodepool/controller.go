@@ -13,6 +13,7 @@ import (
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/utils/clock"
@@ -72,6 +73,8 @@ type Reconciler struct {
 	securityGroups *securityGroupWatcher
 	metrics        *metrics
 	stalls         stallClock
+	// recentCRDChecks holds the UIDs of the deleted pools whose CRD was lately found intact.
+	recentCRDChecks *cache.Expiring
 	// revisions are those of the last pass.
 	revisions map[string]*v1.NodePoolRevision
 }
@@ -87,6 +90,7 @@ func (r *Reconciler) SetupWithManager(mgr loop.Manager) error {
 		tasks: r.tasks, caller: caller, clock: r.Clock, events: r.Events, clusterName: r.ClusterName, deliveries: map[deliveryKey]delivery{},
 	}
 	r.securityGroups = &securityGroupWatcher{tasks: r.tasks, clock: r.Clock, instances: r.Instances}
+	r.recentCRDChecks = cache.NewExpiringWithClock(r.Clock)
 	r.stalls = stallClock{pools: map[string]poolTimers{}}
 	return errors.Join(mgr.Add(r.tasks), mgr.AddLoops(loop.Spec{Name: "nodepool", Reconcile: r.reconcile, MinInterval: minInterval}))
 }
