@@ -19,11 +19,7 @@ import (
 )
 
 func TestDemo(t *testing.T) {
-	program := filepath.Join(t.TempDir(), "demo")
-	build := exec.Command("go", "build", "-o", program, "./tools/demo")
-	build.Dir = harness.Root(t)
-	built := harness.Run(t, build)
-	require.Zero(t, built.Code, built.Stderr)
+	program := harness.Build(t, "./tools/demo", "test", "-ldflags=-s")
 	harness.Program(t, sandbox.ProviderProgram)
 	bin := filepath.Dir(harness.Program(t, "tenon"))
 

@@ -34,18 +34,19 @@ func Program(t testing.TB, name string) string {
 	if dir := os.Getenv(BinVariable); dir != "" {
 		return filepath.Join(dir, name)
 	}
-	return Build(t, name, "")
+	return Build(t, "./cmd/"+name, "")
 }
 
-// Build builds one of the programs under cmd/ with these flags, such as -race, and returns its path.
+// Build builds a package, such as ./cmd/tenon, with flags such as -race, and returns the program's path.
 // It keeps the program in a folder under bin/, so that it is linked again only after a change.
-func Build(t testing.TB, name, folder string, flags ...string) string {
+func Build(t testing.TB, pkg, folder string, flags ...string) string {
 	t.Helper()
+	name := filepath.Base(pkg)
 	path := filepath.Join(Root(t), "bin", folder, name)
 	unlock, err := tools.Lock(t.Context(), filepath.Join(filepath.Dir(path), "."+name+".lock"))
 	require.NoError(t, err)
 	defer unlock()
-	cmd := exec.Command("go", slices.Concat([]string{"build", "-o", path}, flags, []string{"./cmd/" + name})...)
+	cmd := exec.Command("go", slices.Concat([]string{"build", "-o", path}, flags, []string{pkg})...)
 	cmd.Dir = Root(t)
 	out, err := cmd.CombinedOutput()
 	require.NoError(t, err, "build %s:\n%s", name, out)

@@ -50,7 +50,7 @@ func buildSabotaged(t *testing.T) string {
 	config, err := json.Marshal(map[string]map[string]string{"Replace": overlay})
 	require.NoError(t, err)
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "overlay.json"), config, 0o600))
-	return harness.Build(t, "tenon", "sabotaged", "-overlay", filepath.Join(dir, "overlay.json"), "-ldflags=-s")
+	return harness.Build(t, "./cmd/tenon", "sabotaged", "-overlay", filepath.Join(dir, "overlay.json"), "-ldflags=-s")
 }
 
 // renameOriginals returns, by path, the new source of each file of the package that has a function which the sabotage replaces.

@@ -113,7 +113,7 @@ func within(ctx context.Context, d time.Duration, holds func() bool) bool {
 func TestSoak(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, usualRules(), surplusLife)
-	hosts := startHosts(w, harness.Build(t, "tenon", "race", "-race"))
+	hosts := startHosts(w, harness.Build(t, "./cmd/tenon", "race", "-race"))
 	w.waitSettled()
 	require.True(t, w.sicken(t.Context(), rand.New(rand.NewPCG(*seed, 0))))
 
