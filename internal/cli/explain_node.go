@@ -33,6 +33,8 @@ type nodeReport struct {
 	Zone         string  `json:"zone,omitempty"`
 	PricePerHour float64 `json:"pricePerHour"`
 	Usage        usage   `json:"usage"`
+	// HeldUpLaunch says why the claim has no instance yet.
+	HeldUpLaunch string `json:"heldUpLaunch,omitempty"`
 
 	State   string              `json:"state"`
 	Reason  v1.DisruptionReason `json:"reason,omitempty"`
@@ -86,6 +88,9 @@ func explainNode(s *cluster.Snapshot, ledger disruption.Ledger, name string, now
 		r.InstanceType = instance.Type
 		r.CapacityType = instance.CapacityType
 		r.Zone = instance.Zone
+	}
+	if heldUp := cluster.HeldUpLaunch(n.Claim); heldUp != nil {
+		r.HeldUpLaunch = heldUp.Message
 	}
 	pool := s.Pool(n.Pool())
 	if pool != nil {
@@ -145,6 +150,9 @@ func (r *nodeReport) write(w io.Writer) error {
 	row("Node", "%s (claim %s, pool %s)", r.Node, r.Claim, r.Pool)
 	if r.InstanceType != "" {
 		row("Instance", "%s %s in %s, $%.4f an hour", r.CapacityType, r.InstanceType, r.Zone, r.PricePerHour)
+	}
+	if r.HeldUpLaunch != "" {
+		row("Instance", "none yet: %s", r.HeldUpLaunch)
 	}
 	row("Requested", "%s of CPU and %s of memory, by %d pods", r.Usage.cpuShare(), r.Usage.memoryShare(), r.Usage.Pods)
 	switch r.State {

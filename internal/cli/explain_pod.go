@@ -112,6 +112,9 @@ func explainPod(snapshot *cluster.Snapshot, ledger disruption.Ledger, pod *clust
 		if n.Initialized() {
 			return report(podFits, n.Name(), n.Pool(), "node %s has room for it, so no node is launched; if it stays pending, its FailedScheduling event says why", n.Name())
 		}
+		if heldUp := cluster.HeldUpLaunch(n.Claim); heldUp != nil {
+			return report(podWaiting, n.Name(), n.Pool(), "it is planned on NodeClaim %s, which has no instance yet: %s", n.Claim.Name, heldUp.Message)
+		}
 		return report(podWaiting, n.Name(), n.Pool(), "it is planned on NodeClaim %s, which has been starting for %s", n.Claim.Name, now.Sub(n.Created()).Round(time.Second))
 	}
 	for _, n := range plan.Nodes {

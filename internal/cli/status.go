@@ -133,6 +133,10 @@ func summarizePool(s *cluster.Snapshot, pool *cluster.Pool, now time.Time) poolS
 		if n.Initialized() {
 			p.Usage.add(n)
 		}
+		if heldUp := cluster.HeldUpLaunch(n.Claim); heldUp != nil && !slices.Contains(notedReasons, heldUp.Reason) {
+			notedReasons = append(notedReasons, heldUp.Reason)
+			p.Notes = append(p.Notes, fmt.Sprintf("claim %s has no instance yet: %s", n.Claim.Name, heldUp.Message))
+		}
 		blocker := n.Claim.Status.Blocker
 		count(&p.Ready, n.Ready())
 		count(&p.Leaving, n.Leaving())

@@ -125,7 +125,7 @@ func (m *Manager) FailStart(ctx context.Context, claim *v1.NodeClaim, condition,
 		}
 		m.State.Failures.Add(claim.Spec.NodePool, failure)
 	}
-	m.Log.Info("Failed to start", "claim", claim.Name, "pool", claim.Spec.NodePool, "reason", reason, "message", message)
+	logr.FromContextOrDiscard(ctx).Info("Failed to start", "claim", claim.Name, "pool", claim.Spec.NodePool, "reason", reason, "message", message)
 	m.Events.Eventf(claim, nil, corev1.EventTypeWarning, reason, "Start", "%s", message)
 	if err := m.Client.Delete(ctx, claim); client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("delete claim %s: %w", claim.Name, err)

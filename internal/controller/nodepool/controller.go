@@ -82,7 +82,7 @@ type Reconciler struct {
 // SetupWithManager adds the loop "nodepool".
 func (r *Reconciler) SetupWithManager(mgr loop.Manager) error {
 	caller := probe.NewCaller(r.APIReader)
-	r.log = mgr.Log
+	r.log = mgr.Log.WithValues("controller", "nodepool")
 	r.tasks = loop.NewBackground(r.State.Notify)
 	r.metrics = newMetrics(mgr.Metrics)
 	r.checks = &checks{tasks: r.tasks, caller: caller, clock: r.Clock, readings: map[checkKey]rollout.Reading{}}

@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/core/catalog"
@@ -176,6 +177,15 @@ func (n *Node) Leaving() bool {
 	}
 	deletedAlone := deleted && !n.Claim.Reached(v1.ConditionNodeDeleted)
 	return n.Claim.Leaving() || deletedAlone
+}
+
+// HeldUpLaunch returns the condition that says why the claim's launch is held up, or nil.
+func HeldUpLaunch(claim *v1.NodeClaim) *metav1.Condition {
+	launched := meta.FindStatusCondition(claim.Status.Conditions, v1.ConditionLaunched)
+	if launched == nil || launched.Status != metav1.ConditionUnknown {
+		return nil
+	}
+	return launched
 }
 
 // Departure returns the departure of the node's claim, or nil if there is no node, claim or departure.

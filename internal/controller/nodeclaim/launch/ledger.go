@@ -60,11 +60,10 @@ func (r *Reconciler) removeDamaged(ctx context.Context, configMap *store.ConfigM
 	if err := configMap.Write(ctx, r.Client, ledgerData{byID: configMap.Value.byID}); err != nil {
 		return err
 	}
-	for _, key := range damaged {
-		message := fmt.Sprintf("Launch record %q could not be read and was removed; any instance of it is adopted or removed as an orphan", key)
-		logr.FromContextOrDiscard(ctx).Info(message)
-		r.Events.Eventf(configMap.Object(), nil, corev1.EventTypeWarning, "LaunchRecordDamaged", "Launch", "%s", message)
-	}
+	// The recorder would fold one event for each key into a series that names only one of them.
+	message := fmt.Sprintf("Removed unreadable launch records, whose instances are adopted or removed as orphans: %q", damaged)
+	logr.FromContextOrDiscard(ctx).Info(message)
+	r.Events.Eventf(configMap.Object(), nil, corev1.EventTypeWarning, "LaunchRecordDamaged", "Launch", "%s", message)
 	return nil
 }
 

@@ -107,7 +107,8 @@ func TestADamagedKeyIsRemovedAndTheOthersStay(t *testing.T) {
 	ledger, err := f.refreshLedger(t.Context())
 	require.NoError(t, err)
 	assert.Len(t, ledger.configMap.Object().Data, 1)
-	assert.Contains(t, <-f.events.Events, `LaunchRecordDamaged Launch record "not-gzip"`)
+	assert.Contains(t, <-f.events.Events,
+		`LaunchRecordDamaged Removed unreadable launch records, whose instances are adopted or removed as orphans: ["not-gzip" "renamed" "truncated"]`)
 }
 
 func TestAClaimThatAnotherProcessMayHaveLaunchedIsNotRecorded(t *testing.T) {

@@ -85,7 +85,7 @@ func (r *Reconciler) leaveInDoubt(ctx context.Context, rec record, claims []*v1.
 	cause := "EC2 has not said what it launched"
 	if sendErr != nil {
 		cause = aws.Explain(sendErr)
-		sendErr = fmt.Errorf("launch %s is in doubt and will be replayed: %w", rec.id(), sendErr)
+		sendErr = fmt.Errorf("launch %s of revision %s is in doubt and will be replayed: %w", rec.id(), rec.Revision, sendErr)
 	}
 	message := fmt.Sprintf("Launch %s may have an instance for this claim, so no other is made before EC2 answers or %s: %s",
 		rec.id(), rec.OpenedAt.Add(maxDoubt).UTC().Format(time.RFC3339), cause)

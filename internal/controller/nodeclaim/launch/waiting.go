@@ -12,6 +12,7 @@ import (
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/controller/loop"
+	"github.com/tenon-sh/tenon/internal/core/cluster"
 	"github.com/tenon-sh/tenon/internal/kube"
 )
 
@@ -34,11 +35,10 @@ const (
 
 // waitingReason returns why the claim's launch is held up, or "".
 func waitingReason(claim *v1.NodeClaim) string {
-	launched := meta.FindStatusCondition(claim.Status.Conditions, v1.ConditionLaunched)
-	if launched == nil || launched.Status != metav1.ConditionUnknown {
-		return ""
+	if heldUp := cluster.HeldUpLaunch(claim); heldUp != nil {
+		return heldUp.Reason
 	}
-	return launched.Reason
+	return ""
 }
 
 // retryLater has the claims launched again after a back-off, or fails those that have retried for too long.

@@ -3,18 +3,15 @@ package launch
 import (
 	"slices"
 
-	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/core/cluster"
 	"github.com/tenon-sh/tenon/internal/core/scheduler"
 )
 
 // preferredZone returns the zone that balances the claim's pool. A claim whose launch is being
 // retried prefers none, because the error may have been that zone's.
 func preferredZone(claim *v1.NodeClaim) string {
-	heldUp := meta.IsStatusConditionPresentAndEqual(claim.Status.Conditions, v1.ConditionLaunched, metav1.ConditionUnknown)
-	if heldUp && waitingReason(claim) != reasonNoRoom {
+	if heldUp := cluster.HeldUpLaunch(claim); heldUp != nil && heldUp.Reason != reasonNoRoom {
 		return ""
 	}
 	return claim.Spec.Zones[0]
