@@ -2,6 +2,7 @@ package harness
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/stretchr/testify/require"
@@ -101,6 +102,35 @@ func (h *Test) FailNewNode(pool string, oldInstanceIDs ...string) {
 		return node != ""
 	})
 	h.SetNodeState(node, kubelet.NodeNotReady)
+}
+
+// HoldNewNodes has the class's nodes join NotReady from now on, until ReleaseNodes.
+// What waits for a new node then lasts until the test has seen it, however busy the machine.
+func (h *Test) HoldNewNodes(class *v1.EC2NodeClass, pool *v1.NodePool) {
+	h.T.Helper()
+	h.Update(class, func() { class.Spec.Tags = map[string]string{kubelet.TagNodeState: kubelet.NodeNotReady} })
+	h.WaitFor(pool, "the class's tags seen", func() bool { return pool.Judged(class) })
+}
+
+// WaitHeldNodes waits until exactly n of the pool's claims have a Node and are not initialized, and returns those.
+func (h *Test) WaitHeldNodes(pool string, n int) (held []v1.NodeClaim) {
+	h.T.Helper()
+	h.Until(fmt.Sprintf("%d held nodes of pool %s", n, pool), func() bool {
+		held = slices.DeleteFunc(h.Claims(pool), func(c v1.NodeClaim) bool {
+			return !c.Reached(v1.ConditionRegistered) || c.Reached(v1.ConditionInitialized)
+		})
+		return len(held) == n
+	})
+	return held
+}
+
+// ReleaseNodes makes n held nodes Ready, and waits until they are initialized.
+func (h *Test) ReleaseNodes(pool string, n int) {
+	h.T.Helper()
+	for _, claim := range h.WaitHeldNodes(pool, n) {
+		h.SetNodeState(claim.Status.NodeName, kubelet.NodeReady)
+		h.WaitFor(&claim, "initialized", func() bool { return claim.Reached(v1.ConditionInitialized) })
+	}
 }
 
 // Claims lists a pool's claims.

@@ -109,7 +109,7 @@ func TestStoppingInMidDrainPutsPodsBack(t *testing.T) {
 			t.Parallel()
 			k := newKarpenter(suite.Test(t), 1, goodImage)
 			web, single := k.serve("web", 4, 3), k.serve("single", 1, 1)
-			k.useBadImage("4s")
+			_, pool := k.useBadImage("1h")
 			running := harness.Start(t, k.Command(harness.Program(t, "tenon"), "migrate", k.Name, "--yes"))
 			k.Until("the single replica's successor", func() bool { return len(k.Pods("single")) == 2 })
 			running.Signal(stop)
@@ -118,9 +118,10 @@ func TestStoppingInMidDrainPutsPodsBack(t *testing.T) {
 			if stop == syscall.SIGKILL {
 				result := k.Tenon("migrate", k.Name, "--abort")
 				require.Zero(t, result.Code, result.Stderr)
-			} else {
-				k.Until("the node to be reopened", func() bool { return k.node(k.Name + "-k0").Annotations[v1.AnnotationDeparture] == "" })
 			}
+			// The long toleration has kept the drain from failing before the signal. A pod that crashes comes back when it is over.
+			k.Update(pool, func() { pool.Spec.Rollout.Gates.Toleration = "2s" })
+			k.Until("the node to be reopened", func() bool { return k.node(k.Name + "-k0").Annotations[v1.AnnotationDeparture] == "" })
 			k.assertOnKarpenter(web, single)
 		})
 	}

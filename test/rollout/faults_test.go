@@ -128,8 +128,7 @@ func TestKilledControllerKeepsAnUntriedAndAFailedRollout(t *testing.T) {
 func TestKilledControllerResumesInEveryPhase(t *testing.T) {
 	f := newFleet(t, 2, func(f *fleet) {
 		f.pool.Spec.Rollout.Strategy, f.pool.Spec.Rollout.BakeTime, f.pool.Spec.Rollout.Gates.Toleration = v1.StrategyManual, "1h", "1s"
-		f.pool.Spec.Rollout.StartDelay = "3s"
-		f.class.Spec.Tags = map[string]string{kubelet.TagBootTime: "2s"}
+		f.pool.Spec.Rollout.StartDelay = "1h"
 	})
 	crash, crashIn := f.crash, f.crashIn
 	promote := func() { f.Annotate(f.pool, v1.AnnotationRolloutPromote, time.Now().String()) }
@@ -145,11 +144,14 @@ func TestKilledControllerResumesInEveryPhase(t *testing.T) {
 	f.waitRolledOut()
 	require.Equal(t, 2, f.launched(), "neither a restart nor an outside change replaces a node")
 
+	f.HoldNewNodes(f.class, f.pool)
 	image := f.newImage(awssim.ImageFault{})
 	crashIn(v1.PhasePending)
+	f.Update(f.pool, func() { f.pool.Spec.Rollout.StartDelay = "0s" })
 	crashIn(v1.PhaseAwaitingApproval)
 	promote()
 	crashIn(v1.PhaseProgressing)
+	f.ReleaseNodes(f.Name, 1)
 	f.waitPhase(v1.PhaseBaking)
 	baking := f.status().BakeStartedAt.DeepCopy()
 	crash(nil)
@@ -166,6 +168,7 @@ func TestKilledControllerResumesInEveryPhase(t *testing.T) {
 		}
 	}
 	crashIn(v1.PhaseRollingBack)
+	f.ReleaseNodes(f.Name, 1)
 	crashIn(v1.PhaseRolledBack)
 	f.WaitAvailable(f.web)
 	f.waitImage(f.firstImage())
@@ -173,8 +176,10 @@ func TestKilledControllerResumesInEveryPhase(t *testing.T) {
 	assert.Equal(t, 4, f.launched())
 
 	f.Update(f.pool, func() { f.pool.Spec.Rollout.BakeTime, f.pool.Spec.Rollout.RetryToken = "1s", "again" })
+	f.ReleaseNodes(f.Name, 1)
 	f.WaitFor(f.pool, "the second wave", func() bool { return f.status().Wave == 2 })
 	crash(nil)
+	f.ReleaseNodes(f.Name, 1)
 	f.waitRolledOut()
 	f.waitImage(image)
 	assert.Equal(t, 6, f.launched())

@@ -22,7 +22,6 @@ import (
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/sandbox/awssim"
-	"github.com/tenon-sh/tenon/internal/sandbox/kubelet"
 	"github.com/tenon-sh/tenon/test/harness"
 )
 
@@ -189,20 +188,19 @@ func TestWaveGoesInParallelAndTheFleetDoesNotGrow(t *testing.T) {
 	t.Parallel()
 	f := newFleet(t, 5, func(f *fleet) {
 		f.pool.Spec.Rollout.Steps = []intstr.IntOrString{intstr.FromInt32(1)}
-		f.class.Spec.Tags = map[string]string{kubelet.TagBootTime: "3s"}
 		f.pdb = f.Budget("web", 1)
 	})
 	// However kube-scheduler spreads these, they leave room for a web pod.
 	small := f.Deployment("small", 10, "70m")
 	f.Create(small)
 	f.WaitAvailable(small)
+	f.HoldNewNodes(f.class, f.pool)
 	f.newImage(awssim.ImageFault{})
-	mostAtOnce := 0
-	f.WaitFor(f.pool, "the rollout finished", func() bool {
-		mostAtOnce = max(mostAtOnce, len(slices.DeleteFunc(f.Claims(f.Name), func(c v1.NodeClaim) bool { return !c.Leaving() })))
-		return len(f.pool.Status.History) == 1
-	})
-	assert.Equal(t, 4, mostAtOnce)
+	f.ReleaseNodes(f.Name, 1)
+	f.WaitHeldNodes(f.Name, 4)
+	assert.Len(t, slices.DeleteFunc(f.Claims(f.Name), func(c v1.NodeClaim) bool { return !c.Leaving() }), 4, "nodes that leave at once")
+	f.ReleaseNodes(f.Name, 4)
+	f.WaitFor(f.pool, "the rollout finished", func() bool { return len(f.pool.Status.History) == 1 })
 	f.WaitAvailable(small)
 	assert.Len(t, f.Claims(f.Name), 5)
 }

@@ -128,9 +128,9 @@ func TestForcedPoolDeletionTakesTheControllersNodeLast(t *testing.T) {
 	t.Parallel()
 	h := harness.New(t, harness.Options{Controller: true})
 	pool, db, own := h.Pool("m5.large"), h.Deployment("db", 1, "1500m"), h.Pod(harness.ControllerPod, "1500m")
-	db.Spec.Template.Annotations[kubelet.AnnotationStopAfter] = "3s"
+	db.Spec.Template.Annotations[kubelet.AnnotationStopAfter] = "1h"
 	h.Create(h.Class(), pool, db, own, h.Budget("db", 1))
-	h.WaitAvailable(db)
+	slow := &h.WaitAvailable(db)[0]
 	h.WaitPods(own.Name, 1)
 	h.Get(own)
 	claims := h.WaitClaims(pool.Name, 2)
@@ -146,6 +146,7 @@ func TestForcedPoolDeletionTakesTheControllersNodeLast(t *testing.T) {
 	h.WaitFor(hosting, "held back", func() bool {
 		return hosting.Status.Departure != nil && hosting.Status.Departure.Waiting == "the node runs the controller, so it goes last"
 	})
+	h.Annotate(slow, kubelet.AnnotationStopAfter, "")
 	h.WaitGone(hosting)
 	instance, _ := h.AWS.Instance(otherID)
 	assert.Equal(t, awssim.Terminated, instance.State)

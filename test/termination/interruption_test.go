@@ -13,7 +13,6 @@ import (
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/sandbox/awssim"
-	"github.com/tenon-sh/tenon/internal/sandbox/kubelet"
 	"github.com/tenon-sh/tenon/test/harness"
 )
 
@@ -69,13 +68,14 @@ func spotWarning(f *fixture, t *testing.T) {
 }
 
 func maintenance(f *fixture, t *testing.T) {
-	f.class.Spec.Tags = map[string]string{kubelet.TagBootTime: "3s"}
 	f.start()
+	f.HoldNewNodes(f.class, f.pool)
 
 	f.AWS.ScheduleRetirement(time.Now().Add(72*time.Hour), "i-0000000000000beef", f.claim.Status.Instance.ID)
 
 	assert.Contains(t, f.waitHeldBy("nodes for its pods are starting").Message, "RETIREMENT")
 	f.requirePodsUntouched()
+	f.ReleaseNodes(f.pool.Name, 1)
 	f.waitRemoved(v1.ReasonInterrupted)
 }
 

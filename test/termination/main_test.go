@@ -17,7 +17,6 @@ import (
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/sandbox/awssim"
-	"github.com/tenon-sh/tenon/internal/sandbox/kubelet"
 	"github.com/tenon-sh/tenon/test/harness"
 )
 
@@ -72,13 +71,10 @@ func (f *fixture) deleteAlone(object client.Object) {
 	f.WaitEvent(f.claim, "Disrupting")
 }
 
-// drift makes the node one to replace, by an instance that takes bootTime to join.
-func (f *fixture) drift(bootTime string) {
+// drift makes the node one to replace.
+func (f *fixture) drift() {
 	f.T.Helper()
-	f.Update(f.class, func() {
-		f.class.Spec.Tags = map[string]string{kubelet.TagBootTime: bootTime}
-		f.class.Spec.UserData = "#!/bin/bash\necho new\n"
-	})
+	f.Update(f.class, func() { f.class.Spec.UserData = "#!/bin/bash\necho new\n" })
 }
 
 // waitDeparture waits until the claim's departure satisfies holds.

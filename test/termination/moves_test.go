@@ -1,6 +1,7 @@
 package termination
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -16,18 +17,36 @@ import (
 func TestReplicasWithoutABudgetLeaveOneAtATime(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, 3)
-	f.web.Spec.Template.Annotations[kubelet.AnnotationReadyAfter] = "2s"
 	f.start()
 	f.WatchReady("web", 2)
+	f.breakNewPods()
 
-	f.drift("0s")
+	f.drift()
 
+	for range 2 {
+		f.Annotate(f.waitUnreadySuccessor(), kubelet.AnnotationState, "")
+	}
+	last := f.waitUnreadySuccessor()
 	f.WaitFor(f.claim, "the end of its drain", func() bool {
 		return f.claim.Status.Departure != nil && f.claim.Status.Departure.Waiting == "the new pods of Deployment "+f.Name+"/web are not Ready yet, or not for long enough"
 	})
+	f.Annotate(last, kubelet.AnnotationState, "")
 	f.waitRemoved(v1.ReasonDrifted)
-	f.WaitAvailable(f.web)
+	f.WaitPods("web", 3)
 	assert.InDelta(t, 3, f.Metric("tenon_pods_drained_total", f.pool.Name, "evicted"), 0)
+}
+
+// waitUnreadySuccessor waits for a running pod that breakNewPods keeps unready.
+func (f *fixture) waitUnreadySuccessor() *corev1.Pod {
+	f.T.Helper()
+	var unready []corev1.Pod
+	f.Until("one unready successor", func() bool {
+		unready = slices.DeleteFunc(f.Pods("web"), func(pod corev1.Pod) bool {
+			return pod.Status.Phase != corev1.PodRunning || pod.Annotations[kubelet.AnnotationState] != kubelet.PodNotReady
+		})
+		return len(unready) == 1
+	})
+	return &unready[0]
 }
 
 func TestMoveToAPoolOnWhichTheAppCrashesIsTakenBack(t *testing.T) {

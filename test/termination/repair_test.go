@@ -22,11 +22,11 @@ func TestRepair(t *testing.T) {
 
 func sickNodeHandsOverItsPods(t *testing.T) {
 	f := newFixture(t, 2)
-	f.class.Spec.Tags = map[string]string{kubelet.TagBootTime: "2s"}
 	f.pool.Spec.Disruption.Repair, f.pool.Spec.Disruption.Paused = &v1.Repair{Toleration: "1s"}, true
 	budget := f.Budget("web", 1)
 	f.start(budget)
 	f.WatchBudget(budget)
+	f.HoldNewNodes(f.class, f.pool)
 
 	f.Get(f.node)
 	before := f.node.DeepCopy()
@@ -34,6 +34,7 @@ func sickNodeHandsOverItsPods(t *testing.T) {
 	require.NoError(t, f.Client.Status().Patch(t.Context(), f.node, client.StrategicMergeFrom(before)))
 
 	assert.Contains(t, f.waitHeldBy("nodes for its pods are starting").Message, "KernelReady has been False")
+	f.ReleaseNodes(f.pool.Name, 1)
 	f.waitRemoved(v1.ReasonUnhealthy)
 	f.WaitAvailable(f.web)
 	assert.InDelta(t, 2, f.Metric("tenon_pods_drained_total", f.pool.Name, "evicted"), 0)

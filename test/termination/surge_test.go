@@ -19,7 +19,7 @@ func TestSingleReplicaIsReadyElsewhereBeforeItGoes(t *testing.T) {
 	f.WatchBudget(budget)
 	generation := f.web.Generation
 
-	f.drift("0s")
+	f.drift()
 
 	f.waitRemoved(v1.ReasonDrifted)
 	assert.NotEqual(t, f.node.Name, f.WaitAvailable(f.web)[0].Spec.NodeName)
@@ -40,7 +40,7 @@ func TestAbandonedSurgeGivesThePodBack(t *testing.T) {
 	f := newFixture(t, 1)
 	f.start()
 	f.breakNewPods()
-	f.drift("0s")
+	f.drift()
 	f.waitHeldBy("the successor of pod")
 
 	f.Annotate(&f.pods[0], v1.AnnotationDoNotDisrupt, "true")
@@ -61,7 +61,7 @@ func TestRecreateStrategyNeverRunsTwoPods(t *testing.T) {
 	t.Run("evicted", func(t *testing.T) {
 		f := recreated(t)
 		f.start()
-		f.drift("0s")
+		f.drift()
 
 		f.waitRemoved(v1.ReasonDrifted)
 
@@ -73,7 +73,7 @@ func TestRecreateStrategyNeverRunsTwoPods(t *testing.T) {
 	t.Run("kept by its budget", func(t *testing.T) {
 		f := recreated(t)
 		f.start(f.Budget("web", 1))
-		f.drift("0s")
+		f.drift()
 
 		f.WaitFor(f.claim, "a blocker", func() bool { return f.claim.Status.Blocker != nil })
 

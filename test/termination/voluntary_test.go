@@ -19,12 +19,14 @@ func TestProtectedPodThatLandsLateCancelsTheAction(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, 2)
 	f.start()
-	f.drift("6s")
+	f.HoldNewNodes(f.class, f.pool)
+	f.drift()
 	f.waitDeparture("replacing", replacing)
 
 	late := f.Pod("late", "100m")
 	late.Spec.NodeName, late.Annotations[v1.AnnotationDoNotDisrupt] = f.node.Name, "true"
 	f.Create(late)
+	f.ReleaseNodes(f.pool.Name, 1)
 
 	assert.Contains(t, f.waitAbandoned().Message, f.Name+"/late")
 	f.requirePodsUntouched()
@@ -43,18 +45,27 @@ func (f *fixture) breakNewPods() {
 
 func TestDepartureResumesAfterARestartInEachPhase(t *testing.T) {
 	f := newFixture(t, 2)
-	f.web.Spec.Template.Annotations[kubelet.AnnotationStopAfter] = "2s"
+	f.web.Spec.Template.Annotations[kubelet.AnnotationStopAfter] = "1h"
+	f.web.Spec.Template.Spec.TerminationGracePeriodSeconds = new(int64(600))
 	budget := f.Budget("web", 1)
 	f.start(budget)
 	f.WatchBudget(budget)
 	launched := f.AWS.Launched()
 	lift := f.AWS.Inject(awssim.Fault{Kind: awssim.Denied, Action: "ec2:TerminateInstances", Mentions: f.claim.Status.Instance.ID})
-
-	f.drift("2s")
-	for _, phase := range []v1.DeparturePhase{v1.PhaseReplacing, v1.PhaseDraining, v1.PhaseTerminating} {
+	f.HoldNewNodes(f.class, f.pool)
+	restartIn := func(phase v1.DeparturePhase) {
 		f.waitDeparture(string(phase), func(d *v1.Departure) bool { return d.Phase == phase && d.Waiting != "" })
 		f.RestartController(nil)
 	}
+
+	f.drift()
+	restartIn(v1.PhaseReplacing)
+	f.ReleaseNodes(f.pool.Name, 1)
+	restartIn(v1.PhaseDraining)
+	for _, pod := range f.pods {
+		f.Annotate(&pod, kubelet.AnnotationStopAfter, "")
+	}
+	restartIn(v1.PhaseTerminating)
 	lift()
 
 	f.waitRemoved(v1.ReasonDrifted)
