@@ -6,7 +6,8 @@ SHELL := bash
 # PKGS narrows lint, vet, test-unit and bench; E2E narrows test-e2e; TESTFLAGS goes to go test.
 PKGS ?= ./...
 # The slowest packages start first, so that none runs alone at the end.
-E2E ?= ./test/terraform ./test/rollout ./test/soak ./test/dist ./test/ec2faults ./test/demo ./test/termination ./test/...
+E2E ?= ./test/terraform ./test/soak ./test/rollout ./test/termination ./test/ec2faults ./test/disruption ./test/launch ./test/demo \
+	./test/class ./test/composition ./test/scheduling ./test/dist ./test/...
 TESTFLAGS ?=
 
 # Set unless PKGS is narrowed. It brings in bench/, which is a module of its own.
@@ -23,8 +24,9 @@ build tools lint vet check-generated test-unit test-race test-e2e dist: export G
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "%-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
+# Debug information nearly doubles the time to link. Stack traces and profiles do not need it.
 build: ## Build the four programs into bin/
-	go build -o bin/ ./cmd/...
+	go build -ldflags=-w -o bin/ ./cmd/...
 
 tools: ## Install the control plane and the other pinned tools
 	@$(TOOL)
@@ -57,10 +59,10 @@ test-unit: ## Run the tests that need no control plane
 test-race: ## Run the unit tests of concurrent code with the race detector
 	go test -vet=off -race $(TESTFLAGS) ./internal/controller/loop ./internal/controller/nodeclaim/launch ./internal/core/backoff ./internal/core/cluster ./internal/kube/probe ./internal/aws/prices
 
-# Each package runs a control plane of its own, and mostly waits, so three run at once.
+# Each package runs a control plane of its own, and mostly waits, so four run at once.
 # The test programs are kept in bin/test, so that only those that changed are linked again.
 test-e2e: tools build ## Run the end-to-end tests
-	TENON_BIN_DIR="$(CURDIR)/bin" go test -vet=off -o bin/test/ -ldflags=-s -count=1 -p 3 -parallel 8 -timeout 30m $(TESTFLAGS) $$(go list $(E2E) | grep -v /test/simulation)
+	TENON_BIN_DIR="$(CURDIR)/bin" go test -vet=off -o bin/test/ -ldflags=-s -count=1 -p 4 -parallel 8 -timeout 30m $(TESTFLAGS) $$(go list $(E2E) | grep -v /test/simulation)
 
 simulate: ## Run 10,000 generated clusters on virtual time; SIMFLAGS takes -seeds, -from and -seed
 	go test -vet=off -count=1 -v -timeout 6h ./test/simulation -run 'TestGenerated(Clusters|Lies)' -seeds 10000 $(SIMFLAGS)
