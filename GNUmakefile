@@ -59,10 +59,10 @@ test-unit: ## Run the tests that need no control plane
 test-race: ## Run the unit tests of concurrent code with the race detector
 	go test -vet=off -race $(TESTFLAGS) ./internal/controller/loop ./internal/controller/nodeclaim/launch ./internal/core/backoff ./internal/core/cluster ./internal/kube/probe ./internal/aws/prices
 
-# Each package runs a control plane of its own, and mostly waits, so four run at once.
+# Each package runs a control plane of its own, and mostly waits, so three run at once. More only slow each other.
 # The test programs are kept in bin/test, so that only those that changed are linked again.
 test-e2e: tools build ## Run the end-to-end tests
-	TENON_BIN_DIR="$(CURDIR)/bin" go test -vet=off -o bin/test/ -ldflags=-s -count=1 -p 4 -parallel 8 -timeout 30m $(TESTFLAGS) $$(go list $(E2E) | grep -v /test/simulation)
+	TENON_BIN_DIR="$(CURDIR)/bin" go test -vet=off -o bin/test/ -ldflags=-s -count=1 -p 3 -parallel 8 -timeout 30m $(TESTFLAGS) $$(go list $(E2E) | grep -v /test/simulation)
 
 simulate: ## Run 10,000 generated clusters on virtual time; SIMFLAGS takes -seeds, -from and -seed
 	go test -vet=off -count=1 -v -timeout 6h ./test/simulation -run 'TestGenerated(Clusters|Lies)' -seeds 10000 $(SIMFLAGS)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -118,7 +119,16 @@ func TestAnInstanceThatDiesAtOnceIsExplainedAndReplaced(t *testing.T) {
 			s.waitShortfall(report)
 			lift()
 			s.WaitClaims(s.Name, 1)
-			assert.LessOrEqual(t, len(s.everLaunched()), 3)
+			assert.Len(t, s.Instances(s.Name), 1)
+
+			// How many instances died depends on when the fault was lifted. The pauses between them do not.
+			launched := s.everLaunched()
+			require.GreaterOrEqual(t, len(launched), 2)
+			pause := 5 * time.Second
+			for i, next := range launched[1:] {
+				assert.GreaterOrEqual(t, next.LaunchedAt.Sub(launched[i].LaunchedAt), pause, "the pause after failure %d", i+1)
+				pause *= 2
+			}
 		})
 	}
 }
