@@ -105,6 +105,10 @@ func (r *poolResource) Read(ctx context.Context, req resource.ReadRequest, resp 
 		return
 	}
 	view, err := r.session.viewPool(ctx, stored.GetName())
+	if errors.Is(err, apply.ErrNotFound) { // Its deletion has ended since the first read.
+		resp.State.RemoveResource(ctx)
+		return
+	}
 	if err != nil {
 		resp.Diagnostics.AddError(r.title(stored.GetName(), "could not be read"), sentence(err.Error()))
 		return

@@ -107,9 +107,10 @@ func TestDestroyingTheLastPoolsDespiteADisruptionBudget(t *testing.T) {
 	// The pool that is left is past saving, so an apply replaces it. Teardown frees it in mid-destroy.
 	w.configure(pools(""))
 	assert.Contains(t, w.must("plan"), "must be replaced")
-	running := harness.Start(t, w.command("destroy"))
+	running := w.start("destroy")
 	require.Zero(t, h.Tenon("teardown", "--yes", "--grace=1s").Code)
-	require.NoError(t, running.Wait())
+	output = running.output()
+	require.NoError(t, running.Wait(), output)
 	assertNothingIsLeft(h)
 
 	w.configure(pools("force_destroy = true\nforce_destroy_after = \"2s\""))
