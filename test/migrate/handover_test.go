@@ -44,14 +44,20 @@ func (k *karpenter) useBadImage(toleration v1.Duration) (*v1.EC2NodeClass, *v1.N
 	return class, pool
 }
 
-// assertOnKarpenter checks that the Deployments' pods are Ready on Karpenter's only node, and that it is open and staying.
-func (k *karpenter) assertOnKarpenter(deployments ...*appsv1.Deployment) {
+// assertNodeIsOpen checks that Karpenter's only node is open and staying, and returns it.
+func (k *karpenter) assertNodeIsOpen() *corev1.Node {
 	claims := k.claims(k.T.Context())
 	require.Len(k.T, claims, 1)
 	assert.Nil(k.T, claims[0].GetDeletionTimestamp())
 	node := k.node(claims[0].GetName())
 	assert.False(k.T, cluster.HasTaint(node, v1.TaintDisrupted))
 	assert.NotContains(k.T, node.Labels, corev1.LabelNodeExcludeBalancers)
+	return node
+}
+
+// assertOnKarpenter checks that the Deployments' pods are Ready on Karpenter's only node, and that it is open and staying.
+func (k *karpenter) assertOnKarpenter(deployments ...*appsv1.Deployment) {
+	node := k.assertNodeIsOpen()
 	for _, d := range deployments {
 		for _, pod := range k.WaitAvailable(d) {
 			assert.Equal(k.T, node.Name, pod.Spec.NodeName)
@@ -118,6 +124,7 @@ func TestStoppingInMidDrainPutsPodsBack(t *testing.T) {
 			if stop == syscall.SIGKILL {
 				result := k.Tenon("migrate", k.Name, "--abort")
 				require.Zero(t, result.Code, result.Stderr)
+				k.assertNodeIsOpen()
 			}
 			// The long toleration has kept the drain from failing before the signal. A pod that crashes comes back when it is over.
 			k.Update(pool, func() { pool.Spec.Rollout.Gates.Toleration = "2s" })
