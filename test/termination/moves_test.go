@@ -27,8 +27,8 @@ func TestReplicasWithoutABudgetLeaveOneAtATime(t *testing.T) {
 		f.Annotate(f.waitUnreadySuccessor(), kubelet.AnnotationState, "")
 	}
 	last := f.waitUnreadySuccessor()
-	f.WaitFor(f.claim, "the end of its drain", func() bool {
-		return f.claim.Status.Departure != nil && f.claim.Status.Departure.Waiting == "the new pods of Deployment "+f.Name+"/web are not Ready yet, or not for long enough"
+	f.waitDeparture("the end of its drain", func(d *v1.Departure) bool {
+		return d.Waiting == "the new pods of Deployment "+f.Name+"/web are not Ready yet, or not for long enough"
 	})
 	f.Annotate(last, kubelet.AnnotationState, "")
 	f.waitRemoved(v1.ReasonDrifted)
