@@ -109,7 +109,10 @@ func (h *Test) FailNewNode(pool string, oldInstanceIDs ...string) {
 func (h *Test) HoldNewNodes(class *v1.EC2NodeClass, pool *v1.NodePool) {
 	h.T.Helper()
 	h.Update(class, func() { class.Spec.Tags = map[string]string{kubelet.TagNodeState: kubelet.NodeNotReady} })
-	h.WaitFor(pool, "the class's tags seen", func() bool { return pool.Judged(class) })
+	// A rollback launches from the stable revision, so that must have the tag before the test edits anything else.
+	h.WaitFor(pool, "the class's tags in the stable revision", func() bool {
+		return pool.Judged(class) && pool.Status.Rollout.StableRevision == pool.Status.Rollout.TargetRevision
+	})
 }
 
 // WaitHeldNodes waits until exactly n of the pool's claims have a Node and are not initialized, and returns those.
