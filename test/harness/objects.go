@@ -111,7 +111,8 @@ func (h *Test) HoldNewNodes(class *v1.EC2NodeClass, pool *v1.NodePool) {
 	h.Update(class, func() { class.Spec.Tags = map[string]string{kubelet.TagNodeState: kubelet.NodeNotReady} })
 	// A rollback launches from the stable revision, so that must have the tag before the test edits anything else.
 	h.WaitFor(pool, "the class's tags in the stable revision", func() bool {
-		return pool.Judged(class) && pool.Status.Rollout.StableRevision == pool.Status.Rollout.TargetRevision
+		stable := &v1.NodePoolRevision{ObjectMeta: metav1.ObjectMeta{Name: pool.Status.Rollout.StableRevision}}
+		return h.refresh(stable) == nil && stable.Spec.Class.Tags[kubelet.TagNodeState] == kubelet.NodeNotReady
 	})
 }
 
