@@ -5,9 +5,9 @@ SHELL := bash
 
 # PKGS narrows lint, vet, test-unit and bench; E2E narrows test-e2e; TESTFLAGS goes to go test.
 PKGS ?= ./...
-# Packages that keep a core busy alternate with those that mostly wait. Short ones come last, so that none runs alone at the end.
-E2E ?= ./test/terraform ./test/termination ./test/launch ./test/gitops ./test/live ./test/sandbox ./test/scale ./test/soak ./test/class \
-	./test/rollout ./test/disruption ./test/scheduling ./test/ec2faults ./test/dist ./test/demo ./test/composition ./test/commands ./test/...
+# The slowest packages start first, so that none runs alone at the end.
+E2E ?= ./test/terraform ./test/soak ./test/rollout ./test/termination ./test/ec2faults ./test/disruption ./test/launch ./test/demo \
+	./test/class ./test/composition ./test/scheduling ./test/dist ./test/...
 TESTFLAGS ?=
 
 # Set unless PKGS is narrowed. It brings in bench/, which is a module of its own.
