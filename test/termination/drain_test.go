@@ -34,10 +34,13 @@ func TestDeletedClaimIsDrainedWithinItsBudget(t *testing.T) {
 func TestDeletedNodeWaitsForItsBudgets(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, 2)
-	second, logs := f.Budget("web", 1), f.DaemonSet("logs", "10m")
+	first, second, logs := f.Budget("web", 1), f.Budget("web", 1), f.DaemonSet("logs", "10m")
 	second.Name = "web-too"
 	logs.Spec.Template.Spec.Tolerations = nil
-	f.start(f.Budget("web", 1), second, logs)
+	f.start(first, logs)
+	// Kubernetes recounts only one of a pod's budgets when the pod changes, so the second comes once the first is right.
+	f.WaitFor(first, "both pods counted", func() bool { return first.Status.DisruptionsAllowed == 1 })
+	f.Create(second)
 	f.pods = append(f.pods, f.WaitPods("logs", 1)...)
 
 	f.deleteAlone(f.node)
