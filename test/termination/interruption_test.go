@@ -88,6 +88,8 @@ func rebalanceAdvice(f *fixture, t *testing.T) {
 
 func stoppedInstance(f *fixture, t *testing.T) {
 	f.start(f.Budget("web", 1))
+	// Garbage collection would find the stopped instance too, and may come before the notice. It alone lists instances by state.
+	defer f.AWS.Inject(awssim.Fault{Kind: awssim.Rejected, Action: "ec2:DescribeInstances", Mentions: "instance-state-name"})()
 	require.NoError(t, f.AWS.Stop(f.claim.Status.Instance.ID))
 	f.waitRemoved(v1.ReasonInterrupted)
 	f.WaitAvailable(f.web)
