@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -29,6 +30,8 @@ const (
 	minInterval = 250 * time.Millisecond
 	// resyncInterval bounds the wait for what changes with time alone, such as a wave's release or a budget's schedule.
 	resyncInterval = 10 * time.Second
+	// maxTaintSyncs keeps a Node that cannot be patched from holding up the actions. At worst, a spare node is launched.
+	maxTaintSyncs = 3
 )
 
 // Reconciler starts the voluntary departures that disruption.Decide chooses.
@@ -107,11 +110,28 @@ func (r *Reconciler) decide(ledger disruption.Ledger, acting bool) (*cluster.Sna
 	return s, decision
 }
 
+// decideOnCurrentTaints makes the decision that is acted on. Plans move no pod to a node with the candidate taint, so
+// one that is left on a node that now stays, as after a rollback, would have a node launched in vain.
+func (r *Reconciler) decideOnCurrentTaints(ctx context.Context, ledger disruption.Ledger) (*cluster.Snapshot, disruption.Decision) {
+	launches := func(action disruption.Action) bool { return len(action.Replacements) > 0 }
+	s, decision := r.decide(ledger, true)
+	for range maxTaintSyncs {
+		if !slices.ContainsFunc(decision.Actions, launches) || !r.hasStaleCandidateTaint(s, &decision) {
+			break
+		}
+		if err := r.syncTaints(ctx, s, &decision); err != nil {
+			logr.FromContextOrDiscard(ctx).Info("Cannot update the taints before a launch", "error", err.Error())
+		}
+		s, decision = r.decide(ledger, true)
+	}
+	return s, decision
+}
+
 // startActions decides again, on a snapshot that no other planner can change, and starts the actions.
 func (r *Reconciler) startActions(ctx context.Context, ledger disruption.Ledger) (*cluster.Snapshot, disruption.Decision, error) {
 	r.Claims.Planning.Lock()
 	defer r.Claims.Planning.Unlock()
-	s, decision := r.decide(ledger, true)
+	s, decision := r.decideOnCurrentTaints(ctx, ledger)
 	confirmed, err := r.confirmActions(ctx, s, decision.Actions)
 	decision.Actions = confirmed
 	if len(confirmed) == 0 {

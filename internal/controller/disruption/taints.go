@@ -30,8 +30,7 @@ func (r *Reconciler) syncTaints(ctx context.Context, s *cluster.Snapshot, decisi
 			// A migration that is killed must leave no node closed for good.
 			closed = closed && now.Before(cluster.ClosedToJobsUntil(n.Node))
 		case r.mayDisrupt(n.Pool()):
-			verdict := decision.Verdicts[n.Claim.Name]
-			candidate = verdict.Queued() || verdict.Starts()
+			candidate = needsCandidateTaint(n, decision)
 			closed = toClose.Has(n)
 		}
 		if candidate != n.IsDisruptionCandidate() || closed != n.ClosedToJobs() {
@@ -39,6 +38,19 @@ func (r *Reconciler) syncTaints(ctx context.Context, s *cluster.Snapshot, decisi
 		}
 	}
 	return loop.ParallelDo(writes, func(write func() error) error { return client.IgnoreNotFound(write()) })
+}
+
+func needsCandidateTaint(n *cluster.Node, decision *disruption.Decision) bool {
+	verdict := decision.Verdicts[n.Claim.Name]
+	return verdict.Queued() || verdict.Starts()
+}
+
+// hasStaleCandidateTaint reports whether syncTaints would take the candidate taint off any Node.
+func (r *Reconciler) hasStaleCandidateTaint(s *cluster.Snapshot, decision *disruption.Decision) bool {
+	return slices.ContainsFunc(s.Nodes, func(n *cluster.Node) bool {
+		synced := n.Claim != nil && !n.Leaving() && r.mayDisrupt(n.Pool())
+		return synced && n.IsDisruptionCandidate() && !needsCandidateTaint(n, decision)
+	})
 }
 
 func (r *Reconciler) patchTaints(ctx context.Context, n *cluster.Node, candidate, closed bool) error {

@@ -2,14 +2,17 @@ package rollouts_test
 
 import (
 	"slices"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/core/cluster"
 	"github.com/tenon-sh/tenon/internal/core/rollout"
 	"github.com/tenon-sh/tenon/internal/sandbox/awssim"
 	"github.com/tenon-sh/tenon/test/simulation/sim"
@@ -181,4 +184,40 @@ func TestGatedLabelEditRollsBackInPlace(t *testing.T) {
 		assert.NotEmpty(f.T, f.Events(string(v1.RolloutFailed)))
 		assert.Empty(f.T, f.Events(string(v1.RolloutFinished)))
 	})
+}
+
+func TestRollbackUsesTheOldNodeWhoseCandidateTaintComesOffLate(t *testing.T) {
+	// The seeds vary the order in which the reconcilers learn of the undo.
+	for seed := range uint64(8) {
+		sim.Run(t, seed, func(c *sim.Cluster) {
+			f := newFleet(c, 0, v1.Rollout{})
+			f.Create(sim.Deployment("small", 2, sliver, sim.InPool("main")))
+			f.rest()
+			old, launched := f.Nodes("main")[0].Name, f.AWS.Launched()
+			var tainted, refused atomic.Bool
+			f.Conflicts = func(obj client.Object) bool {
+				node, ok := obj.(*corev1.Node)
+				if !ok || node.Name != old {
+					return false
+				}
+				if cluster.HasTaint(node, v1.TaintCandidate) {
+					tainted.Store(true)
+					return false
+				}
+				return tainted.Load() && refused.CompareAndSwap(false, true)
+			}
+
+			f.change()
+			f.Await(time.Hour, "a pod to serve on the canary", func() bool {
+				return slices.ContainsFunc(f.Pods("small"), func(pod *corev1.Pod) bool { return pod.Spec.NodeName != old && f.Serving(pod) })
+			})
+			f.Undo("main")
+			f.Advance(time.Hour)
+
+			f.requirePhase(v1.PhaseRolledBack)
+			assert.True(f.T, refused.Load(), "the taint's removal met no conflict")
+			assert.True(f.T, f.AllReady())
+			assert.Equal(f.T, 1, f.AWS.Launched()-launched, "only the canary is launched")
+		})
+	}
 }

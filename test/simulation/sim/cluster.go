@@ -75,6 +75,8 @@ type Cluster struct {
 	Kubelets *standin.Kubelets
 	// Rand is for the test's own choices.
 	Rand *rand.Rand
+	// Conflicts, if set, picks writes of the controller that fail as if another writer had come first.
+	Conflicts func(client.Object) bool
 
 	config Config
 	agenda *agenda.Agenda

@@ -13,7 +13,9 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/version"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -80,7 +82,7 @@ func (c *Cluster) StartController() {
 	}
 	clients := aws.NewClients(aws.Intercept(sdk, "Kill", p.callAWS))
 	clusterState, monitor, err := setup.Reconcilers(manager{process: p}, setup.Config{
-		Client:    apiserver.Client{Writer: c.Store.As(Tenon), Transform: cluster.Trim, BeforeWrite: p.beforeWrite},
+		Client:    apiserver.Client{Writer: c.Store.As(Tenon), Transform: cluster.Trim, BeforeWrite: p.beforeObjectWrite},
 		APIReader: apiserver.Client{Writer: c.Store.As(Tenon)},
 		Events:    eventRecorder{p}, Metrics: p.metrics, Log: log, AWS: clients, Identity: identity, PodName: "tenon",
 	})
@@ -160,6 +162,13 @@ func (p *process) beforeWrite() error {
 	}
 	p.writesLeft--
 	return nil
+}
+
+func (p *process) beforeObjectWrite(obj client.Object) error {
+	if conflicts := p.cluster.Conflicts; conflicts != nil && conflicts(obj) {
+		return apierrors.NewConflict(schema.GroupResource{}, obj.GetName(), errors.New("the object has been modified"))
+	}
+	return p.beforeWrite()
 }
 
 func (p *process) callAWS(_ context.Context, action string, send func() error) error {

@@ -35,7 +35,7 @@ type Client struct {
 	// Transform, if set, is applied to what is read, as a cache's is.
 	Transform func(any) (any, error)
 	// BeforeWrite, if set, can fail a write before it has any effect.
-	BeforeWrite func() error
+	BeforeWrite func(client.Object) error
 }
 
 var _ client.Client = Client{}
@@ -132,9 +132,9 @@ func fieldValue(obj client.Object, path string) string {
 	return fmt.Sprint(value.Interface())
 }
 
-func (c Client) write(do func() error) error {
+func (c Client) write(obj client.Object, do func() error) error {
 	if c.BeforeWrite != nil {
-		if err := c.BeforeWrite(); err != nil {
+		if err := c.BeforeWrite(obj); err != nil {
 			return err
 		}
 	}
@@ -145,7 +145,7 @@ func (c Client) write(do func() error) error {
 
 // change writes to an object that must exist.
 func (c Client) change(obj client.Object, do func(stored client.Object) error) error {
-	return c.write(func() error {
+	return c.write(obj, func() error {
 		stored := c.Writer.stored(obj)
 		if stored == nil {
 			return apierrors.NewNotFound(resourceOf(obj), obj.GetName())
@@ -156,7 +156,7 @@ func (c Client) change(obj client.Object, do func(stored client.Object) error) e
 
 // Create implements client.Writer. Only a Node keeps its status.
 func (c Client) Create(ctx context.Context, obj client.Object, _ ...client.CreateOption) error {
-	return c.write(func() error {
+	return c.write(obj, func() error {
 		if err := c.Writer.served(obj); err != nil {
 			return err
 		}
