@@ -75,7 +75,7 @@ func (r *Reconciler) reconcile(ctx context.Context) (time.Duration, error) {
 	// Most passes start nothing, so the first decision is made without the planning lock, which provisioning needs.
 	s, decision := r.decide(ledger, false)
 	// The taints come before any eviction, so that the evicted pods avoid the nodes that go next.
-	taintErr := r.syncTaints(ctx, s, &decision)
+	taintErr := r.patchTaints(ctx, r.taintUpdates(s, &decision))
 	if len(decision.Actions) == 0 {
 		err = r.saveLedger(ctx, decision.Ledger)
 	} else {
@@ -111,15 +111,20 @@ func (r *Reconciler) decide(ledger disruption.Ledger, acting bool) (*cluster.Sna
 }
 
 // decideOnCurrentTaints makes the decision that is acted on. Plans move no pod to a node with the candidate taint, so
-// one that is left on a node that now stays, as after a rollback, would have a node launched in vain.
+// one that is left on a node that now stays, as after a rollback, would have a node launched in vain. A plan
+// cannot just overlook that taint, because kube-scheduler steers the moved pods away until it is off.
 func (r *Reconciler) decideOnCurrentTaints(ctx context.Context, ledger disruption.Ledger) (*cluster.Snapshot, disruption.Decision) {
 	launches := func(action disruption.Action) bool { return len(action.Replacements) > 0 }
 	s, decision := r.decide(ledger, true)
 	for range maxTaintSyncs {
-		if !slices.ContainsFunc(decision.Actions, launches) || !r.hasStaleCandidateTaint(s, &decision) {
+		if !slices.ContainsFunc(decision.Actions, launches) {
 			break
 		}
-		if err := r.syncTaints(ctx, s, &decision); err != nil {
+		updates := r.taintUpdates(s, &decision)
+		if !slices.ContainsFunc(updates, taintUpdate.removesCandidateTaint) {
+			break
+		}
+		if err := r.patchTaints(ctx, updates); err != nil {
 			logr.FromContextOrDiscard(ctx).Info("Cannot update the taints before a launch", "error", err.Error())
 		}
 		s, decision = r.decide(ledger, true)
