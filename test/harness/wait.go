@@ -102,6 +102,14 @@ func (h *Test) WaitCondition(object client.Object, kind string, status metav1.Co
 	return *found
 }
 
+// InPhase reports whether the rollout of the latest edits is in the phase. Until an edit of the class is resolved,
+// the status still shows the phase of the rollout before.
+func InPhase(pool *v1.NodePool, class *v1.EC2NodeClass, phase v1.RolloutPhase) bool {
+	ready := meta.FindStatusCondition(pool.Status.Conditions, v1.ConditionReady)
+	resolved := ready != nil && ready.Reason != v1.ReasonNodeClassPending
+	return pool.Judged(class) && resolved && pool.Status.Rollout.Phase == phase
+}
+
 // conditionsOf reads status.conditions of any kind.
 func conditionsOf(object client.Object) []metav1.Condition {
 	var view struct {

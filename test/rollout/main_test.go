@@ -67,7 +67,7 @@ func (f *fleet) newImage(fault awssim.ImageFault) (id string) {
 
 func (f *fleet) waitPhase(phase v1.RolloutPhase) {
 	f.T.Helper()
-	f.WaitFor(f.pool, "phase "+string(phase), func() bool { return f.pool.Judged(f.class) && f.status().Phase == phase })
+	f.WaitFor(f.pool, "phase "+string(phase), func() bool { return harness.InPhase(f.pool, f.class, phase) })
 }
 
 // waitRolledOut relies on RolledOut never being true for an edit that has not been judged.

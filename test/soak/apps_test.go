@@ -8,12 +8,12 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/sandbox/budget"
 	"github.com/tenon-sh/tenon/internal/sandbox/kubelet"
+	"github.com/tenon-sh/tenon/test/harness"
 	"github.com/tenon-sh/tenon/test/soak/observer"
 )
 
@@ -108,8 +108,5 @@ func (w *world) rolledOut(ctx context.Context, name string) bool {
 	if w.Client.Get(ctx, client.ObjectKey{Name: name}, &pool) != nil || w.Client.Get(ctx, client.ObjectKey{Name: w.Name}, &class) != nil {
 		return false
 	}
-	// Until an edit of the class is resolved, the phase is that of the last rollout.
-	ready := meta.FindStatusCondition(pool.Status.Conditions, v1.ConditionReady)
-	resolved := ready != nil && ready.Reason != v1.ReasonNodeClassPending
-	return pool.Judged(&class) && resolved && pool.Status.Rollout.Phase == v1.PhaseComplete
+	return harness.InPhase(&pool, &class, v1.PhaseComplete)
 }
