@@ -2,7 +2,6 @@ package migrate
 
 import (
 	"context"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -28,10 +27,8 @@ func setCandidateTaints(ctx context.Context, patcher kube.Patcher, s *cluster.Sn
 		}
 		node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: n.Name()}}
 		err := patchLatest(ctx, patcher, node, func() {
-			node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == v1.TaintCandidate })
-			if wanted {
-				node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: v1.TaintCandidate, Effect: corev1.TaintEffectPreferNoSchedule})
-			} else {
+			cluster.SetDisruptionCandidate(node, wanted)
+			if !wanted {
 				cluster.SetClosedToJobs(node, false)
 			}
 		})

@@ -2,12 +2,10 @@ package disruption
 
 import (
 	"context"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/controller/loop"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 	"github.com/tenon-sh/tenon/internal/core/disruption"
@@ -59,9 +57,6 @@ func (r *Reconciler) patchTaints(ctx context.Context, updates []taintUpdate) err
 }
 
 func (u taintUpdate) apply(node *corev1.Node) {
-	node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == v1.TaintCandidate })
 	cluster.SetClosedToJobs(node, u.closed)
-	if u.candidate {
-		node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: v1.TaintCandidate, Effect: corev1.TaintEffectPreferNoSchedule})
-	}
+	cluster.SetDisruptionCandidate(node, u.candidate)
 }

@@ -168,6 +168,14 @@ func (n *Node) Ready() bool { return n.initialized && n.ready }
 // should not be moved to it.
 func (n *Node) IsDisruptionCandidate() bool { return n.disruptionCandidate }
 
+// SetDisruptionCandidate puts v1.TaintCandidate on a Node, or takes it off.
+func SetDisruptionCandidate(node *corev1.Node, candidate bool) {
+	node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == v1.TaintCandidate })
+	if candidate {
+		node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: v1.TaintCandidate, Effect: corev1.TaintEffectPreferNoSchedule})
+	}
+}
+
 // Leaving reports whether the Node or its claim is deleted or being disrupted.
 // A Node that was deleted together with others stays in service until it is replaced.
 func (n *Node) Leaving() bool {
