@@ -136,7 +136,12 @@ func (r *Reconciler) decideOnCurrentTaints(ctx context.Context, ledger disruptio
 func (r *Reconciler) startActions(ctx context.Context, ledger disruption.Ledger) (*cluster.Snapshot, disruption.Decision, error) {
 	r.Claims.Planning.Lock()
 	defer r.Claims.Planning.Unlock()
+	rereadErr := r.State.RereadFailedWrites(ctx, r.APIReader)
 	s, decision := r.decideOnCurrentTaints(ctx, ledger)
+	if rereadErr != nil {
+		decision.Actions = nil
+		return s, decision, rereadErr
+	}
 	confirmed, err := r.confirmActions(ctx, s, decision.Actions)
 	decision.Actions = confirmed
 	if len(confirmed) == 0 {

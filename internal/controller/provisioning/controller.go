@@ -36,11 +36,12 @@ const (
 
 // Reconciler creates claims for the pods that have no node.
 type Reconciler struct {
-	Patcher kube.Patcher
-	State   *state.State
-	Claims  *claims.Manager
-	Events  events.EventRecorder
-	Clock   clock.Clock
+	APIReader client.Reader
+	Patcher   kube.Patcher
+	State     *state.State
+	Claims    *claims.Manager
+	Events    events.EventRecorder
+	Clock     clock.Clock
 
 	batcher  batcher
 	refusals launchcheck.RefusalTracker
@@ -69,6 +70,9 @@ func (r *Reconciler) reconcile(ctx context.Context) (time.Duration, error) {
 	}
 	if wait > 0 {
 		return wait, loop.ErrSkipped
+	}
+	if err := r.State.RereadFailedWrites(ctx, r.APIReader); err != nil {
+		return 0, err
 	}
 	s := r.State.Snapshot()
 	launchcheck.NewChecker(s, now).Apply()

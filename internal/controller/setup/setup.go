@@ -58,6 +58,7 @@ func Reconcilers(mgr manager.Manager, cfg Config) (*state.State, *loop.Monitor, 
 	realClock := clock.RealClock{}
 	offerings := market.New(cfg.AWS, realClock)
 	cluster := state.New(offerings, realClock)
+	cfg.Client = cluster.TrackFailedWrites(cfg.Client)
 	patcher := kube.Patcher{Client: cfg.Client, APIReader: cfg.APIReader, Observe: cluster.Observe}
 	ec2Instances := instances.New(cfg.AWS, cfg.Identity)
 	launchTemplates := templates.New(cfg.AWS, cfg.Identity)
@@ -71,7 +72,7 @@ func Reconcilers(mgr manager.Manager, cfg Config) (*state.State, *loop.Monitor, 
 	}
 	reconcilers := []reconciler{
 		&settings.Reconciler{Client: cfg.Client, APIReader: cfg.APIReader, Patcher: patcher, State: cluster, Events: cfg.Events},
-		&provisioning.Reconciler{Patcher: patcher, State: cluster, Claims: claimManager, Events: cfg.Events, Clock: realClock},
+		&provisioning.Reconciler{APIReader: cfg.APIReader, Patcher: patcher, State: cluster, Claims: claimManager, Events: cfg.Events, Clock: realClock},
 		&launch.Reconciler{
 			Client: cfg.Client, APIReader: cfg.APIReader, Patcher: patcher, State: cluster, Claims: claimManager, Events: cfg.Events, Clock: realClock,
 			Identity: cfg.Identity, Fleet: fleet.Launcher{EC2: cfg.AWS.EC2}, Subnets: fleet.NewSubnets(cfg.AWS.EC2),

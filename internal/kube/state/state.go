@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/clock"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
@@ -35,12 +36,13 @@ type State struct {
 	subscribers       []chan struct{}
 	kubernetesVersion string
 	marketErr         error
+	failedWrites      sets.Set[objectName]
 }
 
 // New returns an empty state. Follow or Read fills it.
 func New(offers *market.Service, c clock.WithTicker) *State {
 	s := &State{
-		clock: c, market: offers, objects: cluster.NewCache(),
+		clock: c, market: offers, objects: cluster.NewCache(), failedWrites: sets.New[objectName](),
 		synced: make(chan struct{}), classChanged: make(chan struct{}, 1),
 		marketErr: errors.New("EC2's instance types have not been read yet"),
 	}
@@ -126,7 +128,18 @@ func (s *State) Observe(obj runtime.Object) {
 	// Trim changes the object in place, and never fails.
 	trimmed := obj.DeepCopyObject()
 	_, _ = cluster.Trim(trimmed)
-	s.set(trimmed)
+	if isRemovedClaim(trimmed) {
+		s.delete(trimmed)
+	} else {
+		s.set(trimmed)
+	}
+}
+
+// isRemovedClaim reports whether a deleted claim has lost its last finalizer. The watch cannot be left to report
+// that: an informer that lists again after an outage never learns of a claim that came and went meanwhile.
+func isRemovedClaim(obj runtime.Object) bool {
+	claim, ok := obj.(*v1.NodeClaim)
+	return ok && claim.DeletionTimestamp != nil && len(claim.Finalizers) == 0
 }
 
 func (s *State) set(obj runtime.Object) {

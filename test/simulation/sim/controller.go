@@ -58,6 +58,8 @@ type process struct {
 	mu sync.Mutex
 	// writesLeft is how many more writes it lives for. It is negative if there is no such end.
 	writesLeft int
+	// outage is the one that InterruptAPIServer has set up, if any.
+	outage outage
 }
 
 // StartController starts the controller, with nothing in memory, unless it is running.
@@ -82,7 +84,7 @@ func (c *Cluster) StartController() {
 	}
 	clients := aws.NewClients(aws.Intercept(sdk, "Kill", p.callAWS))
 	clusterState, monitor, err := setup.Reconcilers(manager{process: p}, setup.Config{
-		Client:    apiserver.Client{Writer: c.Store.As(Tenon), Transform: cluster.Trim, BeforeWrite: p.beforeObjectWrite},
+		Client:    apiserver.Client{Writer: c.Store.As(Tenon), Transform: cluster.Trim, BeforeWrite: p.beforeObjectWrite, AfterWrite: p.afterObjectWrite},
 		APIReader: apiserver.Client{Writer: c.Store.As(Tenon)},
 		Events:    eventRecorder{p}, Metrics: p.metrics, Log: log, AWS: clients, Identity: identity, PodName: "tenon",
 	})
@@ -187,6 +189,13 @@ func (p *process) callAWS(_ context.Context, action string, send func() error) e
 
 // deliver plays the informers.
 func (p *process) deliver() {
+	if p.watchesAreBehind() {
+		return
+	}
+	if p.outage.mustRelist {
+		p.outage.mustRelist = false
+		p.inbox = asRelisted(p.inbox)
+	}
 	for _, change := range p.inbox {
 		for _, r := range p.reconcilers {
 			r.notice(change)

@@ -36,6 +36,8 @@ type Client struct {
 	Transform func(any) (any, error)
 	// BeforeWrite, if set, can fail a write before it has any effect.
 	BeforeWrite func(client.Object) error
+	// AfterWrite, if set, can turn the reply to a write that has been stored into an error.
+	AfterWrite func(client.Object) error
 }
 
 var _ client.Client = Client{}
@@ -138,6 +140,13 @@ func (c Client) write(obj client.Object, do func() error) error {
 			return err
 		}
 	}
+	if err := c.locked(do); err != nil || c.AfterWrite == nil {
+		return err
+	}
+	return c.AfterWrite(obj)
+}
+
+func (c Client) locked(do func() error) error {
 	c.Writer.mu.Lock()
 	defer c.Writer.mu.Unlock()
 	return do()
