@@ -74,7 +74,7 @@ func (s *session) preview(ctx context.Context, change preview.Change) ([]preview
 	if p.fleetErr != nil {
 		return nil, p.fleetErr
 	}
-	return p.fleet.Preview(ctx, change), nil
+	return p.fleet.Preview(ctx, change).Pools, nil
 }
 
 func (s *session) readFleet(ctx context.Context) (*livepreview.Fleet, error) {

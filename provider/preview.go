@@ -65,7 +65,7 @@ func (r *classResource) previewEdit(ctx context.Context, plan tftypes.Value, dia
 	class := &v1.EC2NodeClass{}
 	change := preview.Change{Classes: []*v1.EC2NodeClass{class}}
 	if err := r.decodePlan(plan, class); err != nil {
-		change = preview.Change{UnknownClasses: map[string]string{name: r.title(name, "changes, and "+err.Error())}}
+		change = preview.Change{Unknown: []preview.UnknownValue{{Kind: v1.KindEC2NodeClass, Name: name}}}
 	}
 	r.session.plan.recordClassEdit(name, change)
 	if r.session.plan.isRefreshed(r.kind.Name, name) {

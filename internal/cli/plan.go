@@ -5,7 +5,6 @@ import (
 	"io"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -47,7 +46,7 @@ func newPlanCommand(c *connection) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if err := result.write(cmd.OutOrStdout(), format); err != nil {
+		if err := writePlan(cmd.OutOrStdout(), result, format); err != nil {
 			return err
 		}
 		if at := slices.IndexFunc(result.Pools, func(p preview.Pool) bool { return p.OverLimit }); at >= 0 {
@@ -59,60 +58,32 @@ func newPlanCommand(c *connection) *cobra.Command {
 	return cmd
 }
 
-// planResult is the output of `tenon plan -o json`.
-type planResult struct {
-	Pools []preview.Pool `json:"pools"`
-	// Unknown says why the cluster could not be read.
-	Unknown string `json:"unknown,omitempty"`
-}
-
-func plan(cmd *cobra.Command, c *connection, change preview.Change) (planResult, error) {
+func plan(cmd *cobra.Command, c *connection, change preview.Change) (preview.Result, error) {
 	var fleet *livepreview.Fleet
 	s, err := c.open(cmd.Context())
 	if err == nil {
 		fleet, err = livepreview.Read(cmd.Context(), s.kube, s.aws, s.identity)
 	}
 	if err != nil {
-		return unknownPlan(change, err), cmd.Context().Err()
+		return preview.Unreadable(change, err), cmd.Context().Err()
 	}
-	result := planResult{Pools: fleet.Preview(cmd.Context(), change)}
+	result := fleet.Preview(cmd.Context(), change)
 	for _, name := range change.Deleted {
-		if !slices.ContainsFunc(result.Pools, func(p preview.Pool) bool { return p.Name == name }) {
+		if result.Pool(name) == nil {
 			return result, fmt.Errorf("--delete: there is no pool %q; `tenon status` lists them", name)
 		}
 	}
 	return result, nil
 }
 
-func unknownPlan(change preview.Change, cause error) planResult {
-	const why = "the cluster could not be read"
-	result := planResult{Pools: []preview.Pool{}, Unknown: cause.Error()}
-	for _, pool := range change.Pools {
-		result.Pools = append(result.Pools, preview.UnknownDeclared(pool, change.Settings, preview.Update, why))
-	}
-	for _, name := range change.Deleted {
-		result.Pools = append(result.Pools, preview.Unknown(name, preview.Delete, why))
-	}
-	return result
-}
-
-func (r planResult) write(w io.Writer, format *outputFormat) error {
+func writePlan(w io.Writer, result preview.Result, format *outputFormat) error {
 	if format.isJSON() {
-		return writeJSON(w, r)
+		return writeJSON(w, result)
 	}
-	var blocks []string
-	if r.Unknown != "" {
-		blocks = append(blocks, "The effect on the fleet is unknown: "+r.Unknown+"\n")
-	} else if len(r.Pools) == 0 {
-		blocks = append(blocks, "No pool is affected.\n")
+	text := result.Text()
+	if format.name == formatMarkdown {
+		text = result.Markdown()
 	}
-	for i := range r.Pools {
-		if p := &r.Pools[i]; format.name == formatMarkdown {
-			blocks = append(blocks, p.Markdown())
-		} else {
-			blocks = append(blocks, p.Summary()+"\n"+p.Details())
-		}
-	}
-	_, err := io.WriteString(w, strings.Join(blocks, "\n"))
+	_, err := io.WriteString(w, text)
 	return err
 }

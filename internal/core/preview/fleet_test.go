@@ -170,5 +170,5 @@ func (f *fleet) apply(change preview.Change) {
 }
 
 func (f *fleet) preview(change preview.Change) []preview.Pool {
-	return preview.Compute(f.snapshot(), change, f.types, f.now)
+	return preview.Compute(f.snapshot(), change, f.types, f.now).Pools
 }

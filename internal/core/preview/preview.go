@@ -17,23 +17,6 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/disruption"
 )
 
-// Change is what an apply would write. Objects carry their defaults; their status is not read.
-type Change struct {
-	Pools   []*v1.NodePool
-	Classes []*v1.EC2NodeClass
-	// Settings is nil if they stay as they are.
-	Settings *v1.ClusterSettings
-	// Deleted names the pools that would be deleted.
-	Deleted []string
-	// KubernetesVersion, such as 1.38, is what the control plane would be upgraded to.
-	KubernetesVersion string
-	// UnknownClasses says, by name, why a class's declaration cannot be known yet.
-	UnknownClasses map[string]string
-}
-
-// TouchesEveryClass reports whether the change bears on how all classes resolve.
-func (c Change) TouchesEveryClass() bool { return c.Settings != nil || c.KubernetesVersion != "" }
-
 // Action is what a change does to a pool's declaration.
 type Action string
 
@@ -42,12 +25,17 @@ const (
 	Create Action = "create"
 	Update Action = "update"
 	Delete Action = "delete"
+	// Replace deletes a pool and then creates it again.
+	Replace Action = "replace"
 )
 
 // Pool is what a change would do to one pool. A figure that is not known is nil, never 0.
 type Pool struct {
 	Name   string `json:"name"`
 	Action Action `json:"action"`
+	// RenamedTo and RenamedFrom name the other pool of a rename.
+	RenamedTo   string `json:"renamedTo,omitempty"`
+	RenamedFrom string `json:"renamedFrom,omitempty"`
 	// Unknown says why figures are missing.
 	Unknown string `json:"unknown,omitempty"`
 
@@ -74,6 +62,10 @@ type Pool struct {
 	Blockers  []string `json:"blockers,omitempty"`
 	// AtRisk names the workloads that would fit no pool.
 	AtRisk []string `json:"atRisk,omitempty"`
+	// Hangs says why the change would never finish, each reason with its cure.
+	Hangs []string `json:"hangs,omitempty"`
+	// Notes are true of the change, and are not problems.
+	Notes []string `json:"notes,omitempty"`
 	// Warnings are about the declaration, its class, and spot without an interruption queue.
 	Warnings []string `json:"warnings,omitempty"`
 	// Revision is the name that the new revision would have, as rollout.approvedRevision takes it.
@@ -96,18 +88,23 @@ func (p *Pool) Quiet() bool { return p.Unknown == "" && *p.Replace+*p.InPlace+*p
 // TypesFunc returns the instance types that a revision could launch under some settings.
 type TypesFunc func(*v1.NodePoolRevisionSpec, *v1.ClusterSettingsSpec) []*catalog.InstanceType
 
-// Compute previews the pools that a change touches, by name. Its classes must be
-// resolved, or be named in UnknownClasses.
-func Compute(before *cluster.Snapshot, change Change, types TypesFunc, now time.Time) []Pool {
+// Compute previews a change. Its classes must be resolved, or be named in UnresolvedClasses.
+func Compute(before *cluster.Snapshot, change Change, types TypesFunc, now time.Time) Result {
 	s := newSimulation(before, change, types, now)
 	pools := make([]Pool, len(s.affected))
 	for i, a := range s.affected {
 		pools[i] = s.preview(a)
+		pools[i].RenamedTo = change.Renamed[a.pool.Name]
+		for from, to := range change.Renamed {
+			if to == a.pool.Name {
+				pools[i].RenamedFrom = from
+			}
+		}
 		if s.lacksQueue(a) {
 			pools[i].Warnings = append(pools[i].Warnings, disruption.NoQueueWarning)
 		}
 	}
-	return pools
+	return Result{Pools: pools, Total: s.total(pools)}
 }
 
 // textCounts counts how often each text occurs.

@@ -143,7 +143,7 @@ func TestAFailedDeclarationIsNotPredictedToRollAgain(t *testing.T) {
 
 func TestUnknownFiguresAreNullInJSON(t *testing.T) {
 	f, _, _ := general(t)
-	encoded, err := json.Marshal(f.preview(preview.Change{UnknownClasses: map[string]string{"default": "known after apply"}}))
+	encoded, err := json.Marshal(f.preview(preview.Change{UnresolvedClasses: map[string]string{"default": "known after apply"}}))
 	require.NoError(t, err)
 	assert.Contains(t, string(encoded), `"unknown":"known after apply","nodes":6,"replace":null,"inPlace":null,"blocked":null`)
 }
@@ -228,7 +228,7 @@ func BenchmarkPreview(b *testing.B) {
 	class, s := f.class.DeepCopy(), f.snapshot()
 	class.Status.Resolved.AMIs[0].ID = "ami-2"
 	for b.Loop() {
-		got := preview.Compute(s, preview.Change{Classes: []*v1.EC2NodeClass{class}}, f.types, f.now)
+		got := preview.Compute(s, preview.Change{Classes: []*v1.EC2NodeClass{class}}, f.types, f.now).Pools
 		require.Equal(b, 1000, *got[0].Replace)
 		require.Zero(b, *got[0].Blocked)
 	}

@@ -42,7 +42,8 @@ type row struct{ label, text string }
 func (p *Pool) rows() []row {
 	rows := []row{
 		{"unknown", p.Unknown}, {"why", joinFirst(p.Reasons)}, {"waves", p.waves()}, {"waits", joinFirst(p.Waits)},
-		{"blocked", joinFirst(p.Blockers)}, {"at risk", joinFirst(p.AtRisk)}, {"warning", joinFirst(p.Warnings)},
+		{"blocked", joinFirst(p.Blockers)}, {"at risk", joinFirst(p.AtRisk)}, {"hangs", joinFirst(p.Hangs)},
+		{"warning", joinFirst(p.Warnings)}, {"note", joinFirst(p.Notes)},
 	}
 	if !p.Quiet() {
 		cost := perHour(p.CostPerHourBefore) + " -> " + perHour(p.CostPerHourAfter)

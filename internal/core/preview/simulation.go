@@ -54,7 +54,7 @@ func newSimulation(before *cluster.Snapshot, change Change, types TypesFunc, now
 		}
 	}
 	for _, a := range s.affected {
-		if a.action != Delete && a.unknown == "" {
+		if a.action != Delete && a.action != Replace && a.unknown == "" {
 			s.retarget(a, types)
 		}
 		for _, n := range a.forecast.Replace {
@@ -108,12 +108,21 @@ func applyChange(before *cluster.Snapshot, change Change, now time.Time) *cluste
 
 // affectedBy returns how the change bears on the pool, or nil if it leaves the pool alone.
 func (s *simulation) affectedBy(before *cluster.Snapshot, change Change, pool *cluster.Pool) *affectedPool {
+	nodes := slices.DeleteFunc(s.after.NodesOf(pool.Name), (*cluster.Node).Leaving)
+	if slices.Contains(change.Recreated, pool.Name) {
+		pool.DeletionTimestamp = &metav1.Time{Time: s.now}
+		return &affectedPool{pool: pool, action: Replace, forecast: rollout.Forecast{Nodes: len(nodes), Replace: nodes}}
+	}
 	if slices.Contains(change.Deleted, pool.Name) {
-		nodes := slices.DeleteFunc(s.after.NodesOf(pool.Name), (*cluster.Node).Leaving)
 		return &affectedPool{pool: pool, action: Delete, forecast: rollout.Forecast{Nodes: len(nodes), Replace: nodes}}
 	}
 	className := pool.Spec.Template.Spec.NodeClassRef.Name
-	unknown := change.UnknownClasses[className]
+	unknown := change.UnresolvedClasses[className]
+	for _, u := range change.Unknown {
+		if u.Kind == v1.KindClusterSettings || u.Name == map[string]string{v1.KindNodePool: pool.Name, v1.KindEC2NodeClass: className}[u.Kind] {
+			unknown = u.String()
+		}
+	}
 	declared := slices.ContainsFunc(change.Pools, func(p *v1.NodePool) bool { return p.Name == pool.Name })
 	changed := declared || unknown != "" || pool.Class != before.Classes[className] || change.TouchesEveryClass()
 	if pool.Closing() || !changed {

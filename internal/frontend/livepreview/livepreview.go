@@ -18,6 +18,7 @@ import (
 	"github.com/tenon-sh/tenon/internal/aws/discovery"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 	"github.com/tenon-sh/tenon/internal/core/preview"
+	"github.com/tenon-sh/tenon/internal/frontend/apply"
 	"github.com/tenon-sh/tenon/internal/kube/state"
 )
 
@@ -36,9 +37,18 @@ func Read(ctx context.Context, c client.Reader, clients *aws.Clients, id aws.Ide
 	return &Fleet{state: current, resolver: discovery.New(clients, id, clock.RealClock{})}, nil
 }
 
+// Owner returns the front end that manages a pool, which is "" for one written by hand, and whether the pool exists.
+func (f *Fleet) Owner(pool string) (owner apply.Owner, exists bool) {
+	live := f.state.Snapshot().Pool(pool)
+	if live == nil {
+		return "", false
+	}
+	return apply.Owner(live.Annotations[apply.AnnotationOwner]), true
+}
+
 // Preview resolves in AWS the classes that the change depends on. It then previews the pools of those classes,
 // and the pools that the change names.
-func (f *Fleet) Preview(ctx context.Context, change preview.Change) []preview.Pool {
+func (f *Fleet) Preview(ctx context.Context, change preview.Change) preview.Result {
 	snapshot := f.state.Snapshot()
 	if change.Settings != nil && equality.Semantic.DeepEqual(change.Settings.Spec, snapshot.Settings.Spec) {
 		change.Settings = nil
@@ -57,8 +67,8 @@ func (f *Fleet) Preview(ctx context.Context, change preview.Change) []preview.Po
 		declared[class.Name] = class
 	}
 	unknown := map[string]string{}
-	maps.Copy(unknown, change.UnknownClasses)
-	change.UnknownClasses = unknown
+	maps.Copy(unknown, change.UnresolvedClasses)
+	change.UnresolvedClasses = unknown
 	change.Classes = nil
 	for _, name := range slices.Sorted(maps.Keys(declared)) {
 		if class, err := f.resolve(ctx, snapshot, change, declared[name]); err != nil {
