@@ -26,7 +26,9 @@ type Options struct {
 	Workloads bool
 	// Templates tolerates placeholders that keep a declaration from being decoded. It is then only in Declarations.
 	Templates bool
-	Karpenter karpenter.Options
+	// TerraformPlans accepts the JSON of saved plans, which is otherwise an error.
+	TerraformPlans bool
+	Karpenter      karpenter.Options
 }
 
 // Files is what a set of files holds. It is complete only if Findings has no error.
@@ -39,6 +41,8 @@ type Files struct {
 	Settings *v1.ClusterSettings
 	// Workloads are typed objects, such as *appsv1.Deployment, without the API server's defaults but for their namespace.
 	Workloads []runtime.Object
+	// TerraformPlans are the saved plans among the files, not yet decoded.
+	TerraformPlans []source.TerraformPlan
 	// Skipped counts the other objects by kind.
 	Skipped  map[string]int
 	Findings source.Findings
@@ -52,9 +56,17 @@ type Files struct {
 
 // Load reads files, folders and "-" for stdin.
 func Load(ctx context.Context, paths []string, stdin io.Reader, options Options) *Files {
-	documents, findings := source.Read(paths, stdin)
-	f := FromDocuments(ctx, documents, options)
-	f.Findings = append(f.Findings, findings...).Sorted()
+	contents := source.Read(paths, stdin)
+	f := FromDocuments(ctx, contents.Documents, options)
+	for _, plan := range contents.TerraformPlans {
+		if options.TerraformPlans {
+			f.TerraformPlans = append(f.TerraformPlans, plan)
+		} else {
+			f.Findings = append(f.Findings, source.Finding{Severity: source.Error, File: plan.File,
+				Message: "this is the JSON of a saved Terraform plan; preview it with `terraform show -json PLAN | tenon plan -f -`"})
+		}
+	}
+	f.Findings = append(f.Findings, contents.Findings...).Sorted()
 	return f
 }
 

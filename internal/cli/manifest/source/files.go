@@ -16,9 +16,17 @@ import (
 // Stdin is the path that stands for standard input.
 const Stdin = "-"
 
-// Read returns the objects in files, in folders and below them, and on standard input.
+// Contents is what a set of files holds.
+type Contents struct {
+	Documents []*Document
+	// TerraformPlans are the plans that were asked for by name. One that only lies in a folder may be stale.
+	TerraformPlans []TerraformPlan
+	Findings       Findings
+}
+
+// Read returns what is in files, in folders and below them, and on standard input.
 // It parses nothing until all of them are known to be within the limits.
-func Read(paths []string, stdin io.Reader) ([]*Document, Findings) {
+func Read(paths []string, stdin io.Reader) Contents {
 	r := &reader{stdin: stdin, seen: map[string]bool{}}
 	for _, path := range paths {
 		if info, err := os.Stat(path); path != Stdin && err == nil && info.IsDir() {
@@ -27,7 +35,8 @@ func Read(paths []string, stdin io.Reader) ([]*Document, Findings) {
 			r.readFile(path, true)
 		}
 	}
-	return r.parse()
+	documents, findings := r.parse()
+	return Contents{Documents: documents, TerraformPlans: r.plans, Findings: findings}
 }
 
 // Parse returns the objects in the contents of one file.
@@ -55,6 +64,7 @@ type reader struct {
 	usage    usage
 	tooLarge bool
 	files    []file
+	plans    []TerraformPlan
 	findings Findings
 }
 
@@ -139,6 +149,23 @@ func (r *reader) readFile(path string, named bool) {
 
 func (r *reader) add(name string, in io.Reader, named bool) {
 	text, err := r.usage.readText(in)
+	if err != nil {
+		r.fail(name, err)
+		return
+	}
+	switch output := classifyTerraformOutput(text); {
+	case output == notTerraformOutput:
+		err = r.usage.admit(text)
+	case !named:
+		// What Terraform has written beside its configuration is counted with the unrelated files.
+		text = []byte("terraform: output")
+	case output == planJSON:
+		r.usage.planBytes += len(text)
+		r.plans = append(r.plans, TerraformPlan{File: name, JSON: text})
+		return
+	default:
+		err = output.whyUnreadable()
+	}
 	if err != nil {
 		r.fail(name, err)
 		return

@@ -1,15 +1,21 @@
 package source
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
 	"io"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // These limits hold for all the files of one command together, since all stay in memory.
 const (
 	maxBytes = 64 << 20
+	// maxPlanBytes is for what `terraform show -json` prints, which is kept as text and covers much more than nodes.
+	maxPlanBytes = 512 << 20
 	// maxSeparators bounds the parser's memory, which maxBytes does not: a value takes a few hundred bytes,
 	// however short its text. In what kubectl prints, maxBytes hold about 3 million.
 	maxSeparators = 4_000_000
@@ -31,41 +37,64 @@ const (
 const moreErrors = "there are more errors from here on; correct those above first"
 
 // usage is how much of the limits the files so far have taken.
-type usage struct{ bytes, separators, aliased int }
+type usage struct{ bytes, planBytes, separators, aliased int }
 
 // limitError says that the input as a whole is too large, so that no more of it is worth reading.
 type limitError struct{ message string }
 
 func (e *limitError) Error() string { return e.message }
 
-// readText returns a file's text, and refuses it before it is parsed if that would take too much memory.
-func (u *usage) readText(in io.Reader) ([]byte, error) {
-	subject := "the input"
+// subject names what has reached a limit.
+func (u *usage) subject() string {
 	if u.bytes > 0 {
-		subject = "with the files before this one, the input"
+		return "with the files before this one, the input"
 	}
-	data, err := io.ReadAll(io.LimitReader(in, int64(maxBytes-u.bytes+1)))
+	return "the input"
+}
+
+func (u *usage) tooManyBytes(limit int) error {
+	return &limitError{fmt.Sprintf("%s is larger than %d MiB; leave out what is not needed", u.subject(), limit>>20)}
+}
+
+// readText returns a file's text, unless it is larger than what is left of the limit for its kind.
+func (u *usage) readText(in io.Reader) ([]byte, error) {
+	buffered := bufio.NewReaderSize(in, headBytes)
+	// A failure shows again when the rest is read, and a character that is cut in two does not matter here.
+	start, _ := buffered.Peek(headBytes)
+	if isZip(start) {
+		return nil, whyNotZip(start)
+	}
+	start, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), start)
+	limit, used := maxBytes, u.bytes
+	if showHead.Match(start) {
+		limit, used = maxPlanBytes, u.planBytes
+	}
+	data, err := io.ReadAll(io.LimitReader(buffered, int64(limit-used+1)))
 	if err != nil {
 		return nil, err
 	}
-	u.bytes += len(data)
-	if u.bytes > maxBytes {
-		return nil, &limitError{fmt.Sprintf("%s is larger than %d MiB; leave out what is not needed", subject, maxBytes>>20)}
+	if used+len(data) > limit {
+		return nil, u.tooManyBytes(limit)
 	}
-	text, err := ToUTF8(data)
-	if err != nil {
-		return nil, err
+	return ToUTF8(data)
+}
+
+// admit refuses a text before it is parsed if that would take too much memory.
+func (u *usage) admit(text []byte) error {
+	if u.bytes+len(text) > maxBytes {
+		return u.tooManyBytes(maxBytes)
 	}
 	u.separators += countSeparators(text)
 	if u.separators > maxSeparators {
-		return nil, &limitError{fmt.Sprintf("%s has too many values: more than %d separators, such as colons, commas and dashes; "+
-			"leave out what is not needed", subject, maxSeparators)}
+		return &limitError{fmt.Sprintf("%s has too many values: more than %d separators, such as colons, commas and dashes; "+
+			"leave out what is not needed", u.subject(), maxSeparators)}
 	}
+	u.bytes += len(text)
 	// This directive would put its text in front of every tag that names it.
 	if bytes.HasPrefix(text, []byte("%TAG")) || bytes.Contains(text, []byte("\n%TAG")) || bytes.Contains(text, []byte("\r%TAG")) {
-		return nil, errors.New("manifests take no %TAG directive; remove it")
+		return errors.New("manifests take no %TAG directive; remove it")
 	}
-	return text, nil
+	return nil
 }
 
 // countSeparators counts the characters that can begin an entry, an item or a comment in YAML or JSON.
