@@ -59,6 +59,7 @@ func NewCommand() *cobra.Command {
 		newControllerCommand(c),
 		newSweepCommand(c),
 		newTeardownCommand(c),
+		newForceDeleteCommand(c),
 		newRolloutCommand(c),
 		newStatusCommand(c),
 		newExplainCommand(c),

@@ -5,7 +5,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 
+	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/test/harness"
 )
 
@@ -48,4 +50,32 @@ func TestTeardownInMidDestroyWithNoController(t *testing.T) {
 	assert.Contains(t, h.Tenon("teardown", "--cancel").Stdout, second.Name)
 	h.WaitAvailable(dns)
 	h.Delete(dns)
+}
+
+func TestForceDeleteEndsOnePoolAndNoOther(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, 2)
+	other := f.Pool("m5.large")
+	other.Name += "-b"
+	other.Spec.MinNodes = 1
+	other.Spec.Template.Spec.Taints = []v1.Taint{{Key: "other", Effect: corev1.TaintEffectNoSchedule}}
+	f.start(other, f.Budget("web", 2))
+	kept := &f.WaitClaims(other.Name, 1)[0]
+
+	assert.Contains(t, f.Tenon("force-delete", f.pool.Name, "--yes").Stderr, "is not being deleted")
+	f.Delete(f.pool)
+	unconfirmed := f.Tenon("force-delete", f.pool.Name)
+	assert.Equal(t, 1, unconfirmed.Code)
+	assert.Contains(t, unconfirmed.Stdout, "Node "+f.node.Name+" ends, with 2 pods")
+	assert.Contains(t, unconfirmed.Stdout, "PodDisruptionBudget")
+	assert.Contains(t, unconfirmed.Stderr, "add --yes")
+	f.requirePodsUntouched()
+
+	result := f.Tenon("force-delete", f.pool.Name, "--yes", "--timeout", "3m")
+	require.Zero(t, result.Code, result.Stderr)
+	assert.Empty(t, f.Instances(f.pool.Name))
+	f.Get(kept)
+	assert.Nil(t, kept.Status.Departure)
+	f.Get(other)
+	assert.False(t, other.Closing())
 }

@@ -97,6 +97,9 @@ func stallCause(pool *v1.NodePool, o observation, closing *cause) (*cause, time.
 		if closing.reason == v1.ReasonDeletionProtected {
 			return closing, 0
 		}
+		if _, forced := pool.ForceAt(); o.stuck != nil && !forced {
+			return &cause{o.stuck.reason, fmt.Sprintf("%s. `tenon force-delete %s` overrides that, for this pool alone", o.stuck.message, pool.Name)}, 0
+		}
 		return o.stuck, 0
 	}
 	var recovery *cause
