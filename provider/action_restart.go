@@ -7,6 +7,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/action"
 	"github.com/hashicorp/terraform-plugin-framework/action/schema"
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
+
+	"github.com/tenon-sh/tenon/internal/frontend/terraform"
 )
 
 type restartAction struct{ session *session }
@@ -14,7 +16,7 @@ type restartAction struct{ session *session }
 var _ action.ActionWithConfigure = (*restartAction)(nil)
 
 func (a *restartAction) Metadata(_ context.Context, _ action.MetadataRequest, resp *action.MetadataResponse) {
-	resp.TypeName = "tenon_rollout_restart"
+	resp.TypeName = terraform.RestartAction
 }
 
 func (a *restartAction) Configure(_ context.Context, req action.ConfigureRequest, _ *action.ConfigureResponse) {

@@ -57,6 +57,15 @@ func (a attributes) objects(name string) []attributes {
 	return objects
 }
 
+// untyped returns the attributes as package terraform takes them.
+func (a attributes) untyped() map[string]any {
+	values := map[string]any{}
+	for name, value := range a {
+		values[name] = untyped(value)
+	}
+	return values
+}
+
 func (a attributes) setString(name, text string) { a[name] = tftypes.NewValue(tftypes.String, text) }
 
 func (a attributes) setUnknown(name string) {

@@ -2,6 +2,7 @@ package provider
 
 import (
 	"cmp"
+	"maps"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -22,8 +23,8 @@ const defaultConnectTimeout = 2 * time.Minute
 
 // config is the provider block, completed from environment variables.
 type config struct {
-	// clusterUnknown is true in a plan if any value of the block is not known until apply, and awsUnknown if one
-	// of its AWS settings is not.
+	// clusterUnknown is true in a plan if a value that the connection may need is not known until apply, and
+	// awsUnknown if one of the AWS settings is not.
 	clusterUnknown, awsUnknown bool
 
 	external       bool
@@ -31,20 +32,23 @@ type config struct {
 	connectTimeout time.Duration
 	kube           connect.Kube
 	aws            connect.AWS
+	defaultTags    tftypes.Value
 }
 
 func readConfig(raw tftypes.Value, getenv func(string) string, diags *diag.Diagnostics) config {
 	block := attributesOf(raw)
+	isUnknown := func(name string) bool { return name != "default_tags" && !block[name].IsFullyKnown() }
 	c := config{
-		clusterUnknown: !raw.IsFullyKnown(),
+		clusterUnknown: slices.ContainsFunc(slices.Collect(maps.Keys(block)), isUnknown),
 		awsUnknown: slices.ContainsFunc(
 			[]string{"region", "profile", "access_key", "secret_key", "session_token", "shared_config_files", "shared_credentials_files", "assume_role", "endpoints"},
-			func(name string) bool { return !block[name].IsFullyKnown() }),
+			isUnknown),
 		external:       block.string("controller") == controllerExternal,
 		clusterName:    cmp.Or(block.string("cluster_name"), getenv("TENON_CLUSTER_NAME")),
 		connectTimeout: block.duration("connect_timeout", defaultConnectTimeout),
 		kube:           kubeSettings(block, getenv),
 		aws:            awsSettings(block),
+		defaultTags:    readDefaultTags(block),
 	}
 	if c.clusterUnknown {
 		return c

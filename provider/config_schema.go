@@ -46,7 +46,17 @@ func configSchema() schema.Schema {
 			"shared_config_files":      optionalStrings("AWS configuration files. Variable: `AWS_CONFIG_FILE`."),
 			"shared_credentials_files": optionalStrings("AWS credentials files. Variable: `AWS_SHARED_CREDENTIALS_FILE`."),
 		},
-		Blocks: map[string]schema.Block{"exec": execBlock(), "assume_role": assumeRoleBlock(), "endpoints": endpointsBlock()},
+		Blocks: map[string]schema.Block{"exec": execBlock(), "assume_role": assumeRoleBlock(), "endpoints": endpointsBlock(), "default_tags": defaultTagsBlock()},
+	}
+}
+
+func defaultTagsBlock() schema.Block {
+	return schema.ListNestedBlock{
+		MarkdownDescription: "Tags that every class gets, and so every instance, volume and network interface.",
+		Validators:          []validator.List{listvalidator.SizeAtMost(1)},
+		NestedObject: schema.NestedBlockObject{Attributes: map[string]schema.Attribute{
+			"tags": schema.MapAttribute{Optional: true, ElementType: types.StringType, MarkdownDescription: "The tags. A class's own tag of the same key takes precedence."},
+		}},
 	}
 }
 

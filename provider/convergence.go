@@ -23,7 +23,7 @@ const (
 const convergenceDescription = "Where the pool stands. `converged`: every node matches. `progressing`: a controller is working on it. " +
 	"`stalled`: a person must act, as after a failed rollout. `deleting`: the pool is marked for deletion. " +
 	"`lacks_nodes`: no controller leads, and fewer than `min_nodes` nodes are Ready. `unattended`: no controller leads, and a change is unfinished. " +
-	"For all but the first two, the plan shows a change."
+	"For the last three, the plan shows a change. For `stalled` it warns."
 
 func goalOf(pool attributes) apply.Goal { return apply.Goal(pool.string("wait_for")) }
 
@@ -57,7 +57,7 @@ func explainWait(pool string, err error) string {
 }
 
 func stalledAdvice(pool string) string {
-	return fmt.Sprintf("If a change has failed, correct the declaration. Applying it unchanged does not retry a failed rollout; `tenon rollout retry %s` or a new rollout.retry_token does.", pool)
+	return fmt.Sprintf("If a change has failed, correct the declaration. An apply does not retry a failed rollout by itself; `tenon rollout retry %s` or a new rollout.retry_token does.", pool)
 }
 
 func explainRollout(view apply.PoolView) string {

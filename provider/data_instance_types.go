@@ -20,6 +20,7 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/requirement"
 	"github.com/tenon-sh/tenon/internal/core/resolve"
 	"github.com/tenon-sh/tenon/internal/frontend/schema"
+	"github.com/tenon-sh/tenon/internal/frontend/terraform"
 )
 
 type instanceTypesDataSource struct {
@@ -45,15 +46,11 @@ func (d *instanceTypesDataSource) requirements() *schema.Field {
 }
 
 func (d *instanceTypesDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
-	item := map[string]dataschema.Attribute{}
-	for _, f := range d.requirements().Element.Fields {
-		item[f.SnakeName] = deriveAttribute(f, d.pools.SnakeNames(), false)
-	}
 	resp.Schema = dataschema.Schema{
 		Description: "The Linux instance types of the region that a pool's requirements match, with AWS's prices. Opt-in capacity, such as spot and arm64, is listed whether or not they ask for it. It needs no cluster.",
 		Attributes: map[string]dataschema.Attribute{
-			"requirements": dataschema.ListNestedAttribute{Optional: true, NestedObject: dataschema.NestedAttributeObject{Attributes: item},
-				Description: "The same as a pool's requirements. Requirements on your own labels are ignored. Give zones by name, not by ID."},
+			"requirements": dataschema.DynamicAttribute{Optional: true,
+				Description: "The same as a pool's requirements. Requirements on your own labels are ignored. Give zones by name, not by ID." + describeKeys(d.requirements())},
 			"names": dataschema.ListAttribute{Computed: true, ElementType: types.StringType, Description: "The types' names, sorted. Unlike prices, they seldom change between two plans."},
 			"instance_types": computedObjects("The types, cheapest first.", map[string]dataschema.Attribute{
 				"name":            computedString("The type's name."),
@@ -70,16 +67,15 @@ func (d *instanceTypesDataSource) Schema(_ context.Context, _ datasource.SchemaR
 }
 
 // asPool puts the requirements into a pool, whose schema then checks and decodes them.
-func (d *instanceTypesDataSource) asPool(config tftypes.Value) (pool map[string]any, unknown []schema.Path) {
-	var values decoder
-	node := map[string]any{"nodeClassRef": map[string]any{"name": "any"}}
-	setUnlessNil(node, "requirements", values.decode(d.requirements(), d.pools.ParsePath("spec.template.spec.requirements"), attributesOf(config)["requirements"]))
-	return d.pools.Object("any", map[string]any{"template": map[string]any{"spec": node}}), values.unknown
+func (d *instanceTypesDataSource) asPool(config tftypes.Value) (map[string]any, terraform.Decoded) {
+	node := map[string]any{"node_class_ref": map[string]any{"name": "any"}, "requirements": untyped(attributesOf(config)["requirements"])}
+	spec := terraform.DecodeSpec(d.pools, map[string]any{"template": map[string]any{"spec": node}}, nil)
+	return d.pools.Object("any", spec.Spec()), spec
 }
 
 func (d *instanceTypesDataSource) ValidateConfig(ctx context.Context, req datasource.ValidateConfigRequest, resp *datasource.ValidateConfigResponse) {
-	pool, unknown := d.asPool(req.Config.Raw)
-	for _, problem := range d.pools.Validate(ctx, pool, unknown...) {
+	pool, spec := d.asPool(req.Config.Raw)
+	for _, problem := range append(spec.Problems, d.pools.Validate(ctx, pool, spec.Unknown...)...) {
 		at := attributePath(problem.Path[2:]) // Without spec.template, the path reads like a resource's.
 		resp.Diagnostics.AddAttributeError(at, "Invalid "+at.String(), sentence(d.pools.SnakeNames()(problem.Message)))
 	}

@@ -9,7 +9,6 @@ import (
 	"sync/atomic"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
-	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/core/disruption"
@@ -43,13 +42,13 @@ func (q *queueWarnings) add(diags *diag.Diagnostics, pool, warning string) {
 // if the preview is not shown.
 func (q *queueWarnings) extractFrom(diags *diag.Diagnostics, p *preview.Pool) {
 	if i := slices.Index(p.Warnings, disruption.NoQueueWarning); i >= 0 {
-		p.Warnings = slices.Delete(p.Warnings, i, i+1)
+		p.Warnings = slices.Concat(p.Warnings[:i], p.Warnings[i+1:])
 		q.add(diags, p.Name, disruption.NoQueueWarning)
 	}
 }
 
 // checkQueue covers a pool that names spot and has no preview, being unchanged or partly unknown.
-func (r *poolResource) checkQueue(ctx context.Context, plan tftypes.Value, diags *diag.Diagnostics) {
+func (r *poolResource) checkQueue(ctx context.Context, plan attributes, diags *diag.Diagnostics) {
 	d := r.declaration(plan)
 	pool := &v1.NodePool{}
 	err := r.kind.Decode(r.kind.Object(d.Name, d.Spec), pool)

@@ -2,12 +2,11 @@
 // CRDs, and it embeds the controller for as long as an operation needs one.
 //
 // Start with resource_node_pool.go. resource_base.go holds what the three resources share, spec_schema.go
-// derives their attributes, values.go converts between Terraform's values and JSON, and session.go connects.
+// derives their attributes, resource_plan.go plans them, preview.go warns of a plan's effects, and session.go connects.
 package provider
 
 import (
 	"context"
-	"errors"
 	"os"
 
 	"github.com/hashicorp/terraform-plugin-framework/action"
@@ -15,28 +14,27 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/provider"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 
-	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/frontend/schema"
+	"github.com/tenon-sh/tenon/internal/frontend/terraform"
 )
 
 //go:generate ../tools/providerdocs/generate
 
 type tenon struct {
-	version                  string
-	pools, classes, settings *schema.Kind
+	version string
+	// kinds holds the schema of each resource, by type.
+	kinds map[string]*schema.Kind
 }
 
 var _ provider.ProviderWithActions = (*tenon)(nil)
 
 // New returns the function that a plugin server calls for an instance of the provider.
 func New(version string) (func() provider.Provider, error) {
-	pools, poolsErr := schema.Load(v1.KindNodePool)
-	classes, classesErr := schema.Load(v1.KindEC2NodeClass)
-	settings, settingsErr := schema.Load(v1.KindClusterSettings)
-	if err := errors.Join(poolsErr, classesErr, settingsErr); err != nil {
+	kinds, err := terraform.Kinds()
+	if err != nil {
 		return nil, err
 	}
-	return func() provider.Provider { return &tenon{version, pools, classes, settings} }, nil
+	return func() provider.Provider { return &tenon{version, kinds} }, nil
 }
 
 func (p *tenon) Metadata(_ context.Context, _ provider.MetadataRequest, resp *provider.MetadataResponse) {
@@ -55,26 +53,21 @@ func (p *tenon) Configure(_ context.Context, req provider.ConfigureRequest, resp
 }
 
 func (p *tenon) Resources(context.Context) []func() resource.Resource {
+	base := func(typeName string) baseResource { return baseResource{kind: p.kinds[typeName], typeName: typeName} }
 	return []func() resource.Resource{
-		func() resource.Resource {
-			return &poolResource{baseResource{kind: p.pools, typeName: "tenon_node_pool"}}
-		},
-		func() resource.Resource {
-			return &classResource{baseResource{kind: p.classes, typeName: "tenon_ec2_node_class"}}
-		},
-		func() resource.Resource {
-			return &settingsResource{baseResource{kind: p.settings, typeName: "tenon_cluster_settings"}}
-		},
+		func() resource.Resource { return &poolResource{base(terraform.PoolResource)} },
+		func() resource.Resource { return &classResource{base(terraform.ClassResource)} },
+		func() resource.Resource { return &settingsResource{base(terraform.SettingsResource)} },
 	}
 }
 
 func (p *tenon) DataSources(context.Context) []func() datasource.DataSource {
 	return []func() datasource.DataSource{
 		func() datasource.DataSource {
-			return &imagesDataSource{baseDataSource{typeName: "tenon_images"}, p.classes}
+			return &imagesDataSource{baseDataSource{typeName: "tenon_images"}, p.kinds[terraform.ClassResource]}
 		},
 		func() datasource.DataSource {
-			return &instanceTypesDataSource{baseDataSource{typeName: "tenon_instance_types"}, p.pools}
+			return &instanceTypesDataSource{baseDataSource{typeName: "tenon_instance_types"}, p.kinds[terraform.PoolResource]}
 		},
 		func() datasource.DataSource { return &poolDataSource{baseDataSource{typeName: "tenon_node_pool"}} },
 		func() datasource.DataSource { return &policyDataSource{baseDataSource{typeName: "tenon_iam_policy"}} },

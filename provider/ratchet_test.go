@@ -3,8 +3,7 @@ package provider
 import (
 	"testing"
 
-	"github.com/hashicorp/terraform-plugin-framework/resource"
-	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
+	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -34,16 +33,14 @@ func TestOnlyAStoredValueMayBreakARatchetedRule(t *testing.T) {
 		"a new name":                 {stored, pool("b", "a", "0s", ""), lifetime},
 	} {
 		t.Run(name, func(t *testing.T) {
-			config := value(t, block, tc.config)
-			req := resource.ModifyPlanRequest{State: tfsdk.State{Raw: value(t, block, tc.state)}, Config: tfsdk.Config{Raw: config}}
-			resp := &resource.ModifyPlanResponse{Plan: tfsdk.Plan{Raw: config}}
-			r.checkRatcheted(t.Context(), req, resp)
+			var diags diag.Diagnostics
+			r.checkRatcheted(t.Context(), attributesOf(value(t, block, tc.state)), attributesOf(value(t, block, tc.config)), &diags)
 			if tc.want == "" {
-				assert.Empty(t, resp.Diagnostics)
+				assert.Empty(t, diags)
 				return
 			}
-			require.Len(t, resp.Diagnostics.Errors(), 1)
-			assert.Contains(t, resp.Diagnostics[0].Detail(), tc.want)
+			require.Len(t, diags.Errors(), 1)
+			assert.Contains(t, diags[0].Detail(), tc.want)
 		})
 	}
 }

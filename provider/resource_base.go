@@ -5,21 +5,18 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/resource/identityschema"
 	tfschema "github.com/hashicorp/terraform-plugin-framework/resource/schema"
-	"github.com/hashicorp/terraform-plugin-framework/resource/schema/planmodifier"
-	"github.com/hashicorp/terraform-plugin-framework/resource/schema/stringplanmodifier"
 	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
-	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/frontend/apply"
 	"github.com/tenon-sh/tenon/internal/frontend/schema"
+	"github.com/tenon-sh/tenon/internal/frontend/terraform"
 )
 
 // importedKey marks, in private state, a resource between its import and its first read.
@@ -38,6 +35,7 @@ type fullResource interface {
 	resource.ResourceWithIdentity
 	resource.ResourceWithImportState
 	resource.ResourceWithModifyPlan
+	resource.ResourceWithUpgradeState
 	resource.ResourceWithValidateConfig
 }
 
@@ -58,10 +56,6 @@ func (r *baseResource) attributes(own map[string]tfschema.Attribute) map[string]
 	return all
 }
 
-func nameAttribute(description string) tfschema.Attribute {
-	return tfschema.StringAttribute{Required: true, Description: description, PlanModifiers: []planmodifier.String{stringplanmodifier.RequiresReplace()}}
-}
-
 func (r *baseResource) IdentitySchema(_ context.Context, _ resource.IdentitySchemaRequest, resp *resource.IdentitySchemaResponse) {
 	resp.IdentitySchema = identityschema.Schema{Attributes: map[string]identityschema.Attribute{
 		"name": identityschema.StringAttribute{RequiredForImport: true, Description: "The name of the " + r.kind.Name + "."},
@@ -79,14 +73,17 @@ func (r *baseResource) ImportState(ctx context.Context, req resource.ImportState
 
 // ValidateConfig runs the API server's validation. Terraform calls it again once unknown values are known.
 func (r *baseResource) ValidateConfig(ctx context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
-	var d decoder
-	spec, _ := d.decode(r.kind.Spec, schema.Path{}.Field("spec"), req.Config.Raw).(map[string]any)
 	config := attributesOf(req.Config.Raw)
+	if r.session != nil {
+		r.session.plan.expect(r.keyOf(config))
+	}
 	name := config.string("name")
 	if !config["name"].IsKnown() || config["name"].IsNull() {
 		name = v1.ClusterSettingsName // A stand-in that is valid for every kind.
 	}
-	problems, warnings := apply.Validate(ctx, r.kind, r.kind.Object(name, spec), d.unknown...)
+	spec := r.decode(config)
+	problems, warnings := apply.Validate(ctx, r.kind, r.kind.Object(name, spec.Spec()), spec.Unknown...)
+	problems = append(spec.Problems, problems...)
 	for _, problem := range problems {
 		if problem.Ratcheted { // Only the plan knows whether the value is stored already.
 			warnings = append(warnings, problem)
@@ -112,53 +109,16 @@ func (r *baseResource) detail(problem schema.Problem) string {
 	return sentence(r.kind.SnakeNames()(problem.Message))
 }
 
-// checkRatcheted refuses a plan that breaks a ratcheted rule (see schema.Problem) with a new or changed value.
-func (r *baseResource) checkRatcheted(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
-	planned := r.declaration(resp.Plan.Raw)
-	var stored map[string]any
-	if prior := r.declaration(req.State.Raw); prior.Name == planned.Name {
-		stored = prior.Spec
-	}
-	// An unknown value may turn out to equal the stored one, so the stored spec's own problems are not
-	// reported yet. Terraform plans again once the value is known.
-	var undecided []schema.Problem
-	if stored != nil && !req.Config.Raw.IsFullyKnown() {
-		undecided = r.declaration(req.State.Raw).RatchetedProblems(ctx, nil)
-	}
-	for _, problem := range planned.RatchetedProblems(ctx, stored) {
-		if !slices.ContainsFunc(undecided, func(p schema.Problem) bool { return p.Error() == problem.Error() }) {
-			r.addProblem(&resp.Diagnostics, problem)
-		}
-	}
+func (r *baseResource) decode(values attributes) terraform.Decoded {
+	return terraform.DecodeSpec(r.kind, values.untyped(), nil)
 }
 
-// planSpec returns the planned attributes and whether the spec's meaning changes. A value that is only spelt
-// differently keeps its prior spelling, so it shows no diff.
-func (r *baseResource) planSpec(req resource.ModifyPlanRequest) (plan attributes, changed bool) {
-	plan = attributesOf(req.Plan.Raw)
-	config := attributesOf(req.Config.Raw)
-	prior := attributesOf(req.State.Raw)
-	isNew := prior == nil || !prior["name"].Equal(plan["name"])
-	for _, f := range r.kind.Spec.Fields {
-		name := f.SnakeName
-		switch {
-		case isNew:
-			plan[name] = config[name]
-		case !equivalent(f, prior[name], config[name]):
-			plan[name] = planValue(f, prior[name], config[name])
-			changed = true
-		case prior[name].IsNull():
-			plan[name] = config[name]
-		default:
-			plan[name] = prior[name]
-		}
-	}
-	return plan, changed || isNew
+func (r *baseResource) declaration(values attributes) apply.Declaration {
+	return apply.Declaration{Kind: r.kind, Name: values.string("name"), Spec: r.decode(values).Spec(), Owner: owner}
 }
 
-func (r *baseResource) declaration(values tftypes.Value) apply.Declaration {
-	spec, _ := decode(r.kind.Spec, values).(map[string]any)
-	return apply.Declaration{Kind: r.kind, Name: attributesOf(values).string("name"), Spec: spec, Owner: owner}
+func (r *baseResource) keyOf(values attributes) objectKey {
+	return objectKey{r.kind.Name, values.string("name")}
 }
 
 // read refreshes the spec. It returns nil attributes when there is nothing more to refresh: the
@@ -167,11 +127,13 @@ func (r *baseResource) read(ctx context.Context, req resource.ReadRequest, resp 
 	state := attributesOf(req.State.Raw)
 	name := state.string("name")
 	setIdentity(ctx, resp.Identity, name, &resp.Diagnostics)
+	finish := r.session.plan.beginRefresh(r.keyOf(state))
 	cluster, err := r.session.connect(ctx)
 	var stored apply.Object
 	if err == nil {
 		stored, err = cluster.Get(ctx, r.kind.Name, name)
 	}
+	finish(!errors.Is(err, apply.ErrNotFound))
 	switch {
 	case errors.Is(err, errUnknownConfig):
 		resp.Diagnostics.AddWarning(r.title(name, "was not refreshed"), sentence(err.Error()))
@@ -186,16 +148,17 @@ func (r *baseResource) read(ctx context.Context, req resource.ReadRequest, resp 
 	if conflict := stored.CheckOwner(owner); conflict != nil {
 		resp.Diagnostics.AddWarning(r.title(name, "has another owner"), "Terraform will not change or destroy it. "+sentence(conflict.Error()))
 	}
-	r.session.plan.markRefreshed(r.kind.Name, name)
 
 	imported, _ := req.Private.GetKey(ctx, importedKey)
 	resp.Diagnostics.Append(resp.Private.SetKey(ctx, importedKey, nil)...)
 	for _, f := range r.kind.Spec.Fields {
-		prior, live := state[f.SnakeName], stored.Spec()[f.Name]
-		if len(imported) > 0 {
-			state[f.SnakeName] = encode(f, prior.Type(), r.importedValue(ctx, f, stored))
-		} else {
-			state[f.SnakeName] = refreshValue(f, prior, encode(f, prior.Type(), live))
+		prior, live := untyped(state[f.SnakeName]), terraform.Encode(f, stored.Spec()[f.Name])
+		t := attributeType(req.State.Raw.Type(), f.SnakeName)
+		switch {
+		case len(imported) > 0:
+			state[f.SnakeName] = typed(terraform.Encode(f, r.importedValue(ctx, f, stored)), t)
+		case !terraform.Equivalent(r.kind, f, prior, live):
+			state[f.SnakeName] = typed(terraform.Respell(r.kind, f, prior, live), t)
 		}
 	}
 	return state, stored

@@ -33,19 +33,27 @@ func poolTimeouts() defaultTimeouts {
 }
 
 const waitForDescription = "What to wait for: `none`; `ready`, when the pool can launch and has its `min_nodes`; `first_wave`, when a rollout's first wave has baked; " +
-	"or `rollout`, when every node matches. The default is `ready`, or `rollout` when no resident controller would carry on."
+	"or `rollout`, when every node matches. The default is `first_wave` unless a window, a pause or an approval holds the start, and `rollout` when no resident controller would carry on."
 
 func waitForValidators() []validator.String {
 	return []validator.String{stringvalidator.OneOf(waitNone, string(apply.GoalReady), string(apply.GoalFirstWave), string(apply.GoalRollout))}
 }
 
+// Metadata lets a pool's identity change, because a rename is an update.
+func (r *poolResource) Metadata(ctx context.Context, req resource.MetadataRequest, resp *resource.MetadataResponse) {
+	r.baseResource.Metadata(ctx, req, resp)
+	resp.ResourceBehavior.MutableIdentity = true
+}
+
 func (r *poolResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
 	resp.Schema = tfschema.Schema{
+		Version:     stateVersion,
 		Description: "A set of nodes: what they may be, how many, and when they may be replaced.",
 		Attributes: r.attributes(map[string]tfschema.Attribute{
-			"name": nameAttribute("The pool's name. A new name replaces the pool; with `create_before_destroy`, its pods have somewhere to go."),
+			"name": tfschema.StringAttribute{Required: true,
+				Description: "The pool's name. With a new name, the apply creates the new pool and then drains the old one."},
 			"node_class_revision": tfschema.StringAttribute{Optional: true, Computed: true,
-				Description: "Set this to the class's `revision`. An apply that edits the class then waits for this pool too."},
+				Description: "Set this to the class's `revision`, so that Terraform plans and applies the class first."},
 			"wait_for": tfschema.StringAttribute{Optional: true, Description: waitForDescription, Validators: waitForValidators()},
 			"force_destroy": tfschema.BoolAttribute{Optional: true, Computed: true, Default: booldefault.StaticBool(false),
 				Description: "Lets a destroy delete pods despite their disruption budgets and annotations, after `force_destroy_after`. It must be applied before the destroy."},
@@ -59,16 +67,21 @@ func (r *poolResource) Schema(ctx context.Context, _ resource.SchemaRequest, res
 
 func (r *poolResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
 	state := attributesOf(req.Plan.Raw)
-	d := r.declaration(req.Plan.Raw)
+	d := r.declaration(state)
 	err := r.session.operate(ctx, d.Name, poolTimeouts().of(state, "create"), func(ctx context.Context, op *operation) error {
 		shouldWait, err := createPool(ctx, op, d, state.string("wait_for") != waitNone)
 		if err != nil {
 			return err
 		}
+		outcome := op.awaitPool(ctx, poolWait{name: d.Name, goal: goalOf(state), skip: !shouldWait})
 		// From here on an error would taint the pool, and the next apply would destroy its nodes.
-		if err := r.awaitConvergence(ctx, op, state, shouldWait, &resp.Diagnostics); err != nil {
-			resp.Diagnostics.AddWarning(r.title(d.Name, "was created and is not ready"), sentence(err.Error()))
+		if outcome.err != nil {
+			resp.Diagnostics.AddWarning(r.title(d.Name, "was created and is not ready"), sentence(outcome.err.Error()))
+		} else {
+			outcome.report(&resp.Diagnostics)
 		}
+		op.warnIfUnattended(ctx, &resp.Diagnostics)
+		state.setString("convergence", string(outcome.convergence))
 		resp.State.Raw = state.value(req.Plan.Raw.Type())
 		setIdentity(ctx, resp.Identity, d.Name, &resp.Diagnostics)
 		return nil
@@ -90,9 +103,8 @@ func createPool(ctx context.Context, op *operation, d apply.Declaration, wantsWa
 		}
 	}
 	if shouldWait {
-		class, _, _ := unstructured.NestedString(d.Spec, "template", "spec", "nodeClassRef", "name")
-		if err := op.wait.Class(ctx, class); err != nil {
-			return false, fmt.Errorf("its class %q is not ready: %w", class, err)
+		if err := op.wait.Class(ctx, classOf(d)); err != nil {
+			return false, fmt.Errorf("its class %q is not ready: %w", classOf(d), err)
 		}
 	}
 	_, err = op.cluster.Create(ctx, d)
@@ -124,28 +136,27 @@ func (r *poolResource) Read(ctx context.Context, req resource.ReadRequest, resp 
 }
 
 func (r *poolResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
-	state := attributesOf(req.Plan.Raw)
-	d := r.declaration(req.Plan.Raw)
-	setIdentity(ctx, resp.Identity, d.Name, &resp.Diagnostics)
-	if state["convergence"].IsKnown() { // Only attributes that are not sent to the cluster have changed.
-		resp.State.Raw = req.Plan.Raw
+	prior, state := attributesOf(req.State.Raw), attributesOf(req.Plan.Raw)
+	d := r.declaration(state)
+	setIdentity(ctx, resp.Identity, prior.string("name"), &resp.Diagnostics)
+	if d.Name != prior.string("name") {
+		r.rename(ctx, req, resp)
+		return
+	}
+	if !r.needsApply(prior, state) { // Only attributes that are not sent to the cluster have changed.
+		state["convergence"] = prior["convergence"]
+		resp.State.Raw = state.value(req.Plan.Raw.Type())
 		return
 	}
 	err := r.session.operate(ctx, d.Name, poolTimeouts().of(state, "update"), func(ctx context.Context, op *operation) error {
-		var err error
-		shouldWait := state.string("wait_for") != waitNone
-		if shouldWait {
-			shouldWait, err = op.ensureController(ctx)
-		}
-		if err == nil {
-			_, err = op.cluster.Update(ctx, d)
-		}
+		wait, err := r.write(ctx, op, prior, state)
 		if err != nil {
 			return err
 		}
-		if err := r.awaitConvergence(ctx, op, state, shouldWait, &resp.Diagnostics); err != nil {
-			resp.Diagnostics.AddError(r.title(d.Name, "has not converged"), explainWait(d.Name, err))
-		}
+		outcome := op.awaitPool(ctx, wait)
+		outcome.report(&resp.Diagnostics)
+		op.warnIfUnattended(ctx, &resp.Diagnostics)
+		state.setString("convergence", string(outcome.convergence))
 		resp.State.Raw = state.value(req.Plan.Raw.Type())
 		return nil
 	})
@@ -154,36 +165,43 @@ func (r *poolResource) Update(ctx context.Context, req resource.UpdateRequest, r
 	}
 }
 
-// awaitConvergence waits after a write, records in state how far the pool got, and warns of what is left to
-// do.
-func (r *poolResource) awaitConvergence(ctx context.Context, op *operation, state attributes, shouldWait bool, diags *diag.Diagnostics) error {
-	name := state.string("name")
-	var err error
-	if shouldWait {
-		_, err = op.wait.Pool(ctx, name, goalOf(state), time.Time{})
+// write updates the pool, and returns what to wait for.
+func (r *poolResource) write(ctx context.Context, op *operation, prior, plan attributes) (poolWait, error) {
+	d := r.declaration(plan)
+	wait, err := op.beginWait(ctx, d.Name)
+	if err != nil {
+		return wait, err
 	}
-	if errors.Is(err, apply.ErrNoController) {
-		err = nil
+	wait.goal = goalOf(plan)
+	wait.wasStalled = wait.wasStalled || convergence(prior.string("convergence")) == stalled
+	wait.unrelated = !r.editOf(prior, plan).StartsRollout() && !r.session.plan.startsRollout(classOf(d))
+	wait.skip = plan.string("wait_for") == waitNone
+	if !wait.skip {
+		hasController, err := op.ensureController(ctx)
+		if err != nil {
+			return wait, err
+		}
+		wait.skip = !hasController
 	}
-	op.warnIfUnattended(ctx, diags)
+	if _, err := op.cluster.Update(ctx, d); err != nil {
+		return wait, err
+	}
+	r.session.plan.awaitWrites(ctx, classOf(d))
+	return wait, nil
+}
 
-	ctx, cancel := finalReadContext(ctx)
-	defer cancel()
-	view, viewErr := op.cluster.ViewPool(ctx, name)
-	if viewErr != nil {
-		state.setString("convergence", string(progressing))
-		return err
-	}
-	view.Leader.Held = view.Leader.Resident // A temporary controller is about to stop.
-	state.setString("convergence", string(convergenceOf(view, goalOf(state))))
-	if err == nil && !view.RolledOut() {
-		diags.AddWarning(r.title(name, "is still rolling out"), explainRollout(view))
-	}
-	return err
+func classOf(pool apply.Declaration) string {
+	class, _, _ := unstructured.NestedString(pool.Spec, "template", "spec", "nodeClassRef", "name")
+	return class
 }
 
 func (r *poolResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
 	state := attributesOf(req.State.Raw)
+	r.destroy(ctx, state, "another destroy goes on waiting for it", &resp.Diagnostics)
+}
+
+// destroy deletes the pool and waits for its nodes to go. next says what follows if the wait fails.
+func (r *poolResource) destroy(ctx context.Context, state attributes, next string, diags *diag.Diagnostics) {
 	name := state.string("name")
 	err := r.session.operate(ctx, name, poolTimeouts().of(state, "delete"), func(ctx context.Context, op *operation) error {
 		err := op.cluster.Delete(ctx, v1.KindNodePool, name, owner)
@@ -194,13 +212,12 @@ func (r *poolResource) Delete(ctx context.Context, req resource.DeleteRequest, r
 			return err
 		}
 		if err := op.wait.Gone(ctx, v1.KindNodePool, name); err != nil {
-			resp.Diagnostics.AddError(r.title(name, "is not gone yet"), sentence(err.Error())+
-				"\n\nThe pool stays marked for deletion, and another destroy goes on waiting for it. "+
-				"`tenon teardown` overrides disruption budgets for every pool of the cluster, also while a destroy is running.")
+			diags.AddError(r.title(name, "is not gone yet"), sentence(err.Error())+fmt.Sprintf(
+				"\n\nThe pool stays marked for deletion, and %s. `tenon force-delete %s` overrides what blocks the nodes of this pool alone.", next, name))
 		}
 		return nil
 	})
 	if err != nil {
-		resp.Diagnostics.AddError(r.title(name, "was not destroyed"), sentence(err.Error()))
+		diags.AddError(r.title(name, "was not destroyed"), sentence(err.Error()))
 	}
 }

@@ -7,9 +7,10 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 
-	"github.com/tenon-sh/tenon/internal/core/preview"
 	"github.com/tenon-sh/tenon/internal/frontend/apply"
 )
+
+const classRevision = "node_class_revision"
 
 // ModifyPlan derives attributes from configuration and state alone. Terraform plans again during
 // the apply and demands the same result, so anything read from the cluster goes into warnings.
@@ -19,72 +20,97 @@ func (r *poolResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 		r.planDestroy(ctx, prior, &resp.Diagnostics)
 		return
 	}
-	plan, edited := r.planSpec(req)
-	changed := edited
-	config := attributesOf(req.Config.Raw)
-	renamed := prior != nil && !prior["name"].Equal(plan["name"])
-
-	const classRevision = "node_class_revision"
-	plan[classRevision] = config[classRevision]
-	if prior != nil && !renamed {
-		if config[classRevision].IsNull() {
-			plan[classRevision] = prior[classRevision]
-		}
-		changed = changed || !plan[classRevision].Equal(prior[classRevision])
+	plan := r.planAsConfigured(req)
+	plan[classRevision] = attributesOf(req.Config.Raw)[classRevision]
+	if prior != nil && plan[classRevision].IsNull() {
+		plan[classRevision] = prior[classRevision]
 	}
+	edited := r.edited(prior, plan)
+	if edited {
+		r.checkRatcheted(ctx, prior, plan, &resp.Diagnostics)
+		r.recordEdit(prior, plan, &resp.Diagnostics)
+	}
+	r.session.plan.awaitOthers(ctx, r.keyOf(prior), r.keyOf(plan))
+	defer r.session.plan.markPlanned(plan.string("name"))
 
+	applies := r.needsApply(prior, plan)
+	r.planConvergence(req, resp, plan, applies)
 	state := convergence(prior.string("convergence"))
-	// An apply repairs a pool that only lacks a controller. For a stalled pool, it fails with the reason.
-	canRepair := state.needsController() && !r.session.config.external
-	needsApply := canRepair || state == stalled
-	repairs := needsApply && plan.string("wait_for") != waitNone
-	if changed || repairs || state == deleting {
-		plan.setUnknown("convergence")
-	} else {
-		plan["convergence"] = prior["convergence"]
+	if prior != nil && !prior["name"].Equal(plan["name"]) {
+		r.checkRename(ctx, prior, plan, &resp.Diagnostics)
 	}
-	resp.Plan.Raw = plan.value(req.Plan.Raw.Type())
-	r.checkRatcheted(ctx, req, resp)
-	if resp.Diagnostics.HasError() {
-		return
-	}
-
-	// For a replacement, Terraform goes on to plan the new pool as if there were no old one.
 	switch {
+	case resp.Diagnostics.HasError():
 	case state == deleting:
+		// Terraform goes on to plan the new pool as if there were no old one.
 		resp.RequiresReplace.Append(path.Root("convergence"))
-	case renamed:
-		r.planDestroy(ctx, prior, &resp.Diagnostics)
-	case !r.wantsPreview(req):
-		return
-	case prior == nil:
-		r.previewEdit(ctx, resp.Plan.Raw, preview.Create, edited, &resp.Diagnostics)
-	default:
-		r.previewEdit(ctx, resp.Plan.Raw, preview.Update, edited, &resp.Diagnostics)
+	case r.wantsPreview(prior):
+		r.checkQueue(ctx, plan, &resp.Diagnostics)
+		r.previewPool(ctx, r.editOf(prior, plan), edited, &resp.Diagnostics)
 		unhealthy := state == stalled || state.needsController()
-		if unhealthy && !changed {
-			r.explainRepair(ctx, prior.string("name"), state, repairs, &resp.Diagnostics)
+		if unhealthy && !r.isChanged(prior, plan) {
+			r.explainRepair(ctx, prior.string("name"), state, applies, &resp.Diagnostics)
 		}
 	}
 }
 
+// planConvergence completes the plan. In every update, convergence is unknown: whether the apply has to wait
+// may show only in the plan that Terraform repeats then.
+func (r *poolResource) planConvergence(req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse, plan attributes, applies bool) {
+	if !applies {
+		plan["convergence"] = attributesOf(req.State.Raw)["convergence"]
+		resp.Plan.Raw = plan.value(req.Plan.Raw.Type())
+		if r.dropRespelling(req, resp) {
+			return
+		}
+	}
+	plan.setUnknown("convergence")
+	resp.Plan.Raw = plan.value(req.Plan.Raw.Type())
+}
+
+// isChanged reports whether the pool is edited, or is to wait for an edit of its class or of the settings.
+func (r *poolResource) isChanged(prior, plan attributes) bool {
+	if r.edited(prior, plan) || !plan[classRevision].Equal(prior[classRevision]) {
+		return true
+	}
+	return plan.string("wait_for") != waitNone && r.session.plan.reaches(classOf(r.declaration(plan)))
+}
+
+// needsApply reports whether an apply has work to do in the cluster. It has none for a pool that is only stalled,
+// so that one failed change does not fail every later apply.
+func (r *poolResource) needsApply(prior, plan attributes) bool {
+	state := convergence(prior.string("convergence"))
+	repairs := state.needsController() && !r.session.config.external && plan.string("wait_for") != waitNone
+	return repairs || state == deleting || r.isChanged(prior, plan)
+}
+
 func (r *poolResource) planDestroy(ctx context.Context, prior attributes, diags *diag.Diagnostics) {
+	r.recordEdit(prior, nil, diags)
+	r.session.plan.awaitOthers(ctx, r.keyOf(prior))
+	defer r.session.plan.markPlanned(prior.string("name"))
+	if !diags.HasError() && r.checkUnprotected(prior, diags) {
+		r.previewPool(ctx, r.editOf(prior, nil), true, diags)
+	}
+}
+
+func (r *poolResource) checkUnprotected(prior attributes, diags *diag.Diagnostics) bool {
 	if prior.bool("deletion_protection") {
 		diags.AddError(r.title(prior.string("name"), "is protected from deletion"), "Set deletion_protection to false and apply that first.")
-		return
+		return false
 	}
-	r.previewDestroy(ctx, prior.string("name"), diags)
+	return true
 }
 
 func (r *poolResource) explainRepair(ctx context.Context, name string, state convergence, repairs bool, diags *diag.Diagnostics) {
 	view, err := r.session.viewPool(ctx, name)
 	if err != nil {
-		return // The plan shows the attribute all the same.
+		diags.AddWarning(r.title(name, "has not converged"), sentence(err.Error()))
+		return
 	}
 	detail := sentence(view.Readiness(apply.GoalAuto).Message)
 	switch {
 	case state == stalled:
-		diags.AddWarning(r.title(name, "has not converged"), detail+"\n\n"+stalledAdvice(name))
+		diags.AddWarning(r.title(name, "is stalled"), detail+"\n\n"+stalledAdvice(name))
 	case repairs:
 		diags.AddWarning(r.title(name, "will be repaired"), detail+"\n\nNo controller is running, so the apply runs one until the pool has converged.")
 	default:

@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"encoding/json"
 	"reflect"
 	"strings"
 	"testing"
@@ -15,6 +16,7 @@ import (
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/frontend/schema"
+	"github.com/tenon-sh/tenon/internal/frontend/terraform"
 )
 
 // server is the provider as Terraform sees it.
@@ -35,11 +37,27 @@ func serve(t *testing.T) server {
 }
 
 // value reads a block from JSON, in which the string "?" stands for an unknown value.
-func value(t *testing.T, block *tfprotov6.Schema, json string) tftypes.Value {
+func value(t *testing.T, block *tfprotov6.Schema, text string) tftypes.Value {
 	t.Helper()
-	parsed, err := (&tfprotov6.RawState{JSON: []byte(json)}).Unmarshal(block.ValueType())
-	require.NoError(t, err)
-	parsed, err = tftypes.Transform(parsed, func(_ *tftypes.AttributePath, v tftypes.Value) (tftypes.Value, error) {
+	var literals map[string]any
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.UseNumber()
+	require.NoError(t, decoder.Decode(&literals))
+	if literals == nil {
+		return tftypes.NewValue(block.ValueType(), nil)
+	}
+	values := attributes{}
+	for name, declared := range block.ValueType().(tftypes.Object).AttributeTypes {
+		if declared.Is(tftypes.DynamicPseudoType) {
+			values[name] = typed(literals[name], declared)
+			continue
+		}
+		literal, err := json.Marshal(literals[name])
+		require.NoError(t, err)
+		values[name], err = (&tfprotov6.RawState{JSON: literal}).Unmarshal(declared)
+		require.NoError(t, err)
+	}
+	parsed, err := tftypes.Transform(values.value(block.ValueType()), func(_ *tftypes.AttributePath, v tftypes.Value) (tftypes.Value, error) {
 		if v.Type().Is(tftypes.String) && as[string](v) == "?" {
 			return tftypes.NewValue(tftypes.String, tftypes.UnknownValue), nil
 		}
@@ -51,17 +69,19 @@ func value(t *testing.T, block *tfprotov6.Schema, json string) tftypes.Value {
 
 func TestEveryAPIFieldIsADescribedAttribute(t *testing.T) {
 	resources := serve(t).schemas.ResourceSchemas
+	kinds, err := terraform.Kinds()
+	require.NoError(t, err)
 	for name, tc := range map[string]struct {
 		spec any
 		own  []string
 	}{
 		"tenon_node_pool":        {v1.NodePoolSpec{}, []string{"name", "node_class_revision", "wait_for", "force_destroy", "force_destroy_after", "convergence"}},
-		"tenon_ec2_node_class":   {v1.EC2NodeClassSpec{}, []string{"name", "revision"}},
+		"tenon_ec2_node_class":   {v1.EC2NodeClassSpec{}, []string{"name", "revision", "tags_all"}},
 		"tenon_cluster_settings": {v1.ClusterSettingsSpec{}, []string{"name"}},
 	} {
 		// A field that took the name of one of the resource's own attributes would be listed twice.
 		want := append(fieldPaths("", reflect.TypeOf(tc.spec)), tc.own...)
-		assert.ElementsMatch(t, want, attributePaths(t, "", resources[name].Block.Attributes), name)
+		assert.ElementsMatch(t, want, attributePaths(t, kinds[name], resources[name].Block.Attributes), name)
 	}
 }
 
@@ -84,15 +104,29 @@ func fieldPaths(prefix string, t reflect.Type) []string {
 	return paths
 }
 
-func attributePaths(t *testing.T, prefix string, attributes []*tfprotov6.SchemaAttribute) []string {
+// attributePaths lists the attributes, and below each dynamic one the keys that it takes.
+func attributePaths(t *testing.T, kind *schema.Kind, attributes []*tfprotov6.SchemaAttribute) []string {
 	var paths []string
 	for _, a := range attributes {
-		path := prefix + a.Name
-		assert.NotEmpty(t, a.Description, path)
-		assert.Equal(t, a.Name == "user_data", a.Sensitive, "whether %s is sensitive", path)
+		assert.NotEmpty(t, a.Description, a.Name)
+		assert.Equal(t, a.Name == "user_data", a.Sensitive, "whether %s is sensitive", a.Name)
+		paths = append(paths, a.Name)
+		if a.Type.Is(tftypes.DynamicPseudoType) {
+			paths = append(paths, keyPaths(t, a.Name+".", terraform.ObjectOf(kind.Spec.Closest(a.Name)))...)
+		}
+	}
+	return paths
+}
+
+func keyPaths(t *testing.T, prefix string, object *schema.Field) []string {
+	var paths []string
+	for _, f := range object.Fields {
+		path := prefix + f.SnakeName
+		assert.NotEmpty(t, f.Description, path)
+		assert.False(t, f.Sensitive, "%s is inside a dynamic attribute, so Terraform would show it", path)
 		paths = append(paths, path)
-		if a.NestedType != nil {
-			paths = append(paths, attributePaths(t, path+".", a.NestedType.Attributes)...)
+		if inner := terraform.ObjectOf(f); inner != nil {
+			paths = append(paths, keyPaths(t, path+".", inner)...)
 		}
 	}
 	return paths
@@ -135,6 +169,8 @@ func TestValidationNeedsNoClusterAndPointsAtTheAttribute(t *testing.T) {
 			budgets.WithElementKeyInt(0).WithAttributeName("schedule")},
 		"a budget with gaps": {budgeted(`{"nodes": "35%", "schedule": "0 1 * * 1", "duration": "4h"}`), "windows",
 			budgets.WithElementKeyInt(0).WithAttributeName("schedule")},
+		"a required key in camel case": {`{"name": "a", "template": {"spec": {"nodeClassRef": {"name": "a"}}}}`, "did you mean node_class_ref?",
+			root.WithAttributeName("template").WithAttributeName("spec")},
 		"a rule in Terraform's words": {pool(`, "requirements": [{"key": "a", "operator": "In", "values": ["b"], "min_values": 2}]`, `"name": "a"`),
 			"min_values is more", requirements.WithElementKeyInt(0).WithAttributeName("min_values")},
 	} {

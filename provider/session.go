@@ -16,7 +16,6 @@ import (
 
 	"github.com/tenon-sh/tenon/controller"
 	"github.com/tenon-sh/tenon/internal/aws"
-	"github.com/tenon-sh/tenon/internal/core/preview"
 	"github.com/tenon-sh/tenon/internal/frontend/apply"
 	"github.com/tenon-sh/tenon/internal/frontend/connect"
 )
@@ -28,8 +27,9 @@ var errUnknownConfig = errors.New("the provider's configuration depends on value
 
 // session is what resources share during one plan or one apply. Terraform configures the provider anew for each.
 type session struct {
-	config config
-	plan   planCache
+	config   config
+	plan     *planCache
+	previews previewCache
 
 	mu sync.Mutex
 	// cluster is nil until the cluster has answered.
@@ -42,7 +42,7 @@ type session struct {
 }
 
 func newSession(c config) *session {
-	return &session{config: c, plan: planCache{refreshed: map[objectKey]bool{}, classEdits: map[string]preview.Change{}}}
+	return &session{config: c, plan: newPlanCache()}
 }
 
 func (s *session) awsConfig(ctx context.Context) (awssdk.Config, error) {

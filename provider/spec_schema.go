@@ -1,76 +1,80 @@
 package provider
 
 import (
-	"encoding/json"
-	"fmt"
 	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/attr"
 	tfschema "github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/tenon-sh/tenon/internal/frontend/schema"
+	"github.com/tenon-sh/tenon/internal/frontend/terraform"
 )
 
 // specAttributes derives an attribute from each field of the kind's spec.
 //
 // The CRD's defaults are not copied into Terraform's state, which holds values as the user wrote them.
-// Optional top-level attributes are marked computed only so that a plan may keep a prior value that means the
-// same as null.
+// Optional attributes are marked computed only so that a plan may keep a prior value that means the same as null.
 func specAttributes(kind *schema.Kind) map[string]tfschema.Attribute {
 	snake := kind.SnakeNames()
 	derived := map[string]tfschema.Attribute{}
 	for _, f := range kind.Spec.Fields {
-		derived[f.SnakeName] = deriveAttribute(f, snake, !f.Required)
+		derived[f.SnakeName] = deriveAttribute(f, snake)
 	}
 	return derived
 }
 
-func deriveAttribute(f *schema.Field, snake func(string) string, computed bool) tfschema.Attribute {
-	text := describe(f, snake)
+// deriveAttribute makes a field that holds objects a dynamic attribute. From any other kind of attribute,
+// Terraform drops the keys that the schema lacks before the provider can refuse them.
+func deriveAttribute(f *schema.Field, snake func(string) string) tfschema.Attribute {
+	text := terraform.Describe(f, snake)
 	required, optional := f.Required, !f.Required
-	nested := func(object *schema.Field) map[string]tfschema.Attribute {
-		children := map[string]tfschema.Attribute{}
-		for _, child := range object.Fields {
-			children[child.SnakeName] = deriveAttribute(child, snake, false)
-		}
-		return children
-	}
 	switch {
-	case f.Type == schema.Object:
-		return tfschema.SingleNestedAttribute{Description: text, Required: required, Optional: optional, Computed: computed, Attributes: nested(f)}
-	case f.Type == schema.List && f.Element.Type == schema.Object:
-		return tfschema.ListNestedAttribute{Description: text, Required: required, Optional: optional, Computed: computed,
-			NestedObject: tfschema.NestedAttributeObject{Attributes: nested(f.Element)}}
+	case terraform.ObjectOf(f) != nil:
+		return tfschema.DynamicAttribute{Description: text + describeKeys(f), Required: required, Optional: optional, Computed: optional}
 	case f.Type == schema.List:
-		return tfschema.ListAttribute{Description: text, Required: required, Optional: optional, Computed: computed, ElementType: attributeType(f.Element)}
+		return tfschema.ListAttribute{Description: text, Required: required, Optional: optional, Computed: optional, ElementType: declaredType(f.Element)}
 	case f.Type == schema.Map:
-		return tfschema.MapAttribute{Description: text, Required: required, Optional: optional, Computed: computed, ElementType: attributeType(f.Element)}
+		return tfschema.MapAttribute{Description: text, Required: required, Optional: optional, Computed: optional, ElementType: declaredType(f.Element)}
 	case f.Type == schema.Integer:
-		return tfschema.Int64Attribute{Description: text, Required: required, Optional: optional, Computed: computed}
+		return tfschema.Int64Attribute{Description: text, Required: required, Optional: optional, Computed: optional}
 	case f.Type == schema.Number:
-		return tfschema.Float64Attribute{Description: text, Required: required, Optional: optional, Computed: computed}
+		return tfschema.Float64Attribute{Description: text, Required: required, Optional: optional, Computed: optional}
 	case f.Type == schema.Boolean:
-		return tfschema.BoolAttribute{Description: text, Required: required, Optional: optional, Computed: computed}
+		return tfschema.BoolAttribute{Description: text, Required: required, Optional: optional, Computed: optional}
 	}
-	return tfschema.StringAttribute{Description: text, Required: required, Optional: optional, Computed: computed, Sensitive: f.Sensitive}
+	return tfschema.StringAttribute{Description: text, Required: required, Optional: optional, Computed: optional, Sensitive: f.Sensitive}
 }
 
-func attributeType(f *schema.Field) attr.Type {
-	unchanged := func(text string) string { return text }
-	return deriveAttribute(f, unchanged, false).GetType()
+// describeKeys lists a dynamic attribute's keys for editors, which cannot complete them.
+func describeKeys(f *schema.Field) string {
+	return " Keys: `" + strings.Join(terraform.Keys(terraform.ObjectOf(f)), "`, `") + "`."
 }
 
-func describe(f *schema.Field, snake func(string) string) string {
-	text := snake(f.Description)
-	enum := f.Enum
-	if f.Element != nil {
-		enum = f.Element.Enum
+// declaredType returns the type of a field's values, with every key that they may have.
+func declaredType(f *schema.Field) attr.Type {
+	switch f.Type {
+	case schema.Object:
+		object := types.ObjectType{AttrTypes: map[string]attr.Type{}}
+		for _, child := range f.Fields {
+			object.AttrTypes[child.SnakeName] = declaredType(child)
+		}
+		return object
+	case schema.List:
+		return types.ListType{ElemType: declaredType(f.Element)}
+	case schema.Map:
+		return types.MapType{ElemType: declaredType(f.Element)}
+	case schema.Integer, schema.Number:
+		return types.NumberType
+	case schema.Boolean:
+		return types.BoolType
 	}
-	if len(enum) > 1 {
-		text += " Values: `" + strings.Join(enum, "`, `") + "`."
-	}
-	if value, err := json.Marshal(f.Default); err == nil && f.Default != nil && f.Type != schema.Object {
-		text += fmt.Sprintf(" Default: `%s`.", value)
-	}
-	return text
+	return types.StringType
+}
+
+// attributeType returns the type that the schema gives one of an object's attributes.
+func attributeType(object tftypes.Type, name string) tftypes.Type {
+	declared, _ := object.(tftypes.Object)
+	return declared.AttributeTypes[name]
 }

@@ -1,128 +1,95 @@
 package provider
 
 import (
-	"fmt"
+	"encoding/json"
 	"math/big"
-	"slices"
-	"strconv"
 
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/tenon-sh/tenon/internal/frontend/schema"
+	"github.com/tenon-sh/tenon/internal/frontend/terraform"
 )
 
-// decoder turns Terraform's values into JSON values, and notes where it leaves out unknown ones.
-type decoder struct {
-	unknown []schema.Path
-}
+// numberPrecision is that of Terraform's numbers, in bits.
+const numberPrecision = 512
 
-// decode returns the JSON value of a known value.
-func decode(f *schema.Field, value tftypes.Value) any {
-	return new(decoder).decode(f, nil, value)
-}
-
-// decode returns nil for null and for unknown. Attributes that are not fields of f are skipped.
-func (d *decoder) decode(f *schema.Field, at schema.Path, value tftypes.Value) any {
-	if !decodable(f, value) {
-		d.unknown = append(d.unknown, at)
+// untyped returns a value as package terraform takes it.
+func untyped(value tftypes.Value) any {
+	switch {
+	case !value.IsKnown():
+		return terraform.Unknown{}
+	case value.IsNull():
 		return nil
 	}
-	if value.IsNull() {
-		return nil
-	}
-	switch f.Type {
-	case schema.Object:
-		object := map[string]any{}
-		children := attributesOf(value)
-		for _, child := range f.Fields {
-			setUnlessNil(object, child.Name, d.decode(child, at.Field(child.Name), children[child.SnakeName]))
-		}
-		return object
-	case schema.Map:
-		entries := map[string]any{}
-		for key, entry := range attributesOf(value) {
-			setUnlessNil(entries, key, d.decode(f.Element, at.Key(key), entry))
-		}
-		return entries
-	case schema.List:
+	switch t := value.Type().(type) {
+	case tftypes.Object, tftypes.Map:
+		return attributesOf(value).untyped()
+	case tftypes.List, tftypes.Set, tftypes.Tuple:
 		items := []any{}
-		for i, item := range as[[]tftypes.Value](value) {
-			items = append(items, d.decode(f.Element, at.Index(i), item))
+		for _, item := range as[[]tftypes.Value](value) {
+			items = append(items, untyped(item))
 		}
 		return items
-	}
-	return decodeScalar(f.Type, value)
-}
-
-// decodable is false for an unknown value. It is also false for a list with an unknown item, since leaving
-// that out would shift the indexes of the rest.
-func decodable(f *schema.Field, value tftypes.Value) bool {
-	hasUnknownItem := f.Type == schema.List &&
-		slices.ContainsFunc(as[[]tftypes.Value](value), func(item tftypes.Value) bool { return !item.IsKnown() })
-	return value.IsKnown() && !hasUnknownItem
-}
-
-func setUnlessNil(entries map[string]any, key string, value any) {
-	if value != nil {
-		entries[key] = value
-	}
-}
-
-func decodeScalar(t schema.Type, value tftypes.Value) any {
-	switch t {
-	case schema.Boolean:
-		return as[bool](value)
-	case schema.Integer:
-		n, _ := new(as[big.Float](value)).Int64()
-		return n
-	case schema.Number:
-		n, _ := new(as[big.Float](value)).Float64()
-		return n
-	case schema.IntOrString:
-		if n, err := strconv.ParseInt(as[string](value), 10, 32); err == nil {
-			return n
+	default:
+		if t.Is(tftypes.Number) {
+			return json.Number(new(as[big.Float](value)).Text('f', -1))
+		}
+		if t.Is(tftypes.Bool) {
+			return as[bool](value)
 		}
 	}
 	return as[string](value)
 }
 
-// encode is the reverse of decode. It leaves out fields that mean the same as none, such as the
-// defaults that the API server has filled in.
-func encode(f *schema.Field, t tftypes.Type, value any) tftypes.Value {
-	if value == nil {
-		return tftypes.NewValue(t, nil)
+// typed is the reverse of untyped. Where t is dynamic, the result has the type that a literal in HCL would have.
+func typed(value any, t tftypes.Type) tftypes.Value {
+	switch value := value.(type) {
+	case string:
+		return tftypes.NewValue(tftypes.String, value)
+	case bool:
+		return tftypes.NewValue(tftypes.Bool, value)
+	case json.Number:
+		number, _, _ := big.ParseFloat(value.String(), 10, numberPrecision, big.ToNearestEven) // A json.Number is well-formed.
+		return tftypes.NewValue(tftypes.Number, number)
+	case map[string]any:
+		return typedEntries(value, t)
+	case []any:
+		return typedItems(value, t)
 	}
-	entries, _ := value.(map[string]any)
-	switch t := t.(type) {
-	case tftypes.Object:
-		children := attributes{}
-		for _, child := range f.Fields {
-			childValue := entries[child.Name]
-			if !child.Required && child.Equivalent(childValue, nil) {
-				childValue = nil
-			}
-			children[child.SnakeName] = encode(child, t.AttributeTypes[child.SnakeName], childValue)
-		}
-		return children.value(t)
-	case tftypes.Map:
-		encoded := attributes{}
+	return tftypes.NewValue(t, nil)
+}
+
+func typedEntries(entries map[string]any, t tftypes.Type) tftypes.Value {
+	values := attributes{}
+	if declared, ok := t.(tftypes.Map); ok {
 		for key, entry := range entries {
-			encoded[key] = encode(f.Element, t.ElementType, entry)
+			values[key] = typed(entry, declared.ElementType)
 		}
-		return encoded.value(t)
-	case tftypes.List:
-		items, _ := value.([]any)
-		encoded := make([]tftypes.Value, len(items))
+		return values.value(t)
+	}
+	object := tftypes.Object{AttributeTypes: map[string]tftypes.Type{}}
+	for key, entry := range entries {
+		values[key] = typed(entry, tftypes.DynamicPseudoType)
+		object.AttributeTypes[key] = values[key].Type()
+	}
+	return values.value(object)
+}
+
+func typedItems(items []any, t tftypes.Type) tftypes.Value {
+	values := make([]tftypes.Value, len(items))
+	if declared, ok := t.(tftypes.List); ok {
 		for i, item := range items {
-			encoded[i] = encode(f.Element, t.ElementType, item)
+			values[i] = typed(item, declared.ElementType)
 		}
-		return tftypes.NewValue(t, encoded)
+		return tftypes.NewValue(t, values)
 	}
-	if t.Is(tftypes.String) {
-		value = fmt.Sprint(value)
+	tuple := tftypes.Tuple{ElementTypes: make([]tftypes.Type, len(items))}
+	for i, item := range items {
+		values[i] = typed(item, tftypes.DynamicPseudoType)
+		tuple.ElementTypes[i] = values[i].Type()
 	}
-	return tftypes.NewValue(t, value)
+	return tftypes.NewValue(tuple, values)
 }
 
 // attributePath returns the attribute at a path that starts at an object's root.

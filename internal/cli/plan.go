@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"io"
 	"regexp"
@@ -17,32 +19,44 @@ const formatMarkdown = "markdown"
 
 var minorVersion = regexp.MustCompile(`^1\.[0-9]{1,3}$`)
 
+type planFlags struct {
+	kubernetesVersion string
+	deleted           []string
+	provider          string
+}
+
 func newPlanCommand(c *connection) *cobra.Command {
-	var change preview.Change
+	var flags planFlags
 	cmd := &cobra.Command{
 		Use:   "plan -f PATH...",
-		Short: "Say what applying manifests would do to the live fleet",
-		Long: "Say which nodes applying these manifests would replace or update, in which waves and at what cost. It only reads.\n" +
+		Short: "Say what applying manifests or a Terraform plan would do to the live fleet",
+		Long: "Say which nodes these manifests, or this saved Terraform plan, would replace or update, in which waves and at what cost. It only reads.\n" +
 			"What cannot be known is shown as unknown. The exit code is 1 if a pool would exceed its rollout.maxReplacedNodes.",
-		Example: "  tenon plan -f clusters/prod\n  tenon plan -f clusters/prod -o markdown\n  tenon plan --kubernetes-version 1.38\n  tenon plan --delete batch",
+		Example: "  tenon plan -f clusters/prod\n  tenon plan -f clusters/prod -o markdown\n  terraform show -json tfplan | tenon plan -f -\n" +
+			"  tenon plan --kubernetes-version 1.38\n  tenon plan --delete batch",
 	}
 	paths := addFileFlag(cmd)
 	format := addOutputFlag(cmd, formatMarkdown)
-	cmd.Flags().StringVar(&change.KubernetesVersion, "kubernetes-version", "", "preview an upgrade of the control plane to this minor version, such as 1.38")
-	cmd.Flags().StringSliceVar(&change.Deleted, "delete", nil, "preview the deletion of these pools")
+	cmd.Flags().StringVar(&flags.kubernetesVersion, "kubernetes-version", "", "preview an upgrade of the control plane to this minor version, such as 1.38")
+	cmd.Flags().StringSliceVar(&flags.deleted, "delete", nil, "preview the deletion of these pools")
+	cmd.Flags().StringVar(&flags.provider, "provider", "", "in a Terraform plan for several clusters, the provider block to preview, such as tenon.staging")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if v := change.KubernetesVersion; v != "" && !minorVersion.MatchString(v) {
+		if v := flags.kubernetesVersion; v != "" && !minorVersion.MatchString(v) {
 			return fmt.Errorf("--kubernetes-version: %q is not a minor version; write one such as 1.38", v)
 		}
-		needsFiles := change.KubernetesVersion == "" && len(change.Deleted) == 0
+		files := &manifest.Files{}
+		needsFiles := flags.kubernetesVersion == "" && len(flags.deleted) == 0
 		if needsFiles || len(paths.paths)+len(args) > 0 {
-			files, err := paths.load(cmd, args, manifest.Options{})
-			if err != nil {
+			var err error
+			if files, err = paths.load(cmd, args, manifest.Options{TerraformPlans: true}); err != nil {
 				return err
 			}
-			change.Pools, change.Classes, change.Settings = files.Pools, files.Classes, files.Settings
 		}
-		result, err := plan(cmd, c, change)
+		planFiles := planManifests
+		if len(files.TerraformPlans) > 0 {
+			planFiles = planSaved
+		}
+		result, err := planFiles(cmd, c, files, flags)
 		if err != nil {
 			return err
 		}
@@ -58,22 +72,33 @@ func newPlanCommand(c *connection) *cobra.Command {
 	return cmd
 }
 
-func plan(cmd *cobra.Command, c *connection, change preview.Change) (preview.Result, error) {
-	var fleet *livepreview.Fleet
-	s, err := c.open(cmd.Context())
-	if err == nil {
-		fleet, err = livepreview.Read(cmd.Context(), s.kube, s.aws, s.identity)
+func planManifests(cmd *cobra.Command, c *connection, files *manifest.Files, flags planFlags) (preview.Result, error) {
+	if flags.provider != "" {
+		return preview.Result{}, errors.New("--provider chooses within a saved Terraform plan, and -f names none")
 	}
+	change := preview.Change{
+		Pools: files.Pools, Classes: files.Classes, Settings: files.Settings,
+		Deleted: flags.deleted, KubernetesVersion: flags.kubernetesVersion,
+	}
+	fleet, _, err := readFleet(cmd.Context(), c)
 	if err != nil {
 		return preview.Unreadable(change, err), cmd.Context().Err()
 	}
-	result := fleet.Preview(cmd.Context(), change)
 	for _, name := range change.Deleted {
-		if result.Pool(name) == nil {
-			return result, fmt.Errorf("--delete: there is no pool %q; `tenon status` lists them", name)
+		if _, exists := fleet.Owner(name); !exists {
+			return preview.Result{}, fmt.Errorf("--delete: there is no pool %q; `tenon status` lists them", name)
 		}
 	}
-	return result, nil
+	return fleet.Preview(cmd.Context(), change), nil
+}
+
+func readFleet(ctx context.Context, c *connection) (fleet *livepreview.Fleet, clusterName string, err error) {
+	s, err := c.open(ctx)
+	if err != nil {
+		return nil, "", err
+	}
+	fleet, err = livepreview.Read(ctx, s.kube, s.aws, s.identity)
+	return fleet, s.identity.Name, err
 }
 
 func writePlan(w io.Writer, result preview.Result, format *outputFormat) error {

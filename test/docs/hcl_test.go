@@ -103,9 +103,9 @@ func isolate(body *hclwrite.Body) {
 	body.RemoveAttribute("depends_on")
 }
 
-// unapplied returns the files of the example that no test can apply, since it needs other providers.
+// unapplied returns the files of the examples that no test can apply, since they need other providers.
 func unapplied(t *testing.T) (files []snippet) {
-	for _, name := range filesUnder(t, "examples/eks", ".tf") {
+	for _, name := range append(filesUnder(t, "examples/eks", ".tf"), filesUnder(t, "examples/plan-gate", ".tf")...) {
 		files = append(files, snippet{page: name, text: string(read(t, name))})
 	}
 	return files

@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/tenon-sh/tenon/internal/aws/policy"
 	"github.com/tenon-sh/tenon/internal/sandbox/awssim/awssimtest"
 )
 
@@ -15,6 +17,15 @@ func (c *Cluster) enforcePolicy() error {
 		return err
 	}
 	return c.AWS.EnforcePolicy(document)
+}
+
+// AllowReadsOnly puts the account under the IAM policy for plans, until the function that it returns is called.
+// No controller may run meanwhile.
+func (h *Test) AllowReadsOnly() (allowWrites func()) {
+	document, err := policy.ReadOnlyDocument(awssimtest.Scope())
+	require.NoError(h.T, err)
+	require.NoError(h.T, h.AWS.EnforcePolicy(document))
+	return func() { require.NoError(h.T, h.enforcePolicy()) }
 }
 
 // checkCalls reports the calls that the product must never make.

@@ -143,6 +143,8 @@ func lifeOfAFleet(h *harness.Test, binary string) []resource.TestStep {
 	protected.protected = true
 
 	pool := &v1.NodePool{ObjectMeta: metav1.ObjectMeta{Name: h.Name}}
+	web := h.Deployment("web", 2, "100m")
+	web.Spec.Template.Spec.NodeSelector = nil
 	updatesPool := expect(plancheck.ExpectResourceAction(poolAddress, plancheck.ResourceActionUpdate))
 	var (
 		instances []string
@@ -182,9 +184,10 @@ func lifeOfAFleet(h *harness.Test, binary string) []resource.TestStep {
 			},
 			Config: broken.String(), ExpectError: phrase("has not converged"),
 		},
-		{ // The same again fails again, and retries nothing.
+		{ // The same again retries nothing, and the state says where the pool stands.
 			PreConfig: func() { launched = h.AWS.Launched() },
-			Config:    broken.String(), ConfigPlanChecks: updatesPool, ExpectError: phrase("tenon rollout retry"),
+			Config:    broken.String(), ConfigPlanChecks: expect(plancheck.ExpectEmptyPlan()),
+			Check: resource.TestCheckResourceAttr(poolAddress, "convergence", "stalled"),
 		},
 		{
 			PreConfig: func() {
@@ -208,10 +211,19 @@ func lifeOfAFleet(h *harness.Test, binary string) []resource.TestStep {
 			Config: fleet{name: h.Name, class: renamed.class, image: renamed.image}.String(),
 			Check:  check(func() { h.WaitGone(h.Class()) }),
 		},
-		{Config: renamed.String(), Check: check(func() {
-			assert.Empty(t, h.Instances(h.Name))
-			assert.Len(t, h.Instances(renamed.name), 1)
-		})},
+		{ // The budget lets the pods leave the old pool only once the new one is there.
+			PreConfig: func() {
+				h.Create(web, h.Budget("web", 1))
+				h.WaitAvailable(web)
+			},
+			Config: renamed.String(), ConfigPlanChecks: updatesPool,
+			Check: check(func() {
+				assert.Empty(t, h.Instances(h.Name))
+				assert.Len(t, h.Instances(renamed.name), 1)
+				assert.Equal(t, h.Nodes(renamed.name)[0].Name, h.WaitAvailable(web)[0].Spec.NodeName)
+				h.Delete(web, h.Budget("web", 1))
+			}),
+		},
 	}
 }
 

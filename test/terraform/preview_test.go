@@ -30,12 +30,13 @@ func previewing(t *testing.T, h *harness.Test) {
 	assert.Contains(t, w.must("plan"), pool+"0 of 2 nodes will be replaced and 2 updated in place")
 
 	w.configure(config("tags = { team = terraform_data.later.id }", "") + `resource "terraform_data" "later" {}`)
-	assert.Contains(t, w.must("plan"), pool+"the effect on its nodes is unknown")
+	assert.Contains(t, w.must("plan"), "tags.team")
 
 	both := strings.Replace(config(script, ""), "node_class_ref =", "taints = [{ key = \"a\", effect = \"PreferNoSchedule\" }]\nnode_class_ref =", 1)
 	w.configure(both)
 	output := w.must("plan")
-	assert.Contains(t, output, pool+"2 of 2 nodes will be replaced by its own edit and its class's together")
+	assert.Contains(t, output, pool+"2 of 2 nodes will be replaced")
+	assert.Equal(t, 1, strings.Count(output, pool), "the pool and its class are both edited, and the pool has one warning")
 	assert.NotContains(t, output, "hunter2")
 
 	w.configure(config(script, "max_replaced_nodes = 1"))
@@ -61,13 +62,17 @@ func previewing(t *testing.T, h *harness.Test) {
 	assert.Contains(t, output, "Deployment "+h.Name+"/web would fit no pool")
 }
 
+// readOnlyToken returns a token that has the chart's role for plans.
 func readOnlyToken(h *harness.Test) string {
-	named := metav1.ObjectMeta{Name: h.Name}
+	objects, err := harness.RenderChart(h.T.Context(), "--show-only", "templates/viewer.yaml")
+	require.NoError(h.T, err)
+	role := objects[0]
+	role.SetName(h.Name)
 	h.Create(
+		role,
 		&corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: h.Name, Name: "reader"}},
-		&rbacv1.ClusterRole{ObjectMeta: named, Rules: []rbacv1.PolicyRule{{APIGroups: []string{"*"}, Resources: []string{"*"}, Verbs: []string{"get", "list"}}}},
 		&rbacv1.ClusterRoleBinding{
-			ObjectMeta: named, RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: h.Name},
+			ObjectMeta: metav1.ObjectMeta{Name: h.Name}, RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: h.Name},
 			Subjects: []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: h.Name, Name: "reader"}},
 		},
 	)

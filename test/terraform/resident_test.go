@@ -31,6 +31,10 @@ func TestBesideAResidentController(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, *harness.Test){
 		"ImportTerraform": func(t *testing.T, h *harness.Test) { importing(t, h, "terraform") },
 		"ImportTofu":      func(t *testing.T, h *harness.Test) { importing(t, h, "tofu") },
+		"ValuesTerraform": func(t *testing.T, h *harness.Test) { writing(t, h, "terraform") },
+		"ValuesTofu":      func(t *testing.T, h *harness.Test) { writing(t, h, "tofu") },
+		"Shipping":        shipping,
+		"MultiPool":       multiPoolExample,
 		"Waiting":         waiting,
 		"Previewing":      previewing,
 		"Connecting":      connecting,
@@ -137,7 +141,7 @@ func connecting(t *testing.T, h *harness.Test) {
 	assert.Contains(t, w.must("destroy"), "1 destroyed")
 }
 
-func example(t *testing.T, file string) string {
+func example(t testing.TB, file string) string {
 	return read(t, filepath.Join(harness.Root(t), "examples", file))
 }
 

@@ -22,6 +22,12 @@ func TestQuickstart(t *testing.T) {
 	assertLeaseIsFree(h)
 	w.planIsEmpty()
 
+	allowWrites := h.AllowReadsOnly()
+	w.env = []string{"KUBE_TOKEN=" + readOnlyToken(h)}
+	assert.Contains(t, w.must("plan", "-var=image=al2023@v20261001"), `Pool "default": 2 of 2 nodes will be replaced`)
+	w.env = nil
+	allowWrites()
+
 	// A resident controller adds a node, and is gone by the time of the destroy.
 	resident := h.StartController()
 	big := h.Pod("big", "3")
@@ -103,6 +109,9 @@ func TestDestroyingTheLastPoolsDespiteADisruptionBudget(t *testing.T) {
 	assert.Contains(t, output, h.Name+"/coredns", "the budget is named")
 	assert.Len(t, h.AWS.Instances(), 1)
 	assertLeaseIsFree(h)
+
+	assert.Contains(t, output, "tenon force-delete "+h.Name)
+	assert.NotContains(t, output, "teardown")
 
 	// The pool that is left is past saving, so an apply replaces it. Teardown frees it in mid-destroy.
 	w.configure(pools(""))

@@ -19,6 +19,7 @@ import (
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/cli"
 	"github.com/tenon-sh/tenon/internal/kube/install"
+	"github.com/tenon-sh/tenon/tools/providerschema"
 )
 
 const levelLine = "level "
@@ -67,7 +68,9 @@ func surface(w workspace) []string {
 			Actions     map[string]block `json:"action_schemas"`
 		} `json:"provider_schemas"`
 	}
-	require.NoError(w.T, json.Unmarshal([]byte(w.terraform("providers", "schema", "-json")), &schemas))
+	nested, err := providerschema.Nest([]byte(w.terraform("providers", "schema", "-json")))
+	require.NoError(w.T, err)
+	require.NoError(w.T, json.Unmarshal(nested, &schemas))
 	for _, p := range schemas.Providers {
 		p.Provider.list(add, "provider ")
 		for prefix, blocks := range map[string]map[string]block{"resource.": p.Resources, "data.": p.DataSources, "action.": p.Actions} {

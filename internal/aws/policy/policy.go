@@ -34,7 +34,19 @@ func Document(s Scope) ([]byte, error) {
 	if err := s.validate(); err != nil {
 		return nil, err
 	}
-	statements := slices.Concat(s.discovery(), s.launching(), s.maintenance(), s.profiles(), s.interruptions())
+	return marshal(slices.Concat(s.discovery(), s.launching(), s.maintenance(), s.readingProfiles(), s.profiles(), s.interruptions()))
+}
+
+// ReadOnlyDocument is Document for whoever only plans, previews and explains. It allows no change.
+func ReadOnlyDocument(s Scope) ([]byte, error) {
+	s = s.withDefaults()
+	if err := s.validate(); err != nil {
+		return nil, err
+	}
+	return marshal(slices.Concat(s.discovery(), s.readingProfiles()))
+}
+
+func marshal(statements []statement) ([]byte, error) {
 	return json.MarshalIndent(struct {
 		Version   string
 		Statement []statement
@@ -105,10 +117,15 @@ func (s Scope) maintenance() []statement {
 	}
 }
 
+func (s Scope) profileARNs() []string { return []string{s.arn("iam", "", s.Account, "instance-profile/*")} }
+
+func (s Scope) readingProfiles() []statement {
+	return []statement{allow("ReadProfiles", "iam:GetInstanceProfile iam:ListInstanceProfiles", s.profileARNs(), nil)}
+}
+
 func (s Scope) profiles() []statement {
-	profiles := []string{s.arn("iam", "", s.Account, "instance-profile/*")}
+	profiles := s.profileARNs()
 	return []statement{
-		allow("ReadProfiles", "iam:GetInstanceProfile iam:ListInstanceProfiles", profiles, nil),
 		allow("CreateOwnedProfiles", "iam:CreateInstanceProfile", profiles, equals(requestTag, s.Cluster)),
 		allow("TagOwnedProfiles", "iam:TagInstanceProfile", profiles, condition{"StringEquals": {requestTag: {s.Cluster}, resourceTag: {s.Cluster}}}),
 		allow("ChangeOwnedProfiles", "iam:AddRoleToInstanceProfile iam:DeleteInstanceProfile iam:RemoveRoleFromInstanceProfile", profiles, equals(resourceTag, s.Cluster)),

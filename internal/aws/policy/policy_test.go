@@ -127,3 +127,16 @@ func TestBadScopesNameTheField(t *testing.T) {
 		assert.Equal(t, field, wrong.Field)
 	}
 }
+
+func TestTheReadOnlyPolicyAllowsNoChange(t *testing.T) {
+	text, err := policy.ReadOnlyDocument(example())
+	require.NoError(t, err)
+	var parsed struct{ Statement []struct{ Action []string } }
+	require.NoError(t, json.Unmarshal(text, &parsed))
+	require.NotEmpty(t, parsed.Statement)
+	for _, s := range parsed.Statement {
+		for _, action := range s.Action {
+			assert.Regexp(t, `:(Describe|Get|List)[A-Z]`, action)
+		}
+	}
+}

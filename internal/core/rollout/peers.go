@@ -146,7 +146,7 @@ const peerWaitTimeout = time.Hour
 func peerWaitDeadline(snapshot *cluster.Snapshot, pool *v1.NodePool, now time.Time) time.Time {
 	s := &pool.Status.Rollout
 	if s.BakeStartedAt != nil {
-		return bakeEndOf(&pool.Spec.Rollout, s).Add(peerWaitTimeout)
+		return BakeEnd(&pool.Spec.Rollout, s).Add(peerWaitTimeout)
 	}
 	// The wave may have waited long for a window, so the time counts from its first launch or departure.
 	began := now

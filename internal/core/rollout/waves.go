@@ -141,9 +141,9 @@ func (p pace) bakeEnd(releasedAt, bakeStart time.Time) time.Time {
 	return timeutil.Later(releasedAt.Add(p.interval), bakeStart.Add(p.bake))
 }
 
-// bakeEndOf returns when the current bake ends. It must have started.
-func bakeEndOf(spec *v1.Rollout, s *v1.RolloutStatus) time.Time {
+// BakeEnd returns when the current bake ends. It must have started.
+func BakeEnd(spec *v1.Rollout, s *v1.RolloutStatus) time.Time {
 	return paceOf(spec, len(s.Waves)).bakeEnd(s.WaveStartedAt.Time, s.BakeStartedAt.Time)
 }
 
-func (r *rollout) bakeEnd() time.Time { return bakeEndOf(r.spec, r.status) }
+func (r *rollout) bakeEnd() time.Time { return BakeEnd(r.spec, r.status) }

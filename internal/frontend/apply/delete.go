@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -75,18 +76,14 @@ func (c *Cluster) ForceAt(ctx context.Context, pool string, owner Owner, at time
 }
 
 // PoolsUsing returns the pools that name the class and are not being deleted.
-func (c *Cluster) PoolsUsing(ctx context.Context, class string) ([]string, error) {
+func (c *Cluster) PoolsUsing(ctx context.Context, class string) ([]v1.NodePool, error) {
 	var pools v1.NodePoolList
 	if err := c.Client.List(ctx, &pools); err != nil {
 		return nil, fmt.Errorf("list pools: %w", err)
 	}
-	var names []string
-	for _, pool := range pools.Items {
-		if pool.Spec.Template.Spec.NodeClassRef.Name == class && pool.DeletionTimestamp == nil {
-			names = append(names, pool.Name)
-		}
-	}
-	return names, nil
+	return slices.DeleteFunc(pools.Items, func(pool v1.NodePool) bool {
+		return pool.Spec.Template.Spec.NodeClassRef.Name != class || pool.DeletionTimestamp != nil
+	}), nil
 }
 
 func ignoreNotFound(err error) error {

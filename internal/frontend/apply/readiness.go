@@ -16,7 +16,8 @@ import (
 // Goal is how far a pool must get.
 type Goal string
 
-// The goals. GoalAuto means GoalReady if a resident controller will finish the rollout, and otherwise GoalRollout.
+// The goals. GoalAuto means the first wave's verdict if a resident controller will finish the rollout, and
+// otherwise GoalRollout. A wait for it also ends when the user's own rules hold the rollout.
 const (
 	GoalAuto      Goal = ""
 	GoalReady     Goal = "ready"
@@ -33,7 +34,7 @@ const (
 	Working Outcome = iota
 	// Reached: the goal is met.
 	Reached
-	// Held: the rollout is healthy and waits for a person's approval or resume.
+	// Held: the rollout is healthy and waits for a person, or for a rule that a person has set.
 	Held
 	// Stalled: something failed, and a person must act.
 	Stalled
@@ -72,9 +73,13 @@ func (v PoolView) Readiness(goal Goal) Readiness {
 
 // rolloutMeets reports whether the rollout of a Ready pool has got as far as the goal asks.
 func (v PoolView) rolloutMeets(goal Goal) bool {
+	s := &v.Pool.Status.Rollout
 	switch goal {
-	case GoalAuto, GoalReady:
+	case GoalReady:
 		return true
+	case GoalAuto:
+		noVerdictComes := s.StartedAt == nil || s.Phase == v1.PhaseUntried || v.Pool.Spec.Rollout.Strategy == v1.StrategyImmediate
+		return noVerdictComes || v.Pool.Status.PastFirstWave()
 	case GoalFirstWave:
 		return v.Pool.Status.PastFirstWave()
 	}

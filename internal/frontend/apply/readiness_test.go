@@ -41,7 +41,7 @@ func TestPoolReadinessAgainstAGoal(t *testing.T) {
 		"a failure from before the edit":             {GoalReady, edits{failed, poolEdit}, Working},
 		"too few nodes":                              {GoalReady, edits{short}, Working},
 		"a pool that cannot launch":                  {GoalReady, edits{set(v1.ConditionReady, metav1.ConditionFalse)}, Working},
-		"a resident carries a rollout on":            {GoalAuto, edits{rolling}, Reached},
+		"a resident carries a rollout on":            {GoalAuto, edits{rolling, baked}, Reached},
 		"a temporary controller finishes a rollout":  {GoalAuto, edits{rolling, temporary}, Working},
 		"the goal ready does not wait for a rollout": {GoalReady, edits{rolling, temporary}, Reached},
 		"before the first wave has baked":            {GoalFirstWave, edits{rolling}, Working},

@@ -63,13 +63,14 @@ type Waiter struct {
 // A non-zero restartedAt makes it wait for that restart, too.
 func (w Waiter) Pool(ctx context.Context, name string, goal Goal, restartedAt time.Time) (PoolView, error) {
 	var last PoolView
+	deadline, _ := ctx.Deadline()
 	err := w.poll(ctx, poolStallGrace, func() (Readiness, error) {
-		view, err := w.Cluster.ViewPool(ctx, name)
+		view, err := w.Cluster.viewWait(ctx, name)
 		if err != nil {
 			return Readiness{}, err
 		}
-		last = view
-		readiness := view.Readiness(goal)
+		last = view.PoolView
+		readiness := view.readiness(goal, time.Now(), deadline)
 		handled := view.Pool.Status.Rollout.Handled.Restart
 		restartSeen := handled != nil && !handled.Time.Before(restartedAt)
 		if !restartedAt.IsZero() && !restartSeen && readiness.Outcome != Stalled {

@@ -71,14 +71,28 @@ func describePattern(pattern string, ancestry []*Field) string {
 }
 
 func explainUnknown(object *Field, name string) string {
-	// Allow a typo for every three letters, and two at most, so that a short name is not matched to an unrelated one.
-	maxTypos := min(2, len(name)/3)
+	if meant := object.Closest(name); meant != nil {
+		return fmt.Sprintf("unknown field; did you mean %s?", meant.Name)
+	}
 	var names []string
 	for _, f := range object.Fields {
-		if levenshtein.Distance(strings.ToLower(name), strings.ToLower(f.Name), nil) <= maxTypos {
-			return fmt.Sprintf("unknown field; did you mean %s?", f.Name)
-		}
 		names = append(names, f.Name)
 	}
 	return "unknown field; the fields here are " + strings.Join(names, ", ")
+}
+
+// Closest returns the object's field that a misspelt name most likely stands for, or nil. Case and the
+// separators between words do not count.
+func (f *Field) Closest(misspelt string) *Field {
+	letters := strings.ToLower(strings.NewReplacer("_", "", "-", "").Replace(misspelt))
+	// Allow a typo for every three letters, and two at most, so that a short name is not matched to an unrelated one.
+	fewest := min(2, len(letters)/3) + 1
+	var closest *Field
+	for _, child := range f.Fields {
+		if typos := levenshtein.Distance(letters, strings.ToLower(child.Name), nil); typos < fewest {
+			closest = child
+			fewest = typos
+		}
+	}
+	return closest
 }

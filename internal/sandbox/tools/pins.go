@@ -112,7 +112,15 @@ func Actionlint() Tool {
 	}
 }
 
+// JQ provides jq, which runs the example's gate on a plan.
+func JQ() Tool {
+	return Tool{
+		Name: "jq", Version: "1.8.2", Conda: []string{"jq=1.8.2"},
+		Programs: map[string]string{"jq": ""},
+	}
+}
+
 // All returns every pinned tool.
 func All() []Tool {
-	return []Tool{Etcd(), Kubernetes(), Crossplane(), ControllerGen(), Linter(), Terraform(), OpenTofu(), Moto(), Helm(), Flux(), Kustomize(), Actionlint()}
+	return []Tool{Etcd(), Kubernetes(), Crossplane(), ControllerGen(), Linter(), Terraform(), OpenTofu(), Moto(), Helm(), Flux(), Kustomize(), Actionlint(), JQ()}
 }

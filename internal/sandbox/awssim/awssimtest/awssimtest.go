@@ -61,10 +61,13 @@ func Config(endpoint, accessKey string) aws.Config {
 	}
 }
 
-// Policy is the product's IAM policy for the simulated account, with any role and any SSM parameter allowed.
-func Policy() ([]byte, error) {
-	return policy.Document(policy.Scope{
+// Policy is the product's IAM policy for the simulated account.
+func Policy() ([]byte, error) { return policy.Document(Scope()) }
+
+// Scope is the simulated account, with any role and any SSM parameter allowed.
+func Scope() policy.Scope {
+	return policy.Scope{
 		Account: awssim.Account, Region: awssim.Region, Cluster: awssim.ClusterName,
 		NodeRoles: []string{"*"}, Queue: awssim.Queue, SSMParameters: []string{"*"},
-	})
+	}
 }
