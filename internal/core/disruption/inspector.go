@@ -43,6 +43,17 @@ func (in Inspector) Blocker(n *cluster.Node, reason v1.DisruptionReason) *v1.Blo
 	return cmp.Or(lasting, transient).forStatus()
 }
 
+// Protection returns what protects the node or its pods from leaving for the reason, or nil. It leaves out a
+// PodDisruptionBudget that will allow evictions once its pods are healthy.
+func (in Inspector) Protection(n *cluster.Node, reason v1.DisruptionReason) *Blocker {
+	p := in.snapshot.Pool(n.Pool())
+	if p == nil {
+		return nil
+	}
+	lasting, _ := in.protections(p, n, reason, false)
+	return lasting
+}
+
 // DrainBlocker returns the pod, PodDisruptionBudget or local volume that a draining node is waiting for, or nil.
 func (in Inspector) DrainBlocker(n *cluster.Node) *v1.Blocker {
 	d := n.Departure()

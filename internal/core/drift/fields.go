@@ -84,6 +84,19 @@ func recordedInputs() []input {
 	}
 }
 
+// ActionFor returns what a difference in the field takes, or v1.DriftNone if there is no such field.
+func ActionFor(field v1.DriftField) v1.DriftAction {
+	named := func(in input) bool { return in.field == field }
+	choices := []v1.DriftField{FieldImage, fieldSubnets, fieldReservations, fieldRequirements}
+	switch {
+	case slices.Contains(choices, field), slices.ContainsFunc(launchInputs(), named):
+		return v1.DriftReplace
+	case slices.ContainsFunc(slices.Concat(keyedInputs(), recordedInputs()), named):
+		return v1.DriftInPlace
+	}
+	return v1.DriftNone
+}
+
 func compare(inputs []input, have, want *revision, action v1.DriftAction) Report {
 	var report Report
 	for _, in := range inputs {

@@ -64,6 +64,9 @@ func fieldOf(d v1.Difference) v1.DriftField {
 	return v1.DriftField(d.Field)
 }
 
+// Without returns a copy that has no differences in the fields.
+func (r Report) Without(fields []v1.DriftField) Report { return slices.Clone(r).without(fields) }
+
 func (r Report) without(ignore []v1.DriftField) Report {
 	return slices.DeleteFunc(r, func(d v1.Difference) bool { return slices.Contains(ignore, fieldOf(d)) })
 }

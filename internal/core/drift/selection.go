@@ -60,6 +60,12 @@ func changedLabels(have, want *revision) sets.Set[string] {
 	return changed
 }
 
+// IsSelected reports whether the label decides where some pod or DaemonSet may run.
+func IsSelected(s *cluster.Snapshot, key string) bool {
+	found := selectorsOf(s, sets.New(key))
+	return found.topology || len(found.required) > 0
+}
+
 func selectorsOf(s *cluster.Snapshot, keys sets.Set[string]) *selectors {
 	found := &selectors{keys: keys}
 	for _, set := range s.DaemonSets {

@@ -169,6 +169,8 @@ func (f *fleet) apply(change preview.Change) {
 	}
 }
 
-func (f *fleet) preview(change preview.Change) []preview.Pool {
-	return preview.Compute(f.snapshot(), change, f.types, f.now).Pools
+func (f *fleet) result(change preview.Change) preview.Result {
+	return preview.Compute(f.snapshot(), change, f.types, f.now)
 }
+
+func (f *fleet) preview(change preview.Change) []preview.Pool { return f.result(change).Pools }

@@ -1,8 +1,9 @@
 // Package preview says what a change would do to the fleet. It runs the controller's
 // own decisions on an edited snapshot, and writes nothing.
 //
-// Start reading at [Compute]. simulation.go applies the change to a copy of the snapshot,
-// pool.go works out the figures of each pool, and render.go turns them into text.
+// Start reading at [Compute]. simulation.go applies the change to a copy of the snapshot, and pool.go works out what the
+// rollout of each pool does. settled.go adds what follows until the fleet rests, from package projection. hangs.go says what
+// would never finish, unknown.go blanks the figures that depend on unknown values, and render.go turns the rest into text.
 package preview
 
 import (
@@ -11,10 +12,11 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/utils/ptr"
+
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/core/catalog"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
-	"github.com/tenon-sh/tenon/internal/core/disruption"
 )
 
 // Action is what a change does to a pool's declaration.
@@ -27,6 +29,8 @@ const (
 	Delete Action = "delete"
 	// Replace deletes a pool and then creates it again.
 	Replace Action = "replace"
+	// None is for a pool that the change does not edit, but whose nodes or cost it changes.
+	None Action = "none"
 )
 
 // Pool is what a change would do to one pool. A figure that is not known is nil, never 0.
@@ -48,6 +52,17 @@ type Pool struct {
 	Launch *int `json:"launch"`
 	// ReplacedNodes names the nodes that Replace counts.
 	ReplacedNodes []string `json:"replacedNodes"`
+	// HeldNodes names those of them that would stay until a person acts. Hangs or Waits says why.
+	HeldNodes []string `json:"heldNodes,omitempty"`
+	// Consolidate counts the other nodes that consolidation would replace or remove because of the change.
+	Consolidate       *int     `json:"consolidate"`
+	ConsolidatedNodes []string `json:"consolidatedNodes"`
+	// ConsolidateAnyway counts those that it would replace or remove without the change too.
+	ConsolidateAnyway int `json:"consolidateAnyway,omitempty"`
+	// NodesSettled counts the pool's nodes once the fleet has settled.
+	NodesSettled *int `json:"nodesSettled"`
+	// PodsMovedTo counts a deleted pool's pods by the pool that would take them. The name is empty for nodes that are not Tenon's.
+	PodsMovedTo map[string]int `json:"podsMovedTo,omitempty"`
 	// Reasons are the differences, each with the number of nodes that have it.
 	Reasons []string `json:"reasons"`
 	// Waves holds how many nodes are released in all by each wave.
@@ -72,18 +87,29 @@ type Pool struct {
 	Revision string `json:"revision,omitempty"`
 
 	CostPerHourBefore *float64 `json:"costPerHourBefore"`
-	CostPerHourAfter  *float64 `json:"costPerHourAfter"`
+	// CostPerHourAfter is the cost once each node is replaced, before any consolidation.
+	CostPerHourAfter *float64 `json:"costPerHourAfter"`
+	// CostPerHourSettled is the cost once the fleet has settled, and CostPerHourWithoutChange what it would settle at otherwise.
+	CostPerHourSettled       *float64 `json:"costPerHourSettled"`
+	CostPerHourWithoutChange *float64 `json:"costPerHourWithoutChange"`
 	// CostPerHourMoved is what other pools would spend more, for this pool's pods.
 	CostPerHourMoved float64 `json:"costPerHourMoved,omitempty"`
 }
 
 // Unknown returns the preview of a pool about which nothing can be said.
 func Unknown(name string, action Action, why string) Pool {
-	return Pool{Name: name, Action: action, Unknown: why, ReplacedNodes: []string{}, Reasons: []string{}, Waves: []int32{}}
+	return Pool{Name: name, Action: action, Unknown: why, ReplacedNodes: []string{}, ConsolidatedNodes: []string{}, Reasons: []string{}, Waves: []int32{}}
 }
 
-// Quiet reports whether it is known that no node would be touched or added.
-func (p *Pool) Quiet() bool { return p.Unknown == "" && *p.Replace+*p.InPlace+*p.Launch == 0 }
+// Quiet reports whether it is known that the change touches no node of the pool, adds none, and leaves its cost alone.
+func (p *Pool) Quiet() bool {
+	for _, count := range []*int{p.Replace, p.InPlace, p.Launch, p.Consolidate} {
+		if count == nil || *count > 0 {
+			return false
+		}
+	}
+	return len(p.Hangs) == 0 && ptr.Equal(p.CostPerHourSettled, p.CostPerHourWithoutChange)
+}
 
 // TypesFunc returns the instance types that a revision could launch under some settings.
 type TypesFunc func(*v1.NodePoolRevisionSpec, *v1.ClusterSettingsSpec) []*catalog.InstanceType
@@ -91,20 +117,17 @@ type TypesFunc func(*v1.NodePoolRevisionSpec, *v1.ClusterSettingsSpec) []*catalo
 // Compute previews a change. Its classes must be resolved, or be named in UnresolvedClasses.
 func Compute(before *cluster.Snapshot, change Change, types TypesFunc, now time.Time) Result {
 	s := newSimulation(before, change, types, now)
-	pools := make([]Pool, len(s.affected))
-	for i, a := range s.affected {
-		pools[i] = s.preview(a)
-		pools[i].RenamedTo = change.Renamed[a.pool.Name]
-		for from, to := range change.Renamed {
-			if to == a.pool.Name {
-				pools[i].RenamedFrom = from
-			}
-		}
-		if s.lacksQueue(a) {
-			pools[i].Warnings = append(pools[i].Warnings, disruption.NoQueueWarning)
+	result := Result{Pools: []Pool{}}
+	var all []Pool
+	for _, a := range s.pools {
+		p := s.preview(a)
+		all = append(all, p)
+		if a.action != None || s.changesUnedited(&p) {
+			result.Pools = append(result.Pools, p)
 		}
 	}
-	return Result{Pools: pools, Total: s.total(pools)}
+	result.Total = totalOf(all)
+	return result
 }
 
 // textCounts counts how often each text occurs.

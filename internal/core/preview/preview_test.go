@@ -46,7 +46,7 @@ func TestAPoolAndItsClassAreCountedTogether(t *testing.T) {
 	got := f.preview(preview.Change{Pools: []*v1.NodePool{pool}, Classes: []*v1.EC2NodeClass{class}})
 
 	require.Len(t, got, 1)
-	assert.Equal(t, `Pool "general": 2 of 6 nodes will be replaced and 4 updated in place.`, got[0].Summary())
+	assert.Equal(t, `Pool "general": 2 of 6 nodes will be replaced and 4 updated in place, but the change would never finish.`, got[0].Summary())
 	assert.Equal(t, []string{"n0001", "n0004"}, got[0].ReplacedNodes)
 	assert.Equal(t, []int32{1, 2}, got[0].Waves)
 	for _, want := range []string{"us-east-1a", "tags[team] unset -> a|b (4)", "waves    1, 2; about ", "blocked  1 node: ", "web-n0001", "cost     $1.20/h -> $1.20/h"} {

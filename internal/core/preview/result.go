@@ -2,7 +2,6 @@ package preview
 
 import (
 	"slices"
-	"strings"
 )
 
 // Result is the preview of a whole change.
@@ -16,14 +15,17 @@ type Result struct {
 
 // Total is what a change would do to the whole fleet. A figure that is not known is nil, never 0.
 type Total struct {
-	Nodes       *int `json:"nodes"`
-	Replace     *int `json:"replace"`
-	InPlace     *int `json:"inPlace"`
-	Consolidate *int `json:"consolidate"`
-	Launch      *int `json:"launch"`
+	Nodes             *int `json:"nodes"`
+	Replace           *int `json:"replace"`
+	InPlace           *int `json:"inPlace"`
+	Consolidate       *int `json:"consolidate"`
+	Launch            *int `json:"launch"`
+	NodesSettled      *int `json:"nodesSettled"`
+	ConsolidateAnyway int  `json:"consolidateAnyway,omitempty"`
 
-	CostPerHourBefore  *float64 `json:"costPerHourBefore"`
-	CostPerHourSettled *float64 `json:"costPerHourSettled"`
+	CostPerHourBefore        *float64 `json:"costPerHourBefore"`
+	CostPerHourSettled       *float64 `json:"costPerHourSettled"`
+	CostPerHourWithoutChange *float64 `json:"costPerHourWithoutChange"`
 }
 
 // Unreadable returns the preview of a change to a cluster that cannot be read.
@@ -51,45 +53,38 @@ func (r Result) Pool(name string) *Pool {
 	return nil
 }
 
-// Text returns the preview for a terminal.
-func (r Result) Text() string {
-	return r.render(func(p *Pool) string { return p.Summary() + "\n" + p.Details() })
-}
-
-// Markdown returns the preview for a pull request.
-func (r Result) Markdown() string { return r.render((*Pool).Markdown) }
-
-func (r Result) render(pool func(*Pool) string) string {
-	var blocks []string
-	if r.Unknown != "" {
-		blocks = append(blocks, "The effect on the fleet is unknown: "+r.Unknown+"\n")
-	} else if len(r.Pools) == 0 {
-		blocks = append(blocks, "No pool is affected.\n")
-	}
-	for i := range r.Pools {
-		blocks = append(blocks, pool(&r.Pools[i]))
-	}
-	return strings.Join(blocks, "\n")
-}
-
-func (s *simulation) total(pools []Pool) Total {
-	var nodes, replace, inPlace, launch int
-	var cost float64
-	for _, n := range s.after.Nodes {
-		if n.Claim != nil && !n.Leaving() {
-			nodes++
-			cost += s.currentPrices.Price(n)
+// totalOf adds up all pools of the fleet. A sum is unknown if any of its parts is.
+func totalOf(pools []Pool) Total {
+	cost := func(of func(*Pool) *float64) *float64 {
+		if total := sum(pools, of); total != nil {
+			return new(roundCost(*total))
 		}
+		return nil
 	}
-	total := Total{Nodes: &nodes, CostPerHourBefore: new(roundCost(cost))}
+	return Total{
+		Nodes:        sum(pools, func(p *Pool) *int { return p.Nodes }),
+		Replace:      sum(pools, func(p *Pool) *int { return p.Replace }),
+		InPlace:      sum(pools, func(p *Pool) *int { return p.InPlace }),
+		Consolidate:  sum(pools, func(p *Pool) *int { return p.Consolidate }),
+		Launch:       sum(pools, func(p *Pool) *int { return p.Launch }),
+		NodesSettled: sum(pools, func(p *Pool) *int { return p.NodesSettled }),
+
+		ConsolidateAnyway: *sum(pools, func(p *Pool) *int { return &p.ConsolidateAnyway }),
+
+		CostPerHourBefore:        cost(func(p *Pool) *float64 { return p.CostPerHourBefore }),
+		CostPerHourSettled:       cost(func(p *Pool) *float64 { return p.CostPerHourSettled }),
+		CostPerHourWithoutChange: cost(func(p *Pool) *float64 { return p.CostPerHourWithoutChange }),
+	}
+}
+
+func sum[T int | float64](pools []Pool, of func(*Pool) *T) *T {
+	var total T
 	for i := range pools {
-		if pools[i].Unknown != "" {
-			return total
+		part := of(&pools[i])
+		if part == nil {
+			return nil
 		}
-		replace += *pools[i].Replace
-		inPlace += *pools[i].InPlace
-		launch += *pools[i].Launch
+		total += *part
 	}
-	total.Replace, total.InPlace, total.Launch = &replace, &inPlace, &launch
-	return total
+	return &total
 }

@@ -11,18 +11,24 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/core/catalog"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 	"github.com/tenon-sh/tenon/internal/core/disruption"
-	"github.com/tenon-sh/tenon/internal/core/resolve"
+	"github.com/tenon-sh/tenon/internal/core/drain"
+	"github.com/tenon-sh/tenon/internal/core/preview/projection"
 	"github.com/tenon-sh/tenon/internal/core/rollout"
 	"github.com/tenon-sh/tenon/internal/core/scheduler"
 )
 
 // simulation is the cluster with a change applied, before the controller has acted on it.
 type simulation struct {
-	after    *cluster.Snapshot
-	now      time.Time
-	affected []*affectedPool
+	before, after *cluster.Snapshot
+	change        Change
+	now           time.Time
+	// typesBefore and typesAfter return what a revision can launch without the change and with it.
+	typesBefore, typesAfter func(*v1.NodePoolRevision) []*catalog.InstanceType
+	// pools holds every pool, by name.
+	pools []*poolChange
 	// disrupted holds the nodes that a wave would replace or relabel. No pod is moved to them.
 	disrupted map[*cluster.Node]bool
 
@@ -33,36 +39,56 @@ type simulation struct {
 	inspector disruption.Inspector
 	// planBefore and planAfter are what provisioning would launch without the change and with it.
 	planBefore, planAfter scheduler.Plan
+	// stranded counts, by PodDisruptionBudget, the pods of deleted pools that have nowhere to go.
+	stranded map[string]int32
+	budgets  *drain.Budgets
+
+	// settled and settledWithout are the fleet at rest with the change and without it. Each is nil if it is unknown.
+	settled, settledWithout *projection.Outcome
+	// whyRoomUnknown and whySettledUnknown are empty unless some pool's unknown values bear on the whole fleet.
+	whyRoomUnknown, whySettledUnknown string
 }
 
-// affectedPool is a pool that the change bears on.
-type affectedPool struct {
-	pool    *cluster.Pool
-	action  Action
-	unknown string
+// poolChange is how the change bears on one pool.
+type poolChange struct {
+	// pool is the one that has the nodes. It differs from declared only if it is deleted to be created again.
+	pool, declared *cluster.Pool
+	action         Action
+	// nodes leaves out those that are leaving already.
+	nodes []*cluster.Node
 	// retries is true if the change sets another rollout.retryToken.
-	retries  bool
-	target   *v1.NodePoolRevision
-	forecast rollout.Forecast
+	retries bool
+	// unresolved says why the pool's class gives it no revision, and cannotLaunch why the revision would not be rolled out.
+	unresolved, cannotLaunch string
+	target                   *v1.NodePoolRevision
+	forecast                 rollout.Forecast
+	unknown                  unknowns
 }
+
+// deleted reports whether the pool that exists would go.
+func (a *poolChange) deleted() bool { return a.action == Delete || a.action == Replace }
 
 func newSimulation(before *cluster.Snapshot, change Change, types TypesFunc, now time.Time) *simulation {
-	s := &simulation{after: applyChange(before, change, now), now: now, disrupted: map[*cluster.Node]bool{}}
-	for _, pool := range s.after.Pools {
-		if a := s.affectedBy(before, change, pool); a != nil {
-			s.affected = append(s.affected, a)
-		}
+	s := &simulation{
+		before: before, after: applyChange(before, change, now), change: change, now: now,
+		disrupted: map[*cluster.Node]bool{}, stranded: map[string]int32{}, budgets: drain.NewBudgets(before.DisruptionBudgets),
 	}
-	for _, a := range s.affected {
-		if a.action != Delete && a.action != Replace && a.unknown == "" {
-			s.retarget(a, types)
-		}
-		for _, n := range a.forecast.Replace {
-			s.disrupted[n] = true
-		}
-		for _, n := range a.forecast.InPlace {
-			s.disrupted[n] = a.forecast.Drift[n.Claim.Name].NeedsWave()
-		}
+	s.typesBefore = cacheTypes(types, before.Settings, before.Pools)
+	s.typesAfter = s.typesBefore
+	if change.Settings != nil {
+		s.typesAfter = cacheTypes(types, s.after.Settings, nil)
+	}
+	for _, pool := range s.after.Pools {
+		s.pools = append(s.pools, s.changeOf(pool))
+	}
+	for _, a := range s.pools {
+		s.forecast(a)
+		a.unknown = s.unknownsOf(a)
+	}
+	s.findFleetUnknowns()
+	s.project()
+	for _, a := range s.pools {
+		s.launchFromTarget(a)
 	}
 	s.planBefore = scheduler.Provision(before, now)
 	s.planAfter = scheduler.Provision(s.after, now)
@@ -70,6 +96,22 @@ func newSimulation(before *cluster.Snapshot, change Change, types TypesFunc, now
 	s.planner = disruption.NewPlanner(s.after, now)
 	s.inspector = disruption.NewInspector(s.after, now)
 	return s
+}
+
+// cacheTypes works out the types of each revision once. Those that the pools launch from are known already.
+func cacheTypes(types TypesFunc, settings *v1.ClusterSettings, pools []*cluster.Pool) func(*v1.NodePoolRevision) []*catalog.InstanceType {
+	known := map[string][]*catalog.InstanceType{}
+	for _, pool := range pools {
+		for _, l := range pool.Launch {
+			known[l.Revision.Name] = l.Types
+		}
+	}
+	return func(revision *v1.NodePoolRevision) []*catalog.InstanceType {
+		if _, done := known[revision.Name]; !done {
+			known[revision.Name] = types(&revision.Spec, &settings.Spec)
+		}
+		return known[revision.Name]
+	}
 }
 
 // applyChange returns a snapshot with the change's declarations. Its pools are copies, so they may be edited further.
@@ -88,78 +130,119 @@ func applyChange(before *cluster.Snapshot, change Change, now time.Time) *cluste
 	after.KubernetesVersion = cmp.Or(change.KubernetesVersion, before.KubernetesVersion)
 	after.Pools = nil
 	for _, pool := range before.Pools {
-		after.Pools = append(after.Pools, &cluster.Pool{NodePool: pool.DeepCopy(), Launch: pool.Launch})
+		copied := &cluster.Pool{NodePool: pool.DeepCopy(), Launch: pool.Launch}
+		if slices.Contains(change.Deleted, pool.Name) || slices.Contains(change.Recreated, pool.Name) {
+			copied.DeletionTimestamp = &metav1.Time{Time: now}
+		}
+		after.Pools = append(after.Pools, copied)
 	}
 	for _, declared := range change.Pools {
-		if after.Pool(declared.Name) == nil {
-			after.Pools = append(after.Pools, &cluster.Pool{NodePool: &v1.NodePool{ObjectMeta: metav1.ObjectMeta{Name: declared.Name}}})
+		if pool := after.Pool(declared.Name); pool == nil {
+			after.Pools = append(after.Pools, &cluster.Pool{NodePool: newPool(declared, now)})
+		} else if !slices.Contains(change.Recreated, declared.Name) {
+			pool.Spec = declared.Spec
 		}
-		after.Pool(declared.Name).Spec = declared.Spec
 	}
 	for _, pool := range after.Pools {
 		pool.Class = after.Classes[pool.Spec.Template.Spec.NodeClassRef.Name]
-		if slices.Contains(change.Deleted, pool.Name) {
-			pool.DeletionTimestamp = &metav1.Time{Time: now}
-		}
 	}
 	slices.SortFunc(after.Pools, func(a, b *cluster.Pool) int { return strings.Compare(a.Name, b.Name) })
 	return &after
 }
 
-// affectedBy returns how the change bears on the pool, or nil if it leaves the pool alone.
-func (s *simulation) affectedBy(before *cluster.Snapshot, change Change, pool *cluster.Pool) *affectedPool {
-	nodes := slices.DeleteFunc(s.after.NodesOf(pool.Name), (*cluster.Node).Leaving)
-	if slices.Contains(change.Recreated, pool.Name) {
-		pool.DeletionTimestamp = &metav1.Time{Time: s.now}
-		return &affectedPool{pool: pool, action: Replace, forecast: rollout.Forecast{Nodes: len(nodes), Replace: nodes}}
-	}
-	if slices.Contains(change.Deleted, pool.Name) {
-		return &affectedPool{pool: pool, action: Delete, forecast: rollout.Forecast{Nodes: len(nodes), Replace: nodes}}
-	}
-	className := pool.Spec.Template.Spec.NodeClassRef.Name
-	unknown := change.UnresolvedClasses[className]
-	for _, u := range change.Unknown {
-		if u.Kind == v1.KindClusterSettings || u.Name == map[string]string{v1.KindNodePool: pool.Name, v1.KindEC2NodeClass: className}[u.Kind] {
-			unknown = u.String()
-		}
-	}
-	declared := slices.ContainsFunc(change.Pools, func(p *v1.NodePool) bool { return p.Name == pool.Name })
-	changed := declared || unknown != "" || pool.Class != before.Classes[className] || change.TouchesEveryClass()
-	if pool.Closing() || !changed {
-		return nil
-	}
-	if pool.Class == nil {
-		unknown = cmp.Or(unknown, fmt.Sprintf("EC2NodeClass %q does not exist", className))
-	} else if !pool.Class.IsResolved() {
-		unknown = cmp.Or(unknown, fmt.Sprintf("EC2NodeClass %q is not resolved", className))
-	}
-	existing := before.Pool(pool.Name)
-	if existing == nil {
-		return &affectedPool{pool: pool, action: Create, unknown: unknown}
-	}
-	return &affectedPool{pool: pool, action: Update, unknown: unknown, retries: pool.Spec.Rollout.RetryToken != existing.Spec.Rollout.RetryToken}
+func newPool(declared *v1.NodePool, now time.Time) *v1.NodePool {
+	return &v1.NodePool{ObjectMeta: metav1.ObjectMeta{Name: declared.Name, CreationTimestamp: metav1.NewTime(now)}, Spec: declared.Spec}
 }
 
-// retarget gives a pool the revision that the controller would make or reuse, and predicts the rollout to it.
-func (s *simulation) retarget(a *affectedPool, types TypesFunc) {
-	inputs := resolve.Revision(a.pool.NodePool, a.pool.Class)
-	a.target = &v1.NodePoolRevision{ObjectMeta: metav1.ObjectMeta{Name: rollout.RevisionName(inputs)}, Spec: inputs}
-	for _, existing := range rollout.Revisions(s.after, a.pool.Name) {
-		if rollout.Declares(existing, inputs) {
-			a.target = existing
-		}
+// changeOf returns how the change bears on a pool of the edited snapshot.
+func (s *simulation) changeOf(pool *cluster.Pool) *poolChange {
+	a := &poolChange{pool: pool, declared: pool, action: None, nodes: slices.DeleteFunc(s.after.NodesOf(pool.Name), (*cluster.Node).Leaving)}
+	existing := s.before.Pool(pool.Name)
+	at := slices.IndexFunc(s.change.Pools, func(p *v1.NodePool) bool { return p.Name == pool.Name })
+	className := pool.Spec.Template.Spec.NodeClassRef.Name
+	classChanges := pool.Class != s.before.Classes[className] || s.change.UnresolvedClasses[className] != "" || s.change.TouchesEveryClass()
+	switch {
+	case existing == nil:
+		a.action = Create
+	case slices.Contains(s.change.Deleted, pool.Name):
+		a.action = Delete
+		return a
+	case slices.Contains(s.change.Recreated, pool.Name) && at >= 0:
+		a.action = Replace
+		again := newPool(s.change.Pools[at], s.now)
+		a.declared = &cluster.Pool{NodePool: again, Class: s.after.Classes[again.Spec.Template.Spec.NodeClassRef.Name]}
+	case pool.Closing():
+		return a
+	case at >= 0 || classChanges || len(s.change.unknownIn(pool.NodePool)) > 0:
+		a.action = Update
+		a.retries = pool.Spec.Rollout.RetryToken != existing.Spec.Rollout.RetryToken
+	default:
+		return a
 	}
-	a.forecast = rollout.Predict(s.after, a.pool.NodePool, a.target, s.now)
-	if a.failedBefore() {
-		a.forecast = rollout.Forecast{Nodes: a.forecast.Nodes}
-		return
+	a.unresolved = s.whyUnresolved(a.declared)
+	return a
+}
+
+func (s *simulation) whyUnresolved(pool *cluster.Pool) string {
+	name := pool.Spec.Template.Spec.NodeClassRef.Name
+	switch {
+	case s.change.UnresolvedClasses[name] != "":
+		return s.change.UnresolvedClasses[name]
+	case pool.Class == nil:
+		return fmt.Sprintf("EC2NodeClass %q does not exist", name)
+	case !pool.Class.IsResolved():
+		return fmt.Sprintf("EC2NodeClass %q is not resolved", name)
 	}
-	s.after.Revisions[a.target.Name] = a.target
-	a.pool.Launch = []cluster.Launchable{{Revision: a.target, Types: types(&a.target.Spec, &s.after.Settings.Spec)}}
+	return ""
+}
+
+// forecast finds the revision that the controller would give the pool, and predicts the rollout to it.
+func (s *simulation) forecast(a *poolChange) {
+	a.forecast = rollout.Forecast{Nodes: len(a.nodes)}
+	if a.action != Delete && a.action != None && a.unresolved == "" {
+		a.target = projection.Revision(s.after, a.declared, s.now)
+		a.cannotLaunch = rollout.WhyCannotLaunch(s.after, a.declared.NodePool, &a.target.Spec, s.typesAfter(a.target))
+	}
+	if a.deleted() {
+		a.forecast.Replace = a.nodes
+	} else if a.rollsOut() {
+		a.forecast = rollout.Predict(s.after, a.pool.NodePool, a.target, s.now)
+	}
+	for _, n := range a.forecast.Replace {
+		s.disrupted[n] = true
+	}
+	for _, n := range a.forecast.InPlace {
+		s.disrupted[n] = a.forecast.Drift[n.Claim.Name].NeedsWave()
+	}
+}
+
+// rollsOut reports whether the controller would take the pool to its target.
+func (a *poolChange) rollsOut() bool {
+	return a.target != nil && !a.deleted() && a.cannotLaunch == "" && !a.failedBefore()
 }
 
 // failedBefore reports whether the declaration is one that has failed, and that nothing asks to retry.
-func (a *affectedPool) failedBefore() bool {
-	status := &a.pool.Status.Rollout
-	return status.Failure != nil && status.TargetRevision == a.target.Name && !a.retries
+func (a *poolChange) failedBefore() bool {
+	status := &a.declared.Status.Rollout
+	stillRejected := a.declared.Spec.Rollout.RejectedRevision == a.target.Name
+	if status.Failure == nil || status.TargetRevision != a.target.Name {
+		return false
+	}
+	if status.Failure.Reason == v1.FailureRejected {
+		return stillRejected
+	}
+	return !a.retries
+}
+
+// launchFromTarget has the pool launch as it will once its rollout is under way, at the prices of the new settings.
+func (s *simulation) launchFromTarget(a *poolChange) {
+	launch := slices.Clone(a.pool.Launch)
+	if a.rollsOut() {
+		s.after.Revisions[a.target.Name] = a.target
+		launch = []cluster.Launchable{{Revision: a.target}}
+	}
+	for i := range launch {
+		launch[i].Types = s.typesAfter(launch[i].Revision)
+	}
+	a.pool.Launch = launch
 }

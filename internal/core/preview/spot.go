@@ -13,8 +13,8 @@ const UnknownQueueWarning = "the pool uses spot, and EC2 ends such nodes without
 	"check spec.interruption.queue in the ClusterSettings"
 
 // lacksQueue reports whether the pool would use spot in a cluster that has no interruption queue.
-func (s *simulation) lacksQueue(a *affectedPool) bool {
-	if a.action == Delete || s.after.Settings.Spec.Interruption != nil {
+func (s *simulation) lacksQueue(a *poolChange) bool {
+	if a.action == Delete || a.action == None || s.after.Settings.Spec.Interruption != nil {
 		return false
 	}
 	for i := range s.planAfter.Nodes {
@@ -22,13 +22,18 @@ func (s *simulation) lacksQueue(a *affectedPool) bool {
 			return true
 		}
 	}
-	return disruption.UsesSpot(s.after, a.pool.NodePool)
+	return disruption.UsesSpot(s.after, a.declared.NodePool)
 }
 
 // UnknownDeclared is Unknown for a declared pool in a cluster that cannot be read. The settings are those
 // that the same change declares, or nil.
 func UnknownDeclared(pool *v1.NodePool, settings *v1.ClusterSettings, action Action, why string) Pool {
 	p := Unknown(pool.Name, action, why)
+	if action == Create {
+		// A pool that does not exist yet has no nodes, whatever else the cluster holds.
+		p.Nodes, p.Replace, p.InPlace, p.Blocked, p.Consolidate = new(0), new(0), new(0), new(0), new(0)
+		p.CostPerHourBefore, p.CostPerHourWithoutChange = new(0.0), new(0.0)
+	}
 	if !disruption.NamesSpot(pool) {
 		return p
 	}

@@ -20,7 +20,7 @@ type Forecast struct {
 	Replace, InPlace []*cluster.Node
 	// Drift holds why, by claim name.
 	Drift map[string]drift.Report
-	// Waves holds how many nodes are released in all by each wave.
+	// Waves holds how many of those nodes are released in all by each wave that is left.
 	Waves []int32
 	// Start and End allow for the start delay, budgets and windows, and assume prompt approvals.
 	// They are zero where no wave is needed, or where a pause has no end.
@@ -29,6 +29,8 @@ type Forecast struct {
 	Approval string
 	// OverLimit is true if it would replace more nodes than maxReplacedNodes, and is not approved.
 	OverLimit bool
+	// Continues is true if a rollout that has released a wave goes on, and Restarts if it gives way to a new one.
+	Continues, Restarts bool
 }
 
 // Predict returns what the controller would do if the pool, which may be an edited copy, had this
@@ -36,16 +38,22 @@ type Forecast struct {
 func Predict(s *cluster.Snapshot, pool *v1.NodePool, target *v1.NodePoolRevision, now time.Time) Forecast {
 	r := newRollout(Input{Snapshot: s, Pool: &cluster.Pool{NodePool: pool}, Target: target, Now: now}, &pool.Spec.Rollout)
 	r.nodes = staying(s.NodesOf(pool.Name))
+	running := r.status.Wave > 0 && r.status.Failure == nil
 	r.retarget(target)
 	r.recoverStable()
 	r.handleRestart()
+	continues := running && r.status.Wave > 0
 	// A rollout that has released a wave is past the question of approval.
-	r.status.RolloutProgress = v1.RolloutProgress{StartedAt: r.stamp(), Approved: r.status.Approved || r.status.Wave > 0}
+	approved := r.status.Approved || r.status.Wave > 0
+	if !continues {
+		r.status.RolloutProgress = v1.RolloutProgress{StartedAt: r.stamp()}
+	}
+	r.status.Approved = approved
 	r.status.RejectedNodes = nil
 	r.computeDrift()
 	r.classifyNodes()
 
-	f := Forecast{Nodes: len(r.nodes), Drift: r.targetDrift}
+	f := Forecast{Nodes: len(r.nodes), Drift: r.targetDrift, Continues: continues, Restarts: running && !continues}
 	for _, n := range r.nodes {
 		switch r.targetDrift[n.Claim.Name].Action() {
 		case v1.DriftReplace:
@@ -57,14 +65,19 @@ func Predict(s *cluster.Snapshot, pool *v1.NodePool, target *v1.NodePoolRevision
 	if len(r.oldNodes) == 0 {
 		return f
 	}
+	r.countDone()
 	r.replanWaves()
-	f.Waves = r.status.Waves
+	for _, total := range r.status.Waves {
+		if left := total - r.status.Done; left > 0 {
+			f.Waves = append(f.Waves, left)
+		}
+	}
 	f.Approval = r.whyApprovalNeeded()
 	limit, limited := r.spec.ReplacementLimit(f.Nodes)
 	f.OverLimit = f.Approval != "" && limited && len(f.Replace) > limit
 	if end, ok := r.estimateEnd(now); ok {
 		f.End = end
-		f.Start, _ = disruption.NextOpening(pool, s.Settings, v1.ReasonDrifted, now.Add(r.startDelay()))
+		f.Start, _ = disruption.NextOpening(pool, s.Settings, v1.ReasonDrifted, timeutil.Later(now, r.status.StartedAt.Add(r.startDelay())))
 	}
 	return f
 }

@@ -12,10 +12,13 @@ import (
 	"github.com/aws/smithy-go/middleware"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/clock"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/aws"
 	"github.com/tenon-sh/tenon/internal/sandbox/awssim"
 	"github.com/tenon-sh/tenon/internal/sandbox/awssim/awssimtest"
 	"github.com/tenon-sh/tenon/internal/sandbox/kubelet"
@@ -65,6 +68,17 @@ func (c *Cluster) startAWS() {
 	require.NoError(c.T, err)
 	c.instancesChanged, _ = c.AWS.Watch()
 }
+
+// Identity is how Tenon knows the cluster in its account.
+func (c *Cluster) Identity() aws.Identity {
+	return aws.Identity{
+		Name: awssim.ClusterName, Endpoint: eksCluster().Endpoint, Account: awssim.Account, Region: awssim.Region,
+		UID: string(apiserver.Get[*corev1.Namespace](c.Store, "", metav1.NamespaceSystem).UID),
+	}
+}
+
+// AWSClients returns the user's connection to the account.
+func (c *Cluster) AWSClients() *aws.Clients { return aws.NewClients(sdkConfig(c.AWS)) }
 
 // queueIsIdle reports whether the controller is reading an interruption queue that has nothing on it.
 func (c *Cluster) queueIsIdle() bool {

@@ -12,7 +12,6 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/stretchr/testify/require"
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -74,10 +73,6 @@ func (c *Cluster) StartController() {
 	p.ctx, p.cancel = context.WithCancel(logr.NewContext(context.Background(), log))
 	c.controller = p
 
-	identity := aws.Identity{
-		Name: awssim.ClusterName, Endpoint: eksCluster().Endpoint, Account: awssim.Account, Region: awssim.Region,
-		UID: string(apiserver.Get[*corev1.Namespace](c.Store, "", metav1.NamespaceSystem).UID),
-	}
 	sdk := sdkConfig(c.AWS)
 	if !c.config.EveryPoll {
 		sdk.APIOptions = append(sdk.APIOptions, (&answers{process: p, kept: map[string]answer{}}).install)
@@ -86,7 +81,7 @@ func (c *Cluster) StartController() {
 	clusterState, monitor, err := setup.Reconcilers(manager{process: p}, setup.Config{
 		Client:    apiserver.Client{Writer: c.Store.As(Tenon), Transform: cluster.Trim, BeforeWrite: p.beforeObjectWrite, AfterWrite: p.afterObjectWrite},
 		APIReader: apiserver.Client{Writer: c.Store.As(Tenon)},
-		Events:    eventRecorder{p}, Metrics: p.metrics, Log: log, AWS: clients, Identity: identity, PodName: "tenon",
+		Events:    eventRecorder{p}, Metrics: p.metrics, Log: log, AWS: clients, Identity: c.Identity(), PodName: "tenon",
 	})
 	require.NoError(c.T, err)
 	p.monitor = monitor
