@@ -51,14 +51,12 @@ func (c convergence) needsController() bool { return c == lacksNodes || c == una
 
 func explainWait(pool string, err error) string {
 	if _, ok := errors.AsType[*apply.StalledError](err); ok {
-		return sentence(err.Error()) + "\n\n" + stalledAdvice(pool)
+		return sentence(err.Error()) + "\n\n" + stalledAdvice
 	}
 	return sentence(err.Error()) + fmt.Sprintf("\n\nThe change is recorded in the cluster. `tenon rollout status %s` shows where it stands.", pool)
 }
 
-func stalledAdvice(pool string) string {
-	return fmt.Sprintf("If a change has failed, correct the declaration. An apply does not retry a failed rollout by itself; `tenon rollout retry %s` or a new rollout.retry_token does.", pool)
-}
+const stalledAdvice = "An apply does not retry a failed rollout by itself. A new rollout.retry_token does."
 
 func explainRollout(view apply.PoolView) string {
 	progress := view.Progress()

@@ -19,8 +19,13 @@ import (
 	"github.com/tenon-sh/tenon/internal/frontend/terraform"
 )
 
-// importedKey marks, in private state, a resource between its import and its first read.
-const importedKey = "imported"
+// Keys of a resource's private state.
+const (
+	// importedKey marks a resource between its import and its first read.
+	importedKey = "imported"
+	// refreshedKey marks a state that a refresh has been through.
+	refreshedKey = "refreshed"
+)
 
 // baseResource implements what the three resources share: a name, and the attributes of a spec.
 type baseResource struct {
@@ -127,6 +132,7 @@ func (r *baseResource) read(ctx context.Context, req resource.ReadRequest, resp 
 	state := attributesOf(req.State.Raw)
 	name := state.string("name")
 	setIdentity(ctx, resp.Identity, name, &resp.Diagnostics)
+	resp.Diagnostics.Append(resp.Private.SetKey(ctx, refreshedKey, []byte("true"))...)
 	finish := r.session.plan.beginRefresh(r.keyOf(state))
 	cluster, err := r.session.connect(ctx)
 	var stored apply.Object

@@ -39,7 +39,7 @@ func (r *settingsResource) ModifyPlan(ctx context.Context, req resource.ModifyPl
 		r.session.plan.queue.planned.Store(true)
 	}
 	if !r.edited(prior, plan) {
-		r.dropRespelling(req, resp)
+		r.dropRespelling(ctx, req, resp)
 		return
 	}
 	r.checkRatcheted(ctx, prior, plan, &resp.Diagnostics)

@@ -63,7 +63,7 @@ func (r *classResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanR
 	}
 	resp.Plan.Raw = plan.value(req.Plan.Raw.Type())
 	if !edited {
-		r.dropRespelling(req, resp)
+		r.dropRespelling(ctx, req, resp)
 		return
 	}
 	r.checkDefaultTags(ctx, plan, &resp.Diagnostics)

@@ -34,7 +34,7 @@ func (r *poolResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 	defer r.session.plan.markPlanned(plan.string("name"))
 
 	applies := r.needsApply(prior, plan)
-	r.planConvergence(req, resp, plan, applies)
+	r.planConvergence(ctx, req, resp, plan, applies)
 	state := convergence(prior.string("convergence"))
 	if prior != nil && !prior["name"].Equal(plan["name"]) {
 		r.checkRename(ctx, prior, plan, &resp.Diagnostics)
@@ -56,11 +56,11 @@ func (r *poolResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 
 // planConvergence completes the plan. In every update, convergence is unknown: whether the apply has to wait
 // may show only in the plan that Terraform repeats then.
-func (r *poolResource) planConvergence(req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse, plan attributes, applies bool) {
+func (r *poolResource) planConvergence(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse, plan attributes, applies bool) {
 	if !applies {
 		plan["convergence"] = attributesOf(req.State.Raw)["convergence"]
 		resp.Plan.Raw = plan.value(req.Plan.Raw.Type())
-		if r.dropRespelling(req, resp) {
+		if r.dropRespelling(ctx, req, resp) {
 			return
 		}
 	}
@@ -110,7 +110,7 @@ func (r *poolResource) explainRepair(ctx context.Context, name string, state con
 	detail := sentence(view.Readiness(apply.GoalAuto).Message)
 	switch {
 	case state == stalled:
-		diags.AddWarning(r.title(name, "is stalled"), detail+"\n\n"+stalledAdvice(name))
+		diags.AddWarning(r.title(name, "is stalled"), detail+"\n\n"+stalledAdvice)
 	case repairs:
 		diags.AddWarning(r.title(name, "will be repaired"), detail+"\n\nNo controller is running, so the apply runs one until the pool has converged.")
 	default:

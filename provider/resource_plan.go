@@ -34,16 +34,18 @@ func (r *baseResource) edited(prior, plan attributes) bool {
 // plan equal to the state, so that there is no diff, and returns true.
 //
 // Terraform plans each update again during the apply, and demands the same values. An update must plan them as
-// configured, since one with an unknown value has no other choice. So the repeated plan, which has no refresh
-// before it, keeps nothing of the state's spelling.
-func (r *baseResource) dropRespelling(req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) bool {
+// configured, since one with an unknown value has no other choice. So the repeated plan keeps nothing of the
+// state's spelling. It shows as a plan with no refresh before it, of a state that has been refreshed. A plan with
+// -refresh=false can look the same, and then has an update that writes nothing.
+func (r *baseResource) dropRespelling(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) bool {
 	prior := attributesOf(req.State.Raw)
-	refreshed := r.session.plan.isRefreshed(r.keyOf(prior))
+	everRefreshed, _ := req.Private.GetKey(ctx, refreshedKey)
+	repeated := len(everRefreshed) > 0 && !r.session.plan.isRefreshed(r.keyOf(prior))
 	for name, planned := range attributesOf(resp.Plan.Raw) {
 		ofSpec := slices.Contains(terraform.Keys(r.kind.Spec), name)
 		// Terraform does not let null stand in for a configured value.
 		mayStandIn := name == terraform.AllTags || (ofSpec && !prior[name].IsNull())
-		standsIn := refreshed && mayStandIn
+		standsIn := mayStandIn && !repeated
 		if !standsIn && !identical(prior[name], planned) {
 			return false
 		}

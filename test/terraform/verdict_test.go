@@ -33,7 +33,7 @@ func shipping(t *testing.T, h *harness.Test) {
 
 	assert.Equal(t, 1, strings.Count(w.must("plan", "-detailed-exitcode"), "is stalled"))
 	w.configure(config(bad, "", "limits = { cpu = 100 }"))
-	assert.Equal(t, 1, strings.Count(w.must("apply"), "tenon rollout retry"), "an unrelated edit succeeds, and warns once")
+	assert.Equal(t, 1, strings.Count(w.must("apply"), "has stopped"), "an unrelated edit succeeds, and warns once")
 
 	// Nothing can start, so there is no verdict to wait for.
 	const frozen = `disruption = { freezes = [{ start = "2020-01-01", end = "2099-01-01" }] }`

@@ -17,7 +17,7 @@ resource "tenon_node_pool" "web" {
   disruption = { budgets = [{ nodes = "20%" }] }
   rollout    = { bake_time = "10m", max_replaced_nodes = "50%" }
 
-  wait_for = "first_wave"
+  wait_for = "rollout"
   timeouts {
     update = "45m"
   }
