@@ -16,7 +16,7 @@ func addFileFlag(cmd *cobra.Command) *fileFlag {
 	f := &fileFlag{}
 	cmd.Flags().StringArrayVarP(&f.paths, "filename", "f", nil, "file or folder of manifests, or - for standard input; may be repeated")
 	// This fails only for a flag that does not exist.
-	_ = cmd.MarkFlagFilename("filename", "yaml", "yml", "json")
+	_ = cmd.MarkFlagFilename("filename", "yaml", "yml", "json", "tf", "tofu")
 	return f
 }
 

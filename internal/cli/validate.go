@@ -29,9 +29,14 @@ func newValidateCommand() *cobra.Command {
 	paths := addFileFlag(cmd)
 	format := addOutputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		files, err := paths.read(cmd, args, manifest.Options{Templates: true})
+		files, err := paths.read(cmd, args, manifest.Options{Templates: true, References: true})
 		if err != nil {
 			return err
+		}
+		if len(files.Declarations) == 0 && files.Findings.Count(source.Error) == 0 {
+			files.Findings = append(files.Findings, source.Finding{
+				Severity: source.Warning, File: paths.paths[0], Message: "nothing was checked: the input holds no pool, class or settings that can be read",
+			})
 		}
 		all := append(files.Findings, files.Warnings()...).Sorted()
 		files.Findings = slices.DeleteFunc(all, func(f source.Finding) bool { return f.Severity == source.Note })

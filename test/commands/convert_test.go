@@ -11,6 +11,8 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
@@ -89,17 +91,32 @@ func TestYAMLThroughHCLAndAnApplyComesBackTheSame(t *testing.T) {
 		objects = append(objects, class, pool)
 	}
 	path := writeManifest(h, objects...)
-	config := writeFile(h, "main.tf", must(h, h.Tenon("convert", "-f", path, "--to", "hcl")).Stdout+
+	// Half of the objects exist already, as if Git had applied them.
+	existing, others := objects[:6], objects[6:]
+	imported := must(h, h.Tenon("convert", "-f", writeManifest(h, existing...), "--to", "hcl", "--import")).Stdout
+	h.Create(existing...)
+	config := writeFile(h, "main.tf", imported+"\n"+must(h, h.Tenon("convert", "-f", writeManifest(h, others...), "--to", "hcl")).Stdout+
 		"\nterraform {\n  required_providers {\n    tenon = { source = \"tenon-sh/tenon\" }\n  }\n}\n")
 	h.MirrorProvider()
-	for _, args := range [][]string{{"fmt", "-check"}, {"init"}, {"apply", "-auto-approve"}} {
+	terraform := func(args ...string) string {
 		cmd := h.Command(harness.Tool(t, "terraform"), args...)
 		cmd.Dir = filepath.Dir(config)
-		must(h, harness.Run(t, cmd))
+		return must(h, harness.Run(t, cmd)).Stdout
 	}
+	terraform("fmt", "-check")
+	terraform("init")
+	assert.Contains(t, terraform("apply", "-auto-approve"), "6 imported, 6 added")
+	terraform("plan", "-detailed-exitcode")
 
-	want, got := load(h, path), load(h, writeFile(h, "back.yaml", must(h, h.Tenon("convert", "--from-cluster")).Stdout))
+	fromCluster := must(h, h.Tenon("convert", "--from-cluster", "--to", "hcl")).Stdout
+	assert.Equal(t, strings.Count(fromCluster, "resource \"tenon_"), strings.Count(fromCluster, "\nimport {"), "each object of the cluster is imported")
+
+	want, got := load(h, path), load(h, writeFile(h, "back.tf", fromCluster))
 	require.Len(t, want.Pools, 6)
+	state := load(h, writeFile(h, "state.json", terraform("show", "-json")))
+	// After an import, a state has empty values in place of unset ones.
+	assert.Empty(t, cmp.Diff(want.Pools, state.Pools, cmpopts.EquateEmpty()))
+	assert.Empty(t, cmp.Diff(want.Classes, state.Classes, cmpopts.EquateEmpty()))
 	for i, pool := range want.Pools {
 		at := slices.IndexFunc(got.Pools, func(p *v1.NodePool) bool { return p.Name == pool.Name })
 		require.GreaterOrEqual(t, at, 0)

@@ -140,9 +140,9 @@ func TestResumesAfterAKill(t *testing.T) {
 	first := harness.Start(t, k.Command(harness.Program(t, "tenon"), "migrate", k.Name, "--yes", "--bake-time", "0s"))
 	k.Until("a replacement", func() bool { return len(k.Claims(k.Name)) == 1 })
 	first.Kill()
-	documents, err := manifest.ReadCluster(t.Context(), k.Client)
+	contents, err := manifest.ReadCluster(t.Context(), k.Client)
 	require.NoError(t, err)
-	pools := manifest.FromDocuments(t.Context(), documents, manifest.Options{}).Pools
+	pools := manifest.FromContents(t.Context(), contents, manifest.Options{}).Pools
 	at := slices.IndexFunc(pools, func(p *v1.NodePool) bool { return p.Name == k.Name })
 	require.GreaterOrEqual(t, at, 0)
 	assert.NotContains(t, pools[at].Spec.Disruption.Budgets, v1.Budget{Nodes: "0"}, "convert sees the pool as it was before it was stopped")

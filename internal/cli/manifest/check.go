@@ -31,6 +31,8 @@ func (f *Files) check(ctx context.Context, d *source.Declaration, options Option
 		switch {
 		case at < 0:
 			f.Findings.Errorf(d, problem.Path, "%s", problem.Message)
+		case options.References && len(d.References()) > 0:
+			// Each reference has a warning already.
 		case options.Templates:
 			f.Findings.Warnf(d, withPlaceholder[at], "kept as text, and not checked until the placeholder is substituted")
 		default:

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	k8sschema "k8s.io/apimachinery/pkg/runtime/schema"
@@ -17,24 +19,57 @@ import (
 	"github.com/tenon-sh/tenon/internal/frontend/schema"
 )
 
-// ReadCluster returns a cluster's Karpenter objects, each in the version that it prefers,
-// with the workloads that buffers refer to. Where there are none, it returns Tenon's own.
-func ReadCluster(ctx context.Context, c client.Client) ([]*source.Document, error) {
+// ReadCluster returns a cluster's Karpenter objects, each in the version that it prefers, with the Deployment of
+// its controller and the workloads that buffers refer to. Where there are none, it returns Tenon's own.
+func ReadCluster(ctx context.Context, c client.Client) (source.Contents, error) {
 	r := &clusterReader{client: c}
 	r.list(ctx, karpenter.Group, "NodePool", "Provisioner", "NodeOverlay")
 	r.list(ctx, karpenter.AWSGroup, "EC2NodeClass", "AWSNodeTemplate")
 	if len(r.documents) == 0 {
 		r.list(ctx, v1.Group, schema.DeclaredKinds()...)
-		return r.documents, r.err
+		return source.Contents{Documents: r.documents}, r.err
 	}
 	r.listKind(ctx, "", "ConfigMap", client.MatchingFields{"metadata.name": karpenter.GlobalSettings})
 	before := len(r.documents)
 	r.list(ctx, karpenter.BufferGroup, "CapacityBuffer")
-	if len(r.documents) > before {
+	hasBuffers := len(r.documents) > before
+	if hasBuffers {
 		r.list(ctx, "", "PodTemplate")
-		r.list(ctx, "apps", "Deployment", "StatefulSet")
+		r.list(ctx, "apps", "StatefulSet")
 	}
-	return r.documents, r.err
+	if r.err != nil {
+		return source.Contents{}, r.err
+	}
+	deployments := &clusterReader{client: c}
+	deployments.list(ctx, "apps", "Deployment")
+	if !hasBuffers {
+		deployments.documents = slices.DeleteFunc(deployments.documents, func(d *source.Document) bool { return !karpenter.HoldsSettings(d) })
+	}
+	contents := source.Contents{Documents: slices.Concat(r.documents, deployments.documents)}
+	if apierrors.IsForbidden(deployments.err) && !hasBuffers {
+		contents.Findings = source.Findings{{Severity: source.Warning, File: clusterOrigin,
+			Message: "the settings of Karpenter's controller are left out, because you may not list Deployments; convert its Helm values with -f"}}
+		return contents, nil
+	}
+	return contents, deployments.err
+}
+
+// clusterOrigin stands for a file name in findings.
+const clusterOrigin = "cluster"
+
+// Existing returns those of the declarations whose object the cluster has.
+func Existing(ctx context.Context, c client.Client, declarations []*source.Declaration) ([]*source.Declaration, error) {
+	exists := map[string]bool{}
+	for _, kind := range schema.DeclaredKinds() {
+		objects, err := List(ctx, c, v1.Group, kind)
+		if client.IgnoreNotFound(err) != nil {
+			return nil, err
+		}
+		for _, o := range objects {
+			exists[kind+"/"+o.GetName()] = true
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(declarations), func(d *source.Declaration) bool { return !exists[d.Kind+"/"+d.Name] }), nil
 }
 
 // clusterReader does nothing more after its first error.
@@ -59,7 +94,7 @@ func (r *clusterReader) listKind(ctx context.Context, group, kind string, option
 	for _, item := range items {
 		// A migration that is under way has set the pool's limits and budgets to 0.
 		r.err = errors.Join(r.err, suspend.Undo(&item))
-		documents, err := source.FromObject("cluster", item.Object)
+		documents, err := source.FromObject(clusterOrigin, item.Object)
 		r.documents = append(r.documents, documents...)
 		r.err = errors.Join(r.err, err)
 	}

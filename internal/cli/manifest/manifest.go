@@ -26,7 +26,9 @@ type Options struct {
 	Workloads bool
 	// Templates tolerates placeholders that keep a declaration from being decoded. It is then only in Declarations.
 	Templates bool
-	// TerraformPlans accepts the JSON of saved plans, which is otherwise an error.
+	// References keeps references that Terraform resolves, such as var.name, as placeholders. They are otherwise errors.
+	References bool
+	// TerraformPlans accepts the JSON of saved plans, and refuses that of a state. Otherwise it is the other way round.
 	TerraformPlans bool
 	Karpenter      karpenter.Options
 }
@@ -56,16 +58,14 @@ type Files struct {
 
 // Load reads files, folders and "-" for stdin.
 func Load(ctx context.Context, paths []string, stdin io.Reader, options Options) *Files {
-	contents := source.Read(paths, stdin)
+	return FromContents(ctx, source.Read(paths, stdin, source.Options{TerraformPlans: options.TerraformPlans}), options)
+}
+
+// FromContents is Load for what has been read already.
+func FromContents(ctx context.Context, contents source.Contents, options Options) *Files {
 	f := FromDocuments(ctx, contents.Documents, options)
-	for _, plan := range contents.TerraformPlans {
-		if options.TerraformPlans {
-			f.TerraformPlans = append(f.TerraformPlans, plan)
-		} else {
-			f.Findings = append(f.Findings, source.Finding{Severity: source.Error, File: plan.File,
-				Message: "this is the JSON of a saved Terraform plan; preview it with `terraform show -json PLAN | tenon plan -f -`"})
-		}
-	}
+	f.TerraformPlans = contents.TerraformPlans
+	maps.Copy(f.Skipped, contents.Skipped)
 	f.Findings = append(f.Findings, contents.Findings...).Sorted()
 	return f
 }
@@ -73,6 +73,7 @@ func Load(ctx context.Context, paths []string, stdin io.Reader, options Options)
 // FromDocuments is Load for documents that have been read already.
 func FromDocuments(ctx context.Context, documents []*source.Document, options Options) *Files {
 	f := &Files{Skipped: map[string]int{}, kinds: schema.Cache{}}
+	documents = slices.DeleteFunc(slices.Clone(documents), func(d *source.Document) bool { return !f.admit(d, options) })
 	seen := map[string]*source.Document{}
 	for _, d := range documents {
 		if f.tooManyErrors() {
@@ -89,12 +90,12 @@ func FromDocuments(ctx context.Context, documents []*source.Document, options Op
 			if f.recordUnique(seen, d.Kind+"/"+namespaceOf(d)+"/"+d.Name, d) {
 				f.readWorkload(d, workload)
 			}
-		default:
+		case !karpenter.HoldsSettings(d):
 			f.skip(d)
 		}
 	}
 	f.resolveClassReferences()
-	converted, findings := karpenter.Convert(documents, options.Karpenter)
+	converted, findings := karpenter.Convert(documents, f.conversionOptions(documents, options))
 	f.Declarations = append(f.Declarations, converted...)
 	f.Findings = append(f.Findings, findings...)
 	for _, d := range f.Declarations {
@@ -107,6 +108,31 @@ func FromDocuments(ctx context.Context, documents []*source.Document, options Op
 	}
 	f.Findings = f.Findings.Sorted()
 	return f
+}
+
+// admit reports the values that Terraform computes in a document that will be read, and whether it can be read despite them.
+func (f *Files) admit(d *source.Document, options Options) bool {
+	if len(d.Expressions) == 0 {
+		return true
+	}
+	declares := isTenonDeclaration(d) || isManaged(d) || karpenter.Converts(d)
+	isWorkload := options.Workloads && newWorkload(d) != nil
+	if !declares && !isWorkload {
+		return true
+	}
+	findings := d.ReportExpressions(options.References)
+	f.Findings = append(f.Findings, findings...)
+	return findings.Count(source.Error) == 0
+}
+
+// conversionOptions leaves out the settings of Karpenter's controller where the files have moved on to Tenon.
+// Both controllers' files lie side by side during a migration.
+func (f *Files) conversionOptions(documents []*source.Document, options Options) karpenter.Options {
+	conversion := options.Karpenter
+	conversion.Placeholders, conversion.References = options.Templates, options.References
+	onlyOwn := len(f.Declarations) > 0 && !slices.ContainsFunc(documents, karpenter.Converts)
+	conversion.SkipControllerSettings = onlyOwn || f.declaration(v1.KindClusterSettings, v1.ClusterSettingsName) != nil
+	return conversion
 }
 
 // maxFindings is more than anyone reads before correcting some.

@@ -25,7 +25,7 @@ func (f *Files) Warnings() source.Findings {
 		className := pool.Spec.Template.Spec.NodeClassRef.Name
 		class := f.class(className)
 		if class == nil {
-			if f.declaration(v1.KindEC2NodeClass, className) == nil {
+			if f.declaration(v1.KindEC2NodeClass, className) == nil && !source.HasPlaceholder(className) {
 				warnings.Warnf(d, source.Path("spec.template.spec.nodeClassRef.name"), "EC2NodeClass %q is not in these files; the pool launches nothing until it exists", className)
 			}
 			continue

@@ -107,7 +107,7 @@ func (p *Plan) convert(ctx context.Context, c client.Client, pools []object) (*m
 	if err != nil {
 		return nil, err
 	}
-	files := manifest.FromDocuments(ctx, documents, manifest.Options{})
+	files := manifest.FromDocuments(ctx, documents, manifest.Options{Karpenter: karpenter.Options{BesideKarpenter: true}})
 	p.Findings = append(p.Findings, files.Findings...)
 	for _, d := range files.Declarations {
 		if err := p.planCreation(ctx, c, d); err != nil {
@@ -122,10 +122,12 @@ func (p *Plan) convert(ctx context.Context, c client.Client, pools []object) (*m
 
 // documentsOf returns the pools as they were before any migration, with what they need of the cluster's other objects.
 func (p *Plan) documentsOf(ctx context.Context, c client.Client, pools []object) ([]*source.Document, error) {
-	all, err := manifest.ReadCluster(ctx, c)
+	contents, err := manifest.ReadCluster(ctx, c)
 	if err != nil {
 		return nil, err
 	}
+	p.Findings = append(p.Findings, contents.Findings...)
+	all := contents.Documents
 	var documents []*source.Document
 	names, classes := sets.New[string](), sets.New[string]()
 	for i := range pools {

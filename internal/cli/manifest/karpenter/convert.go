@@ -28,6 +28,12 @@ type Options struct {
 	InstanceProfile string
 	// Shapes are the instance types that pools choose from. Nil stands for the built-in catalogue.
 	Shapes []catalog.Shape
+	// BesideKarpenter says that the result will be applied while Karpenter runs, so that it must not take Karpenter's queue.
+	BesideKarpenter bool
+	// SkipControllerSettings leaves Helm values and the controller's Deployment unread.
+	SkipControllerSettings bool
+	// Placeholders and References say whether a controller's setting is kept if it holds one such as ${NAME}, or one of Terraform's.
+	Placeholders, References bool
 }
 
 // Converts reports whether Convert has a use for the document, or an objection to it.
@@ -43,7 +49,7 @@ func Converts(d *source.Document) bool {
 	case autoModeGroup:
 		return d.Kind == "NodeClass"
 	}
-	return d.Group == "" && d.Kind == "ConfigMap" && d.Name == GlobalSettings
+	return isGlobalSettings(d)
 }
 
 type converter struct {
@@ -58,17 +64,20 @@ type converter struct {
 	findings       source.Findings
 }
 
-// Convert returns the declarations for those of the documents that it Converts.
+// Convert returns the declarations for those of the documents that it Converts, or that hold settings.
 func Convert(documents []*source.Document, options Options) ([]*source.Declaration, source.Findings) {
 	c := &converter{documents: documents, options: options, kubelets: map[*source.Declaration]poolKubelet{}}
 	ours := slices.DeleteFunc(slices.Clone(documents), func(d *source.Document) bool { return !Converts(d) })
-	// Global settings go into templates, and buffers into pools.
-	order := map[string]int{"ConfigMap": -1, "CapacityBuffer": 1}
+	ours = slices.DeleteFunc(ours, isGlobalSettings)
+	// Some of the controller's settings go into templates, and buffers go into pools.
+	c.convertSettings()
+	order := map[string]int{"CapacityBuffer": 1}
 	slices.SortStableFunc(ours, func(a, b *source.Document) int { return order[a.Kind] - order[b.Kind] })
 	for _, d := range ours {
 		c.convert(d)
 	}
 	c.moveKubeletsToClasses()
+	c.labelPoolsForOverlays()
 	declarations := slices.Concat(c.classes, c.pools)
 	if c.settings != nil {
 		declarations = append(declarations, c.settings)
@@ -87,7 +96,6 @@ func (c *converter) convert(d *source.Document) {
 		AWSGroup + "/v1alpha1 AWSNodeTemplate":   reading[nodeTemplate](c, v1.KindEC2NodeClass, c.convertNodeTemplate),
 		BufferGroup + "/v1alpha1 CapacityBuffer": c.convertBuffer,
 		BufferGroup + "/v1beta1 CapacityBuffer":  c.convertBuffer,
-		"v1 ConfigMap":                           c.convertGlobalSettings,
 	}
 	written := d.GroupVersion().String() + " " + d.Kind
 	if convert, ok := converters[written]; ok {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
@@ -27,13 +28,7 @@ const (
 
 func (c *converter) convertPoolV1(pool *source.Declaration) {
 	spec := object(pool.Spec)
-	spec.setDefault(pathExpireAfter, defaultExpiry)
-	if expiry := spec.text(pathExpireAfter); expiry != string(v1.Never) {
-		relocate(pool, pathExpireAfter, "template.spec.maxLifetime")
-		spec.set(pathExpireAfter, string(v1.Never))
-		c.note(pool, pathExpireAfter, "Karpenter's expiry at %s ignores budgets, so it became maxLifetime; "+
-			"set expireAfter to something shorter to have nodes replaced first, within budgets", expiry)
-	}
+	c.convertExpiry(pool)
 	if replicas := spec.get("replicas"); replicas != nil {
 		relocate(pool, "replicas", "minNodes")
 		spec.set("limits.nodes", replicas)
@@ -49,6 +44,36 @@ func (c *converter) convertPoolV1(pool *source.Declaration) {
 		c.saveKubelet(pool, settings, "metadata.annotations")
 	}
 	c.finishPool(pool)
+}
+
+// convertExpiry keeps an expiry that a v1 pool's author chose as the deadline that it is. One that nobody chose becomes Tenon's own.
+func (c *converter) convertExpiry(pool *source.Declaration) {
+	spec := object(pool.Spec)
+	switch expiry := spec.text(pathExpireAfter); {
+	case expiry == string(v1.Never):
+	case expiry == "", expiry == defaultExpiry && expiryWasDefaulted(pool.Origin):
+		spec.take(pathExpireAfter)
+		c.note(pool, pathExpireAfter, "nodes still expire after %s, but within budgets and with a replacement first; set maxLifetime if that is a deadline", defaultExpiry)
+	default:
+		relocate(pool, pathExpireAfter, "template.spec.maxLifetime")
+		spec.set(pathExpireAfter, string(v1.Never))
+		c.note(pool, pathExpireAfter, "Karpenter's expiry at %s ignores budgets, so it became maxLifetime; "+
+			"set expireAfter to something shorter to have nodes replaced first, within budgets", expiry)
+	}
+}
+
+// expiryWasDefaulted reports whether a pool from a cluster shows that its author set no expiry. Only `kubectl apply` and
+// server-side apply leave such a record.
+func expiryWasDefaulted(d *source.Document) bool {
+	const field = "expireAfter"
+	applied := d.Annotation(corev1.LastAppliedConfigAnnotation)
+	if applied != "" {
+		return !strings.Contains(applied, `"`+field+`"`)
+	}
+	serverSide := slices.ContainsFunc(d.Leaves("metadata", "managedFields"), func(l source.Leaf) bool {
+		return strings.HasSuffix(l.Key, ".operation") && l.Value == string(metav1.ManagedFieldsOperationApply)
+	})
+	return serverSide && !d.IsManagedField(field)
 }
 
 func (c *converter) convertPoolBeta(pool *source.Declaration) {
@@ -169,13 +194,11 @@ func (c *converter) finishPool(pool *source.Declaration) {
 		delete(class, field)
 	}
 	c.nameOptIns(pool)
-	// These three are where Tenon's defaults are calmer than Karpenter's.
+	// These two are where Tenon's consolidation is calmer than Karpenter's.
 	spec.setDefault(pathConsolidateAfter, "0s")
 	spec.set("disruption.minSavingPercent", int64(0))
-	spec.set("rollout.strategy", string(v1.StrategyImmediate))
-	c.note(pool, "", "kept Karpenter's pace with rollout.strategy Immediate, minSavingPercent 0 and consolidateAfter %s; "+
-		"remove them to get waves with rollback, and calmer consolidation", spec.text(pathConsolidateAfter))
-	c.note(pool, "", "unlike Karpenter by default, Tenon repairs unhealthy nodes, consolidates spot to spot, "+
-		"and terminates a node that is not usable within startupTimeout")
+	c.note(pool, "", "kept Karpenter's consolidation with minSavingPercent 0 and consolidateAfter %s; remove them for a calmer one", spec.text(pathConsolidateAfter))
+	c.note(pool, "", "unlike Karpenter by default, Tenon replaces drifted nodes in checked waves with rollback, repairs unhealthy nodes, "+
+		"consolidates spot to spot, and terminates a node that is not usable within startupTimeout")
 	c.pools = append(c.pools, pool)
 }

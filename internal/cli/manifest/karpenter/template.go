@@ -49,7 +49,7 @@ func (c *converter) convertAlphaClass(class *source.Declaration, root string) {
 	}
 	if !spec.has("instanceProfile") {
 		c.fail(class.Origin, root+".instanceProfile", "it came from Karpenter's global setting aws.defaultInstanceProfile; "+
-			"set it here, add the %s ConfigMap to the input, or pass --instance-profile to tenon convert", GlobalSettings)
+			"set it here, add Karpenter's Helm values or the %s ConfigMap to the input, or pass --instance-profile to tenon convert", GlobalSettings)
 		return
 	}
 	if spec.has(pathImages) {

@@ -25,7 +25,8 @@ const shortLine = 60
 type expression string
 
 // HCL returns the declarations as formatted Terraform resources, in which pools refer to their classes.
-func HCL(declarations []*source.Declaration) ([]byte, source.Findings, error) {
+// Each of those in existing gets an import block.
+func HCL(declarations, existing []*source.Declaration) ([]byte, source.Findings, error) {
 	declarations = ordered(declarations)
 	labels := resourceLabels(declarations)
 	kinds := schema.Cache{}
@@ -40,9 +41,10 @@ func HCL(declarations []*source.Declaration) ([]byte, source.Findings, error) {
 			notes.Notef(d, source.Path("metadata"),
 				"dropped the object's own labels and annotations, which Terraform's resources do not set; those of its nodes are kept")
 		}
+		w := writer{references: d.References()}
 		var head []string
 		if d.Kind != v1.KindClusterSettings {
-			head = append(head, "name = "+quoted(d.Name)+"\n")
+			head = append(head, "name = "+w.text(d.Name)+"\n")
 		}
 		spec := runtime.DeepCopyJSON(d.Spec)
 		if class := classOf(d, declarations); class != nil {
@@ -51,8 +53,11 @@ func HCL(declarations []*source.Declaration) ([]byte, source.Findings, error) {
 			// classOf found a name at this path.
 			spec["template"].(map[string]any)["spec"].(map[string]any)["nodeClassRef"] = map[string]any{"name": expression(address + ".name")}
 		}
-		body := strings.Join(append(head, paragraphs(attributes(kind.Spec, spec))...), "\n")
+		body := strings.Join(append(head, paragraphs(w.attributes(kind.Spec, spec))...), "\n")
 		blocks = append(blocks, fmt.Sprintf("resource %q %q {\n%s}\n", resourceType(d.Kind), labels[d], body))
+		if slices.Contains(existing, d) {
+			blocks = append(blocks, fmt.Sprintf("import {\nto = %s.%s\nid = %s\n}\n", resourceType(d.Kind), labels[d], w.text(d.Name)))
+		}
 	}
 	return hclwrite.Format([]byte(strings.Join(blocks, "\n"))), notes, nil
 }
@@ -94,8 +99,14 @@ func paragraphs(attributes []string) []string {
 	return slices.DeleteFunc(all, func(paragraph string) bool { return paragraph == "" })
 }
 
+// writer writes the values of one declaration.
+type writer struct {
+	// references are the placeholders that were references in the Terraform that it was read from, and become such again.
+	references []string
+}
+
 // attributes returns the entries of an object or map. The schema tells field names, which change case, from users' keys.
-func attributes(f *schema.Field, object map[string]any) []string {
+func (w writer) attributes(f *schema.Field, object map[string]any) []string {
 	var written []string
 	for _, key := range slices.Sorted(maps.Keys(object)) {
 		name := key
@@ -104,31 +115,61 @@ func attributes(f *schema.Field, object map[string]any) []string {
 			member = f.Field(key)
 			name = member.SnakeName
 		} else if !hclsyntax.ValidIdentifier(key) || slices.Contains([]string{"for", "null", "true", "false"}, key) {
-			name = quoted(key)
+			name = w.template(key)
 		}
-		written = append(written, name+" = "+value(member, object[key], f.Type == schema.Object))
+		written = append(written, name+" = "+w.value(member, object[key], f.Type == schema.Object))
 	}
 	return written
 }
 
 // value writes a value. A heredoc must end its line, which only a field's value may be relied on to do.
-func value(f *schema.Field, v any, mayUseHeredoc bool) string {
+func (w writer) value(f *schema.Field, v any, mayUseHeredoc bool) string {
 	switch v := v.(type) {
 	case map[string]any:
-		return enclose("{", attributes(f, v), "}", "", " ")
+		return enclose("{", w.attributes(f, v), "}", "", " ")
 	case []any:
 		items := make([]string, len(v))
 		for i, item := range v {
-			items[i] = value(f.Element, item, false)
+			items[i] = w.value(f.Element, item, false)
 		}
 		return enclose("[", items, "]", ",", "")
 	case string:
 		if mayUseHeredoc && suitsHeredoc(v) {
-			return "<<EOT\n" + strings.NewReplacer("${", "$${", "%{", "%%{").Replace(v) + "EOT"
+			return "<<EOT\n" + w.escape(v, strings.NewReplacer("${", "$${", "%{", "%%{").Replace) + "EOT"
 		}
-		return quoted(v)
+		return w.text(v)
 	}
 	return fmt.Sprint(v)
+}
+
+// text writes a string, or the reference that is all of it.
+func (w writer) text(text string) string {
+	if slices.Contains(w.references, text) {
+		return text[len("${") : len(text)-len("}")]
+	}
+	return w.template(text)
+}
+
+func (w writer) template(text string) string {
+	return `"` + w.escape(text, func(literal string) string {
+		written := quoted(literal)
+		return written[1 : len(written)-1]
+	}) + `"`
+}
+
+// escape applies a function to the text around references.
+func (w writer) escape(text string, literal func(string) string) string {
+	for _, reference := range w.references {
+		if before, after, found := strings.Cut(text, reference); found {
+			// A dollar sign would turn the reference that follows it into text.
+			trimmed := strings.TrimRight(before, "$")
+			if trimmed != before {
+				reference = `${"` + before[len(trimmed):] + `"}` + reference
+			}
+			return w.escape(trimmed, literal) + reference + w.escape(after, literal)
+		}
+	}
+	return literal(text)
 }
 
 func enclose(open string, items []string, end, lineEnd, padding string) string {

@@ -28,7 +28,7 @@ func load(t *testing.T, path string, stdin []byte) *manifest.Files {
 }
 
 func TestHCL(t *testing.T) {
-	got, _, err := render.HCL(load(t, "../testdata/clean.yaml", nil).Declarations)
+	got, _, err := render.HCL(load(t, "../testdata/clean.yaml", nil).Declarations, nil)
 	require.NoError(t, err)
 	if *update {
 		require.NoError(t, os.WriteFile("testdata/clean.tf", got, 0o600))
@@ -63,7 +63,7 @@ func TestTextStaysTextInHCL(t *testing.T) {
 			Kind: v1.KindEC2NodeClass, Name: s, Spec: map[string]any{"userData": s + "\n", "tags": map[string]any{s: s}},
 		})
 	}
-	written, _, err := render.HCL(declarations)
+	written, _, err := render.HCL(declarations, nil)
 	require.NoError(t, err)
 	file, diags := hclsyntax.ParseConfig(written, "main.tf", hcl.InitialPos)
 	require.Empty(t, diags)

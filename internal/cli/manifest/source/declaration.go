@@ -81,6 +81,26 @@ func (d *Declaration) ClassName() string {
 	return name
 }
 
+// References returns the placeholders in the declaration that stand for references in Terraform, such as ${var.name}.
+func (d *Declaration) References() []string {
+	documents := []*Document{d.Origin}
+	for _, r := range d.Relocations {
+		documents = append(documents, r.Document)
+	}
+	var placeholders []string
+	for _, document := range documents {
+		if document == nil {
+			continue
+		}
+		for _, e := range document.Expressions {
+			if e.IsReference {
+				placeholders = append(placeholders, e.Placeholder)
+			}
+		}
+	}
+	return placeholders
+}
+
 // Report returns a finding about a path of the declaration, at the place where its author wrote it.
 func (d *Declaration) Report(severity Severity, path schema.Path, format string, args ...any) Finding {
 	var nearest Relocation

@@ -8,6 +8,7 @@ import (
 	"go.yaml.in/yaml/v4"
 	k8sschema "k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/tenon-sh/tenon/internal/cli/manifest/source/terraform"
 	"github.com/tenon-sh/tenon/internal/frontend/schema"
 )
 
@@ -16,13 +17,25 @@ type Document struct {
 	k8sschema.GroupVersionKind
 	Namespace, Name string
 	File            string
+	// Expressions are the values in it that Terraform computes. Each stands in it as a placeholder.
+	Expressions []Expression
+	// Release is the same for the layers of one Helm release's values, of which later ones win.
+	Release string
 
 	root *yaml.Node
+	// converts is true where Terraform turns a string into the number or boolean that belongs there, and the reverse.
+	converts bool
 }
 
 // Annotation returns one of the object's annotations, or "".
 func (d *Document) Annotation(key string) string {
 	return scalar(d.root, "metadata", "annotations", key)
+}
+
+// IsManagedField reports whether the object's managed fields list a field of that name, at any depth.
+func (d *Document) IsManagedField(name string) bool {
+	managed := child(d.root, "metadata", "managedFields")
+	return managed != nil && anyScalar(managed, func(text string) bool { return text == "f:"+name })
 }
 
 // Place returns the file and line at which the object starts.
@@ -48,20 +61,72 @@ func (d *Document) reportAt(severity Severity, line int, path schema.Path, messa
 	return Finding{Severity: severity, File: d.File, Line: line, Object: object, Path: path.String(), Message: message}
 }
 
-// splitter finds the objects of one file.
-type splitter struct {
-	file      string
-	named     bool
-	documents []*Document
-	findings  Findings
+// Leaf is a single value in a document.
+type Leaf struct {
+	// Key is its path as `helm --set` spells it, such as controller.env[0].name.
+	Key, Value string
+	Path       schema.Path
 }
 
-func split(f file, roots []*yaml.Node) ([]*Document, Findings) {
-	s := &splitter{file: f.name, named: f.named}
-	for _, root := range roots {
-		s.add(resolve(root), "", "")
+// Leaves returns the single values below a path of fields, but for nulls. It is for documents of which only a few values matter.
+func (d *Document) Leaves(fields ...string) []Leaf {
+	var path schema.Path
+	for _, field := range fields {
+		path = path.Field(field)
 	}
-	return s.documents, s.findings
+	return leaves(child(d.root, fields...), path)
+}
+
+func leaves(n *yaml.Node, path schema.Path) (found []Leaf) {
+	switch {
+	case isNull(n):
+	case n.Kind == yaml.ScalarNode:
+		return []Leaf{{Key: path.String(), Value: n.Value, Path: path}}
+	case n.Kind == yaml.SequenceNode:
+		for i, item := range items(n) {
+			found = append(found, leaves(item, path.Index(i))...)
+		}
+	default:
+		for _, e := range entries(n) {
+			found = append(found, leaves(e.value, path.Field(e.key.Value))...)
+		}
+	}
+	return found
+}
+
+// splitter finds the objects of one file.
+type splitter struct {
+	file     string
+	named    bool
+	converts bool
+	usage    *usage
+
+	documents []*Document
+	findings  Findings
+	// relevant is true once it has reported a pool that cannot be read.
+	relevant bool
+}
+
+// found grows with each object that is read or reported.
+func (s *splitter) found() int { return len(s.documents) + len(s.findings) }
+
+func (s *splitter) report(findings ...Finding) {
+	for _, finding := range findings {
+		s.relevant = true
+		if len(s.findings) < maxReports {
+			s.findings = append(s.findings, finding)
+		}
+	}
+}
+
+func (s *splitter) emit(n *yaml.Node, t k8sschema.GroupVersionKind) *Document {
+	d := &Document{GroupVersionKind: t, File: s.file, root: n, converts: s.converts}
+	if anyScalar(n, terraform.IsComputed) {
+		d.root = d.withPlaceholders(n)
+	}
+	d.Namespace, d.Name = scalar(d.root, "metadata", "namespace"), scalar(d.root, "metadata", "name")
+	s.documents = append(s.documents, d)
+	return d
 }
 
 func (s *splitter) fail(line int, message string) {
@@ -82,7 +147,7 @@ func (s *splitter) add(n *yaml.Node, apiVersion, kind string) {
 	apiVersion = cmp.Or(scalar(n, "apiVersion"), apiVersion)
 	kind = cmp.Or(scalar(n, "kind"), kind)
 	repeated := repeatedTypeKey(n)
-	items := lookup(n, "items")
+	list := lookup(n, "items")
 	switch {
 	case n.Kind == yaml.SequenceNode:
 		for _, item := range n.Content {
@@ -90,14 +155,37 @@ func (s *splitter) add(n *yaml.Node, apiVersion, kind string) {
 		}
 	case repeated != nil:
 		s.fail(repeated.Line, repeated.Value+" is given twice; put a line of --- between objects")
-	case strings.HasSuffix(kind, "List") && items.key != nil:
-		s.add(items.value, apiVersion, strings.TrimSuffix(kind, "List"))
+	case strings.HasSuffix(kind, "List") && list.key != nil:
+		s.add(list.value, apiVersion, strings.TrimSuffix(kind, "List"))
 	case apiVersion != "" && kind != "":
-		s.documents = append(s.documents, &Document{
-			GroupVersionKind: k8sschema.FromAPIVersionAndKind(apiVersion, kind),
-			Namespace:        scalar(n, "metadata", "namespace"), Name: scalar(n, "metadata", "name"), File: s.file, root: n,
-		})
-	case s.named || lookup(n, "metadata").key != nil || lookup(n, "spec").key != nil:
+		s.addObject(n, k8sschema.FromAPIVersionAndKind(apiVersion, kind))
+	default:
+		s.addOther(n)
+	}
+}
+
+// addObject adds an object or, in its place, the pools that it holds.
+func (s *splitter) addObject(n *yaml.Node, t k8sschema.GroupVersionKind) {
+	before := s.found()
+	if !isDeclared(t) {
+		s.unwrap(n)
+	}
+	// An object that only gets a warning may be a workload.
+	if s.found() == before || !strings.Contains(t.Group, ".") {
+		s.emit(n, t)
+	}
+}
+
+// addOther takes YAML that is no object for Helm values, unless it looks like an object that lacks its type.
+func (s *splitter) addOther(n *yaml.Node) {
+	before := s.found()
+	likeObject := lookup(n, "metadata").key != nil || lookup(n, "spec").key != nil
+	if !likeObject {
+		s.addValues(s.newRelease("", "", n.Line), n)
+	}
+	switch {
+	case s.found() > before:
+	case s.named || likeObject:
 		s.fail(n.Line, "this is not a Kubernetes object: it needs both apiVersion and kind, spelt so")
 	default:
 		s.documents = append(s.documents, &Document{File: s.file, root: n})

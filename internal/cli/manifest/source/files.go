@@ -4,30 +4,46 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/tenon-sh/tenon/internal/cli/manifest/source/terraform"
 )
 
 // Stdin is the path that stands for standard input.
 const Stdin = "-"
+
+const stdinName = "<stdin>"
+
+// Options says what a command makes of Terraform's output.
+type Options struct {
+	// TerraformPlans takes saved plans and refuses states. Otherwise it is the other way round.
+	TerraformPlans bool
+}
 
 // Contents is what a set of files holds.
 type Contents struct {
 	Documents []*Document
 	// TerraformPlans are the plans that were asked for by name. One that only lies in a folder may be stale.
 	TerraformPlans []TerraformPlan
-	Findings       Findings
+	// Skipped counts the files that hold no document, by what they are.
+	Skipped  map[string]int
+	Findings Findings
 }
+
+const (
+	skippedTerraform       = "Terraform"
+	skippedTerraformOutput = "Terraform plan or state"
+)
 
 // Read returns what is in files, in folders and below them, and on standard input.
 // It parses nothing until all of them are known to be within the limits.
-func Read(paths []string, stdin io.Reader) Contents {
-	r := &reader{stdin: stdin, seen: map[string]bool{}}
+func Read(paths []string, stdin io.Reader, options Options) Contents {
+	r := newReader(stdin, options)
 	for _, path := range paths {
 		if info, err := os.Stat(path); path != Stdin && err == nil && info.IsDir() {
 			r.readFolder(path)
@@ -35,15 +51,16 @@ func Read(paths []string, stdin io.Reader) Contents {
 			r.readFile(path, true)
 		}
 	}
-	documents, findings := r.parse()
-	return Contents{Documents: documents, TerraformPlans: r.plans, Findings: findings}
+	r.parse()
+	return r.Contents
 }
 
 // Parse returns the objects in the contents of one file.
 func Parse(name string, data []byte) ([]*Document, Findings) {
-	r := &reader{}
+	r := newReader(nil, Options{})
 	r.add(name, bytes.NewReader(data), true)
-	return r.parse()
+	r.parse()
+	return r.Documents, r.Findings
 }
 
 // FromObject returns the documents of an object that comes from an API and not from a file. Findings name origin as its file.
@@ -59,13 +76,25 @@ func FromObject(origin string, object any) ([]*Document, error) {
 }
 
 type reader struct {
+	Contents
 	stdin    io.Reader
+	options  Options
 	seen     map[string]bool
 	usage    usage
 	tooLarge bool
-	files    []file
-	plans    []TerraformPlan
-	findings Findings
+
+	manifests, configurations, states []file
+	// empty names the files that were asked for and hold nothing.
+	empty        []string
+	ownResources []ownResource
+	// rendered holds the files that a Terraform resource has been read from, which are not read again by themselves.
+	rendered map[string]bool
+	// unread holds a warning for each other file that holds a pool.
+	unread Findings
+}
+
+func newReader(stdin io.Reader, options Options) *reader {
+	return &reader{Contents: Contents{Skipped: map[string]int{}}, stdin: stdin, options: options, seen: map[string]bool{}, rendered: map[string]bool{}}
 }
 
 // file is one that has been read and not yet parsed.
@@ -87,37 +116,15 @@ func (r *reader) fail(path string, err error) {
 	if _, ok := errors.AsType[*limitError](err); ok {
 		r.tooLarge = true
 	}
-	r.findings = append(r.findings, finding)
+	r.Findings = append(r.Findings, finding)
 }
 
-func (r *reader) readFolder(root string) {
-	var found []string
-	// The separator makes the walk follow a root that is a link.
-	err := filepath.WalkDir(root+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
-		hidden := entry != nil && strings.HasPrefix(entry.Name(), ".") && filepath.Clean(path) != filepath.Clean(root)
-		isManifest := slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path)))
-		switch {
-		case err != nil:
-			r.fail(path, err)
-		case hidden && entry.IsDir():
-			return filepath.SkipDir
-		case !hidden && !entry.IsDir() && isManifest:
-			found = append(found, path)
-			if len(found) > maxFiles {
-				return &limitError{fmt.Sprintf("it holds more than %d manifests; name a smaller folder", maxFiles)}
-			}
-		}
-		return nil
-	})
-	if err == nil && len(found) == 0 {
-		err = errors.New("it holds no .yaml, .yml or .json file")
-	}
-	if err != nil {
-		r.fail(root, err)
-	}
-	for _, path := range found {
-		r.readFile(path, false)
-	}
+// firstSight records a file, and reports whether it is new.
+func (r *reader) firstSight(name string) bool {
+	key := absolute(name)
+	first := !r.seen[key]
+	r.seen[key] = true
+	return first
 }
 
 // readFile reads one file, unless it has been read already. named is false for one that was only found in a folder.
@@ -125,9 +132,7 @@ func (r *reader) readFile(path string, named bool) {
 	if r.tooLarge {
 		return
 	}
-	name := "<stdin>"
-	key := Stdin
-	in := r.stdin
+	name, in := stdinName, r.stdin
 	if path != Stdin {
 		opened, err := os.Open(path)
 		if err != nil {
@@ -135,58 +140,98 @@ func (r *reader) readFile(path string, named bool) {
 			return
 		}
 		defer opened.Close()
-		name = filepath.Clean(path)
-		in = opened
-		if key, err = filepath.Abs(path); err != nil {
-			key = name
-		}
+		name, in = filepath.Clean(path), opened
 	}
-	if !r.seen[key] {
-		r.seen[key] = true
+	if r.firstSight(name) {
 		r.add(name, in, named)
 	}
 }
 
 func (r *reader) add(name string, in io.Reader, named bool) {
 	text, err := r.usage.readText(in)
-	if err != nil {
-		r.fail(name, err)
-		return
-	}
-	switch output := classifyTerraformOutput(text); {
-	case output == notTerraformOutput:
-		err = r.usage.admit(text)
-	case !named:
-		// What Terraform has written beside its configuration is counted with the unrelated files.
-		text = []byte("terraform: output")
-	case output == planJSON:
-		r.usage.planBytes += len(text)
-		r.plans = append(r.plans, TerraformPlan{File: name, JSON: text})
-		return
-	default:
-		err = output.whyUnreadable()
+	if err == nil {
+		err = r.sort(file{name: name, text: text, named: named})
 	}
 	if err != nil {
 		r.fail(name, err)
-		return
 	}
-	r.files = append(r.files, file{name: name, text: text, named: named})
 }
 
-func (r *reader) parse() ([]*Document, Findings) {
-	var documents []*Document
-	for _, f := range r.files {
-		if r.tooLarge {
-			return nil, r.findings
-		}
-		roots, err := parseYAML(f.text, &r.usage)
-		if err != nil {
-			r.fail(f.name, err)
-			continue
-		}
-		found, findings := split(f, roots)
-		documents = append(documents, found...)
-		r.findings = append(r.findings, findings...)
+// sort puts a file with the others of its kind.
+func (r *reader) sort(f file) error {
+	switch output := classifyTerraformOutput(f.text); {
+	case output == notTerraformOutput:
+	case !f.named:
+		r.Skipped[skippedTerraformOutput]++
+		return nil
+	case output == planJSON && r.options.TerraformPlans:
+		r.usage.planBytes += len(f.text)
+		r.TerraformPlans = append(r.TerraformPlans, TerraformPlan{File: f.name, JSON: f.text})
+		return nil
+	case output == stateJSON && !r.options.TerraformPlans:
+		r.usage.planBytes += len(f.text)
+		r.states = append(r.states, f)
+		return nil
+	default:
+		return output.whyUnreadable(r.options)
 	}
-	return documents, r.findings
+	if err := r.usage.admit(f.text); err != nil {
+		return err
+	}
+	switch {
+	case f.named && len(bytes.TrimSpace(f.text)) == 0:
+		r.empty = append(r.empty, f.name)
+	case terraform.IsFile(f.name), f.named && !isManifestName(f.name) && looksLikeTerraform(f.text):
+		r.configurations = append(r.configurations, f)
+	default:
+		r.manifests = append(r.manifests, f)
+	}
+	return nil
+}
+
+func (r *reader) parse() {
+	if r.tooLarge {
+		return
+	}
+	r.readConfigurations()
+	for _, f := range r.states {
+		r.readState(f)
+	}
+	for _, f := range r.manifests {
+		if !r.rendered[absolute(f.name)] {
+			r.parseManifest(f)
+		}
+		if r.tooLarge {
+			r.Documents = nil
+			return
+		}
+	}
+	r.readOwnResources()
+	r.Findings = append(r.Findings, slices.DeleteFunc(r.unread, func(f Finding) bool { return r.rendered[absolute(f.File)] })...)
+	r.reportEmpty()
+}
+
+func (r *reader) parseManifest(f file) {
+	roots, err := parseYAML(f.text, &r.usage)
+	if err != nil {
+		r.fail(f.name, err)
+		return
+	}
+	s := &splitter{file: f.name, named: f.named, usage: &r.usage}
+	for _, root := range roots {
+		s.add(resolve(root), "", "")
+	}
+	r.Documents = append(r.Documents, s.documents...)
+	r.Findings = append(r.Findings, s.findings...)
+}
+
+// reportEmpty fails if there was nothing else, as when the command that was to write the input has failed.
+func (r *reader) reportEmpty() {
+	severity := Warning
+	if len(r.empty) == len(r.seen) {
+		severity = Error
+	}
+	for _, name := range r.empty {
+		r.Findings = append(r.Findings, Finding{Severity: severity, File: name, Message: "it is empty; check the command that wrote it"})
+	}
 }

@@ -2,6 +2,7 @@
 // them, and remembers the line of every value so that errors can point at it.
 //
 // Start at Read, which turns files into Documents, and ValueOf, which reads a Document by a Go type.
+// An object that stands inside Terraform, another object or Helm values is a Document like any other.
 package source
 
 import (

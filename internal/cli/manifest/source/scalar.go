@@ -5,6 +5,7 @@ import (
 	"math"
 	"reflect"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
@@ -14,7 +15,8 @@ import (
 )
 
 var (
-	placeholder = regexp.MustCompile(`\$\{[A-Za-z_][^{}\n]*\}`)
+	// placeholder matches ${NAME}, and what examples write for their reader to replace: <<NAME>>, <NAME> and <your-name>.
+	placeholder = regexp.MustCompile(`\$\{[A-Za-z_][^{}\n]*\}|<<[\w-]+>>|<[A-Z][A-Z0-9_-]+>|<[a-z]+([_-][a-z]+)+>`)
 	// Parsing a quantity takes time that grows with its exponent.
 	hugeExponent = regexp.MustCompile(`[eE][+-]?[0-9]{3}`)
 )
@@ -45,6 +47,9 @@ func (w *walker) scalar(n *yaml.Node, t reflect.Type, path schema.Path) any {
 		w.out.Placeholders = append(w.out.Placeholders, path)
 		return n.Value
 	}
+	if w.document.converts {
+		n = converted(n)
+	}
 	switch t.Kind() {
 	case reflect.String, reflect.Slice:
 		// The text is taken as written, so that 1.30 and 012345 keep their zeros.
@@ -70,6 +75,17 @@ func (w *walker) scalar(n *yaml.Node, t reflect.Type, path schema.Path) any {
 		return w.reject(n, path, "the number is too large")
 	}
 	return value
+}
+
+// converted returns text that spells a whole number or a boolean as one.
+func converted(n *yaml.Node) *yaml.Node {
+	if number, err := strconv.ParseInt(n.Value, 10, 64); err == nil && strconv.FormatInt(number, 10) == n.Value {
+		return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!int", Value: n.Value, Line: n.Line}
+	}
+	if n.Value == "true" || n.Value == "false" {
+		return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!bool", Value: n.Value, Line: n.Line}
+	}
+	return n
 }
 
 func wholeNumber(n *yaml.Node) (int64, bool) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/agext/levenshtein"
 
+	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/frontend/schema"
 )
 
@@ -40,6 +41,8 @@ func (w *walker) explainUnknown(t reflect.Type, path schema.Path, key string) st
 	switch {
 	case strings.Contains(key, "\u00a0"):
 		return "unknown field; " + usePlainSpaces
+	case w.document.Kind == v1.KindNodePool && near == "" && elsewhere == "" && w.fieldsOf(reflect.TypeFor[v1.EC2NodeClassSpec]())[key] != nil:
+		return fmt.Sprintf("this field belongs in the pool's EC2NodeClass; move it there, as spec.%s", key)
 	case near != "" && elsewhere != "":
 		return fmt.Sprintf("unknown field; did you mean %s, or %s?", near, elsewhere)
 	case near != "":

@@ -44,6 +44,7 @@ func parseYAML(text []byte, u *usage) ([]*yaml.Node, error) {
 
 const (
 	renderFirst    = "this looks like a Helm template, so render it first with `helm template`"
+	notYAML        = "it is inside a script or other text; pass the YAML that is made from that, or use " + fromCluster
 	usePlainSpaces = "replace the no-break spaces, which text copied from a web page has, with plain ones"
 )
 
@@ -63,11 +64,36 @@ func syntaxError(fault *yaml.LoadError, text []byte) error {
 			near += "\n" + string(content)
 		}
 	}
+	if advice := templateAdvice(text); advice != "" {
+		return &lineError{line, advice}
+	}
 	message := "not valid YAML or JSON: " + fault.Message
 	if advice := syntaxAdvice(fault, near); advice != "" {
 		message += "; " + advice
+	} else if !startsLikeYAML.Match(text) && mentionInText(string(text), 1) != nil {
+		message += "; it holds a pool or class, but " + notYAML
 	}
 	return &lineError{line, message}
+}
+
+var (
+	terraformDirective = regexp.MustCompile(`(?m)^[ \t]*%\{~?\s*(if|for)\s`)
+	helmAction         = regexp.MustCompile(`(?m)^[ \t]*\{\{-?\s*(if|range|with|include|define|template|toYaml|/\*|\$)`)
+	jinjaStatement     = regexp.MustCompile(`(?m)^[ \t]*\{%[-+]?\s*(if|for|set)\s`)
+	startsLikeYAML     = regexp.MustCompile(`\A(\s*(#[^!].*|#|---)\n)*\s*([{\[-]|[\w"']+:)`)
+)
+
+// templateAdvice names the language of a template. The parser's complaint about one would only mislead.
+func templateAdvice(text []byte) string {
+	switch {
+	case terraformDirective.Match(text):
+		return "this is a Terraform template, with %{ } directives; pass the .tf file that renders it, or " + FromState
+	case helmAction.Match(text):
+		return renderFirst
+	case jinjaStatement.Match(text):
+		return "this is a Jinja template; render it first, or use " + fromCluster
+	}
+	return ""
 }
 
 var tabIndent = regexp.MustCompile(`\n *\t`)
@@ -88,6 +114,8 @@ func syntaxAdvice(fault *yaml.LoadError, near string) string {
 		return usePlainSpaces
 	case strings.Contains(near, "{{"):
 		return renderFirst
+	case strings.Contains(near, "%{"):
+		return "this looks like a Terraform template; pass the .tf file that renders it, or " + FromState
 	case strings.Contains(near, "${"):
 		return "put quotes around a ${PLACEHOLDER} that is inside [ ] or { }"
 	}

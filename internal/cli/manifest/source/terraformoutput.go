@@ -21,6 +21,8 @@ const (
 	notTerraformOutput terraformOutput = iota
 	planJSON
 	stateJSON
+	// stateFile is a state as a backend stores it.
+	stateFile
 	// damagedJSON begins like a plan or a state, and is not one JSON value.
 	damagedJSON
 	// planLog is what `terraform plan -json` prints: messages, without the planned values.
@@ -31,20 +33,26 @@ const (
 
 const showPlan = "run `terraform plan -out=tfplan`, then `terraform show -json tfplan | tenon plan -f -`"
 
-// whyUnreadable says what the text is and what to run, or returns nil for a plan and for other text.
-func (o terraformOutput) whyUnreadable() error {
-	switch o {
-	case stateJSON:
-		return errors.New("this is a Terraform state, which holds no planned change; to preview a change, " + showPlan)
-	case damagedJSON:
-		return errors.New("this begins like the JSON of a Terraform plan, but it is cut short or has other text around it; " +
-			"pass on only what `terraform show -json PLAN` prints (with the setup-terraform action, set terraform_wrapper: false)")
-	case planLog:
-		return errors.New("this is the log of `terraform plan -json`, which lacks the planned values; " + showPlan)
-	case planText:
-		return errors.New("this is a Terraform plan as text for people; " + showPlan)
+// whyUnreadable says what the text is and what to run.
+func (o terraformOutput) whyUnreadable(options Options) error {
+	advice := "to preview a change, " + showPlan
+	if !options.TerraformPlans {
+		advice = "to read the pools that Terraform has applied, " + FromState
 	}
-	return nil
+	switch o {
+	case planJSON:
+		return errors.New("this is the JSON of a saved Terraform plan, for `terraform show -json PLAN | tenon plan -f -`; " + advice)
+	case stateJSON:
+		return errors.New("this is a Terraform state, which holds no planned change; " + advice)
+	case stateFile:
+		return errors.New("this is a Terraform state in its stored form; " + advice)
+	case planLog:
+		return errors.New("this is the log of `terraform plan -json`, which lacks the planned values; " + advice)
+	case planText:
+		return errors.New("this is a Terraform plan as text for people; " + advice)
+	}
+	return errors.New("this begins like the JSON of a Terraform plan or state, but it is cut short or has other text around it; " +
+		"pass on only what `terraform show -json` prints (with the setup-terraform action, set terraform_wrapper: false)")
 }
 
 var (
@@ -94,8 +102,10 @@ func classifyTerraformOutput(text []byte) terraformOutput {
 		return planText
 	case bool(keys.FormatVersion && (keys.PlannedValues || keys.ResourceChanges)):
 		return planJSON
-	case bool(keys.FormatVersion) && (bool(keys.Values) || emptyState), bool(keys.TerraformVersion && keys.Lineage):
+	case bool(keys.FormatVersion) && (bool(keys.Values) || emptyState):
 		return stateJSON
+	case bool(keys.TerraformVersion && keys.Lineage):
+		return stateFile
 	}
 	return notTerraformOutput
 }

@@ -102,13 +102,48 @@ func countValues(n *yaml.Node) int {
 	return count
 }
 
-// scalar returns the text under a path of keys, or "".
-func scalar(n *yaml.Node, keys ...string) string {
+// child returns the node under a path of keys, or nil.
+func child(n *yaml.Node, keys ...string) *yaml.Node {
 	for _, key := range keys {
 		n = lookup(n, key).value
 	}
+	return n
+}
+
+// scalar returns the text under a path of keys, or "".
+func scalar(n *yaml.Node, keys ...string) string {
+	n = child(n, keys...)
 	if isNull(n) || n.Kind != yaml.ScalarNode {
 		return ""
 	}
 	return n.Value
+}
+
+// items returns a list's items, and none for any other node.
+func items(list *yaml.Node) []*yaml.Node {
+	if list == nil || list.Kind != yaml.SequenceNode {
+		return nil
+	}
+	resolved := make([]*yaml.Node, len(list.Content))
+	for i, item := range list.Content {
+		resolved[i] = resolve(item)
+	}
+	return resolved
+}
+
+// anyScalar reports whether a key or value at or below n matches.
+func anyScalar(n *yaml.Node, matches func(string) bool) bool {
+	n = resolve(n)
+	if n.Kind == yaml.ScalarNode {
+		return matches(n.Value)
+	}
+	return slices.ContainsFunc(n.Content, func(member *yaml.Node) bool { return anyScalar(member, matches) })
+}
+
+func textNode(text string, line int) *yaml.Node {
+	return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: text, Line: line}
+}
+
+func setEntry(mapping *yaml.Node, key string, value *yaml.Node) {
+	mapping.Content = append(mapping.Content, textNode(key, value.Line), value)
 }

@@ -4,9 +4,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
+	"slices"
 
 	"go.yaml.in/yaml/v4"
 
+	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/frontend/schema"
 )
 
@@ -59,7 +61,7 @@ func (d *Document) Decode(into any) Findings {
 }
 
 // SubstituteFirst is what to say of a placeholder whose value is needed.
-const SubstituteFirst = "the value of this placeholder is needed; substitute it first, as with envsubst"
+const SubstituteFirst = "the value of this placeholder is needed; substitute it first, as with envsubst or sed"
 
 // walker reads nodes by the Go types that they stand for.
 type walker struct {
@@ -84,7 +86,7 @@ func (w *walker) reject(n *yaml.Node, path schema.Path, format string, args ...a
 func (w *walker) gaveUp() bool { return len(w.findings) > maxReports }
 
 func (w *walker) noteUnquoted(path schema.Path) {
-	if len(w.out.Unquoted) < maxReports {
+	if len(w.out.Unquoted) < maxReports && !w.document.converts {
 		w.out.Unquoted = append(w.out.Unquoted, path)
 	}
 }
@@ -102,6 +104,11 @@ func (w *walker) read(n *yaml.Node, t reflect.Type, path schema.Path) any {
 		return w.reject(n, path, "%s", renderFirst)
 	case isScalarType(t):
 		return w.scalar(n, t, path)
+	case w.isReferenceToTags(n, path):
+		w.out.Placeholders = append(w.out.Placeholders, path)
+		return n.Value
+	case n.Kind == yaml.ScalarNode && len(w.document.ExpressionsIn(n.Value)) > 0:
+		return w.reject(n, path, "Terraform computes all of this, and only a single value can be left open; %s", FromState)
 	case t.Kind() == reflect.Slice && n.Kind == yaml.SequenceNode:
 		return w.list(n, t.Elem(), path)
 	case t.Kind() == reflect.Slice:
@@ -110,6 +117,12 @@ func (w *walker) read(n *yaml.Node, t reflect.Type, path schema.Path) any {
 		return w.reject(n, path, "keys and values belong here, as in `key: value`; found %s", describe(n))
 	}
 	return w.mapping(n, t, path)
+}
+
+// isReferenceToTags is true of a value such as tags = var.tags in a class. No conversion looks inside those, so they can be left open.
+func (w *walker) isReferenceToTags(n *yaml.Node, path schema.Path) bool {
+	isTags := w.document.Kind == v1.KindEC2NodeClass && len(path) > 0 && path[len(path)-1].Name == "tags"
+	return isTags && slices.ContainsFunc(w.document.Expressions, func(e Expression) bool { return e.IsReference && e.Placeholder == n.Value })
 }
 
 // Ignored stands in a shape for a part that is allowed and not read.

@@ -1,14 +1,14 @@
-# <stdin>:7: note: NodePool/general: spec: kept Karpenter's pace with rollout.strategy Immediate, minSavingPercent 0 and consolidateAfter 0s; remove them to get waves with rollback, and calmer consolidation
-# <stdin>:7: note: NodePool/general: spec: unlike Karpenter by default, Tenon repairs unhealthy nodes, consolidates spot to spot, and terminates a node that is not usable within startupTimeout
-# <stdin>:10: note: NodePool/general: spec.template.spec.expireAfter: Karpenter's expiry at 720h ignores budgets, so it became maxLifetime; set expireAfter to something shorter to have nodes replaced first, within budgets
+# <stdin>:7: note: NodePool/general: spec: kept Karpenter's consolidation with minSavingPercent 0 and consolidateAfter 0s; remove them for a calmer one
+# <stdin>:7: note: NodePool/general: spec: unlike Karpenter by default, Tenon replaces drifted nodes in checked waves with rollback, repairs unhealthy nodes, consolidates spot to spot, and terminates a node that is not usable within startupTimeout
 # <stdin>:12: note: NodePool/general: spec.template.spec.requirements: wrote out what Karpenter buys unasked and Tenon only by name: kubernetes.io/arch In [amd64, arm64]; karpenter.k8s.aws/instance-family In [a1, c1, c3, c4, c5 and 156 more]. The families are listed for the sake of c1, m1, t1, t2, t3, t3a, t4g, u-3tb1, u-6tb1, u7i-12tb, u7i-6tb, u7i-8tb, u7in-16tb, u7in-24tb, u7in-32tb, x1e, x2iedn, x8i; add new ones as EC2 releases them, or remove the list
-# <stdin>:18: note: NodePool/static: spec: kept Karpenter's pace with rollout.strategy Immediate, minSavingPercent 0 and consolidateAfter Never; remove them to get waves with rollback, and calmer consolidation
-# <stdin>:18: note: NodePool/static: spec: unlike Karpenter by default, Tenon repairs unhealthy nodes, consolidates spot to spot, and terminates a node that is not usable within startupTimeout
-# <stdin>:19: note: NodePool/static: spec.replicas: became minNodes with an equal limits.nodes; rollout.maxSurge now says how far a rollout may exceed it, and lowering the two removes nodes only if consolidateAfter is not Never
-# <stdin>:21: note: NodePool/static: spec.template.spec.requirements: wrote out what Karpenter buys unasked and Tenon only by name: karpenter.sh/capacity-type In [reserved, spot, on-demand]; kubernetes.io/arch In [amd64, arm64]; karpenter.k8s.aws/instance-family In [a1, c1, c3, c4, c5 and 156 more]. The families are listed for the sake of c1, m1, t1, t2, t3, t3a, t4g, u-3tb1, u-6tb1, u7i-12tb, u7i-6tb, u7i-8tb, u7in-16tb, u7in-24tb, u7in-32tb, x1e, x2iedn, x8i; add new ones as EC2 releases them, or remove the list
-# <stdin>:31: note: EC2NodeClass/default: spec.subnetSelectorTerms[0]: dropped tags, which Karpenter ignored beside an id or name
-# <stdin>:37: note: NodeOverlay/savings-plan: spec: became an entry of spec.overlays in ClusterSettings
-# <stdin>:42: note: CapacityBuffer/web: spec: became 4 slots of headroom in NodePool general, a number that no longer follows the workload, with the pod's requests and none of its other constraints
+# <stdin>:14: note: NodePool/general: spec.template.spec.expireAfter: Karpenter's expiry at 168h ignores budgets, so it became maxLifetime; set expireAfter to something shorter to have nodes replaced first, within budgets
+# <stdin>:19: note: NodePool/static: spec: kept Karpenter's consolidation with minSavingPercent 0 and consolidateAfter Never; remove them for a calmer one
+# <stdin>:19: note: NodePool/static: spec: unlike Karpenter by default, Tenon replaces drifted nodes in checked waves with rollback, repairs unhealthy nodes, consolidates spot to spot, and terminates a node that is not usable within startupTimeout
+# <stdin>:20: note: NodePool/static: spec.replicas: became minNodes with an equal limits.nodes; rollout.maxSurge now says how far a rollout may exceed it, and lowering the two removes nodes only if consolidateAfter is not Never
+# <stdin>:22: note: NodePool/static: spec.template.spec.requirements: wrote out what Karpenter buys unasked and Tenon only by name: karpenter.sh/capacity-type In [reserved, spot, on-demand]; kubernetes.io/arch In [amd64, arm64]; karpenter.k8s.aws/instance-family In [a1, c1, c3, c4, c5 and 156 more]. The families are listed for the sake of c1, m1, t1, t2, t3, t3a, t4g, u-3tb1, u-6tb1, u7i-12tb, u7i-6tb, u7i-8tb, u7in-16tb, u7in-24tb, u7in-32tb, x1e, x2iedn, x8i; add new ones as EC2 releases them, or remove the list
+# <stdin>:32: note: EC2NodeClass/default: spec.subnetSelectorTerms[0]: dropped tags, which Karpenter ignored beside an id or name
+# <stdin>:38: note: NodeOverlay/savings-plan: spec: became an entry of spec.overlays in ClusterSettings
+# <stdin>:43: note: CapacityBuffer/web: spec: became 4 slots of headroom in NodePool general, a number that no longer follows the workload, with the pod's requests and none of its other constraints
 ---
 apiVersion: tenon.sh/v1
 kind: EC2NodeClass
@@ -42,12 +42,10 @@ spec:
     slots: 4
   limits:
     cpu: "1000"
-  rollout:
-    strategy: Immediate
   template:
     spec:
       expireAfter: Never
-      maxLifetime: 720h
+      maxLifetime: 168h
       nodeClassRef:
         name: default
       requirements:
@@ -236,8 +234,6 @@ spec:
   limits:
     nodes: 3
   minNodes: 3
-  rollout:
-    strategy: Immediate
   template:
     spec:
       expireAfter: Never

@@ -11,6 +11,7 @@ spec:
       nodeClassRef: {group: karpenter.k8s.aws, kind: EC2NodeClass, name: default}
       requirements:
         - {key: karpenter.sh/capacity-type, operator: In, values: [spot]}
+      expireAfter: 168h
 ---
 apiVersion: karpenter.sh/v1
 kind: NodePool

@@ -1,18 +1,19 @@
 # <stdin>:4: note: Provisioner/idle: spec.requirements: wrote out what a Provisioner implied: kubernetes.io/os In [linux]; kubernetes.io/arch In [amd64]; karpenter.sh/capacity-type In [on-demand]; karpenter.k8s.aws/instance-category In [c m r]; karpenter.k8s.aws/instance-generation Gt [2]
-# <stdin>:4: note: Provisioner/idle: spec: kept Karpenter's pace with rollout.strategy Immediate, minSavingPercent 0 and consolidateAfter Never; remove them to get waves with rollback, and calmer consolidation
+# <stdin>:4: note: Provisioner/idle: spec: kept Karpenter's consolidation with minSavingPercent 0 and consolidateAfter Never; remove them for a calmer one
 # <stdin>:4: note: Provisioner/idle: spec: the pool gains drift replacement and a budget of 10%, and its nodes are labelled karpenter.sh/nodepool instead of karpenter.sh/provisioner-name; check pods that select on the old label
-# <stdin>:4: note: Provisioner/idle: spec: unlike Karpenter by default, Tenon repairs unhealthy nodes, consolidates spot to spot, and terminates a node that is not usable within startupTimeout
+# <stdin>:4: note: Provisioner/idle: spec: unlike Karpenter by default, Tenon replaces drifted nodes in checked waves with rollback, repairs unhealthy nodes, consolidates spot to spot, and terminates a node that is not usable within startupTimeout
 # <stdin>:8: note: Provisioner/idle: spec.kubeletConfiguration.containerRuntime: dropped: every supported image runs containerd
 # <stdin>:8: note: Provisioner/idle: spec.kubeletConfiguration: the kubelet settings moved to EC2NodeClass default
-# <stdin>:14: note: Provisioner/inline: spec: kept Karpenter's pace with rollout.strategy Immediate, minSavingPercent 0 and consolidateAfter 30s; remove them to get waves with rollback, and calmer consolidation
+# <stdin>:14: note: Provisioner/inline: spec: kept Karpenter's consolidation with minSavingPercent 0 and consolidateAfter 30s; remove them for a calmer one
 # <stdin>:14: note: Provisioner/inline: spec: the pool gains drift replacement and a budget of 10%, and its nodes are labelled karpenter.sh/nodepool instead of karpenter.sh/provisioner-name; check pods that select on the old label
-# <stdin>:14: note: Provisioner/inline: spec: unlike Karpenter by default, Tenon repairs unhealthy nodes, consolidates spot to spot, and terminates a node that is not usable within startupTimeout
+# <stdin>:14: note: Provisioner/inline: spec: unlike Karpenter by default, Tenon replaces drifted nodes in checked waves with rollback, repairs unhealthy nodes, consolidates spot to spot, and terminates a node that is not usable within startupTimeout
 # <stdin>:18: note: Provisioner/inline: spec.requirements: wrote out what a Provisioner implied: kubernetes.io/os In [linux]; karpenter.sh/capacity-type In [on-demand]
 # <stdin>:23: note: Provisioner/inline: spec.provider.launchTemplate: the template is now the base of the class, with its user data untouched; a new version of it replaces nodes. Set amiFamily to have Tenon write the bootstrap
 # <stdin>:29: note: AWSNodeTemplate/default: spec.metadataOptions.httpPutResponseHopLimit: wrote out the old default of 2, which lets pods reach instance metadata; today's is 1
 # <stdin>:29: note: AWSNodeTemplate/default: spec.metadataOptions: in an IPv6 cluster, set httpProtocolIPv6 to enabled, which used to be implied
 # <stdin>:33: note: AWSNodeTemplate/default: spec.amiSelector: tags on an image no longer choose its instance types; its architecture and name do
-# <stdin>:38: note: ConfigMap/karpenter-global-settings: data: dropped aws.clusterName, which Tenon works out or does not need
+# <stdin>:39: note: ConfigMap/karpenter-global-settings: data.aws.clusterName: dropped aws.clusterName: Tenon's controller, provider and command are each told their cluster
+# <stdin>:42: note: ConfigMap/karpenter-global-settings: data.aws.interruptionQueueName: became interruption.queue in ClusterSettings; while Karpenter still runs, name another queue there, because each controller deletes the messages that it reads
 ---
 apiVersion: tenon.sh/v1
 kind: EC2NodeClass
@@ -74,8 +75,6 @@ spec:
     minSavingPercent: 0
   limits:
     cpu: 100
-  rollout:
-    strategy: Immediate
   template:
     metadata:
       labels:
@@ -117,8 +116,6 @@ spec:
     consolidateAfter: 30s
     consolidationPolicy: WhenEmpty
     minSavingPercent: 0
-  rollout:
-    strategy: Immediate
   template:
     spec:
       expireAfter: 720h

@@ -1,9 +1,9 @@
-# <stdin>:4: note: NodePool/plain: spec: kept Karpenter's pace with rollout.strategy Immediate, minSavingPercent 0 and consolidateAfter Never; remove them to get waves with rollback, and calmer consolidation
-# <stdin>:4: note: NodePool/plain: spec: unlike Karpenter by default, Tenon repairs unhealthy nodes, consolidates spot to spot, and terminates a node that is not usable within startupTimeout
+# <stdin>:4: note: NodePool/plain: spec: kept Karpenter's consolidation with minSavingPercent 0 and consolidateAfter Never; remove them for a calmer one
+# <stdin>:4: note: NodePool/plain: spec: unlike Karpenter by default, Tenon replaces drifted nodes in checked waves with rollback, repairs unhealthy nodes, consolidates spot to spot, and terminates a node that is not usable within startupTimeout
 # <stdin>:5: note: NodePool/plain: spec.disruption.consolidationPolicy: WhenUnderutilized is now spelt WhenEmptyOrUnderutilized
 # <stdin>:7: note: NodePool/plain: spec.template.spec.requirements: wrote out what Karpenter buys unasked and Tenon only by name: karpenter.sh/capacity-type In [reserved, spot, on-demand]; kubernetes.io/arch In [amd64, arm64]; karpenter.k8s.aws/instance-family In [a1, c1, c3, c4, c5 and 156 more]. The families are listed for the sake of c1, m1, t1, t2, t3, t3a, t4g, u-3tb1, u-6tb1, u7i-12tb, u7i-6tb, u7i-8tb, u7in-16tb, u7in-24tb, u7in-32tb, x1e, x2iedn, x8i; add new ones as EC2 releases them, or remove the list
-# <stdin>:14: note: NodePool/dense: spec: kept Karpenter's pace with rollout.strategy Immediate, minSavingPercent 0 and consolidateAfter 0s; remove them to get waves with rollback, and calmer consolidation
-# <stdin>:14: note: NodePool/dense: spec: unlike Karpenter by default, Tenon repairs unhealthy nodes, consolidates spot to spot, and terminates a node that is not usable within startupTimeout
+# <stdin>:14: note: NodePool/dense: spec: kept Karpenter's consolidation with minSavingPercent 0 and consolidateAfter 0s; remove them for a calmer one
+# <stdin>:14: note: NodePool/dense: spec: unlike Karpenter by default, Tenon replaces drifted nodes in checked waves with rollback, repairs unhealthy nodes, consolidates spot to spot, and terminates a node that is not usable within startupTimeout
 # <stdin>:16: note: NodePool/dense: spec.template.spec.requirements: wrote out what Karpenter buys unasked and Tenon only by name: karpenter.sh/capacity-type In [reserved, spot, on-demand]; kubernetes.io/arch In [amd64, arm64]; karpenter.k8s.aws/instance-family In [a1, c1, c3, c4, c5 and 156 more]. The families are listed for the sake of c1, m1, t1, t2, t3, t3a, t4g, u-3tb1, u-6tb1, u7i-12tb, u7i-6tb, u7i-8tb, u7in-16tb, u7in-24tb, u7in-32tb, x1e, x2iedn, x8i; add new ones as EC2 releases them, or remove the list
 # <stdin>:18: note: NodePool/dense: spec.template.spec.kubelet: the kubelet settings moved to EC2NodeClass default-dense
 # <stdin>:23: note: EC2NodeClass/default: spec.metadataOptions.httpPutResponseHopLimit: wrote out the old default of 2, which lets pods reach instance metadata; today's is 1
@@ -80,8 +80,6 @@ spec:
     consolidateAfter: Never
     consolidationPolicy: WhenEmptyOrUnderutilized
     minSavingPercent: 0
-  rollout:
-    strategy: Immediate
   template:
     spec:
       expireAfter: 168h
@@ -272,8 +270,6 @@ spec:
   disruption:
     consolidateAfter: 0s
     minSavingPercent: 0
-  rollout:
-    strategy: Immediate
   template:
     spec:
       nodeClassRef:

@@ -1,0 +1,84 @@
+package manifest_test
+
+import (
+	"context"
+	"errors"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
+
+	"github.com/tenon-sh/tenon/internal/cli/manifest"
+	"github.com/tenon-sh/tenon/internal/cli/manifest/karpenter"
+)
+
+// listedCluster serves the kinds of its objects, and refuses to list one of them.
+type listedCluster struct {
+	client.Client
+	objects   []unstructured.Unstructured
+	forbidden string
+}
+
+func (c listedCluster) RESTMapper() meta.RESTMapper {
+	var versions []schema.GroupVersion
+	for _, o := range c.objects {
+		versions = append(versions, o.GroupVersionKind().GroupVersion())
+	}
+	mapper := meta.NewDefaultRESTMapper(versions)
+	for _, o := range c.objects {
+		mapper.Add(o.GroupVersionKind(), meta.RESTScopeRoot)
+	}
+	return mapper
+}
+
+func (c listedCluster) List(_ context.Context, into client.ObjectList, _ ...client.ListOption) error {
+	list := into.(*unstructured.UnstructuredList)
+	if list.GetKind() == c.forbidden {
+		return apierrors.NewForbidden(schema.GroupResource{}, "", errors.New("no role"))
+	}
+	for _, o := range c.objects {
+		if o.GroupVersionKind() == list.GroupVersionKind() {
+			list.Items = append(list.Items, o)
+		}
+	}
+	return nil
+}
+
+func TestAClustersControllerSettingsConvert(t *testing.T) {
+	var cluster listedCluster
+	for _, text := range []string{
+		karpenterPool, object("tenon.sh/v1", "NodePool", "{}"),
+		controllerDeployment("env: [{name: KARPENTER_SERVICE, value: karpenter}, {name: INTERRUPTION_QUEUE, value: prod}, {name: RESERVED_ENIS, value: '1'}]"),
+	} {
+		var o unstructured.Unstructured
+		require.NoError(t, yaml.Unmarshal([]byte(text), &o))
+		cluster.objects = append(cluster.objects, o)
+	}
+	read := func(options karpenter.Options) *manifest.Files {
+		contents, err := manifest.ReadCluster(t.Context(), cluster)
+		require.NoError(t, err)
+		return manifest.FromContents(t.Context(), contents, manifest.Options{Karpenter: options})
+	}
+
+	files := read(karpenter.Options{})
+	assert.Equal(t, "prod", files.Settings.Spec.Interruption.Queue)
+	existing, err := manifest.Existing(t.Context(), cluster, files.Declarations)
+	require.NoError(t, err)
+	require.Len(t, existing, 1, "the settings do not exist yet")
+	assert.Equal(t, "web", existing[0].Name)
+
+	migrated := read(karpenter.Options{BesideKarpenter: true}).Settings.Spec
+	assert.Nil(t, migrated.Interruption, "Karpenter still reads its queue")
+	assert.EqualValues(t, 1, migrated.Networking.ReservedInterfaces)
+
+	cluster.forbidden = "Deployment"
+	files = read(karpenter.Options{})
+	assert.Len(t, files.Pools, 1)
+	assert.Contains(t, problems(files), "warning: the settings of Karpenter's controller are left out")
+}
