@@ -18,17 +18,19 @@ import (
 	"github.com/tenon-sh/tenon/internal/cli/manifest"
 	"github.com/tenon-sh/tenon/internal/cli/manifest/karpenter"
 	"github.com/tenon-sh/tenon/internal/cli/simulate"
+	"github.com/tenon-sh/tenon/internal/core/catalog"
 	"github.com/tenon-sh/tenon/internal/core/catalog/offline"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
-	"github.com/tenon-sh/tenon/internal/core/scheduler"
 )
 
 // simulation is the output of tenon simulate.
 type simulation struct {
-	Nodes        []simulatedNode `json:"nodes"`
-	Pending      []pendingPod    `json:"pending"`
-	CostPerHour  float64         `json:"costPerHour"`
-	SolveSeconds float64         `json:"solveSeconds"`
+	Nodes          []simulatedNode `json:"nodes"`
+	Pending        []pendingPod    `json:"pending"`
+	Pods           simulate.Pods   `json:"pods"`
+	ReplannedNodes int             `json:"replannedNodes"`
+	CostPerHour    float64         `json:"costPerHour"`
+	SolveSeconds   float64         `json:"solveSeconds"`
 }
 
 type simulatedNode struct {
@@ -50,6 +52,7 @@ type pendingPod struct {
 type simulateFlags struct {
 	catalog, version string
 	zones            []string
+	keepNodes        bool
 }
 
 func newSimulateCommand() *cobra.Command {
@@ -58,14 +61,17 @@ func newSimulateCommand() *cobra.Command {
 		Short: "Show the nodes that workloads would get, without a cluster",
 		Long: "Show the nodes that workloads would get and what they cost, by running the controller's own scheduler on files.\n" +
 			"It reads pools and classes (Tenon's or Karpenter's), Pods, Deployments, StatefulSets, Jobs, DaemonSets, LimitRanges,\n" +
-			"volumes and their claims, and existing Nodes. Pods that cannot be placed are listed, and the exit code stays 0.",
-		Example: "  tenon simulate -f pools/ -f apps/\n  helm template ./shop | tenon simulate -f pools/ -f - -o json",
+			"volumes and their claims, and existing Nodes. In a dump of a cluster, the pods on the pools' nodes are planned afresh.\n" +
+			"Pods that cannot be placed are listed, and the exit code stays 0.",
+		Example: "  tenon simulate -f pools/ -f apps/\n  helm template ./shop | tenon simulate -f pools/ -f - -o json\n" +
+			"  kubectl get pods,nodes,ds,pvc,pv -A -o yaml | tenon simulate -f pools/ -f -",
 	}
 	paths := addFileFlag(cmd)
 	format := addOutputFlag(cmd)
 	var flags simulateFlags
 	cmd.Flags().StringVar(&flags.catalog, "catalog", "", "CSV file of instance types and on-demand prices, in place of the built-in catalogue")
-	cmd.Flags().StringSliceVar(&flags.zones, "zones", []string{"us-east-1a", "us-east-1b", "us-east-1c"}, "zones that have a subnet")
+	cmd.Flags().StringSliceVar(&flags.zones, "zones", []string{"us-east-1a", "us-east-1b", "us-east-1c"}, "zones that have a subnet; for a dump of a cluster, the default is those of its nodes")
+	cmd.Flags().BoolVar(&flags.keepNodes, "keep-nodes", false, "in a dump of a cluster, leave running pods on the pools' nodes, and plan only for the others")
 	cmd.Flags().StringVar(&flags.version, "kubernetes-version", "1.37", "version of the control plane, and of images whose class names none")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		env, err := flags.environment()
@@ -75,6 +81,10 @@ func newSimulateCommand() *cobra.Command {
 		files, err := paths.load(cmd, args, manifest.Options{Workloads: true, Karpenter: karpenter.Options{Shapes: env.Market.Shapes}})
 		if err != nil {
 			return err
+		}
+		if zones := simulate.ZonesOf(files.Workloads); len(zones) > 0 && !cmd.Flags().Changed("zones") {
+			env.Zones = zones
+			env.Market = inZones(env.Market, zones, flags.catalog == "")
 		}
 		env.Now = time.Now()
 		result, err := simulate.Run(files, env)
@@ -89,15 +99,15 @@ func newSimulateCommand() *cobra.Command {
 			fmt.Fprintln(cmd.ErrOrStderr(), "warning:", warning)
 		}
 		if format.isJSON() {
-			return writeJSON(cmd.OutOrStdout(), newSimulation(&result.Plan, took))
+			return writeJSON(cmd.OutOrStdout(), newSimulation(&result, took))
 		}
-		return printSimulation(cmd.OutOrStdout(), &result.Plan)
+		return printSimulation(cmd.OutOrStdout(), &result)
 	}
 	return cmd
 }
 
 func (f *simulateFlags) environment() (simulate.Environment, error) {
-	s := simulate.Environment{Zones: slices.Compact(slices.Sorted(slices.Values(f.zones)))}
+	s := simulate.Environment{Zones: slices.Compact(slices.Sorted(slices.Values(f.zones))), KeepNodes: f.keepNodes}
 	valid := regexp.MustCompile(`^[a-z0-9][-a-z0-9]{0,62}$`).MatchString
 	if len(s.Zones) == 0 || slices.ContainsFunc(s.Zones, func(zone string) bool { return !valid(zone) }) {
 		return s, errors.New("--zones: list zones with commas between them, such as us-east-1a,us-east-1b")
@@ -122,10 +132,19 @@ func (f *simulateFlags) environment() (simulate.Environment, error) {
 	return s, nil
 }
 
-func newSimulation(plan *scheduler.Plan, took time.Duration) simulation {
+// inZones returns the market as sold in other zones.
+func inZones(market *catalog.Market, zones []string, builtin bool) *catalog.Market {
+	if builtin {
+		return offline.Builtin(zones)
+	}
+	return offline.OnDemand(market.Shapes, market.OnDemand, zones)
+}
+
+func newSimulation(plan *simulate.Result, took time.Duration) simulation {
 	// Rounding hides the last bits that adding prices leaves.
 	dollars := func(price float64) float64 { return math.Round(price*1e8) / 1e8 }
 	s := simulation{Nodes: []simulatedNode{}, Pending: []pendingPod{}, CostPerHour: dollars(plan.Price()), SolveSeconds: took.Seconds()}
+	s.Pods, s.ReplannedNodes = plan.Pods, plan.ReplannedNodes
 	counts := map[string]int{}
 	for _, n := range plan.Nodes {
 		pool := n.Spec.NodePool
@@ -141,11 +160,10 @@ func newSimulation(plan *scheduler.Plan, took time.Duration) simulation {
 	return s
 }
 
-func printSimulation(out io.Writer, plan *scheduler.Plan) error {
+func printSimulation(out io.Writer, plan *simulate.Result) error {
 	// AWS's price lists use this figure.
 	const hoursPerMonth = 730
 	s := newSimulation(plan, 0)
-	pods := 0
 	table := newTable(out)
 	if len(s.Nodes) > 0 {
 		fmt.Fprintln(table, "NODE\tTYPE\tZONE\tCAPACITY\tPODS\tCPU\tMEMORY\t$/HOUR")
@@ -154,13 +172,20 @@ func printSimulation(out io.Writer, plan *scheduler.Plan) error {
 		used, room := cluster.NewResources(plan.Nodes[i].Spec.Requests), cluster.NewResources(n.Allocatable)
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%d\t%d%%\t%d%%\t%.4f\n", n.Name, n.InstanceType, n.Zone, n.CapacityType, len(n.Pods),
 			100*used.CPU/room.CPU, 100*used.Memory/room.Memory, n.PricePerHour)
-		pods += len(n.Pods)
 	}
 	if len(s.Nodes) > 0 {
 		fmt.Fprintln(table)
 	}
-	fmt.Fprintf(table, "New nodes:\t%d\nCost:\t$%.4f an hour, $%.2f a month\n", len(s.Nodes), s.CostPerHour, s.CostPerHour*hoursPerMonth)
-	fmt.Fprintf(table, "Pods:\t%d on new nodes, %d on existing nodes, %d pending\n", pods, len(plan.Placed), len(s.Pending))
+	fmt.Fprintf(table, "New nodes:\t%d", len(s.Nodes))
+	if s.ReplannedNodes > 0 {
+		fmt.Fprintf(table, ", in place of the pools' %d in the files", s.ReplannedNodes)
+	}
+	fmt.Fprintf(table, "\nCost:\t$%.4f an hour, $%.2f a month\n", s.CostPerHour, s.CostPerHour*hoursPerMonth)
+	fmt.Fprintf(table, "Pods:\t%d on new nodes, %d on existing nodes, %d pending\n", s.Pods.OnNewNodes, s.Pods.OnExistingNodes, s.Pods.Pending)
+	if p := s.Pods; p.DaemonSet+p.Finished+p.OnOtherNodes > 0 {
+		fmt.Fprintf(table, "Other pods:\t%d of DaemonSets, %d finished, %d on nodes that Tenon does not run\n", p.DaemonSet, p.Finished, p.OnOtherNodes)
+		fmt.Fprintf(table, "All pods:\t%d\n", p.Total)
+	}
 	if err := table.Flush(); err != nil {
 		return err
 	}

@@ -9,6 +9,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/tenon-sh/tenon/internal/cli/simulate"
 )
 
 const (
@@ -137,4 +139,125 @@ func TestSimulateRefusesBadInput(t *testing.T) {
 		assert.Empty(t, stdout)
 		assert.Contains(t, stderr, want)
 	}
+}
+
+// dumpOf returns a cluster in eu-west-1 as kubectl lists it, with a node of the pool and one of a managed group.
+func dumpOf(items ...string) string {
+	node := func(name, labels, rest string) string {
+		return "{apiVersion: v1, kind: Node, metadata: {name: " + name + ", uid: " + name + ", labels: {topology.kubernetes.io/zone: eu-west-1a, " + labels + "}}, " +
+			rest + "status: {allocatable: {cpu: 8}}}"
+	}
+	items = append(items, node("pooled", "karpenter.sh/nodepool: default", ""), node("managed", "", "spec: {taints: [{key: system, effect: NoSchedule}]}, "))
+	return "\n{apiVersion: v1, kind: List, items: [" + strings.Join(items, ",\n") + "]}"
+}
+
+// dumpedPod returns a pod of one CPU. Its owner is such as "ReplicaSet, name: web-abc".
+func dumpedPod(name, node, owner, metadata, spec, status string) string {
+	if owner != "" {
+		metadata += "ownerReferences: [{apiVersion: apps/v1, uid: u, controller: true, kind: " + owner + "}],"
+	}
+	return "{apiVersion: v1, kind: Pod, metadata: {" + metadata + " name: " + name + ", resourceVersion: '5'}, status: {" + status + "}, " +
+		"spec: {" + spec + " nodeName: '" + node + "', containers: [{name: a, image: a, resources: {requests: {cpu: 1}}}]}}"
+}
+
+func simulated(t *testing.T, manifests string, args ...string) (s simulation, stderr string) {
+	t.Helper()
+	code, stdout, stderr := runSimulate(t, simulatedCatalog, manifests, append(args, "-o", "json")...)
+	require.Zero(t, code, stderr)
+	require.NoError(t, json.Unmarshal([]byte(stdout), &s))
+	return s, stderr
+}
+
+func TestSimulateCountsEachPodOfADumpOnce(t *testing.T) {
+	const web, hash = "ReplicaSet, name: web-abc", "labels: {pod-template-hash: abc},"
+	const template = "template: {spec: {containers: [{name: a, image: a, resources: {requests: {cpu: 1}}}]}}"
+	dump := dumpOf(
+		"{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {replicas: 3, "+template+"}}",
+		"{apiVersion: apps/v1, kind: ReplicaSet, metadata: {name: web-abc, ownerReferences: [{kind: Deployment, name: web, controller: true}]}, spec: {replicas: 3, "+template+"}}",
+		dumpedPod("web-abc-1", "pooled", web, hash, "", ""),
+		dumpedPod("web-abc-2", "managed", web, hash, "", ""),
+		dumpedPod("web-abc-3", "", web, hash, "", ""),
+		dumpedPod("web-abc-4", "pooled", web, hash+"deletionTimestamp: '2026-01-01T00:00:00Z',", "", ""),
+		dumpedPod("db-0", "pooled", "StatefulSet, name: db", "", "volumes: [{name: a, persistentVolumeClaim: {claimName: data}}],", ""),
+		dumpedPod("lost", "gone", "", "", "", ""),
+		dumpedPod("serverless", "fargate-ip-10-0-0-1", "", "", "", ""),
+		dumpedPod("picky", "", "", "", "nodeSelector: {a: b},", ""),
+		dumpedPod("done", "pooled", "Job, name: once", "", "", "phase: Succeeded"),
+		dumpedPod("agent-1", "pooled", "DaemonSet, name: agent", "", "", ""),
+		dumpedPod("agent-2", "", "DaemonSet, name: agent", "", "", ""),
+		dumpedPod("static", "managed", "Node, name: managed", "", "", ""),
+	)
+	pools := simulatedPool + simulatedClass
+
+	s, stderr := simulated(t, pools+dump)
+	assert.Equal(t, simulate.Pods{Total: 12, OnNewNodes: 4, Pending: 1, DaemonSet: 3, Finished: 2, OnOtherNodes: 2}, s.Pods)
+	assert.Equal(t, 1, s.ReplannedNodes)
+	// With the DaemonSet's pod, only the larger type has room for another, and then for two.
+	assert.InDelta(t, 0.5, s.CostPerHour, 1e-9)
+	assert.Equal(t, "eu-west-1a", s.Nodes[0].Zone)
+	for _, warning := range []string{"lack the node of 1 pod", "lack 1 volume", "DaemonSet default/agent is in none of the files"} {
+		assert.Contains(t, stderr, warning)
+	}
+
+	s, _ = simulated(t, pools+dump, "--keep-nodes")
+	assert.Equal(t, simulate.Pods{Total: 12, OnExistingNodes: 4, Pending: 1, DaemonSet: 3, Finished: 2, OnOtherNodes: 2}, s.Pods)
+
+	s, stderr = simulated(t, dump)
+	assert.Equal(t, simulate.Pods{Total: 12, OnExistingNodes: 2, Pending: 1, DaemonSet: 3, Finished: 2, OnOtherNodes: 4}, s.Pods)
+	assert.Contains(t, stderr, "pods stay on the nodes of pools that are in none of the files: default")
+
+	_, stdout, _ := runSimulate(t, simulatedCatalog, pools+dump)
+	assert.Contains(t, stdout, `New nodes:    2, in place of the pools' 1 in the files
+Cost:         $0.5000 an hour, $365.00 a month
+Pods:         4 on new nodes, 0 on existing nodes, 1 pending
+Other pods:   3 of DaemonSets, 2 finished, 2 on nodes that Tenon does not run
+All pods:     12
+`)
+}
+
+func TestSimulateSpreadsByTheLabelsThatControllersAdd(t *testing.T) {
+	// Two pods of an older revision fill a node in one zone, which would keep the new ones out of it if they counted.
+	old := "\n{apiVersion: v1, kind: Node, metadata: {name: old, labels: {topology.kubernetes.io/zone: us-east-1a}}, status: {capacity: {cpu: 2}}}\n---"
+	for _, name := range []string{"a", "b"} {
+		old += "\n" + dumpedPod(name, "old", "", "labels: {app: web},", "", "") + "\n---"
+	}
+	for _, tc := range []struct{ kind, size, label string }{
+		{"Deployment", "replicas", "pod-template-hash"}, {"StatefulSet", "replicas", "controller-revision-hash"},
+		{"Job", "parallelism", "batch.kubernetes.io/controller-uid"}, {"Job", "parallelism", "job-name"},
+	} {
+		workload := strings.Replace(workloadOf(tc.kind, tc.size+": 3,", "requests: {cpu: 1}"), "template: {spec: {", "template: {metadata: {labels: {app: web}}, spec: {"+
+			"topologySpreadConstraints: [{maxSkew: 1, topologyKey: topology.kubernetes.io/zone, whenUnsatisfiable: DoNotSchedule, "+
+			"labelSelector: {matchLabels: {app: web}}, matchLabelKeys: ["+tc.label+"]}], ", 1)
+		s, _ := simulated(t, simulatedPool+simulatedClass+old+workload)
+		var zones []string
+		for _, n := range s.Nodes {
+			zones = append(zones, n.Zone)
+		}
+		assert.ElementsMatch(t, []string{"us-east-1a", "us-east-1b", "us-east-1c"}, zones, tc.label)
+	}
+}
+
+func TestSimulateAppliesKarpentersOverlayToThePoolThatItNames(t *testing.T) {
+	manifests := simulatedClass + `
+{apiVersion: karpenter.sh/v1alpha1, kind: NodeOverlay, metadata: {name: dear}, spec: {price: "9", requirements: [
+  {key: karpenter.sh/nodepool, operator: In, values: [a]}, {key: node.kubernetes.io/instance-type, operator: In, values: [m5.large]}]}}
+---`
+	for _, name := range []string{"a", "b"} {
+		manifests += "\n{apiVersion: karpenter.sh/v1, kind: NodePool, metadata: {name: " + name + "}, spec: {template: {spec: {nodeClassRef: {name: default}}}}}\n---\n" +
+			dumpedPod(name, "", "", "", "nodeSelector: {karpenter.sh/nodepool: "+name+"},", "") + "\n---"
+	}
+	s, _ := simulated(t, manifests)
+	types := map[string]string{}
+	for _, n := range s.Nodes {
+		types[n.Pool] = n.InstanceType
+	}
+	assert.Equal(t, map[string]string{"a": "z9.xlarge", "b": "m5.large"}, types)
+}
+
+func TestValidateSaysWhenItHasCheckedNothing(t *testing.T) {
+	var out, errs strings.Builder
+	code := Run(t.Context(), []string{"tenon", "validate", "-f", "-"}, Streams{strings.NewReader("# No pool yet.\n"), &out, &errs})
+	assert.Zero(t, code)
+	assert.Contains(t, errs.String(), "warning: nothing was checked")
+	assert.Equal(t, "checked: 0, errors: 0, warnings: 1\n", out.String())
 }

@@ -39,6 +39,8 @@ func newWorkload(d *source.Document) workload {
 		return &corev1.PersistentVolumeClaim{}
 	case "Deployment.apps":
 		return &appsv1.Deployment{}
+	case "ReplicaSet.apps":
+		return &appsv1.ReplicaSet{}
 	case "StatefulSet.apps":
 		return &appsv1.StatefulSet{}
 	case "DaemonSet.apps":
@@ -81,6 +83,8 @@ func (f *Files) readWorkload(d *source.Document, into workload) {
 func replicasOf(w workload) (path string, count *int32) {
 	switch o := w.(type) {
 	case *appsv1.Deployment:
+		return "spec.replicas", o.Spec.Replicas
+	case *appsv1.ReplicaSet:
 		return "spec.replicas", o.Spec.Replicas
 	case *appsv1.StatefulSet:
 		return "spec.replicas", o.Spec.Replicas

@@ -2,7 +2,6 @@ package simulate
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 
@@ -13,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/component-helpers/storage/ephemeral"
 	"k8s.io/utils/ptr"
 
@@ -26,48 +26,79 @@ const maxPods = 300_000
 // expansion does what the API server and the workload controllers would do with the objects.
 type expansion struct {
 	cache       *cluster.Cache
+	fleet       *fleet
 	limitRanges map[string][]*corev1.LimitRange
-	// pods and claims hold the names that are taken.
-	pods, claims map[types.NamespacedName]bool
-	// listed counts the pods that the files hold of each workload, as a dump of a cluster does.
+	// pods and the three after it hold what the files have, and what has been made so far.
+	pods       map[types.NamespacedName]bool
+	claims     map[types.NamespacedName]*corev1.PersistentVolumeClaim
+	daemonSets sets.Set[types.NamespacedName]
+	classes    map[string]bool
+	volumes    sets.Set[string]
+	// deployments are those of the files, which stand for their ReplicaSets.
+	deployments sets.Set[types.NamespacedName]
+	// listed counts the pods that the files hold of each workload, as a dump of a cluster does, and newest is the latest of them.
 	listed       map[v1.Workload]int32
-	classes      map[string]bool
+	newest       map[v1.Workload]*corev1.Pod
 	defaultClass string
-	warnings     []string
+
+	// counts lacks the pods that need a node, which the plan accounts for.
+	counts                      Pods
+	withoutNode, assumedVolumes int
+	warnings                    []string
 }
 
-// expand puts the objects in the cache, with pods in place of the workloads that run them.
-func expand(objects []runtime.Object, cache *cluster.Cache) (warnings []string, err error) {
+// expand puts the objects other than Nodes in the cache, with pods in place of the workloads that run them.
+func expand(objects []runtime.Object, fleet *fleet, cache *cluster.Cache) (*expansion, error) {
 	e := &expansion{
-		cache: cache, limitRanges: map[string][]*corev1.LimitRange{}, listed: map[v1.Workload]int32{}, classes: map[string]bool{},
-		pods: map[types.NamespacedName]bool{}, claims: map[types.NamespacedName]bool{}, defaultClass: "default",
+		cache: cache, fleet: fleet, limitRanges: map[string][]*corev1.LimitRange{}, classes: map[string]bool{}, defaultClass: "default",
+		pods: map[types.NamespacedName]bool{}, claims: map[types.NamespacedName]*corev1.PersistentVolumeClaim{}, volumes: sets.New[string](),
+		daemonSets: sets.New[types.NamespacedName](), deployments: sets.New[types.NamespacedName](),
+		listed: map[v1.Workload]int32{}, newest: map[v1.Workload]*corev1.Pod{},
 	}
-	total := 0
 	for _, obj := range objects {
 		e.index(obj)
+	}
+	objects = slices.DeleteFunc(slices.Clone(objects), e.isCovered)
+	total := 0
+	for _, obj := range objects {
 		total += int(replicasOf(obj))
+		if claim, ok := obj.(*corev1.PersistentVolumeClaim); ok {
+			e.addClaim(claim)
+		}
 	}
 	if total > maxPods {
 		return nil, fmt.Errorf("the workloads have %d replicas together; simulate at most %d at a time", total, maxPods)
 	}
 	for _, obj := range objects {
 		switch o := obj.(type) {
+		case *corev1.Node, *corev1.PersistentVolumeClaim:
 		case *corev1.Pod:
 			o.Spec = cluster.WithDefaultRequests(o.Spec, e.limitRanges[o.Namespace])
 			e.addPod(o)
-		case *corev1.PersistentVolumeClaim:
-			e.addClaim(o)
 		case *appsv1.Deployment:
-			e.replicate("Deployment", &o.ObjectMeta, &o.Spec.Template, replicasOf(o), nil)
+			e.replicate(cluster.KindDeployment, &o.ObjectMeta, &o.Spec.Template, replicasOf(o), nil)
+		case *appsv1.ReplicaSet:
+			e.replicate(cluster.KindReplicaSet, &o.ObjectMeta, &o.Spec.Template, replicasOf(o), nil)
 		case *batchv1.Job:
-			e.replicate("Job", &o.ObjectMeta, &o.Spec.Template, replicasOf(o), nil)
+			e.replicate(cluster.KindJob, &o.ObjectMeta, &o.Spec.Template, replicasOf(o), labelCompletionIndex(o))
 		case *appsv1.StatefulSet:
-			e.replicate("StatefulSet", &o.ObjectMeta, &o.Spec.Template, replicasOf(o), func(p *corev1.Pod, index int) { e.makeStateful(p, index, o) })
+			e.replicate(cluster.KindStatefulSet, &o.ObjectMeta, &o.Spec.Template, replicasOf(o), func(p *corev1.Pod, index int) { e.makeStateful(p, index, o) })
 		default:
 			cache.Set(obj)
 		}
 	}
-	return e.warnings, nil
+	e.warnOfGaps()
+	return e, nil
+}
+
+// isCovered reports whether the object is a ReplicaSet whose Deployment is in the files.
+func (e *expansion) isCovered(obj runtime.Object) bool {
+	set, ok := obj.(*appsv1.ReplicaSet)
+	if !ok {
+		return false
+	}
+	owner := metav1.GetControllerOfNoCopy(set)
+	return owner != nil && owner.Kind == cluster.KindDeployment && e.deployments.Has(types.NamespacedName{Namespace: set.Namespace, Name: owner.Name})
 }
 
 // index records what other objects depend on, since files may list them in any order.
@@ -77,17 +108,33 @@ func (e *expansion) index(obj runtime.Object) {
 		e.limitRanges[o.Namespace] = append(e.limitRanges[o.Namespace], o)
 	case *corev1.Namespace:
 		metav1.SetMetaDataLabel(&o.ObjectMeta, corev1.LabelMetadataName, o.Name)
-	case *corev1.PersistentVolumeClaim:
-		e.claims[nameOf(o)] = true
+	case *corev1.PersistentVolume:
+		e.volumes.Insert(o.Name)
+	case *appsv1.DaemonSet:
+		e.daemonSets.Insert(nameOf(o))
+	case *appsv1.Deployment:
+		e.deployments.Insert(nameOf(o))
 	case *storagev1.StorageClass:
 		e.classes[o.Name] = true
 		if o.Annotations["storageclass.kubernetes.io/is-default-class"] == "true" {
 			e.defaultClass = o.Name
 		}
 	case *corev1.Pod:
-		e.pods[nameOf(o)] = true
-		if o.Status.Phase != corev1.PodSucceeded && o.Status.Phase != corev1.PodFailed && len(o.OwnerReferences) > 0 {
-			e.listed[cluster.NewPod(o).Workload()]++
+		e.indexPod(o)
+	}
+}
+
+func (e *expansion) indexPod(p *corev1.Pod) {
+	e.pods[nameOf(p)] = true
+	owner := metav1.GetControllerOfNoCopy(p)
+	if owner == nil || hasFinished(p) {
+		return
+	}
+	// A Deployment's pod is also its ReplicaSet's.
+	for w := range sets.New(cluster.WorkloadOf(p), v1.Workload{Kind: owner.Kind, Namespace: p.Namespace, Name: owner.Name}) {
+		e.listed[w]++
+		if newest := e.newest[w]; newest == nil || p.CreationTimestamp.After(newest.CreationTimestamp.Time) {
+			e.newest[w] = p
 		}
 	}
 }
@@ -101,6 +148,8 @@ func replicasOf(obj runtime.Object) int32 {
 	switch o := obj.(type) {
 	case *appsv1.Deployment:
 		return ptr.Deref(o.Spec.Replicas, 1)
+	case *appsv1.ReplicaSet:
+		return ptr.Deref(o.Spec.Replicas, 1)
 	case *appsv1.StatefulSet:
 		return ptr.Deref(o.Spec.Replicas, 1)
 	case *batchv1.Job:
@@ -109,7 +158,11 @@ func replicasOf(obj runtime.Object) int32 {
 			return terminal && c.Status == corev1.ConditionTrue
 		})
 		if parallel := ptr.Deref(o.Spec.Parallelism, 1); !finished && !ptr.Deref(o.Spec.Suspend, false) {
-			return max(0, min(parallel, ptr.Deref(o.Spec.Completions, parallel)))
+			// A Job without completions starts no more pods once one has succeeded.
+			if o.Spec.Completions == nil && o.Status.Succeeded > 0 {
+				return 0
+			}
+			return max(0, min(parallel, ptr.Deref(o.Spec.Completions, parallel)-o.Status.Succeeded))
 		}
 	}
 	return 0
@@ -118,13 +171,15 @@ func replicasOf(obj runtime.Object) int32 {
 // replicate adds the pods <workload>-<index> that the files do not list themselves.
 func (e *expansion) replicate(kind string, owner *metav1.ObjectMeta, template *corev1.PodTemplateSpec, replicas int32, edit func(*corev1.Pod, int)) {
 	spec := cluster.WithDefaultRequests(template.Spec, e.limitRanges[owner.Namespace])
-	missing := replicas - e.listed[v1.Workload{Kind: kind, Namespace: owner.Namespace, Name: owner.Name}]
+	workload := v1.Workload{Kind: kind, Namespace: owner.Namespace, Name: owner.Name}
+	labels := e.controllerLabels(workload, owner, template)
+	missing := replicas - e.listed[workload]
 	for index := 0; missing > 0; index++ {
 		name := types.NamespacedName{Namespace: owner.Namespace, Name: owner.Name + "-" + strconv.Itoa(index)}
 		if e.pods[name] {
 			continue
 		}
-		p := &corev1.Pod{Spec: spec, ObjectMeta: metav1.ObjectMeta{Namespace: name.Namespace, Name: name.Name, Labels: template.Labels}}
+		p := &corev1.Pod{Spec: spec, ObjectMeta: metav1.ObjectMeta{Namespace: name.Namespace, Name: name.Name, Labels: labels}}
 		if edit != nil {
 			edit(p, index)
 		}
@@ -135,8 +190,8 @@ func (e *expansion) replicate(kind string, owner *metav1.ObjectMeta, template *c
 }
 
 func (e *expansion) makeStateful(p *corev1.Pod, index int, set *appsv1.StatefulSet) {
-	p.Labels = map[string]string{appsv1.StatefulSetPodNameLabel: p.Name, appsv1.PodIndexLabel: strconv.Itoa(index)}
-	maps.Copy(p.Labels, set.Spec.Template.Labels)
+	setLabel(p, appsv1.StatefulSetPodNameLabel, p.Name)
+	setLabel(p, appsv1.PodIndexLabel, strconv.Itoa(index))
 	for _, template := range set.Spec.VolumeClaimTemplates {
 		name := template.Name + "-" + p.Name
 		e.ensureClaim(p.Namespace, name, template.Spec)
@@ -152,7 +207,26 @@ func (e *expansion) addPod(p *corev1.Pod) {
 			e.ensureClaim(p.Namespace, ephemeral.VolumeClaimName(p, v), v.Ephemeral.VolumeClaimTemplate.Spec)
 		}
 	}
-	if p.Spec.NodeName == "" {
+	// Each pod here is an ordinary one. A handover that was under way in the cluster is not simulated.
+	delete(p.Annotations, v1.AnnotationSuperseded)
+	e.counts.Total++
+	switch pod := cluster.NewPod(p); {
+	case hasFinished(p):
+		e.counts.Finished++
+	case belongsToNode(pod):
+		e.counts.DaemonSet++
+		e.assumeDaemonSet(pod)
+		if p.Spec.NodeName == "" {
+			return
+		}
+	case e.fleet.kept.Has(p.Spec.NodeName):
+		e.counts.OnExistingNodes++
+	case e.fleet.others.Has(p.Spec.NodeName), onFargate(p):
+		e.counts.OnOtherNodes++
+	default:
+		if p.Spec.NodeName != "" {
+			e.release(p)
+		}
 		p.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonUnschedulable}}
 	}
 	e.cache.Set(p)
@@ -160,7 +234,7 @@ func (e *expansion) addPod(p *corev1.Pod) {
 
 func (e *expansion) ensureClaim(namespace, name string, spec corev1.PersistentVolumeClaimSpec) {
 	claim := &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}, Spec: spec}
-	if !e.claims[nameOf(claim)] {
+	if e.claims[nameOf(claim)] == nil {
 		e.addClaim(claim)
 	}
 }
@@ -177,5 +251,6 @@ func (e *expansion) addClaim(claim *corev1.PersistentVolumeClaim) {
 			ObjectMeta: metav1.ObjectMeta{Name: class}, Provisioner: "ebs.csi.aws.com", VolumeBindingMode: new(storagev1.VolumeBindingWaitForFirstConsumer),
 		})
 	}
+	e.claims[nameOf(claim)] = claim
 	e.cache.Set(claim)
 }

@@ -3,14 +3,15 @@
 package simulate
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/cli/manifest"
@@ -27,12 +28,17 @@ type Environment struct {
 	// KubernetesVersion is the control plane's, and that of images which name none.
 	KubernetesVersion string
 	Now               time.Time
+	// KeepNodes keeps the pools' nodes in a dump of a cluster, whose pods are otherwise planned afresh.
+	KeepNodes bool
 }
 
 // Result is a plan, with a warning for each thing that had to be assumed.
 type Result struct {
 	scheduler.Plan
-	Warnings []string
+	Pods Pods
+	// ReplannedNodes counts the dumped nodes that the plan's nodes stand in for.
+	ReplannedNodes int
+	Warnings       []string
 }
 
 // Run returns the plan that the controller would make if the files were the whole cluster.
@@ -45,7 +51,7 @@ func Run(files *manifest.Files, env Environment) (Result, error) {
 		cache.Set(files.Settings)
 	}
 	classes := map[string]*v1.EC2NodeClass{}
-	pools := map[string]bool{}
+	pools := sets.New[string]()
 	for _, class := range files.Classes {
 		class.Status.Resolved = new(resolve.Offline(&class.Spec, env.Zones, env.KubernetesVersion, settings))
 		classes[class.Name] = class
@@ -56,19 +62,12 @@ func Run(files *manifest.Files, env Environment) (Result, error) {
 			return Result{}, fmt.Errorf("NodePool %s: spec.template.spec.nodeClassRef.name: EC2NodeClass %s is in none of the files; add it with -f", pool.Name, name)
 		}
 		pool.Status.LaunchRevisions = []string{pool.Name}
-		pools[pool.Name] = true
+		pools.Insert(pool.Name)
 		cache.Set(pool)
 		cache.Set(&v1.NodePoolRevision{ObjectMeta: metav1.ObjectMeta{Name: pool.Name}, Spec: resolve.Revision(pool, classes[name])})
 	}
-	for _, obj := range files.Workloads {
-		if node, ok := obj.(*corev1.Node); ok {
-			completeNode(node)
-			if pool := cmp.Or(node.Labels[v1.LabelNodePool], node.Labels[v1.LabelKarpenterNodePool]); pools[pool] {
-				cache.Set(claimFor(node, pool))
-			}
-		}
-	}
-	warnings, err := expand(files.Workloads, cache)
+	fleet := addNodes(files.Workloads, pools, env.KeepNodes, cache)
+	expanded, err := expand(files.Workloads, fleet, cache)
 	if err != nil {
 		return Result{}, err
 	}
@@ -76,7 +75,19 @@ func Run(files *manifest.Files, env Environment) (Result, error) {
 		return catalog.Types(env.Market, &rev.Spec, settings, nil)
 	})
 	snapshot.KubernetesVersion = env.KubernetesVersion
-	return Result{scheduler.Provision(snapshot, env.Now), warnings}, nil
+	result := Result{
+		Plan: scheduler.Provision(snapshot, env.Now), Pods: expanded.counts,
+		ReplannedNodes: fleet.replanned.Len(), Warnings: slices.Concat(fleet.warnings, expanded.warnings),
+	}
+	for _, n := range result.Nodes {
+		result.Pods.OnNewNodes += len(n.Pods)
+	}
+	result.Pods.OnExistingNodes += len(result.Placed)
+	result.Pods.Pending = len(result.Pending)
+	if len(files.Pools) == 0 {
+		result.Warnings = append(result.Warnings, "the files hold no pool, so no node can be launched; add pools and their classes with -f")
+	}
+	return result, nil
 }
 
 // completeNode fills in what a hand-written Node is likely to leave out.
@@ -94,6 +105,8 @@ func completeNode(node *corev1.Node) {
 
 // claimFor makes a Node one of the pool's, so that it counts towards the pool's limits, minNodes and headroom.
 func claimFor(node *corev1.Node, pool string) *v1.NodeClaim {
+	// A node that is being deleted would have its pods counted twice: on it, and where they go.
+	node.DeletionTimestamp = nil
 	node.Spec.ProviderID = "aws:///zone/i-" + node.Name
 	node.Labels[v1.LabelNodePool], node.Labels[v1.LabelKarpenterNodePool] = pool, pool
 	return &v1.NodeClaim{
