@@ -45,11 +45,11 @@ func (s *session) preview(ctx context.Context) (preview.Result, error) {
 	if version == c.version {
 		return c.result, nil
 	}
-	change, err := terraform.Change(edits)
+	result, err := terraform.Preview(edits, func(change preview.Change) preview.Result { return c.fleet.Preview(ctx, change) })
 	if err != nil {
 		return preview.Result{}, err
 	}
-	c.result = c.fleet.Preview(ctx, change)
+	c.result = result
 	c.version = version
 	return c.result, nil
 }

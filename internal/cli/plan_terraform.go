@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -17,35 +18,35 @@ import (
 
 // planSaved previews the saved Terraform plan among the files.
 func planSaved(cmd *cobra.Command, c *connection, files *manifest.Files, flags planFlags) (preview.Result, error) {
-	if len(files.TerraformPlans) > 1 || len(files.Declarations) > 0 || len(flags.deleted) > 0 {
-		return preview.Result{}, errors.New("a saved Terraform plan is previewed alone; leave out the other plans, manifests and --delete")
+	hasOtherChanges := len(files.Declarations)+len(flags.deleted) > 0 || flags.kubernetesVersion != ""
+	if len(files.TerraformPlans) > 1 || hasOtherChanges {
+		return preview.Result{}, errors.New("a saved Terraform plan is previewed alone; leave out the other plans, manifests, --delete and --kubernetes-version")
 	}
 	file := files.TerraformPlans[0]
-	saved, err := terraform.ReadSavedPlan(file.JSON, flags.provider, time.Now())
+	result, err := previewSaved(cmd.Context(), c, file.JSON, flags.provider)
 	if err != nil {
 		return preview.Result{}, fmt.Errorf("%s: %w", file.File, err)
 	}
-	fleet, clusterName, readErr := readFleet(cmd.Context(), c)
-	change, err := saved.Change(clusterName)
+	return result, cmd.Context().Err()
+}
+
+func previewSaved(ctx context.Context, c *connection, text []byte, provider string) (preview.Result, error) {
+	saved, err := terraform.ReadSavedPlan(text, provider, time.Now())
 	if err != nil {
-		return preview.Result{}, fmt.Errorf("%s: %w", file.File, err)
+		return preview.Result{}, err
 	}
-	if readErr != nil {
-		return preview.Unreadable(change, readErr), cmd.Context().Err()
+	fleet, clusterName, err := readFleet(ctx, c)
+	if err != nil {
+		return saved.Preview("", func(change preview.Change) preview.Result { return preview.Unreadable(change, err) })
 	}
-	if err := checkPlanFits(saved, change, fleet, clusterName); err != nil {
-		return preview.Result{}, fmt.Errorf("%s: %w", file.File, err)
+	if err := checkPlanFits(saved, fleet, clusterName); err != nil {
+		return preview.Result{}, err
 	}
-	if flags.kubernetesVersion != "" {
-		change.KubernetesVersion = flags.kubernetesVersion
-	}
-	result := fleet.Preview(cmd.Context(), change)
-	saved.Redact(result)
-	return result, nil
+	return saved.Preview(clusterName, func(change preview.Change) preview.Result { return fleet.Preview(ctx, change) })
 }
 
 // checkPlanFits refuses a plan that was made for another cluster, or for this one as it no longer is.
-func checkPlanFits(saved *terraform.SavedPlan, change preview.Change, fleet *livepreview.Fleet, cluster string) error {
+func checkPlanFits(saved *terraform.SavedPlan, fleet *livepreview.Fleet, cluster string) error {
 	if saved.ClusterName != "" && saved.ClusterName != cluster {
 		return fmt.Errorf("the plan is for cluster %q, and the kubeconfig leads to %q; choose the right one with --context", saved.ClusterName, cluster)
 	}
@@ -56,10 +57,11 @@ func checkPlanFits(saved *terraform.SavedPlan, change preview.Change, fleet *liv
 		}
 		_, nameIsTaken := fleet.Owner(edit.Name())
 		_, exists := fleet.Owner(edit.OldName())
+		replaces := slices.ContainsFunc(saved.Edits, func(other terraform.Edit) bool { return other.Kind == edit.Kind && other.OldName() == edit.Name() })
 		switch {
 		case edit.Before != nil && !exists:
 			return fmt.Errorf("the plan changes pool %q, which cluster %q does not have; %s", edit.OldName(), cluster, advice)
-		case edit.Before == nil && nameIsTaken && !slices.Contains(change.Recreated, edit.Name()):
+		case edit.Before == nil && nameIsTaken && !replaces:
 			return fmt.Errorf("the plan creates pool %q, which cluster %q has already; import it, or %s", edit.Name(), cluster, advice)
 		}
 	}

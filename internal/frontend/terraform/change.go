@@ -14,7 +14,7 @@ import (
 // UnknownName stands in for the name of a new object that is known only after the apply.
 const UnknownName = "(known after apply)"
 
-// Edit is what a plan does to one resource. A replacement is two edits: a destroy and a create.
+// Edit is what a plan does to one resource. A pool that is replaced has two: a destroy and a create.
 type Edit struct {
 	Kind *schema.Kind
 	// Before is nil for a create, and After for a destroy. Both hold the resource's attributes.

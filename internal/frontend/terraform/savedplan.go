@@ -27,8 +27,6 @@ type SavedPlan struct {
 
 	// upgrades holds the new minor version of each EKS cluster that the plan upgrades, by name.
 	upgrades map[string]string
-	// otherRestarts names the pools that an action restarts and that the configuration does not declare.
-	otherRestarts []string
 	// secrets are the values in Edits that the configuration marks as sensitive.
 	secrets []string
 }
@@ -48,11 +46,17 @@ func ReadSavedPlan(text []byte, provider string, now time.Time) (*SavedPlan, err
 	if provider, err = chooseProvider(plan, changes, provider); err != nil {
 		return nil, err
 	}
-	saved := &SavedPlan{ClusterName: clusterNameOf(plan, provider), upgrades: upgradesOf(plan), otherRestarts: restartsOf(plan)}
+	saved := &SavedPlan{ClusterName: clusterNameOf(plan, provider), upgrades: upgradesOf(plan)}
+	restarts := restartsOf(plan)
 	for _, r := range changes {
 		// A resource whose provider is not known counts for each, so that no destroy is overlooked.
 		if its := providerOf(plan, r); its == provider || its == "" {
-			saved.add(kinds[r.Type], r.Change, now)
+			saved.add(kinds[r.Type], r.Change, restarts, now)
+		}
+	}
+	for _, pool := range restarts {
+		if !slices.ContainsFunc(saved.Edits, func(e Edit) bool { return e.Kind.Name == v1.KindNodePool && e.Name() == pool }) {
+			return nil, fmt.Errorf("the plan restarts pool %q, which it does not declare, so it cannot be previewed; a restart replaces every node of the pool", pool)
 		}
 	}
 	return saved, nil
@@ -78,20 +82,19 @@ func parsePlan(text []byte) (*tfjson.Plan, error) {
 	return &plan, nil
 }
 
-func (p *SavedPlan) add(kind *schema.Kind, change *tfjson.Change, now time.Time) {
+func (p *SavedPlan) add(kind *schema.Kind, change *tfjson.Change, restarts []string, now time.Time) {
 	before, _ := change.Before.(map[string]any)
 	after, _ := markUnknown(change.After, change.AfterUnknown).(map[string]any)
 	edit := Edit{Kind: kind, Before: before, After: after}
-	restarted := kind.Name == v1.KindNodePool && after != nil && slices.Contains(p.otherRestarts, edit.Name())
+	restarted := kind.Name == v1.KindNodePool && after != nil && slices.Contains(restarts, edit.Name())
 	if restarted {
-		p.otherRestarts = slices.DeleteFunc(p.otherRestarts, func(name string) bool { return name == edit.Name() })
 		setRestart(after, now)
 	}
 	renamed := nameOf(before) != nameOf(after)
 	switch actions := change.Actions; {
 	case actions.Forget(), actions.NoOp() && !restarted:
 		return
-	case actions.CreateBeforeDestroy() && renamed, !actions.Replace():
+	case actions.CreateBeforeDestroy() && renamed, !actions.Replace(), kind.Name != v1.KindNodePool:
 		p.Edits = append(p.Edits, edit)
 	default:
 		p.Edits = append(p.Edits, Edit{Kind: kind, Before: before}, Edit{Kind: kind, After: after})
@@ -195,18 +198,18 @@ func restartsOf(plan *tfjson.Plan) []string {
 	return pools
 }
 
-// Change returns what the plan does to the named cluster, for the preview.
-func (p *SavedPlan) Change(cluster string) (preview.Change, error) {
-	if len(p.otherRestarts) > 0 {
-		return preview.Change{}, fmt.Errorf("the plan restarts pool %q, which it does not declare, so it cannot be previewed; that replaces every node of the pool", p.otherRestarts[0])
-	}
-	change, err := Change(p.Edits)
-	change.KubernetesVersion = p.upgrades[cluster]
-	return change, err
+// Preview is the package's Preview for the plan, on the named cluster.
+func (p *SavedPlan) Preview(cluster string, compute func(preview.Change) preview.Result) (preview.Result, error) {
+	result, err := Preview(p.Edits, func(change preview.Change) preview.Result {
+		change.KubernetesVersion = p.upgrades[cluster]
+		return compute(change)
+	})
+	p.redact(result)
+	return result, err
 }
 
-// Redact takes the plan's sensitive values out of the differences that a preview lists.
-func (p *SavedPlan) Redact(result preview.Result) {
+// redact takes the plan's sensitive values out of the differences that a preview lists.
+func (p *SavedPlan) redact(result preview.Result) {
 	for _, pool := range result.Pools {
 		for i, reason := range pool.Reasons {
 			field, values, _ := strings.Cut(reason, " ")

@@ -31,7 +31,11 @@ func savedPlan(more string, changes ...string) []byte {
 func changeOf(t *testing.T, text []byte, provider string) preview.Change {
 	saved, err := ReadSavedPlan(text, provider, time.Date(2027, 1, 2, 3, 4, 5, 0, time.UTC))
 	require.NoError(t, err)
-	change, err := saved.Change("prod")
+	var change preview.Change
+	_, err = saved.Preview("prod", func(c preview.Change) preview.Result {
+		change = c
+		return preview.Result{}
+	})
 	require.NoError(t, err)
 	return change
 }
@@ -84,9 +88,7 @@ func TestARestartActionIsPreviewed(t *testing.T) {
 	require.Len(t, change.Pools, 1)
 	assert.Len(t, change.Pools[0].RestartTimes(), 1)
 
-	saved, err := ReadSavedPlan(savedPlan(restart("other"), unchanged), "", time.Now())
-	require.NoError(t, err)
-	_, err = saved.Change("prod")
+	_, err := ReadSavedPlan(savedPlan(restart("other"), unchanged), "", time.Now())
 	assert.ErrorContains(t, err, `restarts pool "other"`)
 }
 
@@ -134,7 +136,9 @@ func TestSensitiveValuesAreLeftOutOfThePreview(t *testing.T) {
 	saved, err := ReadSavedPlan(savedPlan("", resourceChange("", ClassResource+".c", `"update"`,
 		`{"name": "c"}`, `{"name": "c", "tags": {"key": "hunter2", "team": "web"}}`, `, "after_sensitive": {"tags": {"key": true}}`)), "", time.Now())
 	require.NoError(t, err)
-	result := preview.Result{Pools: []preview.Pool{{Reasons: []string{"tags[key] unset -> hunter2 (2)", "tags[team] unset -> web (2)"}}}}
-	saved.Redact(result)
+	result, err := saved.Preview("prod", func(preview.Change) preview.Result {
+		return preview.Result{Pools: []preview.Pool{{Reasons: []string{"tags[key] unset -> hunter2 (2)", "tags[team] unset -> web (2)"}}}}
+	})
+	require.NoError(t, err)
 	assert.Equal(t, []string{"tags[key] (sensitive value)", "tags[team] unset -> web (2)"}, result.Pools[0].Reasons)
 }
