@@ -117,7 +117,9 @@ func (s Scope) maintenance() []statement {
 	}
 }
 
-func (s Scope) profileARNs() []string { return []string{s.arn("iam", "", s.Account, "instance-profile/*")} }
+func (s Scope) profileARNs() []string {
+	return []string{s.arn("iam", "", s.Account, "instance-profile/*")}
+}
 
 func (s Scope) readingProfiles() []statement {
 	return []statement{allow("ReadProfiles", "iam:GetInstanceProfile iam:ListInstanceProfiles", s.profileARNs(), nil)}
