@@ -64,8 +64,9 @@ test-race: ## Run the unit tests of concurrent code with the race detector
 test-e2e: tools build ## Run the end-to-end tests
 	TENON_BIN_DIR="$(CURDIR)/bin" go test -vet=off -o bin/test/ -ldflags=-s -count=1 -p 3 -parallel 8 -timeout 30m $(TESTFLAGS) $$(go list $(E2E) | grep -v /test/simulation)
 
-simulate: ## Run 10,000 generated clusters on virtual time; SIMFLAGS takes -seeds, -from and -seed
+simulate: ## Run 10,000 generated clusters and 1,000 previews on virtual time; SIMFLAGS takes -seeds, -from and -seed for the clusters
 	go test -vet=off -count=1 -v -timeout 6h ./test/simulation -run 'TestGenerated(Clusters|Lies)' -seeds 10000 $(SIMFLAGS)
+	go test -vet=off -count=1 -v -timeout 2h ./test/simulation/previews -run TestSeededEdits -seeds 1000
 
 soak: tools build ## Run the three hosts through 1,000 faults; SOAKFLAGS takes -seed and -faults
 	TENON_BIN_DIR="$(CURDIR)/bin" go test -vet=off -count=1 -v -timeout 3h ./test/soak -faults 1000 $(SOAKFLAGS)

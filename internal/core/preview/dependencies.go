@@ -42,9 +42,8 @@ type dependency struct {
 
 // dependencyOf returns what depends on an unknown value. Everything does, unless a table says less.
 func (s *simulation) dependencyOf(a *poolChange, u UnknownValue) dependency {
-	labels := []string{"template", "metadata", "labels"}
-	if u.Kind == v1.KindNodePool && len(u.Path) == len(labels)+1 && slices.Equal(u.Path[:len(labels)], labels) && !s.isLabelInUse(a, u.Path[len(labels)]) {
-		return dependency{field: v1.FieldLabels}
+	if labels := []string{"template", "metadata", "labels"}; len(u.Path) > len(labels) && slices.Equal(u.Path[:len(labels)], labels) {
+		return s.labelDependency(a, u.Path[len(labels)])
 	}
 	table := map[string]func() map[string]dependency{
 		v1.KindNodePool: poolDependencies, v1.KindEC2NodeClass: classDependencies, v1.KindClusterSettings: settingsDependencies,
@@ -57,16 +56,30 @@ func (s *simulation) dependencyOf(a *poolChange, u UnknownValue) dependency {
 	return dependency{figures: allFigures}
 }
 
-// isLabelInUse reports whether a label of the pool's nodes bears on where pods go, what is launched or what it costs.
-func (s *simulation) isLabelInUse(a *poolChange, key string) bool {
+// labelDependency returns what depends on one label of the pool's nodes. That follows from what reads the label.
+func (s *simulation) labelDependency(a *poolChange, key string) dependency {
 	names := func(r v1.Requirement) bool { return r.Key == key }
-	inOverlay := slices.ContainsFunc(s.after.Settings.Spec.Overlays, func(o v1.Overlay) bool { return slices.ContainsFunc(o.Requirements, names) })
-	required := slices.ContainsFunc(a.declared.Spec.Template.Spec.Requirements, names)
-	return requirement.WellKnown(key) || inOverlay || required || drift.IsSelected(s.after, key)
+	d := dependency{field: v1.FieldLabels}
+	if requirement.WellKnown(key) || slices.ContainsFunc(a.declared.Spec.Template.Spec.Requirements, names) {
+		d = dependency{figureRoom, "requirements"}
+	}
+	if slices.ContainsFunc(s.after.Settings.Spec.Overlays, func(o v1.Overlay) bool { return slices.ContainsFunc(o.Requirements, names) }) {
+		d.figures |= figureRoom | figurePrices
+	}
+	if drift.IsSelected(s.after, key) {
+		d.figures |= figureRoom
+		// The nodes that stay would be relabelled in waves.
+		if !a.allReplacedDespite(nil) {
+			d.figures |= figureWaves
+		}
+	}
+	return d
 }
 
 func poolDependencies() map[string]dependency {
 	table := map[string]dependency{
+		// Any label may be among them, and a well-known one is a requirement.
+		"template.metadata.labels":             {figureRoom, "requirements"},
 		"template.metadata.annotations":        {field: v1.FieldAnnotations},
 		"template.spec.requirements":           {figureRoom, "requirements"},
 		"template.spec.taints":                 {figureRoom, "taints"},

@@ -53,24 +53,45 @@ func (s *simulation) addHangs(a *poolChange, p *Pool, m moves, unknown unknowns)
 	if unknown.has(figureReplace) {
 		return
 	}
-	if b := s.poolBlocker(a); b != nil && !unknown.has(figureRules) {
-		for _, n := range a.forecast.Replace {
-			p.HeldNodes = append(p.HeldNodes, n.Name())
-		}
-		// A pause is meant to hold a rollout. A deletion has an apply waiting for it.
-		if b.Reason != disruption.BlockedByPause || a.deleted() {
-			p.Hangs = append(p.Hangs, b.Message+"; "+a.cure(b.Reason))
-		}
+	held, hangs := s.findHeld(a, m, unknown)
+	for _, n := range held {
+		p.HeldNodes = append(p.HeldNodes, n.Name())
+	}
+	if !s.stuckAnyway(a, held) {
+		p.Hangs = append(p.Hangs, hangs...)
 		return
+	}
+	for _, hang := range hangs {
+		p.Warnings = append(p.Warnings, "the running rollout is stuck with or without this change: "+hang)
+	}
+}
+
+// findHeld returns the nodes that would stay, and the reasons with their cures.
+func (s *simulation) findHeld(a *poolChange, m moves, unknown unknowns) (held []*cluster.Node, hangs []string) {
+	if b := s.poolBlocker(a); b != nil && !unknown.has(figureRules) {
+		// A pause is meant to hold a rollout. A deletion has an apply waiting for it.
+		if b.Reason == disruption.BlockedByPause && !a.deleted() {
+			return a.forecast.Replace, nil
+		}
+		return a.forecast.Replace, []string{b.Message + "; " + a.cure(b.Reason)}
 	}
 	var blockers []v1.Blocker
 	for _, n := range a.forecast.Replace {
 		if b := s.nodeBlocker(a, n, m, unknown); b != nil {
-			p.HeldNodes = append(p.HeldNodes, n.Name())
+			held = append(held, n)
 			blockers = append(blockers, *b)
 		}
 	}
-	p.Hangs = append(p.Hangs, a.describeHangs(blockers)...)
+	return held, a.describeHangs(blockers)
+}
+
+// stuckAnyway reports whether the nodes are held in a rollout that the change neither starts nor obstructs.
+// An unrelated edit of a stalled pool is then not the one that hangs.
+func (s *simulation) stuckAnyway(a *poolChange, held []*cluster.Node) bool {
+	if !a.forecast.Continues || s.settledWithout == nil {
+		return false
+	}
+	return !slices.ContainsFunc(held, func(n *cluster.Node) bool { return s.settledWithout.Left[n.Claim.Name] != "" })
 }
 
 // poolBlocker returns what keeps all of the pool's nodes with no end in sight, or nil.

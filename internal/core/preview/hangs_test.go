@@ -3,6 +3,7 @@ package preview_test
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	corev1 "k8s.io/api/core/v1"
@@ -114,6 +115,23 @@ func TestAHangIsFoundEvenIfTheSettledFleetIsUnknown(t *testing.T) {
 	assert.Nil(t, p.CostPerHourSettled)
 	assert.Len(t, p.HeldNodes, 4)
 	assert.Contains(t, p.Details(), "which has nowhere to go")
+}
+
+func TestAnUnrelatedEditOfAStuckRolloutDoesNotHang(t *testing.T) {
+	f, pool, _ := general(t)
+	f.class.Status.Resolved.AMIs[0].ID = "ami-2"
+	f.step()
+	f.now = f.now.Add(time.Minute)
+	f.step()
+	pool.Spec.Disruption.Budgets = []v1.Budget{{Nodes: "0"}}
+	assert.NotEmpty(t, f.result(preview.Change{Pools: []*v1.NodePool{pool}}).Pool("general").Hangs, "this edit stops the rollout")
+
+	f.addBudget(0)
+	pool.Spec.Disruption.Budgets = nil
+	p := f.result(preview.Change{Pools: []*v1.NodePool{pool}}).Pool("general")
+	assert.Empty(t, p.Hangs)
+	assert.Len(t, p.HeldNodes, 6)
+	assert.Contains(t, p.Details(), "the running rollout is stuck with or without this change: 6 nodes would stay")
 }
 
 func TestDeletedPoolsDoNotCountOnEachOther(t *testing.T) {

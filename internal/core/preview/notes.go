@@ -13,14 +13,7 @@ import (
 
 // addNotes adds what is true of the change and shows in no figure: a rename, a running rollout, and images that move.
 func (s *simulation) addNotes(a *poolChange, p *Pool) {
-	for from, to := range s.change.Renamed {
-		if from == p.Name {
-			p.RenamedTo = to
-		}
-		if to == p.Name {
-			p.RenamedFrom = from
-		}
-	}
+	s.change.addRename(p)
 	if running := &a.pool.Status.Rollout; !a.unknown.has(figureWaves) {
 		wave := fmt.Sprintf("wave %d of %d", running.Wave, len(running.Waves))
 		if a.forecast.Restarts {
@@ -32,6 +25,15 @@ func (s *simulation) addNotes(a *poolChange, p *Pool) {
 	if class := a.declared.Class; class != nil && a.action != Delete && a.action != None {
 		if note := movingImageNote(a.declared.NodePool, class); note != "" {
 			p.Notes = append(p.Notes, note)
+		}
+	}
+}
+
+func (c Change) addRename(p *Pool) {
+	p.RenamedTo = c.Renamed[p.Name]
+	for from, to := range c.Renamed {
+		if to == p.Name {
+			p.RenamedFrom = from
 		}
 	}
 }

@@ -120,13 +120,16 @@ func TestWhatAPreviewSaysOfEachChange(t *testing.T) {
 			f, pool, class := general(t)
 			change := preview.Change{Pools: []*v1.NodePool{pool}}
 			tc.edit(pool, class, &change)
-			before := f.pools[0].DeepCopy()
+			before, err := json.Marshal(f.Objects)
+			require.NoError(t, err)
 			got := f.preview(change)
 			for _, want := range tc.want {
 				assert.Contains(t, text(got), want)
 			}
 			assert.Equal(t, name == "too many", got[0].OverLimit)
-			assert.Equal(t, before, f.pools[0], "a preview changes nothing")
+			after, err := json.Marshal(f.Objects)
+			require.NoError(t, err)
+			assert.JSONEq(t, string(before), string(after), "a preview changes nothing")
 		})
 	}
 }
@@ -214,22 +217,44 @@ func TestPredictedNodesAreExactlyThoseReplaced(t *testing.T) {
 	assert.Greater(t, min(none, some, all), 20, "the edits should cover every outcome")
 }
 
-// BenchmarkPreview previews a new image for 1,000 nodes that run 30,000 pods.
-func BenchmarkPreview(b *testing.B) {
+// largeFleet returns a fleet that can launch from EC2's whole catalogue, with 30 pods on each node.
+func largeFleet(b *testing.B, nodes int) *fleet {
 	f := newFleet(b, workload.Types(nil)...)
 	f.addPool("general").Spec.Template.Spec.Requirements = workload.Requirements()
 	f.step()
-	pods := workload.Generate(workload.Deployments, 30_000, 1).Pods()
+	pods := workload.Generate(workload.Deployments, 30*nodes, 1).Pods()
 	rand.New(rand.NewPCG(1, 0)).Shuffle(len(pods), func(i, j int) { pods[i], pods[j] = pods[j], pods[i] })
-	for i := range 1000 {
+	for i := range nodes {
 		f.addNode(f.pools[0], "m6a.12xlarge", zones()[i%3], pods[30*i:30*i+30]...)
 	}
 	f.step()
+	return f
+}
+
+// BenchmarkPreview previews a new image for 1,000 nodes that run 30,000 pods.
+func BenchmarkPreview(b *testing.B) {
+	f := largeFleet(b, 1000)
 	class, s := f.class.DeepCopy(), f.snapshot()
 	class.Status.Resolved.AMIs[0].ID = "ami-2"
 	for b.Loop() {
 		got := preview.Compute(s, preview.Change{Classes: []*v1.EC2NodeClass{class}}, f.types, f.now).Pools
 		require.Equal(b, 1000, *got[0].Replace)
 		require.Zero(b, *got[0].Blocked)
+	}
+}
+
+// BenchmarkSettling previews a new image for a wasteful fleet whose consolidation is turned on in the same change.
+func BenchmarkSettling(b *testing.B) {
+	for _, nodes := range []int{45, 500} {
+		b.Run(fmt.Sprint("nodes=", nodes), func(b *testing.B) {
+			f := largeFleet(b, nodes)
+			pool, class, s := f.pools[0].DeepCopy(), f.class.DeepCopy(), f.snapshot()
+			pool.Spec.Disruption = v1.Disruption{}
+			class.Status.Resolved.AMIs[0].ID = "ami-2"
+			for b.Loop() {
+				got := preview.Compute(s, preview.Change{Pools: []*v1.NodePool{pool}, Classes: []*v1.EC2NodeClass{class}}, f.types, f.now)
+				require.Less(b, *got.Total.CostPerHourSettled, *got.Pools[0].CostPerHourAfter)
+			}
+		})
 	}
 }

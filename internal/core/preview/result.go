@@ -37,10 +37,19 @@ func Unreadable(change Change, cause error) Result {
 		if slices.Contains(change.Recreated, pool.Name) {
 			action = Replace
 		}
-		result.Pools = append(result.Pools, UnknownDeclared(pool, change.Settings, action, why))
+		p := UnknownDeclared(pool, change.Settings, action, why)
+		for _, class := range change.Classes {
+			if note := movingImageNote(pool, class); note != "" && class.Name == pool.Spec.Template.Spec.NodeClassRef.Name {
+				p.Notes = append(p.Notes, note)
+			}
+		}
+		result.Pools = append(result.Pools, p)
 	}
 	for _, name := range change.Deleted {
 		result.Pools = append(result.Pools, Unknown(name, Delete, why))
+	}
+	for i := range result.Pools {
+		change.addRename(&result.Pools[i])
 	}
 	return result
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
@@ -17,7 +18,7 @@ import (
 
 const (
 	// restTime outlasts every wait that the fleets here have, such as a budget's schedule.
-	restTime  = 40 * time.Minute
+	restTime  = 25 * time.Minute
 	restLimit = 6 * time.Hour
 )
 
@@ -73,10 +74,13 @@ func (a *apply) declaration(of, name string) *v1.NodePool {
 	return &v1.NodePool{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: *a.Pool(of).Spec.DeepCopy()}
 }
 
+// renamePool deletes the old pool once the new one is Ready, as the Terraform provider does.
 func (a *apply) renamePool(from, to string) {
 	a.createPool(a.declaration(from, to))
-	a.deletePool(from)
+	a.change.Deleted = append(a.change.Deleted, from)
 	a.change.Renamed[from] = to
+	ready := func() bool { return meta.IsStatusConditionTrue(a.Pool(to).Status.Conditions, v1.ConditionReady) }
+	a.once(ready, func() { a.Delete(a.Pool(from).DeepCopy()) })
 }
 
 func (a *apply) recreatePool(name string) {
@@ -84,11 +88,16 @@ func (a *apply) recreatePool(name string) {
 	a.change.Pools = append(a.change.Pools, again.DeepCopy())
 	a.change.Recreated = append(a.change.Recreated, name)
 	a.Delete(a.Pool(name).DeepCopy())
-	created := false
+	a.once(func() bool { return a.Pool(name) == nil }, func() { a.Create(again) })
+}
+
+// once takes the apply's next step a second after the condition first holds.
+func (a *apply) once(condition func() bool, step func()) {
+	done := false
 	a.OnChange(func() {
-		if !created && a.Pool(name) == nil {
-			created = true
-			a.After(time.Second, func() { a.Create(again) })
+		if !done && condition() {
+			done = true
+			a.After(time.Second, step)
 		}
 	})
 }

@@ -121,16 +121,21 @@ func followNodes(c *sim.Cluster) *fates {
 			name = claim.Status.NodeName
 		}
 		f.claims[name] = claim
+		f.drifted[claim.Name] = needsReplacing(claim)
 	}
 	c.Store.Watch(func(change apiserver.Change) {
 		if claim, ok := change.New.(*v1.NodeClaim); ok {
-			f.drifted[claim.Name] = drift.Report(claim.Status.Drift).Action() == v1.DriftReplace
+			f.drifted[claim.Name] = needsReplacing(claim)
 			if d := claim.Status.Departure; d != nil {
 				f.leftFor[claim.Name] = d.Reason
 			}
 		}
 	})
 	return f
+}
+
+func needsReplacing(claim *v1.NodeClaim) bool {
+	return drift.Report(claim.Status.Drift).Action() == v1.DriftReplace
 }
 
 // differencesFrom checks the pools that the change edits. A named node must be gone, unless the preview says that it is held.
@@ -142,8 +147,7 @@ func (f *fates) differencesFrom(result preview.Result) (wrong []string) {
 		reason := f.leftFor[claim.Name]
 		if p == nil || p.Action == preview.None {
 			// A rollout that was under way in such a pool is not the change's.
-			wasDrifted := drift.Report(claim.Status.Drift).Action() == v1.DriftReplace
-			if f.drifted[claim.Name] && !wasDrifted {
+			if f.drifted[claim.Name] && !needsReplacing(claim) {
 				wrong = append(wrong, name+" drifted in a pool that the preview leaves alone")
 			}
 			continue

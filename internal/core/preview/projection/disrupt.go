@@ -27,9 +27,6 @@ func (p *projection) disrupt() {
 		return
 	}
 	p.progressed = true
-	if slices.ContainsFunc(decision.Actions, func(a disruption.Action) bool { return len(a.Replacements) > 0 }) {
-		p.now = p.now.Add(launchTime)
-	}
 	indexOf := map[string]int{}
 	for i, n := range p.snapshot.Nodes {
 		indexOf[n.Name()] = i

@@ -33,7 +33,6 @@ type drainer struct {
 // drain binds the pending pods, moves those of the leaving nodes, and removes the nodes that are then empty.
 func (p *projection) drain() {
 	s := p.snapshot
-	p.withdrawDepartures()
 	leaving := sliceutil.Filter(s.Nodes, func(n *cluster.Node) bool { return n.Claim != nil && n.Leaving() })
 	pods := sliceutil.Filter(s.Pending, schedulable)
 	for _, n := range leaving {
@@ -211,8 +210,8 @@ func (d *drainer) drainTogether(nodes []*cluster.Node, planned map[string]*clust
 func (d *drainer) evict(pod *cluster.Pod, from, preferred *cluster.Node) *drain.Blocker {
 	departure := from.Departure()
 	policy := drain.PolicyFor(d.snapshot, d.snapshot.Pool(from.Pool()), from, departure.Reason, departure.Rollback)
-	hasDeadline := departure.Deadline != nil || from.Revision != nil && from.Revision.Spec.Template.Spec.TerminationGracePeriod != ""
-	unstoppable := hasDeadline || !departure.Reason.Voluntary()
+	hasGracePeriod := from.Revision != nil && from.Revision.Spec.Template.Spec.TerminationGracePeriod != ""
+	unstoppable := hasGracePeriod || departure.Deadline != nil || !departure.Reason.Voluntary()
 	budgets := d.budgets
 	if unstoppable || policy.ForcesEvictions() {
 		budgets = nil

@@ -31,45 +31,57 @@ func (p *projection) provision() {
 		return
 	}
 	p.progressed = true
-	p.now = p.now.Add(launchTime)
 	for i := range plan.Nodes {
 		p.launch(plan.Nodes[i].Spec)
 	}
 	p.sortNodes()
 }
 
-// launch adds a Ready node for a claim that the scheduler has just planned, and returns its name.
+// launch adds a starting node for a claim that has just been planned, and returns its name.
 func (p *projection) launch(spec v1.NodeClaimSpec) string {
 	p.launched++
 	// No real name has a space.
 	name := fmt.Sprintf("new node %05d", p.launched)
-	claim := &v1.NodeClaim{ObjectMeta: metav1.ObjectMeta{Name: name, CreationTimestamp: metav1.NewTime(p.now.Add(-launchTime))}, Spec: spec}
-	if n := p.startedNode(claim, name, nil); n != nil {
-		p.snapshot.Nodes = append(p.snapshot.Nodes, n)
-	}
+	claim := &v1.NodeClaim{ObjectMeta: metav1.ObjectMeta{Name: name, CreationTimestamp: metav1.NewTime(p.now)}, Spec: spec}
+	p.giveInstance(claim)
+	p.snapshot.Nodes = append(p.snapshot.Nodes, p.newNode(nil, claim, nil))
 	return name
 }
 
-// startedNode gives the claim an instance, unless it has one, and a Ready Node. It returns nil if the claim cannot launch.
-func (p *projection) startedNode(claim *v1.NodeClaim, name string, pods []*cluster.Pod) *cluster.Node {
-	revision := p.snapshot.Revisions[claim.Spec.Revision]
-	if revision == nil {
-		return nil
-	}
-	if claim.Status.Instance == nil {
+func (p *projection) giveInstance(claim *v1.NodeClaim) {
+	if revision := p.snapshot.Revisions[claim.Spec.Revision]; revision != nil && claim.Status.Instance == nil {
 		claim.Status.Instance = plannedInstance(claim, p.in.Types(revision))
 	}
-	instance := claim.Status.Instance
-	if instance == nil {
-		return nil
+}
+
+// startNodes lets the time pass that starting nodes need, and makes them Ready.
+func (p *projection) startNodes() {
+	s := p.snapshot
+	starting := func(n *cluster.Node) bool {
+		return !n.Initialized() && !n.Leaving() && n.Revision != nil && n.Claim.Status.Instance != nil
 	}
+	if !slices.ContainsFunc(s.Nodes, starting) {
+		return
+	}
+	p.progressed = true
+	p.now = p.now.Add(launchTime)
+	for i, n := range s.Nodes {
+		if starting(n) {
+			s.Nodes[i] = p.started(n)
+		}
+	}
+}
+
+// started returns the node once it has joined and is Ready.
+func (p *projection) started(n *cluster.Node) *cluster.Node {
+	name, claim, revision := n.Name(), n.Claim.DeepCopy(), n.Revision
+	instance := claim.Status.Instance
 	now := metav1.NewTime(p.now)
 	for _, condition := range []string{v1.ConditionLaunched, v1.ConditionRegistered, v1.ConditionInitialized} {
 		meta.SetStatusCondition(&claim.Status.Conditions, metav1.Condition{Type: condition, Status: metav1.ConditionTrue, LastTransitionTime: now})
 	}
-	planned := cluster.Node{Claim: claim, Revision: revision}
 	node := &corev1.Node{
-		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: planned.PlannedLabels(), Annotations: revision.Spec.Template.Metadata.Annotations, CreationTimestamp: now},
+		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: n.PlannedLabels(), Annotations: revision.Spec.Template.Metadata.Annotations, CreationTimestamp: now},
 		Spec:       corev1.NodeSpec{Taints: v1.CoreTaints(revision.Spec.Template.Spec.Taints)},
 		Status: corev1.NodeStatus{
 			Capacity: instance.Capacity, Allocatable: instance.Allocatable,
@@ -78,7 +90,7 @@ func (p *projection) startedNode(claim *v1.NodeClaim, name string, pods []*clust
 	}
 	node.Labels[corev1.LabelHostname] = name
 	p.addWhatAgentsReport(node, claim.Spec.NodePool)
-	return p.newNode(node, claim, pods)
+	return p.newNode(node, claim, n.Pods)
 }
 
 // plannedInstance returns the claim's first choice, or nil if that is not on offer.

@@ -121,14 +121,14 @@ func (p *projection) run() *Outcome {
 		p.progressed = false
 		clear(p.waits)
 		p.stepPools()
+		p.withdrawDepartures()
 		p.updateInPlace()
 		if !p.canAffordReleasedPods() {
 			return nil
 		}
-		// Pods that wait for a node get it before anything else is decided, as they would within seconds.
 		p.provision()
-		p.drain()
 		p.disrupt()
+		p.startNodes()
 		p.drain()
 		if !p.advanceClock() && p.workLeft >= 0 {
 			return p.outcome()

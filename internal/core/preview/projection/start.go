@@ -67,7 +67,7 @@ func unpacedBudgets(budgets []v1.Budget) []v1.Budget {
 	return append(zero, v1.Budget{Nodes: "100%"})
 }
 
-// settledNode returns the node once it has started, or with a departure if it is left to repair.
+// settledNode returns the node open to pods, with an instance, and with a departure if it is deleted or left to repair.
 func (p *projection) settledNode(n *cluster.Node, inspector disruption.Inspector) *cluster.Node {
 	pods := p.settledPods(n.Pods)
 	claim := n.Claim.DeepCopy()
@@ -76,9 +76,7 @@ func (p *projection) settledNode(n *cluster.Node, inspector disruption.Inspector
 		claim.Status.Departure = &v1.Departure{Reason: v1.ReasonDeleted, Phase: v1.PhaseDraining}
 	case n.Leaving():
 	case !n.Initialized():
-		if started := p.startedNode(claim, n.Name(), pods); started != nil {
-			return started
-		}
+		p.giveInstance(claim)
 	case !n.Ready() && inspector.Irreplaceable(n) == nil:
 		claim.Status.Departure = &v1.Departure{Reason: v1.ReasonUnhealthy, Phase: v1.PhaseDraining}
 	}
