@@ -81,10 +81,10 @@ func (p *Pool) moves() string {
 func (p *Pool) cost() string {
 	before, after, settled := perHour(p.CostPerHourBefore), perHour(p.CostPerHourAfter), perHour(p.CostPerHourSettled)
 	var text string
-	switch {
-	case after == settled:
+	switch after {
+	case settled:
 		text = before + " -> " + after
-	case after == before:
+	case before:
 		text = before + " -> " + settled + " once settled"
 	default:
 		text = before + " -> " + after + " -> " + settled + " once settled"
