@@ -66,6 +66,9 @@ func TestNoFileThatHoldsAPoolIsPassedOver(t *testing.T) {
 		"another kind":          {"a.yaml", object("kro.run/v1alpha1", "ResourceGraphDefinition", "template:\n"+indent(2, karpenterPool)), ":6: warning", "--from-cluster"},
 		"a script":              {"install.sh", script, ":4: warning", "pass the YAML"},
 		"no extension":          {"pool", karpenterPool, ":2: warning", "name it with -f"},
+		"a module's inputs":     {"prod.tfvars", "pools = {\nweb = {consolidation_policy = \"WhenEmpty\"}\n}", ":2: warning", "pass the YAML"},
+		"a misspelt kind":       {"a.yaml", crossplaneObject(replace(karpenterPool, "NodePool", "Nodepool")), ":7: error", "Nodepool cannot be converted"},
+		"a misspelt group":      {"a.yaml", crossplaneObject(replace(karpenterPool, "karpenter.sh", "karpenter.io")), ":7: error", "did you mean karpenter.sh/v1?"},
 		"a workflow":            {"ci.yaml", "run: |\n" + indent(2, script), ":5: warning", "inside a script"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -78,6 +81,10 @@ func TestNoFileThatHoldsAPoolIsPassedOver(t *testing.T) {
 		})
 	}
 	assert.ErrorContains(t, load(t, script, manifest.Options{}).Findings.Err(), "inside a script")
+
+	named := folder{"pool": karpenterPool}.load(t, manifest.Options{}, ".", "pool")
+	assert.Empty(t, problems(named), "naming the file is what the warning advises")
+	assert.Len(t, named.Pools, 1)
 }
 
 func TestWhatOnlyNamesAPoolIsUnrelated(t *testing.T) {
@@ -85,6 +92,7 @@ func TestWhatOnlyNamesAPoolIsUnrelated(t *testing.T) {
 		"node.yaml":          "{apiVersion: karpenter.sh/v1, kind: NodeClaim, metadata: {name: a}, spec: {nodeClassRef: {kind: EC2NodeClass}}}",
 		"flux.yaml":          object("kustomize.toolkit.fluxcd.io/v1", "Kustomization", "healthChecks: [{apiVersion: karpenter.sh/v1, kind: NodePool, name: a}]"),
 		"observed.yaml":      crossplaneObject(karpenterPool) + "  managementPolicies: [Observe]\n",
+		"pool.go":            "ref := Spec{NodeClassRef: class}",
 		"gke.yaml":           "nodePools: [{machineType: e2-medium}]\nprovisioner: ebs.csi.aws.com\nnodeSelector: {karpenter.sh/nodepool: a}",
 		"values.schema.json": `{"$schema": "a", "properties": {"nodeClassRef": {"type": "object"}}}`,
 	}.load(t, manifest.Options{})

@@ -224,6 +224,7 @@ kind: EC2NodeClass
 metadata: {name: default}
 spec:
   role: ${role}
+  tags: ${tags}
   amiSelectorTerms: [{alias: al2023@${version}}]
   subnetSelectorTerms: [{tags: {kubernetes.io/cluster/${cluster}: owned}}]
   securityGroupSelectorTerms: [{id: ${group}}]
@@ -234,7 +235,7 @@ spec:
 	files := folder{
 		"class.yaml": class,
 		"main.tf": "locals {\nname = basename(path.cwd)\nversion = \"latest\"\n}\n" + resource("kubectl_manifest", `yaml_body = templatefile("class.yaml", {`,
-			`role = "${module.eks.role}-nodes", cluster = local.name, version = local.version, group = aws_security_group.all["nodes"].id`, "})"),
+			`role = "${module.eks.role}-nodes", tags = var.tags, cluster = local.name, version = local.version, group = aws_security_group.all["nodes"].id`, "})"),
 		"helm.tf": resource("helm_release", `chart = "karpenter"`, "set {\nname = \"settings.interruptionQueue\"\nvalue = module.karpenter.queue_name\n}"),
 	}.load(t, manifest.Options{Templates: true, References: true})
 	require.NoError(t, files.Findings.Err())
@@ -242,7 +243,7 @@ spec:
 	require.NoError(t, err)
 	got := strings.Join(strings.Fields(string(written)), " ")
 	for _, want := range []string{
-		`role = "${module.eks.role}-nodes"`, `alias = "al2023@latest"`, `"kubernetes.io/cluster/${local.name}" = "owned"`,
+		`role = "${module.eks.role}-nodes"`, "tags = var.tags", `alias = "al2023@latest"`, `"kubernetes.io/cluster/${local.name}" = "owned"`,
 		`id = aws_security_group.all["nodes"].id`, "echo $${HOME} ${local.name} EOT", "queue = module.karpenter.queue_name",
 	} {
 		assert.Contains(t, got, want)
@@ -265,6 +266,14 @@ func TestPoolsInAState(t *testing.T) {
 		assert.NotContains(t, problems(files), "hunter2")
 		assert.ErrorContains(t, load(t, replace(state, "weight", "wieght"), manifest.Options{}).Findings.Err(), "<stdin> (module.a."+kind+".web)")
 	}
+}
+
+func TestAClassInAStateHasTheProvidersDefaultTags(t *testing.T) {
+	files := load(t, `{"format_version":"1.0","values":{"root_module":{"resources":[{"address":"a","mode":"managed","type":"tenon_ec2_node_class","values":{
+"name":"a","role":"node","revision":"1","kubelet":null,"tags":{"a":"1"},"tags_all":{"a":"1","team":"web"},"ami_selector_terms":[{"alias":"al2023@latest"}],
+"subnet_selector_terms":[{"id":"subnet-1"}],"security_group_selector_terms":[{"id":"sg-1"}]}}]}}}`, manifest.Options{})
+	require.Empty(t, files.Findings)
+	assert.Equal(t, map[string]string{"a": "1", "team": "web"}, files.Classes[0].Spec.Tags)
 }
 
 func TestTenonsOwnResourcesReadBackTheSame(t *testing.T) {

@@ -170,8 +170,8 @@ func (s *splitter) addObject(n *yaml.Node, t k8sschema.GroupVersionKind) {
 	if !isDeclared(t) {
 		s.unwrap(n)
 	}
-	// An object that only gets a warning may be a workload.
-	if s.found() == before || !strings.Contains(t.Group, ".") {
+	// One of Kubernetes' own kinds may be a workload, whatever it holds.
+	if builtIn := !strings.Contains(t.Group, "."); builtIn || s.found() == before {
 		s.emit(n, t)
 	}
 }

@@ -45,6 +45,9 @@ const (
 func Read(paths []string, stdin io.Reader, options Options) Contents {
 	r := newReader(stdin, options)
 	for _, path := range paths {
+		r.named[absolute(path)] = true
+	}
+	for _, path := range paths {
 		if info, err := os.Stat(path); path != Stdin && err == nil && info.IsDir() {
 			r.readFolder(path)
 		} else {
@@ -77,11 +80,12 @@ func FromObject(origin string, object any) ([]*Document, error) {
 
 type reader struct {
 	Contents
-	stdin    io.Reader
-	options  Options
-	seen     map[string]bool
-	usage    usage
-	tooLarge bool
+	stdin   io.Reader
+	options Options
+	// named holds the paths that were asked for, and seen the files so far.
+	named, seen map[string]bool
+	usage       usage
+	tooLarge    bool
 
 	manifests, configurations, states []file
 	// empty names the files that were asked for and hold nothing.
@@ -94,7 +98,10 @@ type reader struct {
 }
 
 func newReader(stdin io.Reader, options Options) *reader {
-	return &reader{Contents: Contents{Skipped: map[string]int{}}, stdin: stdin, options: options, seen: map[string]bool{}, rendered: map[string]bool{}}
+	return &reader{
+		Contents: Contents{Skipped: map[string]int{}}, stdin: stdin, options: options,
+		named: map[string]bool{}, seen: map[string]bool{}, rendered: map[string]bool{},
+	}
 }
 
 // file is one that has been read and not yet parsed.

@@ -17,12 +17,16 @@ import (
 // templateName matches the endings that template engines' files have.
 var templateName = regexp.MustCompile(`(?i)\.(tftpl|tpl|tmpl|gotmpl|template|envsubst|j2|jinja2?|in)$`)
 
+// inputsName matches the files from which Terraform and Terragrunt take a module's inputs.
+var inputsName = regexp.MustCompile(`\.(tfvars|hcl)$`)
+
 func isManifestName(path string) bool {
 	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path))) && !terraform.IsFile(path)
 }
 
 func (r *reader) readFolder(root string) {
 	var manifests, others []string
+	found := false
 	// The separator makes the walk follow a root that is a link.
 	err := filepath.WalkDir(root+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
 		hidden := entry != nil && strings.HasPrefix(entry.Name(), ".") && filepath.Clean(path) != filepath.Clean(root)
@@ -32,6 +36,9 @@ func (r *reader) readFolder(root string) {
 		case hidden && entry.IsDir():
 			return filepath.SkipDir
 		case hidden, entry.IsDir():
+		case r.named[absolute(path)]:
+			// It is read as a file that was asked for.
+			found = true
 		case !isManifestName(path):
 			others = append(others, path)
 		case len(manifests) == maxFiles:
@@ -48,7 +55,7 @@ func (r *reader) readFolder(root string) {
 	for _, path := range manifests {
 		r.readFile(path, false)
 	}
-	found := len(manifests) > 0
+	found = found || len(manifests) > 0
 	for _, path := range others {
 		found = r.searchFile(path) || found
 	}
@@ -71,7 +78,11 @@ func (r *reader) searchFile(path string) bool {
 		}
 		return true
 	}
-	m := mentionInText(string(text), 1)
+	find := objectInText
+	if templateName.MatchString(name) || inputsName.MatchString(name) {
+		find = mentionInText
+	}
+	m := find(string(text), 1)
 	if m == nil || classifyTerraformOutput(text) != notTerraformOutput {
 		return false
 	}

@@ -147,7 +147,7 @@ var karpenterSetting = regexp.MustCompile(`^karpenter\.settings\.|^(settings\.)?
 	`featureGates\.(spotToSpotConsolidation|nodeRepair|drift))$`)
 
 func configuresKarpenter(r release, file string, values *yaml.Node) bool {
-	if len(values.Content) == 0 {
+	if len(values.Content) == 0 || countValues(values) > maxObjectValues {
 		return false
 	}
 	if path.Base(r.chart) == "karpenter" {

@@ -99,8 +99,15 @@ func isOwnGroup(group string) bool {
 
 // isDeclared reports whether objects of the type become a pool, a class or settings, or are refused as such.
 func isDeclared(t k8sschema.GroupVersionKind) bool {
-	groups := []string{"karpenter.sh", "karpenter.k8s.aws", "eks.amazonaws.com", "autoscaling.x-k8s.io"}
-	return (isOwnGroup(t.Group) || slices.Contains(groups, t.Group)) && declaredKind.MatchString(t.Kind)
+	switch t.Group {
+	case v1.Group, "karpenter.sh", "karpenter.k8s.aws":
+		// Any kind but those that controllers make counts, so that a misspelt one is reported.
+		return !slices.Contains([]string{v1.KindNodeClaim, v1.KindNodePoolRevision, "Machine"}, t.Kind)
+	}
+	if !declaredKind.MatchString(t.Kind) {
+		return false
+	}
+	return isOwnGroup(t.Group) || Closest(t.Group, []string{v1.Group, "karpenter.sh", "karpenter.k8s.aws", "eks.amazonaws.com", "autoscaling.x-k8s.io"}) != ""
 }
 
 // isDeclaration tells such an object from a reference to one, which has no spec.
