@@ -1,11 +1,13 @@
 package backoff
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/cache"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/util/flowcontrol"
 	"k8s.io/utils/clock"
 )
@@ -102,6 +104,34 @@ func (f *Failures) Failing(pool, revision string) (last Failure, until time.Time
 	}
 	last, ok = p.last(revision)
 	return last, last.At.Add(p.delays.Get(revision)), ok
+}
+
+// Pause is a time in which a revision is not launched, because its last launch has failed.
+type Pause struct {
+	Pool     string    `json:"pool"`
+	Revision string    `json:"revision"`
+	Reason   string    `json:"reason"`
+	Message  string    `json:"message"`
+	Until    time.Time `json:"until"`
+}
+
+// Pauses returns those that are in force, by pool and revision.
+func (f *Failures) Pauses() []Pause {
+	var pauses []Pause
+	for _, key := range f.pools.Keys() {
+		pool := key.(string)
+		revisions := sets.New[string]()
+		for _, failure := range f.Of(pool) {
+			revisions.Insert(failure.Revision)
+		}
+		for revision := range revisions {
+			if last, until, failing := f.Failing(pool, revision); failing && f.clock.Now().Before(until) {
+				pauses = append(pauses, Pause{Pool: pool, Revision: revision, Reason: last.Reason, Message: last.Message, Until: until.UTC()})
+			}
+		}
+	}
+	slices.SortFunc(pauses, func(a, b Pause) int { return cmp.Or(cmp.Compare(a.Pool, b.Pool), cmp.Compare(a.Revision, b.Revision)) })
+	return pauses
 }
 
 // recordOf returns the pool's record, or an empty one if the pool has not failed lately.

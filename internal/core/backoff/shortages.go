@@ -1,6 +1,6 @@
 // Package backoff remembers what has recently failed to launch, so that it is not tried again at once. Shortages
-// holds the capacity that EC2 is out of, and Failures the revisions whose nodes do not start. Both are in memory
-// only: a restart costs one more failed attempt.
+// holds the capacity that EC2 is out of, and Failures the revisions whose nodes do not start. The controller
+// publishes both for commands to read, and never reads them back: a restart costs one more failed attempt.
 package backoff
 
 import (
@@ -36,57 +36,68 @@ type scope struct {
 	revision string
 }
 
+type entry struct {
+	cause Cause
+	until time.Time
+}
+
 // Shortages holds what EC2 is out of.
 type Shortages struct {
 	clock    clock.PassiveClock
 	onChange func()
 
 	mu sync.Mutex
-	// expiry is a plain map and not an expiring cache, because Apply reads it several times for every offering and Version
+	// entries is a plain map and not an expiring cache, because Apply reads it several times for every offering and Version
 	// has to notice what expires.
-	expiry  map[scope]time.Time
+	entries map[scope]entry
 	version uint64
 }
 
 // NewShortages returns an empty set that calls onChange after each addition.
 func NewShortages(c clock.PassiveClock, onChange func()) *Shortages {
-	return &Shortages{clock: c, onChange: onChange, expiry: map[scope]time.Time{}}
+	return &Shortages{clock: c, onChange: onChange, entries: map[scope]entry{}}
 }
 
 // AddOffering backs off from one type in one zone as one capacity type.
 func (s *Shortages) AddOffering(instanceType, zone, capacityType string) {
-	s.add(scope{instanceType: instanceType, zone: zone, capacityType: capacityType}, shortageTTL)
+	s.add(scope{instanceType: instanceType, zone: zone, capacityType: capacityType}, SoldOut, shortageTTL)
 }
 
 // AddOfferingOfRevision backs off from an offering for one revision alone, as when its placement group is full.
 func (s *Shortages) AddOfferingOfRevision(revision, instanceType, zone, capacityType string) {
-	s.add(scope{revision: revision, instanceType: instanceType, zone: zone, capacityType: capacityType}, shortageTTL)
+	s.add(scope{revision: revision, instanceType: instanceType, zone: zone, capacityType: capacityType}, PlacementGroupFull, shortageTTL)
 }
 
 // AddUnsupported backs off from an offering that the revision cannot launch at all, for longer than from a shortage.
 func (s *Shortages) AddUnsupported(revision, instanceType, zone, capacityType string) {
-	s.add(scope{revision: revision, instanceType: instanceType, zone: zone, capacityType: capacityType}, unsupportedTTL)
+	s.add(scope{revision: revision, instanceType: instanceType, zone: zone, capacityType: capacityType}, Unsupported, unsupportedTTL)
 }
 
 // AddQuota backs off from the types that draw on the same vCPU quota as shape and are no smaller.
 func (s *Shortages) AddQuota(shape *catalog.Shape, capacityType string) {
-	s.add(scope{quotaGroup: quotaGroup(shape.Name), minVCPUs: shape.VCPUs, capacityType: capacityType}, shortageTTL)
+	s.add(scope{quotaGroup: quotaGroup(shape.Name), minVCPUs: shape.VCPUs, capacityType: capacityType}, OverQuota, shortageTTL)
 }
 
 // AddSubnet backs off from a subnet that has no free address.
-func (s *Shortages) AddSubnet(id string) { s.add(scope{subnet: id}, shortageTTL) }
+func (s *Shortages) AddSubnet(id string) { s.add(scope{subnet: id}, SubnetFull, shortageTTL) }
 
 // AddReservation backs off from a full capacity reservation.
-func (s *Shortages) AddReservation(id string) { s.add(scope{reservation: id}, shortageTTL) }
+func (s *Shortages) AddReservation(id string) {
+	s.add(scope{reservation: id}, ReservationFull, shortageTTL)
+}
 
 // AddCapacityType backs off from a whole capacity type, or from everything if it is empty.
 func (s *Shortages) AddCapacityType(capacityType string) {
-	s.add(scope{capacityType: capacityType}, shortageTTL)
+	cause := NoSpot
+	if capacityType == "" {
+		cause = NoFleets
+	}
+	s.add(scope{capacityType: capacityType}, cause, shortageTTL)
 }
 
-func (s *Shortages) add(key scope, ttl time.Duration) {
+func (s *Shortages) add(key scope, cause Cause, ttl time.Duration) {
 	s.mu.Lock()
-	s.expiry[key] = s.clock.Now().Add(ttl)
+	s.entries[key] = entry{cause: cause, until: s.clock.Now().Add(ttl)}
 	s.version++
 	s.mu.Unlock()
 	s.onChange()
@@ -97,9 +108,9 @@ func (s *Shortages) Version() uint64 {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	now := s.clock.Now()
-	before := len(s.expiry)
-	maps.DeleteFunc(s.expiry, func(_ scope, expiry time.Time) bool { return !now.Before(expiry) })
-	if len(s.expiry) != before {
+	before := len(s.entries)
+	maps.DeleteFunc(s.entries, func(_ scope, e entry) bool { return !now.Before(e.until) })
+	if len(s.entries) != before {
 		s.version++
 	}
 	return s.version
@@ -121,11 +132,11 @@ func (s *Shortages) Apply(revision *v1.NodePoolRevision, types []*catalog.Instan
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if len(s.expiry) == 0 {
+	if len(s.entries) == 0 {
 		return types
 	}
 	var quotas []scope
-	for key := range s.expiry {
+	for key := range s.entries {
 		if key.quotaGroup != "" && s.active(key) {
 			quotas = append(quotas, key)
 		}
@@ -133,7 +144,14 @@ func (s *Shortages) Apply(revision *v1.NodePoolRevision, types []*catalog.Instan
 	marked := slices.Clone(types)
 	for i, t := range types {
 		for j, o := range t.Offerings {
-			if openZones[o.Zone] && !s.covers(revision.Name, t.Shape.Name, o) && !overQuota(quotas, t.Shape, o.CapacityType) {
+			cause := s.causeOf(revision.Name, t.Shape.Name, o)
+			switch {
+			case cause != "":
+			case !openZones[o.Zone]:
+				cause = SubnetFull
+			case overQuota(quotas, t.Shape, o.CapacityType):
+				cause = OverQuota
+			default:
 				continue
 			}
 			if marked[i] == t {
@@ -141,22 +159,31 @@ func (s *Shortages) Apply(revision *v1.NodePoolRevision, types []*catalog.Instan
 				marked[i].Offerings = slices.Clone(t.Offerings)
 			}
 			marked[i].Offerings[j].Unavailable = true
+			marked[i].Offerings[j].Refusal = cause.Refusal()
 		}
 	}
 	return marked
 }
 
-func (s *Shortages) covers(revision, instanceType string, o catalog.Offering) bool {
-	return s.active(scope{}) ||
-		s.active(scope{capacityType: o.CapacityType}) ||
-		s.active(scope{reservation: o.ReservationID}) ||
-		s.active(scope{instanceType: instanceType, zone: o.Zone, capacityType: o.CapacityType}) ||
-		s.active(scope{revision: revision, instanceType: instanceType, zone: o.Zone, capacityType: o.CapacityType})
+// causeOf returns the cause of the widest shortage that names the offering, or "".
+func (s *Shortages) causeOf(revision, instanceType string, o catalog.Offering) Cause {
+	for _, key := range [...]scope{
+		{},
+		{capacityType: o.CapacityType},
+		{reservation: o.ReservationID},
+		{instanceType: instanceType, zone: o.Zone, capacityType: o.CapacityType},
+		{revision: revision, instanceType: instanceType, zone: o.Zone, capacityType: o.CapacityType},
+	} {
+		if s.active(key) {
+			return s.entries[key].cause
+		}
+	}
+	return ""
 }
 
 func (s *Shortages) active(key scope) bool {
-	expiry, ok := s.expiry[key]
-	return ok && s.clock.Now().Before(expiry)
+	e, ok := s.entries[key]
+	return ok && s.clock.Now().Before(e.until)
 }
 
 func overQuota(quotas []scope, shape *catalog.Shape, capacityType string) bool {

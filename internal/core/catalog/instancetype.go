@@ -50,6 +50,8 @@ type Offering struct {
 	Price float64
 	// Unavailable is true while launches of this offering are backed off.
 	Unavailable bool
+	// Refusal says why it is unavailable and what would help, unless it is simply sold out.
+	Refusal string
 	// ReservationID and ReservationSlots, the free places in it, are set on reserved offerings.
 	ReservationID    string
 	ReservationSlots int

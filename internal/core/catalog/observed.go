@@ -1,7 +1,9 @@
 package catalog
 
 import (
+	"cmp"
 	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -19,7 +21,7 @@ type Observed map[observationKey]nodeResources
 
 // observationKey holds all that decides which resources a node reports.
 type observationKey struct {
-	configHash   [sha256.Size]byte
+	configHash   string
 	imageID      string
 	instanceType string
 }
@@ -41,6 +43,46 @@ func (o Observed) With(rev *v1.NodePoolRevisionSpec, instance *v1.Instance, node
 	maps.Copy(next, o)
 	next[key] = nodeResources{capacity, allocatable}
 	return next, true
+}
+
+// Observation is one entry of Observed, in the form in which it is published.
+type Observation struct {
+	// Config is a digest of the class's settings that affect a node's resources.
+	Config       string              `json:"config"`
+	ImageID      string              `json:"imageID"`
+	InstanceType string              `json:"instanceType"`
+	Capacity     corev1.ResourceList `json:"capacity,omitempty"`
+	Allocatable  corev1.ResourceList `json:"allocatable,omitempty"`
+}
+
+// List returns, in a stable order, the observations that bear on one of the revisions.
+func (o Observed) List(revisions []*v1.NodePoolRevisionSpec) []Observation {
+	inUse := map[observationKey]bool{}
+	for _, rev := range revisions {
+		config := configHashOf(rev)
+		for _, image := range rev.Resolved.AMIs {
+			inUse[observationKey{configHash: config, imageID: image.ID}] = true
+		}
+	}
+	var list []Observation
+	for key, reported := range o {
+		if inUse[observationKey{configHash: key.configHash, imageID: key.imageID}] {
+			list = append(list, Observation{key.configHash, key.imageID, key.instanceType, reported.capacity, reported.allocatable})
+		}
+	}
+	slices.SortFunc(list, func(a, b Observation) int {
+		return cmp.Or(cmp.Compare(a.Config, b.Config), cmp.Compare(a.ImageID, b.ImageID), cmp.Compare(a.InstanceType, b.InstanceType))
+	})
+	return list
+}
+
+// ObservedFrom is the inverse of List.
+func ObservedFrom(list []Observation) Observed {
+	o := make(Observed, len(list))
+	for _, seen := range list {
+		o[observationKey{seen.Config, seen.ImageID, seen.InstanceType}] = nodeResources{seen.Capacity, seen.Allocatable}
+	}
+	return o
 }
 
 // minResources returns the lowest amount seen of each resource, since like nodes differ a little, and whether
@@ -65,22 +107,26 @@ func minResources(known, reported corev1.ResourceList) (lowest corev1.ResourceLi
 	return lowest, changed
 }
 
+// configHashBytes is plenty to tell a cluster's classes apart, and keeps a published Observation short.
+const configHashBytes = 8
+
 // configHashOf hashes the inputs, other than image and type, that affect a node's resources. The class's name covers
 // whatever else a boot script may read, such as tags and roles.
-func configHashOf(rev *v1.NodePoolRevisionSpec) [sha256.Size]byte {
+func configHashOf(rev *v1.NodePoolRevisionSpec) string {
 	c, r := &rev.Class, &rev.Resolved
 	// Values that came from JSON always encode.
 	encoded, _ := json.Marshal([]any{
 		rev.Template.Spec.NodeClassRef.Name, c.Family(), c.Kubelet, c.UserData, c.BlockDeviceMappings, c.InstanceStorePolicy, c.NetworkInterfaces,
 		r.Networking, r.LaunchTemplate,
 	})
-	return sha256.Sum256(encoded)
+	digest := sha256.Sum256(encoded)
+	return hex.EncodeToString(digest[:configHashBytes])
 }
 
 // corrections are the observations that bear on one revision.
 type corrections struct {
 	observed   Observed
-	configHash [sha256.Size]byte
+	configHash string
 	shortfalls []shortfall
 }
 

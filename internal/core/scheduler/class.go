@@ -96,7 +96,7 @@ func (c *classifier) classOf(p *cluster.Pod) *podClass {
 }
 
 func (c *classifier) deriveNeeds(p *cluster.Pod) derivedNeeds {
-	needs := derivedNeeds{unsupported: whyUnsupported(p), features: c.inputs.featuresNeeded(p), extended: c.inputs.requestsOf(p).Extended}
+	needs := derivedNeeds{unsupported: WhyUnsupported(p), features: c.inputs.featuresNeeded(p), extended: c.inputs.requestsOf(p).Extended}
 	var volumes []filter.Selector
 	if needs.unsupported == "" && len(p.VolumeClaims) > 0 {
 		volumes, needs.unsupported = c.inputs.volumes().Selectors(p)
@@ -178,8 +178,8 @@ func resourceNames(amounts []cluster.Amount) []corev1.ResourceName {
 // fargateScheduler binds the pods of EKS's Fargate profiles, and never to an instance.
 const fargateScheduler = "fargate-scheduler"
 
-// whyUnsupported returns why the pod's spec rules out every node, or "".
-func whyUnsupported(p *cluster.Pod) string {
+// WhyUnsupported returns why the pod's spec rules out every node, or "".
+func WhyUnsupported(p *cluster.Pod) string {
 	switch {
 	case p.Spec.SchedulerName == fargateScheduler:
 		return "is for Fargate, which runs it on a node of its own; if it stays pending, check its Fargate profile"

@@ -46,6 +46,8 @@ type Pending struct {
 	Pod *cluster.Pod
 	// Reason names the constraint that failed, with counts, and what would fix it.
 	Reason string
+	// Causes is Reason with one sentence for each cause. It is nil if Reason is the only one.
+	Causes []string
 	// Temporary is true if a pool could serve the pod but for a limit, a shortage, an avoided zone or failing launches.
 	Temporary bool
 }

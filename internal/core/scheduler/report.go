@@ -89,7 +89,7 @@ func pendingPods(c *cycle) []Pending {
 		}
 		reason := c.explainer.explain(b)
 		for _, p := range b.pods[b.placed:] {
-			pending = append(pending, Pending{Pod: p, Reason: reason.Text, Temporary: reason.Temporary()})
+			pending = append(pending, Pending{Pod: p, Reason: reason.Text, Causes: reason.Causes, Temporary: reason.Temporary()})
 		}
 	}
 	sortPending(pending)

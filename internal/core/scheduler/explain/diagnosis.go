@@ -16,6 +16,7 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/scheduler/filter"
 	"github.com/tenon-sh/tenon/internal/core/scheduler/offering"
 	"github.com/tenon-sh/tenon/internal/core/scheduler/topology"
+	"github.com/tenon-sh/tenon/internal/core/scheduler/volume"
 )
 
 // diagnosis narrows what one template could launch, check by check, to find the check that leaves nothing.
@@ -31,18 +32,42 @@ type diagnosis struct {
 	left []offering.Choices
 }
 
-func (d *diagnosis) run() *Reason {
-	if taint := d.pod.Constraints.Untolerated(d.template.Taints); taint != nil {
-		return reasonf(AtTaint, "%s has the taint %s; add a toleration", d.pool, taint.ToString())
+// taintMode says whether a diagnosis goes on after a taint that the pod does not tolerate.
+type taintMode bool
+
+const (
+	stopAtTaint   taintMode = false
+	lookPastTaint taintMode = true
+)
+
+func (d *diagnosis) run(mode taintMode) *Reason {
+	taint := d.pod.Constraints.Untolerated(d.template.Taints)
+	if taint == nil {
+		return d.runChecks(d.checkFilters, d.checkSize, d.checkOptIn, d.checkTopology, d.checkSupply)
 	}
+	untolerated := reasonf(AtTaint, "%s has the taint %s; add a toleration", d.pool, taint.ToString())
+	if mode == stopAtTaint {
+		return untolerated
+	}
+	r := d.runChecks(d.checkFilters, d.checkSize)
+	if r.Step > AtResource {
+		untolerated.Step = AtToleration
+		return untolerated
+	}
+	r.taint = untolerated.Text
+	return r
+}
+
+func (d *diagnosis) runChecks(checks ...func() *Reason) *Reason {
 	for _, target := range d.pod.Constraints.Targets(d.template, d.pod.TopologyKeys) {
 		d.left = append(d.left, offering.Choices{Target: target, Types: target.Capacity.Sold})
 	}
 	if len(d.left) == 0 {
-		return reasonf(AtTaint, "the requirements of %s match no offering of its class's %s; loosen them, and check that the class's image runs on such types",
+		text := fmt.Sprintf("the requirements of %s match no offering of its class's %s; loosen them, and check that the class's image runs on such types",
 			d.pool, format.Count(len(d.template.ClassTypes()), "instance type"))
+		return new(idlePool(d.template.Pool, d.pod, AtUnready, text))
 	}
-	for _, check := range []func() *Reason{d.checkFilters, d.checkSize, d.checkOptIn, d.checkTopology, d.checkSupply} {
+	for _, check := range checks {
 		if r := check(); r != nil {
 			return r
 		}
@@ -83,9 +108,14 @@ func (d *diagnosis) typesLeft() string {
 }
 
 func (d *diagnosis) checkFilters() *Reason {
-	for _, f := range d.pod.Constraints.Filters() {
+	for i, f := range d.pod.Constraints.Filters() {
+		if _, judged := f.(*filter.Taints); judged {
+			continue
+		}
 		if !d.narrow(func(c offering.Choices) offering.TypeSet { return f.Passing(c.Target) }) {
-			return d.describeFilter(f)
+			r := d.describeFilter(f)
+			r.progress += float64(i)
+			return r
 		}
 	}
 	return nil
@@ -113,26 +143,37 @@ func (d *diagnosis) describeFilter(f filter.Filter) *Reason {
 // describeSelector names the requirement on which the selector's first term fails.
 func (d *diagnosis) describeSelector(s *filter.Selector) *Reason {
 	if s.Explanation != "" {
-		return &Reason{AtHistory, s.Explanation}
+		return &Reason{Step: AtHistory, Text: s.Explanation}
 	}
 	if len(s.Terms) == 0 {
 		return reasonf(AtLabel, "%s has only empty terms, which match no node; fill them in", s.Source)
 	}
-	var unmet v1.Requirement
-	for _, r := range s.Terms[0] {
-		if !d.narrow(func(c offering.Choices) offering.TypeSet { return c.Target.Meeting(r) }) {
-			unmet = r
-			break
-		}
-	}
-	text := fmt.Sprintf("%s needs %s, which none of %s in %s has", s.Source, requirement.Describe(unmet), d.typesLeft(), d.pool)
+	// Labels that pools give their nodes come first, since those tell which pool the pod is meant for.
+	term := slices.Concat(s.Terms[0].Filter(func(key string) bool { return !requirement.WellKnown(key) }), s.Terms[0].Filter(requirement.WellKnown))
+	at := max(0, slices.IndexFunc(term, func(r v1.Requirement) bool {
+		return !d.narrow(func(c offering.Choices) offering.TypeSet { return c.Target.Meeting(r) })
+	}))
+	need := s.Source + " needs " + requirement.Describe(term[at])
+	var rest string
 	if len(s.Terms) > 1 {
-		text += fmt.Sprintf(", and %s fail too", format.Count(len(s.Terms)-1, "alternative term"))
+		rest = fmt.Sprintf(", and %s fail too", format.Count(len(s.Terms)-1, "alternative term"))
 	}
-	if requirement.WellKnown(unmet.Key) {
-		return &Reason{AtLabel, text + "; widen the pool's requirements or change the pod"}
+	r := &Reason{Step: AtLabel, progress: float64(at) / float64(len(term))}
+	inPool := fmt.Sprintf("%s, which none of %s in %s has%s", need, d.typesLeft(), d.pool, rest)
+	anywhere := need + ", which no pool offers it" + rest
+	switch {
+	case requirement.WellKnown(term[at].Key):
+		r.Text = inPool + "; widen the pool's requirements or change the pod"
+		r.general = anywhere + "; widen a pool's requirements or change the pod"
+	case s.Source == volume.Source:
+		// Such a label is a local storage driver's name for one node.
+		r.Text = anywhere + "; bring such a node back or make room on it, or delete the pod's claim to give the data up"
+		r.general = r.Text
+	default:
+		r.Text = inPool + "; give the pool the label or change the pod"
+		r.general = anywhere + "; give a pool the label or change the pod"
 	}
-	return &Reason{AtLabel, text + "; give the pool the label or change the pod"}
+	return r
 }
 
 func (d *diagnosis) checkSize() *Reason {
@@ -150,19 +191,32 @@ func (d *diagnosis) checkSize() *Reason {
 		}
 	}
 	for _, a := range d.pod.Requests.Amounts() {
-		room, capacity := maxRoom.Get(a.Name), maxCapacity.Get(a.Name)
-		switch {
-		case a.Value <= room:
-		case capacity == 0 && room == 0:
-			return reasonf(AtSize, "needs %s, which none of %s in %s has; allow types that do", describeAmount(a), d.typesLeft(), d.pool)
-		case capacity > 0 && a.Value > capacity:
-			return reasonf(AtSize, "needs %s; the largest type in %s has %s; request less or allow larger types", describeAmount(a), d.pool, roughly(a.Name, capacity))
-		default:
-			return reasonf(AtSize, "needs %s; the largest type in %s has %s left after system reserves and DaemonSets; request less or allow larger types",
-				describeAmount(a), d.pool, roughly(a.Name, room))
+		if room := maxRoom.Get(a.Name); a.Value > room {
+			return d.describeSize(a, room, maxCapacity.Get(a.Name))
 		}
 	}
-	return reasonf(AtSize, "needs %s, which none of %s in %s has together; request less or allow larger types", describeRequests(d.pod.Requests), d.typesLeft(), d.pool)
+	r := reasonf(AtSize, "needs %s, which none of %s in %s has together; request less or allow larger types", describeRequests(d.pod.Requests), d.typesLeft(), d.pool)
+	r.progress = 1
+	return r
+}
+
+// describeSize words a request that is more than any type of the pool has room for.
+func (d *diagnosis) describeSize(a cluster.Amount, room, capacity int64) *Reason {
+	need := "needs " + describeAmount(a)
+	if capacity == 0 && room == 0 {
+		r := reasonf(AtResource, "%s, which none of %s in %s has; allow types that do", need, d.typesLeft(), d.pool)
+		r.general = need + ", which no pool offers it; allow types that do"
+		return r
+	}
+	has := roughly(a.Name, room) + " left after system reserves and DaemonSets"
+	if capacity > 0 && a.Value > capacity {
+		has = roughly(a.Name, capacity)
+	}
+	const sentence = "%s; the largest type in %s has %s; request less or allow larger types"
+	r := reasonf(AtSize, sentence, need, d.pool, has)
+	r.general = fmt.Sprintf(sentence, need, "any pool that suits it", has)
+	r.progress = float64(room) / float64(a.Value)
+	return r
 }
 
 func (d *diagnosis) checkMinValues() *Reason {
@@ -206,7 +260,7 @@ func (d *diagnosis) checkOptIn() *Reason {
 	if needs := describeRequests(d.pod.Requests); nearest.kinds&catalog.HighMemory != 0 && needs != "" {
 		text = "needs " + needs + "; " + text + "request less, or "
 	}
-	return &Reason{AtOptIn, text + "name " + nearest.kinds.Advice(nearest.instanceType) + " in the pool's requirements or the pod's node selector"}
+	return &Reason{Step: AtOptIn, Text: text + "name " + nearest.kinds.Advice(nearest.instanceType) + " in the pool's requirements or the pod's node selector"}
 }
 
 func (d *diagnosis) checkTopology() *Reason {
@@ -260,15 +314,39 @@ func (d *diagnosis) checkSupply() *Reason {
 	available := func(c offering.Choices) offering.TypeSet { return c.Target.Capacity.Available }
 	hasSlot := func(t *offering.Target, _ int) bool { return d.usage.HasSlot(t.Capacity) }
 	if !d.narrow(available) || !d.narrowBy(hasSlot) {
-		return reasonf(AtOffering, "EC2 is out of all %s of %s that would do; it is asked again shortly, and more types or zones would help", d.typesLeft(), d.pool)
+		return d.describeShortage()
 	}
 	if r := d.checkMinValues(); r != nil {
-		return &Reason{AtOffering, r.Text}
+		return &Reason{Step: AtOffering, Text: r.Text}
 	}
 	if r := d.checkLimits(p.Limits, d.pool); r != nil {
 		return r
 	}
 	return d.checkLimits(d.usage.ClusterLimits, "the cluster")
+}
+
+// zonesShown is all the zones of nearly every region.
+const zonesShown = 4
+
+// describeShortage says why EC2 launches none of what is left. A quota or a full subnet has another cure than capacity that is sold out.
+func (d *diagnosis) describeShortage() *Reason {
+	zones, refusals := sets.New[string](), sets.New[string]()
+	for _, c := range d.left {
+		key := c.Target.Capacity.Key
+		zones.Insert(key.Zone)
+		for i := range c.Types.All() {
+			for _, o := range d.template.Types[i].Catalog.Offerings {
+				if o.Refusal != "" && o.Zone == key.Zone && o.CapacityType == key.CapacityType {
+					refusals.Insert(o.Refusal)
+				}
+			}
+		}
+	}
+	what := fmt.Sprintf("all %s of %s that would do, in %s", d.typesLeft(), d.pool, format.List(sets.List(zones), zonesShown))
+	if refusals.Len() > 0 {
+		return reasonf(AtOffering, "EC2 refuses %s: %s", what, strings.Join(sets.List(refusals), "; or "))
+	}
+	return reasonf(AtOffering, "EC2 is out of %s; it is asked again shortly, and more types or zones would help", what)
 }
 
 func (d *diagnosis) checkLimits(limits offering.Limits, owner string) *Reason {

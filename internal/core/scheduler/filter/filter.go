@@ -97,6 +97,20 @@ func (f *Selector) Passing(nodes Nodes) offering.TypeSet {
 	return passing
 }
 
+// NamedNode returns the one node that the selector allows, or "".
+func (f *Selector) NamedNode() string {
+	if len(f.Terms) != 1 {
+		return ""
+	}
+	for _, r := range f.Terms[0] {
+		namesNode := r.Key == corev1.LabelHostname || r.Key == offering.NodeNameField
+		if namesNode && r.Operator == v1.OpIn && len(r.Values) == 1 {
+			return r.Values[0]
+		}
+	}
+	return ""
+}
+
 // NewSelector converts node selector terms that a user wrote.
 func NewSelector(source string, terms ...corev1.NodeSelectorTerm) Selector {
 	s := Selector{Source: source, Declared: true}

@@ -21,7 +21,6 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 	"github.com/tenon-sh/tenon/internal/core/requirement"
 	"github.com/tenon-sh/tenon/internal/core/scheduler/filter"
-	"github.com/tenon-sh/tenon/internal/core/scheduler/offering"
 )
 
 const (
@@ -232,7 +231,7 @@ func (x *Index) Selectors(p *cluster.Pod) (selectors []filter.Selector, problem 
 		case claim.Status.Phase == corev1.ClaimLost || x.snapshot.Volumes[claim.Spec.VolumeName] == nil:
 			problem = fmt.Sprintf("has lost its volume %s; restore the volume or recreate the claim", claim.Spec.VolumeName)
 		default:
-			found = selectorsOfVolume(x.snapshot.Volumes[claim.Spec.VolumeName])
+			found = x.selectorsOfVolume(x.snapshot.Volumes[claim.Spec.VolumeName])
 		}
 		if problem != "" {
 			return nil, "PersistentVolumeClaim " + name + " " + problem
@@ -262,12 +261,12 @@ func (x *Index) acquire(claim types.NamespacedName, p *cluster.Pod) bool {
 	return x.exclusive[claim].Key() == p.Key()
 }
 
-func selectorsOfVolume(pv *corev1.PersistentVolume) []filter.Selector {
+func (x *Index) selectorsOfVolume(pv *corev1.PersistentVolume) []filter.Selector {
 	var selectors []filter.Selector
 	if a := pv.Spec.NodeAffinity; a != nil && a.Required != nil {
 		c := filter.NewSelector(Source, a.Required.NodeSelectorTerms...)
-		if node := namedNode(c.Terms); node != "" {
-			c.Explanation = fmt.Sprintf("its volume is on node %s, and no other node can reach it; stop the pod, or delete its claim to give the data up", node)
+		if node := c.NamedNode(); node != "" {
+			c.Explanation = x.explainLocal(pv, node)
 		}
 		selectors = append(selectors, c)
 	}
@@ -280,18 +279,17 @@ func selectorsOfVolume(pv *corev1.PersistentVolume) []filter.Selector {
 	return selectors
 }
 
-// namedNode returns the one node that the terms allow, or "".
-func namedNode(terms []requirement.Set) string {
-	if len(terms) != 1 {
-		return ""
+// explainLocal words the reason of a pod whose volume is on one node.
+func (x *Index) explainLocal(pv *corev1.PersistentVolume, node string) string {
+	hasHostname := func(n *cluster.Node) bool { return n.Labels()[corev1.LabelHostname] == node }
+	if x.snapshot.Node(node) != nil || slices.ContainsFunc(x.snapshot.Nodes, hasHostname) {
+		return fmt.Sprintf("its volume is on node %s, and no other node can reach it; stop the pod, or delete its claim to give the data up", node)
 	}
-	for _, r := range terms[0] {
-		namesNode := r.Key == corev1.LabelHostname || r.Key == offering.NodeNameField
-		if namesNode && r.Operator == v1.OpIn && len(r.Values) == 1 {
-			return r.Values[0]
-		}
+	claim := "its claim"
+	if ref := pv.Spec.ClaimRef; ref != nil {
+		claim = "PersistentVolumeClaim " + ref.Name
 	}
-	return ""
+	return fmt.Sprintf("its volume is on node %s, which is gone, and no other node can reach %s; delete %s and then the pod, to start without the data", node, pv.Name, claim)
 }
 
 // selectorsOfUnbound returns where a volume could be made or found for an unbound claim, or else why none can.
