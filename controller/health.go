@@ -1,7 +1,11 @@
 package controller
 
 import (
+	"errors"
+	"fmt"
+	"maps"
 	"net/http"
+	"slices"
 	"sync/atomic"
 
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
@@ -25,4 +29,21 @@ func (h *Health) Checks() map[string]healthz.Checker {
 		}
 	}
 	return map[string]healthz.Checker{"hung": check((*loop.Monitor).Hung), "failing": check((*loop.Monitor).Failing)}
+}
+
+// ServeHTTP runs all the Checks but those that the parameter "exclude" names, and says why any fails.
+// controller-runtime's handler withholds the reasons. These quote no error, so they are safe to show.
+func (h *Health) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	checks := h.Checks()
+	var errs []error
+	for _, name := range slices.Sorted(maps.Keys(checks)) {
+		if !slices.Contains(r.URL.Query()["exclude"], name) {
+			errs = append(errs, checks[name](r))
+		}
+	}
+	if err := errors.Join(errs...); err != nil {
+		http.Error(w, err.Error(), http.StatusInternalServerError)
+		return
+	}
+	fmt.Fprint(w, "ok")
 }

@@ -22,7 +22,11 @@ func TestAFailingReconcilerIsUnhealthyAndOnlyAHungOneFailsTheLivenessProbe(t *te
 	var health Health
 	get := func(path string) *httptest.ResponseRecorder {
 		response := httptest.NewRecorder()
-		(&healthz.Handler{Checks: health.Checks()}).ServeHTTP(response, httptest.NewRequest(http.MethodGet, path, nil))
+		var handler http.Handler = &health
+		if path == "/failing" {
+			handler = &healthz.Handler{Checks: health.Checks()}
+		}
+		handler.ServeHTTP(response, httptest.NewRequest(http.MethodGet, path, nil))
 		return response
 	}
 	assert.Equal(t, http.StatusOK, get("/").Code, "a standby")
@@ -40,6 +44,8 @@ func TestAFailingReconcilerIsUnhealthyAndOnlyAHungOneFailsTheLivenessProbe(t *te
 	assert.Error(t, run("launch", func() error { return errors.New("a secret") }))
 	clock.Step(loop.StuckAfter)
 	assert.Equal(t, http.StatusInternalServerError, get("/").Code)
+	assert.Contains(t, get("/").Body.String(), "controller launch has failed every pass")
+	assert.NotContains(t, get("/").Body.String(), "a secret")
 	assert.Contains(t, get("/failing").Body.String(), "controller launch")
 	assert.NotContains(t, get("/failing").Body.String(), "a secret")
 	assert.Equal(t, http.StatusOK, get(livenessProbe).Code)

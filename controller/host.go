@@ -80,9 +80,11 @@ func (h *host) lead(ctx context.Context, fence func() error) error {
 	}
 	metrics := &registry{parent: h.registry.parent}
 	defer metrics.clear()
+	calls := aws.NewCallWatch(h.cfg.Log)
 	reconcilers := setup.Config{
 		Client: mgr.GetClient(), APIReader: mgr.GetAPIReader(), Events: shortEvents{mgr.GetEventRecorder("tenon")}, Metrics: metrics, Log: h.cfg.Log,
-		AWS: aws.NewClients(h.awsConfig(fence)), Identity: h.identity, PodName: h.cfg.PodName,
+		AWS: aws.NewClients(aws.Intercept(h.awsConfig(fence), "Watch", calls.Around)), SlowCalls: calls.Slow,
+		Identity: h.identity, PodName: h.cfg.PodName,
 	}
 	if h.cfg.Temporary != nil {
 		reconcilers.OnlyPools = h.cfg.Temporary.has

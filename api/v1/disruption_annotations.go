@@ -13,6 +13,9 @@ import (
 const (
 	// AnnotationPaused is "true", or the RFC 3339 time at which the pause ends.
 	AnnotationPaused = "tenon.sh/paused"
+	// AnnotationDrainsPaused is "true" if the pause of AnnotationPaused also calls off the voluntary drains that have begun.
+	// It has no effect without that pause, and no field means the same.
+	AnnotationDrainsPaused = "tenon.sh/drains-paused"
 	// AnnotationAvoidZones lists zones, separated by commas. Each may be followed by "=" and
 	// the RFC 3339 time at which it is used again.
 	AnnotationAvoidZones = "tenon.sh/avoid-zones"
@@ -27,6 +30,12 @@ func PausedByAnnotation(annotations map[string]string, now time.Time) (until tim
 	}
 	until, err := time.Parse(time.RFC3339, value)
 	return until, err != nil || now.Before(until)
+}
+
+// DrainsPausedByAnnotation reports whether a pause that also stops drains is in force at now.
+func DrainsPausedByAnnotation(annotations map[string]string, now time.Time) bool {
+	_, paused := PausedByAnnotation(annotations, now)
+	return paused && annotations[AnnotationDrainsPaused] == "true"
 }
 
 // ZonesAvoidedByAnnotation returns the zones of AnnotationAvoidZones that are still avoided at

@@ -20,6 +20,8 @@ const (
 	ReasonNoInstanceTypes = "NoInstanceTypes"
 	// ReasonInstanceTypesUnknown: EC2 has not said which instance types it offers.
 	ReasonInstanceTypesUnknown = "InstanceTypesUnknown"
+	// ReasonImageFailedElsewhere: a new pool's image has failed a rollout of another pool.
+	ReasonImageFailedElsewhere = "ImageFailedElsewhere"
 	// ReasonInvalidSchedule: a budget, window or freeze cannot be understood.
 	ReasonInvalidSchedule = "InvalidSchedule"
 	// ReasonLaunchesFailing: several nodes in a row failed to launch or to join.

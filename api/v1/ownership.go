@@ -39,4 +39,6 @@ const (
 	LaunchRecordsName = "tenon-launches"
 	// SettingsCopyName is the ConfigMap from which the ClusterSettings are restored after their CRD was deleted.
 	SettingsCopyName = "tenon-settings"
+	// ControllerStatusName is the ConfigMap in which the leader publishes, for commands, what it holds only in memory.
+	ControllerStatusName = "tenon-status"
 )

@@ -109,7 +109,7 @@ rules:
     verbs: [create]
   - apiGroups: [""]
     resources: [configmaps]
-    resourceNames: [tenon-cluster, tenon-launches, tenon-disruptions, tenon-settings]
+    resourceNames: [tenon-cluster, tenon-launches, tenon-disruptions, tenon-settings, tenon-status]
     verbs: [get, update]
   - apiGroups: [""]
     resources: [configmaps]

@@ -1,4 +1,4 @@
-# All that tenon plan reads in a cluster. Give the job's IAM role an access entry with the group tenon-planners.
+# All that tenon plan, tenon status and tenon explain read in a cluster. Give the job's IAM role an access entry with the group tenon-planners.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -12,7 +12,11 @@ rules:
     verbs: [get, list]
   - apiGroups: [""]
     resources: [configmaps]
-    resourceNames: [tenon-cluster, kube-root-ca.crt]
+    resourceNames: [tenon-cluster, tenon-disruptions, tenon-status, kube-root-ca.crt]
+    verbs: [get]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [tenon-controller]
     verbs: [get]
   - apiGroups: [apps]
     resources: [daemonsets, deployments, statefulsets]

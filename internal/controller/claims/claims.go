@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/controller/loop"
 	"github.com/tenon-sh/tenon/internal/core/backoff"
 	"github.com/tenon-sh/tenon/internal/kube"
 	"github.com/tenon-sh/tenon/internal/kube/state"
@@ -125,7 +126,7 @@ func (m *Manager) FailStart(ctx context.Context, claim *v1.NodeClaim, condition,
 		}
 		m.State.Failures.Add(claim.Spec.NodePool, failure)
 	}
-	logr.FromContextOrDiscard(ctx).Info("Failed to start", "claim", claim.Name, "pool", claim.Spec.NodePool, "reason", reason, "message", message)
+	logr.FromContextOrDiscard(ctx).Error(nil, "Failed to start", "claim", claim.Name, "pool", claim.Spec.NodePool, "reason", reason, "message", message)
 	m.Events.Eventf(claim, nil, corev1.EventTypeWarning, reason, "Start", "%s", message)
 	if err := m.Client.Delete(ctx, claim); client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("delete claim %s: %w", claim.Name, err)
@@ -135,7 +136,7 @@ func (m *Manager) FailStart(ctx context.Context, claim *v1.NodeClaim, condition,
 
 // Announce logs a message, and records it as an event of the claim and of its Node, where people look first.
 func (m *Manager) Announce(claim *v1.NodeClaim, eventType, reason, message string) {
-	m.Log.Info(reason, "claim", claim.Name, "node", claim.Status.NodeName, "note", message)
+	loop.LogEvent(m.Log, eventType, reason, "claim", claim.Name, "node", claim.Status.NodeName, "note", message)
 	m.Events.Eventf(claim, nil, eventType, reason, "Disrupt", "%s", message)
 	if name := claim.Status.NodeName; name != "" {
 		// kubectl describe finds a Node's events by its name in place of its UID.

@@ -35,18 +35,12 @@ func (r *Reconciler) confirmActions(ctx context.Context, s *cluster.Snapshot, ac
 	}), nil
 }
 
-// miscountedPools returns the pools with a node that is not counted, or with a restored claim that may have
-// no node. Such a claim would make a real node seem spare.
+// miscountedPools adds to the snapshot's own those with a claim that this leader has inherited and will not launch.
 func (r *Reconciler) miscountedPools(s *cluster.Snapshot) sets.Set[string] {
-	pools := s.UndercountedPools()
-	duplicates := s.DuplicateClaims()
+	pools := s.MiscountedPools()
 	inherited := r.Claims.Inherited(s)
 	for _, n := range s.Nodes {
-		if n.Claim == nil || n.Leaving() {
-			continue
-		}
-		restoredWithoutNode := n.Node == nil && n.Claim.YoungerThanInstance()
-		if duplicates[n] != "" || inherited.Has(n.Claim.Name) || restoredWithoutNode {
+		if n.Claim != nil && !n.Leaving() && inherited.Has(n.Claim.Name) {
 			pools.Insert(n.Pool())
 		}
 	}

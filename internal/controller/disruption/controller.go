@@ -125,7 +125,7 @@ func (r *Reconciler) decideOnCurrentTaints(ctx context.Context, ledger disruptio
 			break
 		}
 		if err := r.patchTaints(ctx, updates); err != nil {
-			logr.FromContextOrDiscard(ctx).Info("Cannot update the taints before a launch", "error", err.Error())
+			logr.FromContextOrDiscard(ctx).Error(err, "Cannot update the taints before a launch")
 		}
 		s, decision = r.decide(ledger, true)
 	}

@@ -103,7 +103,7 @@ func (r *Reconciler) setQueueCondition(ctx context.Context, failure error) error
 func (r *Reconciler) handleMessage(ctx context.Context, s *cluster.Snapshot, body string) (done bool, err error) {
 	notices, err := events.Parse(body)
 	if err != nil {
-		logr.FromContextOrDiscard(ctx).Info("Dropping a malformed message from the interruption queue", "error", err.Error())
+		logr.FromContextOrDiscard(ctx).Error(err, "Dropping a malformed message from the interruption queue")
 		r.notices.WithLabelValues("Unknown", string(malformed)).Inc()
 		return true, nil
 	}

@@ -1,8 +1,15 @@
 package loop
 
 import (
+	"hash/crc32"
+	"log/slog"
+	"strconv"
+	"strings"
 	"time"
+	"unicode"
 
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -39,11 +46,28 @@ func (d *EventDeduplicator) Record(recorder events.EventRecorder, all []Event, l
 		last := d.last[uid]
 		due := last.message != e.Message || now.Sub(last.at) > repeatEventAfter
 		if due && limit > 0 {
-			recorder.Eventf(e.Object, nil, e.Type, e.Reason, e.Action, "%s", e.Message)
+			recorder.Eventf(e.Object, seriesOf(e.Message), e.Type, e.Reason, e.Action, "%s", e.Message)
 			last = recordedEvent{e.Message, now}
 			limit--
 		}
 		current[uid] = last
 	}
 	d.last = current
+}
+
+// seriesOf returns a related object that stands for a message's wording. client-go counts an event that differs from
+// the last only in its message as a repeat, and drops the message, so a pod would keep a cause that has passed.
+// Numbers are left out, so that a count that keeps changing does not make a new Event each time.
+func seriesOf(message string) *corev1.ObjectReference {
+	wording := strings.Join(strings.FieldsFunc(message, unicode.IsDigit), "")
+	return &corev1.ObjectReference{ResourceVersion: strconv.FormatUint(uint64(crc32.ChecksumIEEE([]byte(wording))), 10)}
+}
+
+// LogEvent logs what an event says. A warning gets the level WARN, which logr itself does not have.
+func LogEvent(log logr.Logger, eventType, message string, keysAndValues ...any) {
+	if eventType == corev1.EventTypeWarning {
+		slog.New(logr.ToSlogHandler(log)).Warn(message, keysAndValues...)
+		return
+	}
+	log.Info(message, keysAndValues...)
 }

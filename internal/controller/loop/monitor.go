@@ -1,6 +1,7 @@
 package loop
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,6 +18,9 @@ import (
 // StuckAfter is how long a controller may stay in one pass, or fail every pass, before it counts as stuck.
 // It is well over the time that a call to AWS can take with all its retries.
 const StuckAfter = 10 * time.Minute
+
+// troubledAfter is when a person who asks is told of the same. It outlasts a long poll of SQS.
+const troubledAfter = 30 * time.Second
 
 var errPanicked = errors.New("the pass panicked; the log has its stack")
 
@@ -48,11 +52,25 @@ func (m *Monitor) Instrument(name string, r reconcile.Reconciler) reconcile.Reco
 }
 
 // Hung returns an error for each controller that has been in one pass for StuckAfter. A restart cures that.
-func (m *Monitor) Hung() error { return m.check((*status).hung) }
+func (m *Monitor) Hung() error { return m.check(func(s *status) error { return s.hung(StuckAfter) }) }
 
 // Failing returns an error for each controller that has failed every pass for StuckAfter. The cause is
 // most often outside the process, such as a missing permission.
 func (m *Monitor) Failing() error { return m.check((*status).failing) }
+
+// Troubles describes each controller that has been in one pass, or has failed every pass, for troubledAfter.
+// Unlike Failing it quotes errors, so it is not for an endpoint that asks for no credentials.
+func (m *Monitor) Troubles() []string {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	var troubles []string
+	for _, s := range m.statuses {
+		if err := cmp.Or(s.hung(troubledAfter), s.lastingError()); err != nil {
+			troubles = append(troubles, err.Error())
+		}
+	}
+	return troubles
+}
 
 func (m *Monitor) check(problem func(*status) error) error {
 	m.mu.Lock()
@@ -76,7 +94,7 @@ func (m *Monitor) add(name string) *status {
 	promauto.With(registry).NewGaugeFunc(prometheus.GaugeOpts{
 		Name: "tenon_reconcile_stuck", Help: "1 if a controller has been in one pass, or has failed every pass, for 10 minutes, else 0.",
 	}, func() float64 {
-		if s.hung() != nil || s.failing() != nil {
+		if s.hung(StuckAfter) != nil || s.failing() != nil {
 			return 1
 		}
 		return 0
@@ -102,6 +120,8 @@ type status struct {
 	running map[*time.Time]bool
 	// failingSince is the end of the first pass that failed since the last that succeeded, or zero.
 	failingSince time.Time
+	// firstError is the first since then that is more than a conflict. Later ones often differ only in a request's ID.
+	firstError error
 }
 
 // observe runs a pass and records how it went. A panic counts as a failure, and goes on to controller-runtime.
@@ -129,21 +149,23 @@ func (s *status) finish(ctx context.Context, started *time.Time, err error) {
 	if err == nil {
 		s.lastSuccess.Set(float64(now.Unix()))
 		s.failingSince = time.Time{}
+		s.firstError = nil
 		return
 	}
 	if !isStale(err) {
 		s.errors.Inc()
+		s.firstError = cmp.Or(s.firstError, err)
 	}
 	if s.failingSince.IsZero() {
 		s.failingSince = now
 	}
 }
 
-func (s *status) hung() error {
+func (s *status) hung(after time.Duration) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for started := range s.running {
-		if s.clock.Since(*started) >= StuckAfter {
+		if s.clock.Since(*started) >= after {
 			return fmt.Errorf("controller %s has been in one pass since %s", s.name, started.UTC().Format(time.RFC3339))
 		}
 	}
@@ -158,6 +180,15 @@ func (s *status) failing() error {
 		return nil
 	}
 	return fmt.Errorf("controller %s has failed every pass since %s; the log says why", s.name, s.failingSince.UTC().Format(time.RFC3339))
+}
+
+func (s *status) lastingError() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.firstError == nil || s.clock.Since(s.failingSince) < troubledAfter {
+		return nil
+	}
+	return fmt.Errorf("controller %s has failed every pass since %s: %w", s.name, s.failingSince.UTC().Format(time.RFC3339), s.firstError)
 }
 
 // isStale reports whether all that went wrong is that objects had changed or gone since the snapshot.

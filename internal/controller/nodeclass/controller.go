@@ -193,7 +193,7 @@ func (r *Reconciler) reconcile(ctx context.Context, name string) (requeueAfter t
 	}
 	for _, e := range eventsFor(before, &class.Status) {
 		r.Events.Eventf(class, nil, e.kind, e.reason, "Resolve", "%s", e.message)
-		logr.FromContextOrDiscard(ctx).Info(e.message, "class", name, "reason", e.reason)
+		loop.LogEvent(logr.FromContextOrDiscard(ctx), e.kind, e.message, "class", name, "reason", e.reason)
 	}
 	return requeueAfter, observed.awsFailure()
 }

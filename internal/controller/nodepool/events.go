@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/controller/loop"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 	"github.com/tenon-sh/tenon/internal/core/move"
 )
@@ -26,7 +27,7 @@ func (r *Reconciler) announceFailedMoves(s *cluster.Snapshot, before, after *v1.
 			r.metrics.takenBack.WithLabelValues(after.Name).Inc()
 		}
 		reason, note := eventReason(m.State), move.Describe(&m, after.Name)
-		r.log.Info(note, "nodepool", after.Name, "event", reason)
+		r.log.Error(nil, note, "nodepool", after.Name, "event", reason)
 		r.Events.Eventf(after, nil, corev1.EventTypeWarning, reason, "Move", "%s", note)
 		r.Events.Eventf(objectOf(s, m.Workload), nil, corev1.EventTypeWarning, reason, "Move", "%s", note)
 	}
@@ -71,7 +72,7 @@ func (r *Reconciler) announce(before, after *v1.NodePool, notices []v1.RolloutNo
 		}
 		event(kind, string(notice.Event), notice.Message)
 		r.metrics.events.WithLabelValues(after.Name, string(notice.Event)).Inc()
-		r.log.Info(notice.Message, "nodepool", after.Name, "event", notice.Event, "revision", notice.Revision)
+		loop.LogEvent(r.log, kind, notice.Message, "nodepool", after.Name, "event", notice.Event, "revision", notice.Revision)
 	}
 	for _, warning := range after.Status.Warnings {
 		if !slices.Contains(before.Status.Warnings, warning) {
@@ -82,6 +83,7 @@ func (r *Reconciler) announce(before, after *v1.NodePool, notices []v1.RolloutNo
 	stalled := meta.FindStatusCondition(after.Status.Conditions, v1.ConditionStalled)
 	if stalled != nil && !stalledFor(before, stalled.Reason) && after.Status.Rollout.Failure == nil {
 		event(corev1.EventTypeWarning, stalled.Reason, stalled.Message)
+		r.log.Error(nil, stalled.Message, "nodepool", after.Name, "event", stalled.Reason)
 	}
 }
 
@@ -92,7 +94,7 @@ func (r *Reconciler) announceWaste(before, after *v1.NodePool) {
 			continue
 		}
 		note := fmt.Sprintf("A launch for pod %s was wasted: %s", w.Pod, w.Message)
-		r.log.Info(note, "nodepool", after.Name)
+		r.log.Error(nil, note, "nodepool", after.Name)
 		r.Events.Eventf(after, nil, corev1.EventTypeWarning, "LaunchWasted", "Provision", "%s", note)
 	}
 }

@@ -61,6 +61,9 @@ func (r *Reconciler) targetRevision(ctx context.Context, s *cluster.Snapshot, po
 	if why := rollout.WhyCannotLaunch(s, pool.NodePool, &revision.Spec, r.State.Types(revision)); why != "" {
 		return nil, &problem{reason: v1.ReasonNoInstanceTypes, message: "spec.template.spec.requirements: " + why}, nil
 	}
+	if why := rollout.WhyFirstImageIsHeld(s, pool.NodePool, revision); why != "" {
+		return nil, &problem{reason: v1.ReasonImageFailedElsewhere, message: why}, nil
+	}
 	return revision, nil, nil
 }
 

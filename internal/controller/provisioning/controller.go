@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -75,11 +74,7 @@ func (r *Reconciler) reconcile(ctx context.Context) (time.Duration, error) {
 		return 0, err
 	}
 	s := r.State.Snapshot()
-	launchcheck.NewChecker(s, now).Apply()
-	plan := scheduler.Provision(s, now)
-	// A pool with nodes that await adoption could pass its limits unnoticed.
-	undercounted := s.UndercountedPools()
-	plan.Nodes = slices.DeleteFunc(plan.Nodes, func(n scheduler.NewNode) bool { return undercounted.Has(n.Spec.NodePool) })
+	plan := launchcheck.Provision(s, now, nil).Plan
 	if len(plan.Nodes) > 0 {
 		r.planDuration.Observe(r.Clock.Since(now).Seconds())
 	}

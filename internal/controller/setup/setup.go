@@ -33,6 +33,7 @@ import (
 	"github.com/tenon-sh/tenon/internal/controller/provisioning"
 	"github.com/tenon-sh/tenon/internal/controller/repair"
 	"github.com/tenon-sh/tenon/internal/controller/settings"
+	"github.com/tenon-sh/tenon/internal/controller/status"
 	"github.com/tenon-sh/tenon/internal/kube"
 	"github.com/tenon-sh/tenon/internal/kube/state"
 )
@@ -47,6 +48,8 @@ type Config struct {
 	Log       logr.Logger
 	AWS       *aws.Clients
 	Identity  aws.Identity
+	// SlowCalls, if set, describes the calls to AWS that have had no answer for a while.
+	SlowCalls func() []string
 	// PodName names the controller's own pod. It is empty where the host name stands for it.
 	PodName string
 	// OnlyPools is set by a temporary controller, and accepts the pools whose nodes it may disrupt.
@@ -117,6 +120,7 @@ func Reconcilers(mgr manager.Manager, cfg Config) (*state.State, *loop.Monitor, 
 			Client: cfg.Client, APIReader: cfg.APIReader, Patcher: patcher, State: cluster, Claims: claimManager, Events: cfg.Events, Clock: realClock,
 			OnlyPools: cfg.OnlyPools,
 		},
+		&status.Reconciler{Client: cfg.Client, APIReader: cfg.APIReader, State: cluster, Clock: realClock, SlowCalls: cfg.SlowCalls},
 	)
 
 	loops := loop.Manager{

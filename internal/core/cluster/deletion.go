@@ -77,3 +77,20 @@ func (s *Snapshot) UndercountedPools() sets.Set[string] {
 	}
 	return pools
 }
+
+// MiscountedPools adds to UndercountedPools those with a restored claim that may have no node.
+// Such a claim would make a real node seem spare, so no node of these pools starts to leave.
+func (s *Snapshot) MiscountedPools() sets.Set[string] {
+	pools := s.UndercountedPools()
+	duplicates := s.DuplicateClaims()
+	for _, n := range s.Nodes {
+		if n.Claim == nil || n.Leaving() {
+			continue
+		}
+		restoredWithoutNode := n.Node == nil && n.Claim.YoungerThanInstance()
+		if duplicates[n] != "" || restoredWithoutNode {
+			pools.Insert(n.Pool())
+		}
+	}
+	return pools
+}

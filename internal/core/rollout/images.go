@@ -125,10 +125,32 @@ func (r *rollout) whyImageFailedElsewhere() string {
 			isNewImage := slices.ContainsFunc(r.newImages(), func(image v1.AMI) bool { return image.ID == f.ID })
 			retriedSince := r.status.Retried && !r.status.StartedAt.Before(&f.FailedAt)
 			if isNewImage && !retriedSince {
-				return fmt.Sprintf("image %s failed in NodePool %s: %s; change the declaration, or run `tenon rollout retry %s` to try it here",
-					f.ID, other.Name, f.Message, r.pool.Name)
+				return describeFailedImage(f, other.Name, r.pool.Name)
 			}
 		}
 	}
 	return ""
+}
+
+// WhyFirstImageIsHeld names another pool in which an image of a new pool's first revision has failed, or returns "".
+// Such a pool has nothing to return to, so it launches nothing until the user has retried.
+func WhyFirstImageIsHeld(s *cluster.Snapshot, pool *v1.NodePool, first *v1.NodePoolRevision) string {
+	retried := pool.Annotations[v1.AnnotationRolloutRetry] != "" || pool.Spec.Rollout.RetryToken != ""
+	ungated := pool.Spec.Rollout.Strategy == v1.StrategyImmediate
+	if pool.Status.Rollout.TargetRevision != "" || retried || ungated || len(s.NodesOf(pool.Name)) > 0 {
+		return ""
+	}
+	for _, other := range s.Pools {
+		for _, f := range other.Status.FailedImages {
+			// The pods of a pool that is being removed need the new one, and their moves can be taken back.
+			if hasImage(first, f.ID) && !s.IsStableImage(f.ID) && !other.Closing() {
+				return describeFailedImage(f, other.Name, pool.Name)
+			}
+		}
+	}
+	return ""
+}
+
+func describeFailedImage(f v1.FailedImage, failedIn, pool string) string {
+	return fmt.Sprintf("image %s failed in NodePool %s: %s; change the declaration, or run `tenon rollout retry %s` to try it here", f.ID, failedIn, f.Message, pool)
 }

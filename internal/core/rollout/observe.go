@@ -150,6 +150,15 @@ func (r *rollout) nextWaveWaitsFor() string {
 	if r.status.Wave > 0 {
 		return ""
 	}
+	return r.awaitedVerdict()
+}
+
+// awaitedVerdict names the other pool's canary that this pool's first wave waits for, or returns "".
+// Pools that release their first waves together learn only afterwards which of them goes first.
+func (r *rollout) awaitedVerdict() string {
+	if r.status.BakedWaves > 0 {
+		return ""
+	}
 	if pool := r.awaitedPool(); pool != "" {
 		return "the verdict of NodePool " + pool + " on the same change of the class"
 	}
@@ -161,7 +170,11 @@ func (r *rollout) onlyWaitsForSchedule() bool {
 	if blockers := r.blockers(); len(blockers) > 0 {
 		return !slices.ContainsFunc(blockers, func(b v1.RolloutBlocker) bool { return !disruption.IsConfiguredWait(b.Reason) })
 	}
-	return len(r.status.ReleasedNodes) > 0 && !r.scheduleAllowsDisruption()
+	if len(r.status.ReleasedNodes) == 0 {
+		return false
+	}
+	// The wait for another pool's canary has a deadline of its own.
+	return !r.scheduleAllowsDisruption() || r.awaitedVerdict() != ""
 }
 
 func (r *rollout) scheduleAllowsDisruption() bool {
@@ -173,6 +186,9 @@ func (r *rollout) describeWave() string {
 	text := fmt.Sprintf("Wave %d of %d: %d of %d nodes done", s.Wave, len(s.Waves), s.Done, s.Waves[s.Wave-1])
 	if blockers := r.blockers(); len(blockers) > 0 {
 		return fmt.Sprintf("%s, %d held: %s", text, blockers[0].Nodes, blockers[0].Message)
+	}
+	if verdict := r.awaitedVerdict(); verdict != "" && len(s.ReleasedNodes) > 0 {
+		return text + "; it waits for " + verdict
 	}
 	return text
 }

@@ -44,7 +44,21 @@ func (r *rollout) isBlocked(n *cluster.Node) bool {
 	case !r.needsReplacement(n):
 		return false
 	}
-	return arbiterFoundBlocked(n) || r.inspect().Blocker(n, v1.ReasonDrifted) != nil || r.isSkipped(n)
+	own := r.inspect().Blocker(n, v1.ReasonDrifted)
+	if followsFromPause(n, own) {
+		return false
+	}
+	return arbiterFoundBlocked(n) || own != nil || r.isSkipped(n)
+}
+
+// followsFromPause reports whether the blocker is only the wake of a drain that a pause has called off.
+// Such a node keeps its place in the wave, so that the rollout carries on with it and disturbs no other.
+func followsFromPause(n *cluster.Node, b *v1.Blocker) bool {
+	last := n.Claim.Status.Abandoned
+	if b == nil || last == nil || last.Cause != disruption.BlockedByPause {
+		return false
+	}
+	return b.Reason == disruption.BlockedByBackOff || b.Reason == disruption.BlockedByArrivals
 }
 
 func (r *rollout) canGo(n *cluster.Node) bool { return !r.isBlocked(n) }
@@ -56,7 +70,7 @@ func (r *rollout) isSkipped(n *cluster.Node) bool {
 // arbiterFoundBlocked reports whether the arbiter has tried the node and found it stuck.
 func arbiterFoundBlocked(n *cluster.Node) bool {
 	b := n.Claim.Status.Blocker
-	return b != nil && !disruption.BlocksWholePool(b.Reason)
+	return b != nil && !disruption.BlocksWholePool(b.Reason) && !followsFromPause(n, b)
 }
 
 func (r *rollout) released() []*cluster.Node {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
@@ -65,7 +66,11 @@ func (r *rollout) forgetFailures() {
 
 // CheckRetry says why a retry would have no effect in the pool, or returns nil.
 func CheckRetry(s *v1.NodePoolStatus) error {
-	// A rollout that is under way may be held by another pool's failure.
+	// A rollout that is under way may be held by another pool's failure, and so may a new pool.
+	ready := meta.FindStatusCondition(s.Conditions, v1.ConditionReady)
+	if ready != nil && ready.Reason == v1.ReasonImageFailedElsewhere {
+		return nil
+	}
 	if s.Rollout.StartedAt == nil && len(s.FailedMoves) == 0 && s.Launches.Empty() {
 		return errors.New("no rollout, move or launch has failed, so there is nothing to retry")
 	}

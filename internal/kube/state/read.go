@@ -52,22 +52,40 @@ func Watched() []client.Object {
 // Read takes one look at a cluster and at what EC2 offers, and writes nothing.
 // A cluster without Tenon's CRDs reads as one without pools.
 func Read(ctx context.Context, c client.Reader, clients *aws.Clients) (*State, error) {
-	s := New(market.New(clients, clock.RealClock{}), clock.RealClock{})
-	if err := s.listAll(ctx, c); err != nil {
+	s, err := ReadObjects(ctx, c)
+	if err != nil {
 		return nil, err
 	}
-	s.loadMarket(ctx, s.reservations())
-	if err := s.MarketError(); err != nil {
-		return nil, fmt.Errorf("read EC2's instance types: %w", err)
+	if err := s.ReadMarket(ctx, clients); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// ReadObjects is the half of Read that needs no AWS. Until ReadMarket, the pools have no instance types.
+func ReadObjects(ctx context.Context, c client.Reader) (*State, error) {
+	s := New(nil, clock.RealClock{})
+	if err := s.listAll(ctx, c); err != nil {
+		return nil, err
 	}
 	close(s.synced)
 	return s, nil
 }
 
-// ReadCluster is Read without AWS: the snapshot's pools have no instance types.
+// ReadMarket is the other half of Read.
+func (s *State) ReadMarket(ctx context.Context, clients *aws.Clients) error {
+	s.market = market.New(clients, s.clock)
+	s.loadMarket(ctx, s.reservations())
+	if err := s.MarketError(); err != nil {
+		return fmt.Errorf("read EC2's instance types: %w", err)
+	}
+	return nil
+}
+
+// ReadCluster returns a snapshot of ReadObjects.
 func ReadCluster(ctx context.Context, c client.Reader) (*cluster.Snapshot, error) {
-	s := New(nil, clock.RealClock{})
-	if err := s.listAll(ctx, c); err != nil {
+	s, err := ReadObjects(ctx, c)
+	if err != nil {
 		return nil, err
 	}
 	return s.Snapshot(), nil

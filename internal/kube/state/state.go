@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/runtime"
@@ -37,6 +38,10 @@ type State struct {
 	kubernetesVersion string
 	marketErr         error
 	failedWrites      sets.Set[objectName]
+	// departures holds the latest that this process has seen, oldest first.
+	departures []Departure
+	// recalledPauses stand in for Failures in a command, which launches nothing itself.
+	recalledPauses []backoff.Pause
 }
 
 // New returns an empty state. Follow or Read fills it.
@@ -60,9 +65,10 @@ func (s *State) Snapshot() *cluster.Snapshot {
 	}
 	s.mu.Lock()
 	snapshot.KubernetesVersion = s.kubernetesVersion
+	pauses := slices.Concat(s.recalledPauses, s.Failures.Pauses())
 	s.mu.Unlock()
 	for _, pool := range snapshot.Pools {
-		s.applyLaunchBackOff(pool)
+		applyLaunchBackOff(pool, pauses)
 	}
 	return snapshot
 }
@@ -81,16 +87,15 @@ func (s *State) Size() int { return s.objects.Size() }
 
 // applyLaunchBackOff pauses the launches of revisions that keep failing. If that is the pool's first launch revision,
 // the whole pool is backed off. Any other is only left out, so that the pool still grows on the first.
-func (s *State) applyLaunchBackOff(pool *cluster.Pool) {
+func applyLaunchBackOff(pool *cluster.Pool, pauses []backoff.Pause) {
 	var launchable []cluster.Launchable
 	for i, l := range pool.Launch {
-		last, until, failing := s.Failures.Failing(pool.Name, l.Revision.Name)
-		paused := failing && s.clock.Now().Before(until)
-		if paused {
+		at := slices.IndexFunc(pauses, func(p backoff.Pause) bool { return p.Pool == pool.Name && p.Revision == l.Revision.Name })
+		if at >= 0 {
 			if i > 0 {
 				continue
 			}
-			pool.BackedOff = fmt.Sprintf("%s: %s", last.Reason, last.Message)
+			pool.BackedOff = fmt.Sprintf("%s: %s", pauses[at].Reason, pauses[at].Message)
 		}
 		launchable = append(launchable, l)
 	}
@@ -147,6 +152,7 @@ func (s *State) set(obj runtime.Object) {
 		s.types.setSettings(&settings.Spec)
 	}
 	s.objects.Set(obj)
+	s.recordDeparture(obj)
 	if _, ok := obj.(*v1.EC2NodeClass); ok {
 		signal(s.classChanged)
 	}
@@ -158,6 +164,7 @@ func (s *State) delete(obj runtime.Object) {
 		s.types.setSettings(nil)
 	}
 	s.objects.Delete(obj)
+	s.recordDeparture(obj)
 	s.Notify()
 }
 

@@ -62,6 +62,9 @@ type Config struct {
 	// EveryPoll runs each periodic pass on time, and has each of its calls reach AWS. Otherwise passes
 	// are spaced out while nothing changes, and a call that would get its last answer again is not made.
 	EveryPoll bool
+	// PublishStatus runs the loop that writes the ConfigMap tenon-status, which commands read and no decision does.
+	// Its passes change the order of the others, so a seed gives another run with it.
+	PublishStatus bool
 }
 
 // Cluster is a simulated cluster and its AWS account. Time passes only in Advance, Until, Await and Settle.

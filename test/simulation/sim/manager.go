@@ -30,6 +30,9 @@ func (m manager) Add(runnable ctrlmanager.Runnable) error {
 	p := m.process
 	switch r := runnable.(type) {
 	case *loop.Loop:
+		if r.Spec.Name == statusLoop && !p.cluster.config.PublishStatus {
+			return nil
+		}
 		p.loops = append(p.loops, &scheduledLoop{Loop: r, dueAt: time.Now()})
 	case reconcile.Reconciler:
 		// controller-runtime does not tell what a controller watches, so that is listed here by its name.

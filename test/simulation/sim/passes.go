@@ -28,6 +28,8 @@ const (
 	queueLoop = "interruption"
 	// queuePoll is how often it looks while the queue holds messages.
 	queuePoll = time.Second
+	// statusLoop runs only with Config.PublishStatus.
+	statusLoop = "status"
 )
 
 // scheduledLoop is a loop and when it runs next.

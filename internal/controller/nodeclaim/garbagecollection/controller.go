@@ -216,7 +216,7 @@ func (r *Reconciler) reportHalt(ctx context.Context, halted []orphan, size int) 
 		return
 	}
 	note := fmt.Sprintf("%d of %d machines look orphaned, so none is removed; restore what is missing, or delete the claims, Nodes or instances yourself", len(halted), size)
-	logr.FromContextOrDiscard(ctx).Info("Clean-up is halted", "reason", note, "first", halted[0].id, "kind", halted[0].kind)
+	logr.FromContextOrDiscard(ctx).Error(nil, "Clean-up is halted", "reason", note, "first", halted[0].id, "kind", halted[0].kind)
 	for _, o := range halted[:min(len(halted), maxEvents)] {
 		if o.claim != nil {
 			r.Events.Eventf(o.claim, nil, corev1.EventTypeWarning, "CleanupHalted", "CleanUp", "%s: %s", o.kind, note)

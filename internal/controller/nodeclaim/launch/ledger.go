@@ -62,7 +62,7 @@ func (r *Reconciler) removeDamaged(ctx context.Context, configMap *store.ConfigM
 	}
 	// The recorder would fold one event for each key into a series that names only one of them.
 	message := fmt.Sprintf("Removed unreadable launch records, whose instances are adopted or removed as orphans: %q", damaged)
-	logr.FromContextOrDiscard(ctx).Info(message)
+	logr.FromContextOrDiscard(ctx).Error(nil, message)
 	r.Events.Eventf(configMap.Object(), nil, corev1.EventTypeWarning, "LaunchRecordDamaged", "Launch", "%s", message)
 	return nil
 }

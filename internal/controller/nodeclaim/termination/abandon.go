@@ -12,6 +12,7 @@ import (
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
+	"github.com/tenon-sh/tenon/internal/core/disruption"
 	"github.com/tenon-sh/tenon/internal/core/drain"
 	"github.com/tenon-sh/tenon/internal/core/move"
 	"github.com/tenon-sh/tenon/internal/kube"
@@ -31,6 +32,8 @@ const (
 	causeMoveFailed = "MoveFailed"
 	// causeWithdrawn means that the rollout, pool deletion or migration that wanted the node gone has stopped, or the pool has vanished.
 	causeWithdrawn = "Withdrawn"
+	// causePaused means that a pause has come before the drain, or that `tenon pause --now` has stopped it.
+	causePaused = disruption.BlockedByPause
 	// causeHostsController means that the controller runs on the node and still needs it. See mustGoLast.
 	causeHostsController = "HostsController"
 )
@@ -60,7 +63,7 @@ func abortReasonOf(b *drain.Blocker) *abortReason {
 // retryDelay returns how long the node may not be chosen again. It doubles with each earlier abandonment. The exceptions
 // are causes that say nothing against the node, and failed moves that the pool itself keeps from being repeated.
 func (r abortReason) retryDelay(phase v1.DeparturePhase, earlier int32) time.Duration {
-	if r.cause == causeHostsController || r.cause == causeWithdrawn || r.poolPreventsRepeat {
+	if slices.Contains([]string{causeHostsController, causeWithdrawn, causePaused}, r.cause) || r.poolPreventsRepeat {
 		return minRetryDelay
 	}
 	delay := minRetryDelay

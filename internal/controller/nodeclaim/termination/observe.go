@@ -19,7 +19,7 @@ const newNodesTimeout = 10 * time.Minute
 func (p *pass) observeAction(nodes []*cluster.Node) observation {
 	d := nodes[0].Departure()
 	starting, replacementFailure := p.checkReplacements(d)
-	abort := cmp.Or(replacementFailure, p.abortForWithdrawal(nodes[0]))
+	abort := cmp.Or(p.abortForPause(nodes...), replacementFailure, p.abortForWithdrawal(nodes[0]))
 	if abort == nil && len(starting) == 0 && slices.ContainsFunc(nodes, p.mustGoLast) {
 		abort = &abortReason{cause: causeHostsController, message: messageGoesLast}
 	}
@@ -63,7 +63,7 @@ func (p *pass) observeNode(n *cluster.Node) observation {
 		o.awaitedSuccessors = move.AwaitedMessage(workload)
 	}
 	if d.Reason.Voluntary() {
-		o.abortReason = cmp.Or(p.abortForFailedMove(n), p.abortForWithdrawal(n), p.abortForBlockedPod(n, plan))
+		o.abortReason = cmp.Or(p.abortForFailedMove(n), p.abortForPause(n), p.abortForWithdrawal(n), p.abortForBlockedPod(n, plan))
 	}
 	return o
 }
@@ -133,6 +133,20 @@ func (p *pass) abortForBlockedPod(n *cluster.Node, plan *drainPlan) *abortReason
 		// A workload's allowance returns by itself as successors turn Ready, so that one is worth waiting for.
 		if blocked.Kind != move.BlockedByAllowance {
 			return abortReasonOf(&blocked.Blocker)
+		}
+	}
+	return nil
+}
+
+// abortForPause returns a reason if `tenon pause --now` covers one of the nodes of a voluntary departure, or nil.
+// To only hold the drain would leave the node's pods out of load balancers, and its deadline running.
+func (p *pass) abortForPause(nodes ...*cluster.Node) *abortReason {
+	if v1.DrainsPausedByAnnotation(p.snapshot.Settings.Annotations, p.now) {
+		return &abortReason{cause: causePaused, message: "the cluster was paused, with its drains"}
+	}
+	for _, n := range nodes {
+		if pool := p.pool(n); pool != nil && v1.DrainsPausedByAnnotation(pool.Annotations, p.now) {
+			return &abortReason{cause: causePaused, message: "pool " + pool.Name + " was paused, with its drains"}
 		}
 	}
 	return nil

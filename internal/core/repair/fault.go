@@ -17,23 +17,28 @@ const (
 	acceleratorToleration = 10 * time.Minute
 )
 
-// fault is an unhealthy condition of a node.
-type fault struct {
-	message string
-	// repairAt is when it has been tolerated for long enough.
-	repairAt time.Time
+// Fault is an unhealthy condition of a node.
+type Fault struct {
+	// Condition says what is wrong, and Message adds for how long that was tolerated.
+	Condition, Message string
+	// RepairAt is when it has been tolerated for long enough.
+	RepairAt time.Time
 }
 
 // mostUrgentFault returns the fault that calls for repair soonest, or nil.
-func mostUrgentFault(node *corev1.Node, settings *v1.Repair) *fault {
-	var worst *fault
+func mostUrgentFault(node *corev1.Node, settings *v1.Repair) *Fault {
+	var worst *Fault
 	for _, c := range node.Status.Conditions {
 		tolerated, unhealthy := toleration(c, settings)
 		if !unhealthy || c.LastTransitionTime.IsZero() {
 			continue
 		}
-		if at := c.LastTransitionTime.Add(tolerated); worst == nil || at.Before(worst.repairAt) {
-			worst = &fault{fmt.Sprintf("condition %s has been %s for over %s", c.Type, c.Status, tolerated), at}
+		if at := c.LastTransitionTime.Add(tolerated); worst == nil || at.Before(worst.RepairAt) {
+			worst = &Fault{
+				Condition: fmt.Sprintf("condition %s is %s", c.Type, c.Status),
+				Message:   fmt.Sprintf("condition %s has been %s for over %s", c.Type, c.Status, tolerated),
+				RepairAt:  at,
+			}
 		}
 	}
 	return worst

@@ -39,7 +39,7 @@ func TestWhenAFaultCallsForRepair(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			var after time.Duration
 			if f := mostUrgentFault(&corev1.Node{Status: corev1.NodeStatus{Conditions: tc.conditions}}, tc.settings); f != nil {
-				after = f.repairAt.Sub(clustertest.Now())
+				after = f.RepairAt.Sub(clustertest.Now())
 			}
 			assert.Equal(t, tc.after, after)
 		})
@@ -69,10 +69,10 @@ func TestRepairHaltsWhenTooManyAreUnhealthy(t *testing.T) {
 					}
 				}
 			}
-			found := findUnhealthy(c.Snapshot())
+			found := FindUnhealthy(c.Snapshot())
 			assert.Len(t, found, sick)
 			for _, p := range found {
-				assert.Equal(t, tc.halted, p.whyHalted)
+				assert.Equal(t, tc.halted, p.WhyHalted)
 			}
 		})
 	}
