@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -68,14 +69,14 @@ func (r zoneRequest) apply(ctx context.Context, c client.Client) (string, error)
 		zone = r.zone
 	}
 	var wasAvoided bool
-	declared, err := r.target.annotate(ctx, c, v1.AnnotationAvoidZones, func(annotations map[string]string) string {
+	declared, err := r.target.annotate(ctx, c, func(annotations map[string]string) labels.Set {
 		zones := v1.ZonesAvoidedByAnnotation(annotations, time.Now())
 		_, wasAvoided = zones[zone]
 		zones[zone] = r.until
 		if r.clear {
 			delete(zones, zone)
 		}
-		return v1.FormatAvoidZones(zones)
+		return labels.Set{v1.AnnotationAvoidZones: v1.FormatAvoidZones(zones)}
 	})
 	switch {
 	case err != nil:

@@ -9,18 +9,17 @@ import (
 
 	awssdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/spf13/pflag"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/tenon-sh/tenon/controller"
 	"github.com/tenon-sh/tenon/internal/aws"
-	"github.com/tenon-sh/tenon/internal/core/cluster"
-	"github.com/tenon-sh/tenon/internal/core/disruption"
+	"github.com/tenon-sh/tenon/internal/cli/explain"
 	"github.com/tenon-sh/tenon/internal/frontend/connect"
 	"github.com/tenon-sh/tenon/internal/kube"
 	"github.com/tenon-sh/tenon/internal/kube/identity"
-	"github.com/tenon-sh/tenon/internal/kube/state"
-	"github.com/tenon-sh/tenon/internal/kube/store"
 )
 
 // connection holds the flags that say which cluster and account a command acts on.
@@ -88,19 +87,29 @@ func (c *connection) open(ctx context.Context) (*session, error) {
 	return s, err
 }
 
-// decisionInput takes one read-only look at the cluster, at what EC2 offers, and at the disruption ledger.
-func (c *connection) decisionInput(ctx context.Context) (*cluster.Snapshot, disruption.Ledger, error) {
+// view takes one read-only look at the cluster, as its controller sees it.
+func (c *connection) view(ctx context.Context) (*explain.View, error) {
+	kubeClient, err := c.client()
+	if err != nil {
+		return nil, err
+	}
+	holder, leaseErr := controller.Leader(ctx, kubeClient)
+	leader := explain.Leader{Identity: holder.Identity, Temporary: holder.Held && !holder.Resident}
+	switch {
+	case apierrors.IsForbidden(leaseErr):
+		// Those who may read pools need not be allowed to read the Lease.
+		leader.Identity = "unknown"
+	case leaseErr != nil:
+		return nil, leaseErr
+	}
+	return explain.Read(ctx, kubeClient, leader)
+}
+
+// awsClients returns clients of the account that the cluster belongs to.
+func (c *connection) awsClients(ctx context.Context) (*aws.Clients, error) {
 	s, err := c.open(ctx)
 	if err != nil {
-		return nil, disruption.Ledger{}, err
+		return nil, err
 	}
-	current, err := state.Read(ctx, s.kube, s.aws)
-	if err != nil {
-		return nil, disruption.Ledger{}, err
-	}
-	ledger, err := store.LoadDisruptionLedger(ctx, s.kube)
-	if err != nil {
-		return nil, disruption.Ledger{}, err
-	}
-	return current.Snapshot(), ledger.Value, nil
+	return s.aws, nil
 }

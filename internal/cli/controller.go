@@ -47,7 +47,7 @@ func newControllerCommand(c *connection) *cobra.Command {
 	}
 	cmd.Flags().StringVar(&listen, "listen", "", "address at which to serve /metrics, /healthz and /readyz (default none)")
 	cmd.Flags().StringVar(&pprofListen, "pprof-listen", "", "address at which to serve Go's profiles at /debug/pprof/, without authentication (default none)")
-	cmd.Flags().TextVar(&level, "log-level", slog.LevelInfo, "least severe messages to log: debug, info or error")
+	cmd.Flags().TextVar(&level, "log-level", slog.LevelInfo, "least severe messages to log: debug, info, warn or error")
 	return cmd
 }
 
@@ -84,9 +84,8 @@ func runController(ctx context.Context, c *connection, listen, pprofListen strin
 func endpoints(metrics prometheus.Gatherer, health *controller.Health, started *atomic.Bool) http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.HandlerFor(prometheus.Gatherers{metrics, ctrlmetrics.Registry}, promhttp.HandlerOpts{}))
-	checks := http.StripPrefix("/healthz", &healthz.Handler{Checks: health.Checks()})
-	mux.Handle("GET /healthz", checks)
-	mux.Handle("GET /healthz/", checks)
+	mux.Handle("GET /healthz", health)
+	mux.Handle("GET /healthz/", http.StripPrefix("/healthz", &healthz.Handler{Checks: health.Checks()}))
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
 		if !started.Load() {
 			http.Error(w, "still checking the cluster and the AWS account", http.StatusServiceUnavailable)

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -16,6 +18,8 @@ import (
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/kube"
 )
+
+var errNoResources = errors.New("this cluster has no Tenon resources; check --context")
 
 // scope is what a pause or an avoided zone applies to: one pool, or the cluster if that is empty.
 type scope struct{ pool string }
@@ -38,15 +42,34 @@ func (s scope) String() string {
 	return "pool " + s.pool
 }
 
-// annotate sets an annotation to what edit makes of the present ones, or removes it if that is
-// empty. It returns the restrictions that the object declares in its spec.
-func (s scope) annotate(ctx context.Context, c client.Client, key string, edit func(annotations map[string]string) string) (v1.Restrictions, error) {
+// pools returns the one pool, or all of the cluster's.
+func (s scope) pools(ctx context.Context, c client.Reader) ([]v1.NodePool, error) {
+	if s.pool != "" {
+		pool, err := readPool(ctx, c, s.pool)
+		if err != nil {
+			return nil, err
+		}
+		return []v1.NodePool{*pool}, nil
+	}
+	var list v1.NodePoolList
+	err := c.List(ctx, &list)
+	if meta.IsNoMatchError(err) {
+		err = errNoResources
+	}
+	return list.Items, err
+}
+
+// command returns a command line for the scope, such as "tenon resume batch".
+func (s scope) command(verb string) string { return strings.TrimSpace("tenon " + verb + " " + s.pool) }
+
+// annotate lets edit change the annotations, and removes those that it sets to "".
+// It returns the restrictions that the object declares in its spec.
+func (s scope) annotate(ctx context.Context, c client.Client, edit func(present map[string]string) (changes labels.Set)) (v1.Restrictions, error) {
 	obj, declared := s.object()
 	mutate := func() {
-		annotations := labels.Merge(obj.GetAnnotations(), labels.Set{key: edit(obj.GetAnnotations())})
-		if annotations[key] == "" {
-			delete(annotations, key)
-		}
+		changes := edit(obj.GetAnnotations())
+		annotations := labels.Merge(obj.GetAnnotations(), changes)
+		maps.DeleteFunc(annotations, func(key, value string) bool { return changes.Has(key) && value == "" })
 		obj.SetAnnotations(annotations)
 	}
 	err := c.Get(ctx, client.ObjectKeyFromObject(obj), obj)
@@ -67,7 +90,7 @@ func (s scope) annotate(ctx context.Context, c client.Client, key string, edit f
 	}
 	switch {
 	case meta.IsNoMatchError(err):
-		err = errors.New("this cluster has no Tenon resources; check --context")
+		err = errNoResources
 	case apierrors.IsNotFound(err):
 		err = fmt.Errorf("there is no pool %q; 'tenon status' lists them", s.pool)
 	}
@@ -95,14 +118,18 @@ func parseEnd(cmd *cobra.Command, span time.Duration) (time.Time, error) {
 }
 
 func newPauseCommand(c *connection) *cobra.Command {
-	var span time.Duration
+	var (
+		span time.Duration
+		now  bool
+	)
 	cmd := &cobra.Command{
 		Use:   "pause [POOL]",
 		Short: "Stop voluntary disruption in a pool, or in the whole cluster",
 		Long: `Stop consolidation, expiry, rollouts and the emptying of deleted pools.
-Scale-up, interruptions and repair go on, and drains that have begun are finished.
+Drains that have begun are finished, unless --now calls them off: their nodes then keep the pods that are left, and take new ones.
+No pause stops scale-up, an interruption, a repair, maxLifetime, a deleted Node or a forced deletion.
 The pause is an annotation, so a GitOps self-heal leaves it alone.`,
-		Example: "  tenon pause\n  tenon pause batch --for 2h",
+		Example: "  tenon pause\n  tenon pause batch --for 2h\n  tenon pause batch --now",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			target, scopeErr := parseScope(args)
@@ -119,14 +146,29 @@ The pause is an annotation, so a GitOps self-heal leaves it alone.`,
 				value = until.Format(time.RFC3339)
 				end = value
 			}
-			if _, err := target.annotate(cmd.Context(), kubeClient, v1.AnnotationPaused, func(map[string]string) string { return value }); err != nil {
+			_, err = target.annotate(cmd.Context(), kubeClient, func(present map[string]string) labels.Set {
+				// A pause that is only lengthened keeps stopping drains.
+				now = now || v1.DrainsPausedByAnnotation(present, time.Now())
+				changes := labels.Set{v1.AnnotationPaused: value, v1.AnnotationDrainsPaused: ""}
+				if now {
+					changes[v1.AnnotationDrainsPaused] = "true"
+				}
+				return changes
+			})
+			if err != nil {
 				return err
 			}
 			fmt.Fprintf(cmd.OutOrStdout(), "Paused voluntary disruption in %s until %s.\n", target, end)
+			drains := pausedDrains{kube: kubeClient, target: target, out: cmd.OutOrStdout()}
+			if now {
+				return drains.awaitStop(cmd.Context())
+			}
+			drains.mention(cmd.Context())
 			return nil
 		},
 	}
 	cmd.Flags().DurationVar(&span, "for", 0, "resume after this long, such as 2h")
+	cmd.Flags().BoolVar(&now, "now", false, "also stop the drains that have begun")
 	return cmd
 }
 
@@ -145,7 +187,9 @@ func newResumeCommand(c *connection) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			declared, err := target.annotate(cmd.Context(), kubeClient, v1.AnnotationPaused, func(map[string]string) string { return "" })
+			declared, err := target.annotate(cmd.Context(), kubeClient, func(map[string]string) labels.Set {
+				return labels.Set{v1.AnnotationPaused: "", v1.AnnotationDrainsPaused: ""}
+			})
 			if err != nil {
 				return err
 			}

@@ -108,7 +108,7 @@ func resumeRollout(pool *v1.NodePool, _ time.Time) error {
 func promoteRollout(pool *v1.NodePool, now time.Time) error {
 	switch s := &pool.Status.Rollout; {
 	case pool.Status.ObservedGeneration != pool.Generation:
-		return errors.New("no controller has seen the pool's latest edit yet; see what it causes with 'tenon rollout status', then promote")
+		return fmt.Errorf("no controller has seen the pool's latest edit yet; see what it causes with 'tenon rollout status %s', then promote", pool.Name)
 	case s.Failure != nil:
 		return fmt.Errorf("the rollout has failed; 'tenon rollout retry %s' tries it again", pool.Name)
 	case s.Phase == v1.PhasePaused:
@@ -123,7 +123,7 @@ func retryRollout(pool *v1.NodePool, now time.Time) error {
 	if err := rollout.CheckRetry(&pool.Status); err != nil {
 		return err
 	}
-	if pool.Spec.Rollout.RejectedRevision == pool.Status.Rollout.TargetRevision {
+	if rejected := pool.Spec.Rollout.RejectedRevision; rejected != "" && rejected == pool.Status.Rollout.TargetRevision {
 		return errors.New("spec.rollout.rejectedRevision names the target; remove it where the pool is declared")
 	}
 	return annotateRequest(pool, v1.AnnotationRolloutRetry, now)

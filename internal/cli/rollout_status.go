@@ -22,7 +22,7 @@ import (
 )
 
 const (
-	// rolloutPoll makes --watch look live, at the cost of three small reads each time.
+	// rolloutPoll makes --watch look live, at the cost of a few small reads each time.
 	rolloutPoll = 500 * time.Millisecond
 	// barWidth is shared among the waves, each of which gets at least one cell.
 	barWidth = 40
@@ -32,15 +32,19 @@ func newRolloutStatusCommand(c *connection) *cobra.Command {
 	var watch bool
 	var timeout time.Duration
 	cmd := &cobra.Command{
-		Use:     "status POOL",
-		Example: "  tenon rollout status general --watch",
-		Short:   "Show a pool's rollout; exit 1 if it has failed",
-		Args:    exactlyOnePool,
+		Use:     "status [POOL]",
+		Example: "  tenon rollout status\n  tenon rollout status general --watch",
+		Short:   "Show a pool's rollout, or those of all pools; exit 1 if one has failed",
+		Args:    cobra.MaximumNArgs(1),
 	}
 	format := addOutputFlag(cmd)
-	cmd.Flags().BoolVarP(&watch, "watch", "w", false, "follow the rollout until it finishes or fails")
+	cmd.Flags().BoolVarP(&watch, "watch", "w", false, "follow each rollout until it finishes or fails")
 	cmd.Flags().DurationVar(&timeout, "timeout", 0, "with --watch, give up after this long (default never)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		target, err := parseScope(args)
+		if err != nil {
+			return err
+		}
 		kube, err := c.client()
 		if err != nil {
 			return err
@@ -51,37 +55,76 @@ func newRolloutStatusCommand(c *connection) *cobra.Command {
 			ctx, cancel = context.WithTimeoutCause(ctx, timeout, fmt.Errorf("the rollout has not finished within %s", timeout))
 			defer cancel()
 		}
-		view, err := followRollout(ctx, kube, args[0], watch, func(view rolloutView, first bool) {
+		views, err := followRollouts(ctx, kube, target, watch, func(view rolloutView, first bool) {
 			if !format.isJSON() {
 				view.write(cmd.OutOrStdout(), first)
 			}
 		})
-		if err == nil && format.isJSON() {
-			err = writeJSON(cmd.OutOrStdout(), view.pool.Status)
+		switch {
+		case err != nil:
+			return err
+		case format.isJSON():
+			err = writeJSON(cmd.OutOrStdout(), rolloutsAsJSON(target, views))
+		case len(views) == 0:
+			fmt.Fprintln(cmd.OutOrStdout(), "This cluster has no node pools.")
 		}
-		return cmp.Or(err, view.failure())
+		return cmp.Or(err, rolloutFailures(target, views))
 	}
 	return cmd
 }
 
-// followRollout shows the pool's rollout, and with watch each change of it until it is over.
-func followRollout(ctx context.Context, kube client.Client, name string, watch bool, show func(view rolloutView, first bool)) (rolloutView, error) {
-	var last rolloutView
-	err := wait.PollUntilContextCancel(ctx, rolloutPoll, true, func(ctx context.Context) (bool, error) {
-		view, err := readRollout(ctx, kube, name)
-		if err != nil {
-			return false, err
+// rolloutsAsJSON returns one pool's status, or a list of every pool's with its name.
+func rolloutsAsJSON(target scope, views []rolloutView) any {
+	if target.pool != "" {
+		return views[0].pool.Status
+	}
+	type namedStatus struct {
+		Name string `json:"name"`
+		v1.NodePoolStatus
+	}
+	all := []namedStatus{}
+	for _, view := range views {
+		all = append(all, namedStatus{view.pool.Name, view.pool.Status})
+	}
+	return all
+}
+
+func rolloutFailures(target scope, views []rolloutView) error {
+	if target.pool != "" {
+		return views[0].failure()
+	}
+	var errs []error
+	for _, view := range views {
+		if err := view.failure(); err != nil {
+			errs = append(errs, fmt.Errorf("pool %s: %w", view.pool.Name, err))
 		}
-		if last.pool == nil || view.progress() != last.progress() {
-			show(view, last.pool == nil || last.pool.Status.Rollout.Change != view.pool.Status.Rollout.Change)
+	}
+	return errors.Join(errs...)
+}
+
+// followRollouts shows the rollouts, and with watch each change of them until all are over.
+func followRollouts(ctx context.Context, kube client.Client, target scope, watch bool, show func(view rolloutView, header bool)) ([]rolloutView, error) {
+	var views []rolloutView
+	var lastShown rolloutView
+	shown := map[string]string{}
+	err := wait.PollUntilContextCancel(ctx, rolloutPoll, true, func(ctx context.Context) (_ bool, err error) {
+		views, err = readRollouts(ctx, kube, target)
+		running := false
+		for _, view := range views {
+			if progress := view.progress(); progress != shown[view.pool.Name] {
+				show(view, !view.continues(lastShown))
+				shown[view.pool.Name] = progress
+				lastShown = view
+			}
+			over := view.finished() || view.failure() != nil
+			running = running || !over
 		}
-		last = view
-		return !watch || view.finished() || view.failure() != nil, nil
+		return !watch || !running, err
 	})
 	if err != nil {
-		return rolloutView{}, cmp.Or(context.Cause(ctx), err)
+		return nil, cmp.Or(context.Cause(ctx), err)
 	}
-	return last, nil
+	return views, nil
 }
 
 // rolloutView is a pool at one moment.
@@ -93,21 +136,32 @@ type rolloutView struct {
 	controllerRuns bool
 }
 
-func readRollout(ctx context.Context, kube client.Client, name string) (rolloutView, error) {
-	pool, err := readPool(ctx, kube, name)
+func readRollouts(ctx context.Context, kube client.Client, target scope) ([]rolloutView, error) {
+	pools, err := target.pools(ctx, kube)
 	if err != nil {
-		return rolloutView{}, err
-	}
-	class := &v1.EC2NodeClass{}
-	err = kube.Get(ctx, client.ObjectKey{Name: pool.Spec.Template.Spec.NodeClassRef.Name}, class)
-	if apierrors.IsNotFound(err) {
-		class = nil
-	} else if err != nil {
-		return rolloutView{}, err
+		return nil, err
 	}
 	// Those who may read pools need not be allowed to read the Lease.
-	leader, err := controller.Leader(ctx, kube)
-	return rolloutView{pool: pool, current: pool.Judged(class) && !pool.AwaitsRolloutRequest(time.Now()), controllerRuns: err != nil || leader.Held}, nil
+	leader, leaseErr := controller.Leader(ctx, kube)
+	var views []rolloutView
+	for i := range pools {
+		pool := &pools[i]
+		class := &v1.EC2NodeClass{}
+		err := kube.Get(ctx, client.ObjectKey{Name: pool.Spec.Template.Spec.NodeClassRef.Name}, class)
+		if apierrors.IsNotFound(err) {
+			class = nil
+		} else if err != nil {
+			return nil, err
+		}
+		current := pool.Judged(class) && !pool.AwaitsRolloutRequest(time.Now())
+		views = append(views, rolloutView{pool: pool, current: current, controllerRuns: leaseErr != nil || leader.Held})
+	}
+	return views, nil
+}
+
+// continues reports whether the view is of the same pool and change as the last one, and so needs no heading.
+func (v rolloutView) continues(last rolloutView) bool {
+	return last.pool != nil && last.pool.Name == v.pool.Name && last.pool.Status.Rollout.Change == v.pool.Status.Rollout.Change
 }
 
 func (v rolloutView) condition(kind string) *metav1.Condition {

@@ -19,7 +19,7 @@ func TestWaveBar(t *testing.T) {
 	}
 }
 
-func TestBothStatusCommandsTellOfAMoveThatWasTakenBack(t *testing.T) {
+func TestRolloutStatusTellsOfAMoveThatWasTakenBack(t *testing.T) {
 	c := ct.New()
 	pool := c.Pool("arm")
 	pool.Status.FailedMoves = []v1.FailedMove{{
@@ -27,7 +27,5 @@ func TestBothStatusCommandsTellOfAMoveThatWasTakenBack(t *testing.T) {
 		State:    v1.MoveTakenBack, Revision: "arm-1", Message: "its pod crashes",
 	}}
 	const want = "Deployment shop/web is Ready again, and is kept off nodes of revision arm-1 until it or they change, or `tenon rollout retry arm`: its pod crashes"
-	s := c.Snapshot()
-	assert.Contains(t, poolNotes(s, s.Pool("arm"), ct.Now()), want)
 	assert.Contains(t, rolloutView{pool: pool}.progress(), want)
 }

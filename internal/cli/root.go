@@ -1,5 +1,5 @@
 // Package cli is the tenon command. Start at NewCommand: each command has a file of its name.
-// The larger ones keep their logic in the packages manifest, simulate and migrate.
+// The larger ones keep their logic in the packages explain, status, manifest, simulate and migrate.
 package cli
 
 import (

@@ -247,7 +247,7 @@ func (m *Migration) readChecks(ctx context.Context, name string) map[string]roll
 }
 
 func (m *Migration) gateError(name string, failure *v1.RolloutFailure) error {
-	advice := "No further node is moved. Correct Tenon's pool or class and run the command again, or give the pools back with 'tenon migrate --abort'"
+	advice := fmt.Sprintf("No further node is moved. Correct Tenon's pool or class and run the command again, or give the pool back with 'tenon migrate %s --abort'", name)
 	if pool := m.State.Snapshot().Pool(name); pool != nil && len(pool.Status.FailedMoves) > 0 {
 		advice += fmt.Sprintf(". To try the same nodes again, first run 'tenon rollout retry %s'", name)
 	}

@@ -1,4 +1,4 @@
-package cli
+package status
 
 import (
 	"strings"
@@ -9,7 +9,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	ct "github.com/tenon-sh/tenon/internal/core/cluster/clustertest"
-	"github.com/tenon-sh/tenon/internal/core/disruption"
 	"github.com/tenon-sh/tenon/internal/core/scheduler/schedulertest"
 )
 
@@ -19,8 +18,10 @@ func TestStatusAndExplainNameAPodThatKeepsItsNode(t *testing.T) {
 	pool := c.Pool("main")
 	c.Node("a", pool, "L", ct.ZoneA, ct.Pod("notebook", "100m", func(p *corev1.Pod) { p.OwnerReferences = nil }))
 
-	assert.Contains(t, strings.Join(summarize(c.Snapshot(), ct.Now()).Pools[0].Notes, "\n"), "1 node cannot be removed, such as a: "+why)
-	report, err := explainNode(c.Snapshot(), disruption.Ledger{}, "a", ct.Now())
+	assert.Contains(t, strings.Join(Of(viewOf(c)).Pools[0].Notes, "\n"), "1 node cannot be removed, such as a: "+why)
+	assert.Equal(t, 1, Of(viewOf(c)).Pools[0].Blocked)
+	view := viewOf(c)
+	report, err := view.Node(view.Snapshot.Node("a"))
 	require.NoError(t, err)
 	assert.Contains(t, report.Blocker.Message, why)
 }
@@ -34,8 +35,9 @@ func TestStatusAndExplainSayWhyAnUnhealthyNodeIsNotRepaired(t *testing.T) {
 	volume.Spec.Local, volume.Spec.ClaimRef = &corev1.LocalVolumeSource{}, &corev1.ObjectReference{Namespace: claim.Namespace, Name: claim.Name}
 	c.Add(claim, volume)
 
-	assert.Contains(t, strings.Join(summarize(c.Snapshot(), ct.Now()).Pools[0].Notes, "\n"), why)
-	report, err := explainNode(c.Snapshot(), disruption.Ledger{}, "a", ct.Now())
+	assert.Contains(t, strings.Join(Of(viewOf(c)).Pools[0].Notes, "\n"), why)
+	view := viewOf(c)
+	report, err := view.Node(view.Snapshot.Node("a"))
 	require.NoError(t, err)
 	assert.Contains(t, report.Blocker.Message, why)
 }

@@ -1,4 +1,4 @@
-package cli
+package explain
 
 import (
 	"testing"
@@ -11,8 +11,22 @@ import (
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	ct "github.com/tenon-sh/tenon/internal/core/cluster/clustertest"
-	"github.com/tenon-sh/tenon/internal/core/disruption"
 )
+
+func viewOf(c *ct.Cluster) *View {
+	return &View{Snapshot: c.Snapshot(), Now: ct.Now(), Leader: Leader{Identity: "tenon"}}
+}
+
+// ask is tenon explain NAME.
+func ask[R Report](t *testing.T, v *View, name string) R {
+	t.Helper()
+	target, err := v.FindAny("", name)
+	require.NoError(t, err)
+	report, err := target.Explain()
+	require.NoError(t, err)
+	require.IsType(t, *new(R), report)
+	return report.(R)
+}
 
 func TestExplainPod(t *testing.T) {
 	c := ct.New()
@@ -31,39 +45,41 @@ func TestExplainPod(t *testing.T) {
 			ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "data", Annotations: map[string]string{"volume.kubernetes.io/selected-node": "n"}},
 			Spec:       corev1.PersistentVolumeClaimSpec{StorageClassName: new("late")},
 		})
-	snapshot := c.Snapshot()
-	for name, want := range map[string][2]string{
-		"running":    {podScheduled, "on node n"},
-		"small":      {podFits, "node n has room"},
-		"unseen":     {podLaunching, "its scheduler volcano"},
-		"stateful":   {podFits, "PersistentVolumeClaim data"},
-		"planned":    {podWaiting, "NodeClaim c"},
-		"large":      {podLaunching, "on-demand L"},
-		"other/huge": {podUnschedulable, "needs 9 CPUs"},
-		"agent":      {podUnschedulable, "DaemonSet"},
-		"gated":      {podUnschedulable, "scheduling gate example.com/quota"},
+	view := viewOf(c)
+	for name, want := range map[string]struct {
+		state PodState
+		text  string
+	}{
+		"running":    {PodScheduled, "on node n"},
+		"small":      {PodFits, "node n has room"},
+		"unseen":     {PodNeedsNode, "its scheduler volcano"},
+		"stateful":   {PodFits, "PersistentVolumeClaim data"},
+		"planned":    {PodWaiting, "NodeClaim c"},
+		"large":      {PodNeedsNode, "on-demand L"},
+		"other/huge": {PodUnschedulable, "needs 9 CPUs"},
+		"agent":      {PodUnschedulable, "DaemonSet"},
+		"gated":      {PodUnschedulable, "scheduling gate example.com/quota"},
 	} {
-		pod, err := findPod(snapshot, "", name)
-		require.NoError(t, err)
-		report := explainPod(snapshot, disruption.Ledger{}, pod, ct.Now())
-		assert.Equal(t, want[0], report.State, name)
-		assert.Contains(t, report.Message, want[1])
+		report := ask[*Pod](t, view, name)
+		assert.Equal(t, want.state, report.State, name)
+		assert.Contains(t, report.Message, want.text)
 	}
-	_, err := findPod(snapshot, "", "huge")
+	_, err := view.FindPods("", "huge")
 	require.ErrorContains(t, err, "name one of default/huge, other/huge")
-	_, err = findPod(snapshot, "other", "small")
+	_, err = view.FindPods("other", "small")
 	require.ErrorContains(t, err, "no pod other/small")
 }
 
 func TestExplainPodOfADaemonSet(t *testing.T) {
 	for name, tc := range map[string]struct {
-		cpu         string
-		paused      bool
-		state, text string
+		cpu    string
+		paused bool
+		state  PodState
+		text   string
 	}{
-		"it gets room":       {cpu: "1", state: podLaunching, text: "node n has too little cpu left, so its pods move"},
-		"the pool is paused": {cpu: "1", paused: true, state: podUnschedulable, text: "paused"},
-		"no type holds it":   {cpu: "9", state: podUnschedulable, text: "no instance type of pool default holds it"},
+		"it gets room":       {cpu: "1", state: PodNeedsNode, text: "node n has too little cpu left, so its pods move"},
+		"the pool is paused": {cpu: "1", paused: true, state: PodUnschedulable, text: "paused"},
+		"no type holds it":   {cpu: "9", state: PodUnschedulable, text: "no instance type of pool default holds it"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := ct.New()
@@ -71,8 +87,8 @@ func TestExplainPodOfADaemonSet(t *testing.T) {
 			pool.Spec.Disruption.Paused = tc.paused
 			c.Node("n", pool, "S", ct.ZoneA, ct.Pod("web", "1500m"))
 			c.Pending(ct.DaemonPod(c.DaemonSet("agent", tc.cpu), "n"))
-			snapshot := c.Snapshot()
-			report := explainPod(snapshot, disruption.Ledger{}, snapshot.Pending[0], ct.Now())
+			view := viewOf(c)
+			report := view.Pod(view.Snapshot.Pending[0])
 			assert.Equal(t, tc.state, report.State)
 			assert.Contains(t, report.Message, tc.text)
 			assert.Equal(t, "n", report.Node)
