@@ -150,6 +150,8 @@ func (s *shell) checkOwn(command string, args []string) error {
 			if !regexp.MustCompile(`(?m)^ +(-\w, )?` + regexp.QuoteMeta(flag) + `[ ,]`).MatchString(flags) {
 				return fmt.Errorf("%s has no flag %s", command, flag)
 			}
+		case strings.Contains(help, command+" [NAME]") && !strings.Contains(subcommands, "\n  "+arg+" "):
+			// The command takes a name in place of a subcommand.
 		case subcommands != "" && (i == 0 || !strings.HasPrefix(args[i-1], "-")):
 			for name := range strings.SplitSeq(arg, "|") {
 				if !strings.Contains(subcommands, "\n  "+name+" ") {
