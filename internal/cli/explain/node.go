@@ -100,6 +100,9 @@ func (v *View) FindNode(name string) (Target, error) {
 	case n == nil:
 		return Target{}, fmt.Errorf("there is no node, claim or instance %q, nor was it among the last %d to leave; "+
 			"'kubectl get nodeclaims.tenon.sh -o wide' lists Tenon's", name, state.MaxDepartures)
+	case n.Claim == nil && cluster.ForeignDepartureOf(n.Node).Departure != nil:
+		// tenon migrate is draining it.
+		return Target{Explain: func() (Report, error) { return v.Node(v.Snapshot.WithForeignDepartures().Node(n.Name())) }}, nil
 	case n.AwaitsAdoption():
 		return Target{}, fmt.Errorf("node %s has lost its NodeClaim, and stays until the controller has given it another", n.Name())
 	case n.Claim == nil:
@@ -164,6 +167,8 @@ func (r *Node) WriteText(w io.Writer) error {
 	row("Node", "%s (claim %s, pool %s)", r.Node, r.Claim, r.Pool)
 	instance := fmt.Sprintf("%s, %s %s in %s", r.InstanceID, r.CapacityType, r.InstanceType, r.Zone)
 	switch {
+	case r.InstanceID != "" && r.InstanceType == "":
+		row("Instance", "%s, which is Karpenter's", r.InstanceID)
 	case r.State == NodeGone:
 		row("Instance", "%s", instance)
 	case r.InstanceID != "":

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/core/cluster"
 	ct "github.com/tenon-sh/tenon/internal/core/cluster/clustertest"
 	"github.com/tenon-sh/tenon/internal/core/scheduler/schedulertest"
 	"github.com/tenon-sh/tenon/internal/kube/state"
@@ -151,4 +152,13 @@ func TestANodeThatRepairWillReplaceDoesNotJustStay(t *testing.T) {
 	report := ask[*Node](t, viewOf(c), "n")
 	assert.Equal(t, v1.ReasonUnhealthy, report.Reason)
 	assert.Equal(t, ct.Now().Add(30*time.Minute), report.Until)
+}
+
+func TestANodeThatAMigrationDrainsIsLeaving(t *testing.T) {
+	c := ct.New()
+	c.Pool("main")
+	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "theirs"}}
+	cluster.ForeignDeparture{Pool: "main", Departure: &v1.Departure{Reason: v1.ReasonDrifted, Phase: v1.PhaseDraining}}.Store(node)
+	c.Add(node)
+	assert.Equal(t, NodeLeaving, ask[*Node](t, viewOf(c), "theirs").State)
 }

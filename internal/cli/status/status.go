@@ -169,7 +169,7 @@ func shortages(v *explain.View) []Shortage {
 
 func departures(v *explain.View) []Departure {
 	underWay := []Departure{}
-	for _, n := range v.Snapshot.Nodes {
+	for _, n := range v.Snapshot.WithForeignDepartures().Nodes {
 		if d := n.Departure(); d != nil && n.Claim.Status.Instance != nil {
 			record := state.DepartureOf(n.Claim, d.StartedAt.Time)
 			underWay = append(underWay, Departure{Departure: record, Phase: cmp.Or(d.Phase, v1.PhaseDraining), Waiting: d.Waiting})

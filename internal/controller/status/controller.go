@@ -23,7 +23,9 @@ const (
 	writeBurst    = 5
 	writeInterval = 5 * time.Second
 	// lessonsInterval spaces the look at what changes seldom and costs a snapshot.
-	lessonsInterval = 10 * time.Second
+	lessonsInterval = time.Second
+	// recheckInterval is how soon a ConfigMap that someone has deleted or edited is put right, if nothing changes.
+	recheckInterval = 5 * time.Minute
 )
 
 // Reconciler keeps the ConfigMap tenon-status current. It writes only when the content has changed.
@@ -38,9 +40,10 @@ type Reconciler struct {
 	monitor *loop.Monitor
 	writes  *rate.Limiter
 	// published is what this leader has last stored, without the departures of earlier leaders.
-	published *state.ControllerStatus
-	lessons   state.Lessons
-	lessonsAt time.Time
+	published   *state.ControllerStatus
+	publishedAt time.Time
+	lessons     state.Lessons
+	lessonsAt   time.Time
 }
 
 // SetupWithManager adds the loop "status".
@@ -52,9 +55,16 @@ func (r *Reconciler) SetupWithManager(mgr loop.Manager) error {
 
 func (r *Reconciler) reconcile(ctx context.Context) (time.Duration, error) {
 	now := r.Clock.Now()
-	current := r.observe(now)
-	if reflect.DeepEqual(current, r.published) {
-		return 0, nil
+	// A pass that comes too soon to look at the lessons asks for another, so that the last change is not missed.
+	requeueAfter := r.lessonsAt.Add(lessonsInterval).Sub(now)
+	if requeueAfter <= 0 {
+		r.lessons = r.State.Lessons()
+		r.lessonsAt = now
+		requeueAfter = 0
+	}
+	current := r.observe()
+	if reflect.DeepEqual(current, r.published) && now.Sub(r.publishedAt) < recheckInterval {
+		return requeueAfter, nil
 	}
 	if !r.writes.AllowN(now, 1) {
 		return time.Second, loop.ErrSkipped
@@ -69,14 +79,11 @@ func (r *Reconciler) reconcile(ctx context.Context) (time.Duration, error) {
 		return 0, err
 	}
 	r.published = current
-	return 0, nil
+	r.publishedAt = now
+	return requeueAfter, nil
 }
 
-func (r *Reconciler) observe(now time.Time) *state.ControllerStatus {
-	if now.Sub(r.lessonsAt) >= lessonsInterval {
-		r.lessons = r.State.Lessons()
-		r.lessonsAt = now
-	}
+func (r *Reconciler) observe() *state.ControllerStatus {
 	troubles := r.monitor.Troubles()
 	if r.SlowCalls != nil {
 		troubles = append(troubles, r.SlowCalls()...)
