@@ -97,7 +97,8 @@ func newArbiter(s *cluster.Snapshot, in Input, now time.Time) *arbiter {
 	}
 	a.loadStarts()
 	a.resetChurnGuardIfStale()
-	a.resetLaunchAttemptsIfStale()
+	a.resetLaunchAttemptsIfStale(&a.ledger.ChurnGuard.Launches)
+	a.resetLaunchAttemptsIfStale(&a.ledger.ChurnGuard.Removals)
 	return a
 }
 

@@ -25,9 +25,11 @@ type ChurnGuard struct {
 	// Demand is what all pods requested at First. A change in it resets the guard.
 	Demand Amount `json:"demand"`
 	// First is when consolidation first moved pods, and Second when it first moved one that had started since.
-	First    time.Time      `json:"first"`
-	Second   time.Time      `json:"second,omitzero"`
+	First  time.Time `json:"first"`
+	Second time.Time `json:"second,omitzero"`
+	// Launches counts the actions that launch nodes, and Removals those that launch none.
 	Launches LaunchAttempts `json:"tries,omitzero"`
+	Removals LaunchAttempts `json:"removals,omitzero"`
 }
 
 func totalDemand(s *cluster.Snapshot) (demand Amount) {
@@ -67,9 +69,17 @@ func (a *arbiter) recordChurn(action Action) {
 	case g.Second.IsZero() && anyPodStartedSince(action.Nodes, g.First):
 		g.Second = now
 	}
-	if len(action.Replacements) > 0 {
-		g.Launches = g.Launches.withAttempt(a.priceAfterDepartures(), a.now)
+	attempts := g.attempts(len(action.Replacements))
+	*attempts = attempts.withAttempt(a.priceAfterDepartures(), a.now)
+}
+
+// attempts returns the record of the actions that launch so many nodes. One that launches none can be futile too:
+// if kube-scheduler gives its room to the wrong pods, provisioning launches the node again.
+func (g *ChurnGuard) attempts(launches int) *LaunchAttempts {
+	if launches > 0 {
+		return &g.Launches
 	}
+	return &g.Removals
 }
 
 // blocker returns a blocker if one of the nodes may run pods that were moved twice.

@@ -339,6 +339,20 @@ func TestConsolidationThatLeavesTheFleetNoCheaperWaitsEverLonger(t *testing.T) {
 	assert.Len(t, f.only().Replacements, 1, "a change in demand ends the wait")
 }
 
+func TestARemovalThatKeepsBeingUndoneWaits(t *testing.T) {
+	f := newFixture(t)
+	f.node("a", "M", ct.Pod("web", "3"))
+	f.node("b", "M", ct.Pod("api", "1"))
+	for range 1 + futileAttemptsAllowed {
+		f.now = f.now.Add(time.Minute)
+		d := f.decide()
+		require.Len(t, d.Actions, 1)
+		require.Empty(t, d.Actions[0].Replacements)
+		f.in.Ledger = d.Ledger
+	}
+	f.blocked("b", BlockedByMoves)
+}
+
 func TestLaunchAttemptsThatLowerThePriceNeverBackOff(t *testing.T) {
 	now := ct.Now()
 	// Nodes for pods that found no room have since made the fleet dearer than it was at first.

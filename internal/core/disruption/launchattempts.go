@@ -18,8 +18,8 @@ const (
 	priceEpsilon = 1e-6
 )
 
-// LaunchAttempts counts how often consolidation has launched nodes without making the fleet cheaper. kube-scheduler
-// may give a replacement to other pods than planned, and so bring back the very state that led to the plan.
+// LaunchAttempts counts how often consolidation has led to a launch without making the fleet cheaper. kube-scheduler
+// may give the room to other pods than planned, and so bring back the very state that led to the plan.
 type LaunchAttempts struct {
 	// LowestPrice is the least that the fleet has cost at the start of an attempt, and LatestPrice what it cost at the last.
 	LowestPrice float64 `json:"lowest"`
@@ -56,12 +56,11 @@ func (l LaunchAttempts) blocker(now time.Time) *Blocker {
 	if !now.Before(retryAt) {
 		return nil
 	}
-	return blockerf(BlockedByMoves, "new nodes have left the fleet no cheaper %d times, so it waits for demand to change, or", l.Futile).until(retryAt)
+	return blockerf(BlockedByMoves, "such moves have left the fleet no cheaper %d times, so it waits for demand to change, or", l.Futile).until(retryAt)
 }
 
 // resetLaunchAttemptsIfStale forgets the attempts once one has made the fleet cheaper, or something else changes the fleet.
-func (a *arbiter) resetLaunchAttemptsIfStale() {
-	attempts := &a.ledger.ChurnGuard.Launches
+func (a *arbiter) resetLaunchAttemptsIfStale(attempts *LaunchAttempts) {
 	if attempts.LastAt.IsZero() {
 		return
 	}

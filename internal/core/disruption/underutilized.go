@@ -268,7 +268,7 @@ func (c *consolidation) proposalBlocker(p *proposal) *Blocker {
 	if b := churn.blocker(p.nodes); b != nil && c.isMarginal(p) {
 		return b
 	}
-	if b := churn.Launches.blocker(c.arbiter.now); b != nil && len(p.plan.Nodes) > 0 {
+	if b := churn.attempts(len(p.plan.Nodes)).blocker(c.arbiter.now); b != nil {
 		return b
 	}
 	if p.chasesSpotPrice() {
