@@ -339,7 +339,7 @@ func TestConsolidationThatLeavesTheFleetNoCheaperWaitsEverLonger(t *testing.T) {
 	assert.Len(t, f.only().Replacements, 1, "a change in demand ends the wait")
 }
 
-func TestARemovalThatKeepsBeingUndoneWaits(t *testing.T) {
+func TestARemovalThatKeepsBeingUndoneIsNotRepeated(t *testing.T) {
 	f := newFixture(t)
 	f.node("a", "M", ct.Pod("web", "3"))
 	f.node("b", "M", ct.Pod("api", "1"))
@@ -350,7 +350,7 @@ func TestARemovalThatKeepsBeingUndoneWaits(t *testing.T) {
 		require.Empty(t, d.Actions[0].Replacements)
 		f.in.Ledger = d.Ledger
 	}
-	f.blocked("b", BlockedByMoves)
+	assert.Len(t, f.only().Replacements, 1, "the pods get a new node, where they fit in any order")
 }
 
 func TestLaunchAttemptsThatLowerThePriceNeverBackOff(t *testing.T) {

@@ -82,7 +82,21 @@ func (s *simulation) findHeld(a *poolChange, m moves, unknown unknowns) (held []
 			blockers = append(blockers, *b)
 		}
 	}
-	return held, a.describeHangs(blockers)
+	return held, a.describeHangs(append(blockers, s.stuckDrains(a)...))
+}
+
+// stuckDrains returns what would keep the nodes that are leaving already, if the change has to wait for them.
+func (s *simulation) stuckDrains(a *poolChange) []v1.Blocker {
+	if s.settled == nil || !a.deleted() {
+		return nil
+	}
+	var blockers []v1.Blocker
+	for _, n := range s.after.NodesOf(a.pool.Name) {
+		if b, held := s.settled.Held[n.Claim.Name]; held && n.Leaving() && s.settled.Left[n.Claim.Name] == "" {
+			blockers = append(blockers, b)
+		}
+	}
+	return blockers
 }
 
 // stuckAnyway reports whether the nodes are held in a rollout that the change neither starts nor obstructs.
@@ -116,7 +130,13 @@ func (s *simulation) nodeBlocker(a *poolChange, n *cluster.Node, m moves, unknow
 		}
 		return nil
 	}
-	if _, left := s.settled.Left[n.Claim.Name]; left {
+	if reason, left := s.settled.Left[n.Claim.Name]; left {
+		// Which nodes of a stuck rollout consolidation happens to take is too uncertain to count on.
+		b, blocked := s.settled.Held[n.Claim.Name]
+		stays := func(other *cluster.Node) bool { return s.settled.Left[other.Claim.Name] == "" }
+		if blocked && b.Reason == disruption.BlockedByNoRoom && reason == v1.ReasonUnderutilized && slices.ContainsFunc(a.forecast.Replace, stays) {
+			return &b
+		}
 		return nil
 	}
 	if b := s.lastingProtection(a, n); b != nil {
@@ -178,6 +198,8 @@ func (a *poolChange) cure(reason string) string {
 		cure = "make room for its pods in a pool that suits them"
 	case drain.PodDisruptionBudget:
 		cure = "relax that budget, or make sure that enough of its pods can run elsewhere"
+	case projection.BlockedByRefusal:
+		cure = "give that spread nodeTaintsPolicy: Honor, or keep the zone"
 	case drain.DoNotDisrupt:
 		cure = "remove that annotation when the node may go"
 	case drain.NoController, drain.LocalVolume:

@@ -134,6 +134,28 @@ func TestAnUnrelatedEditOfAStuckRolloutDoesNotHang(t *testing.T) {
 	assert.Contains(t, p.Details(), "the running rollout is stuck with or without this change: 6 nodes would stay")
 }
 
+func TestLeavingAZoneHangsOnASpreadThatCountsTheOldNode(t *testing.T) {
+	for policy, held := range map[corev1.NodeInclusionPolicy]int{corev1.NodeInclusionPolicyIgnore: 1, corev1.NodeInclusionPolicyHonor: 0} {
+		f := newFleet(t)
+		pool := f.addPool("general")
+		for _, zone := range zones() {
+			pod := clustertest.Pod("web", "3")
+			pod.Spec.TopologySpreadConstraints = []corev1.TopologySpreadConstraint{{
+				MaxSkew: 1, TopologyKey: corev1.LabelTopologyZone, WhenUnsatisfiable: corev1.DoNotSchedule,
+				LabelSelector: &metav1.LabelSelector{MatchLabels: pod.Labels}, NodeTaintsPolicy: &policy,
+			}}
+			f.addNode(pool, "M", zone, pod)
+		}
+		f.step()
+		pool = pool.DeepCopy()
+		pool.Spec.Template.Spec.Requirements = []v1.Requirement{clustertest.Require(corev1.LabelTopologyZone, v1.OpNotIn, clustertest.ZoneA)}
+		p := f.result(preview.Change{Pools: []*v1.NodePool{pool}}).Pool("general")
+
+		assert.Len(t, p.HeldNodes, held, p.Details())
+		assert.Equal(t, held > 0, strings.Contains(p.Details(), "nodeTaintsPolicy: Honor"), p.Details())
+	}
+}
+
 func TestDeletedPoolsDoNotCountOnEachOther(t *testing.T) {
 	f, _, _ := general(t)
 	f.addPool("other")
@@ -164,7 +186,7 @@ func TestARenameSaysWhereThePodsGo(t *testing.T) {
 
 	for _, want := range []string{
 		`Pool "general": it is renamed to "main"; its 6 nodes will be drained and terminated.`, "pods     5 to pool main",
-		"would fit no pool (its node selector needs karpenter.sh/nodepool In [general]", `Pool "main": it is the new name of "general"; 5 nodes will be launched.`,
+		"web would fit no pool (pool general is being deleted)", `Pool "main": it is the new name of "general"; 5 nodes will be launched.`,
 	} {
 		assert.Contains(t, got.Text(), want)
 	}

@@ -13,7 +13,8 @@ type Binder struct {
 	batchOf map[*cluster.Pod]*podBatch
 }
 
-// NewBinder starts from the snapshot without its leaving nodes. The pods are all those that it will be asked about.
+// NewBinder starts from the snapshot without the pods of its leaving nodes. As for kube-scheduler, those nodes still count
+// as domains of a spread. The pods are all those that it will be asked about.
 func NewBinder(snapshot *cluster.Snapshot, pods []*cluster.Pod, now time.Time) *Binder {
 	s := newScheduler(snapshot, now)
 	toPlace := make([]podToPlace, len(pods))
@@ -28,7 +29,8 @@ func NewBinder(snapshot *cluster.Snapshot, pods []*cluster.Pod, now time.Time) *
 	}
 	for _, n := range s.state.nodes {
 		if n.existing.goingAway() {
-			s.state.remove(n)
+			n.removed = true
+			s.state.topology.AddPodsOf(&n.topology, -1)
 		}
 	}
 	return binder
@@ -54,7 +56,7 @@ func (b *Binder) admitting(batch *podBatch, kept preferences, nodes []*cluster.N
 	var admitting []*cluster.Node
 	for _, node := range nodes {
 		n := b.state.infoOf[node]
-		if !n.canReceivePods || n.removed || !n.mayHaveRoom(batch.requests.CPU, batch.requests.Memory) {
+		if !node.Ready() || n.removed || !n.mayHaveRoom(batch.requests.CPU, batch.requests.Memory) {
 			continue
 		}
 		n.countOverhead()

@@ -32,3 +32,18 @@ func TestSpotThatIsAddedToAnOnDemandPoolIsPreviewed(t *testing.T) {
 		assert.InEpsilon(c.T, c.Cost(), *p.CostPerHourSettled, costTolerance)
 	})
 }
+
+// These lie beyond the seeds that are run by default.
+func TestRareEditsDoWhatTheirPreviewsSay(t *testing.T) {
+	for name, seed := range map[string]uint64{
+		"a pool is deleted while its canary takes pods":       777,
+		"a pending pod takes a replacement's room at a limit": 906,
+	} {
+		t.Run(name, func(t *testing.T) {
+			sim.Run(t, seed, func(c *sim.Cluster) {
+				result := play(c)
+				assert.Empty(c.T, result.wrong, result.String())
+			})
+		})
+	}
+}

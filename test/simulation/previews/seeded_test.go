@@ -134,6 +134,10 @@ func followNodes(c *sim.Cluster) *fates {
 	return f
 }
 
+func (f *fates) exists(node string) bool {
+	return sim.Get[*v1.NodeClaim](f.Cluster, f.claims[node].Name) != nil
+}
+
 func needsReplacing(claim *v1.NodeClaim) bool {
 	return drift.Report(claim.Status.Drift).Action() == v1.DriftReplace
 }
@@ -156,22 +160,26 @@ func (f *fates) differencesFrom(result preview.Result) (wrong []string) {
 			continue
 		}
 		named, held := slices.Contains(p.ReplacedNodes, name), slices.Contains(p.HeldNodes, name)
-		gone := sim.Get[*v1.NodeClaim](f.Cluster, claim.Name) == nil
+		gone := !f.exists(name)
 		mustGo := f.drifted[claim.Name] || reason == v1.ReasonDrifted
+		// A pool that could launch nothing replaces no node, not even one that has drifted.
+		untouched := len(p.Hangs) > 0 && !gone
 		switch {
-		case !named && mustGo:
+		case !named && mustGo && !untouched:
 			wrong = append(wrong, name+" was not named, and drifted or left as "+string(reason))
 		case named && !mustGo && !gone:
 			wrong = append(wrong, name+" was named, and has not drifted")
 		case named && !held && !gone:
 			wrong = append(wrong, name+" was named, and is still there")
-		case held && gone:
-			wrong = append(wrong, name+" was said to be held, and left as "+string(reason))
+		case held && gone && reason == v1.ReasonDrifted:
+			wrong = append(wrong, name+" was said to be held, and was replaced for drift")
 		}
 	}
 	for i := range result.Pools {
 		if p := &result.Pools[i]; p.Action == preview.Delete || p.Action == preview.Replace {
 			wrong = append(wrong, f.differencesInDeletion(p)...)
+		} else if len(p.HeldNodes) > 0 && !slices.ContainsFunc(p.HeldNodes, f.exists) {
+			wrong = append(wrong, "all held nodes of pool "+p.Name+" are gone")
 		}
 	}
 	return wrong

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 	"github.com/tenon-sh/tenon/internal/core/disruption"
 	"github.com/tenon-sh/tenon/internal/core/rollout"
+	"github.com/tenon-sh/tenon/internal/core/sliceutil"
 )
 
 // disrupt starts the departures that the arbiter chooses, and launches their replacements.
@@ -33,16 +35,59 @@ func (p *projection) disrupt() {
 	}
 	for order, action := range decision.Actions {
 		departure := &v1.Departure{
-			Reason: action.Reason, Phase: v1.PhaseDraining, StartedAt: metav1.NewTime(p.now), Rollback: action.Rollback, Action: strconv.Itoa(order),
+			Reason: action.Reason, Phase: v1.PhaseDraining, StartedAt: metav1.NewTime(p.now), Action: strconv.Itoa(order),
+			Rollback: action.Rollback, DrainFirst: action.DrainFirst,
 		}
 		for _, spec := range action.Replacements {
 			departure.Replacements = append(departure.Replacements, p.launch(spec))
 		}
 		for _, n := range action.Nodes {
-			p.editStatus(indexOf[n.Name()], func(status *v1.NodeClaimStatus) { status.Departure = departure })
+			p.setDeparture(indexOf[n.Name()], departure)
 		}
 	}
 	p.sortNodes()
+}
+
+// setDeparture starts the departure of the node at an index, or calls it off if departure is nil.
+func (p *projection) setDeparture(i int, departure *v1.Departure) {
+	n := p.snapshot.Nodes[i]
+	claim := *n.Claim
+	claim.Status.Departure = departure
+	var node *corev1.Node
+	if n.Node != nil {
+		node = new(*n.Node)
+		node.Spec.Taints = sliceutil.Filter(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key != v1.TaintDisrupted })
+		if departure != nil {
+			node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: v1.TaintDisrupted, Effect: corev1.TaintEffectNoSchedule})
+		}
+	}
+	p.snapshot.Nodes[i] = p.newNode(node, &claim, n.Pods)
+}
+
+// withdrawDepartures keeps the nodes that a superseded rollout had begun to drain.
+func (p *projection) withdrawDepartures() {
+	for i, n := range p.snapshot.Nodes {
+		if n.Departure() != nil && p.snapshot.WithdrawalReason(n) != "" {
+			p.setDeparture(i, nil)
+			p.progressed = true
+		}
+	}
+}
+
+// abandonFailedMoves calls off for good the departures whose pods were planned a node and get none, as the controller does.
+func (p *projection) abandonFailedMoves() {
+	for i, n := range p.snapshot.Nodes {
+		if n.Departure() == nil {
+			continue
+		}
+		if reason := p.held[n.Claim.Name].Reason; reason != BlockedByRefusal && reason != disruption.BlockedByNoRoom {
+			continue
+		}
+		p.refused[n.Claim.Name] = p.held[n.Claim.Name]
+		p.setDeparture(i, nil)
+		p.snapshot.Nodes[i].Claim.Annotations = map[string]string{v1.AnnotationDoNotDisrupt: "true"}
+		p.progressed = true
+	}
 }
 
 func (p *projection) decide() disruption.Decision {

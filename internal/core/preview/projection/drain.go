@@ -11,7 +11,9 @@ import (
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
+	"github.com/tenon-sh/tenon/internal/core/disruption"
 	"github.com/tenon-sh/tenon/internal/core/drain"
+	"github.com/tenon-sh/tenon/internal/core/move"
 	"github.com/tenon-sh/tenon/internal/core/scheduler"
 	"github.com/tenon-sh/tenon/internal/core/sliceutil"
 )
@@ -61,19 +63,6 @@ func (p *projection) justLaunched(n *cluster.Node) bool {
 	return n.Claim != nil && n.Ready() && n.InitializedAt().Equal(p.now)
 }
 
-// withdrawDepartures keeps the nodes that a superseded rollout had begun to drain.
-func (p *projection) withdrawDepartures() {
-	for i, n := range p.snapshot.Nodes {
-		if n.Departure() != nil && n.Node != nil && p.snapshot.WithdrawalReason(n) != "" {
-			node, claim := *n.Node, *n.Claim
-			node.Spec.Taints = sliceutil.Filter(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key != v1.TaintDisrupted })
-			claim.Status.Departure = nil
-			p.snapshot.Nodes[i] = p.newNode(&node, &claim, n.Pods)
-			p.progressed = true
-		}
-	}
-}
-
 // recountBudgets does what Kubernetes' disruption controller does. It leaves the snapshot with budgets of its own.
 func (p *projection) recountBudgets() {
 	s := p.snapshot
@@ -83,17 +72,20 @@ func (p *projection) recountBudgets() {
 	recounted := make([]*policyv1.PodDisruptionBudget, len(s.DisruptionBudgets))
 	for i, pdb := range s.DisruptionBudgets {
 		recounted[i] = new(*pdb)
-		recounted[i].Status.CurrentHealthy = 0
+		// Counting down takes a pod that is yet to be created for one that will be Ready.
+		recounted[i].Status.CurrentHealthy = pdb.Status.ExpectedPods
 	}
 	budgets := drain.NewBudgets(recounted)
-	for _, n := range s.Nodes {
-		for _, pod := range n.Pods {
+	countUnready := func(pods []*cluster.Pod) {
+		for _, pod := range sliceutil.Filter(pods, func(pod *cluster.Pod) bool { return !pod.Ready() }) {
 			for _, pdb := range budgets.Matching(pod.Pod) {
-				if pod.Ready() {
-					pdb.Status.CurrentHealthy++
-				}
+				pdb.Status.CurrentHealthy--
 			}
 		}
+	}
+	countUnready(s.Pending)
+	for _, n := range s.Nodes {
+		countUnready(n.Pods)
 	}
 	for _, pdb := range recounted {
 		// Kubernetes allows nothing under a budget whose pods it cannot count.
@@ -144,6 +136,20 @@ func (d *drainer) bindPending() {
 	}
 }
 
+// bindPendingTo lets the pods that still have no node, as in a pool at its limit, take the room on replacements that have just opened.
+func (d *drainer) bindPendingTo(replacements []*cluster.Node) {
+	var stillPending []*cluster.Pod
+	for _, pod := range d.pending {
+		_, unplaced := d.unplaced[pod.Key()]
+		// A pod that this round has evicted is a copy, which the binder does not know.
+		waited := unplaced && schedulable(pod) && slices.Contains(d.snapshot.Pending, pod)
+		if !waited || len(d.binder.Feasible(pod, replacements)) == 0 || !d.bind(pod, nil) {
+			stillPending = append(stillPending, pod)
+		}
+	}
+	d.pending = stillPending
+}
+
 func nodesByPlannedPod(nodes []*cluster.Node) map[string]*cluster.Node {
 	byPod := map[string]*cluster.Node{}
 	for _, n := range nodes {
@@ -173,6 +179,7 @@ func (d *drainer) drainInTurn(leaving []*cluster.Node) {
 			}
 		}
 		d.open = append(d.open, replacements...)
+		d.bindPendingTo(replacements)
 		// Scoring every node for every pod of a large fleet would take too long.
 		var planned map[string]*cluster.Node
 		if !d.paced {
@@ -220,17 +227,37 @@ func (d *drainer) evict(pod *cluster.Pod, from, preferred *cluster.Node) *drain.
 		return b
 	}
 	d.scorer.remove(pod, from)
-	if drain.Recreated(pod.Pod) || drain.RunsToCompletion(pod.Pod) {
-		if !d.bind(pod, preferred) {
-			if b := spendBudget(pod, budgets); b != nil {
-				d.scorer.add(pod, from)
-				return b
-			}
-			d.pending = append(d.pending, unschedulable(pod))
+	hasSuccessor := drain.Recreated(pod.Pod) || drain.RunsToCompletion(pod.Pod)
+	if hasSuccessor && !d.bind(pod, preferred) {
+		blocker := d.awaitedSuccessor(pod, departure)
+		if blocker == nil || unstoppable {
+			blocker = spendBudget(pod, budgets)
 		}
+		if blocker != nil {
+			d.scorer.add(pod, from)
+			return blocker
+		}
+		d.pending = append(d.pending, unschedulable(pod))
 	}
 	d.evicted[pod] = true
 	return nil
+}
+
+// BlockedByRefusal is the reason of a node whose pod has a planned place that kube-scheduler would not bind it to.
+const BlockedByRefusal = "Refused"
+
+// awaitedSuccessor returns why a node is kept for a pod that has found no other, or nil if the pod may be left pending.
+func (d *drainer) awaitedSuccessor(pod *cluster.Pod, departure *v1.Departure) *drain.Blocker {
+	pending, unplaced := d.unplaced[pod.Key()]
+	meantToStop := departure.Reason == v1.ReasonPoolDeleted && unplaced && !pending.Temporary
+	switch {
+	case departure.DrainFirst || meantToStop || !move.Tracked(pod) || !pod.Ready():
+		return nil
+	case unplaced:
+		return drain.Blockerf(disruption.BlockedByNoRoom, "pod %s: %s", pod.Key(), pending.Reason)
+	}
+	return drain.Blockerf(BlockedByRefusal, "kube-scheduler would find no node for pod %s while its old node is kept, "+
+		"as when a spread still counts that node's zone", pod.Key())
 }
 
 // spendBudget counts a pod whose successor gets no node against its PodDisruptionBudget, or returns that it has no room for that.
@@ -322,6 +349,7 @@ func unschedulable(pod *cluster.Pod) *cluster.Pod {
 		return pod
 	}
 	pending := *pod.Pod
+	pending.DeletionTimestamp = nil
 	pending.Spec.NodeName = ""
 	pending.Status = corev1.PodStatus{Phase: corev1.PodPending, Conditions: []corev1.PodCondition{
 		{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonUnschedulable},

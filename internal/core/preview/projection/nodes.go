@@ -23,10 +23,14 @@ import (
 func (p *projection) provision() {
 	s := p.snapshot
 	mayLaunch := len(s.Pending) > 0 || slices.ContainsFunc(s.Nodes, (*cluster.Node).Leaving) || slices.ContainsFunc(s.Pools, (*cluster.Pool).KeepsSpareCapacity)
+	p.unplaced = map[string]scheduler.Pending{}
 	if !mayLaunch {
 		return
 	}
 	plan := scheduler.Provision(s, p.now)
+	for _, pending := range plan.Pending {
+		p.unplaced[pending.Pod.Key()] = pending
+	}
 	if len(plan.Nodes) == 0 {
 		return
 	}

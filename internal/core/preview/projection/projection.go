@@ -9,6 +9,7 @@
 package projection
 
 import (
+	"maps"
 	"time"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
@@ -109,8 +110,13 @@ type projection struct {
 	waits  map[wait]time.Time
 	waited map[wait]int
 
+	// unplaced holds the pods that this pass's provisioning has no node for, by key.
+	unplaced map[string]scheduler.Pending
+
 	left map[string]v1.DisruptionReason
 	held map[string]v1.Blocker
+	// refused says, by claim, why a node's departure was called off for good.
+	refused map[string]v1.Blocker
 }
 
 // wait is what one claim or pool is waiting for.
@@ -130,6 +136,9 @@ func (p *projection) run() *Outcome {
 		p.disrupt()
 		p.startNodes()
 		p.drain()
+		if !p.progressed {
+			p.abandonFailedMoves()
+		}
 		if !p.advanceClock() && p.workLeft >= 0 {
 			return p.outcome()
 		}
@@ -173,6 +182,7 @@ func (p *projection) advanceClock() bool {
 }
 
 func (p *projection) outcome() *Outcome {
+	maps.Copy(p.held, p.refused)
 	o := &Outcome{Left: p.left, Held: p.held, Pools: map[string]Size{}, Rollouts: map[string]*v1.RolloutStatus{}}
 	prices := scheduler.New(p.snapshot, p.now)
 	for _, n := range p.snapshot.Nodes {

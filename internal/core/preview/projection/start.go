@@ -23,7 +23,7 @@ func start(in Input, paced bool) *projection {
 		in: in, snapshot: &s, now: in.Now, paced: paced, workLeft: maxWork,
 		targets: map[string]*v1.NodePoolRevision{}, ageless: map[string]*v1.NodePoolRevision{},
 		waits: map[wait]time.Time{}, waited: map[wait]int{},
-		left: map[string]v1.DisruptionReason{}, held: map[string]v1.Blocker{},
+		left: map[string]v1.DisruptionReason{}, held: map[string]v1.Blocker{}, refused: map[string]v1.Blocker{},
 	}
 	s.Revisions, s.CSINodes = map[string]*v1.NodePoolRevision{}, map[string]*storagev1.CSINode{}
 	maps.Copy(s.Revisions, in.Snapshot.Revisions)
@@ -44,7 +44,14 @@ func start(in Input, paced bool) *projection {
 		if n.Claim != nil {
 			s.Nodes[i] = p.settledNode(n, inspector)
 		}
+		for _, pod := range n.Pods {
+			// The successor of such a pod is created only once it has stopped.
+			if n.Leaving() && pod.Terminating() && pod.Workload().Kind == cluster.KindStatefulSet {
+				s.Pending = append(s.Pending, unschedulable(pod))
+			}
+		}
 	}
+	slices.SortFunc(s.Pending, comparePods)
 	p.sortNodes()
 	return p
 }
@@ -74,6 +81,8 @@ func (p *projection) settledNode(n *cluster.Node, inspector disruption.Inspector
 	switch {
 	case n.Leaving() && claim.Status.Departure == nil:
 		claim.Status.Departure = &v1.Departure{Reason: v1.ReasonDeleted, Phase: v1.PhaseDraining}
+	case n.Departure().Tentative():
+		claim.Status.Departure.Phase = v1.PhaseDraining
 	case n.Leaving():
 	case !n.Initialized():
 		p.giveInstance(claim)
@@ -98,7 +107,7 @@ func (p *projection) settledPods(pods []*cluster.Pod) []*cluster.Pod {
 		if pod.Terminating() {
 			continue
 		}
-		if drain.RunsToCompletion(pod.Pod) {
+		if drain.RunsToCompletion(pod.Pod) && !drain.AllowsEviction(pod.Pod) {
 			evictable := *pod.Pod
 			evictable.Annotations = map[string]string{v1.AnnotationSafeToEvict: "true"}
 			pod = cluster.NewPod(&evictable)
