@@ -82,17 +82,20 @@ func (s *simulation) findHeld(a *poolChange, m moves, unknown unknowns) (held []
 			blockers = append(blockers, *b)
 		}
 	}
-	return held, a.describeHangs(append(blockers, s.stuckDrains(a)...))
+	return held, a.describeHangs(append(blockers, s.otherBlockers(a)...))
 }
 
-// stuckDrains returns what would keep the nodes that are leaving already, if the change has to wait for them.
-func (s *simulation) stuckDrains(a *poolChange) []v1.Blocker {
-	if s.settled == nil || !a.deleted() {
+// otherBlockers returns what would keep nodes that the preview cannot name, and that the change has to wait for too:
+// those that are leaving already, and those that are launched from the old revision meanwhile.
+func (s *simulation) otherBlockers(a *poolChange) []v1.Blocker {
+	removesNodes := a.deleted() || len(a.forecast.Replace) > 0
+	if s.settled == nil || !removesNodes {
 		return nil
 	}
 	var blockers []v1.Blocker
-	for _, n := range s.after.NodesOf(a.pool.Name) {
-		if b, held := s.settled.Held[n.Claim.Name]; held && n.Leaving() && s.settled.Left[n.Claim.Name] == "" {
+	for _, claim := range s.settled.Overdue[a.pool.Name] {
+		named := slices.ContainsFunc(a.forecast.Replace, func(n *cluster.Node) bool { return n.Claim.Name == claim })
+		if b, held := s.settled.Held[claim]; held && !named {
 			blockers = append(blockers, b)
 		}
 	}

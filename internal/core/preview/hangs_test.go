@@ -135,7 +135,7 @@ func TestAnUnrelatedEditOfAStuckRolloutDoesNotHang(t *testing.T) {
 }
 
 func TestLeavingAZoneHangsOnASpreadThatCountsTheOldNode(t *testing.T) {
-	for policy, held := range map[corev1.NodeInclusionPolicy]int{corev1.NodeInclusionPolicyIgnore: 1, corev1.NodeInclusionPolicyHonor: 0} {
+	for policy, hangs := range map[corev1.NodeInclusionPolicy]int{corev1.NodeInclusionPolicyIgnore: 1, corev1.NodeInclusionPolicyHonor: 0} {
 		f := newFleet(t)
 		pool := f.addPool("general")
 		for _, zone := range zones() {
@@ -151,8 +151,8 @@ func TestLeavingAZoneHangsOnASpreadThatCountsTheOldNode(t *testing.T) {
 		pool.Spec.Template.Spec.Requirements = []v1.Requirement{clustertest.Require(corev1.LabelTopologyZone, v1.OpNotIn, clustertest.ZoneA)}
 		p := f.result(preview.Change{Pools: []*v1.NodePool{pool}}).Pool("general")
 
-		assert.Len(t, p.HeldNodes, held, p.Details())
-		assert.Equal(t, held > 0, strings.Contains(p.Details(), "nodeTaintsPolicy: Honor"), p.Details())
+		assert.Len(t, p.Hangs, hangs, p.Details())
+		assert.Equal(t, hangs > 0, strings.Contains(p.Details(), "nodeTaintsPolicy: Honor"), p.Details())
 	}
 }
 

@@ -317,7 +317,13 @@ func (d *drainer) commit() {
 			continue
 		}
 		slices.SortFunc(pods, comparePods)
-		nodes = append(nodes, d.newNode(n.Node, n.Claim, pods))
+		claim := n.Claim
+		if leaving {
+			// The replacements' claims name the evicted pods. Their successors have other names, and are planned anew.
+			claim = claim.DeepCopy()
+			claim.Status.Departure.Replacements = nil
+		}
+		nodes = append(nodes, d.newNode(n.Node, claim, pods))
 	}
 	s.Nodes = nodes
 	slices.SortFunc(d.pending, comparePods)

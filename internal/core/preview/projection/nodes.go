@@ -31,6 +31,12 @@ func (p *projection) provision() {
 	for _, pending := range plan.Pending {
 		p.unplaced[pending.Pod.Key()] = pending
 	}
+	for _, placed := range plan.Placed {
+		// That node is about to go too, so it does not count.
+		if pool := s.Pool(placed.Node.Pool()); pool != nil && pool.Closing() {
+			p.unplaced[placed.Pod.Key()] = scheduler.Pending{Pod: placed.Pod, Reason: "pool " + pool.Name + " is being deleted"}
+		}
+	}
 	if len(plan.Nodes) == 0 {
 		return
 	}

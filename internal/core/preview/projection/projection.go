@@ -16,6 +16,7 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/catalog"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 	"github.com/tenon-sh/tenon/internal/core/disruption"
+	"github.com/tenon-sh/tenon/internal/core/drift"
 	"github.com/tenon-sh/tenon/internal/core/scheduler"
 )
 
@@ -56,6 +57,8 @@ type Outcome struct {
 	Left map[string]v1.DisruptionReason
 	// Held says, by claim, what last kept a node that has to go.
 	Held map[string]v1.Blocker
+	// Overdue holds, by pool, the claims that are still there although they have drifted or their pool is deleted.
+	Overdue map[string][]string
 	// Pools is keyed by name, and leaves out those without nodes.
 	Pools map[string]Size
 	// Rollouts holds the status of each pool's rollout.
@@ -183,12 +186,18 @@ func (p *projection) advanceClock() bool {
 
 func (p *projection) outcome() *Outcome {
 	maps.Copy(p.held, p.refused)
-	o := &Outcome{Left: p.left, Held: p.held, Pools: map[string]Size{}, Rollouts: map[string]*v1.RolloutStatus{}}
+	o := &Outcome{Left: p.left, Held: p.held, Overdue: map[string][]string{}, Pools: map[string]Size{}, Rollouts: map[string]*v1.RolloutStatus{}}
 	prices := scheduler.New(p.snapshot, p.now)
 	for _, n := range p.snapshot.Nodes {
-		if n.Claim != nil {
-			size := o.Pools[n.Pool()]
-			o.Pools[n.Pool()] = Size{Nodes: size.Nodes + 1, Cost: size.Cost + prices.Price(n)}
+		if n.Claim == nil {
+			continue
+		}
+		size := o.Pools[n.Pool()]
+		o.Pools[n.Pool()] = Size{Nodes: size.Nodes + 1, Cost: size.Cost + prices.Price(n)}
+		pool := p.snapshot.Pool(n.Pool())
+		deleted := pool != nil && pool.Closing()
+		if deleted || drift.Report(n.Claim.Status.Drift).Action() == v1.DriftReplace {
+			o.Overdue[n.Pool()] = append(o.Overdue[n.Pool()], n.Claim.Name)
 		}
 	}
 	for _, pool := range p.snapshot.Pools {
