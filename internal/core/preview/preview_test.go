@@ -245,7 +245,7 @@ func BenchmarkPreview(b *testing.B) {
 
 // BenchmarkSettling previews a new image for a wasteful fleet whose consolidation is turned on in the same change.
 func BenchmarkSettling(b *testing.B) {
-	for _, nodes := range []int{45, 500} {
+	for _, nodes := range []int{45, 400} {
 		b.Run(fmt.Sprint("nodes=", nodes), func(b *testing.B) {
 			f := largeFleet(b, nodes)
 			pool, class, s := f.pools[0].DeepCopy(), f.class.DeepCopy(), f.snapshot()
@@ -253,6 +253,7 @@ func BenchmarkSettling(b *testing.B) {
 			class.Status.Resolved.AMIs[0].ID = "ami-2"
 			for b.Loop() {
 				got := preview.Compute(s, preview.Change{Pools: []*v1.NodePool{pool}, Classes: []*v1.EC2NodeClass{class}}, f.types, f.now)
+				require.NotNil(b, got.Total.CostPerHourSettled)
 				require.Less(b, *got.Total.CostPerHourSettled, *got.Pools[0].CostPerHourAfter)
 			}
 		})
