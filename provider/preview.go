@@ -8,7 +8,9 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/core/format"
 	"github.com/tenon-sh/tenon/internal/core/preview"
 	"github.com/tenon-sh/tenon/internal/frontend/terraform"
@@ -36,7 +38,7 @@ func (r *poolResource) previewPool(ctx context.Context, edit terraform.Edit, edi
 	result, err := r.session.preview(ctx)
 	if err != nil {
 		if edited {
-			r.session.warnOf(preview.Unknown(name, preview.Update, err.Error()), diags)
+			r.warnUnreadable(edit, err, diags)
 		}
 		return
 	}
@@ -46,13 +48,31 @@ func (r *poolResource) previewPool(ctx context.Context, edit terraform.Edit, edi
 		case own && p.OverLimit && p.Action == preview.Update:
 			r.session.plan.claimPreview(p.Name)
 			diags.AddAttributeError(path.Root("rollout").AtName("max_replaced_nodes"), r.title(name, "would replace more nodes than max_replaced_nodes"),
-				fmt.Sprintf("%s\n%s\nTo go ahead, set rollout.approved_revision = %q, or raise the limit.", p.Summary(), p.Details(), p.Revision))
+				p.Summary()+"\n"+p.Details()+"\n"+approvalAdvice(p))
 		case own && edited && p.Action == preview.Update:
 			r.session.warnOf(p, diags)
 		case own || r.session.isUnspokenFor(p):
 			r.session.warnIfEventful(p, diags)
 		}
 	}
+}
+
+func approvalAdvice(p preview.Pool) string {
+	if p.Revision == "" {
+		return "The new revision has no name to approve while some of its values are unknown. Apply what those depend on first, or raise the limit."
+	}
+	return fmt.Sprintf("To go ahead, set rollout.approved_revision = %q, or raise the limit.", p.Revision)
+}
+
+// warnUnreadable says what is known of an edited pool whose cluster cannot be read.
+func (r *poolResource) warnUnreadable(edit terraform.Edit, cause error, diags *diag.Diagnostics) {
+	action := preview.Update
+	if edit.Before == nil && !r.session.plan.exists(objectKey{r.kind.Name, edit.Name()}) {
+		action = preview.Create
+	}
+	// The pool is left empty, because checkQueue has looked at its capacity types.
+	pool := &v1.NodePool{ObjectMeta: metav1.ObjectMeta{Name: edit.Name()}}
+	r.session.warnOf(preview.UnknownDeclared(pool, nil, action, cause.Error()), diags)
 }
 
 // previewSharedEdit warns of an edit of a class or of the settings. It leaves each pool that Terraform manages to

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -65,7 +66,7 @@ func newPlanCommand(c *connection) *cobra.Command {
 		}
 		if at := slices.IndexFunc(result.Pools, func(p preview.Pool) bool { return p.OverLimit }); at >= 0 {
 			return fmt.Errorf("pool %q would exceed its rollout.maxReplacedNodes; raise that, or set rollout.approvedRevision to %s",
-				result.Pools[at].Name, result.Pools[at].Revision)
+				result.Pools[at].Name, cmp.Or(result.Pools[at].Revision, "the new revision, once all of its values are known"))
 		}
 		return nil
 	}

@@ -56,7 +56,7 @@ provider "tenon" { cluster_name = terraform_data.cluster.output }
 	w.env = []string{"KUBE_CONFIG_PATH=" + filepath.Join(w.dir, "not-this-one"), "TF_LOG=trace", "TF_LOG_PATH=" + log}
 
 	output := w.must("apply")
-	assert.Contains(t, output, "the effect on its nodes is unknown")
+	assert.Contains(t, output, "unknown the provider's configuration depends on values that are not known until apply")
 	assert.NotContains(t, output, "is not ready")
 	assert.Len(t, h.WaitPods(kubelet.CNIName, 2), 2)
 	w.must("destroy")

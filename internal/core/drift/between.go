@@ -8,7 +8,7 @@ import (
 )
 
 // Between returns how some node launched from have could differ from want.
-// Requirements are left out, because launches take them from the current spec.
+// Requirements are left out, because only a node itself tells whether it is outside them.
 func Between(have, want *v1.NodePoolRevisionSpec, ignore []v1.DriftField) Report {
 	return slices.Concat(
 		launchChanges(have, want),

@@ -191,3 +191,16 @@ func TestARenameSaysWhereThePodsGo(t *testing.T) {
 		assert.Contains(t, got.Text(), want)
 	}
 }
+
+func TestADeletionThatHasBegunStillHangsOnItsLeavingNode(t *testing.T) {
+	f, _, _ := general(t)
+	f.addBudget(0)
+	for _, n := range f.snapshot().Nodes {
+		n.Claim.Status.Departure = &v1.Departure{Reason: v1.ReasonPoolDeleted, Phase: v1.PhaseDraining, StartedAt: metav1.NewTime(f.now)}
+	}
+	got := f.result(preview.Change{Deleted: []string{"general"}})
+
+	assert.Contains(t, got.Pool("general").Summary(), "its 6 nodes will be drained and terminated, but the change would never finish")
+	assert.Equal(t, new(6), got.Total.Nodes)
+	assert.Equal(t, got.Total.CostPerHourBefore, got.Total.CostPerHourSettled)
+}

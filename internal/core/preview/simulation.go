@@ -166,9 +166,11 @@ func (s *simulation) changeOf(pool *cluster.Pool) *poolChange {
 		a.action = Create
 	case slices.Contains(s.change.Deleted, pool.Name):
 		a.action = Delete
+		a.nodes = s.after.NodesOf(pool.Name) // A deletion also waits for those that are leaving already.
 		return a
 	case slices.Contains(s.change.Recreated, pool.Name) && at >= 0:
 		a.action = Replace
+		a.nodes = s.after.NodesOf(pool.Name)
 		again := newPool(s.change.Pools[at], s.now)
 		a.declared = &cluster.Pool{NodePool: again, Class: s.after.Classes[again.Spec.Template.Spec.NodeClassRef.Name]}
 	case pool.Closing():

@@ -192,7 +192,7 @@ func (r *rollout) whyStableUnusable() string {
 	if !r.hasClass(r.stable) {
 		return fmt.Sprintf("its EC2NodeClass %q is gone", r.stable.Spec.Template.Spec.NodeClassRef.Name)
 	}
-	// Launches take their requirements from the current spec, whatever their revision.
+	// A node outside the pool's present requirements would have drifted from the start.
 	template := r.stable.Spec.Template
 	template.Spec.Requirements = r.pool.Spec.Template.Spec.Requirements
 	if WhyNoTypes(&template, r.instanceTypes(r.stable)) != "" && len(r.instanceTypes(r.target)) > 0 {
