@@ -88,6 +88,7 @@ func (h *host) lead(ctx context.Context, fence func() error) error {
 	}
 	if h.cfg.Temporary != nil {
 		reconcilers.OnlyPools = h.cfg.Temporary.has
+		reconcilers.RemovalOnly = h.cfg.Temporary.RemovalOnly
 	}
 	clusterState, monitor, err := setup.Reconcilers(mgr, reconcilers)
 	if err := cmp.Or(err, followCluster(mgr, clusterState), metrics.failed); err != nil {

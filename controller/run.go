@@ -46,7 +46,13 @@ type Config struct {
 
 // Temporary makes a controller lead only while no resident one wants to, and
 // disrupt only the pools that are added to it.
-type Temporary struct{ pools sync.Map }
+type Temporary struct {
+	// RemovalOnly makes the controller launch nothing, and carry out only the departures of the added pools.
+	// Set it before Run.
+	RemovalOnly bool
+
+	pools sync.Map
+}
 
 // Add lets the controller roll out or empty a pool.
 func (t *Temporary) Add(pool string) { t.pools.Store(pool, true) }

@@ -32,7 +32,7 @@ func newForceDeleteCommand(c *connection) *cobra.Command {
 		Long: "Finish the deletion of a pool that is already being deleted, by Terraform, Crossplane, a GitOps tool or kubectl.\n" +
 			"All its nodes go at once, and their pods are deleted whatever their disruption budgets and annotations say.\n" +
 			"No other pool is touched. Without --yes, it only lists what it would override.\n" +
-			"It runs the controller itself if none is running.",
+			"If no controller is running, it runs one that only removes this pool's nodes and launches nothing.",
 		Example: "  tenon force-delete batch\n  tenon force-delete batch --yes",
 		Args:    exactlyOnePool,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -177,7 +177,7 @@ func (f *forceDelete) annotate(ctx context.Context, pool *v1.NodePool) error {
 func (f *forceDelete) removeLostClaims(ctx context.Context, claims []v1.NodeClaim) error {
 	for i := range claims {
 		if claim := &claims[i]; !f.endsInTime(claim.Status.Departure) {
-			if err := f.startDeparture(ctx, claim, "the pool's deletion is forced"); err != nil {
+			if err := f.startDeparture(ctx, claim, drain.ForcedDeletionMessage(f.pool)); err != nil {
 				return err
 			}
 		}

@@ -33,12 +33,13 @@ type removal struct {
 	kube    client.Client
 	out     io.Writer
 	forceAt time.Time
-	// temporary names the pools that a controller started by this command acts on.
+	// temporary names the pools that a controller started by this command acts on. It launches nothing, since
+	// the resident one may have been stopped on purpose, and nobody would be left to register a new node.
 	temporary *controller.Temporary
 }
 
 func newRemoval(conn *connection, kubeClient client.Client, out io.Writer, forceAt time.Time) *removal {
-	return &removal{conn: conn, kube: kubeClient, out: out, forceAt: forceAt, temporary: controller.NewTemporary()}
+	return &removal{conn: conn, kube: kubeClient, out: out, forceAt: forceAt, temporary: &controller.Temporary{RemovalOnly: true}}
 }
 
 // remaining is what a removal still waits for.
@@ -137,7 +138,7 @@ func (r *removal) startControllerIfNone(ctx context.Context) (chan error, error)
 	if err != nil {
 		return nil, err
 	}
-	fmt.Fprintln(r.out, "No controller is running, so this command runs one until it ends.")
+	fmt.Fprintln(r.out, "No controller is running, so this command runs one until it ends. That one launches nothing, so the removed pods get no new nodes.")
 	silenceLibraries()
 	ended := make(chan error, 1)
 	go func() {

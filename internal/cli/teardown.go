@@ -136,6 +136,7 @@ func (t *teardown) closePools(ctx context.Context) ([]v1.NodeClaim, error) {
 	}
 	for i := range claims {
 		claim := &claims[i]
+		t.temporary.Add(claim.Spec.NodePool)
 		hasPool := slices.ContainsFunc(pools, func(p v1.NodePool) bool { return p.Name == claim.Spec.NodePool })
 		if hasPool || t.endsInTime(claim.Status.Departure) {
 			continue

@@ -1,11 +1,13 @@
 package termination
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/test/harness"
@@ -74,8 +76,50 @@ func TestForceDeleteEndsOnePoolAndNoOther(t *testing.T) {
 	result := f.Tenon("force-delete", f.pool.Name, "--yes", "--timeout", "3m")
 	require.Zero(t, result.Code, result.Stderr)
 	assert.Empty(t, f.Instances(f.pool.Name))
+	f.Until("the departure to be published", func() bool {
+		return strings.Contains(f.Tenon("explain", f.node.Name).Stdout, "the deletion of pool "+f.pool.Name+" alone is forced")
+	})
 	f.Get(kept)
 	assert.Nil(t, kept.Status.Departure)
 	f.Get(other)
 	assert.False(t, other.Closing())
+}
+
+func TestForceDeleteWithNoControllerLaunchesNothingAndRemovesAVanishedPoolsNodes(t *testing.T) {
+	f := newFixture(t, 1)
+	other, vanished := f.Pool("m5.large"), f.Pool("m5.large")
+	other.Name += "-b"
+	vanished.Name += "-c"
+	for _, pool := range []*v1.NodePool{other, vanished} {
+		pool.Spec.MinNodes = 1
+		pool.Spec.Template.Spec.Taints = []v1.Taint{{Key: "other", Effect: corev1.TaintEffectNoSchedule}}
+	}
+	f.start(other, vanished, f.Budget("web", 1))
+	leaving := &f.WaitClaims(other.Name, 1)[0]
+	f.WaitClaims(vanished.Name, 1)
+
+	f.RestartController(func() {
+		// The other pool lacks a node, has a claim that awaits its instance, and has a node that is to go.
+		f.Update(other, func() { other.Spec.MinNodes = 3 })
+		f.Create(&v1.NodeClaim{
+			ObjectMeta: metav1.ObjectMeta{Name: other.Name + "-waiting", Labels: leaving.Labels, Finalizers: leaving.Finalizers}, Spec: leaving.Spec,
+		})
+		f.Get(leaving)
+		leaving.Status.Departure = &v1.Departure{Reason: v1.ReasonUnhealthy, StartedAt: metav1.Now()}
+		require.NoError(t, f.Client.Status().Update(t.Context(), leaving))
+		f.Delete(f.pool)
+		lose(f.Test, vanished)
+		launched := f.AWS.Launched()
+
+		for _, pool := range []string{f.pool.Name, vanished.Name} {
+			result := f.Tenon("force-delete", pool, "--yes", "--timeout", "3m")
+			require.Zero(t, result.Code, result.Stderr)
+			assert.Contains(t, result.Stdout, "No controller is running")
+			assert.Empty(t, f.Instances(pool))
+		}
+		assert.Equal(t, launched, f.AWS.Launched())
+		assert.Len(t, f.Claims(other.Name), 2)
+		f.Get(leaving)
+		assert.Empty(t, leaving.Status.Departure.Phase, "the other pool's drain has not begun")
+	})
 }

@@ -54,6 +54,8 @@ type Config struct {
 	PodName string
 	// OnlyPools is set by a temporary controller, and accepts the pools whose nodes it may disrupt.
 	OnlyPools func(pool string) bool
+	// RemovalOnly is for a temporary controller that launches nothing, and drains only the nodes of OnlyPools.
+	RemovalOnly bool
 }
 
 // Reconcilers adds every reconciler to the manager. They act once the caller has made the state follow the cluster.
@@ -69,25 +71,38 @@ func Reconcilers(mgr manager.Manager, cfg Config) (*state.State, *loop.Monitor, 
 		Client: cfg.Client, APIReader: cfg.APIReader, Patcher: patcher, State: cluster, Events: cfg.Events, Clock: realClock, Log: cfg.Log,
 	}
 	mayDisrupt := func(pool string) bool { return cfg.OnlyPools == nil || cfg.OnlyPools(pool) }
+	var onlyRemove func(pool string) bool
+	if cfg.RemovalOnly {
+		onlyRemove = mayDisrupt
+	}
 
 	type reconciler interface {
 		SetupWithManager(loop.Manager) error
 	}
 	reconcilers := []reconciler{
 		&settings.Reconciler{Client: cfg.Client, APIReader: cfg.APIReader, Patcher: patcher, State: cluster, Events: cfg.Events},
-		&provisioning.Reconciler{APIReader: cfg.APIReader, Patcher: patcher, State: cluster, Claims: claimManager, Events: cfg.Events, Clock: realClock},
 		&launch.Reconciler{
 			Client: cfg.Client, APIReader: cfg.APIReader, Patcher: patcher, State: cluster, Claims: claimManager, Events: cfg.Events, Clock: realClock,
 			Identity: cfg.Identity, Fleet: fleet.Launcher{EC2: cfg.AWS.EC2}, Subnets: fleet.NewSubnets(cfg.AWS.EC2),
-			Instances: ec2Instances, Templates: launchTemplates,
+			Instances: ec2Instances, Templates: launchTemplates, OnlyRemove: onlyRemove,
 		},
 		&lifecycle.Reconciler{
 			Client: cfg.Client, Patcher: patcher, State: cluster, Claims: claimManager, Events: cfg.Events, Clock: realClock, Instances: ec2Instances,
 		},
 		&termination.Reconciler{
 			Client: cfg.Client, APIReader: cfg.APIReader, Patcher: patcher, State: cluster, Claims: claimManager, Events: cfg.Events, Clock: realClock,
-			Instances: ec2Instances, MayDisrupt: mayDisrupt, PodName: cfg.PodName,
+			Instances: ec2Instances, MayDisrupt: mayDisrupt, PodName: cfg.PodName, OnlyRemove: onlyRemove,
 		},
+	}
+	// These are the two that create claims.
+	if !cfg.RemovalOnly {
+		reconcilers = append(reconcilers,
+			&provisioning.Reconciler{APIReader: cfg.APIReader, Patcher: patcher, State: cluster, Claims: claimManager, Events: cfg.Events, Clock: realClock},
+			&disruption.Reconciler{
+				Client: cfg.Client, APIReader: cfg.APIReader, Patcher: patcher, State: cluster, Claims: claimManager, Events: cfg.Events, Clock: realClock,
+				OnlyPools: cfg.OnlyPools,
+			},
+		)
 	}
 	// A temporary controller would take notices from the resident one to come, and is gone before a repair ends.
 	if cfg.OnlyPools == nil {
@@ -115,10 +130,6 @@ func Reconcilers(mgr manager.Manager, cfg Config) (*state.State, *loop.Monitor, 
 		&nodepool.Reconciler{
 			Client: cfg.Client, APIReader: cfg.APIReader, Patcher: patcher, State: cluster, Claims: claimManager, Events: cfg.Events, Clock: realClock,
 			ClusterName: cfg.Identity.Name, Instances: ec2Instances, Templates: launchTemplates, MayDisrupt: mayDisrupt,
-		},
-		&disruption.Reconciler{
-			Client: cfg.Client, APIReader: cfg.APIReader, Patcher: patcher, State: cluster, Claims: claimManager, Events: cfg.Events, Clock: realClock,
-			OnlyPools: cfg.OnlyPools,
 		},
 		&status.Reconciler{Client: cfg.Client, APIReader: cfg.APIReader, State: cluster, Clock: realClock, SlowCalls: cfg.SlowCalls},
 	)

@@ -142,3 +142,8 @@ func (p Policy) tier(pod *corev1.Pod) tier {
 	}
 	return dependencyTier(pod)
 }
+
+// ForcedDeletionMessage tells a forced deletion from a teardown of the cluster, whose departures have the same reason.
+func ForcedDeletionMessage(pool string) string {
+	return "the deletion of pool " + pool + " alone is forced"
+}

@@ -84,6 +84,9 @@ type Reconciler struct {
 	Instances Instances
 	Templates Templates
 	Subnets   Subnets
+	// OnlyRemove, if set, stops all new launches. It accepts the pools whose open launches are still settled, and whose
+	// unwanted claims are still dropped, since those pools cannot go before that.
+	OnlyRemove func(pool string) bool
 
 	metrics *metrics
 	// tasks are keyed by the names of their claims, and a replay also by its launch's ID.
@@ -171,17 +174,19 @@ func (p *pass) hasWork(open []record) bool {
 
 func (p *pass) replayIsDue(rec record) bool {
 	running := p.busy.Has(rec.id()) || p.busy.HasAny(rec.Claims...)
-	return !running && !p.r.replays.IsInBackOffSinceUpdate(rec.id(), p.r.Clock.Now())
+	return !running && p.r.handles(rec.pool()) && !p.r.replays.IsInBackOffSinceUpdate(rec.id(), p.r.Clock.Now())
 }
+
+func (r *Reconciler) handles(pool string) bool { return r.OnlyRemove == nil || r.OnlyRemove(pool) }
 
 // claimIsDue reports whether a claim that is in no open launch is to be launched or dropped now.
 func (p *pass) claimIsDue(claim *v1.NodeClaim) bool {
 	switch {
-	case p.busy.Has(claim.Name):
+	case p.busy.Has(claim.Name), !p.r.handles(claim.Spec.NodePool):
 		return false
 	case p.isUnwanted(claim):
 		return true
-	case p.inherited.AwaitingAdoption.Has(claim.Name), awaitsDrain(p.snapshot, claim):
+	case p.r.OnlyRemove != nil, p.inherited.AwaitingAdoption.Has(claim.Name), awaitsDrain(p.snapshot, claim):
 		return false
 	}
 	return !p.r.retries.IsInBackOffSinceUpdate(claim.Name, p.r.Clock.Now())

@@ -26,16 +26,17 @@ const pollInterval = time.Second
 
 // pass is one run of the loop "drain".
 type pass struct {
-	client     client.Client
-	apiReader  client.Reader
-	patcher    kube.Patcher
-	claims     *claims.Manager
-	events     events.EventRecorder
-	podDeleter podDeleter
-	metrics    *metrics
-	memory     *memory
-	mayDisrupt func(pool string) bool
-	ownPodName string
+	client      client.Client
+	apiReader   client.Reader
+	patcher     kube.Patcher
+	claims      *claims.Manager
+	events      events.EventRecorder
+	podDeleter  podDeleter
+	metrics     *metrics
+	memory      *memory
+	mayDisrupt  func(pool string) bool
+	ownPodName  string
+	removalOnly bool
 
 	snapshot *cluster.Snapshot
 	now      time.Time
@@ -63,7 +64,8 @@ func (r *Reconciler) newPass(s *cluster.Snapshot) *pass {
 	p := &pass{
 		client: r.Client, apiReader: r.APIReader, patcher: r.Patcher, claims: r.Claims, events: r.Events,
 		podDeleter: r.newPodDeleter(), metrics: r.metrics, memory: &r.memory, mayDisrupt: r.MayDisrupt, ownPodName: r.ownPodName,
-		snapshot: s, now: now, timer: &requeueTimer{now: now}, moveTracker: move.NewTracker(s, now),
+		removalOnly: r.OnlyRemove != nil,
+		snapshot:    s, now: now, timer: &requeueTimer{now: now}, moveTracker: move.NewTracker(s, now),
 
 		budgets:       sync.OnceValue(func() *drain.Budgets { return drain.NewBudgets(s.DisruptionBudgets) }),
 		provisionPlan: sync.OnceValue(func() scheduler.Plan { return scheduler.Provision(s, now) }),
@@ -91,8 +93,10 @@ func (p *pass) run(ctx context.Context) error {
 	abandoningDrain := p.advanceDepartures(ctx)
 
 	// 4. Restart the pods that have failed on their new nodes, and keep their successors off those nodes.
-	p.deleteFailedPods(ctx, abandoningDrain)
-	p.syncClosedTaints(ctx)
+	if !p.removalOnly {
+		p.deleteFailedPods(ctx, abandoningDrain)
+		p.syncClosedTaints(ctx)
+	}
 
 	p.timer.requeueAt(p.moveTracker.NextCheck())
 	return loop.ParallelDo(p.tasks, func(task func() error) error { return task() })

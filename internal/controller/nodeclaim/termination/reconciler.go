@@ -41,6 +41,8 @@ type Reconciler struct {
 	Instances Instances
 	// MayDisrupt reports whether this controller may replace or remove a pool's nodes of its own accord.
 	MayDisrupt func(pool string) bool
+	// OnlyRemove, if set, accepts the pools whose nodes are drained. It is set where no node would be launched for evicted pods.
+	OnlyRemove func(pool string) bool
 	// PodName names the controller's own pod. If it is empty, the host name is used.
 	PodName string
 
@@ -67,7 +69,12 @@ func (r *Reconciler) SetupWithManager(mgr loop.Manager) error {
 }
 
 func (r *Reconciler) reconcileDrains(ctx context.Context) (time.Duration, error) {
-	p := r.newPass(r.snapshotWithWholeActions().WithForeignDepartures())
+	s := r.snapshotWithWholeActions().WithForeignDepartures()
+	if r.OnlyRemove != nil {
+		// The other pools' departures wait for the next controller, and must not hold up these by having their turn.
+		s.Nodes = slices.DeleteFunc(s.Nodes, func(n *cluster.Node) bool { return n.Leaving() && !r.OnlyRemove(n.Pool()) })
+	}
+	p := r.newPass(s)
 	err := p.run(ctx)
 	return p.timer.remaining(r.Clock.Now()), err
 }

@@ -5,6 +5,7 @@ import (
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
+	"github.com/tenon-sh/tenon/internal/core/drain"
 	"github.com/tenon-sh/tenon/internal/kube"
 )
 
@@ -20,7 +21,7 @@ func (p *pass) teardownDeparture(n *cluster.Node) *v1.Departure {
 	case pool.TearingDown():
 		return &v1.Departure{Reason: v1.ReasonTeardown, Message: "the cluster is being torn down"}
 	case p.forceDueOrRequeue(n):
-		return &v1.Departure{Reason: v1.ReasonTeardown, Message: "the pool's deletion is forced"}
+		return &v1.Departure{Reason: v1.ReasonTeardown, Message: drain.ForcedDeletionMessage(pool.Name)}
 	}
 	return nil
 }
