@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"strings"
 	"time"
@@ -187,43 +188,76 @@ func newResumeCommand(c *connection) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			declared, err := target.annotate(cmd.Context(), kubeClient, func(map[string]string) labels.Set {
-				return labels.Set{v1.AnnotationPaused: "", v1.AnnotationDrainsPaused: ""}
-			})
-			if err != nil {
-				return err
-			}
-			if declared.Paused {
-				return fmt.Errorf("%s stays paused, because it sets spec.disruption.paused; change that where it is declared", target)
-			}
-			fmt.Fprintf(cmd.OutOrStdout(), "Resumed %s.\n", target)
-			others, err := otherPauses(cmd.Context(), kubeClient, target)
-			for _, other := range others {
-				fmt.Fprintf(cmd.OutOrStdout(), "Note: %s has a pause of its own, which still holds.\n", other)
-			}
-			return err
+			return resume(cmd.Context(), kubeClient, target, cmd.OutOrStdout())
 		},
 	}
 }
 
-// otherPauses returns the paused scopes that overlap with the one given.
-func otherPauses(ctx context.Context, c client.Reader, target scope) ([]scope, error) {
-	var paused []scope
-	check := func(s scope, annotations map[string]string, declared bool) {
-		if _, annotated := v1.PausedByAnnotation(annotations, time.Now()); annotated || declared {
-			paused = append(paused, s)
+func resume(ctx context.Context, c client.Client, target scope, out io.Writer) error {
+	var wasPaused bool
+	declared, err := target.annotate(ctx, c, func(present map[string]string) labels.Set {
+		_, wasPaused = v1.PausedByAnnotation(present, time.Now())
+		return labels.Set{v1.AnnotationPaused: "", v1.AnnotationDrainsPaused: ""}
+	})
+	if err != nil {
+		return err
+	}
+	if declared.Paused {
+		return fmt.Errorf("%s stays paused, because it sets spec.disruption.paused; change that where it is declared", target)
+	}
+	return writeResumed(ctx, c, target, target.String(), wasPaused, out)
+}
+
+// writeResumed says "Resumed" only if something was paused, and no other pause holds it.
+func writeResumed(ctx context.Context, c client.Reader, target scope, what string, wasPaused bool, out io.Writer) error {
+	others, err := pausesInForce(ctx, c, target)
+	switch {
+	case !wasPaused:
+		fmt.Fprintf(out, "Nothing changed: %s had no pause for this command to end.\n", what)
+	case len(others) > 0 || err != nil:
+		fmt.Fprintf(out, "Ended the pause of %s.\n", what)
+	default:
+		fmt.Fprintf(out, "Resumed %s.\n", what)
+	}
+	for _, other := range others {
+		fmt.Fprintf(out, "Note: %s.\n", other)
+	}
+	return err
+}
+
+// pausesInForce describes every pause that overlaps with the scope, and how to end it.
+func pausesInForce(ctx context.Context, c client.Reader, target scope) ([]string, error) {
+	var pauses []string
+	add := func(what string, annotated, declared bool, command, field string) {
+		switch {
+		case declared:
+			pauses = append(pauses, fmt.Sprintf("%s has a pause of its own, which still holds; %s declares it", what, field))
+		case annotated:
+			pauses = append(pauses, fmt.Sprintf("%s has a pause of its own, which still holds; '%s' ends it", what, command))
 		}
 	}
-	if target.pool != "" {
-		var settings v1.ClusterSettings
-		err := c.Get(ctx, client.ObjectKey{Name: v1.ClusterSettingsName}, &settings)
-		check(scope{}, settings.Annotations, settings.Spec.Disruption.Paused)
-		return paused, client.IgnoreNotFound(err)
+	addScope := func(s scope, annotations map[string]string, declared bool) {
+		_, annotated := v1.PausedByAnnotation(annotations, time.Now())
+		add(s.String(), annotated, declared, s.command("resume"), "spec.disruption.paused")
 	}
-	var pools v1.NodePoolList
-	err := c.List(ctx, &pools)
-	for _, pool := range pools.Items {
-		check(scope{pool.Name}, pool.Annotations, pool.Spec.Disruption.Paused)
+	settings, settingsErr := readSettings(ctx, c)
+	addScope(scope{}, settings.Annotations, settings.Spec.Disruption.Paused)
+	pools, err := target.pools(ctx, c)
+	for i := range pools {
+		pool := &pools[i]
+		s := scope{pool.Name}
+		addScope(s, pool.Annotations, pool.Spec.Disruption.Paused)
+		add("the rollout of "+s.String(), pool.RolloutPaused(), pool.Spec.Rollout.Paused, s.command("rollout resume"), "spec.rollout.paused")
 	}
-	return paused, err
+	return pauses, errors.Join(settingsErr, err)
+}
+
+// readSettings returns empty settings if the cluster has none, or if the user may read only pools.
+func readSettings(ctx context.Context, c client.Reader) (*v1.ClusterSettings, error) {
+	settings := &v1.ClusterSettings{}
+	err := c.Get(ctx, client.ObjectKey{Name: v1.ClusterSettingsName}, settings)
+	if apierrors.IsForbidden(err) {
+		return settings, nil
+	}
+	return settings, client.IgnoreNotFound(err)
 }

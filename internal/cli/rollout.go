@@ -59,11 +59,15 @@ func (v rolloutVerb) command(c *connection) *cobra.Command {
 			if err != nil {
 				return err
 			}
+			wasPaused := pool.RolloutPaused()
 			// A conflict repeats the check, so that the request meets the state that it was checked against.
 			var refusal error
 			err = kube.NewPatcher(kubeClient).Patch(cmd.Context(), pool, kube.RetryOnConflict, func() { refusal = v.edit(pool, time.Now().UTC()) })
 			if err := cmp.Or(refusal, err); err != nil {
 				return err
+			}
+			if v.name == "resume" {
+				return writeResumed(cmd.Context(), kubeClient, scope{pool.Name}, "the rollout of pool "+pool.Name, wasPaused, cmd.OutOrStdout())
 			}
 			fmt.Fprintf(cmd.OutOrStdout(), "Rollout of pool %s %s.\n", args[0], v.done)
 			return nil

@@ -18,6 +18,7 @@ import (
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/controller"
+	"github.com/tenon-sh/tenon/internal/core/disruption"
 	"github.com/tenon-sh/tenon/internal/core/move"
 )
 
@@ -134,6 +135,8 @@ type rolloutView struct {
 	current bool
 	// controllerRuns is true as well if that cannot be found out.
 	controllerRuns bool
+	// pauses are those of the pool and the cluster. The status tells of one only once it holds a node back.
+	pauses []string
 }
 
 func readRollouts(ctx context.Context, kube client.Client, target scope) ([]rolloutView, error) {
@@ -143,6 +146,10 @@ func readRollouts(ctx context.Context, kube client.Client, target scope) ([]roll
 	}
 	// Those who may read pools need not be allowed to read the Lease.
 	leader, leaseErr := controller.Leader(ctx, kube)
+	settings, err := readSettings(ctx, kube)
+	if err != nil {
+		return nil, err
+	}
 	var views []rolloutView
 	for i := range pools {
 		pool := &pools[i]
@@ -154,9 +161,22 @@ func readRollouts(ctx context.Context, kube client.Client, target scope) ([]roll
 			return nil, err
 		}
 		current := pool.Judged(class) && !pool.AwaitsRolloutRequest(time.Now())
-		views = append(views, rolloutView{pool: pool, current: current, controllerRuns: leaseErr != nil || leader.Held})
+		views = append(views, rolloutView{pool: pool, current: current, controllerRuns: leaseErr != nil || leader.Held, pauses: pausesOf(pool, settings)})
 	}
 	return views, nil
+}
+
+func pausesOf(pool *v1.NodePool, settings *v1.ClusterSettings) []string {
+	var pauses []string
+	// They are asked apart, since a freeze of the pool would hide the cluster's pause.
+	ofPool := disruption.Restriction(pool, nil, v1.ReasonDrifted, time.Now())
+	ofCluster := disruption.Restriction(&v1.NodePool{}, settings, v1.ReasonDrifted, time.Now())
+	for _, b := range []*disruption.Blocker{ofPool, ofCluster} {
+		if b != nil && b.Reason == disruption.BlockedByPause {
+			pauses = append(pauses, b.Message)
+		}
+	}
+	return pauses
 }
 
 // continues reports whether the view is of the same pool and change as the last one, and so needs no heading.
@@ -222,8 +242,13 @@ func (v rolloutView) progress() string {
 	for i := range status.FailedMoves {
 		fmt.Fprintf(&b, "  %s\n", move.Describe(&status.FailedMoves[i], v.pool.Name))
 	}
+	for _, pause := range v.pauses {
+		if !v.finished() && !strings.Contains(b.String(), pause) {
+			fmt.Fprintf(&b, "  Paused: %s\n", pause)
+		}
+	}
 	if !v.controllerRuns && !v.finished() {
-		b.WriteString("  No controller is running, so nothing moves; start 'tenon controller'.\n")
+		b.WriteString("  No controller is running, so nothing moves; start 'tenon controller'. The lines above may be out of date.\n")
 	}
 	return b.String()
 }

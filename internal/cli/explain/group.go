@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 	"github.com/tenon-sh/tenon/internal/core/format"
@@ -39,7 +41,7 @@ func groupPods(pods []*Pod) []Group {
 		g.Count++
 		g.Pods = append(g.Pods, p.Pod)
 	}
-	order := []PodState{PodUnschedulable, PodUnknown, PodNeedsNode, PodWaiting, PodQueued, PodFits, PodScheduled}
+	order := []PodState{PodUnschedulable, PodNodeMissing, PodUnknown, PodNeedsNode, PodWaiting, PodQueued, PodFits, PodScheduled, PodTerminating, PodFinished}
 	slices.SortStableFunc(groups, func(a, b Group) int {
 		return cmp.Or(cmp.Compare(slices.Index(order, a.State), slices.Index(order, b.State)), cmp.Compare(b.Count, a.Count))
 	})
@@ -74,7 +76,9 @@ func (g *Groups) WriteText(w io.Writer) error {
 
 // Pending explains every pod without a node, in one namespace or for "" in all.
 func (v *View) Pending(namespace string) *Groups {
-	pods := sliceutil.Filter(v.Snapshot.Pending, func(p *cluster.Pod) bool { return inNamespace(p, namespace) })
+	// kubectl also shows a pod as Pending if it is bound to a node that does not exist.
+	misbound := sliceutil.Filter(v.leftOut, func(p *cluster.Pod) bool { return p.Status.Phase == corev1.PodPending && !p.Terminating() })
+	pods := sliceutil.Filter(slices.Concat(v.Snapshot.Pending, misbound), func(p *cluster.Pod) bool { return inNamespace(p, namespace) })
 	report := &Groups{Groups: groupPods(v.Pods(pods)), Message: "No pod is pending"}
 	if len(pods) > 0 {
 		report.Message = format.Count(len(pods), "pending pod")
@@ -88,9 +92,10 @@ func (v *View) Pending(namespace string) *Groups {
 
 func (v *View) workload(w v1.Workload, pods []*cluster.Pod) *Groups {
 	report := &Groups{Workload: w.String(), Groups: groupPods(v.Pods(pods))}
-	pending := sliceutil.Filter(pods, func(p *cluster.Pod) bool { return p.Spec.NodeName == "" })
+	pending := sliceutil.Filter(pods, needsNode)
 	report.Message = fmt.Sprintf("%s has %s, of which %d pending.", w, format.Count(len(pods), "pod"), len(pending))
-	if wanted := v.replicasOf(w); wanted > len(pods) {
+	unfinished := len(pods) - len(sliceutil.Filter(pods, hasFinished))
+	if wanted := v.replicasOf(w); wanted > unfinished {
 		report.Message += fmt.Sprintf(" It wants %d. Tenon launches nodes only for pods that exist; 'kubectl -n %s get events' may say why the rest do not.", wanted, w.Namespace)
 	}
 	return report

@@ -9,9 +9,11 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 	"github.com/tenon-sh/tenon/internal/core/disruption"
 	"github.com/tenon-sh/tenon/internal/core/format"
+	"github.com/tenon-sh/tenon/internal/core/health"
 	"github.com/tenon-sh/tenon/internal/core/launchcheck"
 	"github.com/tenon-sh/tenon/internal/core/scheduler"
 	"github.com/tenon-sh/tenon/internal/core/scheduler/explain"
@@ -30,6 +32,11 @@ const (
 	PodQueued    PodState = "WaitingForScheduler"
 	PodFits      PodState = "Fits"
 	PodScheduled PodState = "Scheduled"
+	// PodNodeMissing is for a pod that is bound to a node that does not exist.
+	PodNodeMissing PodState = "NodeMissing"
+	// PodTerminating is for a pod that was deleted before it had a node.
+	PodTerminating PodState = "Terminating"
+	PodFinished    PodState = "Finished"
 )
 
 // Pod says which node a pod gets, or what keeps it from one.
@@ -89,12 +96,14 @@ func (v *View) Pods(pods []*cluster.Pod) []*Pod {
 	if v.marketErr == nil && slices.ContainsFunc(pods, v.NeedsPlan) {
 		planned = v.plannedPods(nil)
 	}
-	if v.marketErr == nil && slices.ContainsFunc(pods, func(p *cluster.Pod) bool { return p.Daemon() && p.Spec.NodeName == "" }) {
+	if v.marketErr == nil && slices.ContainsFunc(pods, func(p *cluster.Pod) bool { return p.Daemon() && needsNode(p) }) {
 		daemons = v.pendingDaemons()
 	}
 	reports := make([]*Pod, len(pods))
 	for i, pod := range pods {
-		switch {
+		switch leftOut := v.leftOutPod(pod); {
+		case leftOut != nil:
+			reports[i] = leftOut
 		case pod.Spec.NodeName != "":
 			reports[i] = v.scheduledPod(pod, planned[pod])
 		case planned[pod] != nil:
@@ -110,8 +119,8 @@ func (v *View) Pods(pods []*cluster.Pod) []*Pod {
 
 // NeedsPlan reports whether the pod has no node, or will soon need another.
 func (v *View) NeedsPlan(pod *cluster.Pod) bool {
-	if pod.Spec.NodeName == "" {
-		return true
+	if pod.Spec.NodeName == "" || hasFinished(pod) {
+		return needsNode(pod)
 	}
 	n := v.Snapshot.Node(pod.Spec.NodeName)
 	return n != nil && n.Leaving()
@@ -180,18 +189,18 @@ func (v *View) scheduledPod(pod *cluster.Pod, successor *Pod) *Pod {
 	n := v.Snapshot.Node(pod.Spec.NodeName)
 	report := newPod(pod, PodScheduled, "it is on node "+pod.Spec.NodeName).on(n)
 	report.Node = pod.Spec.NodeName
+	unready := whyNotReady(pod, v.Now)
+	report.Message += unready
 	switch d := n.Departure(); {
-	case n == nil:
-		report.saying("it is bound to node %s, which is gone; Kubernetes deletes such a pod within minutes", report.Node)
 	case d != nil:
-		report.saying("it is on node %s, which is leaving as %s", report.Node, d.Reason)
+		report.saying("it is on node %s, which is leaving as %s%s", report.Node, d.Reason, unready)
 	case !n.Ready():
 		report.saying("it is on node %[1]s, which is not Ready; see 'tenon explain %[1]s'", report.Node)
 	case n.Claim == nil:
-		report.Causes = []string{"it is on a node that is not Tenon's"}
+		report.Causes = []string{"it is on a node that is not Tenon's" + unready}
 		return report
 	default:
-		report.Causes = []string{"it is on a node of pool " + n.Pool()}
+		report.Causes = []string{"it is on a node of pool " + n.Pool() + unready}
 		return report
 	}
 	report.Causes = []string{report.Message}
@@ -201,6 +210,31 @@ func (v *View) scheduledPod(pod *cluster.Pod, successor *Pod) *Pod {
 		}
 	}
 	return report
+}
+
+// whyNotReady returns a clause to follow a sentence about the pod's node, or "" for a pod that is Ready.
+func whyNotReady(pod *cluster.Pod, now time.Time) string {
+	const notReady = "; the pod is not Ready, because "
+	switch h := health.TimingOf(&v1.Rollout{}).Pod(pod.Pod, now); {
+	case pod.Terminating():
+		return "; the pod is stopping"
+	case pod.Ready():
+		return ""
+	case h.Crashes:
+		return notReady + "it " + h.Trouble
+	}
+	for _, c := range pod.Status.ContainerStatuses {
+		switch {
+		case c.State.Waiting != nil && c.State.Waiting.Reason != "":
+			return fmt.Sprintf("%scontainer %s is in %s", notReady, c.Name, c.State.Waiting.Reason)
+		case c.State.Terminated != nil:
+			return fmt.Sprintf("%scontainer %s has exited with code %d", notReady, c.Name, c.State.Terminated.ExitCode)
+		}
+	}
+	if pod.Status.Phase == corev1.PodPending {
+		return notReady + "its containers have not started"
+	}
+	return notReady + "a probe or a readiness gate has not passed"
 }
 
 // unplannedPod explains a pending pod that no plan has considered.
@@ -224,7 +258,10 @@ func (v *View) unplannedPod(pod *cluster.Pod) *Pod {
 		report.Causes = strings.Split(message, explain.CauseSeparator)
 		return report
 	}
-	return newPod(pod, PodUnknown, "the controller has recorded no cause")
+	if v.eventsErr != nil {
+		return newPod(pod, PodUnknown, "the cause cannot be read from here; that takes AWS credentials, or permission to list events")
+	}
+	return newPod(pod, PodUnknown, "the cause cannot be read from here without AWS credentials, since no event of the pod gives it")
 }
 
 // pendingDaemons makes a disruption decision, since a DaemonSet's pod can run on one node only, which may have to be replaced.

@@ -75,7 +75,7 @@ func (v *View) FindAny(namespace, name string) (Target, error) {
 func (v *View) FindPods(namespace, name string) (Target, error) {
 	target, err := v.findPods(namespace, name)
 	if errors.Is(err, errNotFound) {
-		err = fmt.Errorf("no pod %s is waiting or running, and no workload has that name; check its name and namespace", qualified(namespace, name))
+		err = fmt.Errorf("there is no pod %s, and no workload has that name; check its name and namespace", qualified(namespace, name))
 	}
 	return target, err
 }
@@ -149,11 +149,7 @@ func (v *View) matching(wanted v1.Workload) map[v1.Workload][]*cluster.Pod {
 	for _, w := range sliceutil.Filter(v.declaredWorkloads(), isWanted) {
 		found[w] = nil
 	}
-	pods := slices.Clone(v.Snapshot.Pending)
-	for _, n := range v.Snapshot.Nodes {
-		pods = append(pods, n.Pods...)
-	}
-	for _, p := range pods {
+	for _, p := range slices.Concat(podsOf(v.Snapshot), v.leftOut) {
 		owners := ownersOf(p)
 		if i := slices.IndexFunc(owners, isWanted); i >= 0 {
 			found[owners[i]] = append(found[owners[i]], p)

@@ -68,7 +68,7 @@ func TestOnlyThePoolsThatMatterAreNamed(t *testing.T) {
 	onGoneNode := func(key string) func(*ct.Cluster, *corev1.Pod) {
 		return func(c *ct.Cluster, pod *corev1.Pod) {
 			claim, volume := schedulertest.BoundVolume(pod, "data", ct.ZoneA)
-			volume.Spec.ClaimRef = &corev1.ObjectReference{Name: claim.Name}
+			volume.Spec.ClaimRef = &corev1.ObjectReference{Namespace: claim.Namespace, Name: claim.Name}
 			volume.Spec.NodeAffinity.Required.NodeSelectorTerms[0].MatchExpressions[0] = corev1.NodeSelectorRequirement{
 				Key: key, Operator: corev1.NodeSelectorOpIn, Values: []string{"lost"},
 			}
@@ -83,7 +83,7 @@ func TestOnlyThePoolsThatMatterAreNamed(t *testing.T) {
 		causes []string
 	}{
 		"a local volume whose node is gone": {
-			pod: ct.Pod("p", "1"), given: onGoneNode(corev1.LabelHostname), causes: []string{"^its volume is on node lost, which is gone.* delete PersistentVolumeClaim data"},
+			pod: ct.Pod("p", "1"), given: onGoneNode(corev1.LabelHostname), causes: []string{"^its volume is on node lost, which is gone.* delete PersistentVolumeClaim default/data"},
 		},
 		"the same under a driver's own label": {
 			pod: ct.Pod("p", "1"), given: onGoneNode("topology.topolvm.io/node"), causes: []string{"^its volume needs topology.topolvm.io/node In .lost., which no pool offers"},

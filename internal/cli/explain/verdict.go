@@ -10,6 +10,7 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 	"github.com/tenon-sh/tenon/internal/core/disruption"
 	"github.com/tenon-sh/tenon/internal/core/repair"
+	"github.com/tenon-sh/tenon/internal/core/timeutil"
 )
 
 // The blockers that come from elsewhere than disruption.Decide.
@@ -42,13 +43,13 @@ func (v *View) judge(r *Node, n *cluster.Node) {
 		r.judgeRepair(unhealthy[sick], v.Now)
 	case verdict.Message != "":
 		r.setState(NodeBlocked, verdict.Reason, verdict.Message)
-		r.block(verdict.Blocker.Reason, verdict.Blocker.Message, verdict.Blocker.Until)
+		r.blockByAll(verdict.Blocker, v.lastingBlockers(n, verdict.Reason))
 	case pool != nil && len(replacingDrift(n)) > 0:
 		v.judgeUnreleased(r, n, pool)
 	default:
 		// Without a message, there is no reason for the node to go.
 		r.setState(NodeStays, verdict.Reason, "")
-		r.block(verdict.Blocker.Reason, verdict.Blocker.Message, verdict.Blocker.Until)
+		r.blockByAll(verdict.Blocker, v.lastingBlockers(n, verdict.Reason))
 		if pool != nil && len(r.Drift) > 0 && pool.Status.Rollout.NextStep != "" {
 			r.Message = "its drift needs no new node: " + pool.Status.Rollout.NextStep
 		}
@@ -95,11 +96,35 @@ func (v *View) judgeUnreleased(r *Node, n *cluster.Node, pool *cluster.Pool) {
 	case slices.Contains(rollout.ReleasedNodes, n.Claim.Name):
 		why = "the rollout has released it, and waits: "
 	}
-	r.block(blockedByRollout, why+cmp.Or(rollout.NextStep, "the controller has not seen the change"), time.Time{})
-	if b := disruption.Restriction(pool.NodePool, v.Snapshot.Settings, v1.ReasonDrifted, v.Now); b != nil {
-		r.LaterBlockers = append(r.LaterBlockers, b.Blocker)
+	waiting := v1.Blocker{Reason: blockedByRollout, Message: why + cmp.Or(rollout.NextStep, "the controller has not seen the change")}
+	r.blockByAll(&disruption.Blocker{Blocker: waiting}, v.lastingBlockers(n, v1.ReasonDrifted))
+}
+
+// lastingBlockers returns all that would keep the node from leaving for the reason. A decision stops at the first.
+func (v *View) lastingBlockers(n *cluster.Node, reason v1.DisruptionReason) []*disruption.Blocker {
+	pool := v.Snapshot.Pool(n.Pool())
+	if pool == nil || !reason.Voluntary() {
+		return nil
 	}
-	if b := disruption.NewInspector(v.Snapshot, v.Now).Blocker(n, v1.ReasonDrifted); b != nil {
-		r.LaterBlockers = append(r.LaterBlockers, *b)
+	var all []*disruption.Blocker
+	if b := disruption.Restriction(pool.NodePool, v.Snapshot.Settings, reason, v.Now); b != nil {
+		all = append(all, b)
+	}
+	return append(all, disruption.NewInspector(v.Snapshot, v.Now).LastingBlockers(n, reason)...)
+}
+
+// blockByAll lists each blocker once. The node has an end time only if all of them have one.
+func (r *Node) blockByAll(first *disruption.Blocker, others []*disruption.Blocker) {
+	r.block(first.Reason, first.Message, first.Until)
+	for _, b := range others {
+		if b.Blocker == first.Blocker || slices.Contains(r.LaterBlockers, b.Blocker) {
+			continue
+		}
+		r.LaterBlockers = append(r.LaterBlockers, b.Blocker)
+		if b.Until.IsZero() || r.Until.IsZero() {
+			r.Until = time.Time{}
+		} else {
+			r.Until = timeutil.Later(r.Until, b.Until).UTC()
+		}
 	}
 }

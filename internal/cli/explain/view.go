@@ -53,6 +53,10 @@ type View struct {
 	// marketErr is why ReadMarket has failed. told then holds the controller's last event for each pod.
 	marketErr error
 	told      map[types.UID]string
+	// eventsErr is why told could not be read either.
+	eventsErr error
+	// leftOut holds the pods that exist and are not in the snapshot.
+	leftOut []*cluster.Pod
 }
 
 // Read reads all that needs no AWS. Pools have no instance types until ReadMarket.
@@ -79,6 +83,7 @@ func Read(ctx context.Context, c client.Reader, leader Leader) (*View, error) {
 	v.Controller.ForgetEnded(time.Now().Add(-backOffLag))
 	current.Recall(&v.Controller)
 	v.takeSnapshot()
+	v.leftOut = leftOutOf(v.Snapshot, current.ListedPods())
 	return v, nil
 }
 
@@ -115,6 +120,7 @@ func (v *View) ReadMarket(ctx context.Context, open func(context.Context) (*aws.
 func (v *View) readEvents(ctx context.Context) {
 	var events corev1.EventList
 	if err := v.reader.List(ctx, &events, client.MatchingFields{"reason": "FailedProvisioning"}); err != nil {
+		v.eventsErr = err
 		v.Gaps = append(v.Gaps, fmt.Sprintf("The events cannot be read either: %v", err))
 	}
 	v.told = map[types.UID]string{}

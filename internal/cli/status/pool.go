@@ -31,6 +31,8 @@ type Pool struct {
 	Rollout     v1.RolloutPhase `json:"rollout,omitempty"`
 	Wave        int32           `json:"wave,omitempty"`
 	Waves       int             `json:"waves,omitempty"`
+	// Deleting is true for a pool that has been deleted and is not gone yet.
+	Deleting bool `json:"deleting,omitempty"`
 	// Notes are all that a person should know of the pool: its problems, its pauses and the rest.
 	Notes []string `json:"notes,omitempty"`
 }
@@ -44,15 +46,16 @@ type poolReport struct {
 func newPoolReport(v *explain.View, pool *cluster.Pool, unhealthy []string) *poolReport {
 	progress := &pool.Status.Rollout
 	p := &poolReport{
-		Pool:   Pool{Name: pool.Name, Rollout: progress.Phase, Wave: progress.Wave, Waves: len(progress.Waves)},
+		Pool:   Pool{Name: pool.Name, Rollout: progress.Phase, Wave: progress.Wave, Waves: len(progress.Waves), Deleting: pool.DeletionTimestamp != nil},
 		pauses: pausesOf(v, pool.NodePool),
 	}
 	nodes := v.Snapshot.NodesOf(pool.Name)
-	p.count(nodes)
+	p.count(v, nodes)
+	others := p.addBlockedDrains(v, pool, nodes)
 	p.addConditions(pool)
 	p.addLaunches(v, pool, nodes)
 	p.problems = append(p.problems, unhealthy...)
-	p.addBlockers(pool, nodes)
+	p.addBlockers(v, pool, others)
 	p.addIrreplaceable(v, pool, nodes)
 	for _, warning := range disruption.StatusWarnings(v.Snapshot, pool.NodePool) {
 		p.remarks = appendNew(p.remarks, warning)
@@ -61,7 +64,7 @@ func newPoolReport(v *explain.View, pool *cluster.Pool, unhealthy []string) *poo
 	return p
 }
 
-func (p *poolReport) count(nodes []*cluster.Node) {
+func (p *poolReport) count(v *explain.View, nodes []*cluster.Node) {
 	count := func(counter *int, applies bool) {
 		if applies {
 			*counter++
@@ -76,7 +79,7 @@ func (p *poolReport) count(nodes []*cluster.Node) {
 		count(&p.Ready, n.Ready())
 		count(&p.Leaving, n.Leaving())
 		count(&p.Drifted, len(n.Claim.Status.Drift) > 0)
-		count(&p.Blocked, n.Claim.Status.Blocker != nil)
+		count(&p.Blocked, recordedBlocker(v, n) != nil)
 	}
 }
 
@@ -122,11 +125,11 @@ func (p *poolReport) mentions(message string) bool {
 }
 
 // addBlockers adds one line for each kind of blocker. It is a problem unless it ends by itself, or the user has asked for it.
-func (p *poolReport) addBlockers(pool *cluster.Pool, nodes []*cluster.Node) {
+func (p *poolReport) addBlockers(v *explain.View, pool *cluster.Pool, nodes []*cluster.Node) {
 	var reasons []string
 	byReason := map[string][]*cluster.Node{}
 	for _, n := range nodes {
-		if b := n.Claim.Status.Blocker; b != nil {
+		if b := recordedBlocker(v, n); b != nil {
 			reasons = appendNew(reasons, b.Reason)
 			byReason[b.Reason] = append(byReason[b.Reason], n)
 		}
@@ -135,17 +138,70 @@ func (p *poolReport) addBlockers(pool *cluster.Pool, nodes []*cluster.Node) {
 		blocked := byReason[reason]
 		message := blocked[0].Claim.Status.Blocker.Message
 		note := fmt.Sprintf("%s is blocked: %s", example(blocked), message)
+		if v.Leader.Identity == "" {
+			note += " (as the last controller saw it)"
+		}
 		passing := slices.Contains([]string{disruption.BlockedByStart, disruption.BlockedByArrivals, drain.RunningJob}, reason)
+		// A drain that is getting on waits for its budgets between evictions.
+		paced := reason == drain.PodDisruptionBudget && !slices.ContainsFunc(blocked, func(n *cluster.Node) bool { return !n.Leaving() })
 		switch {
 		case p.mentions(message):
-		case passing || disruption.IsConfiguredWait(reason) || disruption.WaitsForOtherNodes(reason):
+		case passing || paced || disruption.IsConfiguredWait(reason) || disruption.WaitsForOtherNodes(reason):
 			p.remarks = append(p.remarks, note)
 		case pool.DeletionTimestamp != nil:
-			p.problems = append(p.problems, fmt.Sprintf("its deletion waits, because %s; 'tenon force-delete %s' overrides that", note, pool.Name))
+			p.problems = append(p.problems, deletionWaits(pool, note))
 		default:
-			p.problems = append(p.problems, note)
+			p.problems = append(p.problems, disruption.WithRemedy(note, reason))
 		}
 	}
+}
+
+// recordedBlocker returns the blocker in the claim's status, unless that is a pause which has ended since.
+func recordedBlocker(v *explain.View, n *cluster.Node) *v1.Blocker {
+	b := n.Claim.Status.Blocker
+	if b == nil || isEndedPause(v, v.Snapshot.Pool(n.Pool()), b) {
+		return nil
+	}
+	return b
+}
+
+func isEndedPause(v *explain.View, pool *cluster.Pool, b *v1.Blocker) bool {
+	return b.Reason == disruption.BlockedByPause && !disruption.Paused(pool.NodePool, v.Snapshot.Settings, v.Now)
+}
+
+func deletionWaits(pool *cluster.Pool, cause string) string {
+	return fmt.Sprintf("its deletion waits, because %s; 'tenon force-delete %s' overrides that", cause, pool.Name)
+}
+
+// addBlockedDrains adds a problem for each kind of blocker that has halted a drain. It returns the other nodes.
+func (p *poolReport) addBlockedDrains(v *explain.View, pool *cluster.Pool, nodes []*cluster.Node) (others []*cluster.Node) {
+	inspector := disruption.NewInspector(v.Snapshot, v.Now)
+	var firsts []*v1.Blocker
+	byReason := map[string][]*cluster.Node{}
+	for _, n := range nodes {
+		b := inspector.BlockedDrain(n)
+		if b == nil {
+			others = append(others, n)
+			continue
+		}
+		// count has seen to the nodes whose claims have a blocker.
+		if recordedBlocker(v, n) == nil {
+			p.Blocked++
+		}
+		if byReason[b.Reason] == nil {
+			firsts = append(firsts, b)
+		}
+		byReason[b.Reason] = append(byReason[b.Reason], n)
+	}
+	for _, b := range firsts {
+		note := fmt.Sprintf("the drain of %s is blocked: %s", example(byReason[b.Reason]), b.Message)
+		if pool.DeletionTimestamp != nil {
+			p.problems = append(p.problems, deletionWaits(pool, note))
+		} else {
+			p.problems = append(p.problems, disruption.WithRemedy(note, b.Reason))
+		}
+	}
+	return others
 }
 
 // addIrreplaceable tells of the nodes that a local volume, or a pod without a controller, keeps from consolidation.
@@ -157,7 +213,7 @@ func (p *poolReport) addIrreplaceable(v *explain.View, pool *cluster.Pool, nodes
 	inspector := disruption.NewInspector(v.Snapshot, v.Now)
 	var kept []string
 	for _, n := range nodes {
-		if b := inspector.Irreplaceable(n); b != nil && !n.Leaving() && n.Claim.Status.Blocker == nil {
+		if b := inspector.Irreplaceable(n); b != nil && !n.Leaving() && recordedBlocker(v, n) == nil {
 			kept = append(kept, n.Name()+": "+b.Message)
 		}
 	}

@@ -26,11 +26,17 @@ func (f *Fleet) addClusterProblems(v *explain.View, unschedulable sets.Set[strin
 		add("%s", caveat)
 	}
 	// A pod that no scheduler has tried, such as one with a scheduling gate, is meant to wait.
-	var stuck int
+	var stuck, unknown int
 	for _, g := range f.Pending {
 		if g.State == explain.PodUnschedulable {
 			stuck += len(sliceutil.Filter(g.Pods, unschedulable.Has))
 		}
+		if g.State == explain.PodUnknown {
+			unknown += g.Count
+		}
+	}
+	if unknown > 0 {
+		add("No node is coming for %s, as far as the NodeClaims show; the cause cannot be read from here.", format.Count(unknown, "pending pod"))
 	}
 	if stuck > 0 {
 		add("No node is coming for %s; the causes are below.", format.Count(stuck, "pending pod"))

@@ -95,10 +95,26 @@ func Of(v *explain.View) *Fleet {
 		own := slices.DeleteFunc(p.pauses, func(pause string) bool { return slices.Contains(clusterPauses, pause) })
 		f.Pauses = append(f.Pauses, findings(pool.Name, own)...)
 		if r := &pool.Status.Rollout; r.NextStep != "" && r.Phase != v1.PhaseUntried && !pool.Closing() {
-			f.Rollouts = append(f.Rollouts, Rollout{Pool: pool.Name, Phase: r.Phase, Change: r.Change, WaitsFor: waitsFor(v.Snapshot, r), Blockers: r.Blockers})
+			f.Rollouts = append(f.Rollouts, rolloutOf(v, pool))
 		}
 	}
 	return f
+}
+
+// rolloutOf leaves out what the pool's status says and may no longer be true.
+func rolloutOf(v *explain.View, pool *cluster.Pool) Rollout {
+	r := &pool.Status.Rollout
+	report := Rollout{Pool: pool.Name, Phase: r.Phase, Change: r.Change}
+	switch {
+	case v.Leader.Identity == "" && r.Failure == nil:
+		report.WaitsFor = "it stands still until a controller runs"
+	case slices.ContainsFunc(r.Blockers, func(b v1.RolloutBlocker) bool { return isEndedPause(v, pool, &b.Blocker) }):
+		report.WaitsFor = "the controller has not seen the end of the pause yet"
+	default:
+		report.WaitsFor = waitsFor(v.Snapshot, r)
+		report.Blockers = r.Blockers
+	}
+	return report
 }
 
 // waitsFor adds to a rollout's next step what the first of its leaving nodes waits for.

@@ -119,6 +119,9 @@ func (f *Fleet) writePools(w io.Writer) error {
 		if p.Wave > 0 && p.Rollout != v1.PhaseRollingBack && p.Rollout != v1.PhaseRolledBack {
 			rollout += fmt.Sprintf(", wave %d of %d", p.Wave, p.Waves)
 		}
+		if p.Deleting {
+			rollout = "Deleting"
+		}
 		fmt.Fprintf(table, "%s\t%d/%d\t%d\t%d\t%d\t%d\t%s\t%s\t%.3f\t%s\n", p.Name, p.Ready, p.Nodes, p.Leaving, p.Drifted, p.Blocked,
 			p.Usage.Pods, p.Usage.CPUShare(), p.Usage.MemoryShare(), p.CostPerHour, rollout)
 	}

@@ -64,7 +64,7 @@ func waitsOf(s *cluster.Snapshot, pool *v1.NodePool, rolloutStuck bool, moves *m
 		queued := anyLeaving && disruption.WaitsForOtherNodes(blocker.Reason) && !r.Inconclusive
 		all = append(all, wait{
 			key:      fmt.Sprint("rollout ", r.TargetRevision, r.Wave, r.Done, r.Phase),
-			message:  withRemedy(r.NextStep, blocker.Reason),
+			message:  disruption.WithRemedy(r.NextStep, blocker.Reason),
 			timeout:  timeoutFor(blocker.Reason, timing),
 			retrying: queued || slices.ContainsFunc(nodes, (*cluster.Node).Leaving),
 		})
@@ -94,7 +94,7 @@ func nodeWait(n *cluster.Node, timing health.Timing, anyLeaving bool) (wait, boo
 	case anyLeaving && disruption.WaitsForOtherNodes(blocker.Reason):
 		return wait{}, false
 	default:
-		w.message = withRemedy(fmt.Sprintf("Node %s cannot leave: %s", n.Name(), blocker.Message), blocker.Reason)
+		w.message = disruption.WithRemedy(fmt.Sprintf("Node %s cannot leave: %s", n.Name(), blocker.Message), blocker.Reason)
 		w.timeout = timeoutFor(blocker.Reason, timing)
 	}
 	return w, true
@@ -118,23 +118,6 @@ func timeoutFor(blocker string, timing health.Timing) time.Duration {
 		return timing.Toleration
 	}
 	return readyTimeoutsUntilStalled * timing.ReadyTimeout
-}
-
-// withRemedy adds the way out, where the blocker's own message has none.
-func withRemedy(message, blocker string) string {
-	switch blocker {
-	case drain.PodDisruptionBudget:
-		return message + ". Make the pods that it selects Ready, or relax it"
-	case drain.RunningJob:
-		return message + ". Let it finish, annotate it " + v1.AnnotationAllowEviction + "=true, or set spec.template.spec.terminationGracePeriod"
-	case drain.DoNotDisrupt:
-		return message + ". Remove the protection, or set spec.template.spec.terminationGracePeriod"
-	case move.BlockedByOrder:
-		return message + ". Make that pod Ready, or delete the NodeClaim to drain the node regardless"
-	case disruption.BlockedByBudget:
-		return message + ". Repair or delete the nodes that are not Ready, or raise the budget"
-	}
-	return message
 }
 
 // stallClock times the waits of the pools. It lives in memory, since a pool is not stuck for the time that no

@@ -7,6 +7,7 @@ import (
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/core/drain"
+	"github.com/tenon-sh/tenon/internal/core/move"
 )
 
 // The values of a blocker's Reason, besides the kinds of drain.Blocker. Users see them in a claim's status.
@@ -102,4 +103,23 @@ func IsConfiguredWait(reason string) bool {
 // WaitsForOtherNodes reports whether a blocker with this Reason ends when other nodes have left.
 func WaitsForOtherNodes(reason string) bool {
 	return slices.Contains([]string{BlockedByBudget, BlockedByZone, BlockedBySurge, BlockedByOtherPool, BlockedByReplica, BlockedByController}, reason)
+}
+
+// WithRemedy adds the way out, where the blocker's own message has none.
+func WithRemedy(message, blocker string) string {
+	switch blocker {
+	case drain.PodDisruptionBudget:
+		return message + ". Make the pods that it selects Ready, or relax it"
+	case drain.RunningJob:
+		return message + ". Let it finish, annotate it " + v1.AnnotationAllowEviction + "=true, or set spec.template.spec.terminationGracePeriod"
+	case drain.DoNotDisrupt:
+		return message + ". Remove the protection, or set spec.template.spec.terminationGracePeriod"
+	case move.BlockedByOrder:
+		return message + ". Make that pod Ready, or delete the NodeClaim to drain the node regardless"
+	case blockedByIdleDrain:
+		return message + ". See to what it waits for, or set spec.template.spec.terminationGracePeriod"
+	case BlockedByBudget:
+		return message + ". Repair or delete the nodes that are not Ready, or raise the budget"
+	}
+	return message
 }

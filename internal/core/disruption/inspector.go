@@ -2,8 +2,11 @@ package disruption
 
 import (
 	"cmp"
+	"iter"
 	"sync"
 	"time"
+
+	corev1 "k8s.io/api/core/v1"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
@@ -43,6 +46,22 @@ func (in Inspector) Blocker(n *cluster.Node, reason v1.DisruptionReason) *v1.Blo
 	return cmp.Or(lasting, transient).forStatus()
 }
 
+// LastingBlockers returns all that keeps the node from leaving for the reason, where Blocker returns the first. It leaves
+// out a PodDisruptionBudget that will allow evictions once its pods are healthy.
+func (in Inspector) LastingBlockers(n *cluster.Node, reason v1.DisruptionReason) []*Blocker {
+	p := in.snapshot.Pool(n.Pool())
+	if p == nil {
+		return nil
+	}
+	var all []*Blocker
+	for b, transient := range in.allProtections(p, n, reason, false) {
+		if !transient {
+			all = append(all, b)
+		}
+	}
+	return append(all, in.delays(p, n, reason, false)...)
+}
+
 // Protection returns what protects the node or its pods from leaving for the reason, or nil. It leaves out a
 // PodDisruptionBudget that will allow evictions once its pods are healthy.
 func (in Inspector) Protection(n *cluster.Node, reason v1.DisruptionReason) *Blocker {
@@ -60,7 +79,7 @@ func (in Inspector) DrainBlocker(n *cluster.Node) *v1.Blocker {
 	if d == nil {
 		return nil
 	}
-	policy := drain.PolicyFor(in.snapshot, in.snapshot.Pool(n.Pool()), n, d.Reason, d.Rollback)
+	policy := policyOf(in.snapshot, n)
 	for _, pod := range n.Pods {
 		if b := policy.Blocker(pod.Pod, in.pdbs, in.now); b != nil {
 			return fromDrain(b).forStatus()
@@ -105,79 +124,119 @@ func (in Inspector) notReadyBlocker(n *cluster.Node) *Blocker {
 // blockers returns what keeps the node. A transient blocker is a PodDisruptionBudget that will allow
 // evictions again once its pods are healthy. Every other blocker is lasting.
 func (in Inspector) blockers(p *cluster.Pool, n *cluster.Node, reason v1.DisruptionReason, rollback bool) (lasting, transient *Blocker) {
-	sparesYoungNodes := !rollback && reason != v1.ReasonPoolDeleted
-	if sparesYoungNodes && !n.Initialized() {
+	if sparesYoungNodes(reason, rollback) && !n.Initialized() {
 		return blockerf(BlockedByStart, "the node is still starting"), nil
 	}
 	lasting, transient = in.protections(p, n, reason, rollback)
 	if lasting != nil {
 		return lasting, nil
 	}
-	if last := n.Claim.Status.Abandoned; last.Holds(in.now) {
-		// A rollback backs off only after a failed departure for its own reason.
-		if !rollback || last.Reason == reason {
-			return blockerf(BlockedByBackOff, "its last departure was called off (%s), so it stays", last.Message).until(last.RetryAt.Time), nil
-		}
-	}
-	if expected := in.moves.MovesExpectedBack(n); len(expected) > 0 && !rollback {
-		return blockerf(BlockedByArrivals, "pods of %s have left the node, and may need it back", expected[0].Workload), nil
-	}
-	minAge := p.Spec.Disruption.MinNodeAge
-	oldEnoughAt := n.Created().Add(minAge.Or(0))
-	if sparesYoungNodes && minAge != "" && in.now.Before(oldEnoughAt) {
-		return blockerf(BlockedByAge, "the node is younger than minNodeAge (%s)", minAge).until(oldEnoughAt), nil
+	if delays := in.delays(p, n, reason, rollback); len(delays) > 0 {
+		return delays[0], nil
 	}
 	return nil, transient
 }
 
+// delays returns the blockers that come from the node's own past.
+func (in Inspector) delays(p *cluster.Pool, n *cluster.Node, reason v1.DisruptionReason, rollback bool) []*Blocker {
+	var all []*Blocker
+	if last := n.Claim.Status.Abandoned; last.Holds(in.now) {
+		// A rollback backs off only after a failed departure for its own reason.
+		if !rollback || last.Reason == reason {
+			all = append(all, blockerf(BlockedByBackOff, "its last departure was called off (%s), so it stays", last.Message).until(last.RetryAt.Time))
+		}
+	}
+	if expected := in.moves.MovesExpectedBack(n); len(expected) > 0 && !rollback {
+		all = append(all, blockerf(BlockedByArrivals,
+			"pods of %s have left the node, and may need it back until their successors are Ready and past any canary's trial, or at the latest until %s",
+			expected[0].Workload, formatTime(move.ReturnDeadline(expected...))))
+	}
+	minAge := p.Spec.Disruption.MinNodeAge
+	oldEnoughAt := n.Created().Add(minAge.Or(0))
+	if sparesYoungNodes(reason, rollback) && minAge != "" && in.now.Before(oldEnoughAt) {
+		all = append(all, blockerf(BlockedByAge, "the node is younger than minNodeAge (%s)", minAge).until(oldEnoughAt))
+	}
+	return all
+}
+
+func sparesYoungNodes(reason v1.DisruptionReason, rollback bool) bool {
+	return !rollback && reason != v1.ReasonPoolDeleted
+}
+
 // protections returns the blockers that still apply once a departure has started: those that guard the node's pods and data.
 func (in Inspector) protections(p *cluster.Pool, n *cluster.Node, reason v1.DisruptionReason, rollback bool) (lasting, transient *Blocker) {
+	// A Job ends by itself, so any other lasting blocker is the one to report.
+	var job *Blocker
+	for b, isTransient := range in.allProtections(p, n, reason, rollback) {
+		switch {
+		case isTransient:
+			transient = cmp.Or(transient, b)
+		case b.Reason == drain.RunningJob:
+			job = cmp.Or(job, b)
+		default:
+			return b, nil
+		}
+	}
+	return job, transient
+}
+
+// allProtections yields each protection, and whether it is transient.
+func (in Inspector) allProtections(p *cluster.Pool, n *cluster.Node, reason v1.DisruptionReason, rollback bool) iter.Seq2[*Blocker, bool] {
+	return func(yield func(*Blocker, bool) bool) {
+		for _, b := range in.nodeProtections(n, reason) {
+			if !yield(b, false) {
+				return
+			}
+		}
+		// A node that must leave may start a drain that has a deadline. Saving money never overrides a pod's protection.
+		mustLeave := !isConsolidation(reason)
+		if mustLeave && templateOf(p, n).TerminationGracePeriod != "" {
+			return
+		}
+		if b := in.volumeBlocker(n); b != nil && !yield(b, false) {
+			return
+		}
+		policy := drain.PolicyFor(in.snapshot, p, n, reason, rollback)
+		pdbs := in.pdbs
+		if mustLeave && policy.ForcesEvictions() {
+			pdbs = nil
+		}
+		for _, pod := range n.Pods {
+			b := policy.Blocker(pod.Pod, pdbs, in.now)
+			if b == nil {
+				continue
+			}
+			transient := b.Kind == drain.PodDisruptionBudget && in.pdbCanRecover(pod.Pod)
+			// A rollback does not wait: deleting the crashed pods is what restores their budget.
+			if transient && rollback {
+				continue
+			}
+			if !yield(fromDrain(b), transient) {
+				return
+			}
+		}
+	}
+}
+
+// nodeProtections returns the protections that no terminationGracePeriod overrides.
+func (in Inspector) nodeProtections(n *cluster.Node, reason v1.DisruptionReason) []*Blocker {
+	var all []*Blocker
 	if b := in.notReadyBlocker(n); b != nil && isConsolidation(reason) {
-		return b, nil
+		all = append(all, b)
 	}
 	if b := drain.NodeProtection(n.Claim.Annotations, reason); b != nil {
-		return fromDrain(b), nil
+		all = append(all, fromDrain(b))
 	}
 	if n.Node != nil {
 		if b := drain.NodeProtection(n.Node.Annotations, reason); b != nil {
-			return fromDrain(b), nil
+			all = append(all, fromDrain(b))
 		}
 	}
 	// For a deleted pool, planBlocker asks this once it knows that the pods have somewhere to go.
 	if b := in.workloadBlocker(n); b != nil && reason != v1.ReasonPoolDeleted {
-		return b, nil
+		all = append(all, b)
 	}
-	// A node that must leave may start a drain that has a deadline. Saving money never overrides a pod's protection.
-	mustLeave := !isConsolidation(reason)
-	if mustLeave && templateOf(p, n).TerminationGracePeriod != "" {
-		return nil, nil
-	}
-	if b := in.volumeBlocker(n); b != nil {
-		return b, nil
-	}
-	policy := drain.PolicyFor(in.snapshot, p, n, reason, rollback)
-	pdbs := in.pdbs
-	if mustLeave && policy.ForcesEvictions() {
-		pdbs = nil
-	}
-	// A Job ends by itself, so any other lasting blocker is the one to report.
-	var job *Blocker
-	for _, pod := range n.Pods {
-		b := policy.Blocker(pod.Pod, pdbs, in.now)
-		switch {
-		case b == nil:
-		case b.Kind == drain.RunningJob:
-			job = cmp.Or(job, fromDrain(b))
-		case b.Kind == drain.PodDisruptionBudget && in.pdbCanRecover(pod):
-			// A rollback does not wait: deleting the crashed pods is what restores their budget.
-			if !rollback {
-				transient = cmp.Or(transient, fromDrain(b))
-			}
-		default:
-			return fromDrain(b), nil
-		}
-	}
-	return job, transient
+	return all
 }
 
 // workloadBlocker returns what, in the state of their workloads, keeps the node's pods from being moved.
@@ -191,8 +250,8 @@ func (in Inspector) workloadBlocker(n *cluster.Node) *Blocker {
 }
 
 // pdbCanRecover reports whether the pod's PodDisruptionBudget allows an eviction when all its pods are healthy.
-func (in Inspector) pdbCanRecover(pod *cluster.Pod) bool {
-	matching := in.pdbs.Matching(pod.Pod)
+func (in Inspector) pdbCanRecover(pod *corev1.Pod) bool {
+	matching := in.pdbs.Matching(pod)
 	return len(matching) == 1 && matching[0].Status.ExpectedPods > matching[0].Status.DesiredHealthy
 }
 

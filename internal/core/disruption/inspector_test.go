@@ -2,6 +2,7 @@ package disruption
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -9,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/core/cluster"
 	ct "github.com/tenon-sh/tenon/internal/core/cluster/clustertest"
 	"github.com/tenon-sh/tenon/internal/core/drain"
 )
@@ -54,4 +56,15 @@ func TestDrainBlockerNamesWhatADrainWaitsFor(t *testing.T) {
 			assert.Contains(t, blocker.Message, tc.names)
 		})
 	}
+}
+
+func TestANodeThatIsKeptForItsPodsSaysForHowLongAtMost(t *testing.T) {
+	f, pod := newFixture(t), ct.Pod("web", "1")
+	f.node("a", "S", pod).Claim.Status.Abandoned = &v1.Abandonment{
+		Moves: []v1.Move{{Workload: cluster.WorkloadOf(pod), Ready: 2, LastPodAt: metav1.NewTime(f.now)}},
+	}
+	s := f.Snapshot()
+	blocker := NewInspector(s, f.now).Blocker(s.Node("a"), v1.ReasonDrifted)
+	require.NotNil(t, blocker)
+	assert.Contains(t, blocker.Message, "at the latest until "+formatTime(f.now.Add(time.Hour)))
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/health"
 	"github.com/tenon-sh/tenon/internal/core/scheduler"
 	"github.com/tenon-sh/tenon/internal/core/sliceutil"
+	"github.com/tenon-sh/tenon/internal/core/timeutil"
 )
 
 // returnTimeout bounds how long a node is kept for pods that had left it when its departure was called off.
@@ -33,9 +34,18 @@ func (t *Tracker) CalledOff(n *cluster.Node) *v1.FailedMove {
 // MovesExpectedBack returns the moves of a departure that was called off whose pods may still need the node back.
 func (t *Tracker) MovesExpectedBack(n *cluster.Node) []v1.Move {
 	return slices.DeleteFunc(slices.Clone(abandonedMovesOf(n)), func(m v1.Move) bool {
-		timedOut := !t.waitUntil(m.LastPodAt.Add(returnTimeout))
+		timedOut := !t.waitUntil(ReturnDeadline(m))
 		return timedOut || t.isDone(t.workload(m.Workload), n)
 	})
+}
+
+// ReturnDeadline returns the time after which a node is no longer kept for the pods of these moves.
+func ReturnDeadline(moves ...v1.Move) time.Time {
+	var deadline time.Time
+	for _, m := range moves {
+		deadline = timeutil.Later(deadline, m.LastPodAt.Add(returnTimeout))
+	}
+	return deadline
 }
 
 // FailedPod is a failed pod to delete, so that its controller starts another elsewhere.

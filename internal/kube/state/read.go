@@ -72,6 +72,9 @@ func ReadObjects(ctx context.Context, c client.Reader) (*State, error) {
 	return s, nil
 }
 
+// ListedPods returns every pod that ReadObjects has read, including those that a snapshot leaves out.
+func (s *State) ListedPods() []*corev1.Pod { return s.listedPods }
+
 // ReadMarket is the other half of Read.
 func (s *State) ReadMarket(ctx context.Context, clients *aws.Clients) error {
 	s.market = market.New(clients, s.clock)
@@ -119,6 +122,9 @@ func (s *State) list(ctx context.Context, c client.Reader, emptyList runtime.Obj
 		}
 		if err == nil {
 			err = meta.EachListItem(page, func(obj runtime.Object) error {
+				if pod, isPod := obj.(*corev1.Pod); isPod {
+					s.listedPods = append(s.listedPods, pod)
+				}
 				s.Observe(obj)
 				return nil
 			})

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sync"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/clock"
@@ -42,6 +43,9 @@ type State struct {
 	departures []Departure
 	// recalledPauses stand in for Failures in a command, which launches nothing itself.
 	recalledPauses []backoff.Pause
+
+	// listedPods is set only by ReadObjects.
+	listedPods []*corev1.Pod
 }
 
 // New returns an empty state. Follow or Read fills it.

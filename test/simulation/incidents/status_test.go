@@ -32,13 +32,13 @@ func TestStatusNamesEachCauseOfPendingPods(t *testing.T) {
   No node is coming for 9 pending pods.*
 Pending pods:
   3 pods Unschedulable: default/zoned-[^\n]*
-    EC2 is out of all 1 instance type of pool main that would do, in `+zone+`;[^\n]*
+    EC2 is out of the only instance type of pool main that would do, in `+zone+`;[^\n]*
   2 pods Unschedulable: default/capped-[^\n]*
     pool full has a limit of 0 for cpu[^\n]*
   2 pods Unschedulable: default/huge-[^\n]*
     needs 99 CPUs[^\n]*
   2 pods Unschedulable: default/typo-[^\n]*
-    its node selector needs team In .typo., which no pool offers it[^\n]*
+    its node selector needs team In .typo., which no pool offers;[^\n]*
 
 Sold out or refused:
   EC2 is out of on-demand m5.large in `+zone+`; asked again by [^\n]*

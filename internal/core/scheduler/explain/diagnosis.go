@@ -99,12 +99,28 @@ func (d *diagnosis) narrowBy(passes func(target *offering.Target, typ int) bool)
 }
 
 // typesLeft returns a phrase such as "12 instance types".
-func (d *diagnosis) typesLeft() string {
+func (d *diagnosis) typesLeft() string { return format.Count(d.countTypesLeft(), "instance type") }
+
+func (d *diagnosis) allTypesLeft() string {
+	if d.countTypesLeft() == 1 {
+		return "the only instance type"
+	}
+	return "all " + d.typesLeft()
+}
+
+func (d *diagnosis) noTypeLeft() string {
+	if d.countTypesLeft() == 1 {
+		return "no instance type"
+	}
+	return "none of " + d.typesLeft()
+}
+
+func (d *diagnosis) countTypesLeft() int {
 	var all offering.TypeSet
 	for _, c := range d.left {
 		all = all.Or(c.Types)
 	}
-	return format.Count(all.Len(), "instance type")
+	return all.Len()
 }
 
 func (d *diagnosis) checkFilters() *Reason {
@@ -133,11 +149,11 @@ func (d *diagnosis) describeFilter(f filter.Filter) *Reason {
 		for i, daemon := range d.left[0].Target.Daemons() {
 			withoutDaemon := func(c offering.Choices) offering.TypeSet { return c.Types.Without(c.Target.Daemons()[i].Types) }
 			if f.Conflict(daemon.Pod.Ports) && !d.narrow(withoutDaemon) {
-				return reasonf(AtFeature, "DaemonSet %s holds its host port on all %s in %s; use another port", daemon.Pod.Key(), d.typesLeft(), d.pool)
+				return reasonf(AtFeature, "DaemonSet %s holds its host port on %s in %s; use another port", daemon.Pod.Key(), d.allTypesLeft(), d.pool)
 			}
 		}
 	}
-	return reasonf(AtFeature, "none of %s in %s passes the filter %T", d.typesLeft(), d.pool, f)
+	return reasonf(AtFeature, "%s in %s passes the filter %T", d.noTypeLeft(), d.pool, f)
 }
 
 // describeSelector names the requirement on which the selector's first term fails.
@@ -159,8 +175,8 @@ func (d *diagnosis) describeSelector(s *filter.Selector) *Reason {
 		rest = fmt.Sprintf(", and %s fail too", format.Count(len(s.Terms)-1, "alternative term"))
 	}
 	r := &Reason{Step: AtLabel, progress: float64(at) / float64(len(term))}
-	inPool := fmt.Sprintf("%s, which none of %s in %s has%s", need, d.typesLeft(), d.pool, rest)
-	anywhere := need + ", which no pool offers it" + rest
+	inPool := fmt.Sprintf("%s, which %s in %s has%s", need, d.noTypeLeft(), d.pool, rest)
+	anywhere := need + ", which no pool offers" + rest
 	switch {
 	case requirement.WellKnown(term[at].Key):
 		r.Text = inPool + "; widen the pool's requirements or change the pod"
@@ -178,7 +194,7 @@ func (d *diagnosis) describeSelector(s *filter.Selector) *Reason {
 
 func (d *diagnosis) checkSize() *Reason {
 	if !d.narrow(func(c offering.Choices) offering.TypeSet { return c.Target.Viable }) {
-		return reasonf(AtSize, "DaemonSets alone overfill all %s in %s; allow larger types", d.typesLeft(), d.pool)
+		return reasonf(AtSize, "DaemonSets alone overfill %s in %s; allow larger types", d.allTypesLeft(), d.pool)
 	}
 	if d.narrowBy(func(t *offering.Target, i int) bool { return t.Room[i].Fits(&d.pod.Requests) }) {
 		return d.checkMinValues()
@@ -195,7 +211,7 @@ func (d *diagnosis) checkSize() *Reason {
 			return d.describeSize(a, room, maxCapacity.Get(a.Name))
 		}
 	}
-	r := reasonf(AtSize, "needs %s, which none of %s in %s has together; request less or allow larger types", describeRequests(d.pod.Requests), d.typesLeft(), d.pool)
+	r := reasonf(AtSize, "needs %s, which %s in %s has together; request less or allow larger types", describeRequests(d.pod.Requests), d.noTypeLeft(), d.pool)
 	r.progress = 1
 	return r
 }
@@ -204,8 +220,8 @@ func (d *diagnosis) checkSize() *Reason {
 func (d *diagnosis) describeSize(a cluster.Amount, room, capacity int64) *Reason {
 	need := "needs " + describeAmount(a)
 	if capacity == 0 && room == 0 {
-		r := reasonf(AtResource, "%s, which none of %s in %s has; allow types that do", need, d.typesLeft(), d.pool)
-		r.general = need + ", which no pool offers it; allow types that do"
+		r := reasonf(AtResource, "%s, which %s in %s has; allow types that do", need, d.noTypeLeft(), d.pool)
+		r.general = need + ", which no pool offers; allow types that do"
 		return r
 	}
 	has := roughly(a.Name, room) + " left after system reserves and DaemonSets"
@@ -342,7 +358,7 @@ func (d *diagnosis) describeShortage() *Reason {
 			}
 		}
 	}
-	what := fmt.Sprintf("all %s of %s that would do, in %s", d.typesLeft(), d.pool, format.List(sets.List(zones), zonesShown))
+	what := fmt.Sprintf("%s of %s that would do, in %s", d.allTypesLeft(), d.pool, format.List(sets.List(zones), zonesShown))
 	if refusals.Len() > 0 {
 		return reasonf(AtOffering, "EC2 refuses %s: %s", what, strings.Join(sets.List(refusals), "; or "))
 	}

@@ -46,7 +46,7 @@ func TestAReasonNamesTheFirstCheckThatLeavesNoNode(t *testing.T) {
 					c.Types[2].Offerings[i].Unavailable = true
 				}
 			},
-			cpus: 5, step: explain.AtOffering, text: "EC2 is out of all 1 instance type of pool default",
+			cpus: 5, step: explain.AtOffering, text: "EC2 is out of the only instance type of pool default",
 		},
 		"a limit comes last": {
 			given: func(_ *ct.Cluster, p *v1.NodePool) { p.Spec.Limits = ct.List("cpu", "1") },

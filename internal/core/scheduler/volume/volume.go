@@ -287,7 +287,7 @@ func (x *Index) explainLocal(pv *corev1.PersistentVolume, node string) string {
 	}
 	claim := "its claim"
 	if ref := pv.Spec.ClaimRef; ref != nil {
-		claim = "PersistentVolumeClaim " + ref.Name
+		claim = "PersistentVolumeClaim " + ref.Namespace + "/" + ref.Name
 	}
 	return fmt.Sprintf("its volume is on node %s, which is gone, and no other node can reach %s; delete %s and then the pod, to start without the data", node, pv.Name, claim)
 }
