@@ -3,6 +3,7 @@ package provider
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -48,7 +49,7 @@ func (r *poolResource) previewPool(ctx context.Context, edit terraform.Edit, edi
 		case own && p.OverLimit && p.Action == preview.Update:
 			r.session.plan.claimPreview(p.Name)
 			diags.AddAttributeError(path.Root("rollout").AtName("max_replaced_nodes"), r.title(name, "would replace more nodes than max_replaced_nodes"),
-				p.Summary()+"\n"+p.Details()+"\n"+approvalAdvice(p))
+				p.Summary()+"\n"+details(p)+"\n"+approvalAdvice(p))
 		case own && edited && p.Action == preview.Update:
 			r.session.warnOf(p, diags)
 		case own || r.session.isUnspokenFor(p):
@@ -96,7 +97,7 @@ func (r *baseResource) previewSharedEdit(ctx context.Context, name string, diags
 	}
 	// The pools may be in another configuration, or left out by -target.
 	if len(later) > 0 {
-		diags.AddWarning(r.title(name, "changes the nodes of "+format.Count(len(later), "pool")),
+		diags.AddWarning(r.title(name, "changes the nodes of "+format.Count(len(later), "pool")+" that Terraform manages"),
 			fmt.Sprintf("Pools: %s.\n\nEach that is in this plan has a warning of its own. For all of them, run %s.", strings.Join(later, ", "), wholePlanCommand))
 	}
 }
@@ -119,6 +120,19 @@ func (s *session) warnOf(p preview.Pool, diags *diag.Diagnostics) {
 	s.plan.queue.extractFrom(diags, &p)
 	if s.plan.claimPreview(p.Name) {
 		diags.AddWarning(strings.TrimSuffix(p.Summary(), "."),
-			p.Details()+"\nThis counts the resources planned so far. "+wholePlanCommand+" previews the whole plan.")
+			details(p)+"\nThis counts the resources planned so far. "+wholePlanCommand+" previews the whole plan.")
 	}
+}
+
+// keyedValues matches a reason that gives the old and new value of a tag, label or annotation.
+var keyedValues = regexp.MustCompile(`(?s)^((?:tags|labels|annotations)\[.*?\]) .* (\([0-9]+\))$`)
+
+// details leaves out the values that users choose freely. Terraform does not tell a provider which of them are
+// marked sensitive, and its own diff shows the others.
+func details(p preview.Pool) string {
+	p.Reasons = slices.Clone(p.Reasons)
+	for i, reason := range p.Reasons {
+		p.Reasons[i] = keyedValues.ReplaceAllString(reason, "$1 changes $2")
+	}
+	return p.Details()
 }

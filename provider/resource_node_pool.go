@@ -132,6 +132,9 @@ func (r *poolResource) Read(ctx context.Context, req resource.ReadRequest, resp 
 		}
 	}
 	state.setString("convergence", string(convergenceOf(view, goalOf(state))))
+	if r.checkPredecessor(ctx, stored.GetName(), resp) && !view.Leader.Held {
+		state.setString("convergence", string(unattended))
+	}
 	resp.State.Raw = state.value(req.State.Raw.Type())
 }
 
@@ -158,6 +161,9 @@ func (r *poolResource) Update(ctx context.Context, req resource.UpdateRequest, r
 		op.warnIfUnattended(ctx, &resp.Diagnostics)
 		state.setString("convergence", string(outcome.convergence))
 		resp.State.Raw = state.value(req.Plan.Raw.Type())
+		if convergence(prior.string("convergence")).needsController() {
+			r.finishRename(ctx, state, req.Private, &resp.Diagnostics)
+		}
 		return nil
 	})
 	if err != nil {
@@ -173,7 +179,7 @@ func (r *poolResource) write(ctx context.Context, op *operation, prior, plan att
 		return wait, err
 	}
 	wait.goal = goalOf(plan)
-	wait.wasStalled = wait.wasStalled || convergence(prior.string("convergence")) == stalled
+	wait.before.Stalled = wait.before.Stalled || convergence(prior.string("convergence")) == stalled
 	wait.unrelated = !r.editOf(prior, plan).StartsRollout() && !r.session.plan.startsRollout(classOf(d))
 	wait.skip = plan.string("wait_for") == waitNone
 	if !wait.skip {
@@ -197,7 +203,10 @@ func classOf(pool apply.Declaration) string {
 
 func (r *poolResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
 	state := attributesOf(req.State.Raw)
-	r.destroy(ctx, state, "another destroy goes on waiting for it", &resp.Diagnostics)
+	r.finishRename(ctx, state, req.Private, &resp.Diagnostics)
+	if !resp.Diagnostics.HasError() {
+		r.destroy(ctx, state, "another destroy goes on waiting for it", &resp.Diagnostics)
+	}
 }
 
 // destroy deletes the pool and waits for its nodes to go. next says what follows if the wait fails.

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"k8s.io/apimachinery/pkg/api/meta"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/frontend/apply"
@@ -21,20 +22,15 @@ type poolWait struct {
 	goal apply.Goal
 	// skip is true if the user wants no wait, or no controller would act.
 	skip bool
-	// A pool that was stalled before does not fail an apply that is unrelated, which is one that replaces no node.
-	wasStalled, unrelated bool
-	// images are those of the pool's stable revision.
-	images []v1.AMI
+	// unrelated is true if the apply replaces none of the pool's nodes.
+	unrelated bool
+	before    apply.Standing
 }
 
 // beginWait reads the pool before a write.
 func (op *operation) beginWait(ctx context.Context, name string) (poolWait, error) {
-	view, err := op.cluster.ViewPool(ctx, name)
-	if err != nil {
-		return poolWait{}, err
-	}
-	images, err := op.cluster.StableImages(ctx, view.Pool)
-	return poolWait{name: name, wasStalled: view.Readiness(apply.GoalAuto).Outcome == apply.Stalled, images: images}, err
+	before, err := op.cluster.Standing(ctx, name)
+	return poolWait{name: name, before: before}, err
 }
 
 // poolsThatCannotWait returns a wait for each pool of the class, if a resident controller rolls them out and
@@ -69,8 +65,12 @@ type poolOutcome struct {
 
 func (op *operation) awaitPool(ctx context.Context, wait poolWait) poolOutcome {
 	outcome := poolOutcome{poolWait: wait, convergence: progressing}
+	goal := wait.goal
+	if goal == apply.GoalAuto && wait.unrelated && wait.before.AwaitsVerdict { // That verdict is another apply's.
+		goal = apply.GoalReady
+	}
 	if !wait.skip {
-		if _, err := op.wait.Pool(ctx, wait.name, wait.goal, time.Time{}); !errors.Is(err, apply.ErrNoController) {
+		if _, err := op.wait.Pool(ctx, wait.name, goal, time.Time{}); !errors.Is(err, apply.ErrNoController) {
 			outcome.err = err
 		}
 	}
@@ -87,30 +87,56 @@ func (op *operation) awaitPool(ctx context.Context, wait poolWait) poolOutcome {
 // report says why the wait failed, or else what is left to do.
 func (o poolOutcome) report(diags *diag.Diagnostics) {
 	title := func(what string) string { return fmt.Sprintf("NodePool %q %s", o.name, what) }
-	if images := o.newImages(); images != "" {
-		diags.AddWarning(title("was given a new image"), "The class resolved to "+images+".")
+	if images := o.newImages(); images != "" && !o.failedBefore() {
+		diags.AddWarning(title("takes a new image"), "The class resolved to "+images+".")
 	}
-	_, stalls := errors.AsType[*apply.StalledError](o.err)
 	switch {
-	case stalls && o.wasStalled && o.unrelated:
-		diags.AddWarning(title("is still stalled"), "The edit is applied. The pool was stalled before it:\n\n"+explainWait(o.name, o.err))
+	case o.stalledBefore():
+		diags.AddWarning(title("is still stalled"), "The edit is stored. The pool was stalled before it:\n\n"+explainWait(o.name, o.err))
 	case o.err != nil:
 		diags.AddError(title("has not converged"), explainWait(o.name, o.err))
-	case o.view.Pool != nil && !o.view.RolledOut():
+	case o.view.Pool != nil && o.isRollingOut():
 		diags.AddWarning(title("is still rolling out"), explainRollout(o.view))
 	}
+}
+
+// failedBefore reports whether the pool's rollout has failed, and had so before the write.
+func (o poolOutcome) failedBefore() bool {
+	if o.view.Pool == nil || o.before.Failure == nil {
+		return false
+	}
+	failure := o.view.Pool.Status.Rollout.Failure
+	return failure != nil && failure.At.Equal(&o.before.Failure.At)
+}
+
+// stalledBefore reports whether the wait has ended on a stall that is not this apply's doing.
+func (o poolOutcome) stalledBefore() bool {
+	if _, stalls := errors.AsType[*apply.StalledError](o.err); !stalls || o.view.Pool == nil {
+		return false
+	}
+	// An edit that could launch nothing leaves the old failure in place too.
+	if o.view.Pool.Status.Rollout.Failure != nil && meta.IsStatusConditionTrue(o.view.Pool.Status.Conditions, v1.ConditionReady) {
+		return o.failedBefore()
+	}
+	return o.before.Stalled && o.unrelated
+}
+
+// isRollingOut leaves out an update in place, which a resident controller finishes within moments.
+func (o poolOutcome) isRollingOut() bool {
+	onlyInPlace := o.view.Leader.Resident && o.view.Pool.Judged(o.view.Class) && o.view.Pool.Status.Rollout.StartedAt == nil
+	return !o.view.RolledOut() && !onlyInPlace
 }
 
 // newImages names the images that the pool rolls to. A selector such as @latest may have moved since the plan.
 func (o poolOutcome) newImages() string {
 	class := o.view.Class
-	if class == nil || !class.IsResolved() || len(o.images) == 0 {
+	if class == nil || !class.IsResolved() || len(o.before.Images) == 0 {
 		return ""
 	}
 	var releases []string
 	ids := map[string][]string{}
 	for _, image := range class.Status.Resolved.AMIs {
-		if slices.ContainsFunc(o.images, func(old v1.AMI) bool { return old.ID == image.ID }) {
+		if slices.ContainsFunc(o.before.Images, func(old v1.AMI) bool { return old.ID == image.ID }) {
 			continue
 		}
 		release := cmp.Or(image.Release, image.Name, "an image")

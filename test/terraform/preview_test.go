@@ -26,8 +26,11 @@ func previewing(t *testing.T, h *harness.Test) {
 	original := instanceIDs(h, h.Name)
 
 	w.env = []string{"KUBE_TOKEN=" + readOnlyToken(h)}
-	w.configure(config(`tags = { team = "a" }`, ""))
-	assert.Contains(t, w.must("plan"), pool+"0 of 2 nodes will be replaced and 2 updated in place")
+	w.configure(config(`tags = { team = sensitive("hunter3") }`, ""))
+	retagged := w.must("plan")
+	assert.Contains(t, retagged, pool+"0 of 2 nodes will be replaced and 2 updated in place")
+	assert.Contains(t, retagged, "tags[team] changes (2)")
+	assert.NotContains(t, retagged, "hunter3")
 
 	w.configure(config("tags = { team = terraform_data.later.id }", "") + `resource "terraform_data" "later" {}`)
 	assert.Contains(t, w.must("plan"), "tags.team")

@@ -129,6 +129,32 @@ func TestDestroyingTheLastPoolsDespiteADisruptionBudget(t *testing.T) {
 	assertNothingIsLeft(h)
 }
 
+func TestARenameThatIsCutShortIsFinishedByTheNextApply(t *testing.T) {
+	h := suite.Test(t)
+	config := func(name string) string {
+		return declareClass(h.Name, harness.Image, "") + declarePool(h, "test", name, "min_nodes = 1")
+	}
+	w := newWorkspace(h, "tofu", config(h.Name))
+	w.must("apply")
+	pod := h.Pod("guest", "100m")
+	h.Create(pod)
+	h.WaitPods("guest", 1)
+
+	w.configure(config(h.Name + "-b"))
+	apply := w.start("apply")
+	old := h.Pool()
+	h.WaitFor(old, "its deletion", func() bool { return old.DeletionTimestamp != nil })
+	assert.Contains(t, apply.interrupt(), "is not gone yet")
+	assert.Contains(t, w.expect(2, "plan", "-detailed-exitcode"), `NodePool "`+h.Name+`" is still being drained`)
+
+	h.Delete(pod)
+	w.must("apply")
+	assert.Empty(t, h.Instances(h.Name))
+	assert.Len(t, h.Instances(h.Name+"-b"), 1)
+	w.must("destroy")
+	assertNothingIsLeft(h)
+}
+
 func TestAnExternalControllerIsNeverStoodInFor(t *testing.T) {
 	h := suite.Test(t)
 	w := newWorkspace(h, "tofu", `provider "tenon" { controller = "external" }`+declare(h, "", "min_nodes = 1"))

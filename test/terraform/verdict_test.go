@@ -32,8 +32,11 @@ func shipping(t *testing.T, h *harness.Test) {
 	h.WaitAvailable(web)
 
 	assert.Equal(t, 1, strings.Count(w.must("plan", "-detailed-exitcode"), "is stalled"))
-	w.configure(config(bad, "", "limits = { cpu = 100 }"))
+	w.configure(config(bad, `tags = { team = "a" }`, "limits = { cpu = 100 }"))
 	assert.Equal(t, 1, strings.Count(w.must("apply"), "has stopped"), "an unrelated edit succeeds, and warns once")
+	pool := h.Pool()
+	h.Get(pool)
+	assert.Len(t, pool.Status.History, 1, "the failed image is tried only once")
 
 	// Nothing can start, so there is no verdict to wait for.
 	const frozen = `disruption = { freezes = [{ start = "2020-01-01", end = "2099-01-01" }] }`

@@ -37,7 +37,8 @@ func (r Result) render(block func(summary string, rows []row) string, escape fun
 	isWholeFleet := len(r.Pools) == 1 && ptr.Equal(r.Pools[0].Nodes, r.Total.Nodes)
 	if t := &r.Total; r.Unknown == "" && len(r.Pools) > 0 && !isWholeFleet {
 		cost := perHour(t.CostPerHourBefore) + " -> " + perHour(t.CostPerHourSettled) + " once settled"
-		blocks = append(blocks, block(t.summary(), []row{{"cost", cost + withoutChange(t.CostPerHourBefore, t.CostPerHourWithoutChange)}}))
+		deletesPools := slices.ContainsFunc(r.Pools, func(p Pool) bool { return p.Action == Delete })
+		blocks = append(blocks, block(t.summary(deletesPools), []row{{"cost", cost + withoutChange(t.CostPerHourBefore, t.CostPerHourWithoutChange)}}))
 	}
 	return strings.Join(blocks, "\n")
 }

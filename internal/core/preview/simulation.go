@@ -58,6 +58,8 @@ type poolChange struct {
 	nodes []*cluster.Node
 	// retries is true if the change sets another rollout.retryToken.
 	retries bool
+	// failureStands is true if the rollout has failed, and the change is nothing that could cure that.
+	failureStands bool
 	// unresolved says why the pool's class gives it no revision, and cannotLaunch why the revision would not be rolled out.
 	unresolved, cannotLaunch string
 	target                   *v1.NodePoolRevision
@@ -203,6 +205,7 @@ func (s *simulation) forecast(a *poolChange) {
 	a.forecast = rollout.Forecast{Nodes: len(a.nodes)}
 	if a.action != Delete && a.action != None && a.unresolved == "" {
 		a.target = projection.Revision(s.after, a.declared, s.now)
+		a.failureStands = rollout.FailureStands(s.after, a.declared.NodePool, a.target, s.now)
 		a.cannotLaunch = rollout.WhyCannotLaunch(s.after, a.declared.NodePool, &a.target.Spec, s.typesAfter(a.target))
 	}
 	if a.deleted() {
@@ -227,7 +230,7 @@ func (a *poolChange) rollsOut() bool {
 func (a *poolChange) failedBefore() bool {
 	status := &a.declared.Status.Rollout
 	stillRejected := a.declared.Spec.Rollout.RejectedRevision == a.target.Name
-	if status.Failure == nil || status.TargetRevision != a.target.Name {
+	if !a.failureStands {
 		return false
 	}
 	if status.Failure.Reason == v1.FailureRejected {

@@ -104,7 +104,7 @@ func joinWithAnd(parts []string) string {
 }
 
 // summary returns the first line of the fleet's total.
-func (t *Total) summary() string {
+func (t *Total) summary(deletesPools bool) string {
 	switch {
 	case t.Replace == nil:
 		return "Total: the effect on the fleet's nodes is unknown."
@@ -113,5 +113,9 @@ func (t *Total) summary() string {
 	case *t.Nodes == 0:
 		return "Total: the fleet has no nodes, so none will be replaced."
 	}
-	return "Total: " + describeCounts(*t.Nodes, *t.Replace, t.Consolidate, t.InPlace, t.Launch, t.ConsolidateAnyway) + "."
+	counts := describeCounts(*t.Nodes, *t.Replace, t.Consolidate, t.InPlace, t.Launch, t.ConsolidateAnyway)
+	if deletesPools && *t.Replace > 0 {
+		counts = strings.Replace(counts, "replaced", "removed or replaced", 1)
+	}
+	return "Total: " + counts + "."
 }

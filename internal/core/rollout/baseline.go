@@ -9,7 +9,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
+	"github.com/tenon-sh/tenon/internal/core/drift"
 	"github.com/tenon-sh/tenon/internal/core/health"
 	"github.com/tenon-sh/tenon/internal/core/sliceutil"
 	"github.com/tenon-sh/tenon/internal/core/timeutil"
@@ -68,9 +70,11 @@ func (r *rollout) countPods(nodes []*cluster.Node, pending []*cluster.Pod) map[s
 }
 
 // baselineNodes returns the nodes of the whole cluster that the new ones are compared with. It leaves out those
-// whose pods may suffer from the node: unready and rejected nodes, and those of another pool's unproven target.
+// whose pods may suffer from the node: unready and rejected nodes, those of another pool's unproven target, and those
+// that have this rollout's change without having baked it, as a new pool's do.
 func (r *rollout) baselineNodes() []*cluster.Node {
 	newNodes := sets.New(r.newNodes...)
+	changed := r.revisionsWithTheChange()
 	return sliceutil.Filter(r.snapshot.Nodes, func(n *cluster.Node) bool {
 		if newNodes.Has(n) || !n.Ready() {
 			return false
@@ -79,8 +83,31 @@ func (r *rollout) baselineNodes() []*cluster.Node {
 		if pool == nil {
 			return true
 		}
+		runsImage := func(image v1.BakedImage) bool { return image.ID == n.Claim.Status.Instance.ImageID }
+		if changed.Has(n.Claim.Spec.Revision) && !slices.ContainsFunc(pool.Status.BakedImages, runsImage) {
+			return false
+		}
 		return !slices.Contains(pool.Status.Rollout.RejectedNodes, n.Claim.Name) && !r.unprovenElsewhere(n.Claim.Spec.Revision)
 	})
+}
+
+// revisionsWithTheChange returns the other pools' revisions that have a new image of this rollout, or its change of the class.
+func (r *rollout) revisionsWithTheChange() sets.Set[string] {
+	names := sets.New[string]()
+	if !changesClass(r.pool.NodePool, r.stable, r.target) {
+		return names
+	}
+	images := r.newImages()
+	for name, theirs := range r.snapshot.Revisions {
+		if theirs.Spec.NodePool == r.pool.Name {
+			continue
+		}
+		hasNewImage := slices.ContainsFunc(images, func(image v1.AMI) bool { return hasImage(theirs, image.ID) })
+		if hasNewImage || len(drift.ClassChanges(&theirs.Spec, &r.target.Spec, nil)) == 0 {
+			names.Insert(name)
+		}
+	}
+	return names
 }
 
 // unprovenElsewhere reports whether another pool is trying the revision, or has failed it.

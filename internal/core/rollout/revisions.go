@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -25,8 +26,8 @@ func (r *rollout) retarget(next *v1.NodePoolRevision) {
 		r.target = next
 		return
 	}
-	// A failure stands until the declaration changes. A subnet that AWS adds makes a new revision, but is no such change.
-	editedAfterFailure := last != nil && r.status.Failure != nil && !sameDeclaration(last, next)
+	// A failure stands until an edit that could cure it. A subnet that AWS adds makes a new revision, but is no edit.
+	editedAfterFailure := last != nil && r.status.Failure != nil && !sameDeclaration(withoutUpkeep(last), withoutUpkeep(next))
 	if last == nil || editedAfterFailure || r.needsNewRollout(last, next) {
 		r.supersede("revision " + next.Name)
 		r.unlistAbandonedImages(next)
@@ -75,6 +76,28 @@ func (r *rollout) stableInAnotherPool(last, next *v1.NodePoolRevision) bool {
 
 func sameDeclaration(a, b *v1.NodePoolRevision) bool {
 	return equality.Semantic.DeepEqual(a.Spec.Template, b.Spec.Template) && equality.Semantic.DeepEqual(a.Spec.Class, b.Spec.Class)
+}
+
+// withoutUpkeep returns the revision without what has no bearing on whether a new node works: its tags and
+// lifetime, and its labels and annotations. needsNewRollout finds a label that pods select.
+func withoutUpkeep(revision *v1.NodePoolRevision) *v1.NodePoolRevision {
+	rest := *revision
+	rest.Spec.Class.Tags = nil
+	rest.Spec.Template.Metadata = v1.NodeMetadata{}
+	node := &rest.Spec.Template.Spec
+	node.ExpireAfter, node.ExpiryJitter, node.MaxLifetime, node.TerminationGracePeriod = "", "", "", ""
+	return &rest
+}
+
+// FailureStands reports whether the pool's rollout has failed, and would stay so with this target.
+func FailureStands(s *cluster.Snapshot, pool *v1.NodePool, target *v1.NodePoolRevision, now time.Time) bool {
+	if pool.Status.Rollout.Failure == nil {
+		return false
+	}
+	r := newRollout(Input{Snapshot: s, Pool: &cluster.Pool{NodePool: pool}, Now: now}, &pool.Spec.Rollout)
+	r.nodes = s.NodesOf(pool.Name)
+	r.retarget(target)
+	return r.status.Failure != nil
 }
 
 // needsNewRollout reports whether next launches other nodes than last, or needs another gated change of an existing node.

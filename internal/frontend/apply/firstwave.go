@@ -50,13 +50,34 @@ func (c *Cluster) revision(ctx context.Context, name string) (*v1.NodePoolRevisi
 	return revision, nil
 }
 
-// StableImages returns the images of the pool's stable revision, if it has one.
-func (c *Cluster) StableImages(ctx context.Context, pool *v1.NodePool) ([]v1.AMI, error) {
-	stable, err := c.revision(ctx, pool.Status.Rollout.StableRevision)
-	if stable == nil {
-		return nil, err
+// Standing is where a pool stands before a write, so that what follows can be told from what was so already.
+type Standing struct {
+	Stalled bool
+	// Failure is that of its rollout, or nil.
+	Failure *v1.RolloutFailure
+	// AwaitsVerdict is true if a first wave is under way that nothing of the user's holds.
+	AwaitsVerdict bool
+	// Images are those of its stable revision.
+	Images []v1.AMI
+}
+
+// Standing reads where a pool stands.
+func (c *Cluster) Standing(ctx context.Context, pool string) (Standing, error) {
+	view, err := c.viewWait(ctx, pool)
+	if err != nil {
+		return Standing{}, err
 	}
-	return stable.Spec.Resolved.AMIs, nil
+	status := &view.Pool.Status.Rollout
+	outcome := view.readiness(GoalAuto, time.Now(), time.Time{}).Outcome
+	standing := Standing{
+		Stalled: outcome == Stalled, Failure: status.Failure,
+		AwaitsVerdict: view.Leader.Resident && status.StartedAt != nil && outcome == Working,
+	}
+	stable, err := c.revision(ctx, status.StableRevision)
+	if stable != nil {
+		standing.Images = stable.Spec.Resolved.AMIs
+	}
+	return standing, err
 }
 
 // readiness is Readiness for a wait that ends at the deadline, which may be zero.
@@ -89,7 +110,7 @@ func (v waitView) targetLacksSettings() bool {
 }
 
 // isHeldByUser reports whether the rollout stands still because of the user's own rules, such as a window or a
-// pause. Those can last for days.
+// pause, or because of work or data that must not be lost. Those can last for days.
 func (v waitView) isHeldByUser(now time.Time) bool {
 	s := &v.Pool.Status.Rollout
 	hasCanary := s.BakedWaves == 0 && len(s.Canaries) > 0
@@ -99,8 +120,9 @@ func (v waitView) isHeldByUser(now time.Time) bool {
 	if disruption.Restriction(v.Pool, v.settings, v1.ReasonDrifted, now) != nil {
 		return true
 	}
+	protections := []string{drain.DoNotDisrupt, drain.RunningJob, drain.NoController, drain.LocalVolume}
 	return len(s.Blockers) > 0 && !slices.ContainsFunc(s.Blockers, func(b v1.RolloutBlocker) bool {
-		return !disruption.IsConfiguredWait(b.Reason) && b.Reason != drain.DoNotDisrupt && b.Reason != drain.RunningJob
+		return !disruption.IsConfiguredWait(b.Reason) && !slices.Contains(protections, b.Reason)
 	})
 }
 

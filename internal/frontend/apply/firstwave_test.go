@@ -49,7 +49,7 @@ func TestADefaultWaitEndsWithTheFirstWaveOrWhenTheUserHoldsIt(t *testing.T) {
 		"a window that closes on the canary":    {edits{window, canary}, Working},
 		"a closed window and too few nodes":     {edits{window, func(v *waitView) { v.Pool.Spec.MinNodes = 1 }}, Working},
 		"a paused cluster":                      {edits{func(v *waitView) { v.settings.Spec.Disruption.Paused = true }}, Held},
-		"nodes that users protect":              {edits{blocked(drain.DoNotDisrupt, drain.RunningJob, disruption.BlockedByAge)}, Held},
+		"nodes that users protect":              {edits{blocked(drain.DoNotDisrupt, drain.RunningJob, drain.NoController, drain.LocalVolume, disruption.BlockedByAge)}, Held},
 		"a node that waits for its budget":      {edits{blocked(drain.DoNotDisrupt, disruption.BlockedByBudget)}, Working},
 		"a bake that ends within the timeout":   {edits{baking(10*time.Minute, "30m")}, Working},
 		"a long bake that has only begun":       {edits{baking(time.Minute, "3h")}, Working},

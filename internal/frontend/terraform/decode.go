@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"maps"
 	"math/big"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,6 +19,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/convert"
 
+	v1 "github.com/tenon-sh/tenon/api/v1"
 	"github.com/tenon-sh/tenon/internal/frontend/schema"
 )
 
@@ -152,10 +154,21 @@ func (d *decoder) refuseKey(object *schema.Field, at schema.Path, key string) {
 		d.Unknown = append(d.Unknown, at.Field(meant.Name))
 	case len(elsewhere) > 0:
 		hint = "did you mean " + strings.Join(elsewhere, " or ") + "?"
+	case d.kind.Name == v1.KindNodePool && isClassAttribute(key):
+		hint = "it belongs in the pool's " + ClassResource
 	default:
 		hint = "the keys here are " + strings.Join(Keys(object), ", ")
 	}
 	d.Problems = append(d.Problems, schema.Problem{Path: at, Message: fmt.Sprintf("unknown key %q; %s", key, hint)})
+}
+
+func isClassAttribute(key string) bool {
+	for name := range schema.JSONFields(reflect.TypeFor[v1.EC2NodeClassSpec]()) {
+		if key == name || key == schema.SnakeCase(name) {
+			return true
+		}
+	}
+	return false
 }
 
 // placesOf returns the paths at which a field of that name lies below f, in either spelling.

@@ -54,6 +54,9 @@ func addEarlyDestroys(result preview.Result, class Edit, edits []Edit, compute f
 	cause := fmt.Sprintf("Terraform destroys this pool before it changes class %s and that class's other pools, so destroy it in a later apply: ", class.OldName())
 	for _, first := range compute(change).Pools {
 		if whole := result.Pool(first.Name); whole != nil && slices.Contains(destroyed, first.Name) {
+			// Its pods move before the other pools have changed.
+			whole.PodsMovedTo = first.PodsMovedTo
+			whole.CostPerHourMoved = first.CostPerHourMoved
 			whole.Hangs = orPrefixed(whole.Hangs, cause, first.Hangs)
 			whole.AtRisk = orPrefixed(whole.AtRisk, cause, first.AtRisk)
 		}

@@ -67,7 +67,8 @@ func TestValuesConvertAsTerraformConvertsThem(t *testing.T) {
 		"a typo whose value is null":  {config: `{"rollout": {"baketime": null}}`, problem: "did you mean bake_time?"},
 		"a typo beside an unknown":    {config: `{"disruption": {"budgets": ["?", {"node": "?"}]}}`, problem: `spec.disruption.budgets[1]: unknown key "node"; did you mean nodes?`},
 		"a key of another object":     {config: `{"disruption": {"expireAfter": "1h"}}`, problem: "did you mean template.spec.expire_after?"},
-		"a key that is like no other": {config: `{"template": {"kubelet": {}}}`, problem: "the keys here are metadata, spec"},
+		"a key that is like no other": {config: `{"template": {"flavour": {}}}`, problem: "the keys here are metadata, spec"},
+		"a key of the class":          {config: `{"template": {"spec": {"kubelet": {}}}}`, problem: "it belongs in the pool's tenon_ec2_node_class"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			decoded := DecodeSpec(pools, attributes(t, tc.config), nil)
