@@ -63,12 +63,12 @@ type EC2NodeClassSpec struct {
 
 	// The name of the nodes' IAM role. Tenon keeps an instance profile for it.
 	// +kubebuilder:validation:MaxLength=576
-	// +kubebuilder:validation:XValidation:rule="self.matches('^([^:]*/)?[A-Za-z0-9_+=,.@-]{1,64}$')",message="give the role's name, not its ARN"
+	// +kubebuilder:validation:XValidation:rule="self.matches('^([^:]*/)?[A-Za-z0-9_+=,.@-]{1,64}$')",message="give the role's name, not its ARN; a name has at most 64 letters, digits and characters of _+=,.@-"
 	// +optional
 	Role string `json:"role,omitempty"`
 	// The name of an existing instance profile, instead of role.
 	// +kubebuilder:validation:MaxLength=128
-	// +kubebuilder:validation:XValidation:rule="self.matches('^[A-Za-z0-9_+=,.@-]+$')",message="give the instance profile's name, not its ARN"
+	// +kubebuilder:validation:XValidation:rule="self.matches('^[A-Za-z0-9_+=,.@-]+$')",message="give the instance profile's name, not its ARN; a name has only letters, digits and characters of _+=,.@-"
 	// +optional
 	InstanceProfile string `json:"instanceProfile,omitempty"`
 	// Your own launch template, as the base of the class. Tenon launches from a copy of it. Fields that are set on

@@ -349,7 +349,8 @@ spec:
                     maxLength: 128
                     type: string
                     x-kubernetes-validations:
-                    - message: give the instance profile's name, not its ARN
+                    - message: give the instance profile's name, not its ARN; a name
+                        has only letters, digits and characters of _+=,.@-
                       rule: self.matches('^[A-Za-z0-9_+=,.@-]+$')
                   instanceStorePolicy:
                     description: With RAID0, an instance's local NVMe disks form one
@@ -660,7 +661,8 @@ spec:
                     maxLength: 576
                     type: string
                     x-kubernetes-validations:
-                    - message: give the role's name, not its ARN
+                    - message: give the role's name, not its ARN; a name has at most
+                        64 letters, digits and characters of _+=,.@-
                       rule: self.matches('^([^:]*/)?[A-Za-z0-9_+=,.@-]{1,64}$')
                   securityGroupSelectorTerms:
                     description: |-
