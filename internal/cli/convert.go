@@ -23,7 +23,7 @@ type conversion struct {
 }
 
 func newConvertCommand(c *connection) *cobra.Command {
-	v := &conversion{options: manifest.Options{Templates: true}}
+	v := &conversion{options: manifest.Options{Templates: true, SkipDeleted: true}}
 	cmd := &cobra.Command{
 		Use:   "convert -f PATH... --to yaml|hcl|crossplane",
 		Short: "Convert Karpenter's objects, Tenon's own or a launch template",

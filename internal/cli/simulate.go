@@ -183,7 +183,7 @@ func printSimulation(out io.Writer, plan *simulate.Result) error {
 	fmt.Fprintf(table, "\nCost:\t$%.4f an hour, $%.2f a month\n", s.CostPerHour, s.CostPerHour*hoursPerMonth)
 	fmt.Fprintf(table, "Pods:\t%d on new nodes, %d on existing nodes, %d pending\n", s.Pods.OnNewNodes, s.Pods.OnExistingNodes, s.Pods.Pending)
 	if p := s.Pods; p.DaemonSet+p.Finished+p.OnOtherNodes > 0 {
-		fmt.Fprintf(table, "Other pods:\t%d of DaemonSets, %d finished, %d on nodes that Tenon does not run\n", p.DaemonSet, p.Finished, p.OnOtherNodes)
+		fmt.Fprintf(table, "Other pods:\t%d of DaemonSets, %d finished, %d on nodes of no pool in the files\n", p.DaemonSet, p.Finished, p.OnOtherNodes)
 		fmt.Fprintf(table, "All pods:\t%d\n", p.Total)
 	}
 	if err := table.Flush(); err != nil {

@@ -206,11 +206,26 @@ func TestSimulateCountsEachPodOfADumpOnce(t *testing.T) {
 	assert.Equal(t, simulate.Pods{Total: 12, OnExistingNodes: 2, Pending: 1, DaemonSet: 3, Finished: 2, OnOtherNodes: 4}, s.Pods)
 	assert.Contains(t, stderr, "pods stay on the nodes of pools that are in none of the files: default")
 
+	require.Len(t, s.Pending, 1)
+	assert.Equal(t, "the files hold no pool; add pools and their classes with -f", s.Pending[0].Reason)
+
+	// The pool launches nothing, so its node stays.
+	s, stderr = simulated(t, simulatedPool+dump)
+	assert.Equal(t, simulate.Pods{Total: 12, OnExistingNodes: 4, Pending: 1, DaemonSet: 3, Finished: 2, OnOtherNodes: 2}, s.Pods)
+	assert.Contains(t, stderr, "NodePool default launches nothing, and its nodes stay: EC2NodeClass default is in none of the files")
+
+	orphan := "\n{apiVersion: tenon.sh/v1, kind: NodePool, metadata: {name: orphan, uid: u}, spec: {weight: 100, template: {spec: {nodeClassRef: {name: gone}}}}}\n---\n"
+	s, _ = simulated(t, pools+orphan+dumpedPod("any", "", "", "", "", "")+"\n---\n"+dumpedPod("tied", "", "", "", "nodeSelector: {karpenter.sh/nodepool: orphan},", ""))
+	require.Len(t, s.Nodes, 1)
+	assert.Equal(t, "default", s.Nodes[0].Pool)
+	require.Len(t, s.Pending, 1)
+	assert.Contains(t, s.Pending[0].Reason, "pool orphan cannot launch: EC2NodeClass gone is in none of the files")
+
 	_, stdout, _ := runSimulate(t, simulatedCatalog, pools+dump)
 	assert.Contains(t, stdout, `New nodes:    2, in place of the pools' 1 in the files
 Cost:         $0.5000 an hour, $365.00 a month
 Pods:         4 on new nodes, 0 on existing nodes, 1 pending
-Other pods:   3 of DaemonSets, 2 finished, 2 on nodes that Tenon does not run
+Other pods:   3 of DaemonSets, 2 finished, 2 on nodes of no pool in the files
 All pods:     12
 `)
 }

@@ -20,12 +20,12 @@ import (
 )
 
 // ReadCluster returns a cluster's Karpenter objects, each in the version that it prefers, with the Deployment of
-// its controller and the workloads that buffers refer to. Where there are none, it returns Tenon's own.
+// its controller and the workloads that buffers refer to. Where there are none, or all are being deleted, it adds Tenon's own.
 func ReadCluster(ctx context.Context, c client.Client) (source.Contents, error) {
 	r := &clusterReader{client: c}
 	r.list(ctx, karpenter.Group, "NodePool", "Provisioner", "NodeOverlay")
 	r.list(ctx, karpenter.AWSGroup, "EC2NodeClass", "AWSNodeTemplate")
-	if len(r.documents) == 0 {
+	if !slices.ContainsFunc(r.documents, func(d *source.Document) bool { return !d.IsBeingDeleted() }) {
 		r.list(ctx, v1.Group, schema.DeclaredKinds()...)
 		return source.Contents{Documents: r.documents}, r.err
 	}
@@ -57,7 +57,7 @@ func ReadCluster(ctx context.Context, c client.Client) (source.Contents, error) 
 // clusterOrigin stands for a file name in findings.
 const clusterOrigin = "cluster"
 
-// Existing returns those of the declarations whose object the cluster has.
+// Existing returns those of the declarations whose object the cluster has and is not deleting.
 func Existing(ctx context.Context, c client.Client, declarations []*source.Declaration) ([]*source.Declaration, error) {
 	exists := map[string]bool{}
 	for _, kind := range schema.DeclaredKinds() {
@@ -66,7 +66,7 @@ func Existing(ctx context.Context, c client.Client, declarations []*source.Decla
 			return nil, err
 		}
 		for _, o := range objects {
-			exists[kind+"/"+o.GetName()] = true
+			exists[kind+"/"+o.GetName()] = o.GetDeletionTimestamp() == nil
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(declarations), func(d *source.Declaration) bool { return !exists[d.Kind+"/"+d.Name] }), nil

@@ -82,3 +82,33 @@ func TestAClustersControllerSettingsConvert(t *testing.T) {
 	assert.Len(t, files.Pools, 1)
 	assert.Contains(t, problems(files), "warning: the settings of Karpenter's controller are left out")
 }
+
+func TestWhatIsBeingDeletedIsLeftOut(t *testing.T) {
+	const deleting = "\n  deletionTimestamp: '2026-01-01T00:00:00Z'"
+	own := replace(karpenterPool, "karpenter.sh/v1", "tenon.sh/v1")
+	old := func(text string) string { return replace(text, "name: web", "name: old"+deleting) }
+	for name, tc := range map[string]struct {
+		objects  []string
+		imported int
+	}{
+		"Tenon's":                 {[]string{own, old(own)}, 1},
+		"the last of Karpenter's": {[]string{own, old(karpenterPool)}, 1},
+		"Karpenter's and a twin":  {[]string{karpenterPool, old(karpenterPool), replace(own, "name: web", "name: web"+deleting)}, 0},
+	} {
+		var cluster listedCluster
+		for _, text := range tc.objects {
+			var o unstructured.Unstructured
+			require.NoError(t, yaml.Unmarshal([]byte(text), &o))
+			cluster.objects = append(cluster.objects, o)
+		}
+		contents, err := manifest.ReadCluster(t.Context(), cluster)
+		require.NoError(t, err)
+		files := manifest.FromContents(t.Context(), contents, manifest.Options{SkipDeleted: true})
+		require.Len(t, files.Pools, 1, name)
+		assert.Equal(t, "web", files.Pools[0].Name, name)
+		assert.Contains(t, notes(files), "note: NodePool/old: left out, because it is being deleted", name)
+		existing, err := manifest.Existing(t.Context(), cluster, files.Declarations)
+		require.NoError(t, err)
+		assert.Len(t, existing, tc.imported, name)
+	}
+}

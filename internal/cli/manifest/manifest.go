@@ -30,7 +30,11 @@ type Options struct {
 	References bool
 	// TerraformPlans accepts the JSON of saved plans, and refuses that of a state. Otherwise it is the other way round.
 	TerraformPlans bool
-	Karpenter      karpenter.Options
+	// Unpatched reads a pool as it is written, with a warning, where Kustomize would change it. That is otherwise an error.
+	Unpatched bool
+	// SkipDeleted leaves out the declarations that are being deleted, with a note.
+	SkipDeleted bool
+	Karpenter   karpenter.Options
 }
 
 // Files is what a set of files holds. It is complete only if Findings has no error.
@@ -58,7 +62,7 @@ type Files struct {
 
 // Load reads files, folders and "-" for stdin.
 func Load(ctx context.Context, paths []string, stdin io.Reader, options Options) *Files {
-	return FromContents(ctx, source.Read(paths, stdin, source.Options{TerraformPlans: options.TerraformPlans}), options)
+	return FromContents(ctx, source.Read(paths, stdin, source.Options{TerraformPlans: options.TerraformPlans, Unpatched: options.Unpatched}), options)
 }
 
 // FromContents is Load for what has been read already.
@@ -110,12 +114,17 @@ func FromDocuments(ctx context.Context, documents []*source.Document, options Op
 	return f
 }
 
-// admit reports the values that Terraform computes in a document that will be read, and whether it can be read despite them.
+// admit reports what keeps a document from being read, such as values that Terraform computes, and whether it can be read.
 func (f *Files) admit(d *source.Document, options Options) bool {
-	if len(d.Expressions) == 0 {
+	deleted := options.SkipDeleted && d.IsBeingDeleted()
+	if len(d.Expressions) == 0 && !deleted {
 		return true
 	}
 	declares := isTenonDeclaration(d) || isManaged(d) || karpenter.Converts(d)
+	if declares && deleted {
+		f.Findings.Notef(d, nil, "left out, because it is being deleted")
+		return false
+	}
 	isWorkload := options.Workloads && newWorkload(d) != nil
 	if !declares && !isWorkload {
 		return true

@@ -207,7 +207,6 @@ func TestWhatTerraformComputesIsNeverGuessed(t *testing.T) {
 		"lines of YAML":             {body("  weight: 10", "  ${var.more}"), "main.tf:9: error: kubectl_manifest.web: Terraform computes this part of its YAML"},
 		"an instance's name":        {replace(body("name: web", "name: ${each.key}"), "yaml_body", "for_each = var.pools\nyaml_body"), "main.tf:8: error: NodePool/${expression}"},
 		"a merge":                   {resource("kubernetes_manifest", "manifest = merge(var.a, "+poolInHCL+")"), "main.tf:3: error: kubernetes_manifest.web: Terraform computes what it holds"},
-		"a provisioner":             {resource("null_resource", "provisioner \"local-exec\" {\ncommand = "+heredoc(karpenterPool)+"\n}"), "main.tf:6: error: this holds a NodePool that cannot be read"},
 		"a module's input":          {"module \"nodes\" {\npools = {web = {consolidation_policy = \"WhenEmpty\"}}\n}\n", "main.tf:2: warning: this holds settings of a pool"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -216,6 +215,13 @@ func TestWhatTerraformComputesIsNeverGuessed(t *testing.T) {
 			assert.Contains(t, problems(files), "run `terraform show -json` and pipe it")
 		})
 	}
+}
+
+func TestAPoolInAProvisionerIsInNoState(t *testing.T) {
+	got := problems(folder{"main.tf": resource("null_resource", "provisioner \"local-exec\" {\ncommand = "+heredoc(karpenterPool)+"\n}")}.load(t, manifest.Options{}))
+	assert.Contains(t, got, "main.tf:6: error: this holds a NodePool that cannot be read")
+	assert.Contains(t, got, "--from-cluster")
+	assert.NotContains(t, got, "terraform show")
 }
 
 func TestReferencesStayReferencesInHCL(t *testing.T) {

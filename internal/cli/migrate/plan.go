@@ -147,6 +147,8 @@ func (p *Plan) documentsOf(ctx context.Context, c client.Client, pools []object)
 	partial := slices.ContainsFunc(all, func(d *source.Document) bool { return d.Kind == v1.KindNodePool && !names.Has(d.Name) })
 	for _, d := range all {
 		switch {
+		case d.Group == v1.Group:
+			// These are listed where all of Karpenter's objects are being deleted.
 		case d.Kind == "CapacityBuffer" && partial:
 			p.warn(d.Kind+"/"+d.Name, "it is carried over only when all pools are converted at once; set spec.headroom in Tenon's pool")
 		case d.Kind == v1.KindEC2NodeClass && classes.Has(d.Name), d.Kind == "NodeOverlay", d.Kind == "CapacityBuffer", !karpenter.Converts(d):

@@ -14,6 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	v1 "github.com/tenon-sh/tenon/api/v1"
+	"github.com/tenon-sh/tenon/internal/cli/manifest"
+	"github.com/tenon-sh/tenon/internal/cli/manifest/source"
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 	"github.com/tenon-sh/tenon/internal/core/format"
 )
@@ -32,6 +34,15 @@ func isDumped(node *corev1.Node) bool {
 	return node.UID != "" || node.Spec.ProviderID != "" || !node.CreationTimestamp.IsZero()
 }
 
+// isDump reports whether some of the nodes or pools come from a cluster.
+func isDump(files *manifest.Files) bool {
+	return slices.ContainsFunc(files.Declarations, func(d *source.Declaration) bool { return d.Origin.IsStored() }) ||
+		slices.ContainsFunc(files.Workloads, func(obj runtime.Object) bool {
+			node, ok := obj.(*corev1.Node)
+			return ok && isDumped(node)
+		})
+}
+
 // ZonesOf returns the zones of the Nodes that come from a cluster.
 func ZonesOf(objects []runtime.Object) []string {
 	zones := sets.New[string]()
@@ -45,15 +56,15 @@ func ZonesOf(objects []runtime.Object) []string {
 
 // fleet is the Nodes of the files, by what becomes of them.
 type fleet struct {
-	// kept are nodes of the pools that stay, and others the nodes that Tenon does not run.
+	// kept are nodes of the pools that stay, and others the nodes of no pool in the files.
 	kept, others sets.Set[string]
 	// replanned are the pools' nodes whose pods are planned afresh.
 	replanned sets.Set[string]
 	warnings  []string
 }
 
-// addNodes puts the nodes that stay in the cache.
-func addNodes(objects []runtime.Object, pools sets.Set[string], keep bool, cache *cluster.Cache) *fleet {
+// addNodes puts the nodes that stay in the cache. The dumped nodes of the pools in keep are among them.
+func addNodes(objects []runtime.Object, pools, keep sets.Set[string], cache *cluster.Cache) *fleet {
 	f := &fleet{kept: sets.New[string](), others: sets.New[string](), replanned: sets.New[string]()}
 	absentPools := sets.New[string]()
 	for _, obj := range objects {
@@ -66,7 +77,7 @@ func addNodes(objects []runtime.Object, pools sets.Set[string], keep bool, cache
 		case !pools.Has(pool):
 			f.others.Insert(node.Name)
 			absentPools.Insert(pool)
-		case isDumped(node) && !keep:
+		case isDumped(node) && !keep.Has(pool):
 			f.replanned.Insert(node.Name)
 			continue
 		default:
@@ -151,7 +162,7 @@ type Pods struct {
 	DaemonSet int `json:"daemonSet"`
 	// Finished includes the pods that are being deleted.
 	Finished int `json:"finished"`
-	// OnOtherNodes stay on a node that Tenon does not run.
+	// OnOtherNodes stay on a node of no pool in the files.
 	OnOtherNodes int `json:"onOtherNodes"`
 }
 

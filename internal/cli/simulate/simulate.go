@@ -19,6 +19,7 @@ import (
 	"github.com/tenon-sh/tenon/internal/core/cluster"
 	"github.com/tenon-sh/tenon/internal/core/resolve"
 	"github.com/tenon-sh/tenon/internal/core/scheduler"
+	"github.com/tenon-sh/tenon/internal/core/scheduler/explain"
 )
 
 // Environment is what the files do not say of the cluster.
@@ -51,22 +52,34 @@ func Run(files *manifest.Files, env Environment) (Result, error) {
 		cache.Set(files.Settings)
 	}
 	classes := map[string]*v1.EC2NodeClass{}
-	pools := sets.New[string]()
+	pools, keep := sets.New[string](), sets.New[string]()
+	var warnings []string
 	for _, class := range files.Classes {
 		class.Status.Resolved = new(resolve.Offline(&class.Spec, env.Zones, env.KubernetesVersion, settings))
 		classes[class.Name] = class
 	}
 	for _, pool := range files.Pools {
 		name := pool.Spec.Template.Spec.NodeClassRef.Name
+		pools.Insert(pool.Name)
+		if env.KeepNodes || classes[name] == nil {
+			keep.Insert(pool.Name)
+		}
 		if classes[name] == nil {
-			return Result{}, fmt.Errorf("NodePool %s: spec.template.spec.nodeClassRef.name: EC2NodeClass %s is in none of the files; add it with -f", pool.Name, name)
+			missing := fmt.Sprintf("EC2NodeClass %s is in none of the files", name)
+			// A cluster can have such a pool, and its other pools work.
+			if !isDump(files) {
+				return Result{}, fmt.Errorf("NodePool %s: spec.template.spec.nodeClassRef.name: %s; add it with -f", pool.Name, missing)
+			}
+			warnings = append(warnings, fmt.Sprintf("NodePool %s launches nothing, and its nodes stay: %s; if it exists, add it with -f", pool.Name, missing))
+			pool.Status.Conditions = []metav1.Condition{{Type: v1.ConditionReady, Status: metav1.ConditionFalse, Message: missing}}
+			cache.Set(pool)
+			continue
 		}
 		pool.Status.LaunchRevisions = []string{pool.Name}
-		pools.Insert(pool.Name)
 		cache.Set(pool)
 		cache.Set(&v1.NodePoolRevision{ObjectMeta: metav1.ObjectMeta{Name: pool.Name}, Spec: resolve.Revision(pool, classes[name])})
 	}
-	fleet := addNodes(files.Workloads, pools, env.KeepNodes, cache)
+	fleet := addNodes(files.Workloads, pools, keep, cache)
 	expanded, err := expand(files.Workloads, fleet, cache)
 	if err != nil {
 		return Result{}, err
@@ -77,7 +90,7 @@ func Run(files *manifest.Files, env Environment) (Result, error) {
 	snapshot.KubernetesVersion = env.KubernetesVersion
 	result := Result{
 		Plan: scheduler.Provision(snapshot, env.Now), Pods: expanded.counts,
-		ReplannedNodes: fleet.replanned.Len(), Warnings: slices.Concat(fleet.warnings, expanded.warnings),
+		ReplannedNodes: fleet.replanned.Len(), Warnings: slices.Concat(warnings, fleet.warnings, expanded.warnings),
 	}
 	for _, n := range result.Nodes {
 		result.Pods.OnNewNodes += len(n.Pods)
@@ -86,6 +99,12 @@ func Run(files *manifest.Files, env Environment) (Result, error) {
 	result.Pods.Pending = len(result.Pending)
 	if len(files.Pools) == 0 {
 		result.Warnings = append(result.Warnings, "the files hold no pool, so no node can be launched; add pools and their classes with -f")
+		// The scheduler takes the files for the whole cluster, and would advise creating a pool.
+		for i := range result.Pending {
+			if p := &result.Pending[i]; p.Reason == explain.NoPool {
+				p.Reason = "the files hold no pool; add pools and their classes with -f"
+			}
+		}
 	}
 	return result, nil
 }

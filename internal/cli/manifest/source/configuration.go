@@ -90,7 +90,9 @@ func (r *reader) readModule(folder string, files []file) {
 	}
 	for _, f := range parsed {
 		unused := slices.DeleteFunc(module.Arguments(f.name), func(s terraform.Span) bool { return used[s] })
-		if !r.reportUnused(unused, f.named) && !holds[f.name] {
+		inArguments := r.reportUnused(unused, module.Commands(f.name), f.named)
+		inInputs := r.reportInputs(module.Inputs(f.name))
+		if !inArguments && !inInputs && !holds[f.name] {
 			r.Skipped[skippedTerraform]++
 		}
 	}
@@ -111,7 +113,7 @@ func addSiblings(module *terraform.Module, folder string, given []file) {
 }
 
 // reportUnused reports the pools in arguments that no resource was read from, and whether there is one.
-func (r *reader) reportUnused(arguments []terraform.Span, named bool) (found bool) {
+func (r *reader) reportUnused(arguments, commands []terraform.Span, named bool) (found bool) {
 	for _, span := range arguments {
 		m := mentionInText(span.Text, span.Line)
 		if m == nil {
@@ -122,8 +124,27 @@ func (r *reader) reportUnused(arguments []terraform.Span, named bool) (found boo
 		if m.whole {
 			severity = m.severity(named)
 		}
-		r.Findings = append(r.Findings, m.unread(severity, span.File,
-			"in Terraform, only what plainly reaches a kubectl_manifest, kubernetes_manifest or helm_release is read; "+FromState))
+		why := "in Terraform, only what plainly reaches a kubectl_manifest, kubernetes_manifest or helm_release is read; " + FromState
+		if slices.Contains(commands, span) {
+			why = "a provisioner's command applies it, so no state has it; move the YAML to a file of its own, or use " + fromCluster
+		}
+		r.Findings = append(r.Findings, m.unread(severity, span.File, why))
+	}
+	return found
+}
+
+var emptyValue = regexp.MustCompile(`^(\{\s*\}|\[\s*\]|null|true|false|"[^"]*")$`)
+
+// reportInputs reports the lists of Karpenter's pools that are passed to other modules, and whether there is one.
+func (r *reader) reportInputs(inputs []terraform.Input) (found bool) {
+	for _, in := range inputs {
+		listsPools := poolsKey.MatchString(in.Name) && !emptyValue.MatchString(in.Text) && groupInText.MatchString(in.Module+in.Name+in.Text)
+		// One with a mention has been reported as an unused argument.
+		if listsPools && mentionInText(in.Text, in.Line) == nil {
+			found = true
+			m := &mention{line: in.Line, what: poolSettings}
+			r.Findings = append(r.Findings, m.unread(Warning, in.File, "a module makes the objects from them; "+FromState))
+		}
 	}
 	return found
 }
@@ -136,6 +157,7 @@ func (r *reader) readResource(resource *terraform.Resource, named bool) bool {
 		return true
 	}
 	s := r.splitResource(resource, named)
+	r.kustomize.add(s.kustomize)
 	relevant := s.relevant || slices.ContainsFunc(s.documents, concernsPools)
 	if resource.Problem != nil {
 		relevant = r.reportProblem(resource, named, relevant) || relevant
@@ -149,7 +171,7 @@ func (r *reader) readResource(resource *terraform.Resource, named bool) bool {
 	}
 	r.addDocuments(s.documents)
 	r.Findings = append(r.Findings, s.findings...)
-	if slices.ContainsFunc(s.documents, func(d *Document) bool { return isDeclared(d.GroupVersionKind) }) {
+	if slices.ContainsFunc(s.documents, isDeclaredDocument) {
 		r.warnOfInstances(resource)
 	}
 	for _, name := range resource.Files {
@@ -167,6 +189,15 @@ func (r *reader) splitResource(resource *terraform.Resource, named bool) *splitt
 			s.addValues(release, resolve(tree.Root))
 		} else {
 			s.add(resolve(tree.Root), "", "")
+		}
+	}
+	for _, layers := range resource.Releases {
+		s.checkLayers(0, layers)
+	}
+	for _, tree := range resource.Trees {
+		if resource.Type == terraform.TypeHelmRelease && len(s.findings) == 0 && !slices.ContainsFunc(s.documents, isDeclaredDocument) {
+			s.file = tree.File
+			s.warnOfPoolValues(release, resolve(tree.Root))
 		}
 	}
 	return s
@@ -202,7 +233,7 @@ func (r *reader) reportProblem(resource *terraform.Resource, named, relevant boo
 			finding.Severity = m.severity(named)
 		}
 	}
-	mayHoldPool := named && resource.Type != terraform.TypeHelmRelease
+	mayHoldPool := resource.Type != terraform.TypeHelmRelease && (named || r.mayHidePool(resource))
 	if !holdsPool && strings.HasPrefix(problem.Message, "not valid") {
 		// The parser may quote a word of the text, and this may be a Secret.
 		finding.Message = "it holds text that is not valid YAML"
@@ -211,6 +242,26 @@ func (r *reader) reportProblem(resource *terraform.Resource, named, relevant boo
 		r.Findings = append(r.Findings, finding)
 	}
 	return holdsPool
+}
+
+var poolInName = regexp.MustCompile(`(?i)node[_-]?(pool|class)`)
+
+// mayHidePool reports whether a resource that cannot be read is named after a pool, or applies files that nothing else reads.
+func (r *reader) mayHidePool(resource *terraform.Resource) bool {
+	if len(resource.Files) > 0 {
+		return false
+	}
+	names := resource.Address
+	for _, span := range resource.Sources {
+		if !strings.Contains(span.Text, "\n") {
+			names += " " + span.Text
+		}
+	}
+	if poolInName.MatchString(names) && !strings.Contains(strings.ToLower(names), "crd") {
+		return true
+	}
+	elsewhere := slices.ContainsFunc(resource.Folders, func(folder string) bool { return !r.walks(folder) })
+	return resource.ReadsFiles && (elsewhere || len(resource.Folders) == 0)
 }
 
 func (r *reader) warnOfInstances(resource *terraform.Resource) {

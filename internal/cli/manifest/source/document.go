@@ -23,6 +23,8 @@ type Document struct {
 	Release string
 
 	root *yaml.Node
+	// holder is the object in the file that this one stands inside, or nil.
+	holder *yaml.Node
 	// converts is true where Terraform turns a string into the number or boolean that belongs there, and the reverse.
 	converts bool
 }
@@ -30,6 +32,14 @@ type Document struct {
 // Annotation returns one of the object's annotations, or "".
 func (d *Document) Annotation(key string) string {
 	return scalar(d.root, "metadata", "annotations", key)
+}
+
+// IsStored reports whether the object comes from a cluster.
+func (d *Document) IsStored() bool { return scalar(d.root, "metadata", "uid") != "" }
+
+// IsBeingDeleted reports whether the object only waits for its finalizers.
+func (d *Document) IsBeingDeleted() bool {
+	return scalar(d.root, "metadata", "deletionTimestamp") != ""
 }
 
 // IsManagedField reports whether the object's managed fields list a field of that name, at any depth.
@@ -103,6 +113,7 @@ type splitter struct {
 
 	documents []*Document
 	findings  Findings
+	kustomize kustomizations
 	// relevant is true once it has reported a pool that cannot be read.
 	relevant bool
 }
@@ -159,6 +170,9 @@ func (s *splitter) add(n *yaml.Node, apiVersion, kind string) {
 		s.add(list.value, apiVersion, strings.TrimSuffix(kind, "List"))
 	case apiVersion != "" && kind != "":
 		s.addObject(n, k8sschema.FromAPIVersionAndKind(apiVersion, kind))
+	case isKustomizationName(s.file):
+		s.readKustomization(n)
+		s.documents = append(s.documents, &Document{File: s.file, root: n})
 	default:
 		s.addOther(n)
 	}
@@ -168,7 +182,11 @@ func (s *splitter) add(n *yaml.Node, apiVersion, kind string) {
 func (s *splitter) addObject(n *yaml.Node, t k8sschema.GroupVersionKind) {
 	before := s.found()
 	if !isDeclared(t) {
+		first := len(s.documents)
 		s.unwrap(n)
+		for _, d := range s.documents[first:] {
+			d.holder = n
+		}
 	}
 	// One of Kubernetes' own kinds may be a workload, whatever it holds.
 	if builtIn := !strings.Contains(t.Group, "."); builtIn || s.found() == before {

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -20,9 +21,15 @@ func (s *splitter) unwrap(n *yaml.Node) {
 		s.unwrapComposition(spec, nil)
 	case "Release.helm.crossplane.io", "Release.helm.m.crossplane.io":
 		parameters := child(spec, "forProvider")
-		s.addRelease(s.newRelease(name, scalar(parameters, "chart", "name"), n.Line), child(parameters, "values"), setValues(child(parameters, "set")))
+		s.addRelease(s.newRelease(name, scalar(parameters, "chart", "name"), n.Line), crossplaneInputs(parameters))
 	case "HelmRelease.helm.toolkit.fluxcd.io":
-		s.addRelease(s.newRelease(name, scalar(spec, "chart", "spec", "chart")+scalar(spec, "chartRef", "name"), n.Line), child(spec, "values"))
+		s.addRelease(s.newRelease(name, scalar(spec, "chart", "spec", "chart")+scalar(spec, "chartRef", "name"), n.Line), s.fluxInputs(spec))
+	case "Kustomization." + groupKustomize, "Component." + groupKustomize:
+		s.readKustomization(n)
+	case "Kustomization.kustomize.toolkit.fluxcd.io":
+		s.kustomize.add(kustomizations{patches: s.patchesIn(spec)})
+	case "PatchTransformer", "PatchJson6902Transformer":
+		s.kustomize.add(kustomizations{patches: s.readPatch(n)})
 	case "Application.argoproj.io":
 		s.unwrapApplication(name, spec)
 	case "ApplicationSet.argoproj.io":
@@ -32,14 +39,14 @@ func (s *splitter) unwrap(n *yaml.Node) {
 	}
 }
 
-// warnOfObjectIn covers the kinds that are not unwrapped. What they hold may be a patch, an example or a policy's pattern.
-func (s *splitter) warnOfObjectIn(n *yaml.Node) {
+// warnOfObjectIn covers the kinds that are not unwrapped. What they hold may be an example or a policy's pattern.
+func (s *splitter) warnOfObjectIn(n *yaml.Node, except ...string) {
 	for e := range pairs(n) {
-		if e.key.Value == "metadata" || e.key.Value == "status" {
+		if e.key.Value == "metadata" || e.key.Value == "status" || slices.Contains(except, e.key.Value) {
 			continue
 		}
 		if m := objectInTree(e.value); m != nil {
-			s.report(m.unread(Warning, s.file, "it is inside "+withArticle(scalar(n, "kind"))+"; pass what is made from that, "+
+			s.report(m.unread(Warning, s.file, "it is inside "+withArticle(cmp.Or(scalar(n, "kind"), kindKustomization))+"; pass what is made from that, "+
 				"such as the output of `kustomize build`, or use "+fromCluster))
 			return
 		}
@@ -151,6 +158,7 @@ func changes(patch, base *yaml.Node, patchSets []*yaml.Node) bool {
 // unwrapApplication reads the Helm values of each of an Argo CD Application's sources.
 func (s *splitter) unwrapApplication(name string, spec *yaml.Node) {
 	for _, source := range append(items(child(spec, "sources")), child(spec, "source")) {
+		s.kustomize.add(kustomizations{patches: s.patchesIn(child(source, "kustomize"))})
 		helm := child(source, "helm")
 		if helm == nil {
 			continue
@@ -161,13 +169,32 @@ func (s *splitter) unwrapApplication(name string, spec *yaml.Node) {
 		if isNull(values) {
 			values = child(helm, "values")
 		}
-		s.addRelease(release, values, setValues(child(helm, "parameters")))
+		in := inputs{elsewhere: child(helm, "valueFiles"), values: values, set: child(helm, "parameters")}
+		if files := child(helm, "fileParameters"); files != nil {
+			in.overrides = append(in.overrides, terraform.SetPaths(files))
+		}
+		s.addRelease(release, in)
 	}
 }
 
-func setValues(list *yaml.Node) *yaml.Node {
-	if list == nil {
-		return nil
+func (s *splitter) fluxInputs(spec *yaml.Node) inputs {
+	in := inputs{elsewhere: child(spec, "valuesFrom"), values: child(spec, "values")}
+	// A reference with a targetPath wins even over the values in the object.
+	for _, reference := range items(in.elsewhere) {
+		if path := child(reference, "targetPath"); !isNull(path) {
+			in.overrides = append(in.overrides, terraform.SetPath(path))
+		}
 	}
-	return terraform.SetValues(list)
+	for _, renderer := range items(child(spec, "postRenderers")) {
+		in.patches = append(in.patches, s.patchesIn(child(renderer, "kustomize"))...)
+	}
+	return in
+}
+
+func crossplaneInputs(parameters *yaml.Node) inputs {
+	in := inputs{elsewhere: child(parameters, "valuesFrom"), values: child(parameters, "values"), set: child(parameters, "set")}
+	for _, patches := range items(child(parameters, "patchesFrom")) {
+		in.overrides = append(in.overrides, terraform.Unknown(patches.Line))
+	}
+	return in
 }

@@ -19,10 +19,12 @@ const Stdin = "-"
 
 const stdinName = "<stdin>"
 
-// Options says what a command makes of Terraform's output.
+// Options says what a command makes of Terraform's output and of Kustomize's patches.
 type Options struct {
 	// TerraformPlans takes saved plans and refuses states. Otherwise it is the other way round.
 	TerraformPlans bool
+	// Unpatched reads a pool as it is written, with a warning, where Kustomize would change it. That is otherwise an error.
+	Unpatched bool
 }
 
 // Contents is what a set of files holds.
@@ -46,6 +48,7 @@ func Read(paths []string, stdin io.Reader, options Options) Contents {
 	r := newReader(stdin, options)
 	for _, path := range paths {
 		r.named[absolute(path)] = true
+		r.folders = append(r.folders, realPath(path))
 	}
 	for _, path := range paths {
 		if info, err := os.Stat(path); path != Stdin && err == nil && info.IsDir() {
@@ -84,8 +87,11 @@ type reader struct {
 	options Options
 	// named holds the paths that were asked for, and seen the files so far.
 	named, seen map[string]bool
-	usage       usage
-	tooLarge    bool
+	// folders are the paths that were asked for, with their links followed.
+	folders   []string
+	kustomize kustomizations
+	usage     usage
+	tooLarge  bool
 
 	manifests, configurations, states []file
 	// empty names the files that were asked for and hold nothing.
@@ -213,6 +219,7 @@ func (r *reader) parse() {
 			return
 		}
 	}
+	r.reportPatches()
 	r.readOwnResources()
 	r.Findings = append(r.Findings, slices.DeleteFunc(r.unread, func(f Finding) bool { return r.rendered[absolute(f.File)] })...)
 	r.reportEmpty()
@@ -228,6 +235,7 @@ func (r *reader) parseManifest(f file) {
 	for _, root := range roots {
 		s.add(resolve(root), "", "")
 	}
+	r.kustomize.add(s.kustomize)
 	r.Documents = append(r.Documents, s.documents...)
 	r.Findings = append(r.Findings, s.findings...)
 }

@@ -41,12 +41,15 @@ type Finding struct {
 
 // String has the form that editors and CI logs turn into links.
 func (f Finding) String() string {
-	place := f.File
-	if f.Line > 0 {
-		place = fmt.Sprintf("%s:%d", f.File, f.Line)
-	}
-	parts := []string{place, string(f.Severity), f.Object, f.Path, f.Message}
+	parts := []string{place(f.File, f.Line), string(f.Severity), f.Object, f.Path, f.Message}
 	return strings.Join(slices.DeleteFunc(parts, func(s string) bool { return s == "" }), ": ")
+}
+
+func place(file string, line int) string {
+	if line > 0 {
+		return fmt.Sprintf("%s:%d", file, line)
+	}
+	return file
 }
 
 // Findings is what a command has to say of its files.

@@ -39,7 +39,7 @@ func (r *reader) readFolder(root string) {
 		case r.named[absolute(path)]:
 			// It is read as a file that was asked for.
 			found = true
-		case !isManifestName(path):
+		case !isManifestName(path) && !isKustomizationName(path):
 			others = append(others, path)
 		case len(manifests) == maxFiles:
 			return &limitError{fmt.Sprintf("it holds more than %d manifests; name a smaller folder", maxFiles)}
@@ -67,6 +67,14 @@ func (r *reader) readFolder(root string) {
 // searchFile takes a file of a folder that is not named like a manifest, and reports whether it is of any use.
 // One that cannot be read, such as a program or an image, holds no pool.
 func (r *reader) searchFile(path string) bool {
+	switch info, err := os.Stat(path); {
+	case err != nil:
+		return false
+	case info.IsDir():
+		return r.searchLink(path)
+	case info.Mode().IsRegular() && archiveName.MatchString(path):
+		return r.searchArchive(path)
+	}
 	text, err := readSmallFile(path)
 	if err != nil {
 		return false
@@ -83,6 +91,9 @@ func (r *reader) searchFile(path string) bool {
 		find = mentionInText
 	}
 	m := find(string(text), 1)
+	if m == nil && inputsName.MatchString(name) {
+		m = poolsInInputs(string(text))
+	}
 	if m == nil || classifyTerraformOutput(text) != notTerraformOutput {
 		return false
 	}

@@ -29,24 +29,71 @@ func (s *splitter) newRelease(name, chart string, line int) release {
 
 const renderChart = "run `helm template` with these values and pipe it to this command with `-f -`, or use " + fromCluster
 
-// addRelease reads the layers of a release's values, each of which is a tree, YAML as text, or nil.
-func (s *splitter) addRelease(r release, layers ...*yaml.Node) {
-	for _, layer := range layers {
-		switch {
-		case isNull(layer):
-		case layer.Kind != yaml.ScalarNode:
-			s.addValues(r, layer)
-		default:
-			roots, err := s.parseScalar(layer)
-			if m := mentionInText(layer.Value, 1); err != nil && m != nil {
-				m.line = lineInScalar(layer, m.line)
-				s.report(m.unread(m.severity(s.named), s.file, "these Helm values are a template, or not valid YAML; "+renderChart))
-			}
-			for _, root := range roots {
-				s.addValues(r, resolve(root))
-			}
+const fromValues = "they are Helm values, from which a chart's templates make the objects; " + renderChart
+
+// inputs are what a release's objects are made from, besides its chart.
+type inputs struct {
+	// elsewhere lists values that are not in the object, and that those in it win over.
+	elsewhere *yaml.Node
+	// values is a tree, YAML as text, or nil.
+	values *yaml.Node
+	// set lists single values by name.
+	set *yaml.Node
+	// overrides are further layers, of which only the paths are known.
+	overrides []*yaml.Node
+	patches   []patch
+}
+
+// addRelease reads the values of a release that an object describes.
+func (s *splitter) addRelease(r release, in inputs) {
+	first, before := len(s.documents), s.found()
+	var layers []*yaml.Node
+	if len(items(in.elsewhere)) > 0 {
+		layers = append(layers, terraform.Unknown(in.elsewhere.Line))
+	}
+	read := s.parseValues(in.values)
+	layers = append(layers, read...)
+	if in.set != nil {
+		layers = append(layers, terraform.SetPaths(in.set))
+		read = append(read, terraform.SetValues(in.set))
+	}
+	for _, values := range read {
+		s.addValues(r, values)
+	}
+	layers = append(layers, in.overrides...)
+	for _, p := range in.patches {
+		// The chart may add any label.
+		p.labelSelector = ""
+		if slices.ContainsFunc(s.documents[first:], p.changes) {
+			layers = append(layers, terraform.Unknown(p.line))
 		}
 	}
+	var trees terraform.Layers
+	for _, layer := range layers {
+		trees = append(trees, terraform.Tree{File: s.file, Root: layer})
+	}
+	s.checkLayers(first, trees)
+	for _, values := range read {
+		if s.found() == before {
+			s.warnOfPoolValues(r, values)
+		}
+	}
+}
+
+// parseValues returns the trees of values that are a tree, YAML as text, or nil.
+func (s *splitter) parseValues(values *yaml.Node) []*yaml.Node {
+	if isNull(values) {
+		return nil
+	}
+	if values.Kind != yaml.ScalarNode {
+		return []*yaml.Node{values}
+	}
+	roots, err := s.parseScalar(values)
+	if m := mentionInText(values.Value, 1); err != nil && m != nil {
+		m.line = lineInScalar(values, m.line)
+		s.report(m.unread(m.severity(s.named), s.file, "these Helm values are a template, or not valid YAML; "+renderChart))
+	}
+	return roots
 }
 
 // parseScalar parses YAML that stands as text in other YAML.
@@ -70,12 +117,14 @@ func (s *splitter) addValues(r release, values *yaml.Node) {
 	var parts *mention
 	s.searchValues(values, &parts)
 	if parts != nil {
-		s.report(parts.unread(Error, s.file, "they are Helm values, from which a chart's templates make the objects; "+renderChart))
+		s.report(parts.unread(Error, s.file, fromValues))
 	}
 }
 
-// poolsKey matches the names under which charts list pools and classes.
-var poolsKey = regexp.MustCompile(`(?i)^(karpenter_?|default_?)?((ec2_?)?node_?(pools?|class(es)?)|provisioners?|(aws)?node_?templates?)$`)
+// poolsName matches the names under which charts and modules list pools and classes.
+const poolsName = `(karpenter_?|default_?)?((ec2_?)?node_?(pools?|class(es)?)|provisioners?|(aws)?node_?templates?)`
+
+var poolsKey = regexp.MustCompile(`(?i)^` + poolsName + `$`)
 
 // karpenterInText tells Karpenter's pools from those of other systems, such as GKE, and from a storage provisioner.
 var karpenterInText = regexp.MustCompile(`(?i)karpenter|^(requirements|disruption|ami_?family|capacity_?types?|instance_?(types|famil|categor))`)
@@ -90,7 +139,7 @@ func (s *splitter) searchValues(n *yaml.Node, parts **mention) {
 		s.report(m.unread(m.severity(s.named), s.file, "it is a template in Helm values; "+renderChart))
 	case isDeclaration(n):
 		s.emit(n, typeOf(n))
-	case scalar(n, "apiVersion") != "" && scalar(n, "kind") != "":
+	case isObject(n):
 		s.unwrap(n)
 	case n.Kind == yaml.SequenceNode:
 		for _, item := range n.Content {

@@ -53,7 +53,9 @@ func withArticle(kind string) string {
 
 // objectInText finds an object in text of any language, which starts on the given line.
 func objectInText(text string, line int) *mention {
-	if !strings.Contains(text, "ind") || !strings.Contains(text, "spec") || !kindInText.MatchString(text) || !groupInText.MatchString(text) {
+	// A reference to an object has neither.
+	hasBody := strings.Contains(text, "spec") || strings.Contains(text, "metadata")
+	if !hasBody || !strings.Contains(text, "ind") || !kindInText.MatchString(text) || !groupInText.MatchString(text) {
 		return nil
 	}
 	offset, match := firstOutsideComments(text, kindInText)
@@ -75,6 +77,16 @@ func mentionInText(text string, line int) *mention {
 	}
 	if offset, match := firstOutsideComments(text, poolFieldInText); match != nil {
 		return &mention{line: line + offset, what: poolSettings}
+	}
+	return nil
+}
+
+var poolsAssigned = regexp.MustCompile(`(?i)\b` + poolsName + `\s*=\s*[{\[]\s*($|[^\s}\]])`)
+
+// poolsInInputs finds a list of Karpenter's pools among the inputs of a module.
+func poolsInInputs(text string) *mention {
+	if offset, match := firstOutsideComments(text, poolsAssigned); match != nil && groupInText.MatchString(text) {
+		return &mention{line: 1 + offset, what: poolSettings}
 	}
 	return nil
 }

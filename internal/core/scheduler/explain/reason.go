@@ -112,6 +112,9 @@ type Pools struct {
 	MayLaunch func(*offering.Template) bool
 }
 
+// NoPool is the reason in a cluster without pools.
+const NoPool = "there is no NodePool; create one"
+
 // poolsShown is how many pools a reason describes. It has to fit in an event.
 const poolsShown = 3
 
@@ -122,7 +125,7 @@ func (ps Pools) Explain(pod *Pod) (reason Reason, coversSmaller bool) {
 		return *r, false
 	}
 	if len(ps.All) == 0 {
-		return *reasonf(AtPool, "there is no NodePool; create one"), false
+		return *reasonf(AtPool, NoPool), false
 	}
 	reasons := ps.explainEach(pod, stopAtTaint)
 	// Looking past taints is costly, and tells nothing if the pod tolerates a pool that is meant for it.

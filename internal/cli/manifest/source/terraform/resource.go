@@ -34,6 +34,8 @@ type Resource struct {
 	Line          int
 	// Trees are its manifests, the arguments of one of Tenon's resources, or a release's values, of which later ones win.
 	Trees []Tree
+	// Releases has the layers of each instance of a release, with all else that may change its objects.
+	Releases []Layers
 	// Stored is true of a resource in a state, which also has the attributes that its provider computes.
 	Stored bool
 	// Chart is a release's chart, if that is known.
@@ -45,6 +47,9 @@ type Resource struct {
 	// Sources are the arguments, locals and files that it is made from, and Files the names of those files.
 	Sources []Span
 	Files   []string
+	// ReadsFiles is true if it has a Problem and takes text from files. Folders are those of the files, where they are known.
+	ReadsFiles bool
+	Folders    []string
 }
 
 // Resources returns the resources in one of the module's files that are of the types above.
@@ -61,6 +66,9 @@ func (m *Module) Resources(file string) []*Resource {
 		e := newEvaluator(m, r)
 		for _, s := range e.instances(block.Body) {
 			e.readInstance(block.Body, s)
+		}
+		if r.Problem != nil {
+			r.Folders, r.ReadsFiles = m.foldersOf(block.Body)
 		}
 		resources = append(resources, r)
 	}
@@ -156,67 +164,4 @@ func (m *Module) classNames() cty.Value {
 		}
 	}
 	return cty.ObjectVal(classes)
-}
-
-func (e *evaluator) readRelease(body *hclsyntax.Body, s scope) {
-	if chart := body.Attributes["chart"]; chart != nil {
-		e.resource.Chart, _ = asText(e.value(term{chart.Expr, s}))
-	}
-	if values := body.Attributes["values"]; values != nil {
-		e.readValues(term{values.Expr, s})
-	}
-	// Version 2 of the Helm provider has a block for each value that is set, and version 3 a list.
-	set := &yaml.Node{Kind: yaml.SequenceNode}
-	if list := body.Attributes["set"]; list != nil {
-		set = e.tree(term{list.Expr, s}).in(e.resource.File, list.NameRange.Start.Line)
-		if set.Kind == yaml.ScalarNode && IsComputed(set.Value) {
-			e.failAt(list.Expr.Range(), "Terraform computes the values that it sets")
-		}
-	}
-	for _, block := range body.Blocks {
-		if block.Type == "set" {
-			set.Content = append(set.Content, e.arguments(block.Body, s).Root)
-		} else if block.Type == "dynamic" && slices.Equal(block.Labels, []string{"set"}) {
-			e.failAt(block.TypeRange, "Terraform computes the values that it sets")
-		}
-	}
-	e.add(Tree{e.resource.File, SetValues(set)})
-}
-
-func (e *evaluator) readValues(values term) {
-	values = e.follow(values, true)
-	if list, ok := values.expr.(*hclsyntax.TupleConsExpr); ok {
-		for _, item := range list.Exprs {
-			e.add(e.documents(values.of(item))...)
-		}
-		return
-	}
-	list := e.value(values)
-	if !isIterable(list) {
-		e.failAt(values.expr.Range(), "Terraform computes its values")
-		return
-	}
-	at := values.expr.Range()
-	at.End = at.Start
-	for _, item := range list.Elements() {
-		e.add(e.documents(term{expr: &hclsyntax.LiteralValueExpr{Val: item, SrcRange: at}})...)
-	}
-}
-
-// SetValues returns Helm values for a list of objects with a name and a value. Each name, dots and all, is one key.
-func SetValues(list *yaml.Node) *yaml.Node {
-	values := &yaml.Node{Kind: yaml.MappingNode, Line: list.Line}
-	for _, item := range list.Content {
-		if item.Kind != yaml.MappingNode {
-			continue
-		}
-		fields := map[string]*yaml.Node{}
-		for pair := range slices.Chunk(item.Content, 2) {
-			fields[pair[0].Value] = pair[1]
-		}
-		if fields["name"] != nil && fields["value"] != nil {
-			values.Content = append(values.Content, fields["name"], fields["value"])
-		}
-	}
-	return values
 }

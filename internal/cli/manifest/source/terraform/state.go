@@ -78,6 +78,14 @@ func (r *Resource) readStored(values cty.Value, reader Reader) {
 				r.parseStored(layer, reader)
 			}
 		}
+		layers := Layers(slices.Clone(r.Trees))
+		for _, argument := range setArguments {
+			layers = append(layers, Tree{r.File, SetPaths(nodeOf(attribute(argument), 0))})
+		}
+		if len(nodeOf(attribute("postrender"), 0).Content) > 0 {
+			layers = append(layers, Tree{r.File, Unknown(0)})
+		}
+		r.Releases = []Layers{layers}
 		r.Trees = append(r.Trees, Tree{r.File, SetValues(nodeOf(attribute("set"), 0))})
 	default:
 		// This has the provider's default tags too.
