@@ -81,6 +81,13 @@ func Reconcilers(mgr manager.Manager, cfg Config) (*state.State, *loop.Monitor, 
 	}
 	reconcilers := []reconciler{
 		&settings.Reconciler{Client: cfg.Client, APIReader: cfg.APIReader, Patcher: patcher, State: cluster, Events: cfg.Events},
+	}
+	if !cfg.RemovalOnly {
+		reconcilers = append(reconcilers,
+			&provisioning.Reconciler{APIReader: cfg.APIReader, Patcher: patcher, State: cluster, Claims: claimManager, Events: cfg.Events, Clock: realClock},
+		)
+	}
+	reconcilers = append(reconcilers,
 		&launch.Reconciler{
 			Client: cfg.Client, APIReader: cfg.APIReader, Patcher: patcher, State: cluster, Claims: claimManager, Events: cfg.Events, Clock: realClock,
 			Identity: cfg.Identity, Fleet: fleet.Launcher{EC2: cfg.AWS.EC2}, Subnets: fleet.NewSubnets(cfg.AWS.EC2),
@@ -93,17 +100,7 @@ func Reconcilers(mgr manager.Manager, cfg Config) (*state.State, *loop.Monitor, 
 			Client: cfg.Client, APIReader: cfg.APIReader, Patcher: patcher, State: cluster, Claims: claimManager, Events: cfg.Events, Clock: realClock,
 			Instances: ec2Instances, MayDisrupt: mayDisrupt, PodName: cfg.PodName, OnlyRemove: onlyRemove,
 		},
-	}
-	// These are the two that create claims.
-	if !cfg.RemovalOnly {
-		reconcilers = append(reconcilers,
-			&provisioning.Reconciler{APIReader: cfg.APIReader, Patcher: patcher, State: cluster, Claims: claimManager, Events: cfg.Events, Clock: realClock},
-			&disruption.Reconciler{
-				Client: cfg.Client, APIReader: cfg.APIReader, Patcher: patcher, State: cluster, Claims: claimManager, Events: cfg.Events, Clock: realClock,
-				OnlyPools: cfg.OnlyPools,
-			},
-		)
-	}
+	)
 	// A temporary controller would take notices from the resident one to come, and is gone before a repair ends.
 	if cfg.OnlyPools == nil {
 		reconcilers = append(reconcilers,
@@ -131,6 +128,16 @@ func Reconcilers(mgr manager.Manager, cfg Config) (*state.State, *loop.Monitor, 
 			Client: cfg.Client, APIReader: cfg.APIReader, Patcher: patcher, State: cluster, Claims: claimManager, Events: cfg.Events, Clock: realClock,
 			ClusterName: cfg.Identity.Name, Instances: ec2Instances, Templates: launchTemplates, MayDisrupt: mayDisrupt,
 		},
+	)
+	if !cfg.RemovalOnly {
+		reconcilers = append(reconcilers,
+			&disruption.Reconciler{
+				Client: cfg.Client, APIReader: cfg.APIReader, Patcher: patcher, State: cluster, Claims: claimManager, Events: cfg.Events, Clock: realClock,
+				OnlyPools: cfg.OnlyPools,
+			},
+		)
+	}
+	reconcilers = append(reconcilers,
 		&status.Reconciler{Client: cfg.Client, APIReader: cfg.APIReader, State: cluster, Clock: realClock, SlowCalls: cfg.SlowCalls},
 	)
 
