@@ -1,12 +1,18 @@
 package provider
 
 import (
-	"maps"
-
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/tenon-sh/tenon/internal/frontend/terraform"
 )
+
+// tagsValue returns null for no tags.
+func tagsValue(tags attributes) tftypes.Value {
+	if len(tags) == 0 {
+		return tftypes.NewValue(tagsType(), nil)
+	}
+	return tags.value(tagsType())
+}
 
 func tagsType() tftypes.Type { return tftypes.Map{ElementType: tftypes.String} }
 
@@ -18,38 +24,41 @@ func readDefaultTags(provider attributes) tftypes.Value {
 	for _, block := range provider.objects("default_tags") {
 		return block["tags"]
 	}
-	return tftypes.NewValue(tagsType(), nil)
+	return tagsValue(nil)
 }
 
-// withDefaultTags returns the value of tags_all. A class's own tag takes precedence, and one that is null removes the default.
-func withDefaultTags(tags, defaults tftypes.Value) tftypes.Value {
-	if !tags.IsKnown() || !defaults.IsKnown() {
+// inheritedTags returns the provider's default tags that a class does not set itself, even to null.
+//
+// They are kept apart from the class's own. An attribute with both would show a sensitive tag in the plan, since
+// Terraform does not pass that mark on to what a provider computes.
+func inheritedTags(own, defaults tftypes.Value) tftypes.Value {
+	inherited := attributesOf(defaults)
+	if !defaults.IsKnown() || (!own.IsKnown() && len(inherited) > 0) {
 		return tftypes.NewValue(tagsType(), tftypes.UnknownValue)
 	}
-	merged := attributesOf(defaults)
-	if len(merged) == 0 {
-		return tags
+	for key := range attributesOf(own) {
+		delete(inherited, key)
 	}
-	maps.Copy(merged, attributesOf(tags))
-	return merged.value(tagsType())
+	return tagsValue(inherited)
 }
 
-// splitTags is given a class's refreshed state, in which tags holds all of its tags. It moves those to
-// tags_all, and leaves in tags the ones that did not come from default_tags.
+// splitTags is given a class's refreshed state, in which tags holds all of its tags. It moves those that came
+// from the provider to default_tags.
 func splitTags(state, prior attributes, defaults tftypes.Value) {
-	all := attributesOf(state["tags"])
-	own, priorOwn, priorAll := maps.Clone(all), attributesOf(prior["tags"]), attributesOf(prior[terraform.AllTags])
-	for key, value := range all {
+	own, inherited := attributesOf(state["tags"]), attributes{}
+	priorOwn, priorInherited := attributesOf(prior["tags"]), attributesOf(prior[terraform.DefaultTags])
+	for key, value := range own {
 		_, wasOwn := priorOwn[key]
-		_, wasThere := priorAll[key]
+		_, wasInherited := priorInherited[key]
 		isDefault := value.Equal(attributesOf(defaults)[key])
-		if !wasOwn && (wasThere || isDefault) {
+		if !wasOwn && (wasInherited || isDefault) {
+			inherited[key] = value
 			delete(own, key)
 		}
 	}
-	state[terraform.AllTags] = state["tags"]
+	state[terraform.DefaultTags] = tagsValue(inherited)
 	switch {
-	case len(own) == len(all):
+	case len(inherited) == 0:
 	case len(own) == 0 && prior["tags"].IsNull():
 		state["tags"] = prior["tags"]
 	default:

@@ -40,7 +40,7 @@ func (r *classResource) Schema(ctx context.Context, _ resource.SchemaRequest, re
 				Description: "The class's name. With a new name, the old class stays until its last node has been replaced."},
 			"revision": tfschema.StringAttribute{Computed: true,
 				Description: "Changes with each edit of the class. Pass it to a pool's `node_class_revision`, so that Terraform plans and applies the class first."},
-			terraform.AllTags: tfschema.MapAttribute{Computed: true, ElementType: types.StringType, Description: "The class's `tags` together with the provider's `default_tags`."},
+			terraform.DefaultTags: tfschema.MapAttribute{Computed: true, ElementType: types.StringType, Description: "The tags that the class takes from the provider's `default_tags`."},
 		}),
 		Blocks: classTimeouts().block(ctx),
 	}
@@ -54,7 +54,7 @@ func (r *classResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanR
 		return
 	}
 	plan := r.planAsConfigured(req)
-	plan[terraform.AllTags] = withDefaultTags(plan["tags"], r.session.config.defaultTags)
+	plan[terraform.DefaultTags] = inheritedTags(plan["tags"], r.session.config.defaultTags)
 	edited := r.edited(prior, plan)
 	if edited {
 		plan.setUnknown("revision")
@@ -92,7 +92,7 @@ func (r *classResource) checkReplaceable(ctx context.Context, name string, diags
 
 // checkDefaultTags validates the class's tags again, since ValidateConfig cannot see the provider's.
 func (r *classResource) checkDefaultTags(ctx context.Context, plan attributes, diags *diag.Diagnostics) {
-	if plan[terraform.AllTags].Equal(plan["tags"]) {
+	if plan[terraform.DefaultTags].IsNull() {
 		return
 	}
 	spec, tags := r.decode(plan), r.kind.ParsePath("spec.tags")

@@ -44,7 +44,7 @@ func (r *baseResource) dropRespelling(ctx context.Context, req resource.ModifyPl
 	for name, planned := range attributesOf(resp.Plan.Raw) {
 		ofSpec := slices.Contains(terraform.Keys(r.kind.Spec), name)
 		// Terraform does not let null stand in for a configured value.
-		mayStandIn := name == terraform.AllTags || (ofSpec && !prior[name].IsNull())
+		mayStandIn := name == terraform.DefaultTags || (ofSpec && !prior[name].IsNull())
 		standsIn := mayStandIn && !repeated
 		if !standsIn && !identical(prior[name], planned) {
 			return false

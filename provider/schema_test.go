@@ -76,7 +76,7 @@ func TestEveryAPIFieldIsADescribedAttribute(t *testing.T) {
 		own  []string
 	}{
 		"tenon_node_pool":        {v1.NodePoolSpec{}, []string{"name", "node_class_revision", "wait_for", "force_destroy", "force_destroy_after", "convergence"}},
-		"tenon_ec2_node_class":   {v1.EC2NodeClassSpec{}, []string{"name", "revision", "tags_all"}},
+		"tenon_ec2_node_class":   {v1.EC2NodeClassSpec{}, []string{"name", "revision", "default_tags"}},
 		"tenon_cluster_settings": {v1.ClusterSettingsSpec{}, []string{"name"}},
 	} {
 		// A field that took the name of one of the resource's own attributes would be listed twice.

@@ -6,12 +6,10 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
-
-	"github.com/tenon-sh/tenon/internal/frontend/terraform"
 )
 
 // stateVersion is the version of the resources' state. In version 0, the attributes that are now dynamic had
-// declared types, and a class had no tags_all.
+// declared types.
 const stateVersion = 1
 
 // UpgradeState gives each dynamic attribute the value and the type that it had, so that what refers to it sees no change.
@@ -27,10 +25,6 @@ func (r *baseResource) UpgradeState(context.Context) map[int64]resource.StateUpg
 			resp.Diagnostics.AddError("The state of a "+r.kind.Name+" could not be read", sentence(err.Error()))
 			return
 		}
-		state := attributesOf(stored)
-		if _, ok := state[terraform.AllTags]; ok {
-			state[terraform.AllTags] = state["tags"]
-		}
-		resp.State.Raw = state.value(current)
+		resp.State.Raw = attributesOf(stored).value(current)
 	}}}
 }

@@ -170,7 +170,9 @@ func spotExample(t *testing.T, h *harness.Test) {
 
 func gpuExample(t *testing.T, h *harness.Test) {
 	w := newExample(h, "terraform", "gpu")
-	assert.NotContains(t, w.must("apply"), "Warning")
+	output := w.must("apply")
+	assert.Equal(t, 1, strings.Count(output, "Warning"))
+	assert.Contains(t, output, "a new image rolls out with no plan")
 	assert.Positive(t, outputOf[map[string]float64](w, "dollars_per_hour")["g5.xlarge"])
 	w.must("destroy")
 }

@@ -26,8 +26,8 @@ import (
 // Unknown stands for a value that is known only after the apply.
 type Unknown struct{}
 
-// AllTags is the attribute that holds a class's tags together with the provider's default ones.
-const AllTags = "tags_all"
+// DefaultTags is the attribute that holds the tags which a class takes from the provider.
+const DefaultTags = "default_tags"
 
 // Decoded is a Terraform value in the API's terms.
 type Decoded struct {
@@ -59,12 +59,23 @@ func DecodeSpec(kind *schema.Kind, attributes, stored map[string]any) Decoded {
 	for _, f := range kind.Spec.Fields {
 		ofSpec[f.SnakeName] = attributes[f.SnakeName]
 	}
-	if tags := attributes[AllTags]; tags != nil {
-		ofSpec["tags"] = tags
+	if defaults := attributes[DefaultTags]; defaults != nil {
+		ofSpec["tags"] = mergeTags(defaults, attributes["tags"])
 	}
 	d := decoder{kind: kind}
 	d.Value = d.decode(kind.Spec, schema.Path{}.Field("spec"), ofSpec, stored)
 	return d.Decoded
+}
+
+func mergeTags(defaults, own any) any {
+	merged, known := defaults.(map[string]any)
+	if !known || own == (Unknown{}) {
+		return Unknown{}
+	}
+	merged = maps.Clone(merged)
+	ownTags, _ := own.(map[string]any)
+	maps.Copy(merged, ownTags)
+	return merged
 }
 
 type decoder struct {

@@ -70,9 +70,9 @@ func TestEachActionOfASavedPlan(t *testing.T) {
 
 func TestAnUnknownValueLeavesTheRestOfAnObjectKnown(t *testing.T) {
 	change := changeOf(t, savedPlan("", resourceChange("", ClassResource+".c", `"update"`,
-		`{"name": "c", "ami_selector_terms": [{"alias": "al2023@v1"}], "tags_all": {"team": "a"}}`,
-		`{"name": "c", "ami_selector_terms": [{"alias": "al2023@v2"}], "tags_all": {"site": "b"}}`,
-		`, "after_unknown": {"revision": true, "ami_selector_terms": [{}], "tags_all": {"team": true}}`)), "")
+		`{"name": "c", "ami_selector_terms": [{"alias": "al2023@v1"}], "default_tags": {"team": "a"}}`,
+		`{"name": "c", "ami_selector_terms": [{"alias": "al2023@v2"}], "tags": {"site": "b"}, "default_tags": {}}`,
+		`, "after_unknown": {"revision": true, "ami_selector_terms": [{}], "default_tags": {"team": true}}`)), "")
 	assert.Equal(t, []preview.UnknownValue{{Kind: v1.KindEC2NodeClass, Name: "c", Path: []string{"tags", "team"}}}, change.Unknown)
 	assert.EqualValues(t, "al2023@v2", change.Classes[0].Spec.Alias())
 	assert.Len(t, change.Classes[0].Spec.Tags, 2)

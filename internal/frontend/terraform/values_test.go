@@ -159,7 +159,7 @@ func TestWhichEditsStartARollout(t *testing.T) {
 		"a pool's taints":         {PoolResource, `{"template": {"spec": {"taints": [{"key": "a"}]}}}`, true},
 		"a pool's whole template": {PoolResource, `{"template": "?"}`, true},
 		"a retry":                 {PoolResource, `{"rollout": {"retry_token": "1"}}`, true},
-		"a class's tags":          {ClassResource, `{"tags_all": {"a": "?"}}`, false},
+		"a class's tags":          {ClassResource, `{"default_tags": {"a": "?"}}`, false},
 		"a class's image":         {ClassResource, `{"ami_selector_terms": [{"alias": "?"}]}`, true},
 		"the cluster's limits":    {SettingsResource, `{"limits": {"cpu": 1}}`, false},
 		"the cluster's network":   {SettingsResource, `{"networking": {"reserved_interfaces": 1}}`, true},
