@@ -42,7 +42,7 @@ func (r *baseResource) dropRespelling(ctx context.Context, req resource.ModifyPl
 	everRefreshed, _ := req.Private.GetKey(ctx, refreshedKey)
 	repeated := len(everRefreshed) > 0 && !r.session.plan.isRefreshed(r.keyOf(prior))
 	for name, planned := range attributesOf(resp.Plan.Raw) {
-		ofSpec := slices.Contains(terraform.Keys(r.kind.Spec), name)
+		ofSpec := slices.Contains(r.kind.Spec.SnakeKeys(), name)
 		// Terraform does not let null stand in for a configured value.
 		mayStandIn := name == terraform.DefaultTags || (ofSpec && !prior[name].IsNull())
 		standsIn := mayStandIn && !repeated

@@ -49,7 +49,7 @@ func deriveAttribute(f *schema.Field, snake func(string) string) tfschema.Attrib
 
 // describeKeys lists a dynamic attribute's keys for editors, which cannot complete them.
 func describeKeys(f *schema.Field) string {
-	return " Keys: `" + strings.Join(terraform.Keys(terraform.ObjectOf(f)), "`, `") + "`."
+	return " Keys: `" + strings.Join(terraform.ObjectOf(f).SnakeKeys(), "`, `") + "`."
 }
 
 // declaredType returns the type of a field's values, with every key that they may have.

@@ -276,7 +276,7 @@ func TestPoolsInAState(t *testing.T) {
 
 func TestAClassInAStateHasTheProvidersDefaultTags(t *testing.T) {
 	files := load(t, `{"format_version":"1.0","values":{"root_module":{"resources":[{"address":"a","mode":"managed","type":"tenon_ec2_node_class","values":{
-"name":"a","role":"node","revision":"1","kubelet":null,"tags":{"a":"1"},"tags_all":{"a":"1","team":"web"},"ami_selector_terms":[{"alias":"al2023@latest"}],
+"name":"a","role":"node","revision":"1","kubelet":null,"tags":{"a":"1"},"default_tags":{"team":"web"},"ami_selector_terms":[{"alias":"al2023@latest"}],
 "subnet_selector_terms":[{"id":"subnet-1"}],"security_group_selector_terms":[{"id":"sg-1"}]}}]}}}`, manifest.Options{})
 	require.Empty(t, files.Findings)
 	assert.Equal(t, map[string]string{"a": "1", "team": "web"}, files.Classes[0].Spec.Tags)

@@ -61,6 +61,15 @@ func (f *Field) Field(name string) *Field {
 	return nil
 }
 
+// SnakeKeys returns the names of the object's fields in Terraform's style.
+func (f *Field) SnakeKeys() []string {
+	keys := make([]string, len(f.Fields))
+	for i, child := range f.Fields {
+		keys[i] = child.SnakeName
+	}
+	return keys
+}
+
 // Walk calls visit for the field and for all that lie below it.
 func (f *Field) Walk(visit func(*Field)) {
 	visit(f)

@@ -168,7 +168,7 @@ func (d *decoder) refuseKey(object *schema.Field, at schema.Path, key string) {
 	case d.kind.Name == v1.KindNodePool && isClassAttribute(key):
 		hint = "it belongs in the pool's " + ClassResource
 	default:
-		hint = "the keys here are " + strings.Join(Keys(object), ", ")
+		hint = "the keys here are " + strings.Join(object.SnakeKeys(), ", ")
 	}
 	d.Problems = append(d.Problems, schema.Problem{Path: at, Message: fmt.Sprintf("unknown key %q; %s", key, hint)})
 }

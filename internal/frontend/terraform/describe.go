@@ -40,15 +40,6 @@ func ObjectOf(f *schema.Field) *schema.Field {
 	return f
 }
 
-// Keys returns the keys that an object may have.
-func Keys(object *schema.Field) []string {
-	keys := make([]string, len(object.Fields))
-	for i, f := range object.Fields {
-		keys[i] = f.SnakeName
-	}
-	return keys
-}
-
 // Describe returns a field's description with its values and default. snake is the kind's SnakeNames.
 func Describe(f *schema.Field, snake func(string) string) string {
 	text := snake(f.Description)

@@ -70,18 +70,10 @@ func (r *reader) readOwnResource(resource *terraform.Resource, kinds schema.Cach
 	}
 }
 
-func attributeNames(f *schema.Field) []string {
-	names := make([]string, len(f.Fields))
-	for i, field := range f.Fields {
-		names[i] = field.SnakeName
-	}
-	return names
-}
-
 // specOf leaves out a resource's attributes that are no part of the spec, such as its name and timeouts.
 // It keeps what looks like a misspelt one, so that it is reported, unless the provider has checked it already.
 func specOf(attributes *yaml.Node, spec *schema.Field, checked bool) *yaml.Node {
-	names := attributeNames(spec)
+	names := spec.SnakeKeys()
 	kept := &yaml.Node{Kind: yaml.MappingNode, Line: attributes.Line}
 	for e := range pairs(attributes) {
 		misspelt := !checked && e.key.Value != "name" && Closest(e.key.Value, names) != ""
@@ -101,7 +93,7 @@ func (s *splitter) respell(n *yaml.Node, f *schema.Field) *yaml.Node {
 			respelt.Content = append(respelt.Content, s.respell(item, f.Element))
 		}
 	case f.Type == schema.Object && n.Kind == yaml.MappingNode:
-		names := attributeNames(f)
+		names := f.SnakeKeys()
 		for e := range pairs(n) {
 			at := slices.Index(names, e.key.Value)
 			switch near := Closest(e.key.Value, names); {

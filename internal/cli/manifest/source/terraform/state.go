@@ -3,6 +3,7 @@ package terraform
 import (
 	"encoding/json"
 	"errors"
+	"maps"
 	"slices"
 
 	"github.com/zclconf/go-cty/cty"
@@ -88,10 +89,15 @@ func (r *Resource) readStored(values cty.Value, reader Reader) {
 		r.Releases = []Layers{layers}
 		r.Trees = append(r.Trees, Tree{r.File, SetValues(nodeOf(attribute("set"), 0))})
 	default:
-		// This has the provider's default tags too.
-		if all := attribute("tags_all"); !all.IsNull() {
+		if inherited := attribute("default_tags"); isIterable(inherited) {
+			tags := map[string]cty.Value{}
+			for _, some := range []cty.Value{inherited, attribute("tags")} {
+				if isIterable(some) && some.Type().IsObjectType() {
+					maps.Copy(tags, some.AsValueMap())
+				}
+			}
 			attributes := values.AsValueMap()
-			attributes["tags"] = all
+			attributes["tags"] = cty.ObjectVal(tags)
 			values = cty.ObjectVal(attributes)
 		}
 		r.Trees = []Tree{{r.File, nodeOf(values, 0)}}
