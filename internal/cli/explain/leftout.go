@@ -35,7 +35,7 @@ func podsOf(s *cluster.Snapshot) []*cluster.Pod {
 }
 
 func hasFinished(pod *cluster.Pod) bool {
-	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+	return cluster.HasFinished(pod.Pod)
 }
 
 // needsNode reports whether the pod has no node and still wants one.

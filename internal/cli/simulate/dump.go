@@ -167,7 +167,7 @@ type Pods struct {
 }
 
 func hasFinished(p *corev1.Pod) bool {
-	return p.Status.Phase == corev1.PodSucceeded || p.Status.Phase == corev1.PodFailed || p.DeletionTimestamp != nil
+	return cluster.HasFinished(p) || p.DeletionTimestamp != nil
 }
 
 func belongsToNode(p *cluster.Pod) bool {

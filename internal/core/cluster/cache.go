@@ -147,7 +147,7 @@ func (c *Cache) applyPod(pod *corev1.Pod, remove bool) {
 		}
 		c.removePod(old)
 	}
-	if pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
+	if HasFinished(pod) {
 		c.finished.add(pod, c.index.revisionOf(pod.Spec.NodeName))
 		return
 	}

@@ -159,3 +159,8 @@ func (p *Pod) SchedulerMessage() string { return p.condition(corev1.PodScheduled
 
 // BoundAt returns when a pod that has a node was bound to it.
 func (p *Pod) BoundAt() time.Time { return p.condition(corev1.PodScheduled).LastTransitionTime.Time }
+
+// HasFinished reports whether the pod has succeeded or failed, so that its containers never run again.
+func HasFinished(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}

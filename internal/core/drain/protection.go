@@ -50,7 +50,7 @@ func (p Policy) Blocker(pod *corev1.Pod, budgets *Budgets, now time.Time) *Block
 	if b := p.Protection(pod, now); b != nil {
 		return b
 	}
-	if pod.DeletionTimestamp != nil || isFinished(pod) || p.deletedInRollback(pod) || p.failedOnDriftedNode(pod, now) {
+	if pod.DeletionTimestamp != nil || cluster.HasFinished(pod) || p.deletedInRollback(pod) || p.failedOnDriftedNode(pod, now) {
 		return nil
 	}
 	if p.endsWithInstance(pod) {
@@ -69,7 +69,7 @@ func (p Policy) Blocker(pod *corev1.Pod, budgets *Budgets, now time.Time) *Block
 
 // Protection returns the annotation that protects the pod, or the work that would be lost with it, or nil.
 func (p Policy) Protection(pod *corev1.Pod, now time.Time) *Blocker {
-	if pod.DeletionTimestamp != nil || isFinished(pod) {
+	if pod.DeletionTimestamp != nil || cluster.HasFinished(pod) {
 		return nil
 	}
 	for _, annotation := range podProtections() {

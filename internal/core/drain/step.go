@@ -111,7 +111,7 @@ func (d Drain) remaining(now time.Time) []*corev1.Pod {
 // waitsFor reports whether the drain is not done while the pod is there.
 func (d Drain) waitsFor(pod *corev1.Pod, now time.Time) bool {
 	stuck := pod.DeletionTimestamp != nil && !now.Before(pod.DeletionTimestamp.Add(stuckAfter))
-	if isFinished(pod) || stuck {
+	if cluster.HasFinished(pod) || stuck {
 		return false
 	}
 	// A pod that tolerates every taint may be scheduled straight back, so one that arrived during the drain is not evicted again.
